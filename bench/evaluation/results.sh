@@ -56,7 +56,7 @@ all_settings() {
     local name
     scale_settings
     echo "processor: $(awk -F ': ' '/^model name/ { print $2; exit }' /proc/cpuinfo)"
-    echo "truzz-pt: $(digest "$fuzzer")"
+    [[ ${fuzzers[*]} == afl++ ]] || echo "truzz-pt: $(digest "$fuzzer")"
     echo "AFL++: $(dpkg-query -W -f '${Version}' afl++)"
     for name in "${fuzzers[@]}"; do
         echo "fuzzer $name: $(fuzzer_options "$name")"
