@@ -5,6 +5,9 @@
 # shellcheck disable=SC2034 # the scripts use it
 binutils_programs='readelf nm objdump size strip'
 
+# Each of AFL++'s tools would take AFL_BINUTILS for a typing error, and pause for two seconds.
+export AFL_IGNORE_UNKNOWN_ENVS=1
+
 # The path of a program in the instrumented build.
 instrumented() {
     case $1 in
