@@ -115,7 +115,7 @@ static bool minimise(struct bug *bug, const char *path, struct examiner *examine
         return false;
 
     struct watch watch = {bug, examiner, .pace = {0}};
-    struct shrink shrink = {duplicate(bug->data, bug->size + 1), bug->size, .proceed = proceed,
+    struct shrink shrink = {duplicate(bug->data, bug->size), bug->size, .proceed = proceed,
                             .watcher = &watch};
     if (minimise_crash(&shrink, examiner, &bug->diagnosis, error))
         return adopt(bug, shrink.data, shrink.size, examiner, error);

@@ -108,8 +108,8 @@ static bool minimise(struct job *job, struct error *error)
 {
     struct rig *rig = &job->rig;
     struct input input = rig_input(rig, 0);
-    job->shrink = (struct shrink){duplicate(input.data, input.size + 1), input.size,
-                                  .proceed = proceed, .watcher = job};
+    job->shrink = (struct shrink){duplicate(input.data, input.size), input.size, .proceed = proceed,
+                                  .watcher = job};
     if (!rig_start(rig, job->options->timeout.ms ? job->options->timeout.ms : TIMEOUT_MS, error))
         return false;
     struct examiner examiner;
