@@ -32,7 +32,7 @@ bool report_open(struct report *report, const struct report_setup *setup, struct
 {
     struct triage_setup triage = setup->triage;
     struct harness *harness = triage.harness;
-    *report = (struct report){triage.archive, harness, .command = triage.wishes->command};
+    *report = (struct report){triage.archive, harness, .command = harness->options->command};
     timeline_read(&report->timeline, report->archive);
     if (!rerun_open(&report->rerun, report->archive, harness, setup->seconds, triage.log, error))
         return false;

@@ -139,7 +139,7 @@ static char *store(const struct bug *bug, char *path, const struct triage_setup 
 bool bug_make_reproducer(struct bug *bug, struct examiner *examiner,
                          const struct triage_setup *setup, struct error *error)
 {
-    const char *extension = setup->wishes->extension;
+    const char *extension = setup->harness->options->extension;
     if (setup->output && !bug_is_flaky(bug) && !examiner_must_stop(examiner)) {
         bug->path = format_string("%s/%s-%s%s%s", setup->output, bug_kind_id(bug->diagnosis.kind),
                                   bug->id, extension ? "." : "", extension ? extension : "");
@@ -149,9 +149,8 @@ bool bug_make_reproducer(struct bug *bug, struct examiner *examiner,
     }
     if (!bug->path)
         bug->path = format_string("%s", bug->inputs[0]);
-    struct harness_options wishes = *setup->wishes;
-    wishes.trace = setup->harness->needs_server ? TRACE_AFL : TRACE_AUTO;
-    bug->command = reproducer_line(&wishes, setup->directory, bug->path, bug->diagnosis.by_checker);
+    bug->command =
+        reproducer_line(setup->harness, setup->directory, bug->path, bug->diagnosis.by_checker);
     return true;
 }
 

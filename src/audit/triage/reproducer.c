@@ -66,9 +66,10 @@ static void put_our_run(FILE *out, const struct harness_options *options, const 
         put_word(out, " ", *word);
 }
 
-char *reproducer_line(const struct harness_options *options, const char *directory,
-                      const char *input, bool needs_checker)
+char *reproducer_line(const struct harness *harness, const char *directory, const char *input,
+                      bool needs_checker)
 {
+    const struct harness_options *options = harness->options;
     char *here = absolute("."), *path = absolute(input);
     bool moves = directory && strcmp(directory, here) != 0;
     struct draft line;
@@ -77,8 +78,7 @@ char *reproducer_line(const struct harness_options *options, const char *directo
         put_word(out, "(cd ", directory);
         fputs(" && ", out);
     }
-    if (needs_checker || options->input_file || options->memory_limit_mb ||
-        options->trace == TRACE_AFL)
+    if (needs_checker || options->input_file || options->memory_limit_mb || harness->needs_server)
         put_our_run(out, options, path, needs_checker);
     else
         put_plain_run(out, options->command, path);

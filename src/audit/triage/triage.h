@@ -53,10 +53,9 @@ struct triage {
 struct triage_setup {
     const struct archive *archive;
     struct harness *harness; // open; its native executor has the time-out and the stop flag
-    const struct harness_options *wishes; // what it was opened with
-    const char *directory; // where the target's relative paths start; NULL is our own directory
-    const char *output;    // the folder for minimised inputs; NULL minimises and writes nothing
-    const struct log *log; // for progress
+    const char *directory;   // where the target's relative paths start; NULL is our own directory
+    const char *output;      // the folder for minimised inputs; NULL minimises and writes nothing
+    const struct log *log;   // for progress
 };
 
 // Being told to stop is no failure: the result then covers the inputs up to there. It points into

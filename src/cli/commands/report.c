@@ -1,7 +1,9 @@
 // truzz-pt report: a campaign as one HTML page, and its coverage for a disassembler.
 #include <errno.h>
+#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -28,17 +30,17 @@ static bool check(const struct options *options, struct error *error)
     return true;
 }
 
-// Finds a mistake in a path before the work is done, and leaves an earlier file as it is.
+// Finds a mistake in a path before the work is done. Opening it would end a pipe's reader.
 static bool can_write(const char *path, struct error *error)
 {
-    bool existed = access(path, F_OK) == 0;
-    FILE *file = fopen(path, "ae");
-    if (!file)
-        return fail(error, "cannot write %s: %s; name another file", path, strerror(errno));
-    fclose(file);
-    if (!existed)
-        unlink(path);
-    return true;
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (exists && S_ISDIR(status.st_mode))
+        errno = EISDIR;
+    else if ((exists || errno == ENOENT) &&
+             access(exists ? path : dirname(strdupa(path)), W_OK) == 0)
+        return true;
+    return fail(error, "cannot write %s: %s; name another file", path, strerror(errno));
 }
 
 static bool save(const char *path, void (*write)(FILE *out, const struct report *report),
@@ -96,11 +98,10 @@ static bool make_report(struct replay *replay, const char *page, struct error *e
     if (!replay_start(replay, error))
         return false;
 
-    struct report_setup setup = {.triage = {&replay->archive, &rig->harness, &rig->wishes,
-                                            replay->directory, .log = &rig->log},
-                                 .analysis = options_analysis(options),
-                                 .seconds = options->seconds.given ? options->seconds.value
-                                                                   : DEFAULT_SECONDS};
+    struct report_setup setup = {
+        .triage = {&replay->archive, &rig->harness, replay->directory, .log = &rig->log},
+        .analysis = options_analysis(options),
+        .seconds = options->seconds.given ? options->seconds.value : DEFAULT_SECONDS};
     struct report *report = allocate(1, sizeof *report);
     bool ok = report_open(report, &setup, error) &&
               (*stop_flag() || publish(report, page, options->drcov, rig, error));

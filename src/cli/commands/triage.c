@@ -50,7 +50,6 @@ static bool examine(struct replay *replay, struct triage *triage, struct error *
     struct triage_setup setup = {
         .archive = &replay->archive,
         .harness = &rig->harness,
-        .wishes = &rig->wishes,
         .directory = replay->directory,
         .output = replay->options.no_minimise ? NULL : output,
         .log = &rig->log,
