@@ -249,12 +249,6 @@ static void read_setup(struct archive *archive, const char *instance)
     if (!archive->directory)
         archive->directory = infer_directory(instance, archive->invocation);
     free(setup);
-
-    char *stats = read_record(instance, "fuzzer_stats");
-    line = stats ? strstr(stats, "\nexec_timeout ") : NULL;
-    if (line && strchr(line, ':'))
-        archive->timeout_ms = (uint32_t)strtoul(strchr(line, ':') + 1, NULL, 10);
-    free(stats);
 }
 
 // Files that lie in an instance, such as its crashes/, still have that instance's target.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <stddef.h>
-#include <stdint.h>
 
 #include "base/error.h"
 
@@ -24,12 +23,11 @@ struct archive {
     size_t count, capacity;
     bool is_plain; // no campaign: the files of a folder tree, or one file, are listed as crashes
 
-    // How the first instance that tells was run. Each is NULL or 0 if it is not known.
-    char **target;       // TARGET ARGS, with @@ in place; NULL-terminated
-    char **invocation;   // the fuzzer's whole command line; likewise
-    bool is_ours;        // that fuzzer was truzz-pt
-    char *directory;     // its working directory, if that is still there
-    uint32_t timeout_ms; // as last calibrated
+    // How the first instance that tells was run. Each is NULL if it is not known.
+    char **target;     // TARGET ARGS, with @@ in place; NULL-terminated
+    char **invocation; // the fuzzer's whole command line; likewise
+    bool is_ours;      // that fuzzer was truzz-pt
+    char *directory;   // its working directory, if that is still there
 };
 
 // `path` is an output folder of truzz-pt or AFL++, one instance in it, that instance's crashes/,

@@ -61,9 +61,7 @@ static void write_bug(FILE *out, const struct report *report, const struct bug *
                unfolded ? " open" : "", severity, severity);
     page_clipped(out, bug->title, 2 * SYMBOL_MAX_BYTES);
     html_print(out, "</b> <small>%s &middot; %s", bug->id, counted(bug->input_count, "input").text);
-    unsigned cwe = bug_kind_cwe(bug->diagnosis.kind, bug->diagnosis.access);
-    if (cwe)
-        html_print(out, " &middot; CWE-%u", cwe);
+    html_print(out, " &middot; CWE-%u", bug_kind_cwe(bug->diagnosis.kind, bug->diagnosis.access));
     fputs(bug_is_flaky(bug) ? " &middot; flaky" : "", out);
     fputs("</small></summary>\n<dl>\n", out);
 
@@ -71,8 +69,7 @@ static void write_bug(FILE *out, const struct report *report, const struct bug *
     write_stack(out, "Backtrace", &bug->backtrace);
     write_stack(out, "Freed at", &bug->freed);
     write_stack(out, "Allocated at", &bug->allocated);
-    if (bug->command)
-        html_print(out, "<dt>Reproduce<dd><pre class=command>%s</pre>\n", bug->command);
+    html_print(out, "<dt>Reproduce<dd><pre class=command>%s</pre>\n", bug->command);
     fputs("<dt>Inputs<dd>", out);
     for (size_t i = 0; i < MIN(bug->input_count, PATHS_SHOWN); i++) {
         fputs(i ? ", " : "", out);

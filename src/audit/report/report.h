@@ -19,8 +19,7 @@ struct report {
     struct specimen_list specimens;
     struct symbols *symbols;
     struct triage triage;
-    struct archive
-        sample; // the part of the archive that was triaged; it owns only its lists of crashes
+    struct archive sample; // the part that was triaged; it owns only its lists of crashes
 };
 
 struct report_setup {

@@ -13,8 +13,7 @@ struct specimen {
     uint8_t *data;
     float *fitness;
     uint32_t size;
-    bool
-        coarse; // the analysis was cut short, so some bytes have the fitness of their neighbourhood
+    bool coarse; // the analysis was cut short, so some bytes have their neighbourhood's fitness
 };
 
 struct specimen_list {

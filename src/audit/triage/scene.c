@@ -42,11 +42,11 @@ static void add_region(struct scene *scene, char *line)
     region.end = strtoull(line + 1, &line, 16);
     if (strlen(line) < strlen(" r-xp "))
         return;
-    region.executable = line[3] == 'x';
+    bool executable = line[3] == 'x';
     uint64_t offset = strtoull(line + strlen(" r-xp "), &line, 16);
     const char *name = line + strcspn(line, "/[");
     region.is_heap = strcmp(name, "[heap]") == 0;
-    if (region.executable && *name == '/')
+    if (executable && *name == '/')
         place_module(&region, symbols_module(scene->symbols, name), offset);
     RESERVE(scene->regions, scene->region_capacity, scene->region_count + 1);
     scene->regions[scene->region_count++] = region;

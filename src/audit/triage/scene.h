@@ -13,7 +13,7 @@ struct region {
     uint64_t start, end;
     uint64_t bias;               // added to the module's ELF addresses
     const struct module *module; // for executable ones; or NULL
-    bool executable, is_heap;
+    bool is_heap;
 };
 
 struct scene {
