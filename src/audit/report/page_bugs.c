@@ -35,12 +35,9 @@ static void write_stack(FILE *out, const char *title, const struct frame_list *f
 static void write_fault(FILE *out, const struct bug *bug)
 {
     const struct diagnosis *diagnosis = &bug->diagnosis;
-    const char *signal = diagnosis->signal ? sigabbrev_np(diagnosis->signal) : NULL;
     fputs("<dt>Native run<dd>", out);
-    if (signal)
-        html_print(out, "dies by SIG%s", signal);
-    else if (diagnosis->signal)
-        html_print(out, "dies by signal %d", diagnosis->signal);
+    if (diagnosis->signal)
+        html_print(out, "dies by %s", signal_name(diagnosis->signal).text);
     else
         fputs("ends without a crash; the heap checker found the bug", out);
     if (bug_is_flaky(bug))

@@ -1,5 +1,8 @@
 #include "audit/triage/diagnosis.h"
 
+#include <stdio.h>
+#include <string.h>
+
 static const struct {
     const char *name, *id;
     unsigned cwe;           // its number in the Common Weakness Enumeration
@@ -64,4 +67,14 @@ const char *severity_name(enum severity severity)
 {
     static const char *const names[] = {"low", "medium", "high"};
     return names[severity];
+}
+
+struct signal_name signal_name(int signal)
+{
+    struct signal_name name;
+    if (sigabbrev_np(signal))
+        snprintf(name.text, sizeof name.text, "SIG%s", sigabbrev_np(signal));
+    else
+        snprintf(name.text, sizeof name.text, "signal %d", signal);
+    return name;
 }

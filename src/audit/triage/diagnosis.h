@@ -75,3 +75,9 @@ const char *access_name(enum access access); // "read"; NULL if unknown
 
 enum severity diagnosis_severity(const struct diagnosis *diagnosis);
 const char *severity_name(enum severity severity); // "low"
+
+// "SIGSEGV", or "signal 40".
+struct signal_name {
+    char text[24];
+};
+struct signal_name signal_name(int signal);

@@ -11,9 +11,3 @@ void triage_print_sarif(FILE *out, const struct triage *triage, const char *prog
 // One backtrace of the text form, up to `limit` frames from its culprit on.
 void triage_print_frames(FILE *out, const char *heading, const struct frame_list *frames,
                          size_t limit);
-
-// "SIGSEGV", or "signal 40".
-struct signal_name {
-    char text[24];
-};
-struct signal_name signal_name(int signal);

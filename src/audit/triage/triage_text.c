@@ -12,16 +12,6 @@ enum {
     SHOWN_DUDS = 10,
 };
 
-struct signal_name signal_name(int signal)
-{
-    struct signal_name name;
-    if (sigabbrev_np(signal))
-        snprintf(name.text, sizeof name.text, "SIG%s", sigabbrev_np(signal));
-    else
-        snprintf(name.text, sizeof name.text, "signal %d", signal);
-    return name;
-}
-
 static void put_text(FILE *out, const char *before, const char *text)
 {
     char *printable = text_printable(text);
