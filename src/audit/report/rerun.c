@@ -4,15 +4,12 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "audit/pace.h"
 #include "base/clock.h"
 #include "base/figures.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "exec/harness.h"
-
-enum {
-    PROGRESS_SECONDS = 5,
-};
 
 // What is run first, in case time runs out.
 enum turn {
@@ -26,8 +23,9 @@ struct player {
     struct rerun *rerun;
     struct harness *harness;
     const struct log *log;
-    uint64_t deadline, next_note; // microseconds
-    struct map contents;          // the hashes of what was taken
+    struct pace pace;
+    uint64_t deadline;   // microseconds
+    struct map contents; // the hashes of what was taken
     struct input batch[BATCH_MAX_INPUTS];
     size_t waiting; // the last inputs of the rerun, which are in `batch`
     bool has_run;
@@ -79,10 +77,8 @@ static bool run_batch(struct player *self, struct error *error)
     for (uint32_t i = 0; i < executor->prelude.count; i++)
         record_of(rerun, executor->prelude.hits[i].id)->at_start = true;
 
-    if (clock_micros() > self->next_note) {
+    if (pace_is_due(&self->pace))
         log_note(self->log, "ran %s inputs so far", figure_count(rerun->count).text);
-        self->next_note = clock_micros() + PROGRESS_SECONDS * 1000000;
-    }
     return true;
 }
 
@@ -142,9 +138,7 @@ bool rerun_open(struct rerun *rerun, const struct archive *archive, struct harne
                 uint64_t seconds, const struct log *log, struct error *error)
 {
     *rerun = (struct rerun){0};
-    uint64_t now = clock_micros();
-    struct player player = {rerun, harness, log, .deadline = now + seconds * 1000000,
-                            .next_note = now + PROGRESS_SECONDS * 1000000};
+    struct player player = {rerun, harness, log, .deadline = clock_micros() + seconds * 1000000};
     bool ok = true;
     for (enum turn turn = 0; ok && turn < TURNS; turn++) {
         for (size_t i = 0; ok && i < archive->count; i++)
