@@ -61,3 +61,8 @@ struct executor {
     const volatile sig_atomic_t *stop; // if set and non-zero, the rest of a batch is lost at once
     bool hasty;                        // a run that is lost by chance is not tried again
 };
+
+static inline bool executor_must_stop(const struct executor *executor)
+{
+    return executor->stop && *executor->stop;
+}

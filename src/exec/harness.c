@@ -25,7 +25,6 @@ struct harness_parts {
     struct scratch scratch;
     struct affinity affinity;
     struct soft_tracer *tracer; // or NULL
-    bool has_scratch;
     bool uses_hardware;
     bool restores;
     struct error why_chosen; // what TRACE_AUTO went by; empty until then
@@ -257,10 +256,9 @@ bool harness_open(struct harness *harness, const struct harness_options *options
         struct scratch_options scratch = {parts->target.command, options->extension,
                                           options->input_file,   usable_alias(parts),
                                           options->sandbox,      options->scratch_seed};
-        parts->has_scratch = scratch_open(&parts->scratch, &scratch, error);
+        if (scratch_open(&parts->scratch, &scratch, error) && open_executors(harness, error))
+            return true;
     }
-    if (parts->has_scratch && open_executors(harness, error))
-        return true;
     harness_close(harness);
     return false;
 }
@@ -280,8 +278,7 @@ void harness_close(struct harness *harness)
     close_executor(harness->native);
     close_executor(harness->spy);
     close_executor(harness->checker);
-    if (parts->has_scratch)
-        scratch_close(&parts->scratch);
+    scratch_close(&parts->scratch);
     affinity_close(&parts->affinity);
     target_close(&parts->target);
     soft_tracer_close(parts->tracer);
@@ -306,8 +303,8 @@ static void try_hardware(struct harness *harness, const struct input *inputs, si
         hardware->timeout_ms = translated->timeout_ms;
         hardware->stop = translated->stop;
     }
-    if (hardware && trace_check((struct witness){translated, &harness->edges},
-                                (struct witness){hardware, &harness->edges}, inputs, count,
+    if (hardware && trace_check((struct back_end){translated, &harness->edges},
+                                (struct back_end){hardware, &harness->edges}, inputs, count,
                                 &agreement, &cause)) {
         error_set(why, "it finds the same edges as translate on %zu of the inputs",
                   agreement.inputs);
@@ -316,8 +313,7 @@ static void try_hardware(struct harness *harness, const struct input *inputs, si
         return;
     }
     error_set(why, "pt failed its check on this target: %s", cause.message);
-    if (hardware)
-        hardware->close(hardware);
+    close_executor(hardware);
     trace_edges_close(&harness->traces);
     harness->traces = (struct trace_edges){0};
 }

@@ -4,12 +4,12 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/memory.h"
 #include "exec/process/process.h"
+#include "exec/runs.h"
 
 // Milliseconds. How long a request to stop can go unseen, if it comes just before a wait.
 enum {
@@ -22,11 +22,6 @@ struct native {
     struct scratch *scratch;
     uint64_t memory_limit_mb;
 };
-
-static bool told_to_stop(const struct executor *executor)
-{
-    return executor->stop && *executor->stop;
-}
 
 static bool start(const struct native *native, struct process *process, struct error *error)
 {
@@ -53,7 +48,7 @@ static bool start(const struct native *native, struct process *process, struct e
 static void await_outcome(const struct executor *executor, struct process *process, struct run *run)
 {
     uint64_t started = clock_micros();
-    while (!told_to_stop(executor)) {
+    while (!executor_must_stop(executor)) {
         int64_t left_ms = WAIT_SLICE_MS;
         if (executor->timeout_ms)
             left_ms = executor->timeout_ms - (int64_t)(clock_micros() - started) / 1000;
@@ -62,10 +57,8 @@ static void await_outcome(const struct executor *executor, struct process *proce
         int status;
         if (process_wait(process, slice_ms, &status)) {
             run->why_lost = process_flood(process);
-            if (run->why_lost)
-                return;
-            run->outcome = WIFSIGNALED(status) ? OUTCOME_CRASH : OUTCOME_EXIT;
-            run->code = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+            if (!run->why_lost)
+                *run = run_of_status(status, false);
             return;
         }
         if (left_ms <= 0) {
@@ -81,7 +74,7 @@ static bool native_run(struct executor *self, const struct input *inputs, size_t
     struct native *native = (struct native *)self;
     for (size_t i = 0; i < count; i++) {
         runs[i] = (struct run){.outcome = OUTCOME_LOST, .read_input = true};
-        if (told_to_stop(self))
+        if (executor_must_stop(self))
             continue;
 
         struct process process;

@@ -1,5 +1,6 @@
 #include "exec/reset_check.h"
 
+#include "base/random.h"
 #include "exec/translated.h"
 
 enum {
@@ -11,11 +12,8 @@ enum {
 static uint64_t fingerprint(const struct run *run)
 {
     uint64_t sum = (uint64_t)run->outcome << 32 | (uint32_t)run->code;
-    for (uint32_t i = 0; i < run->edges.count; i++) {
-        const struct edge_hit *hit = &run->edges.hits[i];
-        uint64_t mixed = ((uint64_t)hit->id << 32 | hit->count) * 0x9e3779b97f4a7c15;
-        sum += (mixed ^ mixed >> 29) * 0xbf58476d1ce4e5b9;
-    }
+    for (uint32_t i = 0; i < run->edges.count; i++)
+        sum += scramble((uint64_t)run->edges.hits[i].id << 32 | run->edges.hits[i].count);
     return sum;
 }
 
@@ -95,7 +93,7 @@ bool reset_check(struct executor *executor, const struct input *inputs, size_t c
         return false;
 
     *verdict = RESTORE_AGREES;
-    if (executor->stop && *executor->stop)
+    if (executor_must_stop(executor))
         return true;
     if (differs)
         *verdict = RESTORE_DIFFERS;

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "exec/afl/afl_map.h"
 #include "exec/process/process_tree.h"
+#include "exec/runs.h"
 
 enum {
     START_LIMIT_MS = 10 * 1000, // unless AFL_FORKSRV_INIT_TMOUT says otherwise
@@ -33,11 +34,6 @@ struct afl {
     struct edge_hit *hits; // of the whole batch
     size_t hit_count, hit_capacity;
 };
-
-static bool told_to_stop(const struct afl *self)
-{
-    return self->executor.stop && *self->executor.stop;
-}
 
 // The server and its child.
 
@@ -113,22 +109,13 @@ static bool means_crash(const struct afl *self, int exit_status)
             (exit_status == MSAN_STATUS || exit_status == LSAN_STATUS));
 }
 
-// A child may end by itself just as its time runs out, and then that is what counts.
-static void judge(const struct afl *self, int status, bool timed_out, struct run *run)
+static struct run judge(const struct afl *self, int status, bool timed_out)
 {
-    if (WIFSIGNALED(status)) {
-        bool hangs = timed_out && WTERMSIG(status) == SIGKILL;
-        run->outcome = hangs ? OUTCOME_HANG : OUTCOME_CRASH;
-        run->code = hangs ? 0 : WTERMSIG(status);
-    } else if (WIFEXITED(status) && means_crash(self, WEXITSTATUS(status))) {
-        run->outcome = OUTCOME_CRASH;
-        run->code = SIGABRT;
-        run->disguised = true;
-        run->exit_status = WEXITSTATUS(status);
-    } else {
-        run->outcome = OUTCOME_EXIT;
-        run->code = WIFEXITED(status) ? WEXITSTATUS(status) : 0;
-    }
+    if (WIFEXITED(status) && means_crash(self, WEXITSTATUS(status)))
+        return (struct run){OUTCOME_CRASH, .code = SIGABRT, .disguised = true,
+                            .exit_status = WEXITSTATUS(status), .read_input = true};
+    // A persistent child stops where another would exit with 0.
+    return run_of_status(WIFSTOPPED(status) ? 0 : status, timed_out);
 }
 
 static uint32_t id_of_slot(struct afl *self, uint32_t slot)
@@ -170,14 +157,14 @@ static void check_stdin(struct afl *self, struct input input)
 
 static void lose_server(struct afl *self, struct run *run)
 {
-    if (!told_to_stop(self)) {
+    if (!executor_must_stop(&self->executor)) {
         int status;
         struct process *process = &self->server.process;
         if (self->server.wire.fault == WIRE_CLOSED)
             process_wait(process, ANSWER_LIMIT_MS, &status);
         run->why_lost = process_flood(process);
         if (!run->why_lost)
-            run->why_lost = "the fork server died, perhaps by the target's hand";
+            run->why_lost = SERVER_DIED_MESSAGE;
     }
     afl_server_stop(&self->server);
 }
@@ -187,13 +174,13 @@ static void lose_server(struct afl *self, struct run *run)
 static bool run_one(struct afl *self, struct input input, struct run *run, struct error *error)
 {
     if (!begin_run(self, input, error))
-        return told_to_stop(self);
+        return executor_must_stop(&self->executor);
 
     int status;
     bool timed_out = false;
     self->child_waits = false;
     if (await_status(self, &status, &timed_out)) {
-        judge(self, status, timed_out, run);
+        *run = judge(self, status, timed_out);
         take_edges(self, run);
         check_stdin(self, input);
         self->child_waits = WIFSTOPPED(status) && !timed_out;
@@ -213,12 +200,10 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
     self->hit_count = 0;
     for (size_t i = 0; i < count; i++) {
         runs[i] = (struct run){.outcome = OUTCOME_LOST, .read_input = true};
-        if (!told_to_stop(self) && !run_one(self, inputs[i], &runs[i], error))
+        if (!executor_must_stop(executor) && !run_one(self, inputs[i], &runs[i], error))
             return false;
     }
-    // Only now do the hits stay where they are.
-    for (size_t i = 0, first = 0; i < count; first += runs[i++].edges.count)
-        runs[i].edges.hits = runs[i].edges.count ? self->hits + first : NULL;
+    runs_point_at_hits(runs, count, self->hits);
     return true;
 }
 

@@ -2,10 +2,10 @@
 
 #include <sched.h>
 #include <stdlib.h>
-#include <sys/wait.h>
 
 #include "base/memory.h"
 #include "exec/pt/hardware_layout.h"
+#include "exec/runs.h"
 
 enum {
     // How long a request to stop, or a dead server, can go unseen.
@@ -24,11 +24,6 @@ struct hardware {
     struct hardware_layout layout;
     struct error why_lost;
 };
-
-static bool told_to_stop(const struct hardware *self)
-{
-    return self->executor.stop && *self->executor.stop;
-}
 
 // The server.
 
@@ -49,7 +44,7 @@ static bool start(struct hardware *self, struct error *error)
     engine->stop = self->executor.stop;
     if (!engine_start(engine, error))
         return false;
-    if (told_to_stop(self))
+    if (executor_must_stop(&self->executor))
         return true;
     if (!await_server(engine, error))
         return false;
@@ -74,15 +69,6 @@ static struct run lost(const char *why)
     return (struct run){OUTCOME_LOST, .why_lost = why};
 }
 
-static struct run outcome_of(int status, bool timed_out)
-{
-    if (!WIFSIGNALED(status))
-        return (struct run){OUTCOME_EXIT, .code = WEXITSTATUS(status), .read_input = true};
-    if (timed_out && WTERMSIG(status) == SIGKILL)
-        return (struct run){OUTCOME_HANG, .read_input = true};
-    return (struct run){OUTCOME_CRASH, .code = WTERMSIG(status), .read_input = true};
-}
-
 // Has the server fork a worker, and waits for its end. False if the server is gone.
 static bool run_worker(struct hardware *self, struct run *run)
 {
@@ -97,9 +83,12 @@ static bool run_worker(struct hardware *self, struct run *run)
         if (event == EVENT_SERVER_ENDED)
             return false;
         if (event == EVENT_WORKER_ENDED) {
-            *run = troubled                       ? lost(self->why_lost.message)
-                   : killed && told_to_stop(self) ? lost(NULL)
-                                                  : outcome_of(engine->status, killed);
+            if (troubled)
+                *run = lost(self->why_lost.message);
+            else if (killed && executor_must_stop(&self->executor))
+                *run = lost(NULL);
+            else
+                *run = run_of_status(engine->status, killed);
             return true;
         }
         if (event != EVENT_QUIET && !troubled) {
@@ -107,7 +96,7 @@ static bool run_worker(struct hardware *self, struct run *run)
             error_set(&self->why_lost, "%s",
                       event == EVENT_TROUBLE ? engine->trouble.message : OVERWRITTEN_MESSAGE);
         }
-        if (!killed && (troubled || told_to_stop(self)))
+        if (!killed && (troubled || executor_must_stop(&self->executor)))
             limit = engine->waited;
         killed = engine->waited >= limit;
         if (killed)
@@ -152,7 +141,7 @@ static bool run_input(struct hardware *self, struct input input, struct run *run
             return false;
         if (!run_worker(self, run)) {
             const char *flood = process_flood(&self->engine.channel.process);
-            *run = lost(flood ? flood : "the fork server died, perhaps by the target's hand");
+            *run = lost(flood ? flood : SERVER_DIED_MESSAGE);
             channel_stop(&self->engine.channel);
             return scratch_sweep(scratch, error) && start(self, error);
         }
@@ -174,7 +163,7 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
         uint32_t tries = 0;
         do {
             runs[i] = lost(NULL);
-            if (!told_to_stop(self) && !run_input(self, inputs[i], &runs[i], error))
+            if (!executor_must_stop(executor) && !run_input(self, inputs[i], &runs[i], error))
                 return false;
             runs[i].retries = tries++;
         } while (trace_edges_want_retry(self->options.decoding, &runs[i]) && !executor->hasty);

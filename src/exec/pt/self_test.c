@@ -43,8 +43,8 @@ static bool compare(struct harness *reference, struct harness *candidate,
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         inputs[i] = (struct input){(const uint8_t *)texts[i], (uint32_t)strlen(texts[i])};
     reference->executor->timeout_ms = candidate->executor->timeout_ms = TIMEOUT_MS;
-    return trace_check((struct witness){reference->executor, &reference->edges},
-                       (struct witness){candidate->executor, &candidate->edges}, inputs,
+    return trace_check((struct back_end){reference->executor, &reference->edges},
+                       (struct back_end){candidate->executor, &candidate->edges}, inputs,
                        COUNT_OF(inputs), agreement, error);
 }
 

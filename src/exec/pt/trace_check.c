@@ -1,5 +1,7 @@
 #include "exec/pt/trace_check.h"
 
+#include "base/random.h"
+
 enum {
     // Inputs. Each is run five times, and a broken capture shows on the first.
     SAMPLE_SIZE = 16
@@ -15,8 +17,7 @@ struct summary {
 
 static uint64_t mix(uint64_t state, struct location location)
 {
-    state = (state ^ ((uint64_t)location.module << 48 | location.address)) * 0x9e3779b97f4a7c15;
-    return (state ^ state >> 29) * 0xbf58476d1ce4e5b9;
+    return scramble(state ^ ((uint64_t)location.module << 48 | location.address));
 }
 
 static void add_edges(struct summary *summary, const struct edge_table *table, struct edge_set set)
@@ -28,16 +29,16 @@ static void add_edges(struct summary *summary, const struct edge_table *table, s
     }
 }
 
-static bool summarise(struct witness witness, const struct input *inputs, size_t count,
+static bool summarise(struct back_end back_end, const struct input *inputs, size_t count,
                       struct summary *summaries, struct error *error)
 {
     struct run runs[SAMPLE_SIZE];
-    if (!witness.executor->run(witness.executor, inputs, count, runs, error))
+    if (!back_end.executor->run(back_end.executor, inputs, count, runs, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         summaries[i] = (struct summary){.run = runs[i]};
-        add_edges(&summaries[i], witness.edges, witness.executor->prelude);
-        add_edges(&summaries[i], witness.edges, runs[i].edges);
+        add_edges(&summaries[i], back_end.edges, back_end.executor->prelude);
+        add_edges(&summaries[i], back_end.edges, runs[i].edges);
     }
     return true;
 }
@@ -59,7 +60,7 @@ static bool explain(const struct summary *wanted, const struct summary *seen, st
                 wanted->branches);
 }
 
-bool trace_check(struct witness reference, struct witness candidate, const struct input *inputs,
+bool trace_check(struct back_end reference, struct back_end candidate, const struct input *inputs,
                  size_t count, struct agreement *agreement, struct error *why_not)
 {
     struct input sample[SAMPLE_SIZE];

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "exec/runs.h"
 
 enum {
     // Traces. libipt is some 30 to 100 times slower, so checking this rarely costs a few per cent.
@@ -197,8 +198,7 @@ bool trace_edges_want_retry(struct trace_edges *self, const struct run *run)
 
 void trace_edges_end_batch(const struct trace_edges *self, struct run *runs, size_t count)
 {
-    for (size_t i = 0, first = 0; i < count; first += runs[i++].edges.count)
-        runs[i].edges.hits = runs[i].edges.count ? self->hits + first : NULL;
+    runs_point_at_hits(runs, count, self->hits);
 }
 
 bool trace_edges_save(const struct trace_edges *self, const char *path, struct error *error)
