@@ -31,10 +31,12 @@ bool engine_open(struct engine *engine, struct channel_options options, struct m
                  bool load_once, const struct log *log, struct error *error)
 {
     *engine = (struct engine){
-        .libraries = {.modules = modules, .scratch = options.scratch->root, .load_once = load_once},
+        .libraries = {.modules = modules,
+                      .scratch = options.scratch->root,
+                      .load_once = load_once,
+                      .native = options.native},
         .log = log,
     };
-    engine->libraries.native = options.native;
     if (!options.native && (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("avx")))
         return fail(error, "the translator needs a CPU with SSE 4.2 and AVX; in a virtual machine, "
                            "choose the host's CPU model");

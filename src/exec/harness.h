@@ -12,8 +12,7 @@
 #include "target/modules.h"
 
 enum trace_mode {
-    TRACE_AUTO, // afl for its builds; else translates until harness_choose_trace has compared that
-                // with Intel PT
+    TRACE_AUTO, // afl for its builds; else translate, unless harness_choose_trace takes pt
     TRACE_TRANSLATE,
     TRACE_PT,
     TRACE_PT_SOFT,
@@ -58,7 +57,7 @@ struct harness {
     struct edge_table edges;
     struct module_list modules;
     struct trace_edges traces; // open under the PT back ends only
-    bool uses_afl;             // `executor` is one of exec/afl.h
+    bool uses_afl;             // `executor` is one of exec/afl/afl.h
     bool needs_server;         // so is `native`: from a shell, the target would ignore its input
     const char *trace_name;    // the back end in use, as --trace spells it
     const char *reset_name;    // likewise for --reset

@@ -37,5 +37,4 @@ char *heap_fault_summary(const struct heap_fault *fault);
 // For when a run of the checker comes back without `heap_checked`.
 #define NO_ALLOCATOR_MESSAGE                                                                       \
     "the heap is not checked: no symbol says where the target's malloc is, as in a static "        \
-    "program "                                                                                     \
-    "that has been stripped; a dynamic or unstripped build can be checked"
+    "program that has been stripped; a dynamic or unstripped build can be checked"

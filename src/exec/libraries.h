@@ -4,7 +4,7 @@
 #include "exec/channel.h"
 #include "translate/space.h"
 
-// A zeroed struct with the first three fields set is ready for use.
+// A zeroed struct with the first four fields set is ready for use.
 struct libraries {
     struct module_list *modules;
     const char *scratch; // files below here come and go, and are never modules

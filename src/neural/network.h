@@ -7,8 +7,8 @@
 #include "neural/blas.h"
 
 enum {
-    NETWORK_MAX_ROWS =
-        32 // examples in one pass; with fewer, moving the weights is most of the work
+    // Examples in one pass. With fewer, moving the weights is most of the work.
+    NETWORK_MAX_ROWS = 32
 };
 
 struct layer {

@@ -21,9 +21,8 @@ struct process_options {
     const struct scratch *scratch; // argv, environment, working directory: all that it may write to
     int stdio[3];                  // its descriptors 0 to 2; -1 is /dev/null
     int shared_fd;                 // one more to pass on, or -1; all others are closed
-    int shared_pair; // unless 0, the child finds `shared_fd` at this high number and the next
-                     // instead
-    uint64_t memory_limit_mb; // RLIMIT_AS; 0 is no limit
+    int shared_pair;               // unless 0, it goes to this high number and the next
+    uint64_t memory_limit_mb;      // RLIMIT_AS; 0 is no limit
 };
 
 struct process {

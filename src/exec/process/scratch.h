@@ -19,7 +19,7 @@ struct scratch_options {
 struct scratch {
     char *root;       // what is removed at the end; its length is the same in every campaign
     ino_t root_inode; // once `root` is removed, another campaign may take the name
-    char *directory;  // the target's working directory and $TMPDIR, at or below `root`
+    char *directory;  // the target's working directory and $TMPDIR, in `root`
     char *input_path; // absolute; in `directory`, unless fixed by -f
     bool uses_stdin;  // neither @@ nor -f was given
     char **arguments; // the target's argv, with @@ filled in
@@ -35,6 +35,7 @@ struct scratch {
 // Leaves the directory as scratch_sweep does. Refuses a -f file that exists and is not empty.
 bool scratch_open(struct scratch *scratch, const struct scratch_options *options,
                   struct error *error);
+// Does nothing to a zeroed or closed one.
 void scratch_close(struct scratch *scratch);
 
 // Removes the directory and the -f file. Part of scratch_close; a warden calls it if we die.
