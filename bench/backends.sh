@@ -73,8 +73,4 @@ enter_work_directory
 
 echo "libipt, fast: the edges and hits of pt-soft with that decoder, against those of translate"
 row program inputs edges hits libipt fast
-failures=0
-for program; do
-    check_program "$program" || failures=$((failures + 1))
-done
-((failures == 0)) || die "$failures of $# programs failed"
+check_programs "$@"

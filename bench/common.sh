@@ -97,6 +97,36 @@ rate() {
         die "the campaign $1 was too short to give a rate; raise -t"
 }
 
+# edge_history NAME SECONDS: the campaign's edges at its start, nearest to half-time, and at its end.
+edge_history() {
+    awk -F ', ' -v half=$(($2 / 2)) '
+        /^#/ { next }
+        { distance = ($1 - half) ^ 2; last = $13 }
+        !rows++ { first = $13 }
+        rows == 1 || distance < nearest { nearest = distance; middle = $13 }
+        END { print first + 0, middle + 0, last + 0 }' "$1/default/plot_data"
+}
+
+# count_failures CHECK FILE...: names the files that fail the check, and prints how many do.
+count_failures() {
+    local file count=0
+    for file in "${@:2}"; do
+        "$1" "$file" && continue
+        say "fails $1: $work/$file"
+        count=$((count + 1))
+    done
+    echo "$count"
+}
+
+# Calls the script's own check_program for each, and fails at the end if any did.
+check_programs() {
+    local program failures=0
+    for program; do
+        check_program "$program" || failures=$((failures + 1))
+    done
+    ((failures == 0)) || die "$failures of $# programs failed"
+}
+
 # heap_fault_is_real FILE: the heap checker objects to `target`'s run on it, and so does valgrind.
 heap_fault_is_real() (
     local name=input${1##*/} command=("${target[@]}") stdin=/dev/null

@@ -19,6 +19,7 @@ while getopts n:h option; do
     *) usage 2 ;;
     esac
 done
+((OPTIND > $#)) || usage 2
 require_count -n "$trials"
 
 microseconds() {

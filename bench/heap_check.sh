@@ -37,17 +37,6 @@ check_corpus() {
     campaign "$1" "$fuzzer" -i "$2" -o "$1" -E 1 -- "${target[@]}"
 }
 
-# count_unconfirmed FILE...: names the reports that valgrind does not confirm, and counts them.
-count_unconfirmed() {
-    local file count=0
-    for file; do
-        heap_fault_is_real "$file" && continue
-        say "not confirmed: $work/$file"
-        count=$((count + 1))
-    done
-    echo "$count"
-}
-
 # Where nothing is reported, this shows that both tools would have spoken.
 try_control() {
     cc -O0 -x c -o control - <<<'#include <stdio.h>
@@ -99,7 +88,7 @@ check_program() {
 
     local reports=("$1"{,.new,.corpus}/default/crashes/*',heap:'*) checked unconfirmed
     checked=$(statistic "$1.corpus" heap_checks)
-    unconfirmed=$(count_unconfirmed "${reports[@]}")
+    unconfirmed=$(count_failures heap_fault_is_real "${reports[@]}")
     ((checked > 0)) || misses+=' unchecked'
     ((unconfirmed == 0)) || misses+=' reports'
     [[ $share == - ]] || ((${share%.*} < cost_limit)) || misses+=' cost'
@@ -115,8 +104,4 @@ ulimit -c 0
 
 try_control || die "a planted overflow was not both reported and confirmed"
 row program checked reports unconfirmed 'share %' 'extra %' verdict
-failures=0
-for program; do
-    check_program "$program" || failures=$((failures + 1))
-done
-((failures == 0)) || die "$failures of $# programs failed"
+check_programs "$@"

@@ -36,20 +36,10 @@ fuzz() {
     campaign "$1" "$fuzzer" -o "$1" -s 1 -V "$seconds" --host "${@:2}" -- "${target[@]}"
 }
 
-# The campaign's edges after the dry run, half way and at the end.
-growth() {
-    awk -F ', ' -v half=$((seconds / 2)) '
-        /^#/ { next }
-        start == "" { start = $13 }
-        $1 <= half { middle = $13 }
-        { end = $13 }
-        END { print start + 0, middle + 0, end + 0 }' "$1/default/plot_data"
-}
-
 # report PROGRAM HOST on|off: prints a row, and counts a campaign that did not grow.
 report() {
     local name=$1-$2-$3 start middle end neutral=- verdict=grew
-    read -r start middle end < <(growth "$name")
+    read -r start middle end < <(edge_history "$name" "$seconds")
     if ((end <= start)); then
         verdict=FLAT
         failures=$((failures + 1))

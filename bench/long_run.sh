@@ -24,6 +24,7 @@ while getopts t:h option; do
     esac
 done
 shift $((OPTIND - 1))
+(($# <= 1)) || usage 2
 program=${1:-readelf}
 require_count -t "$seconds"
 ((seconds >= samples)) || bad_usage "-t takes at least $samples seconds"

@@ -22,6 +22,7 @@ while getopts n:h option; do
     *) usage 2 ;;
     esac
 done
+((OPTIND > $#)) || usage 2
 require_count -n "$count"
 ((count >= 10)) || bad_usage "-n takes at least 10"
 

@@ -67,27 +67,6 @@ runs_as_natively() {
     return 1
 }
 
-# count_failures CHECK FILE...: names the files that fail the check, and prints how many do.
-count_failures() {
-    local file count=0
-    for file in "${@:2}"; do
-        "$1" "$file" && continue
-        say "fails $1: $work/$file"
-        count=$((count + 1))
-    done
-    echo "$count"
-}
-
-# The edges in the first row of plot_data, in the row nearest to half-time, and in the last.
-edge_history() {
-    awk -F ', ' -v half=$((seconds / 2)) '
-        /^#/ { next }
-        { distance = ($1 - half) ^ 2; last = $13 }
-        !rows++ { first = $13 }
-        rows == 1 || distance < nearest { nearest = distance; middle = $13 }
-        END { print first + 0, middle + 0, last + 0 }' "$1/default/plot_data"
-}
-
 row() {
     printf '%-10s %8s %7s %7s %7s %9s %7s %6s %6s %6s %8s  %s\n' "$@"
 }
@@ -103,7 +82,7 @@ check_program() {
     local crashes=("$1"/default/crashes/id*) queue=("$1"/default/queue/id*)
     local speed start middle end stability false_crashes different misses=
     speed=$(rate "$1") || misses+=' rate'
-    read -r start middle end < <(edge_history "$1")
+    read -r start middle end < <(edge_history "$1" "$seconds")
     stability=$(statistic "$1" stability)
     false_crashes=$(count_failures is_real_crash "${crashes[@]}")
     : >unsteady
@@ -126,8 +105,4 @@ ulimit -c 0
 
 echo "start, middle, end: edges; false: crashes that are not confirmed; differ: queue entries"
 row program execs/s start middle end stability crashes false queue differ unsteady verdict
-failures=0
-for program; do
-    check_program "$program" || failures=$((failures + 1))
-done
-((failures == 0)) || die "$failures of $# programs failed"
+check_programs "$@"

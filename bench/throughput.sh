@@ -156,7 +156,6 @@ print_table() {
 
 # taskset chooses the core, and the machine's tuning is the same for both fuzzers.
 export AFL_NO_UI=1 AFL_NO_AFFINITY=1 AFL_SKIP_CPUFREQ=1 AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES=1
-export AFL_IGNORE_UNKNOWN_ENVS=1 # or AFL_BINUTILS costs a pause of two seconds, within the timing
 replay_seconds=$(((seconds + 5) / 6))
 find_fuzzer
 install_packages product afl peers
