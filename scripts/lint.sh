@@ -6,7 +6,7 @@ source "$(dirname "$(realpath "$0")")/common.sh"
 
 paths=()
 for path; do
-    paths+=("$(realpath -e -- "$path")")
+    paths+=("$(realpath -e --relative-base="$root" -- "$path")")
 done
 cd "$root"
 ((${#paths[@]})) || paths=(.)
