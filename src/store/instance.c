@@ -37,8 +37,10 @@ static bool make_path(struct instance *instance)
             instance->made_from = length;
         if (!made && errno != EEXIST)
             return false;
-        if (!next)
+        if (!next) {
+            instance->is_new = made;
             return true;
+        }
     }
 }
 
@@ -58,6 +60,11 @@ static void unmake_path(const struct instance *instance)
 static int is_not_dots(const struct dirent *entry)
 {
     return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static int is_not_hidden(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
 }
 
 // Some network file systems have no locks. That is no reason to refuse them.
@@ -118,15 +125,15 @@ bool instance_is_busy(const char *path)
     return busy;
 }
 
-static void empty_folder(int fd)
+static void empty_folder(int fd, int (*may_go)(const struct dirent *))
 {
     struct dirent **entries = NULL;
-    int count = scandirat(fd, ".", &entries, is_not_dots, NULL);
+    int count = scandirat(fd, ".", &entries, may_go, NULL);
     for (int i = 0; i < count; i++) {
         const char *name = entries[i]->d_name;
         int child = openat(fd, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
         if (child >= 0) {
-            empty_folder(child);
+            empty_folder(child, is_not_dots);
             close(child);
         }
         unlinkat(fd, name, child >= 0 ? AT_REMOVEDIR : 0);
@@ -137,7 +144,7 @@ static void empty_folder(int fd)
 
 void instance_erase(const struct instance *instance)
 {
-    empty_folder(instance->fd);
+    empty_folder(instance->fd, instance->is_new ? is_not_dots : is_not_hidden);
     unmake_path(instance);
 }
 

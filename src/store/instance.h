@@ -10,6 +10,7 @@ struct instance {
     char *path;
     int fd;           // holds the lock
     size_t made_from; // the length of the shortest prefix of `path` that we created, or 0
+    bool is_new;      // we created the directory itself
 };
 
 // Makes the directory and its parents, if need be, and locks it. A failure leaves nothing to close.
@@ -20,7 +21,8 @@ void instance_close(struct instance *instance);
 // Whether a fuzzer, ours or AFL's, holds the directory at `path`.
 bool instance_is_busy(const char *path);
 
-// Empties the directory, and removes the folders that instance_open made. It still needs closing.
+// Empties the directory, and removes the folders that instance_open made. In one that was there
+// before, hidden files stay: they may be the user's. It still needs closing.
 void instance_erase(const struct instance *instance);
 
 // Names are relative to the directory. A reader sees all of a write or none of it.

@@ -165,6 +165,13 @@ Test(store, a_failed_start_removes_only_what_it_made)
     store_close(&store);
     cr_expect_eq(rmdir("mine"), 0);
 
+    cr_assert_eq(run_tool((const char *[]){"mkdir", "-p", "kept/default/.git", NULL}), 0);
+    put_file("kept/default/.git/HEAD", "mine");
+    open_store(&store, "kept");
+    store_close(&store);
+    expect_holds("kept/default/.git/HEAD", "mine");
+    cr_expect_neq(access("kept/default/queue", F_OK), 0);
+
     put_file("file", "");
     cr_expect_not(store_open(&store, "file/out", &facts, &(struct log){0}, &error));
     cr_expect(strstr(error.message, "cannot create file/out/default"));
