@@ -52,23 +52,11 @@ static uint64_t bytes_left(const struct segment *segment, uint64_t address)
 
 // Symbols.
 
-static void add_symbols(struct extent_list *list, Elf *elf)
+static void add_symbol(void *list, struct function_symbol symbol)
 {
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        if (!gelf_getshdr(section, &header) ||
-            (header.sh_type != SHT_SYMTAB && header.sh_type != SHT_DYNSYM))
-            continue;
-        Elf_Data *symbols = elf_getdata(section, NULL);
-        GElf_Sym symbol;
-        for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
-            if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
-                continue;
-            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-            add(list, (struct extent){symbol.st_value, symbol.st_value + symbol.st_size,
-                                      name && *name ? name : NULL, EXTENT_FUNCTION});
-        }
-    }
+    if (!symbol.indirect)
+        add(list, (struct extent){symbol.address, symbol.address + symbol.size,
+                                  *symbol.name ? symbol.name : NULL, EXTENT_FUNCTION});
 }
 
 // Unwind tables, which stripping leaves in place.
@@ -198,7 +186,8 @@ static void divide(struct extent_list *out, struct extent rest, const struct ext
 struct extent_list functions_find(const struct image *image)
 {
     struct extent_list known = {0}, out = {0}, code = find_code(image);
-    add_symbols(&known, image->elf);
+    image_functions(image, SHT_DYNSYM, add_symbol, &known);
+    image_functions(image, SHT_SYMTAB, add_symbol, &known);
     add_unwound(&known, image);
     sort(&known);
     for (size_t i = 0; i < code.count; i++)

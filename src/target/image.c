@@ -216,6 +216,11 @@ static Elf_Data *find_section(Elf *elf, uint32_t type, GElf_Shdr *header)
     return NULL;
 }
 
+static bool defines(const GElf_Sym *symbol, int type)
+{
+    return GELF_ST_TYPE(symbol->st_info) == type && symbol->st_shndx != SHN_UNDEF;
+}
+
 uint64_t image_export(const struct image *image, const char *name)
 {
     GElf_Shdr header;
@@ -224,7 +229,7 @@ uint64_t image_export(const struct image *image, const char *name)
 
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
-        if (GELF_ST_TYPE(symbol.st_info) != STT_FUNC || symbol.st_shndx == SHN_UNDEF)
+        if (!defines(&symbol, STT_FUNC))
             continue;
         GElf_Versym version;
         if (versions && gelf_getversym(versions, i, &version) && (version & VERSION_HIDDEN))
@@ -234,4 +239,46 @@ uint64_t image_export(const struct image *image, const char *name)
             return symbol.st_value;
     }
     return 0;
+}
+
+void image_functions(const struct image *image, uint32_t table,
+                     void (*visit)(void *context, struct function_symbol function), void *context)
+{
+    GElf_Shdr header;
+    Elf_Data *symbols = find_section(image->elf, table, &header);
+    GElf_Sym symbol;
+    for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
+        bool indirect = defines(&symbol, STT_GNU_IFUNC);
+        if (!indirect && !defines(&symbol, STT_FUNC))
+            continue;
+        const char *name = elf_strptr(image->elf, header.sh_link, symbol.st_name);
+        visit(context, (struct function_symbol){name ? name : "", symbol.st_value, symbol.st_size,
+                                                indirect});
+    }
+}
+
+void image_got_slots(const struct image *image, void (*visit)(void *context, struct got_slot slot),
+                     void *context)
+{
+    Elf *elf = image->elf;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+        GElf_Shdr header, table;
+        if (!gelf_getshdr(section, &header) || header.sh_type != SHT_RELA ||
+            !gelf_getshdr(elf_getscn(elf, header.sh_link), &table))
+            continue;
+        Elf_Data *relocations = elf_getdata(section, NULL);
+        Elf_Data *symbols = elf_getdata(elf_getscn(elf, header.sh_link), NULL);
+        GElf_Rela relocation;
+        for (int i = 0; relocations && symbols && gelf_getrela(relocations, i, &relocation); i++) {
+            uint64_t type = GELF_R_TYPE(relocation.r_info);
+            GElf_Sym symbol;
+            if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
+                !gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
+                continue;
+            const char *name = elf_strptr(elf, table.sh_link, symbol.st_name);
+            uint64_t definition = defines(&symbol, STT_FUNC) ? symbol.st_value : 0;
+            if (name)
+                visit(context, (struct got_slot){name, relocation.r_offset, definition});
+        }
+    }
 }

@@ -1,4 +1,4 @@
-// An ELF file as the loader sees it: its segments and their bytes.
+// An ELF file as the loader sees it: its segments, their bytes, and its symbols.
 #pragma once
 
 #include <stddef.h>
@@ -37,3 +37,23 @@ const struct segment *image_segment_at(const struct image *image, uint64_t addre
 
 // The address of a function that the file exports (its default version), or 0.
 uint64_t image_export(const struct image *image, const char *name);
+
+struct function_symbol {
+    const char *name; // in the image; may be empty
+    uint64_t address, size;
+    bool indirect; // an IFUNC: the address is that of its resolver
+};
+
+// Visits the functions that one table, SHT_DYNSYM or SHT_SYMTAB, defines.
+void image_functions(const struct image *image, uint32_t table,
+                     void (*visit)(void *context, struct function_symbol function), void *context);
+
+// An entry of the global offset table that the loader fills by name.
+struct got_slot {
+    const char *name; // in the image
+    uint64_t address;
+    uint64_t definition; // the function's address if the file itself has it; or 0
+};
+
+void image_got_slots(const struct image *image, void (*visit)(void *context, struct got_slot slot),
+                     void *context);

@@ -1,7 +1,6 @@
 #include "translate/callees.h"
 
 #include <fnmatch.h>
-#include <gelf.h>
 
 #include "base/memory.h"
 #include "runtime/shared.h"
@@ -68,25 +67,15 @@ static uint32_t function_named(const char *name)
     return OTHER_FUNCTION;
 }
 
-static void read_relocations(struct callees *callees, const struct resident *resident,
-                             Elf_Data *relocations, Elf_Scn *symbol_section)
+struct importer {
+    struct map *imports;
+    uint64_t bias;
+};
+
+static void note_import(void *context, struct got_slot slot)
 {
-    GElf_Shdr header;
-    Elf_Data *symbols = elf_getdata(symbol_section, NULL);
-    if (!symbols || !gelf_getshdr(symbol_section, &header))
-        return;
-    GElf_Rela relocation;
-    for (int i = 0; gelf_getrela(relocations, i, &relocation); i++) {
-        uint64_t type = GELF_R_TYPE(relocation.r_info);
-        GElf_Sym symbol;
-        if ((type != R_X86_64_JUMP_SLOT && type != R_X86_64_GLOB_DAT) ||
-            !gelf_getsym(symbols, (int)GELF_R_SYM(relocation.r_info), &symbol))
-            continue;
-        const char *name = elf_strptr(resident->module->image.elf, header.sh_link, symbol.st_name);
-        if (name)
-            map_put(&callees->imports, resident->bias + relocation.r_offset, 0,
-                    function_named(name));
-    }
+    const struct importer *importer = context;
+    map_put(importer->imports, importer->bias + slot.address, 0, function_named(slot.name));
 }
 
 static void read_imports(struct callees *callees, const struct resident *resident)
@@ -94,12 +83,8 @@ static void read_imports(struct callees *callees, const struct resident *residen
     if (map_get(&callees->modules, resident->module->index, resident->bias) != MAP_ABSENT)
         return;
     map_put(&callees->modules, resident->module->index, resident->bias, true);
-    Elf *elf = resident->module->image.elf;
-    GElf_Shdr header;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
-        if (gelf_getshdr(section, &header) && header.sh_type == SHT_RELA)
-            read_relocations(callees, resident, elf_getdata(section, NULL),
-                             elf_getscn(elf, header.sh_link));
+    image_got_slots(&resident->module->image, note_import,
+                    &(struct importer){&callees->imports, resident->bias});
 }
 
 // Whether a direct branch leads to nothing but a jump through the GOT, and if so through where.

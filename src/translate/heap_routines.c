@@ -1,6 +1,6 @@
 #include "translate/heap_routines.h"
 
-#include <gelf.h>
+#include <elf.h>
 #include <string.h>
 #include <wchar.h>
 
@@ -111,54 +111,28 @@ static void add_variants(const struct survey *survey, const struct routine *rout
     }
 }
 
-static void note_landmark(struct survey *survey, const char *name, const GElf_Sym *symbol)
+static void note_landmark(void *context, struct function_symbol symbol)
 {
-    (void)symbol;
-    survey->is_libc |= strcmp(name, "__libc_start_main") == 0;
-    survey->has_malloc |= strcmp(name, "malloc") == 0;
-    survey->has_free |= strcmp(name, "free") == 0;
+    struct survey *survey = context;
+    survey->is_libc |= strcmp(symbol.name, "__libc_start_main") == 0;
+    survey->has_malloc |= strcmp(symbol.name, "malloc") == 0;
+    survey->has_free |= strcmp(symbol.name, "free") == 0;
 }
 
-static void note_routine(struct survey *survey, const char *name, const GElf_Sym *symbol)
+static void note_routine(void *context, struct function_symbol symbol)
 {
+    const struct survey *survey = context;
     const struct routine *routine = routines_by_name;
-    while (*routine->name != *name || strcmp(routine->name, name) != 0)
+    while (*routine->name != *symbol.name || strcmp(routine->name, symbol.name) != 0)
         if (++routine == routines_by_name + COUNT_OF(routines_by_name))
             return;
     if (routine->deed < DEED_MEMCPY && !(survey->has_malloc && survey->has_free))
         return;
-    uint64_t address = survey->resident->bias + symbol->st_value;
-    if (GELF_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC)
-        add_variants(survey, routine, address, address + symbol->st_size);
+    uint64_t address = survey->resident->bias + symbol.address;
+    if (symbol.indirect)
+        add_variants(survey, routine, address, address + symbol.size);
     else
         add(survey, routine, address);
-}
-
-static bool is_static(const struct module *module)
-{
-    return module->role == MODULE_EXECUTABLE && !module->image.interpreter;
-}
-
-// Only in a static program do functions that are not exported stand for libc's.
-static void each_function(struct survey *survey,
-                          void (*visit)(struct survey *, const char *, const GElf_Sym *))
-{
-    const struct module *module = survey->resident->module;
-    Elf *elf = module->image.elf;
-    for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
-        GElf_Shdr header;
-        if (!gelf_getshdr(section, &header) ||
-            header.sh_type != (is_static(module) ? SHT_SYMTAB : SHT_DYNSYM))
-            continue;
-        Elf_Data *symbols = elf_getdata(section, NULL);
-        GElf_Sym symbol;
-        for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
-            int type = GELF_ST_TYPE(symbol.st_info);
-            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
-            if (name && symbol.st_shndx != SHN_UNDEF && (type == STT_FUNC || type == STT_GNU_IFUNC))
-                visit(survey, name, &symbol);
-        }
-    }
 }
 
 void heap_routines_update(struct heap_routines *routines, const struct space *space)
@@ -167,9 +141,13 @@ void heap_routines_update(struct heap_routines *routines, const struct space *sp
         struct survey survey = {.routines = routines,
                                 .space = space,
                                 .resident = &space->residents[routines->residents_seen++]};
-        each_function(&survey, note_landmark);
-        each_function(&survey, note_routine);
-        if (is_static(survey.resident->module)) // what a wrapper script's shell had is gone
+        const struct module *module = survey.resident->module;
+        bool is_static = module->role == MODULE_EXECUTABLE && !module->image.interpreter;
+        // Only in a static program do functions that are not exported stand for libc's.
+        uint32_t table = is_static ? SHT_SYMTAB : SHT_DYNSYM;
+        image_functions(&module->image, table, note_landmark, &survey);
+        image_functions(&module->image, table, note_routine, &survey);
+        if (is_static) // what a wrapper script's shell had is gone
             routines->has_allocator = false;
         routines->has_allocator |= survey.has_malloc && survey.has_free;
     }
