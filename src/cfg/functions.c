@@ -133,6 +133,19 @@ static void add_unwound(struct extent_list *list, const struct image *image)
 
 // The division.
 
+// The segment that image_segment_at gives for every one of these bytes, or NULL. Segments may
+// overlap, and then the first counts.
+static const struct segment *home_of(const struct image *image, uint64_t address, uint64_t size)
+{
+    const struct segment *home = image_segment_at(image, address);
+    if (!home || size > bytes_left(home, address))
+        return NULL;
+    for (const struct segment *other = image->segments; other < home; other++)
+        if (other->file_size && other->address - address < size)
+            return NULL;
+    return home;
+}
+
 // The executable sections, or without any the executable segments.
 static struct extent_list find_code(const struct image *image)
 {
@@ -141,8 +154,8 @@ static struct extent_list find_code(const struct image *image)
     for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
         if (!gelf_getshdr(section, &header) || !(header.sh_flags & SHF_EXECINSTR))
             continue;
-        const struct segment *home = image_segment_at(image, header.sh_addr);
-        if (!home || !home->executable || header.sh_size > bytes_left(home, header.sh_addr))
+        const struct segment *home = home_of(image, header.sh_addr, header.sh_size);
+        if (!home || !home->executable)
             continue;
         bool stubs = strncmp(section_name(image->elf, &header), ".plt", 4) == 0;
         add(&code, (struct extent){header.sh_addr, header.sh_addr + header.sh_size,
@@ -151,7 +164,7 @@ static struct extent_list find_code(const struct image *image)
     bool has_sections = code.count > 0;
     for (size_t i = 0; !has_sections && i < image->segment_count; i++) {
         const struct segment *segment = &image->segments[i];
-        if (segment->executable && image_segment_at(image, segment->address) == segment)
+        if (segment->executable && home_of(image, segment->address, segment->file_size) == segment)
             add(&code, (struct extent){segment->address, segment->address + segment->file_size,
                                        .kind = EXTENT_UNKNOWN});
     }

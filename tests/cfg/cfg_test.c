@@ -146,6 +146,20 @@ Test(cfg, takes_strings_and_imports_for_clues_but_not_tables)
     cr_expect_str_eq(clues.calls[0], "puts");
 }
 
+Test(cfg, leaves_out_code_that_an_earlier_segment_overlaps)
+{
+    struct sample forged;
+    struct error error;
+    cr_assert(image_open(&forged.image, SAMPLES "/shapes", &error), "%s", error.message);
+    struct segment *headers = &forged.image.segments[0];
+    cr_assert(!headers->executable);
+    headers->address = address_of("relative_switch");
+    headers->file_size = 1;
+    cr_assert(cfg_open(&forged.cfg, &forged.image, "forged", &error), "%s", error.message);
+    cr_expect_eq(cfg_block_at(&forged.cfg, address_of("relative_switch")), NO_BLOCK);
+    sample_close(&forged);
+}
+
 static bool is_sound(const struct cfg *cfg, uint32_t index)
 {
     const struct block *block = &cfg->blocks[index];
