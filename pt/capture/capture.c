@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "pt/capture/refusal.h"
+#include "pt/packet.h"
 
 #define PAGE_AND_RECORDS (RING_PAGE_SIZE + CAPTURE_RECORDS_SIZE)
 
@@ -183,13 +184,11 @@ bool capture_set_filters(struct capture *capture, const struct filter_range *cod
 // it. Even a run that never enters the filters has one, so an empty trace is a lost trace.
 static bool opens_with_sync(const struct run_trace *trace)
 {
-    static const uint8_t psb[] = {0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82,
-                                  0x02, 0x82, 0x02, 0x82, 0x02, 0x82, 0x02, 0x82};
     size_t padding = 0;
     while (padding < trace->size && trace->bytes[padding] == 0)
         padding++;
-    return trace->size - padding >= sizeof psb &&
-           memcmp(trace->bytes + padding, psb, sizeof psb) == 0;
+    return trace->size - padding >= PSB_SIZE &&
+           memcmp(trace->bytes + padding, PSB_BYTES, PSB_SIZE) == 0;
 }
 
 bool capture_collect(struct capture *capture, struct run_trace *trace, struct error *error)

@@ -9,8 +9,7 @@
 enum {
     RED_ZONE_BYTES = 128,
     MAX_HANDLER_DEPTH = 1 << 20, // bytes of stack that a handler may use on its way to exit
-    DIRECTION_FLAG = 0x400,
-    USER_FLAGS = 0x40cd5, // the status flags, DF and AC
+    USER_FLAGS = 0x40cd5,        // the status flags, DF and AC
     DEFAULT_MXCSR = 0x1f80,
     XSAVE_SIZE_OFFSET = 468, // of _fpx_sw_bytes.extended_size, in a frame's XSAVE area
 };

@@ -17,7 +17,7 @@
 
 #define EXIT_SYSCALL     0 // rcx holds the guest address after the instruction
 #define EXIT_ENTRY_POINT 1 // about to run the executable's first instruction
-#define EXIT_LOG_FULL    2 // the log of transfers is
+#define EXIT_LOG_FULL    2 // the log of transfers needs emptying
 #define EXIT_TIME_STAMP  3 // in place of rdtsc
 #define EXIT_RANDOM      4 // of rdrand: GS_TARGET holds its register, plus 16 times its width in bits
 #define EXIT_OPERANDS    5 // GS_TARGET holds a union tape_request

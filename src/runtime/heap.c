@@ -7,11 +7,6 @@
 #include "runtime/heap_checker.h"
 #include "runtime/lock.h"
 
-enum {
-    DIRECTION_FLAG = 0x400,
-    SYSCALL_BYTES = 2,
-};
-
 static bool is_checking(void)
 {
     return SHARED->setup.instrument == INSTRUMENT_HEAP;
@@ -170,7 +165,7 @@ void heap_check_syscall(struct thread *thread, long result)
     uint32_t number = (uint32_t)regs->rax;
     if (!is_checking() || result <= 0 || number >= COUNT_OF(buffers) || !buffers[number].known)
         return;
-    uint64_t place = regs->rcx - SYSCALL_BYTES, left = (uint64_t)result;
+    uint64_t place = regs->rcx - SYSCALL_INSTRUCTION_BYTES, left = (uint64_t)result;
     struct scene scene = {thread, {.place = heap_place(place)}};
     const uint64_t arguments[] = {regs->rdi, regs->rsi, regs->rdx, regs->r10};
     uint64_t address = arguments[buffers[number].argument];

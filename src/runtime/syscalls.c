@@ -16,10 +16,6 @@
 #include "runtime/waits.h"
 #include "runtime/worker.h"
 
-enum {
-    SYSCALL_INSTRUCTION_BYTES = 2
-};
-
 typedef long handler(struct thread *thread, struct syscall *call);
 
 void syscalls_lose_sight(struct guest *guest)

@@ -8,6 +8,11 @@
 #include "runtime/bare.h"
 #include "runtime/gs.h"
 
+enum {
+    DIRECTION_FLAG = 0x400,
+    SYSCALL_INSTRUCTION_BYTES = 2,
+};
+
 struct registers {
     uint64_t flags;
     union {

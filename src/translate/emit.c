@@ -4,8 +4,6 @@
 
 enum {
     GS = 0x65,
-    REX_W = 0x48,
-    JRCXZ = 0xe3,
     ABSOLUTE = 0x25, // the SIB byte for a bare 32-bit address
 };
 

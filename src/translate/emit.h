@@ -16,6 +16,10 @@ enum {
     RCX = 1, // the register that sequences borrow: jrcxz tests it without flags
     JUMP_BYTES = 5,
     NOT_EQUAL = 5, // a condition code
+    REX_W = 0x48,
+    FIRST_LOOP_OPCODE = 0xe0, // loopne, loope, loop, jrcxz
+    JRCXZ = 0xe3,
+    JUMP_SHORT = 0xeb,
 };
 
 struct emitter {

@@ -3,8 +3,6 @@
 #include <string.h>
 
 enum {
-    JRCXZ = 0xe3,
-    JUMP_SHORT = 0xeb,
     NO_INDEX = 4, // in a SIB byte
     VECTOR_BITS = 128,
 };

@@ -4,7 +4,6 @@
 
 enum {
     REX = 0x40,
-    REX_W = 0x48,
     ABOVE_OR_EQUAL = 3, // condition codes
     ABOVE = 7,
     RIP_RELATIVE = 5,         // in a ModRM byte, with no base
@@ -169,7 +168,7 @@ static void emit_request(struct translator *translator, union tape_request reque
     if (request.action != RECORD_SIZE) { // every allocation counts
         EMIT(out, 0x0f, 0xb6, modrm(0, RCX, RIP_RELATIVE));
         emit_link(out, HOST_ADDRESS(tape.turns) + request.site);
-        EMIT(out, 0x8d, 0x49, (uint8_t)-OPERANDS_PER_SITE, 0xe3, JUMP_BYTES);
+        EMIT(out, 0x8d, 0x49, (uint8_t)-OPERANDS_PER_SITE, JRCXZ, JUMP_BYTES);
     }
     emit_jump(out, cold->at);
     emit_load(out, RCX, GS_SPILL);

@@ -13,7 +13,6 @@
 enum {
     // Bounds what is translated on a guess, and with it the room that one answer needs.
     MAX_TRACE_INSTRUCTIONS = 256,
-    FIRST_LOOP_OPCODE = 0xe0, // loopne, loope, loop, jrcxz
 };
 
 struct trace {
@@ -44,7 +43,7 @@ static bool emit_conditional(struct trace *trace, const struct instruction *bran
         // These have only a short form:  loop 1f;  jmp 2f;  1: jmp target;  2:
         if (branch->decoded.attributes & ZYDIS_ATTRIB_HAS_ADDRESSSIZE)
             EMIT(trace->out, 0x67);
-        EMIT(trace->out, opcode, 2, 0xeb, JUMP_BYTES, 0xe9);
+        EMIT(trace->out, opcode, 2, JUMP_SHORT, JUMP_BYTES, 0xe9);
         links_emit_displacement(translator, branch->target, taken, trace->marked);
     } else if (taken != NO_SLOT && branch->target <= branch->address &&
                links_find(translator, branch->target)) {

@@ -4,9 +4,6 @@
 
 enum {
     RAX = 0,
-    JUMP_SHORT = 0xeb,
-    JRCXZ = 0xe3,
-    FIRST_LOOP_OPCODE = 0xe0, // loopne, loope, loop, jrcxz
 };
 
 _Static_assert(TRANSFER_LOG_ENTRIES == 1 << 16, "movzx keeps any count within the log");

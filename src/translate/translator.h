@@ -28,7 +28,7 @@ struct exit {
     uint32_t link;          // what leads to the stub
     uint32_t slot;          // of a direct branch's edge
     uint32_t marked;        // the group that is marked on the way here
-    uint32_t express;       // the room that indirect_emit_express left, or 0
+    uint32_t express;       // the link that skips the room for an express, or 0
     uint32_t arms;          // an indirect branch's known destinations
     uint32_t table; // where its arms after the first are looked up: an index into cache.tables
 };
