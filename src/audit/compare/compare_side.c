@@ -31,7 +31,7 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
                       struct run *runs, struct error *error)
 {
     return executor->run(executor, inputs, count, runs, error) &&
-           (!(executor->stop && *executor->stop) || fail(error, "interrupted"));
+           (!executor_must_stop(executor) || fail(error, "interrupted"));
 }
 
 static void take_run(struct survey *survey, size_t index, const struct run *run)
@@ -152,7 +152,7 @@ static bool analyse(const struct survey *survey, size_t index, struct error *err
         byte_report_close(&report);
         return true;
     }
-    if (executor->stop && *executor->stop)
+    if (executor_must_stop(executor))
         return false;
     log_note(survey->log, "not analysing %s: %s", survey->plan->inputs->items[index].path,
              error->message);

@@ -36,7 +36,7 @@ bool report_open(struct report *report, const struct report_setup *setup, struct
     timeline_read(&report->timeline, report->archive);
     if (!rerun_open(&report->rerun, report->archive, harness, setup->seconds, triage.log, error))
         return false;
-    if (harness->executor->stop && *harness->executor->stop)
+    if (executor_must_stop(harness->executor))
         return true;
 
     atlas_open(&report->atlas, harness, &report->rerun, triage.log);

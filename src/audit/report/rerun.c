@@ -93,8 +93,8 @@ static bool flush(struct player *self, struct error *error)
 static bool play(struct player *self, struct played input, struct error *error)
 {
     struct rerun *rerun = self->rerun;
-    const volatile sig_atomic_t *stop = self->harness->executor->stop;
-    if ((stop && *stop) || (self->has_run && clock_micros() > self->deadline)) {
+    if (executor_must_stop(self->harness->executor) ||
+        (self->has_run && clock_micros() > self->deadline)) {
         rerun->skipped++;
         return true;
     }

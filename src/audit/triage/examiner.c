@@ -26,8 +26,7 @@ void examiner_close(struct examiner *examiner)
 
 bool examiner_must_stop(const struct examiner *examiner)
 {
-    const volatile sig_atomic_t *stop = examiner->harness->native->stop;
-    return stop && *stop;
+    return executor_must_stop(examiner->harness->native);
 }
 
 bool examiner_check(struct examiner *examiner, const struct input *inputs, size_t count,

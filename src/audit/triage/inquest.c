@@ -151,7 +151,7 @@ static struct run await_outcome(struct hearing *hearing, struct process *process
 {
     const struct executor *limits = hearing->harness->native;
     uint64_t deadline = clock_micros() + limits->timeout_ms * 1000ULL;
-    while (!(limits->stop && *limits->stop)) {
+    while (!executor_must_stop(limits)) {
         int status;
         bool ended = process_wait(process, WAIT_SLICE_MS, &status);
         drain_errors(hearing);
