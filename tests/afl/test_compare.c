@@ -117,6 +117,13 @@ Test(compare, names_stay_text_in_every_format)
     }
 }
 
+Test(compare, a_result_that_cannot_be_written_is_a_failure)
+{
+    write_text("in/1", "a");
+    expect_refusal(COMPARE("--against", OWN_SERVER, "-o", "/dev/full", "--", STOCK, "@@"), 1,
+                   "No space left");
+}
+
 Test(compare, mistakes_are_named_before_any_work)
 {
     write_text("in/1", "a");

@@ -170,7 +170,10 @@ static bool publish(const struct compare_side sides[2], const struct compare_pla
     else
         comparison_print_text(&comparison, out);
     comparison_close(&comparison);
-    return !path || (ferror(out) | fclose(out)) == 0 ||
+    if (!path)
+        return true;
+    bool written = !ferror(out);
+    return (fclose(out) == 0 && written) ||
            fail(error, "cannot write %s: %s; check the space there", path, strerror(errno));
 }
 
