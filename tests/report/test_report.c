@@ -96,8 +96,10 @@ Test(report, keeps_markup_and_escapes_as_text_in_a_browser)
     write_text("out/default/crashes/'><img src=crash>\x1b[31m\xff", "MX");
     struct result report = TRUZZ("report", "out", "-o", "page.html");
     expect_status(&report, 0);
+    struct contents page = read_contents("page.html");
     cr_expect(report.out.size == 0 && !strchr(report.err.bytes, '\x1b') &&
-              !file_holds("page.html", "\x1b"));
+              !strchr(page.bytes, '\x1b'));
+    free(page.bytes);
 
     copy_file(INSPECTOR, "inspector.html");
     struct command browser = {
@@ -228,6 +230,14 @@ Test(report, describes_a_campaign_while_it_runs)
     result_close(&result);
 }
 
+Test(report, writes_through_a_link_to_a_new_file)
+{
+    make_campaign(SUBJECT);
+    cr_assert_eq(symlink("page.html", "latest.html"), 0);
+    expect_success(TRUZZ("report", "out", "-o", "latest.html"));
+    cr_expect_eq(count_files("page.html"), 1);
+}
+
 static void expect_refusal(struct result result, int status, const char *words)
 {
     expect_status(&result, status);
@@ -246,6 +256,7 @@ Test(report, refuses_what_it_cannot_do_and_spares_an_earlier_page)
     expect_refusal(TRUZZ("report", "out", "-o", "x", "--drcov", "x"), 2, "the same file");
     expect_refusal(TRUZZ("report", "photos"), 1, "holds no campaign");
     expect_refusal(TRUZZ("report", "out", "-o", "no/page.html"), 1, "cannot write no/page.html");
+    expect_refusal(TRUZZ("report", "out", "-o", "photos"), 1, "Is a directory");
     expect_refusal(TRUZZ("report", "out", "-o", "page.html", "--drcov", "new"), 1,
                    "`-- TARGET ARGS`");
     cr_expect(file_holds("page.html", "earlier") && count_files("new") == 0);
