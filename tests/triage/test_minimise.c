@@ -97,3 +97,15 @@ Test(minimise, cmin_keeps_the_smallest_of_each_behaviour)
     cr_expect(count_files("bad/*") == 1 && count_files("bad/crash") == 1);
     cr_expect_eq(count_files("in/*"), 5);
 }
+
+Test(minimise, cmin_keeps_and_counts_a_file_that_it_cannot_follow)
+{
+    write_text("in/plain", "xx");
+    write_text("in/threaded", "xTx");
+    struct result result =
+        TRUZZ("cmin", "-i", "in", "-o", "out", "--trace", "pt-soft", "--", GUEST("mishaps"));
+    expect_status(&result, 0);
+    expect_message(&result, "in/threaded is kept");
+    expect_message(&result, "kept 2 of 2 files (5 bytes)");
+    result_close(&result);
+}

@@ -24,9 +24,9 @@ struct job {
     const struct options *options;
     struct rig rig;
     struct cover cover;
-    size_t done;                       // inputs that have run
-    size_t outcomes[OUTCOME_LOST + 1]; // of those
-    struct run best;                   // a run that read its input, or else the last that ended
+    size_t done, unfit;      // inputs that have run, and those of them that ended in the wrong way
+    struct run best;         // a run that read its input, or else the last that ended
+    size_t kept, kept_bytes; // files in the folder
     int folder;
     bool made_folder;
 };
@@ -113,7 +113,7 @@ static bool qualifies(const struct options *options, enum outcome outcome)
            outcome == (options->only_crashes ? OUTCOME_CRASH : OUTCOME_EXIT);
 }
 
-static bool write_file(const struct job *job, const struct seed_file *file, struct error *error)
+static bool keep_file(struct job *job, const struct seed_file *file, struct error *error)
 {
     int fd = -1;
     errno = EEXIST;
@@ -125,6 +125,8 @@ static bool write_file(const struct job *job, const struct seed_file *file, stru
     }
     bool ok = fd >= 0 && file_write_all(fd, file->data, file->size);
     ok = (fd < 0 || close(fd) == 0) && ok;
+    job->kept++;
+    job->kept_bytes += file->size;
     return ok || fail(error, "cannot copy %s to %s: %s", file->path, job->options->output,
                       strerror(errno));
 }
@@ -135,17 +137,19 @@ static bool take_run(struct job *job, size_t index, const struct run *run, struc
     if (run->outcome == OUTCOME_LOST && !run->why_lost)
         return true;
     job->done++;
-    job->outcomes[run->outcome]++;
     if (run->outcome == OUTCOME_LOST) {
         log_note(&job->rig.log, "%s is kept, since its edges are unknown: %s", file->path,
                  run->why_lost);
-        return write_file(job, file, error);
+        return keep_file(job, file, error);
     }
     if (!job->best.read_input)
         job->best = *run;
-    if (qualifies(job->options, run->outcome))
+    if (qualifies(job->options, run->outcome)) {
         cover_add(&job->cover, index, file->size, run->edges);
-    else if (!job->options->only_crashes)
+        return true;
+    }
+    job->unfit++;
+    if (!job->options->only_crashes)
         rig_note_outcome(&job->rig, file->path, run);
     return true;
 }
@@ -189,29 +193,24 @@ static bool explain_nothing(const struct job *job, struct error *error)
 static bool write_choice(struct job *job, struct error *error)
 {
     const struct rig *rig = &job->rig;
-    size_t features = cover_choose(&job->cover), files = job->outcomes[OUTCOME_LOST], bytes = 0;
-    if ((!features || !job->best.read_input) && !files && !*stop_flag())
+    size_t features = cover_choose(&job->cover);
+    if ((!features || !job->best.read_input) && !job->kept && !*stop_flag())
         return explain_nothing(job, error);
     for (size_t i = 0; i < job->cover.count; i++) {
         const struct cover_item *item = &job->cover.items[i];
-        if (!item->chosen)
-            continue;
-        if (!write_file(job, &rig->inputs.items[item->tag], error))
+        if (item->chosen && !keep_file(job, &rig->inputs.items[item->tag], error))
             return false;
-        files++;
-        bytes += item->size;
     }
     if (job->done < rig->inputs.count)
         log_note(&rig->log, "stopped early: %s files have not run, and are not represented",
                  figure_count(rig->inputs.count - job->done).text);
-    size_t unfit = job->done - job->cover.count - job->outcomes[OUTCOME_LOST];
-    if (unfit)
+    if (job->unfit)
         log_note(&rig->log, "files left out because they %s: %s; -A takes them too",
                  job->options->only_crashes ? "do not crash" : "crash or hang",
-                 figure_count(unfit).text);
+                 figure_count(job->unfit).text);
     log_note(&rig->log, "kept %s of %s files (%s bytes), with all %s %s: see %s",
-             figure_count(files).text, figure_count(job->done).text, figure_count(bytes).text,
-             figure_count(features).text,
+             figure_count(job->kept).text, figure_count(job->done).text,
+             figure_count(job->kept_bytes).text, figure_count(features).text,
              job->cover.edges_only ? "edges" : "pairs of edge and hit class", job->options->output);
     return true;
 }
