@@ -91,6 +91,16 @@ Test(resume, the_seeds_may_be_gone)
     cr_expect_geq(campaign_statistic("execs_done"), 100);
 }
 
+Test(resume, without_seeds_the_finds_give_the_extension)
+{
+    write_text("seeds/seed.txt", "Anything");
+    expect_success(TRUZZ("-i", "seeds", OPTIONS("1"), FRAGILE));
+    write_text("out/default/queue/id:000001,src:000000,time:1,execs:1,op:havoc,rep:2.txt", "Any");
+    expect_success(TRUZZ(OPTIONS("3000"), FRAGILE));
+    cr_expect_gt(count_files("out/default/queue/*"), 2);
+    cr_expect_eq(count_files("out/default/queue/*.txt"), count_files("out/default/queue/*"));
+}
+
 Test(resume, a_damaged_state_is_rebuilt_from_the_queue)
 {
     begin();

@@ -224,15 +224,17 @@ static void add_compiled_tokens(struct session *session)
                  dictionary->count - before);
 }
 
-// The names of finds end in the extension that the input file had.
-static void infer_extension(struct session *session)
+// The names of finds end in the extension that the input file had. So do those of seeds, unless
+// they are built-in samples.
+static void infer_extension(struct session *session, bool trusts_seeds)
 {
     const struct listing *queue = earlier_queue(session);
     size_t index = queue->count - 1;
     while (index > 0 && name_field(queue->files[index].name, "orig"))
         index--;
     struct seed_file file = {.name = queue->files[index].name};
-    session->rig.wishes.extension = seeds_extension(&(struct seed_list){&file, 1, 1});
+    if (trusts_seeds || !name_field(file.name, "orig"))
+        session->rig.wishes.extension = seeds_extension(&(struct seed_list){&file, 1, 1});
 }
 
 static void load_excerpt(struct session *session)
@@ -284,17 +286,14 @@ static bool choose_inputs(struct session *session, struct error *error)
     if (options->input && !load_seeds(session, error))
         return false;
 
-    if (rig->inputs.count > 0) {
-        session->inputs = INPUTS_SEEDS;
-    } else if (options->input || options->must_resume) {
-        session->inputs = INPUTS_EXCERPT;
-        if (!rig->wishes.extension)
-            infer_extension(session);
-    } else {
-        // A start that was cut short has recorded nothing, and may not have tried every sample.
-        bool has_begun = has_queue && session->store.past.recorded.start_time;
-        session->inputs = has_begun ? INPUTS_EXCERPT : INPUTS_SAMPLES;
-    }
+    // A start that was cut short has recorded nothing, and may not have tried every sample.
+    bool has_begun = has_queue && session->store.past.recorded.start_time;
+    bool names_inputs = options->input || options->must_resume;
+    session->inputs = rig->inputs.count > 0       ? INPUTS_SEEDS
+                      : names_inputs || has_begun ? INPUTS_EXCERPT
+                                                  : INPUTS_SAMPLES;
+    if (session->inputs == INPUTS_EXCERPT && !rig->wishes.extension)
+        infer_extension(session, names_inputs);
     return true;
 }
 
