@@ -151,11 +151,8 @@ static void listen_to_all(struct crew *crew)
 static uint32_t count_bugs(const struct crew *crew)
 {
     struct causes causes = {0};
-    for (unsigned i = 0; i < crew->count; i++) {
-        char *path = format_string("%s/%s", crew->output, crew->rows[i].name);
-        ledger_read(&causes, path);
-        free(path);
-    }
+    for (unsigned i = 0; i < crew->count; i++)
+        ledger_read(&causes, crew->workers[i].path);
     uint32_t count = causes.bug_count;
     causes_close(&causes);
     return count;
@@ -179,7 +176,7 @@ static void show(struct crew *crew)
     struct audience *audience = &crew->monitor->audience;
     bool all_in = true;
     for (unsigned i = 0; i < crew->count; i++)
-        all_in &= crew->rows[i].stats.corpus_count > 0;
+        all_in &= crew->rows[i].stats.corpus_count > 0 || crew->workers[i].is_done;
     if (crew->manner && !crew->monitor->path && (all_in || crew->stopping))
         audience->begin(audience, crew->manner, crew->output);
     struct campaign_stats stats = crew->monitor->path ? sum_up(crew) : crew->starting;
@@ -206,7 +203,7 @@ static unsigned count_workers(const struct options *options, const struct log *l
     return count;
 }
 
-static void lead(struct crew *crew, const struct options *options)
+static struct session_result lead(struct crew *crew, const struct options *options)
 {
     for (unsigned i = 0; i < crew->count; i++)
         worker_open(&crew->workers[i], options, i, crew->count, &crew->rows[i]);
@@ -219,9 +216,11 @@ static void lead(struct crew *crew, const struct options *options)
         show(crew);
     }
 
+    struct session_result result = {sum_up(crew), crew->has_crash};
     crew->monitor->workers = NULL;
     for (unsigned i = 0; i < crew->count; i++)
         worker_close(&crew->workers[i]);
+    return result;
 }
 
 bool crew_run(const struct options *options, struct monitor *monitor, struct session_result *result,
@@ -244,8 +243,7 @@ bool crew_run(const struct options *options, struct monitor *monitor, struct ses
         .stop_at_crash = strategy_choose(options).stop_at_crash,
         .error = error,
     };
-    lead(&crew, &placed);
-    *result = (struct session_result){sum_up(&crew), crew.has_crash};
+    *result = lead(&crew, &placed);
 
     free(crew.manner);
     free(crew.sockets);
