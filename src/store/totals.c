@@ -29,6 +29,7 @@ static void take_largest(struct campaign_stats *total, const struct campaign_sta
     }
     total->edges_found = MAX(total->edges_found, one->edges_found);
     total->edges_variable = MAX(total->edges_variable, one->edges_variable);
+    total->bugs = MAX(total->bugs, one->bugs);
     total->cycles = MAX(total->cycles, one->cycles);
     total->max_depth = MAX(total->max_depth, one->max_depth);
     total->timeout_ms = MAX(total->timeout_ms, one->timeout_ms);

@@ -4,5 +4,5 @@
 #include "fuzz/campaign.h"
 
 // Adds an instance to a total that starts out zeroed. Work and faults are summed. Instances share
-// their corpus, so of its figures, and of the times, the largest is taken.
+// their corpus and find the same bugs, so of those figures, and of the times, the largest is taken.
 void totals_add(struct campaign_stats *total, const struct campaign_stats *instance);

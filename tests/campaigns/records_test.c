@@ -99,6 +99,14 @@ Test(records, totals_place_events_by_their_age)
     cr_expect(total.elapsed_ms == 9000 && total.last_find_ms == 8500 && total.last_crash_ms == 0);
 }
 
+Test(records, totals_add_crashes_but_not_bugs)
+{
+    struct campaign_stats total = {0};
+    totals_add(&total, &(struct campaign_stats){.crashes = 3, .bugs = 2});
+    totals_add(&total, &(struct campaign_stats){.crashes = 1, .bugs = 1});
+    cr_expect(total.crashes == 4 && total.bugs == 2);
+}
+
 Test(records, workers_vary_only_what_the_user_left_open)
 {
     struct options open = {.random_seed = {5, true}};
