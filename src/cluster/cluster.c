@@ -101,9 +101,8 @@ static void mind_courier(struct cluster *cluster)
         log_note(cluster->log, "the process that talks to the cluster ended, and was restarted");
 }
 
-static void found(struct peer *self, const struct finding *finding)
+static void found(struct peer *self)
 {
-    (void)finding;
     atomic_fetch_add(&((struct cluster *)self)->commission.mailbox->finds, 1);
 }
 

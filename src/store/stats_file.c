@@ -30,7 +30,6 @@ static const struct key keys[] = {
     KEY("last_find", last_find),
     KEY("last_crash", last_crash),
     KEY("last_hang", last_hang),
-    KEY("fuzzer_pid", pid),
     KEY("run_time_ms", stats.elapsed_ms),
     KEY("cycles_done", stats.cycles),
     KEY("cycles_wo_finds", stats.cycles_without_finds),

@@ -7,7 +7,8 @@
 #include "cluster/cluster.h"
 #include "store/sync.h"
 
-bool peers_add(struct peers *peers, struct peer *peer)
+// False for NULL, which is how opening a peer fails.
+static bool peers_add(struct peers *peers, struct peer *peer)
 {
     if (!peer)
         return false;
@@ -34,19 +35,11 @@ void peers_close(struct peers *peers)
     *peers = (struct peers){0};
 }
 
-void peers_found(const struct peers *peers, const struct finding *finding)
+void peers_found(const struct peers *peers)
 {
     for (size_t i = 0; i < peers->count; i++)
         if (peers->items[i]->found)
-            peers->items[i]->found(peers->items[i], finding);
-}
-
-void peers_tick(const struct peers *peers, const struct campaign_stats *stats,
-                const struct history *history)
-{
-    for (size_t i = 0; i < peers->count; i++)
-        if (peers->items[i]->tick)
-            peers->items[i]->tick(peers->items[i], stats, history);
+            peers->items[i]->found(peers->items[i]);
 }
 
 static bool next_input(void *context, struct import *import)

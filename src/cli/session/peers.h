@@ -17,12 +17,7 @@ bool peers_open(struct peers *peers, const struct options *options, const struct
                 const struct store *store, struct error *error);
 void peers_close(struct peers *peers);
 
-// Takes over the peer. False for NULL, which is how opening one fails.
-bool peers_add(struct peers *peers, struct peer *peer);
-
-void peers_found(const struct peers *peers, const struct finding *finding);
-void peers_tick(const struct peers *peers, const struct campaign_stats *stats,
-                const struct history *history);
+void peers_found(const struct peers *peers);
 
 // The inputs of them all.
 struct source peers_source(struct peers *peers);

@@ -30,7 +30,7 @@ static bool on_found(void *context, const struct finding *finding, struct error 
     struct scribe *scribe = context;
     if (!store_save(scribe->store, finding, error))
         return false;
-    peers_found(scribe->peers, finding);
+    peers_found(scribe->peers);
     // A seed's fault is always news, since the user takes it for a healthy file.
     if (finding->kind == FINDING_CRASH &&
         (!scribe->told_of_crash || (finding->heap_fault && finding->origin.seed_name)))
@@ -83,7 +83,6 @@ static bool on_tick(void *context, const struct campaign_stats *run, struct erro
     scribe->audience->update(scribe->audience, &scribe->stats);
     if (!scribe->recording)
         return true;
-    peers_tick(scribe->peers, &scribe->stats, &scribe->history);
     return scribe->stats.elapsed_ms < scribe->next_record_ms ||
            (write_figures(scribe, error) &&
             (clock_micros() < scribe->next_checkpoint_us || write_checkpoint(scribe, error)));
