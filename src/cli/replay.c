@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 // Of another fuzzer's options, only these mean what ours do and bear on how the target runs.
@@ -82,14 +83,6 @@ void replay_close(struct replay *replay)
     archive_close(&replay->archive);
 }
 
-static uint32_t choose_timeout(const struct replay *replay)
-{
-    uint32_t campaigns = replay->stored.timeout.ms;
-    if (replay->options.timeout.ms)
-        return replay->options.timeout.ms;
-    return campaigns > PATIENT_TIMEOUT_MS ? campaigns : PATIENT_TIMEOUT_MS;
-}
-
 // A campaign ends every name in the extension that it ran with.
 static const char *usual_extension(struct replay *replay)
 {
@@ -105,7 +98,7 @@ static bool start_in_directory(struct replay *replay, struct error *error)
 {
     int home = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
     bool moved = home >= 0 && replay->directory && chdir(replay->directory) == 0;
-    bool ok = rig_start(&replay->rig, choose_timeout(replay), error);
+    bool ok = rig_start(&replay->rig, MAX(replay->stored.timeout.ms, PATIENT_TIMEOUT_MS), error);
     if (moved && fchdir(home) != 0)
         ok = fail(error, "cannot return to the working directory: %s", strerror(errno));
     if (home >= 0)

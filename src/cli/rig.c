@@ -7,7 +7,7 @@
 
 void rig_open(struct rig *rig, const struct options *options)
 {
-    *rig = (struct rig){0};
+    *rig = (struct rig){.typed_timeout_ms = options->timeout.ms};
     rig->wishes = (struct harness_options){
         .command = options->target,
         .trace = (enum trace_mode)options->trace,
@@ -47,25 +47,30 @@ bool rig_load_file(struct rig *rig, const char *path, struct error *error)
     return seeds_load_file(&rig->inputs, path, limits, error);
 }
 
-// -f names a file that is overwritten for every run, so it must not be one of the user's inputs.
-static bool spares_inputs(const struct rig *rig, struct error *error)
+const char *rig_find_input(const struct rig *rig, const char *path)
 {
-    struct stat fixed, input;
-    if (!rig->wishes.input_file || stat(rig->wishes.input_file, &fixed) != 0)
-        return true;
+    struct stat wanted, status;
+    if (!path || stat(path, &wanted) != 0)
+        return NULL;
     for (size_t i = 0; i < rig->inputs.count; i++) {
-        const char *path = rig->inputs.items[i].path;
-        if (stat(path, &input) == 0 && input.st_dev == fixed.st_dev && input.st_ino == fixed.st_ino)
-            return fail(error, "-f would overwrite the input %s; give -i a copy of it", path);
+        const char *input = rig->inputs.items[i].path;
+        if (stat(input, &status) == 0 && status.st_dev == wanted.st_dev &&
+            status.st_ino == wanted.st_ino)
+            return input;
     }
-    return true;
+    return NULL;
 }
 
 bool rig_start(struct rig *rig, uint32_t timeout_ms, struct error *error)
 {
+    const char *input = rig_find_input(rig, rig->wishes.input_file);
+    if (input)
+        return fail(error, "-f would overwrite the input %s; give -i a copy of it", input);
+    if (rig->typed_timeout_ms)
+        timeout_ms = rig->typed_timeout_ms;
     if (!rig->wishes.extension)
         rig->wishes.extension = seeds_extension(&rig->inputs);
-    if (!spares_inputs(rig, error) || !harness_open(&rig->harness, &rig->wishes, &rig->log, error))
+    if (!harness_open(&rig->harness, &rig->wishes, &rig->log, error))
         return false;
     rig->started = true;
     rig->harness.executor->timeout_ms = rig->harness.native->timeout_ms = timeout_ms;

@@ -14,6 +14,7 @@ struct rig {
     struct seed_list inputs;
     struct harness_options wishes;
     struct harness harness;
+    uint32_t typed_timeout_ms; // 0 without -t
     bool started;
 };
 
@@ -25,8 +26,11 @@ void rig_close(struct rig *rig);
 // Makes the one file that -i names the only input.
 bool rig_load_file(struct rig *rig, const char *path, struct error *error);
 
+// The path of the input that is the same file as `path`, or NULL.
+const char *rig_find_input(const struct rig *rig, const char *path);
+
 // Starts the target, with the inputs' extension unless one was chosen. Its executors obey the
-// stop flag, and `timeout_ms` (0 is no limit).
+// stop flag, and -t or else `timeout_ms` (0 is no limit).
 bool rig_start(struct rig *rig, uint32_t timeout_ms, struct error *error);
 
 struct input rig_input(const struct rig *rig, size_t index);

@@ -31,8 +31,8 @@ static bool analyse(struct rig *rig, const struct options *options, struct error
 
     struct analysis_options analysis = options_analysis(options);
     struct byte_report report;
-    if (!rig_start(rig, options->timeout.ms ? options->timeout.ms : PATIENT_TIMEOUT_MS, error) ||
-        !try_input(rig, error) || !harness_choose_reset(&rig->harness, &input, 1, error) ||
+    if (!rig_start(rig, PATIENT_TIMEOUT_MS, error) || !try_input(rig, error) ||
+        !harness_choose_reset(&rig->harness, &input, 1, error) ||
         !byte_report_open(&report, rig->harness.executor, input, &analysis, error))
         return false;
 

@@ -1,18 +1,14 @@
 // truzz-pt record: the PT trace of one run, saved with its module map.
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "cli/command.h"
 #include "cli/rig.h"
 #include "cli/stop.h"
 
-static bool spares_input(const struct options *options, struct error *error)
+static bool spares_input(const struct rig *rig, const char *output, struct error *error)
 {
-    struct stat input, output;
-    if (stat(options->input, &input) == 0 && stat(options->output, &output) == 0 &&
-        input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-        return fail(error, "-o would overwrite the input %s; name another file", options->input);
-    return true;
+    const char *input = rig_find_input(rig, output);
+    return !input || fail(error, "-o would overwrite the input %s; name another file", input);
 }
 
 static bool record_run(struct rig *rig, const struct options *options, struct error *error)
@@ -47,10 +43,9 @@ static bool record(const struct options *options, int *ending, struct error *err
     rig_open(&rig, options);
     rig.wishes.keep_packets = true;
 
-    bool ok =
-        spares_input(options, error) && rig_load_file(&rig, options->input, error) &&
-        rig_start(&rig, options->timeout.ms ? options->timeout.ms : PATIENT_TIMEOUT_MS, error) &&
-        record_run(&rig, options, error);
+    bool ok = rig_load_file(&rig, options->input, error) &&
+              spares_input(&rig, options->output, error) &&
+              rig_start(&rig, PATIENT_TIMEOUT_MS, error) && record_run(&rig, options, error);
     *ending = W_EXITCODE(0, *stop_flag());
     rig_close(&rig);
     return ok;

@@ -58,8 +58,7 @@ static bool run(const struct options *options, int *ending, struct error *error)
         options->extension && !has_extension(options->input, options->extension);
 
     bool checks_heap = options->heap_check.given && options->heap_check.value != HEAP_CHECK_OFF;
-    bool ok = rig_load_file(&rig, options->input, error) &&
-              rig_start(&rig, options->timeout.ms, error) &&
+    bool ok = rig_load_file(&rig, options->input, error) && rig_start(&rig, 0, error) &&
               run_once(&rig, checks_heap, ending, error);
     rig_close(&rig);
     return ok;

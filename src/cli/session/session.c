@@ -323,7 +323,7 @@ static bool prepare(struct session *session, struct error *error)
         rig->wishes.extension ? rig->wishes.extension : seeds_extension(&rig->inputs);
     if (extension)
         rig->wishes.extension = session->extension = format_string("%s", extension);
-    if (!rig_start(rig, options->timeout.ms ? options->timeout.ms : SEED_TIMEOUT_MS, error))
+    if (!rig_start(rig, SEED_TIMEOUT_MS, error))
         return false;
     if (!load_places(session, options->error_sites, &session->strategy.error_sites, error) ||
         !load_places(session, options->changes, &session->strategy.changes, error))
