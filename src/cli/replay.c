@@ -29,7 +29,7 @@ static void read_stored_options(struct replay *replay)
     if (!archive->is_ours) {
         read_foreign_options(&replay->stored, words);
     } else if (!options_parse(&replay->stored, words + (*words && strcmp(*words, "fuzz") == 0),
-                              ~(unsigned)OPTIONS_OF_OPERANDS, &why)) {
+                              OPTIONS_OF_CAMPAIGNS, &why)) {
         log_note(&replay->rig.log, "some of the campaign's options are left out: %s", why.message);
     }
 }

@@ -64,9 +64,7 @@ const struct command fuzz_command = {
     .examples = "  truzz-pt -- /usr/bin/readelf -a @@\n"
                 "  truzz-pt -i photos -o findings -j auto -V 3600 -- djpeg\n"
                 "  truzz-pt -x xml.dict --module 'libxml2*' -- xmllint @@\n",
-    .groups = OPTIONS_INPUT | OPTIONS_CAMPAIGN | OPTIONS_PARALLEL | OPTIONS_CLUSTER |
-              OPTIONS_STRATEGY | OPTIONS_ANALYSIS | OPTIONS_TARGET | OPTIONS_TRACING |
-              OPTIONS_DECODING | OPTIONS_HEAP,
+    .groups = OPTIONS_OF_CAMPAIGNS,
     .check = check,
     .run = fuzz,
 };
