@@ -10,65 +10,11 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/shell.h"
 
 enum {
     MAX_RECORD_BYTES = 4 << 20, // of cmdline and its like; more than a command line can hold
 };
-
-// Copies the inside of $'...' and returns what follows it. Only octal escapes are ever written.
-static const char *unescape(const char *at, char **end)
-{
-    while (*at && *at != '\'') {
-        if (at[0] == '\\' && strspn(at + 1, "01234567") >= 3) {
-            *(*end)++ = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
-            at += 4;
-        } else {
-            at += at[0] == '\\' && at[1];
-            *(*end)++ = *at++;
-        }
-    }
-    return at + (*at == '\'');
-}
-
-static const char *read_word(const char *at, char *end)
-{
-    while (*at && !strchr(" \t\r\n", *at)) {
-        if (at[0] == '$' && at[1] == '\'') {
-            at = unescape(at + 2, &end);
-        } else if (*at == '\'') {
-            size_t length = strcspn(++at, "'");
-            end = mempcpy(end, at, length);
-            at += length + (at[length] == '\'');
-        } else {
-            at += at[0] == '\\' && at[1];
-            *end++ = *at++;
-        }
-    }
-    *end = '\0';
-    return at;
-}
-
-char **words_split(const char *line)
-{
-    char **words = NULL, *word = allocate(strlen(line) + 1, 1);
-    for (size_t count = 0, capacity = 0;; count++) {
-        RESERVE(words, capacity, count + 1);
-        line += strspn(line, " \t\r\n");
-        if (!*line)
-            break;
-        line = read_word(line, word);
-        words[count] = format_string("%s", word);
-    }
-    free(word);
-    return words;
-}
-
-void words_free(char **words)
-{
-    for (char **word = words; word && *word; word++)
-        free(*word);
-    free(words);
-}
 
 static bool has(const char *folder, const char *name, mode_t type)
 {

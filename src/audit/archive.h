@@ -36,8 +36,3 @@ bool archive_open(struct archive *archive, const char *path, struct error *error
 void archive_close(struct archive *archive);
 
 size_t archive_crash_count(const struct archive *archive);
-
-// Splits a line as a shell does, for the quoting that fuzzer_setup has: '...', $'...' and \x.
-// The caller frees the NULL-terminated result with words_free.
-char **words_split(const char *line);
-void words_free(char **words);

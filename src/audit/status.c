@@ -6,6 +6,7 @@
 #include "audit/triage/ledger.h"
 #include "base/figures.h"
 #include "base/memory.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "store/instance.h"
 #include "store/records.h"

@@ -6,12 +6,16 @@
 #include <stdlib.h>
 #include <string.h>
 
+_Noreturn void out_of_memory(void)
+{
+    fputs("truzz-pt: out of memory; free some, or raise `ulimit -v`\n", stderr);
+    exit(1);
+}
+
 static void *checked(void *memory)
 {
-    if (!memory) {
-        fputs("truzz-pt: out of memory; free some, or raise `ulimit -v`\n", stderr);
-        exit(1);
-    }
+    if (!memory)
+        out_of_memory();
     return memory;
 }
 

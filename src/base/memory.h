@@ -5,6 +5,8 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+_Noreturn void out_of_memory(void);
+
 // `count` zeroed items.
 void *allocate(size_t count, size_t size) __attribute__((returns_nonnull, malloc));
 // `count` items from the start of a cache line. They are not zeroed, so unused room costs nothing.

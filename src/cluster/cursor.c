@@ -8,9 +8,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "store/draft.h"
 
 static const char first_line[] = "truzz-pt cluster 1\n";
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "cluster/protocol.h"
-#include "store/draft.h"
 
 enum {
     MAX_FILE_BYTES = 4 << 20 // room for a bundle of every public authority

@@ -6,9 +6,9 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/memory.h"
 #include "cluster/link.h"
-#include "store/draft.h"
 
 enum {
     SILENCE_SECONDS = 60 // a dozen missed reports, or clocks that far apart

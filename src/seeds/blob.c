@@ -73,10 +73,8 @@ void blob_deflate(struct blob *blob, const void *data, size_t size, enum deflate
     z_stream stream = {.next_in = data, .avail_in = (uInt)size};
     int window = wrapper == DEFLATE_RAW ? -MAX_WBITS : MAX_WBITS;
     if (deflateInit2(&stream, Z_BEST_COMPRESSION, Z_DEFLATED, window, MAX_MEM_LEVEL,
-                     Z_DEFAULT_STRATEGY) != Z_OK) {
-        fputs("truzz-pt: out of memory; free some, or raise `ulimit -v`\n", stderr);
-        exit(1);
-    }
+                     Z_DEFAULT_STRATEGY) != Z_OK)
+        out_of_memory();
     stream.avail_out = (uInt)deflateBound(&stream, size);
     uint8_t *packed = stream.next_out = allocate(stream.avail_out, 1);
     deflate(&stream, Z_FINISH); // cannot fail, with that much room

@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "store/draft.h"
 #include "store/records.h"
 
 static const char default_output[] = "truzz-out";

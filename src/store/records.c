@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/shell.h"
 #include "base/text.h"
-#include "store/draft.h"
 #include "store/names.h"
 
 enum {
@@ -15,54 +15,6 @@ enum {
     NOMINAL_MAP_EDGES = 65536,
     MINUTE_MS = 60000,
 };
-
-// Control characters need $'...', which bash, zsh and the POSIX shell of 2024 read.
-static void put_escaped(FILE *out, const char *word)
-{
-    fputs("$'", out);
-    for (const unsigned char *at = (const unsigned char *)word; *at; at++) {
-        if (*at < ' ' || *at > '~' || *at == '\'' || *at == '\\')
-            fprintf(out, "\\%03o", *at);
-        else
-            fputc(*at, out);
-    }
-    fputc('\'', out);
-}
-
-static void put_quoted(FILE *out, const char *word)
-{
-    char *printable = text_printable(word);
-    bool has_controls = strcmp(printable, word) != 0;
-    free(printable);
-    if (has_controls) {
-        put_escaped(out, word);
-        return;
-    }
-    fputc('\'', out);
-    for (; *word; word++) {
-        if (*word == '\'')
-            fputs("'\\''", out);
-        else
-            fputc(*word, out);
-    }
-    fputc('\'', out);
-}
-
-char *shell_line(char *const *words)
-{
-    static const char harmless[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789@%+=:,./_-";
-    struct draft line;
-    FILE *out = draft_open(&line);
-    for (char *const *word = words; *word; word++) {
-        fputs(word == words ? "" : " ", out);
-        if (**word && !(*word)[strspn(*word, harmless)])
-            fputs(*word, out);
-        else
-            put_quoted(out, *word);
-    }
-    return draft_finish(&line);
-}
 
 static void put_line(FILE *out, const char *text)
 {

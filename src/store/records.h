@@ -35,6 +35,3 @@ void record_plot_row(FILE *out, const struct campaign_stats *stats, double execs
 
 // The percentage of edges that behave the same whenever an input is run again.
 double stability(const struct campaign_stats *stats);
-
-// The words as one line for a shell, quoted where they need it. The caller frees it.
-char *shell_line(char *const *words);

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "store/draft.h"
 #include "store/names.h"
 #include "store/place.h"
 

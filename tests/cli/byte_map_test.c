@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "store/draft.h"
+#include "base/draft.h"
 
 static const struct input input = {(const uint8_t *)"0\033C", 3};
 static const struct byte_report report = {.fitness = (float[]){0, 0.25F, 0.83333F},

@@ -1,8 +1,8 @@
 #include "cli/screen/dashboard.h"
 
 #include "../store/workspace.h"
+#include "base/draft.h"
 #include "base/figures.h"
-#include "store/draft.h"
 
 static const struct campaign_stats stats = {.elapsed_ms = 125000,
                                             .execs = 1234567,

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/draft.h"
 #include "base/memory.h"
-#include "store/draft.h"
 
 #define ALL_GROUPS (~(unsigned)(OPTIONS_OF_OPERANDS | OPTIONS_COMPARE))
 #define WORDS(...) ((char *[]){__VA_ARGS__, NULL})

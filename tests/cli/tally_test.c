@@ -3,7 +3,7 @@
 #include <criterion/criterion.h>
 #include <stdlib.h>
 
-#include "store/draft.h"
+#include "base/draft.h"
 
 Test(tally, lines_are_summed_and_sorted_by_name_then_number)
 {

@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "audit/report/chart.h"
+#include "base/draft.h"
 #include "base/random.h"
 #include "playground.h"
-#include "store/draft.h"
 
 Test(html, escapes_arguments_and_keeps_markup)
 {

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/shell.h"
 #include "workspace.h"
 
 TestSuite(store, .init = workspace_enter, .fini = workspace_leave);

@@ -6,7 +6,7 @@
 
 #include "../exec/playground.h"
 #include "base/random.h"
-#include "store/records.h"
+#include "base/shell.h"
 
 TestSuite(archive, .init = playground_enter, .fini = playground_leave);
 

@@ -8,10 +8,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/shell.h"
 #include "coverage/bucket.h"
 #include "coverage/novelty.h"
 #include "exec/afl/afl.h"
-#include "store/records.h"
 
 struct survey {
     struct compare_side *side;

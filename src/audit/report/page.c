@@ -7,7 +7,7 @@
 
 #include "audit/report/chart.h"
 #include "base/memory.h"
-#include "store/records.h"
+#include "base/shell.h"
 
 static void write_facts(FILE *out, const struct report *report)
 {

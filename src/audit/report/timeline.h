@@ -1,6 +1,8 @@
 // How a campaign went, from the fuzzer_stats and plot_data of all its instances together.
 #pragma once
 
+#include <stdint.h>
+
 #include "audit/archive.h"
 
 enum {

@@ -9,10 +9,10 @@
 #include "audit/minimise/minimise.h"
 #include "audit/pace.h"
 #include "audit/triage/reproducer.h"
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "store/draft.h"
 
 enum {
     STEADINESS_TRIES = 8,      // a crash that comes every other time passes once in 256

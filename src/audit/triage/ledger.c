@@ -6,9 +6,9 @@
 #include <string.h>
 
 #include "audit/pace.h"
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "store/draft.h"
 
 #define FILE_NAME  "causes"
 #define FIRST_LINE "truzz-pt causes 1\n"

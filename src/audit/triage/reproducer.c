@@ -6,9 +6,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/memory.h"
-#include "store/draft.h"
-#include "store/records.h"
+#include "base/shell.h"
 
 static void put_word(FILE *out, const char *before, const char *word)
 {

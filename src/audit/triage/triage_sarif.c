@@ -4,7 +4,7 @@
 
 #include "audit/json_text.h"
 #include "audit/triage/triage_print.h"
-#include "store/draft.h"
+#include "base/draft.h"
 
 static const char schema[] =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";

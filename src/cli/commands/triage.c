@@ -4,10 +4,10 @@
 
 #include "audit/triage/triage_print.h"
 #include "base/memory.h"
+#include "base/shell.h"
 #include "cli/command.h"
 #include "cli/replay.h"
 #include "cli/stop.h"
-#include "store/records.h"
 
 static bool check(const struct options *options, struct error *error)
 {

@@ -7,9 +7,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/shell.h"
 #include "base/text.h"
 #include "cli/screen/terminal.h"
-#include "store/records.h"
 
 enum {
     FRAME_MS = 250, // looks live, and takes no measurable time from fuzzing

@@ -7,9 +7,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "store/draft.h"
 
 enum {
     // Cells. A terminal that gives no size has the classic one; a huge one is not filled.

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+#include "base/draft.h"
 #include "base/memory.h"
-#include "store/draft.h"
 #include "store/names.h"
 #include "store/place.h"
 

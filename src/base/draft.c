@@ -1,12 +1,6 @@
-#include "store/draft.h"
+#include "base/draft.h"
 
-#include <stdlib.h>
-
-static _Noreturn void out_of_memory(void)
-{
-    fputs("truzz-pt: out of memory; free some, or raise `ulimit -v`\n", stderr);
-    exit(1);
-}
+#include "base/memory.h"
 
 FILE *draft_open(struct draft *draft)
 {

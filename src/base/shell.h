@@ -1,0 +1,10 @@
+// Command lines, to and from the text that a shell reads.
+#pragma once
+
+// The words as one line for a shell, quoted where they need it. The caller frees it.
+char *shell_line(char *const *words);
+
+// Splits a line as a shell does, for the quoting that shell_line writes: '...', $'...' and \x.
+// The caller frees the NULL-terminated result with words_free.
+char **words_split(const char *line);
+void words_free(char **words);
