@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "cli/tally.h"
-#include "exec/pt/self_test.h"
+#include "exec/self_test.h"
 #include "tests/capture/clock_as_pt.h"
 #include "tests/capture/support.h"
 #include "tests/hardware/oracle_listing.h"

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "exec/afl/afl_map.h"
 #include "exec/process/sandbox_landlock.h"
-#include "exec/pt/self_test.h"
+#include "exec/self_test.h"
 #include "pt/capture/survey.h"
 
 #define FACT "%-21s"

@@ -1,4 +1,4 @@
-#include "exec/pt/self_test.h"
+#include "exec/self_test.h"
 
 #include <errno.h>
 #include <stdlib.h>
