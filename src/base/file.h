@@ -9,6 +9,9 @@
 // Reads a file of at most `limit` bytes. The caller frees `*data`, which ends in an uncounted NUL.
 bool file_read(const char *path, size_t limit, uint8_t **data, size_t *size, struct error *error);
 
+// Whether both paths lead to one file that exists.
+bool file_is_same(const char *path, const char *other);
+
 // Writes everything, across short writes and interruptions. Failure leaves the cause in errno.
 bool file_write_all(int fd, const void *data, size_t size);
 

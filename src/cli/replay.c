@@ -98,7 +98,7 @@ static bool start_in_directory(struct replay *replay, struct error *error)
 {
     int home = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
     bool moved = home >= 0 && replay->directory && chdir(replay->directory) == 0;
-    bool ok = rig_start(&replay->rig, MAX(replay->stored.timeout.ms, PATIENT_TIMEOUT_MS), error);
+    bool ok = rig_start(&replay->rig, MAX(replay->stored.timeout.ms, RIG_TIMEOUT_MS), error);
     if (moved && fchdir(home) != 0)
         ok = fail(error, "cannot return to the working directory: %s", strerror(errno));
     if (home >= 0)
@@ -112,7 +112,7 @@ bool replay_start(struct replay *replay, struct error *error)
     if (!replay->options.target)
         return fail(error, "%s does not say which program it is for; add `-- TARGET ARGS`",
                     operand);
-    setenv("LC_MESSAGES", "C", false); // as in the campaign
+    rig_use_plain_messages();
     if (!replay->rig.wishes.extension)
         replay->rig.wishes.extension = usual_extension(replay);
     if (start_in_directory(replay, error))

@@ -1,8 +1,10 @@
 #include "cli/rig.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/file.h"
 #include "cli/stop.h"
 
 void rig_open(struct rig *rig, const struct options *options)
@@ -49,16 +51,15 @@ bool rig_load_file(struct rig *rig, const char *path, struct error *error)
 
 const char *rig_find_input(const struct rig *rig, const char *path)
 {
-    struct stat wanted, status;
-    if (!path || stat(path, &wanted) != 0)
-        return NULL;
-    for (size_t i = 0; i < rig->inputs.count; i++) {
-        const char *input = rig->inputs.items[i].path;
-        if (stat(input, &status) == 0 && status.st_dev == wanted.st_dev &&
-            status.st_ino == wanted.st_ino)
-            return input;
-    }
+    for (size_t i = 0; path && i < rig->inputs.count; i++)
+        if (file_is_same(path, rig->inputs.items[i].path))
+            return rig->inputs.items[i].path;
     return NULL;
+}
+
+void rig_use_plain_messages(void)
+{
+    setenv("LC_MESSAGES", "C", false);
 }
 
 bool rig_start(struct rig *rig, uint32_t timeout_ms, struct error *error)

@@ -6,7 +6,7 @@
 
 enum {
     // Milliseconds for one run outside a campaign, where a wrong "hang" costs more than a wait.
-    PATIENT_TIMEOUT_MS = 10000,
+    RIG_TIMEOUT_MS = 10000,
 };
 
 struct rig {
@@ -28,6 +28,10 @@ bool rig_load_file(struct rig *rig, const char *path, struct error *error);
 
 // The path of the input that is the same file as `path`, or NULL.
 const char *rig_find_input(const struct rig *rig, const char *path);
+
+// Spares the target the search for translations of its messages, which can take a third of a run.
+// A campaign does so, and so must what repeats its runs.
+void rig_use_plain_messages(void);
 
 // Starts the target, with the inputs' extension unless one was chosen. Its executors obey the
 // stop flag, and -t or else `timeout_ms` (0 is no limit).

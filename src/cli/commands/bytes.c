@@ -31,7 +31,7 @@ static bool analyse(struct rig *rig, const struct options *options, struct error
 
     struct analysis_options analysis = options_analysis(options);
     struct byte_report report;
-    if (!rig_start(rig, PATIENT_TIMEOUT_MS, error) || !try_input(rig, error) ||
+    if (!rig_start(rig, RIG_TIMEOUT_MS, error) || !try_input(rig, error) ||
         !harness_choose_reset(&rig->harness, &input, 1, error) ||
         !byte_report_open(&report, rig->harness.executor, input, &analysis, error))
         return false;

@@ -221,10 +221,9 @@ static bool cmin(const struct options *options, int *ending, struct error *error
     struct rig *rig = &job.rig;
     rig_open(rig, options);
     rig->wishes.load_once = true;
-    bool ok =
-        load_inputs(&job, error) && claim_output(&job, error) &&
-        rig_start(rig, options->timeout.ms ? options->timeout.ms : PATIENT_TIMEOUT_MS, error) &&
-        run_inputs(&job, error) && write_choice(&job, error);
+    bool ok = load_inputs(&job, error) && claim_output(&job, error) &&
+              rig_start(rig, RIG_TIMEOUT_MS, error) && run_inputs(&job, error) &&
+              write_choice(&job, error);
     if (job.folder >= 0)
         close(job.folder);
     if (!ok && job.made_folder)

@@ -112,7 +112,7 @@ static bool choose_traces(struct contender *a, struct contender *b, bool one_pro
 
 // The rig keeps the inputs, and has a harness for each side in turn.
 static bool measure(struct compare_side *side, struct rig *rig, const struct contender *contender,
-                    const struct compare_plan *plan, uint32_t timeout_ms, struct error *error)
+                    const struct compare_plan *plan, struct error *error)
 {
     struct harness_options usual = rig->wishes, *wishes = &rig->wishes;
     wishes->command = contender->command;
@@ -125,7 +125,7 @@ static bool measure(struct compare_side *side, struct rig *rig, const struct con
     if (wishes->reset == RESET_RESTORE && (wishes->trace == TRACE_AFL || wishes->trace == TRACE_PT))
         wishes->reset = RESET_AUTO;
 
-    bool ok = rig_start(rig, timeout_ms, error) &&
+    bool ok = rig_start(rig, RIG_TIMEOUT_MS, error) &&
               compare_side_open(side, &rig->harness, contender->command, plan, &rig->log, error);
     harness_close(&rig->harness);
     rig->wishes = usual;
@@ -138,17 +138,15 @@ static bool cannot_create(const char *path, struct error *error)
 }
 
 // The file is written last, so that a failure leaves an earlier one as it was.
-static bool check_output(const char *path, const struct seed_list *inputs, struct error *error)
+static bool check_output(const char *path, const struct rig *rig, struct error *error)
 {
-    struct stat output, input;
+    struct stat output;
     if (!path)
         return true;
     if (stat(path, &output) != 0)
         return access(dirname(strdupa(path)), W_OK) == 0 || cannot_create(path, error);
-    for (size_t i = 0; i < inputs->count; i++)
-        if (stat(inputs->items[i].path, &input) == 0 && input.st_dev == output.st_dev &&
-            input.st_ino == output.st_ino)
-            return fail(error, "-o would overwrite the input %s; name another file", path);
+    if (rig_find_input(rig, path))
+        return fail(error, "-o would overwrite the input %s; name another file", path);
     return !S_ISDIR(output.st_mode) || fail(error, "%s is a folder; give -o a file's name", path);
 }
 
@@ -184,7 +182,7 @@ static bool compare(const struct options *options, int *ending, struct error *er
     rig_open(&rig, options);
     rig.wishes.load_once = true;
     rig.wishes.pin = !environment_flag("AFL_NO_AFFINITY");
-    setenv("LC_MESSAGES", "C", false); // as in a campaign
+    rig_use_plain_messages();
 
     struct compare_plan plan = {
         .inputs = &rig.inputs,
@@ -195,15 +193,13 @@ static bool compare(const struct options *options, int *ending, struct error *er
     struct contender a = {asked->traces[0], .command = command_with(options->target, NULL)},
                      b = {asked->traces[1],
                           .command = command_with(options->target, asked->program)};
-    uint32_t timeout_ms = options->timeout.ms ? options->timeout.ms : PATIENT_TIMEOUT_MS;
     struct compare_side sides[2] = {0};
 
     bool ok = choose_traces(&a, &b, !asked->program, error) &&
               load_inputs(&rig.inputs, options->input, &rig.log, error) &&
-              check_output(options->output, &rig.inputs, error) &&
-              measure(&sides[0], &rig, &a, &plan, timeout_ms, error) &&
-              measure(&sides[1], &rig, &b, &plan, timeout_ms, error) &&
-              publish(sides, &plan, options, error);
+              check_output(options->output, &rig, error) &&
+              measure(&sides[0], &rig, &a, &plan, error) &&
+              measure(&sides[1], &rig, &b, &plan, error) && publish(sides, &plan, options, error);
 
     compare_side_close(&sides[0]);
     compare_side_close(&sides[1]);

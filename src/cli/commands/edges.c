@@ -69,7 +69,7 @@ static bool edges(const struct options *options, int *ending, struct error *erro
     struct seed_limits limits = {.max_size = INPUT_MAX_SIZE, .allow_empty = true};
 
     bool ok = seeds_load(&rig.inputs, options->input, limits, &rig.log, error) &&
-              rig_start(&rig, PATIENT_TIMEOUT_MS, error) && run_inputs(&survey, &rig, error);
+              rig_start(&rig, RIG_TIMEOUT_MS, error) && run_inputs(&survey, &rig, error);
     *ending = W_EXITCODE(0, *stop_flag());
     ok = ok && (*ending || report(&survey, &rig, error));
 

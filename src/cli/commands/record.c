@@ -45,7 +45,7 @@ static bool record(const struct options *options, int *ending, struct error *err
 
     bool ok = rig_load_file(&rig, options->input, error) &&
               spares_input(&rig, options->output, error) &&
-              rig_start(&rig, PATIENT_TIMEOUT_MS, error) && record_run(&rig, options, error);
+              rig_start(&rig, RIG_TIMEOUT_MS, error) && record_run(&rig, options, error);
     *ending = W_EXITCODE(0, *stop_flag());
     rig_close(&rig);
     return ok;

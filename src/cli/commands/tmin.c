@@ -38,10 +38,9 @@ static bool check(const struct options *options, struct error *error)
 static bool claim_output(struct job *job, struct error *error)
 {
     const char *path = job->options->output;
-    struct stat input, output;
+    struct stat output;
     job->made_output = stat(path, &output) != 0;
-    if (!job->made_output && stat(job->options->input, &input) == 0 &&
-        input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+    if (file_is_same(path, job->options->input))
         return fail(error, "-o names the input, which tmin never changes; choose another file");
     if (!job->made_output && S_ISREG(output.st_mode) && output.st_size)
         return fail(error, "%s exists; remove it, or give -o another name", path);
@@ -110,7 +109,7 @@ static bool minimise(struct job *job, struct error *error)
     struct input input = rig_input(rig, 0);
     job->shrink = (struct shrink){duplicate(input.data, input.size), input.size, .proceed = proceed,
                                   .watcher = job};
-    if (!rig_start(rig, job->options->timeout.ms ? job->options->timeout.ms : TIMEOUT_MS, error))
+    if (!rig_start(rig, TIMEOUT_MS, error))
         return false;
     struct examiner examiner;
     examiner_open(&examiner, &rig->harness, &rig->log);

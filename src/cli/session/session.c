@@ -349,8 +349,7 @@ static bool run_in_store(struct session *session, struct error *error)
     rig->wishes.fixed_clocks = session->options->random_seed.given;
     if (session->options->random_seed.given)
         rig->wishes.scratch_seed = &session->strategy.random_seed;
-    // Nobody reads the target's messages, and looking for translations can take a third of a run.
-    setenv("LC_MESSAGES", "C", false);
+    rig_use_plain_messages();
     rig->wishes.pin = !environment_flag("AFL_NO_AFFINITY");
 
     bool ok = prepare(session, error) && run_campaign(session, error);
