@@ -85,15 +85,6 @@ void status_close(struct status *status)
     free(status->target);
 }
 
-static struct figure figure_age(uint64_t date, uint64_t now)
-{
-    struct figure figure = {"none"};
-    if (date)
-        snprintf(figure.text, sizeof figure.text, "%.20s ago",
-                 figure_duration((now - MIN(date, now)) * 1000).text);
-    return figure;
-}
-
 static void print_total(const struct status *status, uint64_t now, FILE *out)
 {
     const struct stats_file *total = &status->total.recorded;
@@ -109,12 +100,13 @@ static void print_total(const struct status *status, uint64_t now, FILE *out)
     fprintf(out, "\nedges        %s, stability %.2f%%\n", figure_count(stats->edges_found).text,
             stability(stats));
     fprintf(out, "corpus       %s, last find %s\n", figure_count(stats->corpus_count).text,
-            figure_age(total->last_find, now).text);
+            figure_age(total->last_find * 1000, now * 1000, "none").text);
     if (stats->bugs)
         fprintf(out, "bugs         %s distinct\n", figure_count(stats->bugs).text);
     fprintf(out, "crashes      %s", figure_count(stats->crashes).text);
     if (stats->crashes && total->last_crash)
-        fprintf(out, ", the last %s", figure_age(total->last_crash, now).text);
+        fprintf(out, ", the last %s",
+                figure_age(total->last_crash * 1000, now * 1000, "none").text);
     fprintf(out, "\nhangs        %s\n", figure_count(stats->hangs).text);
     if (stats->unconfirmed_crashes)
         fprintf(out, "unconfirmed  %s\n", figure_count(stats->unconfirmed_crashes).text);

@@ -32,3 +32,14 @@ struct figure figure_duration(uint64_t ms)
         snprintf(figure.text, room, "%" PRIu64 "s", seconds);
     return figure;
 }
+
+struct figure figure_age(uint64_t then_ms, uint64_t now_ms, const char *never)
+{
+    struct figure figure;
+    if (then_ms)
+        snprintf(figure.text, sizeof figure.text, "%.20s ago",
+                 figure_duration(now_ms > then_ms ? now_ms - then_ms : 0).text);
+    else
+        snprintf(figure.text, sizeof figure.text, "%s", never);
+    return figure;
+}

@@ -92,15 +92,6 @@ static struct figure figure_percent(double percent)
     return figure;
 }
 
-static struct figure figure_age(const struct campaign_stats *stats, uint64_t ms)
-{
-    struct figure figure = {"none yet"};
-    if (ms)
-        snprintf(figure.text, sizeof figure.text, "%.20s ago",
-                 figure_duration(stats->elapsed_ms > ms ? stats->elapsed_ms - ms : 0).text);
-    return figure;
-}
-
 static void coverage_panel(struct pen *pen, const struct campaign_stats *stats)
 {
     const struct history *history = pen->board->history;
@@ -109,7 +100,8 @@ static void coverage_panel(struct pen *pen, const struct campaign_stats *stats)
     chart(pen, STYLE_GOOD, edges_between);
     line(pen, "edges", STYLE_STRONG, figure_count(stats->edges_found).text, "+%s/min",
          figure_count(stats->edges_found > before ? stats->edges_found - before : 0).text);
-    line(pen, "last find", STYLE_STRONG, figure_age(stats, stats->last_find_ms).text, "%s", "");
+    line(pen, "last find", STYLE_STRONG,
+         figure_age(stats->last_find_ms, stats->elapsed_ms, "none yet").text, "%s", "");
     line(pen, "stability", stability(stats) < STABLE_PERCENT ? STYLE_WARNING : STYLE_STRONG,
          figure_percent(stability(stats)).text, "%s edges vary",
          figure_count(stats->edges_variable).text);
@@ -144,9 +136,11 @@ static void findings_panel(struct pen *pen, const struct campaign_stats *stats)
              figure_count(stats->unconfirmed_crashes).text);
     else
         line(pen, "crashes", STYLE_STRONG, figure_count(stats->crashes).text, "%s",
-             stats->crashes ? figure_age(stats, stats->last_crash_ms).text : "");
+             stats->crashes ? figure_age(stats->last_crash_ms, stats->elapsed_ms, "none yet").text
+                            : "");
     line(pen, "hangs", stats->hangs ? STYLE_WARNING : STYLE_STRONG, figure_count(stats->hangs).text,
-         "%s", stats->hangs ? figure_age(stats, stats->last_hang_ms).text : "");
+         "%s",
+         stats->hangs ? figure_age(stats->last_hang_ms, stats->elapsed_ms, "none yet").text : "");
 }
 
 static void corpus_panel(struct pen *pen, const struct campaign_stats *stats)
