@@ -31,13 +31,6 @@ static void expect_at(json_t *value, const char *path, const char *expected)
     free(text);
 }
 
-static void expect_refusal(struct result result, int status, const char *words)
-{
-    expect_status(&result, status);
-    expect_message(&result, words);
-    result_close(&result);
-}
-
 Test(compare, the_binary_only_back_ends_agree_on_everything)
 {
     require_program(READELF);
@@ -120,18 +113,18 @@ Test(compare, names_stay_text_in_every_format)
 Test(compare, a_result_that_cannot_be_written_is_a_failure)
 {
     write_text("in/1", "a");
-    expect_refusal(COMPARE("--against", OWN_SERVER, "-o", "/dev/full", "--", STOCK, "@@"), 1,
-                   "No space left");
+    expect_ending(COMPARE("--against", OWN_SERVER, "-o", "/dev/full", "--", STOCK, "@@"), 1,
+                  "No space left");
 }
 
 Test(compare, mistakes_are_named_before_any_work)
 {
     write_text("in/1", "a");
-    expect_refusal(COMPARE("--against", "ptsoft", "--", STOCK), 2, "pt-soft");
-    expect_refusal(COMPARE("--trace", "pt,afl,translate", "--", STOCK), 2, "at most two");
-    expect_refusal(COMPARE("--html", "page.html", "--", STOCK), 2, "-o page.html");
-    expect_refusal(COMPARE("--against", "afl", "--", STOCK), 1, "--against-target");
-    expect_refusal(COMPARE("--against", "./absent", "--", STOCK), 1, "cannot find ./absent");
-    expect_refusal(COMPARE("-o", "in/1", "--", STOCK), 1, "would overwrite");
-    expect_refusal(COMPARE("-o", "absent/page.html", "--", STOCK), 1, "cannot create");
+    expect_ending(COMPARE("--against", "ptsoft", "--", STOCK), 2, "pt-soft");
+    expect_ending(COMPARE("--trace", "pt,afl,translate", "--", STOCK), 2, "at most two");
+    expect_ending(COMPARE("--html", "page.html", "--", STOCK), 2, "-o page.html");
+    expect_ending(COMPARE("--against", "afl", "--", STOCK), 1, "--against-target");
+    expect_ending(COMPARE("--against", "./absent", "--", STOCK), 1, "cannot find ./absent");
+    expect_ending(COMPARE("-o", "in/1", "--", STOCK), 1, "would overwrite");
+    expect_ending(COMPARE("-o", "absent/page.html", "--", STOCK), 1, "cannot create");
 }

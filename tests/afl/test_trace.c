@@ -17,13 +17,6 @@ WORKSPACE_SUITE(afl);
 
 // These close the result.
 
-static void expect_words(struct result result, int status, const char *words)
-{
-    expect_status(&result, status);
-    expect_message(&result, words);
-    result_close(&result);
-}
-
 // `slots` is spelled as by afl-showmap -r.
 static void expect_slots(struct result result, int status, const char *slots)
 {
@@ -103,17 +96,17 @@ Test(afl, the_target_is_confined_and_its_litter_swept)
 Test(afl, a_campaign_keeps_a_persistent_child_unless_told_to_fork)
 {
     write_text("seeds/seed", "abcd");
-    expect_words(FUZZ("200", "--", OWN_LOOP), 0, "many inputs in one process");
+    expect_ending(FUZZ("200", "--", OWN_LOOP), 0, "many inputs in one process");
     cr_expect_eq(campaign_statistic("var_byte_count"), 1); // the count of inputs in slot 5
     cr_assert_eq(rename("out", "earlier"), 0);
-    expect_words(FUZZ("200", "--reset", "fork", "--", OWN_LOOP), 0, "forked for each input");
+    expect_ending(FUZZ("200", "--reset", "fork", "--", OWN_LOOP), 0, "forked for each input");
     cr_expect_eq(campaign_statistic("var_byte_count"), 0);
 }
 
 Test(afl, the_built_in_dictionary_is_used)
 {
     write_text("seeds/seed", "nothing here");
-    expect_words(FUZZ("1500", "-D", "--", OWN_LOOP), 0, "built into the target: 2");
+    expect_ending(FUZZ("1500", "-D", "--", OWN_LOOP), 0, "built into the target: 2");
     cr_expect_gt(count_files("out/default/crashes/id:*,sig:06,*"), 0);
     cr_assert_eq(rename("out", "earlier"), 0);
     setenv("AFL_NO_AUTODICT", "1", true);
@@ -154,33 +147,33 @@ Test(afl, nothing_outlives_a_killed_fuzzer)
 Test(afl, auto_takes_it_unless_the_options_need_another)
 {
     write_text("in", "a");
-    expect_words(TRUZZ("edges", "-i", "in", "--", OWN_SERVER), 0, "--trace auto took afl");
+    expect_ending(TRUZZ("edges", "-i", "in", "--", OWN_SERVER), 0, "--trace auto took afl");
     struct result result = TRUZZ("edges", "-i", "in", "--module", "afl_*", "--", OWN_SERVER);
     cr_expect_eq(strncmp(result.out.bytes, "afl_own_server+0x", 17), 0, "%s", result.out.bytes);
     expect_success(result);
-    expect_words(TRUZZ("record", "-i", "in", "-o", "trace", "--", OWN_SERVER), 0, "packets");
+    expect_ending(TRUZZ("record", "-i", "in", "-o", "trace", "--", OWN_SERVER), 0, "packets");
 }
 
 Test(afl, auto_falls_back_for_a_program_that_only_mentions_afl)
 {
     write_text("in", "a");
-    expect_words(TRUZZ("edges", "-i", "in", "--", TRUZZ_PT, "--version"), 0, "passes over afl");
+    expect_ending(TRUZZ("edges", "-i", "in", "--", TRUZZ_PT, "--version"), 0, "passes over afl");
 }
 
 Test(afl, what_it_cannot_do_is_refused_with_a_remedy)
 {
     write_text("in", "a");
-    expect_words(TRUZZ("--trace", "afl", "--", GUEST("afl_stock")), 1, "CC=afl-clang-fast");
+    expect_ending(TRUZZ("--trace", "afl", "--", GUEST("afl_stock")), 1, "CC=afl-clang-fast");
     cr_expect_eq(count_files("truzz-out*"), 0);
-    expect_words(TRUZZ("--trace", "afl", "--reset", "restore", "--", OWN_SERVER), 1, "translate");
-    expect_words(TRUZZ("record", "--trace", "afl", "-i", "in", "-o", "t", "--", OWN_SERVER), 2,
-                 "no packets");
+    expect_ending(TRUZZ("--trace", "afl", "--reset", "restore", "--", OWN_SERVER), 1, "translate");
+    expect_ending(TRUZZ("record", "--trace", "afl", "-i", "in", "-o", "t", "--", OWN_SERVER), 2,
+                  "no packets");
     setenv("AFL_SKIP_BIN_CHECK", "1", true);
-    expect_words(TRUZZ("--trace", "afl", "--", GUEST("afl_stock")), 1, "before it started a fork");
+    expect_ending(TRUZZ("--trace", "afl", "--", GUEST("afl_stock")), 1, "before it started a fork");
     setenv("AFL_FORKSRV_INIT_TMOUT", "50", true);
-    expect_words(TRUZZ("--trace", "afl", "--", "sleep", "100"), 1, "no fork server in 50 ms");
+    expect_ending(TRUZZ("--trace", "afl", "--", "sleep", "100"), 1, "no fork server in 50 ms");
     setenv("AFL_FORKSRV_INIT_TMOUT", "soon", true);
-    expect_words(TRUZZ("--trace", "afl", "--", OWN_SERVER), 1, "whole number");
+    expect_ending(TRUZZ("--trace", "afl", "--", OWN_SERVER), 1, "whole number");
 }
 
 Test(afl, run_passes_output_and_endings_through)
@@ -194,8 +187,8 @@ Test(afl, run_passes_output_and_endings_through)
         cr_expect_str_eq(result.out.bytes, "3 bytes\n");
         cr_expect_str_eq(result.err.bytes, "");
         expect_success(result);
-        expect_words(TRUZZ("run", "-i", "crash", "--", programs[i]), KILLED_BY(SIGSEGV), "");
-        expect_words(TRUZZ("run", "-i", "exit", "--", programs[i]), 7, "");
+        expect_ending(TRUZZ("run", "-i", "crash", "--", programs[i]), KILLED_BY(SIGSEGV), "");
+        expect_ending(TRUZZ("run", "-i", "exit", "--", programs[i]), 7, "");
     }
 }
 
@@ -203,7 +196,7 @@ Test(afl, an_exit_status_can_count_as_a_crash)
 {
     write_text("exit", "X");
     setenv("AFL_CRASH_EXITCODE", "7", true);
-    expect_words(TRUZZ("edges", "-i", "exit", "--", OWN_SERVER), 0, "exit crashes the target");
+    expect_ending(TRUZZ("edges", "-i", "exit", "--", OWN_SERVER), 0, "exit crashes the target");
 }
 
 // The real afl-cc.
@@ -226,7 +219,7 @@ static void expect_planted_crash(const char *program, const char *words)
 {
     require_program(program);
     write_text("seeds/seed", "B"); // one bit away
-    expect_words(FUZZ("300", "-D", "--", program), 0, words);
+    expect_ending(FUZZ("300", "-D", "--", program), 0, words);
     cr_expect_gt(count_files("out/default/crashes/id:*,sig:11,*"), 0);
 }
 
@@ -240,7 +233,7 @@ Test(afl, refuses_a_target_that_never_reads)
     require_program(GUEST("afl_plain"));
     write_text("seeds/seed", "abc");
     write_text("other", "abc");
-    expect_words(FUZZ("100", "--", GUEST("afl_plain"), "other", "@@"), 1, "never read its input");
+    expect_ending(FUZZ("100", "--", GUEST("afl_plain"), "other", "@@"), 1, "never read its input");
 }
 
 Test(afl, fuzzes_a_libfuzzer_harness)
@@ -252,7 +245,7 @@ Test(afl, fuzzes_a_libfuzzer_harness)
     char *command = strstr(triage.out.bytes, "reproduce ");
     cr_assert_not_null(command, "%s", triage.out.bytes);
     command[strcspn(command, "\n")] = '\0';
-    expect_words(RUN("/bin/sh", "-c", command + strlen("reproduce ")), KILLED_BY(SIGSEGV), "");
+    expect_ending(RUN("/bin/sh", "-c", command + strlen("reproduce ")), KILLED_BY(SIGSEGV), "");
     expect_success(triage);
 }
 
@@ -265,15 +258,16 @@ Test(afl, a_sanitizer_finding_is_a_crash)
 {
     require_program(GUEST("afl_asan"));
     write_text("in", "O");
-    expect_words(TRUZZ("edges", "-i", "in", "--", GUEST("afl_asan")), 0, "with signal 6");
-    expect_words(TRUZZ("edges", "-i", "in", "-m", "200", "--trace", "afl", "--", GUEST("afl_asan")),
-                 1, "-m none");
+    expect_ending(TRUZZ("edges", "-i", "in", "--", GUEST("afl_asan")), 0, "with signal 6");
+    expect_ending(
+        TRUZZ("edges", "-i", "in", "-m", "200", "--trace", "afl", "--", GUEST("afl_asan")), 1,
+        "-m none");
 }
 
 Test(afl, translate_still_runs_a_build)
 {
     require_program(GUEST("afl_persistent"));
     write_text("in", "C");
-    expect_words(TRUZZ("edges", "--trace", "translate", "-i", "in", "--", GUEST("afl_persistent")),
-                 0, "with signal 11");
+    expect_ending(TRUZZ("edges", "--trace", "translate", "-i", "in", "--", GUEST("afl_persistent")),
+                  0, "with signal 11");
 }

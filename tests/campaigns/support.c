@@ -7,13 +7,6 @@
 
 #include "base/memory.h"
 
-void expect_ending(struct result result, int status, const char *words)
-{
-    expect_status(&result, status);
-    expect_message(&result, words);
-    result_close(&result);
-}
-
 bool file_mentions(const char *path, const char *words)
 {
     struct contents contents = read_contents(path);

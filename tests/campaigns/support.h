@@ -7,8 +7,6 @@
 #define START(...)          job_start(&(struct command){.words = {TRUZZ_PT, __VA_ARGS__}})
 
 // Expects this status and these words on stderr, and closes the result.
-void expect_ending(struct result result, int status, const char *words);
-
 bool file_mentions(const char *path, const char *words);
 
 // Asks a campaign to stop, and expects it to end well.

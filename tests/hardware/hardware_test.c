@@ -85,8 +85,8 @@ static struct run run_text(struct bench *bench, const char *text)
     return run;
 }
 
-static struct run expect_ending(struct bench *bench, const char *text, enum outcome outcome,
-                                int code)
+static struct run expect_outcome(struct bench *bench, const char *text, enum outcome outcome,
+                                 int code)
 {
     struct run run = run_text(bench, text);
     cr_assert(run.outcome == outcome && run.code == code, "%s on '%s': outcome %d, code %d; %s",
@@ -96,7 +96,7 @@ static struct run expect_ending(struct bench *bench, const char *text, enum outc
 
 static void expect_lost(struct bench *bench, const char *text, const char *words)
 {
-    struct run run = expect_ending(bench, text, OUTCOME_LOST, 0);
+    struct run run = expect_outcome(bench, text, OUTCOME_LOST, 0);
     assert_mentions(run.why_lost, words);
     cr_assert_eq(run.edges.count, 0);
 }
@@ -116,7 +116,7 @@ static char *listing_of(const struct bench *bench, const struct run *run)
 
 static void expect_oracle(struct bench *bench, const char *text, enum outcome outcome, int code)
 {
-    struct run run = expect_ending(bench, text, outcome, code);
+    struct run run = expect_outcome(bench, text, outcome, code);
     char *listing = listing_of(bench, &run);
     char *wanted = oracle_listing(text, bench->command[0], bench->command[1]);
     cr_assert_str_eq(listing, wanted, "%s on '%s'", bench->command[0], text);
@@ -148,7 +148,7 @@ Test(hardware, runs_a_static_program)
 {
     struct bench bench;
     bench_open(&bench, GUEST("basic_static_pie"));
-    cr_assert_gt(expect_ending(&bench, "!", OUTCOME_EXIT, 3).edges.count, 100);
+    cr_assert_gt(expect_outcome(&bench, "!", OUTCOME_EXIT, 3).edges.count, 100);
     bench_close(&bench);
 }
 
@@ -185,8 +185,8 @@ Test(hardware, tells_exits_crashes_and_hangs_apart)
     expect_oracle(&bench, "null", OUTCOME_CRASH, SIGSEGV);
     expect_oracle(&bench, "abort", OUTCOME_CRASH, SIGABRT);
     bench.harness.executor->timeout_ms = 100;
-    expect_ending(&bench, "sleep", OUTCOME_HANG, 0);
-    expect_ending(&bench, "spin", OUTCOME_HANG, 0);
+    expect_outcome(&bench, "sleep", OUTCOME_HANG, 0);
+    expect_outcome(&bench, "spin", OUTCOME_HANG, 0);
     bench.harness.executor->timeout_ms = PATIENCE;
     expect_oracle(&bench, "", OUTCOME_EXIT, 0);
     cr_assert_eq(bench.stepper.servers, 1);
@@ -197,8 +197,8 @@ Test(hardware, sweeps_after_each_run)
 {
     struct bench bench;
     bench_open(&bench, GUEST("litters"));
-    expect_ending(&bench, "one", OUTCOME_EXIT, 0);
-    expect_ending(&bench, "two", OUTCOME_EXIT, 0);
+    expect_outcome(&bench, "one", OUTCOME_EXIT, 0);
+    expect_outcome(&bench, "two", OUTCOME_EXIT, 0);
     bench_close(&bench);
 }
 
@@ -219,8 +219,8 @@ Test(hardware, shows_the_output_of_a_repeated_input_once)
     bench.options.show_output = true;
     cr_assert(freopen("output", "w", stdout));
     start(&bench);
-    expect_ending(&bench, "", OUTCOME_EXIT, 0);
-    expect_ending(&bench, "", OUTCOME_EXIT, 0);
+    expect_outcome(&bench, "", OUTCOME_EXIT, 0);
+    expect_outcome(&bench, "", OUTCOME_EXIT, 0);
     cr_assert_eq(bench.stepper.workers, 3);
     bench_close(&bench);
 
@@ -235,11 +235,11 @@ Test(hardware, loads_a_late_library_once_ahead_of_the_fork)
     prepare(&bench, GUEST("uses_plugin"), 2);
     bench.options.load_once = true;
     start(&bench);
-    struct run run = expect_ending(&bench, "first", OUTCOME_EXIT, 0);
+    struct run run = expect_outcome(&bench, "first", OUTCOME_EXIT, 0);
     char *listing = listing_of(&bench, &run);
     assert_mentions(listing, "libplugin.so+");
     free(listing);
-    cr_assert_eq(expect_ending(&bench, "first", OUTCOME_EXIT, 0).branches, run.branches);
+    cr_assert_eq(expect_outcome(&bench, "first", OUTCOME_EXIT, 0).branches, run.branches);
     cr_assert(bench.stepper.servers == 2 && bench.stepper.workers == 3);
     bench_close(&bench);
 }
@@ -316,7 +316,7 @@ Test(hardware, saves_a_run_that_decodes_to_the_same_edges)
     prepare(&bench, GUEST("uses_library"), 2);
     bench.options.keep_packets = true;
     start(&bench);
-    struct run run = expect_ending(&bench, "saved", OUTCOME_EXIT, 0);
+    struct run run = expect_outcome(&bench, "saved", OUTCOME_EXIT, 0);
     struct error *error = &bench.error;
     struct trace_file file;
     struct code_images images = {0};
@@ -366,7 +366,7 @@ static void expect_choice(struct bench *bench, const char *name, const char *wor
     cr_assert_str_eq(bench->harness.trace_name, name, "%s", bench->notes);
     assert_mentions(bench->notes, words);
     assert_mentions(bench->notes, "faster");
-    cr_assert_gt(expect_ending(bench, "more", OUTCOME_EXIT, 0).edges.count, 0);
+    cr_assert_gt(expect_outcome(bench, "more", OUTCOME_EXIT, 0).edges.count, 0);
     bench_close(bench);
 }
 

@@ -240,10 +240,8 @@ Test(report, writes_through_a_link_to_a_new_file)
 
 static void expect_refusal(struct result result, int status, const char *words)
 {
-    expect_status(&result, status);
-    expect_message(&result, words);
     cr_expect_eq(result.out.size, 0);
-    result_close(&result);
+    expect_ending(result, status, words);
 }
 
 Test(report, refuses_what_it_cannot_do_and_spares_an_earlier_page)

@@ -119,6 +119,13 @@ void expect_success(struct result result)
     result_close(&result);
 }
 
+void expect_ending(struct result result, int status, const char *words)
+{
+    expect_status(&result, status);
+    expect_message(&result, words);
+    result_close(&result);
+}
+
 void pause_or_give_up(unsigned polls, const char *condition)
 {
     cr_assert(polls < PATIENCE_SECONDS * (1000000 / POLL_MICROS), "gave up waiting for %s",

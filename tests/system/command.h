@@ -45,6 +45,8 @@ void expect_status(const struct result *result, int status);
 void expect_message(const struct result *result, const char *words);
 // Expects status 0, and closes the result.
 void expect_success(struct result result);
+// Expects this status and these words on stderr, and closes the result.
+void expect_ending(struct result result, int status, const char *words);
 
 // Waits for `condition` for as long as a healthy program on a busy machine could need.
 #define AWAIT(condition)                                                                           \

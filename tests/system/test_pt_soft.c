@@ -19,13 +19,6 @@ WORKSPACE_SUITE(decode);
 static const char *const decoders[] = {"--decoder=fast", "--decoder=libipt"};
 
 // Closes the result.
-static void expect_ending(struct result result, int status, const char *words)
-{
-    expect_status(&result, status);
-    expect_message(&result, words);
-    result_close(&result);
-}
-
 static void expect_lost(struct result result, const char *words)
 {
     cr_expect_eq(result.out.size, 0, "an incomplete trace gave edges");

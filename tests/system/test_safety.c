@@ -14,13 +14,6 @@ static void expect_printed(struct result result, const char *present, const char
     result_close(&result);
 }
 
-static void expect_failure(struct result result, const char *message)
-{
-    expect_status(&result, 1);
-    expect_message(&result, message);
-    result_close(&result);
-}
-
 // Skips the test on a kernel for which a campaign warns of something that it cannot enforce.
 static void require_whole_sandbox(void)
 {
@@ -47,15 +40,15 @@ Test(safety, options_open_a_path_or_everything)
         "done", "refused");
     expect_printed(TRUZZ("run", "-i", "input", "--no-sandbox", "--", guest, "b"), "done",
                    "refused");
-    expect_failure(TRUZZ("run", "-i", "input", "--allow-write", "absent", "--", guest),
-                   "create it first");
+    expect_ending(TRUZZ("run", "-i", "input", "--allow-write", "absent", "--", guest), 1,
+                  "create it first");
 }
 
 Test(safety, a_server_on_a_port_is_recognised)
 {
     require_whole_sandbox();
-    expect_failure(TRUZZ("-i", "input", "-t", "100", "--", GUEST("serves_port"), "0"),
-                   "waits on a socket");
+    expect_ending(TRUZZ("-i", "input", "-t", "100", "--", GUEST("serves_port"), "0"), 1,
+                  "waits on a socket");
 }
 
 Test(safety, a_campaign_outlives_floods)
@@ -64,8 +57,8 @@ Test(safety, a_campaign_outlives_floods)
     write_text("seeds/1", "t+");
     write_text("seeds/2", "f+");
     write_text("seeds/3", "calm");
-    expect_failure(TRUZZ("run", "-i", "seeds/1", "--", GUEST("floods"), "@@"),
-                   "processes and threads");
+    expect_ending(TRUZZ("run", "-i", "seeds/1", "--", GUEST("floods"), "@@"), 1,
+                  "processes and threads");
     struct result result = TRUZZ("-i", "seeds", "-o", "out", "-s", "1", "-E", "20", "-t", "10000",
                                  "--", GUEST("floods"), "@@");
     expect_message(&result, "processes and threads");

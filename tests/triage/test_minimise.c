@@ -14,13 +14,6 @@ static void expect_contents(const char *path, const char *text)
     free(contents.bytes);
 }
 
-static void expect_refusal(struct result result, const char *words)
-{
-    expect_status(&result, 1);
-    expect_message(&result, words);
-    result_close(&result);
-}
-
 Test(minimise, tmin_keeps_the_cause_and_not_just_the_signal)
 {
     static const char *const cases[][2] = {
@@ -70,12 +63,12 @@ Test(minimise, nothing_is_overwritten)
     write_text("in/a", "Na");
     write_text("taken/b", "mine");
     const char *target = GUEST("five_bugs");
-    expect_refusal(TRUZZ("tmin", "-i", "in/a", "-o", "in/../in/a", "--", target), "the input");
-    expect_refusal(TRUZZ("tmin", "-i", "in/a", "-o", "taken/b", "--", target), "exists");
-    expect_refusal(TRUZZ("tmin", "-i", "in/a", "-o", "new", "-H", "--", target), "drop -H");
-    expect_refusal(TRUZZ("cmin", "-i", "in", "-o", "in/out", "--", target), "within the input");
-    expect_refusal(TRUZZ("cmin", "-i", "in", "-o", "taken", "--", target), "not empty");
-    expect_refusal(TRUZZ("cmin", "-i", "in", "-o", "new", "--", target), "-C");
+    expect_ending(TRUZZ("tmin", "-i", "in/a", "-o", "in/../in/a", "--", target), 1, "the input");
+    expect_ending(TRUZZ("tmin", "-i", "in/a", "-o", "taken/b", "--", target), 1, "exists");
+    expect_ending(TRUZZ("tmin", "-i", "in/a", "-o", "new", "-H", "--", target), 1, "drop -H");
+    expect_ending(TRUZZ("cmin", "-i", "in", "-o", "in/out", "--", target), 1, "within the input");
+    expect_ending(TRUZZ("cmin", "-i", "in", "-o", "taken", "--", target), 1, "not empty");
+    expect_ending(TRUZZ("cmin", "-i", "in", "-o", "new", "--", target), 1, "-C");
     expect_contents("in/a", "Na");
     expect_contents("taken/b", "mine");
     cr_expect_eq(count_files("in/*") + count_files("new"), 1);
