@@ -6,7 +6,6 @@
 #define OPTIONS(executions) "-o", "out", "-s", "1", "-E", executions
 #define START(...)          job_start(&(struct command){.words = {TRUZZ_PT, __VA_ARGS__}})
 
-// Expects this status and these words on stderr, and closes the result.
 bool file_mentions(const char *path, const char *words);
 
 // Asks a campaign to stop, and expects it to end well.
