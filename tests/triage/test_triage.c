@@ -249,6 +249,16 @@ Test(triage, runs_the_target_as_the_campaign_did_from_any_directory)
     json_decref(root);
 }
 
+Test(triage, a_reproducer_fills_only_the_first_mark_of_a_word)
+{
+    write_inputs("n");
+    json_t *root = parse(
+        TRUZZ("triage", "in", "--json", "--no-minimise", "--", GUEST("mishaps"), "@@", "@@,@@"));
+    const char *command = text_of(bug_at(root, 0), "command");
+    cr_expect(strstr(command, "/in/n,@@"), "%s", command);
+    json_decref(root);
+}
+
 Test(triage, says_what_is_missing)
 {
     write_inputs("n");

@@ -28,15 +28,12 @@ static void put_plain_run(FILE *out, char *const *command, const char *input)
     bool is_named = false;
     put_word(out, "", command[0]);
     for (char *const *word = command + 1; *word; word++) {
-        struct draft filled;
-        FILE *text = draft_open(&filled);
-        const char *rest = *word;
-        for (const char *at; (at = strstr(rest, "@@")); rest = at + strlen("@@"))
-            fprintf(text, "%.*s%s", (int)(at - rest), rest, input);
-        fputs(rest, text);
-        is_named |= rest != *word;
-        put_word(out, " ", draft_finish(&filled));
-        free(filled.text);
+        const char *mark = strstr(*word, "@@");
+        char *filled = mark ? format_string("%.*s%s%s", (int)(mark - *word), *word, input, mark + 2)
+                            : format_string("%s", *word);
+        is_named |= mark != NULL;
+        put_word(out, " ", filled);
+        free(filled);
     }
     if (!is_named)
         put_word(out, " < ", input);
