@@ -259,6 +259,27 @@ Test(triage, a_reproducer_fills_only_the_first_mark_of_a_word)
     json_decref(root);
 }
 
+Test(triage, a_stop_neither_trusts_nor_replaces_an_earlier_minimised_input)
+{
+    write_inputs("nxx");
+    expect_success(TRUZZ("triage", "in", "-o", "small", "--", GUEST("mishaps")));
+    glob_t earlier = find_files("small/*");
+    cr_assert_eq(earlier.gl_pathc, 1);
+    write_text(earlier.gl_pathv[0], "h");
+
+    struct job job =
+        job_start(&(struct command){.words = {TRUZZ_PT, "triage", "in", "-o", "small", "-t",
+                                              "600000", "--", GUEST("mishaps")}});
+    sleep(2); // to reach that file, which hangs; an earlier stop must do no harm either
+    kill(job.pid, SIGINT);
+    struct result result = job_finish(&job);
+    expect_status(&result, KILLED_BY(SIGINT));
+    cr_expect_null(strstr(result.out.bytes, earlier.gl_pathv[0]), "%s", result.out.bytes);
+    cr_expect(file_holds(earlier.gl_pathv[0], "h"));
+    result_close(&result);
+    globfree(&earlier);
+}
+
 Test(triage, says_what_is_missing)
 {
     write_inputs("n");

@@ -68,14 +68,14 @@ bool bug_nominate(struct bug *bug, size_t index, const struct diagnosis *diagnos
 }
 
 // Takes over `data`, which replaces the bug's input if it is no longer and shows the bug every
-// time.
-static bool adopt(struct bug *bug, uint8_t *data, size_t size, struct examiner *examiner,
-                  struct error *error)
+// time, and at least `min_repeats` times if we are told to stop.
+static bool adopt(struct bug *bug, uint8_t *data, size_t size, unsigned min_repeats,
+                  struct examiner *examiner, struct error *error)
 {
     struct trial trial = {0};
     bool ok = size > bug->size || try_input(examiner, (struct input){data, (uint32_t)size},
                                             &bug->diagnosis, &trial, error);
-    if (!ok || size > bug->size || trial.repeats < trial.tries) {
+    if (!ok || size > bug->size || trial.repeats < trial.tries || trial.repeats < min_repeats) {
         free(data);
         return ok;
     }
@@ -103,22 +103,23 @@ static bool proceed(void *watcher, const struct shrink *shrink)
            pace_elapsed_ms(&watch->pace) < MINIMISE_LIMIT_MS;
 }
 
-// It goes on from what an earlier triage has left at `path`.
-static bool minimise(struct bug *bug, const char *path, struct examiner *examiner,
-                     struct error *error)
+// Goes on from what an earlier triage has left at the bug's path, if that still shows the bug.
+static bool resume(struct bug *bug, struct examiner *examiner, struct error *error)
 {
     uint8_t *earlier;
     size_t size;
     struct error absent;
-    if (file_read(path, INPUT_MAX_SIZE, &earlier, &size, &absent) &&
-        !adopt(bug, earlier, size, examiner, error))
-        return false;
+    return !file_read(bug->path, INPUT_MAX_SIZE, &earlier, &size, &absent) ||
+           adopt(bug, earlier, size, STEADINESS_TRIES, examiner, error);
+}
 
+static bool minimise(struct bug *bug, struct examiner *examiner, struct error *error)
+{
     struct watch watch = {bug, examiner, .pace = {0}};
     struct shrink shrink = {duplicate(bug->data, bug->size), bug->size, .proceed = proceed,
                             .watcher = &watch};
     if (minimise_crash(&shrink, examiner, &bug->diagnosis, error))
-        return adopt(bug, shrink.data, shrink.size, examiner, error);
+        return adopt(bug, shrink.data, shrink.size, 0, examiner, error);
     free(shrink.data);
     return false;
 }
@@ -143,9 +144,16 @@ bool bug_make_reproducer(struct bug *bug, struct examiner *examiner,
     if (setup->output && !bug_is_flaky(bug) && !examiner_must_stop(examiner)) {
         bug->path = format_string("%s/%s-%s%s%s", setup->output, bug_kind_id(bug->diagnosis.kind),
                                   bug->id, extension ? "." : "", extension ? extension : "");
-        if (!minimise(bug, bug->path, examiner, error))
+        if (!resume(bug, examiner, error))
             return false;
-        bug->path = store(bug, bug->path, setup);
+        if (examiner_must_stop(examiner)) { // an earlier file is neither trusted nor replaced
+            free(bug->path);
+            bug->path = NULL;
+        } else if (minimise(bug, examiner, error)) {
+            bug->path = store(bug, bug->path, setup);
+        } else {
+            return false;
+        }
     }
     if (!bug->path)
         bug->path = format_string("%s", bug->inputs[0]);
