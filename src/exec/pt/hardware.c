@@ -22,7 +22,7 @@ struct hardware {
     struct engine engine;
     struct capture capture;
     struct hardware_layout layout;
-    struct error why_lost;
+    struct error why_lost[BATCH_MAX_INPUTS];
 };
 
 // The server.
@@ -70,7 +70,7 @@ static struct run lost(const char *why)
 }
 
 // Has the server fork a worker, and waits for its end. False if the server is gone.
-static bool run_worker(struct hardware *self, struct run *run)
+static bool run_worker(struct hardware *self, struct run *run, struct error *why_lost)
 {
     struct engine *engine = &self->engine;
     uint64_t limit = self->executor.timeout_ms ? self->executor.timeout_ms * 1000UL : INT64_MAX;
@@ -84,7 +84,7 @@ static bool run_worker(struct hardware *self, struct run *run)
             return false;
         if (event == EVENT_WORKER_ENDED) {
             if (troubled)
-                *run = lost(self->why_lost.message);
+                *run = lost(why_lost->message);
             else if (killed && executor_must_stop(&self->executor))
                 *run = lost(NULL);
             else
@@ -93,7 +93,7 @@ static bool run_worker(struct hardware *self, struct run *run)
         }
         if (event != EVENT_QUIET && !troubled) {
             troubled = true;
-            error_set(&self->why_lost, "%s",
+            error_set(why_lost, "%s",
                       event == EVENT_TROUBLE ? engine->trouble.message : OVERWRITTEN_MESSAGE);
         }
         if (!killed && (troubled || executor_must_stop(&self->executor)))
@@ -130,7 +130,7 @@ static bool observe(struct hardware *self, struct run *run, bool *again, struct 
 }
 
 static bool run_input(struct hardware *self, struct input input, struct run *run,
-                      struct error *error)
+                      struct error *why_lost, struct error *error)
 {
     struct scratch *scratch = self->options.scratch;
     bool again = true;
@@ -139,7 +139,7 @@ static bool run_input(struct hardware *self, struct input input, struct run *run
         self->engine.channel.shared->setup.muted = attempt > 0;
         if (!scratch_put_input(scratch, input, error))
             return false;
-        if (!run_worker(self, run)) {
+        if (!run_worker(self, run, why_lost)) {
             const char *flood = process_flood(&self->engine.channel.process);
             *run = lost(flood ? flood : SERVER_DIED_MESSAGE);
             channel_stop(&self->engine.channel);
@@ -163,7 +163,8 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
         uint32_t tries = 0;
         do {
             runs[i] = lost(NULL);
-            if (!executor_must_stop(executor) && !run_input(self, inputs[i], &runs[i], error))
+            if (!executor_must_stop(executor) &&
+                !run_input(self, inputs[i], &runs[i], &self->why_lost[i], error))
                 return false;
             runs[i].retries = tries++;
         } while (trace_edges_want_retry(self->options.decoding, &runs[i]) && !executor->hasty);
