@@ -252,6 +252,10 @@ Test(report, refuses_what_it_cannot_do_and_spares_an_earlier_page)
     expect_refusal(TRUZZ("report"), 2, "needs a campaign's folder");
     expect_refusal(TRUZZ("report", "out", "--trace", "afl"), 2, "needs addresses");
     expect_refusal(TRUZZ("report", "out", "-o", "x", "--drcov", "x"), 2, "the same file");
+    expect_refusal(TRUZZ("report", "out", "-o", "x", "--drcov", "./x"), 2, "the same file");
+    cr_assert_eq(symlink("page.html", "link"), 0);
+    expect_refusal(TRUZZ("report", "out", "-o", "page.html", "--drcov", "link"), 2,
+                   "the same file");
     expect_refusal(TRUZZ("report", "photos"), 1, "holds no campaign");
     expect_refusal(TRUZZ("report", "out", "-o", "no/page.html"), 1, "cannot write no/page.html");
     expect_refusal(TRUZZ("report", "out", "-o", "photos"), 1, "Is a directory");

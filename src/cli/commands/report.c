@@ -10,6 +10,7 @@
 #include "audit/report/drcov.h"
 #include "audit/report/report.h"
 #include "base/figures.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/replay.h"
@@ -20,12 +21,20 @@ enum {
     DEFAULT_SECONDS = 60,
 };
 
+// The file need not exist yet.
+static bool name_one_file(const char *a, const char *b)
+{
+    char *name_a = strdupa(a), *name_b = strdupa(b);
+    return file_is_same(a, b) || (strcmp(basename(name_a), basename(name_b)) == 0 &&
+                                  file_is_same(dirname(name_a), dirname(name_b)));
+}
+
 static bool check(const struct options *options, struct error *error)
 {
     if (options->trace == TRACE_AFL)
         return fail(error,
                     "a report needs addresses, which --trace afl does not give; leave it out");
-    if (options->output && options->drcov && strcmp(options->output, options->drcov) == 0)
+    if (options->output && options->drcov && name_one_file(options->output, options->drcov))
         return fail(error, "-o and --drcov name the same file; give each its own");
     return true;
 }
