@@ -109,3 +109,11 @@ Test(refusal, edges_says_why_it_has_none)
     expect_message(&result, "check --module");
     result_close(&result);
 }
+
+Test(refusal, the_fixed_input_file_must_not_be_an_input)
+{
+    write_text("input", "abc");
+    expect_failure(TRUZZ("run", "-i", "input", "-f", "./input", "--", GUEST("basic_pie")), 1,
+                   "-f would overwrite the input", "a copy");
+    cr_expect(file_holds("input", "abc"));
+}

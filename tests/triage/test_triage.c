@@ -280,6 +280,19 @@ Test(triage, a_stop_neither_trusts_nor_replaces_an_earlier_minimised_input)
     globfree(&earlier);
 }
 
+// For compare, a third --trace is a mistake.
+Test(triage, reads_the_stored_options_as_the_campaign_did)
+{
+    write_text("in/seed", "xx");
+    expect_success(TRUZZ("-i", "in", "-o", "out", "-E", "1", "--trace=translate",
+                         "--trace=translate", "--trace=translate", "-f", "fixed", "--",
+                         GUEST("five_bugs"), "fixed"));
+    write_text("out/default/crashes/id:000009", "xxNx");
+    json_t *root = parse(TRUZZ("triage", "out", "--json", "--no-minimise"));
+    expect_group(root, "null dereference", "id:000009");
+    json_decref(root);
+}
+
 Test(triage, says_what_is_missing)
 {
     write_inputs("n");
