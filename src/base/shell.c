@@ -21,7 +21,7 @@ static void put_escaped(FILE *out, const char *word)
     fputc('\'', out);
 }
 
-static void put_quoted(FILE *out, const char *word)
+void shell_quote(FILE *out, const char *word)
 {
     char *printable = text_printable(word);
     bool has_controls = strcmp(printable, word) != 0;
@@ -51,7 +51,7 @@ char *shell_line(char *const *words)
         if (**word && !(*word)[strspn(*word, harmless)])
             fputs(*word, out);
         else
-            put_quoted(out, *word);
+            shell_quote(out, *word);
     }
     return draft_finish(&line);
 }

@@ -37,7 +37,7 @@ void record_setup(FILE *out, const struct campaign_facts *facts)
             put_line(out, *variable);
     fputs("# command line:\n", out);
     for (char *const *word = facts->invocation; *word; word++) {
-        put_quoted(out, *word);
+        shell_quote(out, *word);
         fputc(word[1] ? ' ' : '\n', out);
     }
 }
