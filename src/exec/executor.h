@@ -60,6 +60,7 @@ struct executor {
     uint32_t timeout_ms;               // for each run; 0 is no limit
     const volatile sig_atomic_t *stop; // if set and non-zero, the rest of a batch is lost at once
     bool hasty;                        // a run that is lost by chance is not tried again
+    struct site_list only_sites;       // a hint to a spy, for which other sites are lost time
 };
 
 static inline bool executor_must_stop(const struct executor *executor)

@@ -2,15 +2,25 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 
 #include "base/memory.h"
 #include "exec/heap_report.h"
+#include "exec/runs.h"
 
 void job_close(struct job *job)
 {
     free(job->hits);
     playback_close(&job->playback);
+}
+
+void job_listen(struct job *job, struct site_list sites)
+{
+    uint8_t *muted = job->shared->tape.muted;
+    size_t known = job->playback.sites->count;
+    memset(muted, sites.count ? OPERANDS_PER_SITE : 0, known);
+    for (size_t i = 0; i < sites.count; i++)
+        if (sites.ids[i] < known)
+            muted[sites.ids[i]] = 0;
 }
 
 void job_begin(struct job *job, const struct input *inputs, size_t count, struct run *runs)
@@ -37,8 +47,7 @@ void job_begin(struct job *job, const struct input *inputs, size_t count, struct
 // Only now have the arrays of hits and operands stopped moving.
 void job_end(struct job *job)
 {
-    for (size_t i = 0, first = 0; i < job->count; first += job->runs[i++].edges.count)
-        job->runs[i].edges.hits = job->runs[i].edges.count ? job->hits + first : NULL;
+    runs_point_at_hits(job->runs, job->count, job->hits);
     for (size_t i = 0, first = 0; i < job->count; first += job->runs[i++].operands.count)
         job->runs[i].operands.items =
             job->runs[i].operands.count ? job->playback.items + first : NULL;
@@ -102,11 +111,7 @@ static uint32_t harvest(struct shared *shared)
 
 void job_record_ending(struct job *job, int status, bool timed_out)
 {
-    struct run run = {OUTCOME_EXIT, .code = WEXITSTATUS(status)};
-    if (WIFSIGNALED(status))
-        run = (struct run){OUTCOME_CRASH, .code = WTERMSIG(status)};
-    if (timed_out && run.outcome == OUTCOME_CRASH && run.code == SIGKILL)
-        run = (struct run){.outcome = OUTCOME_HANG};
+    struct run run = run_of_status(status, timed_out);
     struct results *results = &job->shared->results;
     struct heap_fault *fault = &job->heap_faults[job->done];
     if (job->checked_space && heap_report_read(&results->heap, job->checked_space, fault))

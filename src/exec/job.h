@@ -28,6 +28,9 @@ struct job {
 void job_close(struct job *job);
 
 // Ends the life of the last batch's edge sets and messages.
+// Keeps the operands of all other sites off the tape.
+void job_listen(struct job *job, struct site_list sites);
+
 void job_begin(struct job *job, const struct input *inputs, size_t count, struct run *runs);
 // Gives the runs their edge sets, once all are recorded.
 void job_end(struct job *job);

@@ -28,6 +28,14 @@ struct operands {
     uint8_t left[OPERAND_MAX_BYTES], right[OPERAND_MAX_BYTES];
 };
 
+// The sites whose operands are wanted. With none listed, all are.
+struct site_list {
+    const uint32_t *ids;
+    size_t count;
+};
+
+#define ALL_SITES ((struct site_list){0})
+
 // In the order of execution, from the snapshot on.
 struct operand_log {
     const struct operands *items;

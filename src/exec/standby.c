@@ -27,6 +27,7 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
     }
     started->timeout_ms = executor->timeout_ms;
     started->stop = executor->stop;
+    started->only_sites = executor->only_sites;
     bool ok = started->run(started, inputs, count, runs, error);
     executor->prelude = started->prelude;
     return ok;

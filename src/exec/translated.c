@@ -7,6 +7,7 @@
 #include "exec/engine.h"
 #include "exec/job.h"
 #include "exec/pt/soft_tracer.h"
+#include "exec/runs.h"
 
 enum {
     // A hang is noticed within a quarter of the time-out, and a dead server within the longest
@@ -28,11 +29,6 @@ struct translated {
     bool wants_fresh_worker;
     struct edge_hit *prelude;
 };
-
-static bool told_to_stop(const struct translated *self)
-{
-    return self->executor.stop && *self->executor.stop;
-}
 
 static bool sweep(struct translated *self, struct error *error)
 {
@@ -69,7 +65,7 @@ static bool await_snapshot(struct translated *self, struct error *error)
     limit_ms = limit_ms && limit_ms < START_LIMIT_MS ? START_LIMIT_MS : limit_ms;
     engine->waited = 0;
 
-    while (!engine->channel.server_waits && !told_to_stop(self)) {
+    while (!engine->channel.server_waits && !executor_must_stop(&self->executor)) {
         enum event event = engine_step(engine, LONGEST_TICK_MICROS);
         if (event == EVENT_CACHE_STALE && !engine_start(engine, error))
             return false;
@@ -123,7 +119,8 @@ static enum event let_run(struct translated *self, uint32_t *running, struct err
     else
         channel_answer_worker(&engine->channel, 0);
 
-    for (engine->waited = 0; (!limit || engine->waited < limit) && !told_to_stop(self);) {
+    for (engine->waited = 0;
+         (!limit || engine->waited < limit) && !executor_must_stop(&self->executor);) {
         enum event event = engine_step(engine, (uint32_t)tick);
         uint32_t done = job->shared->results.done;
         if (done > *running && done < job->count) {
@@ -151,7 +148,7 @@ static const char *why_lost(const struct translated *self, enum event event, boo
     if (event == EVENT_TROUBLE)
         return self->engine.trouble.message;
     if (!served)
-        return "the fork server died, perhaps by the target's hand";
+        return SERVER_DIED_MESSAGE;
     return credible ? NULL : OVERWRITTEN_MESSAGE;
 }
 
@@ -168,7 +165,8 @@ static bool retire_worker(struct translated *self, enum event event, uint32_t ru
 
     // A time-out blames no run that began as we acted on it.
     bool timed_out = event == EVENT_QUIET && job->done == running;
-    bool cut_short = job->done < job->count && !(event == EVENT_QUIET && told_to_stop(self));
+    bool cut_short =
+        job->done < job->count && !(event == EVENT_QUIET && executor_must_stop(&self->executor));
     bool has_verdict = cut_short && !why && (timed_out || event == EVENT_WORKER_ENDED);
     if (has_verdict)
         job_record_ending(job, engine->status, timed_out);
@@ -215,9 +213,10 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
         return false;
     self->wants_fresh_worker = false;
 
+    job_listen(&self->job, executor->only_sites);
     job_begin(&self->job, inputs, count, runs);
     while (self->job.done < count) {
-        if (told_to_stop(self))
+        if (executor_must_stop(&self->executor))
             job_record_lost(&self->job, NULL);
         else if (!(self->engine.phase == PHASE_RUNNING ? advance(self, error)
                                                        : await_snapshot(self, error)))

@@ -30,7 +30,7 @@ static bool run_probes(struct probes *probes, struct executor *executor, uint64_
     bool ok = true;
     for (; ok && probes_fill(probes, &batch, (struct origin){0}); batch.count = 0) {
         ok = executor->run(executor, batch.inputs, batch.count, batch.runs, error);
-        if (ok && executor->stop && *executor->stop)
+        if (ok && executor_must_stop(executor))
             ok = fail(error, "interrupted");
         if (ok)
             probes_digest(probes, &batch);

@@ -25,6 +25,7 @@ struct campaign {
     struct truzz_ranking ranking;
     size_t ranked;      // entries that have been given their first rank
     uint64_t next_cull; // in executions
+    uint64_t rounds;
 };
 
 struct campaign_options campaign_defaults(void)
@@ -126,40 +127,45 @@ bool campaign_dry_run(struct campaign *campaign, const struct seed *seeds, size_
 }
 
 // Without seed ranking, the ranking stays empty and the host makes every choice.
-static bool rank(struct campaign *campaign, const struct entry *entry, struct error *error)
+static void rank(struct campaign *campaign, const struct entry *entry)
 {
     const struct scheduler *scheduler = campaign->host.scheduler;
     struct truzz_ranked ranked = {entry->id, entry->rank, scheduler->order(scheduler, entry)};
     if (campaign->runner.setup.options.seed_rank && !truzz_ranking_put(&campaign->ranking, ranked))
-        return fail(error, "out of memory; free some, or raise `ulimit -v`");
-    return true;
+        out_of_memory();
 }
 
-static bool take_in_new_entries(struct campaign *campaign, struct error *error)
+static void take_in_new_entries(struct campaign *campaign)
 {
     struct corpus *corpus = &campaign->corpus;
-    for (; campaign->ranked < corpus->count; campaign->ranked++) {
-        const struct entry *entry = corpus->entries[campaign->ranked];
-        if (!rank(campaign, entry, error))
-            return false;
-    }
+    while (campaign->ranked < corpus->count)
+        rank(campaign, corpus->entries[campaign->ranked++]);
     uint64_t execs = campaign->runner.stats.execs;
     if (execs >= campaign->next_cull) {
         corpus_cull(corpus);
         campaign->next_cull = execs + corpus->count * CULL_EXECS_PER_ENTRY;
     }
-    return true;
+}
+
+// A round that the scheduler chose may have replaced a rank since it was put in.
+static struct entry *take_top_ranked(struct campaign *campaign)
+{
+    for (struct truzz_ranked top; truzz_ranking_take(&campaign->ranking, &top);)
+        if (campaign->corpus.entries[top.seed]->rank == top.rank)
+            return campaign->corpus.entries[top.seed];
+    return NULL;
 }
 
 static struct entry *pick_entry(struct campaign *campaign)
 {
-    struct scheduler *scheduler = campaign->host.scheduler;
-    struct truzz_ranked top = {0};
-    struct entry *entry = truzz_ranking_take(&campaign->ranking, &top)
-                              ? campaign->corpus.entries[top.seed]
-                              : scheduler->next(scheduler, &campaign->corpus, &campaign->random);
-    campaign->runner.stats.current_entry = entry->id;
-    campaign->runner.stats.current_rank = top.rank;
+    const struct host *host = &campaign->host;
+    struct campaign_stats *stats = &campaign->runner.stats;
+    struct entry *entry =
+        campaign->rounds++ % host->rounds_per_ranked == 0 ? take_top_ranked(campaign) : NULL;
+    stats->current_rank = entry ? entry->rank : 0;
+    if (!entry)
+        entry = host->scheduler->next(host->scheduler, &campaign->corpus, &campaign->random);
+    stats->current_entry = entry->id;
     return entry;
 }
 
@@ -181,6 +187,7 @@ static bool fuzz_entry(struct campaign *campaign, struct entry *entry, struct er
         .options = &campaign->runner.setup.options,
         .runner = &campaign->runner,
         .judge = &campaign->judge,
+        .began = runner_effort(&campaign->runner),
     };
     uint32_t known_edges = own_edges(campaign);
     for (size_t i = 0; i < host->stage_count && !round_is_over(&round); i++) {
@@ -188,21 +195,26 @@ static bool fuzz_entry(struct campaign *campaign, struct entry *entry, struct er
         if (!host->stages[i]->run(host->stages[i], &round, error))
             return false;
     }
+    if (host->scheduler->review)
+        host->scheduler->review(host->scheduler, &round);
     entry->stalls = round_is_stalled(&round) ? entry->stalls + 1 : 0;
     corpus_finish_round(corpus, entry);
     entry->rank = own_edges(campaign) - known_edges;
-    return rank(campaign, entry, error) &&
-           heap_check_flush(&campaign->judge.heap_check, &campaign->runner, error);
+    rank(campaign, entry);
+    return heap_check_flush(&campaign->judge.heap_check, &campaign->runner, error);
 }
 
 bool campaign_run(struct campaign *campaign, struct error *error)
 {
     // A seed was worth several tries, but one mutant is as good as the next.
     campaign->runner.setup.executor->hasty = true;
-    while (campaign->corpus.count > 0 && !runner_is_done(&campaign->runner))
-        if (!imports_take(&campaign->judge, error) || !take_in_new_entries(campaign, error) ||
-            !fuzz_entry(campaign, pick_entry(campaign), error))
+    while (campaign->corpus.count > 0 && !runner_is_done(&campaign->runner)) {
+        if (!imports_take(&campaign->judge, error))
             return false;
+        take_in_new_entries(campaign);
+        if (!fuzz_entry(campaign, pick_entry(campaign), error))
+            return false;
+    }
     corpus_cull(&campaign->corpus);
     return runner_tick(&campaign->runner, error);
 }

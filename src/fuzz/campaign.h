@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/log.h"
+#include "coverage/edge_table.h"
 #include "exec/executor.h"
 #include "fuzz/byte_analysis.h"
 #include "fuzz/dictionary.h"
@@ -73,6 +74,12 @@ struct campaign_options {
 };
 
 struct campaign_options campaign_defaults(void);
+
+// Then no choice may depend on the clock.
+static inline bool campaign_must_repeat(const struct campaign_options *options)
+{
+    return options->random_seed_given && options->max_execs;
+}
 
 // Refuses an unknown host or values that contradict each other. campaign_open does so too.
 bool campaign_check_options(const struct campaign_options *options, struct error *error);
@@ -191,6 +198,7 @@ struct campaign_setup {
     struct executor *spy;              // gives operands; or NULL
     struct executor *checker;          // gives heap faults; or NULL
     const struct module_list *modules; // the target's; or NULL
+    const struct edge_table *edges;    // that `executor` and `spy` share; or NULL
     bool edges_lack_addresses;         // those of `executor`, as in an afl-cc build
     const struct log *log;
     struct observer observer;

@@ -91,6 +91,8 @@ struct entry *corpus_add(struct corpus *corpus, struct input input, uint32_t par
         .depth = parent == NO_ENTRY ? 1 : corpus->entries[parent]->depth + 1,
         .handicap = stats->cycles,
     };
+    if (parent != NO_ENTRY)
+        entry->changes = changes_between(entry_input(corpus->entries[parent]), input);
     RESERVE(corpus->entries, corpus->capacity, corpus->count + 1);
     corpus->entries[corpus->count++] = entry;
     corpus_measure(corpus, entry, run);

@@ -3,6 +3,7 @@
 
 #include "coverage/novelty.h"
 #include "fuzz/campaign.h"
+#include "fuzz/changes.h"
 
 // Where an entry's deterministic stages go on in its next round.
 struct walk {
@@ -26,6 +27,7 @@ struct entry {
     uint32_t size;
     uint8_t *odds; // for each byte, once `analysed` (truzz/protection.h); NULL protects nothing
     uint32_t protected_bytes;
+    struct changes changes; // from its parent
 
     uint64_t path;       // the hash of its edges and buckets
     uint64_t path_runs;  // runs that took this path, if the host counts them; otherwise 0
@@ -61,6 +63,7 @@ struct corpus {
     struct novelty coverage;
     uint64_t total_cost, total_edges; // over the entries
     uint32_t largest_seed;            // bytes
+    uint32_t discoveries;             // finds of our own that had new edges
 
     struct entry **champions; // by edge id: the cheapest entry that has the edge, or NULL
     size_t champion_capacity;

@@ -89,7 +89,7 @@ static void check_reading(const struct survey *survey, struct runner *runner, st
         !runner->setup.executor->assumes_reading)
         return;
     struct run seen;
-    runner_spy(runner, &input, 1, &seen);
+    runner_spy(runner, &input, 1, ALL_SITES, &seen);
     if (seen.outcome != run->outcome || seen.code != run->code)
         return;
     run->read_input = seen.read_input;

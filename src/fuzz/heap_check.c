@@ -173,8 +173,7 @@ struct account {
 
 static struct account account_of(const struct heap_check *check, const struct runner *runner)
 {
-    const struct campaign_options *options = &runner->setup.options;
-    if (options->random_seed_given && options->max_execs)
+    if (campaign_must_repeat(&runner->setup.options))
         return (struct account){check->spent_work, check->campaign_work};
     return (struct account){check->spent_us, runner->stats.elapsed_ms * 1000};
 }

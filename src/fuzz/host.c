@@ -25,12 +25,13 @@ void host_add_feedback(struct host *host, struct feedback *feedback)
 }
 
 // What every host starts from: edge coverage, and entries that are trimmed and then analysed.
-static void add_basics(struct host *host, const struct campaign_options *options)
+static void add_basics(struct host *host, const struct recipe *recipe,
+                       const struct campaign_options *options)
 {
     host_add_feedback(host, coverage_feedback());
     host_add_stage(host, trim_stage());
     if (options->byte_analysis)
-        host_add_stage(host, analysis_stage());
+        host_add_stage(host, recipe->analysis ? recipe->analysis() : analysis_stage());
 }
 
 struct stage *afl_walk(const struct campaign_options *options)
@@ -42,13 +43,6 @@ void host_add_havoc_stages(struct host *host)
 {
     host_add_stage(host, havoc_stage(host->mutator));
     host_add_stage(host, splice_stage(host->mutator));
-}
-
-void host_add_afl_stages(struct host *host, const struct campaign_options *options)
-{
-    if (options->deterministic != DETERMINISTIC_OFF)
-        host_add_stage(host, afl_walk(options));
-    host_add_havoc_stages(host);
 }
 
 static const struct recipe *const recipes[] = {
@@ -110,7 +104,8 @@ const char *host_implied_by(const struct campaign_options *options)
 static void visit_parts(struct host *host, void (*visit)(struct host *host, struct part *part))
 {
     visit(host, &host->scheduler->part);
-    visit(host, &host->mutator->part);
+    if (host->mutator)
+        visit(host, &host->mutator->part);
     for (size_t i = 0; i < host->stage_count; i++)
         visit(host, &host->stages[i]->part);
     for (size_t i = 0; i < host->feedback_count; i++)
@@ -131,11 +126,11 @@ static void close_part(struct host *host, struct part *part)
 
 bool host_open(struct host *host, const struct campaign_options *options, struct error *error)
 {
-    *host = (struct host){0};
+    *host = (struct host){.rounds_per_ranked = 1};
     const struct recipe *recipe = find_recipe(options, error);
     if (!recipe)
         return false;
-    add_basics(host, options);
+    add_basics(host, recipe, options);
     recipe->compose(host, options);
     visit_parts(host, enlist_watcher);
     return true;

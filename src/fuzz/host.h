@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "fuzz/corpus.h"
 #include "fuzz/mutant.h"
+#include "fuzz/yield.h"
 
 enum {
     HOST_MAX_PARTS = 12, // of each kind
@@ -41,6 +42,8 @@ struct scheduler {
     uint64_t (*order)(const struct scheduler *self, const struct entry *entry);
     // How hard to fuzz the entry in the round that now begins. 0 asks for no havoc at all.
     uint32_t (*energy)(struct scheduler *self, const struct corpus *corpus, struct entry *entry);
+    // Sees each round at its end, whoever chose the entry. May be NULL.
+    void (*review)(struct scheduler *self, const struct round *round);
 };
 
 // One way to make inputs from an entry. Every round goes through all stages, in order.
@@ -70,15 +73,17 @@ struct feedback {
 
 struct host {
     struct scheduler *scheduler;
-    struct mutator *mutator;
+    uint32_t rounds_per_ranked; // the seed rank chooses one in so many; 1 as in the paper
+    struct mutator *mutator;    // or NULL
     struct stage *stages[HOST_MAX_PARTS];
     size_t stage_count;
     struct feedback *feedbacks[HOST_MAX_PARTS];
     size_t feedback_count;
     struct part *watchers[HOST_MAX_PARTS]; // those of the above that watch
     size_t watcher_count;
-    bool needs_operands;  // of every run
-    bool needs_addresses; // of every run's edges
+    bool needs_operands;      // of every run
+    bool needs_addresses;     // of every run's edges
+    struct yield havoc_yield; // in discoveries, lately: what purses are measured against
 };
 
 // Refuses an unknown host, and options that the host has no use for.

@@ -73,12 +73,14 @@ static struct entry *enqueue(struct judge *judge, struct input input, const stru
     // Twins that each put their own finds first do not do the same work twice.
     entry->rank = origin->from_twin ? 0 : entry->new_edges;
 
-    if (origin->seed_name)
+    if (origin->seed_name) {
         corpus->largest_seed = MAX(corpus->largest_seed, entry->size);
-    else if (origin->peer)
+    } else if (origin->peer) {
         judge->runner->stats.corpus_imported++;
-    else
+    } else {
         judge->runner->stats.corpus_found++;
+        corpus->discoveries += entry->new_edges > 0;
+    }
     return entry;
 }
 

@@ -17,12 +17,21 @@ static bool accepts(struct mutant *mutant, uint32_t at, uint32_t count)
     return !mutant->odds || truzz_accepts(mutant->odds + at, count, (uint8_t)draw(mutant, 256));
 }
 
+// From 0 to `limit` - 1.
+static uint32_t draw_place(struct mutant *mutant, uint32_t limit)
+{
+    uint32_t from = mutant->focus - MIN(mutant->focus, mutant->radius);
+    if (mutant->radius == 0 || from >= limit)
+        return draw(mutant, limit);
+    return from + draw(mutant, MIN(limit, mutant->focus + mutant->radius) - from);
+}
+
 // Picks `count` bytes to overwrite. NULL if there are not so many, or if protection says no.
 static uint8_t *pick(struct mutant *mutant, uint32_t count)
 {
     if (count > mutant->size)
         return NULL;
-    uint32_t at = draw(mutant, mutant->size - count + 1);
+    uint32_t at = draw_place(mutant, mutant->size - count + 1);
     return accepts(mutant, at, count) ? mutant->data + at : NULL;
 }
 
@@ -31,7 +40,7 @@ static uint8_t *pick_gap(struct mutant *mutant, uint32_t count)
 {
     if (count > mutant->max_size - mutant->size)
         return NULL;
-    uint32_t at = draw(mutant, mutant->size + 1);
+    uint32_t at = draw_place(mutant, mutant->size + 1);
     uint32_t tail = mutant->size - at;
     if (tail > 0 && !accepts(mutant, at, 1))
         return NULL;
@@ -234,22 +243,22 @@ static bool insert_donation(struct mutant *mutant)
 // Operators that change the size get few draws, because they break every offset behind them.
 // Deletion weighs as much as the insertions that need no dictionary, so that sizes do not drift.
 const struct havoc_operator havoc_operators[] = {
-    {"flip bit", 8, flip_bit},
-    {"randomise byte", 10, randomise_byte},
-    {"small byte", 4, set_small_byte},
-    {"interesting byte", 5, set_interesting_byte},
-    {"interesting word", 8, set_interesting_word},
-    {"add to byte", 8, add_to_byte},
-    {"add to word", 6, add_to_word},
-    {"copy block", 4, copy_block},
-    {"overwrite with run", 2, overwrite_run},
-    {"overwrite with token", 4, overwrite_token},
-    {"overwrite from donor", 3, overwrite_donation},
-    {"delete block", 4, delete_block},
-    {"clone block", 2, clone_block},
-    {"insert run", 1, insert_run},
-    {"insert token", 3, insert_token},
-    {"insert from donor", 1, insert_donation},
+    {"flip bit", 8, 0, flip_bit},
+    {"randomise byte", 10, 0, randomise_byte},
+    {"small byte", 4, 0, set_small_byte},
+    {"interesting byte", 5, 0, set_interesting_byte},
+    {"interesting word", 8, 0, set_interesting_word},
+    {"add to byte", 8, 0, add_to_byte},
+    {"add to word", 6, 0, add_to_word},
+    {"copy block", 4, OPERATOR_ON_BLOCKS, copy_block},
+    {"overwrite with run", 2, OPERATOR_ON_BLOCKS, overwrite_run},
+    {"overwrite with token", 4, 0, overwrite_token},
+    {"overwrite from donor", 3, OPERATOR_ON_BLOCKS, overwrite_donation},
+    {"delete block", 4, OPERATOR_RESIZES | OPERATOR_ON_BLOCKS, delete_block},
+    {"clone block", 2, OPERATOR_RESIZES | OPERATOR_ON_BLOCKS, clone_block},
+    {"insert run", 1, OPERATOR_RESIZES | OPERATOR_ON_BLOCKS, insert_run},
+    {"insert token", 3, OPERATOR_RESIZES, insert_token},
+    {"insert from donor", 1, OPERATOR_RESIZES | OPERATOR_ON_BLOCKS, insert_donation},
 };
 
 const size_t havoc_operator_count = COUNT_OF(havoc_operators);

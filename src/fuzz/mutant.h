@@ -17,11 +17,18 @@ struct mutant {
     struct random *random;
     const struct dictionary *dictionary; // or NULL
     struct input donor;                  // another entry to copy from; may be empty
+    uint32_t focus, radius;              // operators start this near `focus`; 0 is anywhere
+};
+
+enum operator_trait {
+    OPERATOR_RESIZES = 1 << 0,
+    OPERATOR_ON_BLOCKS = 1 << 1, // copies, fills or deletes a stretch of any length
 };
 
 struct havoc_operator {
     const char *name;
     uint32_t weight; // its share of the draws
+    unsigned traits; // of enum operator_trait
     // False, with nothing changed, if it does not fit this mutant or protection rejects it.
     bool (*apply)(struct mutant *mutant);
 };

@@ -51,8 +51,7 @@ void pace_set_limits(const struct pace *pace, struct judge *judge)
     judge->max_branches = MAX(pace->most_branches * BRANCH_LIMIT_FACTOR, MIN_BRANCH_LIMIT);
 
     // A campaign that must repeat keeps the dry run's long time-out, which no clock has shaped.
-    bool must_repeat = options->random_seed_given && options->max_execs;
     bool fixed = options->timeout_ms && !options->timeout_is_ceiling;
-    if (!must_repeat && !fixed)
+    if (!campaign_must_repeat(options) && !fixed)
         stats->timeout_ms = pace_timeout_ms(pace, stats->timeout_ms);
 }

@@ -41,6 +41,8 @@ bool probes_fill(struct probes *probes, struct batch *batch, struct origin origi
 
 static float fitness_of(const struct probes *probes, const struct run *run)
 {
+    if (probes->too_slow && (run->outcome == OUTCOME_HANG || run->branches >= probes->too_slow))
+        return 1;
     // Without the whole path there is no evidence of a check, so the bytes stay unprotected.
     if (run->outcome == OUTCOME_HANG || run->outcome == OUTCOME_LOST)
         return 0;

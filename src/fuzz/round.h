@@ -14,6 +14,7 @@ struct round {
     const struct campaign_options *options;
     struct runner *runner;
     struct judge *judge;
+    uint64_t began;    // as runner_effort counts, plus the effort of work on other entries
     uint32_t timeouts; // so far in this round
     uint64_t branches; // likewise, in its batches
 };

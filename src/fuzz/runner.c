@@ -12,6 +12,13 @@ enum {
     SPY_PATIENCE = 2, // times the time-out, as logging operands slows a run
 };
 
+// The model of effort.
+enum {
+    BRANCHES_PER_MICRO = 100,
+    RUN_WORK = 2000, // branches: the hand-over, the reset, and the code that is not traced
+    RECORD_WORK = 8, // likewise: writing a record of operands, and reading it twice
+};
+
 void runner_open(struct runner *runner, const struct campaign_setup *setup)
 {
     uint32_t timeout_ms = setup->options.timeout_ms;
@@ -40,9 +47,15 @@ static void explain_loss(struct runner *runner, const char *reason)
     log_note(runner->setup.log, "a run was lost: %s", reason);
 }
 
+static uint64_t work_of(const struct run *run)
+{
+    return RUN_WORK + run->branches + run->operands.count * RECORD_WORK;
+}
+
 static void count_run(struct runner *runner, const struct run *run)
 {
     struct campaign_stats *stats = &runner->stats;
+    runner->work += work_of(run);
     stats->lost_runs += run->retries;
     stats->execs += run->retries;
     if (run->outcome == OUTCOME_LOST) {
@@ -66,11 +79,13 @@ static void do_without_spy(struct runner *runner, const char *reason)
     runner->setup.spy = NULL;
 }
 
-void runner_spy(struct runner *runner, const struct input *inputs, size_t count, struct run *runs)
+void runner_spy(struct runner *runner, const struct input *inputs, size_t count,
+                struct site_list sites, struct run *runs)
 {
     struct executor *spy = runner->setup.spy;
     struct error error = {"nothing captures them for this target"};
     if (spy) {
+        spy->only_sites = sites;
         spy->stop = runner->setup.options.stop;
         spy->timeout_ms = MIN(runner->stats.timeout_ms, UINT32_MAX / SPY_PATIENCE) * SPY_PATIENCE;
     }
@@ -79,8 +94,10 @@ void runner_spy(struct runner *runner, const struct input *inputs, size_t count,
         for (size_t i = 0; i < count; i++)
             runs[i] = (struct run){.outcome = OUTCOME_LOST};
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         runner->stats.execs += runs[i].outcome != OUTCOME_LOST || runs[i].why_lost;
+        runner->work += work_of(&runs[i]);
+    }
     runner->stats.elapsed_ms = (clock_micros() - runner->started_us) / 1000;
 }
 
@@ -95,7 +112,7 @@ static void add_sightings(struct runner *runner, const struct input *inputs, siz
         if (runs[i].outcome == OUTCOME_EXIT)
             exited[exits++] = inputs[i];
     if (exits > 0)
-        runner_spy(runner, exited, exits, sightings);
+        runner_spy(runner, exited, exits, ALL_SITES, sightings);
     for (size_t i = count; exits > 0 && i-- > 0;) {
         if (runs[i].outcome != OUTCOME_EXIT || sightings[--exits].outcome != OUTCOME_EXIT)
             continue;
@@ -151,6 +168,17 @@ bool runner_repeat(struct runner *runner, struct input input, size_t count, stru
 {
     runner->setup.executor->refresh(runner->setup.executor);
     return runner_repeat_here(runner, input, count, runs, error);
+}
+
+uint64_t runner_effort(const struct runner *runner)
+{
+    return campaign_must_repeat(&runner->setup.options) ? runner->work / BRANCHES_PER_MICRO
+                                                        : clock_micros() - runner->started_us;
+}
+
+double runner_mean_effort(const struct runner *runner)
+{
+    return (double)(runner_effort(runner) + 1) / (double)(runner->stats.execs + 1);
 }
 
 bool runner_tick(struct runner *runner, struct error *error)

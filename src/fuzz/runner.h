@@ -14,6 +14,7 @@ struct runner {
     struct campaign_stats stats;
     uint64_t started_us, next_tick_ms;
     uint64_t next_import_ms;
+    uint64_t work;           // of all runs, in branches
     uint32_t unearned_edges; // from other fuzzers or out of turn, which raise no entry's rank
     bool has_crash;          // a saved one has crashed the target since the runner was opened
     bool spy_is_missed;      // the user has been told that there is none
@@ -37,7 +38,14 @@ bool runner_repeat(struct runner *runner, struct input input, size_t count, stru
                    struct error *error);
 
 // Runs under the spy. If there is none, or it breaks, the runs are lost and the campaign goes on.
-void runner_spy(struct runner *runner, const struct input *inputs, size_t count, struct run *runs);
+void runner_spy(struct runner *runner, const struct input *inputs, size_t count,
+                struct site_list sites, struct run *runs);
+
+// What the campaign has taken so far, in microseconds. One that must repeat goes by a model.
+uint64_t runner_effort(const struct runner *runner);
+
+// Likewise for each execution.
+double runner_mean_effort(const struct runner *runner);
 
 bool runner_tick(struct runner *runner, struct error *error);
 

@@ -5,9 +5,10 @@
 
 // Runs the batch under the spy. Without one, every run is lost. The stage must then call
 // round_flush, to have the inputs judged, or spy_dismiss.
-void spy_execute(struct round *round);
+void spy_execute(struct round *round, struct site_list sites);
 
-// Empties the batch. Only the inputs that crashed the spy are run again and judged.
+// Empties the batch. Only the inputs that crashed the spy, or showed it new coverage, are run again
+// and judged.
 bool spy_dismiss(struct round *round, struct error *error);
 
 // Gives a copy of the operands of one input, which the caller frees. It is empty on any mishap.
@@ -15,6 +16,3 @@ struct operand_log spy_on(struct round *round, struct input input);
 
 struct operand_log operand_log_copy(struct operand_log log);
 void operand_log_free(struct operand_log log);
-
-// What a run of the spy costs, in ordinary executions.
-uint32_t spy_price(const struct round *round, struct operand_log log);

@@ -92,6 +92,8 @@ static void record_bytes(const struct thread *thread, union tape_request request
 void recorder_serve(const struct thread *thread)
 {
     union tape_request request = {.word = thread->target};
+    if (TAPE->muted[request.site])
+        return;
     uint32_t turn = TAPE->turns[request.site];
     if (turn < OPERANDS_PER_SITE)
         TAPE->turns[request.site] = (uint8_t)(turn + 1);
@@ -111,7 +113,7 @@ void recorder_serve(const struct thread *thread)
 void recorder_begin_run(void)
 {
     if (SHARED->cache.site_count)
-        memset(TAPE->turns, 0, SHARED->cache.site_count);
+        memcpy(TAPE->turns, TAPE->muted, SHARED->cache.site_count);
 }
 
 struct tape_span recorder_end_run(void)

@@ -38,6 +38,7 @@ struct tape_span {
 struct tape {
     struct tape_span run;       // the current one's
     uint8_t turns[MAX_SITES];   // in this run, up to OPERANDS_PER_SITE
+    uint8_t muted[MAX_SITES];   // what `turns` start from: 0, or all of them for a site to ignore
     uint32_t latest[MAX_SITES]; // where an allocation's last record lies
     _Alignas(64) uint8_t records[TAPE_BYTES];
 };

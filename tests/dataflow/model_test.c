@@ -121,7 +121,7 @@ static void compose_check(struct host *host, const struct campaign_options *opti
 {
     (void)options;
     host->scheduler = afl_scheduler();
-    host->mutator = stacking_mutator(0, 1, false);
+    host->mutator = stacking_mutator(0, 1);
     struct stage stage = {.name = "check", .run = check_weights};
     host_add_stage(host, duplicate(&stage, sizeof stage));
 }

@@ -51,7 +51,7 @@ static void hills(struct trial *trial)
 static void compose(struct host *host, uint32_t epochs)
 {
     host->scheduler = draw_scheduler();
-    host->mutator = stacking_mutator(3, 5, false);
+    host->mutator = stacking_mutator(3, 5);
     struct stage *gradients = gradient_stage(UNITS, epochs);
     host_add_stage(host, gradients);
     host_add_stage(host, warm_up_stage(havoc_stage(host->mutator), gradients));

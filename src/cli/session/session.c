@@ -183,6 +183,7 @@ static bool run_campaign(struct session *session, struct error *error)
         .spy = harness->spy,
         .checker = harness->checker,
         .modules = &harness->modules,
+        .edges = harness->uses_afl ? NULL : &harness->edges,
         .edges_lack_addresses = harness->uses_afl,
         .log = &session->rig.log,
         .observer = scribe_observer(&session->scribe),

@@ -98,7 +98,7 @@ static void digest(struct taint *taint, const struct change *change, struct oper
 static bool run_probes(struct taint *taint, struct round *round, struct error *error)
 {
     const struct batch *batch = round->batch;
-    spy_execute(round);
+    spy_execute(round, ALL_SITES);
     for (size_t i = 0; i < batch->count; i++) {
         uint32_t at = batch->origins[i].position;
         digest(taint, &(struct change){entry_input(round->entry), batch->inputs[i], {at, at + 1}},

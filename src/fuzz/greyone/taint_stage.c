@@ -97,7 +97,7 @@ static bool run_mutants(const struct taint *taint, struct node *node, struct rou
 {
     const struct batch *batch = round->batch;
     struct conformance conformances[BATCH_MAX_INPUTS] = {0};
-    spy_execute(round);
+    spy_execute(round, ALL_SITES);
     for (size_t i = 0; i < batch->count; i++)
         conformances[i] = conformance_of(&taint->roster, batch->runs[i].operands);
     if (!round_execute(round, error))

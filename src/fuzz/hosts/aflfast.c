@@ -18,7 +18,7 @@ static bool can_afford_walk(struct gate *self, const struct round *round)
 static void compose(struct host *host, const struct campaign_options *options)
 {
     host->scheduler = power_scheduler(options->schedule);
-    host->mutator = stacking_mutator(1, 7, false);
+    host->mutator = stacking_mutator(1, 7);
     if (options->deterministic != DETERMINISTIC_OFF)
         host_add_stage(host, gate_stage(afl_walk(options), can_afford_walk, sizeof(struct gate)));
     host_add_havoc_stages(host);

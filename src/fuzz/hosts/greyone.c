@@ -7,7 +7,7 @@ static void compose(struct host *host, const struct campaign_options *options)
 {
     struct conformance_queue *queue = conformance_queue_open(afl_scheduler());
     host->scheduler = conformance_scheduler(queue);
-    host->mutator = stacking_mutator(1, 7, false);
+    host->mutator = stacking_mutator(1, 7);
     host_add_stage(host, taint_stage(queue));
     if (options->deterministic == DETERMINISTIC_FULL)
         host_add_stage(host, afl_walk(options));

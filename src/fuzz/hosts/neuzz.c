@@ -9,7 +9,7 @@ enum {
 static void compose(struct host *host, const struct campaign_options *options)
 {
     host->scheduler = draw_scheduler();
-    host->mutator = stacking_mutator(1, 7, false);
+    host->mutator = stacking_mutator(1, 7);
     struct stage *gradients = gradient_stage(HIDDEN_UNITS, EPOCHS);
     host_add_stage(host, gradients);
     if (options->deterministic != DETERMINISTIC_OFF)

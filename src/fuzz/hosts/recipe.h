@@ -15,6 +15,8 @@ struct recipe {
     unsigned takes; // of enum host_option
     // Finds any other mistake in the options. May be NULL.
     bool (*check)(const struct campaign_options *options, struct error *error);
+    // Makes the stage of byte analysis. NULL stands for the paper's.
+    struct stage *(*analysis)(void);
     // Finds edge coverage, trimming and byte analysis already in place.
     void (*compose)(struct host *host, const struct campaign_options *options);
 };
@@ -30,6 +32,3 @@ struct stage *afl_walk(const struct campaign_options *options);
 
 // Havoc and splice, with the host's mutator.
 void host_add_havoc_stages(struct host *host);
-
-// All of the above, as far as the options allow.
-void host_add_afl_stages(struct host *host, const struct campaign_options *options);

@@ -44,22 +44,33 @@ void afl_finish_cycle(struct corpus *corpus, size_t count_at_start)
     stats->cycles_without_finds = found ? 0 : stats->cycles_without_finds + 1;
 }
 
+static void begin_cycle(struct corpus *corpus)
+{
+    afl_finish_cycle(corpus, corpus->cycle.count_at_start);
+    corpus->cycle = (struct cycle){.count_at_start = corpus->count};
+}
+
+void afl_count_draw(struct corpus *corpus)
+{
+    if (corpus->cycle.cursor == corpus->count)
+        begin_cycle(corpus);
+    corpus->cycle.cursor++;
+}
+
 static struct entry *next(struct scheduler *self, struct corpus *corpus, struct random *random)
 {
     (void)self;
     struct cycle *cycle = &corpus->cycle;
     for (;;) {
-        if (cycle->cursor == corpus->count) {
-            afl_finish_cycle(corpus, cycle->count_at_start);
-            *cycle = (struct cycle){.count_at_start = corpus->count};
-        }
+        if (cycle->cursor == corpus->count)
+            begin_cycle(corpus);
         struct entry *entry = corpus->entries[cycle->cursor++];
         if (afl_visits(corpus, entry, random))
             return entry;
     }
 }
 
-static uint64_t order(const struct scheduler *self, const struct entry *entry)
+uint64_t afl_order(const struct scheduler *self, const struct entry *entry)
 {
     (void)self;
     return entry->id;
@@ -117,6 +128,6 @@ static uint32_t energy(struct scheduler *self, const struct corpus *corpus, stru
 
 struct scheduler *afl_scheduler(void)
 {
-    struct scheduler scheduler = {.next = next, .order = order, .energy = energy};
+    struct scheduler scheduler = {.next = next, .order = afl_order, .energy = energy};
     return duplicate(&scheduler, sizeof scheduler);
 }

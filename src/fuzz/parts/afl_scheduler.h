@@ -13,6 +13,12 @@ bool afl_visits(const struct corpus *corpus, const struct entry *entry, struct r
 // Counts a pass through the queue, which had `count_at_start` entries when the pass began.
 void afl_finish_cycle(struct corpus *corpus, size_t count_at_start);
 
+// For a scheduler that draws its entries: a cycle has as many draws as the queue has entries.
+void afl_count_draw(struct corpus *corpus);
+
+// The order of the queue.
+uint64_t afl_order(const struct scheduler *self, const struct entry *entry);
+
 // The performance score, uncapped: BASE_ENERGY for an average entry. It pays off some handicap.
 double afl_score(const struct corpus *corpus, struct entry *entry);
 

@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "fuzz/parts.h"
 #include "fuzz/probes.h"
-#include "fuzz/round.h"
+#include "fuzz/purse.h"
 #include "truzz/protection.h"
 
 enum {
@@ -12,9 +12,18 @@ enum {
     ANALYSIS_PERCENT = 10,
 };
 
+enum {
+    THRIFTY_PERCENT = 4,    // of the campaign's effort
+    OWN_ANALYSIS_EDGES = 8, // an entry with so many new ones may have new checks as well
+    // A size or a count that is inverted can make a run take a thousand times as long.
+    SLOW_FACTOR = 8,
+    SLOW_MARGIN = 20000, // branches
+};
+
 struct analysis_stage {
     struct stage stage;
     struct budget budget;
+    struct purse purse; // of a thrifty one
 };
 
 static void protect(struct round *round, const float *fitness)
@@ -46,10 +55,9 @@ static bool run_probes(struct round *round, struct probes *probes, struct budget
     return true;
 }
 
-static bool analyse(struct stage *self, struct round *round, struct error *error)
+static bool probe(struct round *round, struct budget *budget, bool shuns_slow, struct error *error)
 {
-    struct budget *budget = &((struct analysis_stage *)self)->budget;
-    if (round->entry->analysed || budget_left(budget, round) == 0)
+    if (budget_left(budget, round) == 0)
         return true;
 
     struct run run;
@@ -62,6 +70,7 @@ static bool analyse(struct stage *self, struct round *round, struct error *error
     if (!probes_open(&probes, entry_input(round->entry), run.edges, &round->options->analysis,
                      error))
         return false;
+    probes.too_slow = shuns_slow ? run.branches * SLOW_FACTOR + SLOW_MARGIN : 0;
     bool ok = run_probes(round, &probes, budget, error);
     if (ok)
         protect(round, probes.dichotomy.fitness);
@@ -69,10 +78,52 @@ static bool analyse(struct stage *self, struct round *round, struct error *error
     return ok;
 }
 
+static bool analyse(struct stage *self, struct round *round, struct error *error)
+{
+    struct analysis_stage *analyser = (struct analysis_stage *)self;
+    return round->entry->analysed || probe(round, &analyser->budget, false, error);
+}
+
+// The parent, if it has been analysed and the entry is likely to have the same layout.
+static const struct entry *find_lender(const struct corpus *corpus, const struct entry *entry)
+{
+    const struct entry *parent = entry->parent == NO_ENTRY ? NULL : corpus->entries[entry->parent];
+    return parent && parent->odds && parent->size == entry->size ? parent : NULL;
+}
+
+static bool analyse_thriftily(struct stage *self, struct round *round, struct error *error)
+{
+    struct analysis_stage *analyser = (struct analysis_stage *)self;
+    struct entry *entry = round->entry;
+    if (entry->analysed)
+        return true;
+    bool affordable = purse_has_credit(&analyser->purse, round);
+    const struct entry *lender = find_lender(round->corpus, entry);
+    if (lender && (!affordable || entry->new_edges < OWN_ANALYSIS_EDGES))
+        corpus_protect(round->corpus, entry, duplicate(lender->odds, entry->size),
+                       lender->protected_bytes);
+    if (entry->analysed || !affordable)
+        return true;
+
+    struct mark mark = mark_now(round);
+    bool ok = probe(round, &analyser->budget, true, error);
+    purse_settle(&analyser->purse, round, mark);
+    return ok;
+}
+
+static struct stage *make_stage(struct stage stage)
+{
+    struct analysis_stage analyser = {
+        stage, {ANALYSIS_GRANT, ANALYSIS_PERCENT, 0}, {THRIFTY_PERCENT, 0}};
+    return duplicate(&analyser, sizeof analyser);
+}
+
 struct stage *analysis_stage(void)
 {
-    struct analysis_stage *analyser = allocate(1, sizeof *analyser);
-    *analyser = (struct analysis_stage){{.name = "analysis", .run = analyse},
-                                        {ANALYSIS_GRANT, ANALYSIS_PERCENT, 0}};
-    return &analyser->stage;
+    return make_stage((struct stage){.name = "analysis", .run = analyse});
+}
+
+struct stage *thrifty_analysis_stage(void)
+{
+    return make_stage((struct stage){.name = "analysis", .run = analyse_thriftily});
 }

@@ -7,8 +7,7 @@ struct draw_scheduler {
     struct scheduler scheduler;
     struct scheduler *afl; // for the warm-up
     size_t warm_count;     // entries at the first draw
-    size_t draws;          // in this cycle, which has one for each entry that it began with
-    size_t count_at_cycle_start;
+    size_t draws;
 };
 
 static struct entry *next(struct scheduler *self, struct corpus *corpus, struct random *random)
@@ -18,12 +17,8 @@ static struct entry *next(struct scheduler *self, struct corpus *corpus, struct 
         return drawer->afl->next(drawer->afl, corpus, random);
 
     if (drawer->warm_count == 0)
-        drawer->warm_count = drawer->count_at_cycle_start = corpus->count;
-    if (drawer->draws == drawer->count_at_cycle_start) {
-        afl_finish_cycle(corpus, drawer->count_at_cycle_start);
-        drawer->count_at_cycle_start = corpus->count;
-        drawer->draws = 0;
-    }
+        drawer->warm_count = corpus->count;
+    afl_count_draw(corpus);
     bool recent = drawer->draws++ % 2 == 0 && corpus->count > drawer->warm_count;
     size_t first = recent ? drawer->warm_count : 0;
     return corpus->entries[first + random_below(random, (uint32_t)(corpus->count - first))];
@@ -40,6 +35,6 @@ struct scheduler *draw_scheduler(void)
     drawer->afl = afl_scheduler();
     // AFL's order and energy depend on the entry alone.
     drawer->scheduler = (struct scheduler){
-        {.close = close_scheduler}, next, drawer->afl->order, drawer->afl->energy};
+        {.close = close_scheduler}, next, drawer->afl->order, drawer->afl->energy, NULL};
     return &drawer->scheduler;
 }

@@ -144,7 +144,7 @@ static void close_scheduler(struct part *self)
 struct scheduler *power_scheduler(enum schedule schedule)
 {
     struct power_scheduler *power = allocate(1, sizeof *power);
-    power->scheduler = (struct scheduler){{watch, close_scheduler}, next, order, energy};
+    power->scheduler = (struct scheduler){{watch, close_scheduler}, next, order, energy, NULL};
     power->schedule = schedule;
     return &power->scheduler;
 }

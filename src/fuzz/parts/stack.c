@@ -10,6 +10,13 @@ void lottery_add(struct lottery *lottery, size_t index, uint32_t tickets)
         lottery->tickets[lottery->count++] = (uint8_t)index;
 }
 
+void lottery_add_family(struct lottery *lottery, unsigned with, unsigned without)
+{
+    for (size_t i = 0; i < havoc_operator_count; i++)
+        if ((havoc_operators[i].traits & (with | without)) == with)
+            lottery_add(lottery, i, havoc_operators[i].weight);
+}
+
 void stack_operators(struct lottery *lottery, uint32_t depth, struct mutant *mutant,
                      struct origin *origin)
 {

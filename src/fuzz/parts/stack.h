@@ -18,6 +18,9 @@ struct lottery {
 
 void lottery_add(struct lottery *lottery, size_t index, uint32_t tickets);
 
+// Adds by their weights the operators that have all of some traits and none of others.
+void lottery_add_family(struct lottery *lottery, unsigned with, unsigned without);
+
 // Applies at least one operator and at most `depth`, and notes them in the origin.
 void stack_operators(struct lottery *lottery, uint32_t depth, struct mutant *mutant,
                      struct origin *origin);

@@ -5,7 +5,7 @@
 #include "fuzz/round.h"
 
 enum {
-    MAX_CHANGES = 4,     // bytes; with more, there is no telling which one passed the check
+    MAX_SWEPT = 4,       // bytes; with more, there is no telling which one passed the check
     SWEEP_GRANT = 16384, // executions
     SWEEP_PERCENT = 3,
 };
@@ -17,13 +17,13 @@ struct sweep_stage {
 
 // Where the entry differs from its parent. None, if that is in too many places.
 static uint32_t find_changes(const struct entry *entry, const struct entry *parent,
-                             uint32_t changes[MAX_CHANGES])
+                             uint32_t changes[MAX_SWEPT])
 {
     uint32_t count = 0;
     for (uint32_t i = 0; i < entry->size; i++) {
         if (i < parent->size && entry->data[i] == parent->data[i])
             continue;
-        if (count == MAX_CHANGES)
+        if (count == MAX_SWEPT)
             return 0;
         changes[count++] = i;
     }
@@ -57,7 +57,7 @@ static bool sweep(struct stage *self, struct round *round, struct error *error)
     if (entry->rounds > 0 || entry->new_edges == 0 || entry->parent == NO_ENTRY)
         return true;
 
-    uint32_t changes[MAX_CHANGES];
+    uint32_t changes[MAX_SWEPT];
     uint32_t count = find_changes(entry, round->corpus->entries[entry->parent], changes);
     for (uint32_t i = 0; i < count && budget_left(budget, round) > 0; i++)
         if (changes[i] + 1 < round->options->max_length &&

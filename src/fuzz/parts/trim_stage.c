@@ -83,6 +83,8 @@ static bool commit(struct round *round, struct cuts *cuts, struct error *error)
         if (together.count > 0)
             break;
     }
+    for (uint32_t i = 0; i < cuts->count; i++)
+        changes_cut(&round->entry->changes, cuts->at[i], cuts->size);
     round->entry->size = apply_cuts(round->entry->data, round->entry->size, cuts);
     return true;
 }

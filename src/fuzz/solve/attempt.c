@@ -22,7 +22,6 @@ struct attempt {
     struct edit setbacks[MAX_SETBACKS]; // edits that may have broken a check
     uint32_t setback_count;
     uint8_t *scratch;
-    uint32_t probes; // runs of the spy
 };
 
 static bool is_overwrite(const struct edit *edit)
@@ -203,7 +202,6 @@ static bool follow_chain(struct attempt *attempt, const struct goal *goal, struc
         if (goes_on)
             piece = *next;
         operand_log_free(log);
-        attempt->probes++;
     }
     return try_input(round, (struct input){data, size}, goal->fields.items[0].at, error);
 }
@@ -212,7 +210,6 @@ static bool try_mending(struct attempt *attempt, struct input input, struct erro
 {
     struct round *round = attempt->round;
     struct operand_log log = spy_on(round, input);
-    attempt->probes++;
     struct edit edits[MAX_FIELDS];
     uint32_t count = mend(attempt->log, log, input, round->random, edits);
     operand_log_free(log);
@@ -251,7 +248,7 @@ static bool try_goals(struct attempt *attempt, const struct goals *goals, struct
 }
 
 bool attempt_goals(struct round *round, struct operand_log log, const struct goals *goals,
-                   struct workbench *bench, uint32_t *probes, struct error *error)
+                   struct workbench *bench, struct error *error)
 {
     struct attempt attempt = {
         .round = round,
@@ -262,6 +259,5 @@ bool attempt_goals(struct round *round, struct operand_log log, const struct goa
     };
     bool ok = try_goals(&attempt, goals, error);
     map_close(&attempt.tried);
-    *probes += attempt.probes;
     return ok;
 }

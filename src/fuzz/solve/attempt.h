@@ -8,6 +8,6 @@ struct workbench {
     uint8_t combined[INPUT_MAX_SIZE], scratch[INPUT_MAX_SIZE];
 };
 
-// `log` is the entry's. Adds the number of the spy's runs to `*probes`.
+// `log` is the entry's.
 bool attempt_goals(struct round *round, struct operand_log log, const struct goals *goals,
-                   struct workbench *bench, uint32_t *probes, struct error *error);
+                   struct workbench *bench, struct error *error);

@@ -30,6 +30,7 @@ struct search {
     struct input entry;
     struct goals *goals;
     struct roster roster;
+    uint32_t sites[MAX_GOALS];     // the goals'
     struct lead leads[MAX_RANGES]; // a queue, and so the widest first
     size_t next, count;
 };
@@ -201,7 +202,7 @@ static bool probe_batch(struct search *search, uint32_t *allowance, struct error
         draft_probe(search, leads[count++]->range);
     }
     *allowance -= (uint32_t)count;
-    spy_execute(search->round);
+    spy_execute(search->round, (struct site_list){search->sites, search->goals->count});
     for (size_t i = 0; i < count; i++)
         digest(search, leads[i], batch->inputs[i], &batch->runs[i]);
     for (size_t i = 0; i < count; i++)
@@ -209,27 +210,26 @@ static bool probe_batch(struct search *search, uint32_t *allowance, struct error
     return spy_dismiss(search->round, error);
 }
 
-bool colour_entry(struct round *round, struct goals *goals, uint32_t *probes, struct error *error)
+bool colour_entry(struct round *round, struct goals *goals, struct error *error)
 {
     struct search *search = allocate(1, sizeof *search);
     search->round = round;
     search->entry = entry_input(round->entry);
     search->goals = goals;
     for (size_t i = 0; i < goals->count; i++) {
+        search->sites[i] = goals->items[i].operands->site;
         roster_add(&search->roster, goals->items[i].operands);
         locate_unique(search, &goals->items[i]);
     }
     add_first_leads(search);
 
-    uint32_t granted = MIN(BASE_PROBES + PROBES_PER_GOAL * (uint32_t)goals->count, MAX_PROBES);
-    uint32_t allowance = granted;
+    uint32_t allowance = MIN(BASE_PROBES + PROBES_PER_GOAL * (uint32_t)goals->count, MAX_PROBES);
     bool ok = true;
     while (ok && allowance > 0 && search->next < search->count && !round_is_over(round))
         ok = probe_batch(search, &allowance, error);
     for (; search->next < search->count; search->next++)
         guess(search, &search->leads[search->next]);
 
-    *probes += granted - allowance;
     roster_close(&search->roster);
     free(search);
     return ok;

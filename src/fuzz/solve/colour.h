@@ -9,6 +9,5 @@
 #include "fuzz/round.h"
 #include "fuzz/solve/goals.h"
 
-// Gives every goal the fields that were found for it, or else the best guesses. Adds the number of
-// the spy's runs to `*probes`.
-bool colour_entry(struct round *round, struct goals *goals, uint32_t *probes, struct error *error);
+// Gives every goal the fields that were found for it, or else the best guesses.
+bool colour_entry(struct round *round, struct goals *goals, struct error *error);

@@ -20,8 +20,6 @@ struct stock {
 };
 
 struct lexicon {
-    struct mutator mutator;
-    struct mutator *inner;
     struct stock constants, operands;
     size_t modules_read;
 };
@@ -110,19 +108,17 @@ static uint32_t share_of(const struct dictionary *dictionary, uint32_t share)
     return dictionary && dictionary->count > 0 ? share : 0;
 }
 
-static void mutate(struct mutator *self, struct mutant *mutant, struct origin *origin)
+const struct dictionary *lexicon_draw(const struct lexicon *lexicon, const struct dictionary *users,
+                                      struct random *random)
 {
-    struct lexicon *lexicon = (struct lexicon *)self;
-    const struct dictionary *users = mutant->dictionary;
     uint32_t operand_share = share_of(&lexicon->operands.dictionary, OPERAND_SHARE);
     uint32_t ticket =
-        random_below(mutant->random, CONSTANT_SHARE + operand_share + share_of(users, USER_SHARE));
+        random_below(random, CONSTANT_SHARE + operand_share + share_of(users, USER_SHARE));
     if (ticket < operand_share)
-        mutant->dictionary = &lexicon->operands.dictionary;
-    else if (ticket < operand_share + CONSTANT_SHARE && lexicon->constants.dictionary.count > 0)
-        mutant->dictionary = &lexicon->constants.dictionary;
-    lexicon->inner->mutate(lexicon->inner, mutant, origin);
-    mutant->dictionary = users;
+        return &lexicon->operands.dictionary;
+    if (ticket < operand_share + CONSTANT_SHARE && lexicon->constants.dictionary.count > 0)
+        return &lexicon->constants.dictionary;
+    return users;
 }
 
 static void close_stock(struct stock *stock)
@@ -131,23 +127,14 @@ static void close_stock(struct stock *stock)
     map_close(&stock->known);
 }
 
-static void close_lexicon(struct part *self)
+struct lexicon *lexicon_open(void)
 {
-    struct lexicon *lexicon = (struct lexicon *)self;
+    return allocate(1, sizeof(struct lexicon));
+}
+
+void lexicon_close(struct lexicon *lexicon)
+{
     close_stock(&lexicon->constants);
     close_stock(&lexicon->operands);
-    free(lexicon->inner);
-}
-
-struct lexicon *lexicon_open(struct mutator *inner)
-{
-    struct lexicon *lexicon = allocate(1, sizeof *lexicon);
-    lexicon->mutator = (struct mutator){.part.close = close_lexicon, .mutate = mutate};
-    lexicon->inner = inner;
-    return lexicon;
-}
-
-struct mutator *lexicon_mutator(struct lexicon *lexicon)
-{
-    return &lexicon->mutator;
+    free(lexicon);
 }

@@ -2,6 +2,30 @@
 
 #include <sys/param.h>
 
+enum {
+    MIN_DIGEST_SIZE = 4, // bytes
+    MAX_SEAL_TURNS = 4,  // of one site; a loop that goes on for longer mostly compares offsets
+};
+
+static bool may_be_seal(const struct operands *operands)
+{
+    if (!is_comparison(operands) || operands->constant || operands->turn >= MAX_SEAL_TURNS ||
+        !sides_are_equal(operands))
+        return false;
+    return compares_bytes(operands)
+               ? operands->left_size >= MIN_DIGEST_SIZE
+               : is_remarkable(side_value(operands, SIDE_LEFT), operands->left_size);
+}
+
+bool is_sealed(struct operand_log log, struct input input, struct random *random)
+{
+    struct fields fields = {0};
+    for (size_t i = 0; i < log.count && fields.count == 0; i++)
+        if (may_be_seal(&log.items[i]))
+            fields_by_value(&fields, input, (struct range){0, input.size}, &log.items[i], random);
+    return fields.count > 0;
+}
+
 // Whether the other side has the value that this one had before.
 static bool has_run_away(const struct operands *old, const struct operands *new, enum side side)
 {

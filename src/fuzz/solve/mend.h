@@ -4,6 +4,10 @@
 
 #include "fuzz/solve/field.h"
 
+// Whether the run found a number of some substance in its input equal to one that it had worked
+// out.
+bool is_sealed(struct operand_log log, struct input input, struct random *random);
+
 // Compares the entry's log with that of an edited `input`, and gives edits of the latter for the
 // last such check that no longer holds. Returns their number.
 uint32_t mend(struct operand_log before, struct operand_log after, struct input input,

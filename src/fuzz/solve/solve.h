@@ -4,5 +4,9 @@
 #include "fuzz/host.h"
 #include "fuzz/solve/lexicon.h"
 
-// Input-to-state replacement. It teaches the lexicon what the target compares its input with.
+// Input-to-state replacement. It takes over the lexicon, and teaches it what the target compares
+// its input with.
 struct stage *solve_stage(struct lexicon *lexicon);
+
+// Havoc on an entry that seems to hold a checksum, which is mended in each mutant.
+struct stage *seal_stage(void);

@@ -3,59 +3,65 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "fuzz/purse.h"
 #include "fuzz/solve/attempt.h"
 #include "fuzz/solve/colour.h"
 #include "fuzz/solve/solve.h"
 #include "fuzz/spy.h"
+#include "truzz/ranking.h"
 
-// First attempts need no budget: there is one for each comparison that the campaign comes upon,
-// and they find far more than havoc does. The budget is for later ones, and counts a run of the spy
-// at its price. Each find earns back as many executions as the campaign's average find has cost.
+// First attempts mostly find ten times as much as havoc does, and later ones about as much.
 enum {
-    RETRY_GRANT = 16384, // executions
-    RETRY_PERCENT = 5,
-    SCOUTING_RUNS = 4096, // in one round, on other entries; havoc gets about as many
+    SCOUTING_PERCENT = 25,
+    RETRY_PERCENT = 8,
+    SCOUTING_RUNS = 4096,  // in one round, at their mean effort
+    WORTH_SCALE = 1 << 20, // makes whole numbers of new edges for each branch
 };
 
 struct solve_stage {
     struct stage stage;
-    struct budget budget;
+    struct purse scouting, retries;
     struct agenda agenda;
     struct lexicon *lexicon;
     struct goals goals;
     struct workbench bench;
-    size_t scouted; // entries
+    struct truzz_ranking unscouted;
+    size_t enlisted; // entries
 };
 
 static bool pursue(struct solve_stage *solver, struct round *round, struct operand_log log,
-                   uint32_t *probes, struct error *error)
+                   struct error *error)
 {
-    if (!colour_entry(round, &solver->goals, probes, error))
+    if (!colour_entry(round, &solver->goals, error))
         return false;
     for (size_t i = 0; i < solver->goals.count; i++)
         lexicon_learn(solver->lexicon, &solver->goals.items[i], round->random);
-    return attempt_goals(round, log, &solver->goals, &solver->bench, probes, error);
+    return attempt_goals(round, log, &solver->goals, &solver->bench, error);
 }
 
 static bool solve_entry(struct solve_stage *solver, struct round *round, bool only_new,
                         struct error *error)
 {
-    const struct campaign_stats *stats = &round->runner->stats;
-    uint64_t execs = stats->execs;
-    uint32_t finds = stats->corpus_found;
+    struct mark mark = mark_now(round);
     struct operand_log log = spy_on(round, entry_input(round->entry));
-    uint32_t probes = log.count > 0;
     agenda_choose(&solver->agenda, log, only_new, round->random, &solver->goals);
-    bool ok = solver->goals.count == 0 || pursue(solver, round, log, &probes, error);
-
-    if (!only_new) {
-        struct budget *budget = &solver->budget;
-        uint64_t earned = (stats->corpus_found - finds) * execs / MAX(stats->corpus_found, 1);
-        budget->spent += stats->execs - execs + (uint64_t)probes * (spy_price(round, log) - 1);
-        budget->spent -= MIN(budget->spent, earned);
-    }
+    bool ok = solver->goals.count == 0 || pursue(solver, round, log, error);
     operand_log_free(log);
+    purse_settle(only_new ? &solver->scouting : &solver->retries, round, mark);
     return ok;
+}
+
+// Cheap entries go first, and may take the comparisons of slow ones off their hands. A twin's finds
+// have no rank, as the twin scouts them.
+static void enlist(struct solve_stage *solver, const struct corpus *corpus)
+{
+    for (; solver->enlisted < corpus->count; solver->enlisted++) {
+        const struct entry *entry = corpus->entries[solver->enlisted];
+        uint64_t worth = ((uint64_t)entry->rank * WORTH_SCALE + entry->cost - 1) / entry->cost;
+        struct truzz_ranked ranked = {entry->id, (uint32_t)MIN(worth, UINT32_MAX), entry->id};
+        if (!truzz_ranking_put(&solver->unscouted, ranked))
+            out_of_memory();
+    }
 }
 
 // New edges lead to new comparisons, and most entries wait long for a round of their own.
@@ -64,37 +70,47 @@ static bool scout(struct solve_stage *solver, struct round *round, struct error 
     struct runner *runner = round->runner;
     struct round visit = *round;
     uint32_t edges = round->corpus->coverage.edges - runner->unearned_edges;
-    uint64_t end = runner->stats.execs + SCOUTING_RUNS;
-    while (solver->scouted < round->corpus->count && runner->stats.execs < end &&
-           !round_is_over(&visit)) {
-        visit.entry = round->corpus->entries[solver->scouted++];
-        if (visit.entry->new_edges > 0 && !solve_entry(solver, &visit, true, error))
-            return false;
+    struct mark mark = mark_now(round);
+    double length = SCOUTING_RUNS * runner_mean_effort(runner);
+    bool ok = true;
+    struct truzz_ranked top;
+    for (enlist(solver, round->corpus);
+         ok && purse_has_credit(&solver->scouting, round) &&
+         yield_since(round, mark).effort < length && !round_is_over(&visit) &&
+         truzz_ranking_take(&solver->unscouted, &top);
+         enlist(solver, round->corpus)) {
+        visit.entry = round->corpus->entries[top.seed];
+        ok = solve_entry(solver, &visit, true, error);
     }
+    // None of this is the doing of the round's own entry.
     runner->unearned_edges = round->corpus->coverage.edges - edges;
-    return true;
+    round->began += runner_effort(runner) - mark.effort;
+    return ok;
 }
 
 static bool solve(struct stage *self, struct round *round, struct error *error)
 {
     struct solve_stage *solver = (struct solve_stage *)self;
     lexicon_read(solver->lexicon, round->runner->setup.modules, round->random);
-    bool only_new = budget_left(&solver->budget, round) == 0;
-    if ((round->entry->rounds == 0 || !only_new) && !solve_entry(solver, round, only_new, error))
+    if (purse_has_credit(&solver->retries, round) && !solve_entry(solver, round, false, error))
         return false;
     return scout(solver, round, error);
 }
 
 static void close_stage(struct part *self)
 {
-    agenda_close(&((struct solve_stage *)self)->agenda);
+    struct solve_stage *solver = (struct solve_stage *)self;
+    agenda_close(&solver->agenda);
+    lexicon_close(solver->lexicon);
+    truzz_ranking_close(&solver->unscouted);
 }
 
 struct stage *solve_stage(struct lexicon *lexicon)
 {
     struct solve_stage *solver = allocate(1, sizeof *solver);
     solver->stage = (struct stage){.part.close = close_stage, .name = "its", .run = solve};
-    solver->budget = (struct budget){RETRY_GRANT, RETRY_PERCENT, 0};
+    solver->scouting.percent = SCOUTING_PERCENT;
+    solver->retries.percent = RETRY_PERCENT;
     solver->lexicon = lexicon;
     return &solver->stage;
 }

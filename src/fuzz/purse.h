@@ -1,0 +1,28 @@
+// A budget that grows with success. It holds a grant and a share of the campaign's effort, and each
+// discovery, a find with a new edge, earns back what one has lately cost havoc. So work that pays
+// as well as havoc is never held back, and work that finds nothing gets its share and no more.
+#pragma once
+
+#include "fuzz/round.h"
+
+// Set `percent`, and zero the rest.
+struct purse {
+    uint32_t percent;
+    double spent; // effort, less earnings
+};
+
+// Where the campaign stood when some work began.
+struct mark {
+    uint64_t effort;
+    uint32_t discoveries;
+};
+
+struct mark mark_now(const struct round *round);
+
+// The effort and the discoveries since the mark.
+struct yield yield_since(const struct round *round, struct mark mark);
+
+bool purse_has_credit(const struct purse *purse, const struct round *round);
+
+// Pays for the work since the mark.
+void purse_settle(struct purse *purse, const struct round *round, struct mark mark);
