@@ -54,6 +54,13 @@ Test(dataflow, the_default_host_passes_each_kind_of_check)
         cr_expect(OPENS(gates[i], "50000", "--"), "%s", gates[i]);
 }
 
+Test(dataflow, the_default_host_mends_the_checksums_of_random_mutants)
+{
+    write_text("seeds/seed", "nothing of use at all\n");
+    cr_expect(OPENS("sealed_bits", "50000", "--"));
+    cr_expect_eq(count_files("out/default/crashes/*op:mend*"), 1);
+}
+
 Test(dataflow, greyone_replaces_copies_and_climbs_by_conformance)
 {
     write_text("seeds/seed", "nothing of use at all\n");
@@ -139,20 +146,13 @@ Test(dataflow, the_diff_domain_keeps_old_coverage_again_if_it_comes_with_changed
     cr_expect_not(queues("calls", "CF*", WORDS("--host", "afl")));
 }
 
-static void expect_failure(struct result result, int status, const char *words)
-{
-    expect_status(&result, status);
-    expect_message(&result, words);
-    result_close(&result);
-}
-
 Test(dataflow, bad_domain_options_are_explained)
 {
     const char *guest = GUEST("waypoints");
     write_text("changes", "no_such_function\n");
-    expect_failure(TRUZZ("--domain", "diff", "--", READELF), 2, "--changed");
-    expect_failure(TRUZZ("--valid-exit", "0,256", "--", READELF), 2, "0 to 255");
-    expect_failure(TRUZZ("--changed", "changes", "--", guest, "calls"), 1,
-                   "no function 'no_such_function'");
+    expect_ending(TRUZZ("--domain", "diff", "--", READELF), 2, "--changed");
+    expect_ending(TRUZZ("--valid-exit", "0,256", "--", READELF), 2, "0 to 255");
+    expect_ending(TRUZZ("--changed", "changes", "--", guest, "calls"), 1,
+                  "no function 'no_such_function'");
     cr_expect_eq(count_files("truzz-out"), 0);
 }

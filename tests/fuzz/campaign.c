@@ -110,7 +110,7 @@ Test(campaign, statistics_add_up_and_batches_are_full)
     cr_assert_eq(stats->corpus_found, stats->corpus_count - 1);
     cr_assert(stats->corpus_favoured > 0 && stats->corpus_favoured <= stats->edges_found);
     cr_assert_lt(stats->pending_total, stats->corpus_count);
-    cr_assert_gt(rig->traced.runs / rig->traced.batches, 24);
+    cr_assert_gt(rig->traced.runs / rig->traced.batches, 24, "%lu batches", rig->traced.batches);
     rig_close(rig);
 }
 
@@ -161,6 +161,7 @@ static void first_picks(bool seed_rank, char picks[4])
     size_t count = 0;
     for (uint64_t execs = 40; count < 3; execs += 100) {
         struct rig *rig = rig_open(three_regions, execs);
+        rig->options.host = "afl";
         rig->options.seed_rank = seed_rank;
         rig->options.deterministic = DETERMINISTIC_OFF;
         FUZZ(rig, "a", "b", "c");

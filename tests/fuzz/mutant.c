@@ -21,7 +21,9 @@ static struct mutant make_mutant(struct random *random, uint32_t min, uint32_t s
                             max,
                             random,
                             &dictionary,
-                            {(const uint8_t *)"donor", 5}};
+                            {(const uint8_t *)"donor", 5},
+                            0,
+                            0};
     for (uint32_t i = 0; i < size; i++)
         mutant.data[i] = mutant.odds[i] = (uint8_t)(128 + i);
     return mutant;
@@ -110,5 +112,26 @@ Test(mutant, every_operator_spares_a_byte_in_proportion_to_its_odds)
         double plain = hit_rate(op, TRUZZ_UNPROTECTED, &random);
         double guarded = hit_rate(op, truzz_odds(0.25F), &random);
         cr_assert_float_eq(guarded, plain / 4, plain / 20 + 1e-9, "%s", havoc_operators[op].name);
+    }
+}
+
+Test(mutant, operators_start_within_the_radius_and_resize_only_if_they_say_so)
+{
+    struct random random = {1};
+    for (size_t i = 0; i < havoc_operator_count * TRIALS / 8; i++) {
+        const struct havoc_operator *op = &havoc_operators[i % havoc_operator_count];
+        struct mutant mutant = make_mutant(&random, 1, 100, 120);
+        mutant.focus = 14;
+        mutant.radius = 4;
+        uint32_t first = 0;
+        bool applied = op->apply(&mutant);
+        while (first < mutant.size && first < 100 && mutant.data[first] == 128 + first)
+            first++;
+        // A block too long to start in the window goes anywhere.
+        bool is_long = op->traits & OPERATOR_ON_BLOCKS;
+        if ((!is_long && first < 100 && (first < 10 || first >= 18 + 8)) ||
+            (applied && (mutant.size != 100) != (op->traits & OPERATOR_RESIZES)))
+            cr_assert_fail("%s changed byte %u", op->name, first);
+        free_mutant(&mutant);
     }
 }

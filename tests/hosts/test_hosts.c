@@ -9,9 +9,7 @@ WORKSPACE_SUITE(hosts);
 
 static void expect_refusal(struct result result, const char *words)
 {
-    expect_status(&result, 2);
-    expect_message(&result, words);
-    result_close(&result);
+    expect_ending(result, 2, words);
     cr_expect_eq(count_files("truzz-out"), 0);
 }
 

@@ -237,3 +237,20 @@ Test(capture, only_traced_modules_are_watched)
     cr_expect_lt(spy.run.operands.count, 30);
     spy_close(&spy);
 }
+
+Test(capture, a_list_of_sites_mutes_the_others_until_it_is_lifted)
+{
+    struct spy spy;
+    open_guest(&spy, GUEST("compares"));
+    spy_run(&spy, "iabcdefghijkl");
+    size_t all = spy.run.operands.count;
+    uint32_t site = seen(&spy, OPERANDS_INTEGER, TEXT("abcd"), TEXT("IGAM")).site;
+    spy.harness.spy->only_sites = (struct site_list){&site, 1};
+    spy_run(&spy, "iabcdefghijkl");
+    cr_expect_eq(spy.run.operands.count, 1);
+    seen(&spy, OPERANDS_INTEGER, TEXT("abcd"), TEXT("IGAM"));
+    spy.harness.spy->only_sites = ALL_SITES;
+    spy_run(&spy, "iabcdefghijkl");
+    cr_expect(all > 1 && spy.run.operands.count == all);
+    spy_close(&spy);
+}

@@ -155,6 +155,16 @@ static bool sealed(const uint8_t *data, size_t size)
     return checksum(data, size) && u32(data + 4) == 0xc0dec0de;
 }
 
+// Behind the checksum lies a check that only chance passes, as its operand is no copy of the input.
+static bool sealed_bits(const uint8_t *data, size_t size)
+{
+    if (!checksum(data, size))
+        return false;
+    unsigned bits = data[6] >> 7 & data[7] >> 7;
+    OPAQUE(bits);
+    return bits;
+}
+
 // No comparison ever has the word for an operand.
 static bool hashed(const uint8_t *data, size_t size)
 {
@@ -189,6 +199,7 @@ int main(int argc, char **argv)
         {"loop", loop},
         {"hashed", hashed},
         {"sealed", sealed},
+        {"sealed_bits", sealed_bits},
         {"payload", payload},
         {"overlapping", overlapping},
     };
