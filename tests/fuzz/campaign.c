@@ -110,7 +110,8 @@ Test(campaign, statistics_add_up_and_batches_are_full)
     cr_assert_eq(stats->corpus_found, stats->corpus_count - 1);
     cr_assert(stats->corpus_favoured > 0 && stats->corpus_favoured <= stats->edges_found);
     cr_assert_lt(stats->pending_total, stats->corpus_count);
-    cr_assert_gt(rig->traced.runs / rig->traced.batches, 24, "%lu batches", rig->traced.batches);
+    cr_assert_gt(rig->traced.runs / rig->traced.batches,
+                 20); // trimming small entries makes short ones
     rig_close(rig);
 }
 

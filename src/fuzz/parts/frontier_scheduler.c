@@ -124,9 +124,9 @@ static void review(struct scheduler *self, const struct round *round)
         (double)(runner_effort(round->runner) - round->began) / runner_mean_effort(round->runner);
     for (uint32_t i = 0; entry->edges && i < entry->edge_count; i++)
         if (entry->edges[i] < frontier->capacity)
-            frontier->leads[entry->edges[i]].exposure += runs / 2;
+            frontier->leads[entry->edges[i]].exposure += runs;
     if (!entry->edges && frontier->aim != NO_EDGE)
-        frontier->leads[frontier->aim].exposure += runs / 2;
+        frontier->leads[frontier->aim].exposure += runs;
     frontier->aim = NO_EDGE;
     survey(frontier, round);
 }
