@@ -46,10 +46,9 @@ bool byte_report_open(struct byte_report *report, struct executor *executor, str
     *report = (struct byte_report){0};
     struct run run;
     struct probes probes;
-    if (!executor->run(executor, &input, 1, &run, error) ||
-        !check_baseline(executor, &run, error) ||
-        !probes_open(&probes, input, run.edges, options, error))
+    if (!executor->run(executor, &input, 1, &run, error) || !check_baseline(executor, &run, error))
         return false;
+    probes_open(&probes, input, run.edges, options);
 
     bool ok = run_probes(&probes, executor, &report->probes, error);
     if (ok) {

@@ -16,9 +16,6 @@ struct scheduler *power_scheduler(enum schedule schedule);
 // NEUZZ's: entries at random, once the queue is warm, and until then as AFL picks them.
 struct scheduler *draw_scheduler(void);
 
-// Ours: entries by their rarest edges, and by the unexplored code behind those.
-struct scheduler *frontier_scheduler(void);
-
 // Stacks 2^n operators, n between the two given.
 struct mutator *stacking_mutator(uint32_t min_log2, uint32_t max_log2);
 
@@ -47,9 +44,6 @@ struct stage *deterministic_stage(bool budgeted);
 // Takes over a stage, and skips it from the time that nothing has been found for so long.
 struct stage *pacemaker_stage(struct stage *inner, uint32_t lull_minutes);
 
-// Takes over a stage, and runs it from a purse with this share of the campaign's effort.
-struct stage *earning_stage(struct stage *inner, uint32_t percent);
-
 // NEUZZ's: trains a network with so many hidden units on the queue, and follows its gradients.
 struct stage *gradient_stage(uint32_t units, uint32_t epochs);
 
@@ -59,7 +53,3 @@ struct stage *warm_up_stage(struct stage *inner, const struct stage *gradients);
 // Random mutants of the entry, and of its crosses with other entries.
 struct stage *havoc_stage(struct mutator *mutator);
 struct stage *splice_stage(struct mutator *mutator);
-
-// Both in one, with the lexicon's tokens, learning from their finds how to make them.
-struct lexicon;
-struct stage *adaptive_stage(const struct lexicon *lexicon);

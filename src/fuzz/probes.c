@@ -5,18 +5,17 @@
 #include "base/memory.h"
 #include "truzz/fitness.h"
 
-bool probes_open(struct probes *probes, struct input seed, struct edge_set edges,
-                 const struct analysis_options *options, struct error *error)
+void probes_open(struct probes *probes, struct input seed, struct edge_set edges,
+                 const struct analysis_options *options)
 {
     *probes = (struct probes){.seed = seed, .seed_edges = edges.count};
     if (!truzz_dichotomy_open(&probes->dichotomy, seed.size, options->threshold,
                               options->min_interval))
-        return fail(error, "out of memory; free some, or raise `ulimit -v`");
+        out_of_memory();
     for (uint32_t i = 0; i < edges.count; i++) {
         RESERVE(probes->in_seed, probes->capacity, (size_t)edges.hits[i].id + 1);
         probes->in_seed[edges.hits[i].id] = true;
     }
-    return true;
 }
 
 void probes_close(struct probes *probes)

@@ -17,8 +17,8 @@ struct probes {
 };
 
 // `edges` are the seed's. The seed's bytes must outlive the probes.
-bool probes_open(struct probes *probes, struct input seed, struct edge_set edges,
-                 const struct analysis_options *options, struct error *error);
+void probes_open(struct probes *probes, struct input seed, struct edge_set edges,
+                 const struct analysis_options *options);
 void probes_close(struct probes *probes);
 
 // Fills an empty batch. False if the analysis is complete.

@@ -1,4 +1,4 @@
-#include "fuzz/prospects.h"
+#include "fuzz/adapt/prospects.h"
 
 #include "sample.h"
 

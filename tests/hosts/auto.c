@@ -3,7 +3,8 @@
 
 #include "../fuzz/rig.h"
 #include "base/memory.h"
-#include "fuzz/bandit.h"
+#include "fuzz/adapt/adapt.h"
+#include "fuzz/adapt/bandit.h"
 #include "fuzz/hosts/recipe.h"
 #include "fuzz/round.h"
 

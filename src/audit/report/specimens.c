@@ -74,9 +74,9 @@ static bool analyse(struct specimen *specimen, struct executor *executor,
     struct run run;
     struct probes probes;
     uint64_t start = clock_micros();
-    if (!executor->run(executor, &input, 1, &run, error) ||
-        !probes_open(&probes, input, run.edges, options, error))
+    if (!executor->run(executor, &input, 1, &run, error))
         return false;
+    probes_open(&probes, input, run.edges, options);
 
     uint32_t patient_ms = executor->timeout_ms;
     uint64_t probe_ms = (clock_micros() - start) / 1000 * PROBE_SLOWDOWN + PROBE_MARGIN_MS;

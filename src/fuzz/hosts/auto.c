@@ -1,3 +1,4 @@
+#include "fuzz/adapt/adapt.h"
 #include "fuzz/hosts/recipe.h"
 #include "fuzz/solve/solve.h"
 

@@ -1,7 +1,7 @@
 #include "base/memory.h"
+#include "fuzz/adapt/purse.h"
 #include "fuzz/parts.h"
 #include "fuzz/probes.h"
-#include "fuzz/purse.h"
 #include "truzz/protection.h"
 
 enum {
@@ -67,9 +67,7 @@ static bool probe(struct round *round, struct budget *budget, bool shuns_slow, s
         return true;
 
     struct probes probes;
-    if (!probes_open(&probes, entry_input(round->entry), run.edges, &round->options->analysis,
-                     error))
-        return false;
+    probes_open(&probes, entry_input(round->entry), run.edges, &round->options->analysis);
     probes.too_slow = shuns_slow ? run.branches * SLOW_FACTOR + SLOW_MARGIN : 0;
     bool ok = run_probes(round, &probes, budget, error);
     if (ok)

@@ -3,14 +3,14 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "fuzz/purse.h"
+#include "fuzz/adapt/purse.h"
 #include "fuzz/solve/attempt.h"
 #include "fuzz/solve/colour.h"
 #include "fuzz/solve/solve.h"
 #include "fuzz/spy.h"
 #include "truzz/ranking.h"
 
-// First attempts mostly find ten times as much as havoc does, and later ones about as much.
+// First attempts mostly find several times as much as havoc does, and later ones about as much.
 enum {
     SCOUTING_PERCENT = 25,
     RETRY_PERCENT = 8,

@@ -1,11 +1,11 @@
 // Havoc that learns what pays on this target. For each batch it chooses where to mutate, with which
 // operators, how many to stack, and whether to obey protection.
 #include "base/memory.h"
-#include "fuzz/bandit.h"
-#include "fuzz/parts.h"
+#include "fuzz/adapt/adapt.h"
+#include "fuzz/adapt/bandit.h"
+#include "fuzz/adapt/purse.h"
 #include "fuzz/parts/base.h"
 #include "fuzz/parts/stack.h"
-#include "fuzz/purse.h"
 #include "fuzz/solve/lexicon.h"
 
 enum {

@@ -4,9 +4,9 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "fuzz/parts.h"
+#include "fuzz/adapt/adapt.h"
+#include "fuzz/adapt/prospects.h"
 #include "fuzz/parts/afl_scheduler.h"
-#include "fuzz/prospects.h"
 #include "fuzz/round.h"
 
 enum {

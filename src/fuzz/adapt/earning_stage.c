@@ -1,6 +1,6 @@
 #include "base/memory.h"
-#include "fuzz/parts.h"
-#include "fuzz/purse.h"
+#include "fuzz/adapt/adapt.h"
+#include "fuzz/adapt/purse.h"
 
 struct earning_stage {
     struct stage stage;

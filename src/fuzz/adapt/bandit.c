@@ -1,4 +1,4 @@
-#include "fuzz/bandit.h"
+#include "fuzz/adapt/bandit.h"
 
 // Rewards that an arm is taken to have had at the average rate, so that one lucky draw proves
 // little.

@@ -1,4 +1,4 @@
-#include "fuzz/purse.h"
+#include "fuzz/adapt/purse.h"
 
 #include <sys/param.h>
 
