@@ -20,7 +20,7 @@ enum {
     ALLOCATION_FRAMES = 1,
 
     // A campaign that must repeat cannot ask the clock, and goes by this model, in branches.
-    RUN_WORK = 5000,      // a reset, and the part of a run that is not traced
+    RUN_WORK = 5000,      // a reset, and the untraced code, whose allocations are checked too
     WORKER_WORK = 300000, // a fork, after a fault
     SLOWDOWN = 3,
 };

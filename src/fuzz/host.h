@@ -36,7 +36,7 @@ void part_free(struct part *part);
 
 struct scheduler {
     struct part part;
-    // Picks the next entry, whenever seed ranking has no preference.
+    // Picks the next entry, unless seed ranking does.
     struct entry *(*next)(struct scheduler *self, struct corpus *corpus, struct random *random);
     // Breaks ties between equal ranks: the lowest goes first.
     uint64_t (*order)(const struct scheduler *self, const struct entry *entry);

@@ -50,11 +50,13 @@ bool imports_take(struct judge *judge, struct error *error)
     runner->stats.stage = "sync";
     judge->max_branches = 0;
 
+    uint64_t began = runner_effort(runner);
     bool ok = true;
     struct import import;
     while (ok && !runner_is_done(runner) && source->next(source->context, &import))
         ok = take(judge, &import, error);
 
+    runner->import_effort += runner_effort(runner) - began;
     runner->stats.stage = stage;
     judge->max_branches = max_branches;
     runner->next_import_ms = runner->stats.elapsed_ms + POLL_MS;

@@ -71,6 +71,7 @@ static struct entry *enqueue(struct judge *judge, struct input input, const stru
     for (size_t i = 0; i < judge->host->feedback_count; i++)
         judge->host->feedbacks[i]->keep(judge->host->feedbacks[i], corpus, entry, run);
     // Twins that each put their own finds first do not do the same work twice.
+    entry->from_twin = origin->from_twin;
     entry->rank = origin->from_twin ? 0 : entry->new_edges;
 
     if (origin->seed_name) {

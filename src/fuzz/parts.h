@@ -28,7 +28,8 @@ struct feedback *coverage_feedback(void);
 // Deletes whatever does not change the entry's path, in its first round.
 struct stage *trim_stage(void);
 
-// Truzz's byte analysis, once for each entry. All later stages obey its protection.
+// Truzz's byte analysis, once for each entry. Stages that choose places at random, or walk
+// through them, obey its protection.
 struct stage *analysis_stage(void);
 
 // The same within a purse. An entry that is much like its parent borrows the parent's analysis, and

@@ -5,6 +5,10 @@
 #include "base/memory.h"
 #include "truzz/fitness.h"
 
+enum {
+    MAX_HANGING_FIELD = 8 // bytes; halving a longer interval would cost too many time-outs
+};
+
 void probes_open(struct probes *probes, struct input seed, struct edge_set edges,
                  const struct analysis_options *options)
 {
@@ -38,9 +42,16 @@ bool probes_fill(struct probes *probes, struct batch *batch, struct origin origi
     return batch->count > 0;
 }
 
-static float fitness_of(const struct probes *probes, const struct run *run)
+static bool is_too_slow(const struct probes *probes, size_t inverted, const struct run *run)
 {
-    if (probes->too_slow && (run->outcome == OUTCOME_HANG || run->branches >= probes->too_slow))
+    if (run->outcome == OUTCOME_HANG)
+        return probes->too_slow && inverted <= MAX_HANGING_FIELD;
+    return probes->too_slow && run->branches >= probes->too_slow;
+}
+
+static float fitness_of(const struct probes *probes, size_t inverted, const struct run *run)
+{
+    if (is_too_slow(probes, inverted, run))
         return 1;
     // Without the whole path there is no evidence of a check, so the bytes stay unprotected.
     if (run->outcome == OUTCOME_HANG || run->outcome == OUTCOME_LOST)
@@ -57,5 +68,5 @@ void probes_digest(struct probes *probes, const struct batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)
         truzz_dichotomy_report(&probes->dichotomy, probes->out[i],
-                               fitness_of(probes, &batch->runs[i]));
+                               fitness_of(probes, probes->out[i].size, &batch->runs[i]));
 }

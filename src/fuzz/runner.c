@@ -47,15 +47,19 @@ static void explain_loss(struct runner *runner, const char *reason)
     log_note(runner->setup.log, "a run was lost: %s", reason);
 }
 
-static uint64_t work_of(const struct run *run)
+// How far a run got before its time-out is the clock's doing.
+static void count_work(struct runner *runner, const struct run *run)
 {
-    return RUN_WORK + run->branches + run->operands.count * RECORD_WORK;
+    runner->runs++;
+    runner->work += run->outcome == OUTCOME_HANG
+                        ? (uint64_t)runner->stats.timeout_ms * 1000 * BRANCHES_PER_MICRO
+                        : RUN_WORK + run->branches + run->operands.count * RECORD_WORK;
 }
 
 static void count_run(struct runner *runner, const struct run *run)
 {
     struct campaign_stats *stats = &runner->stats;
-    runner->work += work_of(run);
+    count_work(runner, run);
     stats->lost_runs += run->retries;
     stats->execs += run->retries;
     if (run->outcome == OUTCOME_LOST) {
@@ -96,7 +100,7 @@ void runner_spy(struct runner *runner, const struct input *inputs, size_t count,
     }
     for (size_t i = 0; i < count; i++) {
         runner->stats.execs += runs[i].outcome != OUTCOME_LOST || runs[i].why_lost;
-        runner->work += work_of(&runs[i]);
+        count_work(runner, &runs[i]);
     }
     runner->stats.elapsed_ms = (clock_micros() - runner->started_us) / 1000;
 }
@@ -172,13 +176,15 @@ bool runner_repeat(struct runner *runner, struct input input, size_t count, stru
 
 uint64_t runner_effort(const struct runner *runner)
 {
-    return campaign_must_repeat(&runner->setup.options) ? runner->work / BRANCHES_PER_MICRO
-                                                        : clock_micros() - runner->started_us;
+    uint64_t all = campaign_must_repeat(&runner->setup.options)
+                       ? runner->work / BRANCHES_PER_MICRO
+                       : clock_micros() - runner->started_us;
+    return all - runner->import_effort;
 }
 
 double runner_mean_effort(const struct runner *runner)
 {
-    return (double)(runner_effort(runner) + 1) / (double)(runner->stats.execs + 1);
+    return (double)(runner_effort(runner) + 1) / (double)(runner->runs + 1);
 }
 
 bool runner_tick(struct runner *runner, struct error *error)

@@ -14,7 +14,8 @@ struct runner {
     struct campaign_stats stats;
     uint64_t started_us, next_tick_ms;
     uint64_t next_import_ms;
-    uint64_t work;           // of all runs, in branches
+    uint64_t runs, work; // since it was opened; the work is in branches
+    uint64_t import_effort;
     uint32_t unearned_edges; // from other fuzzers or out of turn, which raise no entry's rank
     bool has_crash;          // a saved one has crashed the target since the runner was opened
     bool spy_is_missed;      // the user has been told that there is none
@@ -41,7 +42,8 @@ bool runner_repeat(struct runner *runner, struct input input, size_t count, stru
 void runner_spy(struct runner *runner, const struct input *inputs, size_t count,
                 struct site_list sites, struct run *runs);
 
-// What the campaign has taken so far, in microseconds. One that must repeat goes by a model.
+// What the campaign has taken so far, in microseconds, but for imports, which interrupt any stage.
+// One that must repeat goes by a model.
 uint64_t runner_effort(const struct runner *runner);
 
 // Likewise for each execution.

@@ -97,6 +97,30 @@ Test(campaign, the_same_random_seed_gives_the_same_queue)
         rig_close(rigs[i]);
 }
 
+// Each campaign's hangs get a different way, as they would by the clock.
+static void records_or_hang(struct trial *trial)
+{
+    records(trial);
+    if (trial->data[0] != 0xff)
+        return;
+    trial->run.outcome = OUTCOME_HANG;
+    trial->counts[0] = *(const uint32_t *)trial->context;
+}
+
+Test(campaign, how_far_a_hang_gets_does_not_change_the_queue)
+{
+    struct rig *rigs[2];
+    for (size_t i = 0; i < 2; i++) {
+        rigs[i] = rig_open(records_or_hang, 20000);
+        rigs[i]->traced.context = &(uint32_t){i ? 1000000 : 3000000};
+        FUZZ(rigs[i], "a1b2c3");
+    }
+    cr_assert_gt(rigs[0]->stats.timed_out_runs, 3);
+    cr_assert(same_findings(rigs[0], rigs[1]));
+    rig_close(rigs[0]);
+    rig_close(rigs[1]);
+}
+
 Test(campaign, statistics_add_up_and_batches_are_full)
 {
     struct rig *rig = rig_open(records, 60000);

@@ -167,7 +167,7 @@ Test(adaptive_havoc, works_beside_the_change_that_made_an_entry)
     char seed[LADDER_SIZE + 1] = "";
     memset(seed, '.', LADDER_SIZE);
     for (int adapts = 0; adapts < 2; adapts++) {
-        struct rig *rig = rig_open(ladder, 30000);
+        struct rig *rig = rig_open(ladder, 80000);
         rig->options.host = adapts ? "auto" : "afl";
         rig->options.deterministic = DETERMINISTIC_OFF;
         rig->options.byte_analysis = false;
@@ -194,4 +194,22 @@ Test(thrifty_analysis, protects_a_byte_that_makes_the_run_slow)
         cr_expect_eq(rig->stats.bytes_protected, (uint64_t)thrifty);
         rig_close(rig);
     }
+}
+
+static void hangs_by_one_byte(struct trial *trial)
+{
+    cover(trial, trial->size == LADDER_SIZE, 1);
+    if (trial->size == LADDER_SIZE && trial->data[LADDER_FOOT] & 0x80)
+        trial->run.outcome = OUTCOME_HANG;
+}
+
+Test(thrifty_analysis, leaves_a_long_stretch_alone_that_hangs_the_target)
+{
+    char seed[LADDER_SIZE + 1] = "";
+    memset(seed, '.', LADDER_SIZE);
+    struct rig *rig = rig_open(hangs_by_one_byte, 1000);
+    FUZZ(rig, seed);
+    cr_expect_geq(rig->stats.entries_analysed, 1);
+    cr_expect_eq(rig->stats.bytes_protected, 0);
+    rig_close(rig);
 }

@@ -3,9 +3,9 @@
 #include "base/memory.h"
 #include "fuzz/adapt/adapt.h"
 #include "fuzz/adapt/bandit.h"
-#include "fuzz/adapt/purse.h"
 #include "fuzz/parts/base.h"
 #include "fuzz/parts/stack.h"
+#include "fuzz/purse.h"
 #include "fuzz/solve/lexicon.h"
 
 enum {

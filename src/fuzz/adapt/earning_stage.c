@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "fuzz/adapt/adapt.h"
-#include "fuzz/adapt/purse.h"
+#include "fuzz/purse.h"
 
 struct earning_stage {
     struct stage stage;

@@ -10,17 +10,20 @@
 #include "fuzz/round.h"
 
 enum {
-    RUNS_PER_SAMPLE = 8,     // one of which has its edges counted
-    FIRST_EXPOSURE = 64,     // runs; a new edge is the likeliest, but no certainty
-    STRAY_RARITY = 8,        // one choice in so many ignores edges
-    SURVEY_PERCENT = 2,      // growth of the coverage that outdates the prospects,
-    SURVEY_REST_FACTOR = 50, // though a survey is followed by so many times its own effort
+    RUNS_PER_SAMPLE = 8, // one of which has its edges counted
+    FIRST_EXPOSURE = 64, // runs; a new edge is the likeliest, but no certainty
+    STRAY_RARITY = 8,    // one choice in so many ignores edges
+    // New edges outdate the prospects. But a survey is followed by a rest: a tenth of the campaign
+    // so far, up to a minute, and longer if surveys are slow.
+    REST_PERCENT = 10,
+    LONGEST_REST_MICROS = 60 * 1000 * 1000,
+    REST_FACTOR = 50,
 };
 
 #define NO_EDGE UINT32_MAX
 
 struct lead {
-    // Runs that took the edge, and the effort of the rounds that aimed at it, in average runs.
+    // Runs that took the edge, and the effort of the rounds charged to it, in average runs.
     double exposure;
     uint32_t entries; // that have the edge,
     uint32_t deputy;  // and one of them, drawn at random
@@ -33,7 +36,8 @@ struct frontier {
     uint32_t aim; // the edge that this round was drawn for; or NO_EDGE
     uint64_t runs;
     struct prospects prospects;
-    uint64_t next_survey_edges, next_survey_effort;
+    uint32_t surveyed_edges;
+    uint64_t next_survey; // an effort
 };
 
 static void watch(struct part *self, const struct verdict *verdict)
@@ -105,17 +109,19 @@ static void survey(struct frontier *frontier, const struct round *round)
     const struct campaign_setup *setup = &round->runner->setup;
     const struct novelty *coverage = &round->corpus->coverage;
     uint64_t began = runner_effort(round->runner);
-    if (!setup->edges || coverage->edges < frontier->next_survey_edges ||
-        began < frontier->next_survey_effort)
+    if (!setup->edges || coverage->edges == frontier->surveyed_edges ||
+        began < frontier->next_survey)
         return;
     prospects_survey(&frontier->prospects, coverage, setup->edges, setup->modules);
-    frontier->next_survey_edges = 1 + coverage->edges * (100ULL + SURVEY_PERCENT) / 100;
-    frontier->next_survey_effort =
-        began + MIN((runner_effort(round->runner) - began) * SURVEY_REST_FACTOR, began);
+    frontier->surveyed_edges = coverage->edges;
+    uint64_t took = runner_effort(round->runner) - began;
+    frontier->next_survey = began + MAX(MIN(began * REST_PERCENT / 100, LONGEST_REST_MICROS),
+                                        MIN(took * REST_FACTOR, began));
 }
 
 // Counting runs alone would return for ever to an entry that is slow, or whose mutants lose the
 // edge.
+// So a round is charged to all the edges of its entry if those are on record, or else to its aim.
 static void review(struct scheduler *self, const struct round *round)
 {
     struct frontier *frontier = (struct frontier *)self;

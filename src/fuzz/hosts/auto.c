@@ -3,7 +3,7 @@
 #include "fuzz/solve/solve.h"
 
 enum {
-    // The scheduler's choices find half as much again as the seed rank's.
+    // The scheduler's choices find more than the seed rank's.
     ROUNDS_PER_RANKED = 4,
     // What these stages get of the campaign's effort while they find nothing.
     SWEEP_PERCENT = 1,

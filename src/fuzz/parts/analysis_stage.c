@@ -1,7 +1,7 @@
 #include "base/memory.h"
-#include "fuzz/adapt/purse.h"
 #include "fuzz/parts.h"
 #include "fuzz/probes.h"
+#include "fuzz/purse.h"
 #include "truzz/protection.h"
 
 enum {
@@ -105,6 +105,7 @@ static bool analyse_thriftily(struct stage *self, struct round *round, struct er
 
     struct mark mark = mark_now(round);
     bool ok = probe(round, &analyser->budget, true, error);
+    round->timeouts = 0; // the purse pays for them, and protection keeps havoc from more
     purse_settle(&analyser->purse, round, mark);
     return ok;
 }

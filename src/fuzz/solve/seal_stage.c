@@ -36,10 +36,10 @@ static void draft_mutants(struct seal_stage *sealer, struct round *round)
     }
 }
 
-// Replaces the batch by those of its inputs that had broken a check, with that mended. The spy sees
-// whether the others have found anything.
+// Replaces the batch by those of its inputs that had broken a check, with that mended. Inputs
+// that have been mended before are judged on the way.
 static bool mend_batch(struct seal_stage *sealer, struct round *round, struct operand_log log,
-                       struct error *error)
+                       bool first, struct error *error)
 {
     struct batch *batch = round->batch;
     struct batch *mended = &sealer->mended;
@@ -54,7 +54,7 @@ static bool mend_batch(struct seal_stage *sealer, struct round *round, struct op
             batch_add(mended, edit_apply(batch_draft(mended, input), input.size, edits),
                       batch->origins[i]);
     }
-    if (!spy_dismiss(round, error))
+    if (!(first ? spy_dismiss : round_flush)(round, error))
         return false;
     for (size_t i = 0; i < mended->count; i++) {
         batch_draft(batch, mended->inputs[i]);
@@ -71,7 +71,7 @@ static bool fuzz_sealed(struct seal_stage *sealer, struct round *round, struct o
         draft_mutants(sealer, round);
         mended = 0;
         for (int seal = 0; seal < MAX_SEALS && round->batch->count > 0; seal++) {
-            if (!mend_batch(sealer, round, log, error))
+            if (!mend_batch(sealer, round, log, seal == 0, error))
                 return false;
             mended += round->batch->count;
         }

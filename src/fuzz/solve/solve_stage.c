@@ -3,7 +3,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "fuzz/adapt/purse.h"
+#include "fuzz/purse.h"
 #include "fuzz/solve/attempt.h"
 #include "fuzz/solve/colour.h"
 #include "fuzz/solve/solve.h"
@@ -51,15 +51,14 @@ static bool solve_entry(struct solve_stage *solver, struct round *round, bool on
     return ok;
 }
 
-// Cheap entries go first, and may take the comparisons of slow ones off their hands. A twin's finds
-// have no rank, as the twin scouts them.
+// Cheap entries go first, and may take the comparisons of slow ones off their hands.
 static void enlist(struct solve_stage *solver, const struct corpus *corpus)
 {
     for (; solver->enlisted < corpus->count; solver->enlisted++) {
         const struct entry *entry = corpus->entries[solver->enlisted];
-        uint64_t worth = ((uint64_t)entry->rank * WORTH_SCALE + entry->cost - 1) / entry->cost;
+        uint64_t worth = ((uint64_t)entry->new_edges * WORTH_SCALE + entry->cost - 1) / entry->cost;
         struct truzz_ranked ranked = {entry->id, (uint32_t)MIN(worth, UINT32_MAX), entry->id};
-        if (!truzz_ranking_put(&solver->unscouted, ranked))
+        if (!entry->from_twin && !truzz_ranking_put(&solver->unscouted, ranked))
             out_of_memory();
     }
 }

@@ -1,4 +1,4 @@
-#include "fuzz/adapt/purse.h"
+#include "fuzz/purse.h"
 
 #include <sys/param.h>
 

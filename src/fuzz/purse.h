@@ -1,6 +1,6 @@
 // A budget that grows with success. It holds a grant and a share of the campaign's effort, and each
 // discovery, a find with a new edge, earns back what one has lately cost havoc. So work that pays
-// as well as havoc is never held back, and work that finds nothing gets its share and no more.
+// as well as havoc keeps going, and work that finds nothing gets its share and no more.
 #pragma once
 
 #include "fuzz/round.h"
