@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "cli/option_table.h"
-#include "fuzz/host.h"
 
 // Parses the option at `*words` and steps past it and its value.
 static bool parse_option(struct options *options, char *const **words, unsigned groups,
@@ -122,20 +121,6 @@ struct analysis_options options_analysis(const struct options *options)
     if (options->floor.given)
         analysis.floor = (float)options->floor.value;
     return analysis;
-}
-
-void options_choose_host(const struct options *options, struct campaign_options *chosen)
-{
-    if (options->schedule.given)
-        chosen->schedule = (enum schedule)(SCHEDULE_FAST + options->schedule.value);
-    chosen->pacemaker_given = options->pacemaker_minutes.given;
-    chosen->pacemaker_minutes = (uint32_t)options->pacemaker_minutes.value;
-    chosen->valid_exits = options->valid_exits;
-    chosen->error_sites_path = options->error_sites;
-    chosen->changes_path = options->changes;
-    chosen->domains = options->domains | (options->changes ? DOMAIN_DIFF : 0U) |
-                      (options->valid_exits.given || options->error_sites ? DOMAIN_VALID : 0U);
-    chosen->host = options->host ? options->host : host_implied_by(chosen);
 }
 
 void options_explain(FILE *out, unsigned groups)

@@ -151,9 +151,6 @@ void options_close(struct options *options);
 // The defaults of byte analysis, changed as the options say.
 struct analysis_options options_analysis(const struct options *options);
 
-// Sets the host and its own options. Without --host, those options choose it.
-void options_choose_host(const struct options *options, struct campaign_options *chosen);
-
 struct option_help {
     const char *heading, *name, *value, *help; // `value` is NULL if it takes none
     size_t row;                                // tells apart two options of one name

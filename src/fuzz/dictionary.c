@@ -106,7 +106,7 @@ static struct span take_line(struct span *text)
     return line;
 }
 
-static void add(struct dictionary *dictionary, const struct token *token)
+void dictionary_add(struct dictionary *dictionary, const struct token *token)
 {
     RESERVE(dictionary->tokens, dictionary->capacity, dictionary->count + 1);
     dictionary->tokens[dictionary->count++] = *token;
@@ -128,7 +128,7 @@ void dictionary_parse(struct dictionary *dictionary, const char *name, const uin
         unsigned long token_level;
         const char *fault = parse_line(line, &token, &token_level);
         if (!fault && token_level <= level)
-            add(dictionary, &token);
+            dictionary_add(dictionary, &token);
         else if (fault && ++bad_lines <= MAX_COMPLAINTS)
             log_note(log, "skipping line %zu of %s: %s", number, name, fault);
     }
@@ -166,7 +166,7 @@ static void load_raw_token(struct dictionary *dictionary, const char *path, cons
     } else {
         struct token token = {.size = (uint32_t)size};
         memcpy(token.bytes, data, size);
-        add(dictionary, &token);
+        dictionary_add(dictionary, &token);
     }
     free(data);
 }

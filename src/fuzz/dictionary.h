@@ -22,6 +22,8 @@ struct dictionary {
     size_t count, capacity;
 };
 
+void dictionary_add(struct dictionary *dictionary, const struct token *token);
+
 // Adds the tokens of `-x FILE`, `-x FILE@LEVEL` or `-x FOLDER`. A bad line or file is named in the
 // log and skipped. A path that cannot be read, or that holds no token, is an error.
 bool dictionary_load(struct dictionary *dictionary, const char *argument, const struct log *log,

@@ -215,10 +215,9 @@ static void add_compiled_tokens(struct session *session)
     size_t before = dictionary->count;
     const uint8_t *bytes;
     for (uint32_t offset = 0, size; (size = afl_hello_next_token(hello, &offset, &bytes));) {
-        RESERVE(dictionary->tokens, dictionary->capacity, dictionary->count + 1);
-        struct token *token = &dictionary->tokens[dictionary->count++];
-        token->size = size < TOKEN_MAX_SIZE ? size : TOKEN_MAX_SIZE;
-        memcpy(token->bytes, bytes, token->size);
+        struct token token = {.size = size < TOKEN_MAX_SIZE ? size : TOKEN_MAX_SIZE};
+        memcpy(token.bytes, bytes, token.size);
+        dictionary_add(dictionary, &token);
     }
     if (dictionary->count > before)
         log_note(&session->rig.log, "dictionary tokens that afl-cc built into the target: %zu",

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "cli/stop.h"
+#include "fuzz/host.h"
 
 static uint64_t draw_random_seed(void)
 {
@@ -13,10 +14,25 @@ static uint64_t draw_random_seed(void)
     return getrandom(&seed, sizeof seed, GRND_NONBLOCK) == sizeof seed ? seed : clock_micros();
 }
 
+// Without --host, the options that only one host has choose it.
+static void choose_host(const struct options *options, struct campaign_options *chosen)
+{
+    if (options->schedule.given)
+        chosen->schedule = (enum schedule)(SCHEDULE_FAST + options->schedule.value);
+    chosen->pacemaker_given = options->pacemaker_minutes.given;
+    chosen->pacemaker_minutes = (uint32_t)options->pacemaker_minutes.value;
+    chosen->valid_exits = options->valid_exits;
+    chosen->error_sites_path = options->error_sites;
+    chosen->changes_path = options->changes;
+    chosen->domains = options->domains | (options->changes ? DOMAIN_DIFF : 0U) |
+                      (options->valid_exits.given || options->error_sites ? DOMAIN_VALID : 0U);
+    chosen->host = options->host ? options->host : host_implied_by(chosen);
+}
+
 struct campaign_options strategy_choose(const struct options *options)
 {
     struct campaign_options chosen = campaign_defaults();
-    options_choose_host(options, &chosen);
+    choose_host(options, &chosen);
     chosen.random_seed =
         options->random_seed.given ? options->random_seed.value : draw_random_seed();
     chosen.random_seed_given = options->random_seed.given;

@@ -1,33 +1,30 @@
-#include "base/memory.h"
 #include "fuzz/adapt/adapt.h"
+#include "fuzz/parts/gate.h"
 #include "fuzz/purse.h"
 
-struct earning_stage {
-    struct stage stage;
-    struct stage *inner;
+struct earner {
+    struct gate gate;
     struct purse purse;
+    struct mark opened;
 };
 
-static bool earn(struct stage *self, struct round *round, struct error *error)
+static bool is_open(struct gate *self, const struct round *round)
 {
-    struct earning_stage *earner = (struct earning_stage *)self;
-    if (!purse_has_credit(&earner->purse, round))
-        return true;
-    struct mark mark = mark_now(round);
-    bool ok = earner->inner->run(earner->inner, round, error);
-    purse_settle(&earner->purse, round, mark);
-    return ok;
+    struct earner *earner = (struct earner *)self;
+    earner->opened = mark_now(round);
+    return purse_has_credit(&earner->purse, round);
 }
 
-static void close_stage(struct part *self)
+static void settle(struct gate *self, const struct round *round)
 {
-    part_free(&((struct earning_stage *)self)->inner->part);
+    struct earner *earner = (struct earner *)self;
+    purse_settle(&earner->purse, round, earner->opened);
 }
 
 struct stage *earning_stage(struct stage *inner, uint32_t percent)
 {
-    struct earning_stage *earner = allocate(1, sizeof *earner);
-    *earner =
-        (struct earning_stage){{{.close = close_stage}, inner->name, earn}, inner, {percent, 0}};
-    return &earner->stage;
+    struct earner *earner = (struct earner *)gate_stage(inner, is_open, sizeof *earner);
+    earner->gate.after = settle;
+    earner->purse.percent = percent;
+    return &earner->gate.stage;
 }

@@ -7,6 +7,7 @@ struct gate {
     struct stage stage;
     struct stage *inner; // which the gate owns, and which does not watch
     bool (*is_open)(struct gate *self, const struct round *round);
+    void (*after)(struct gate *self, const struct round *round); // if it was open; may be NULL
 };
 
 // `size` is that of a struct that begins with the gate, and whose rest starts as zeros.
