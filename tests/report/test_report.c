@@ -238,6 +238,17 @@ Test(report, writes_through_a_link_to_a_new_file)
     cr_expect_eq(count_files("page.html"), 1);
 }
 
+Test(report, keeps_the_page_if_drcov_turns_out_to_name_it)
+{
+    make_campaign(SUBJECT);
+    cr_assert_eq(symlink("page.html", "latest"), 0);
+    expect_ending(TRUZZ("report", "out", "-o", "page.html", "--drcov", "latest"), 1,
+                  "latest holds the page");
+    struct contents page = read_contents("page.html");
+    expect_between(page.bytes, "id=\"coverage\"", "</section>", ">accepted</code>");
+    free(page.bytes);
+}
+
 static void expect_refusal(struct result result, int status, const char *words)
 {
     cr_expect_eq(result.out.size, 0);

@@ -53,14 +53,17 @@ static bool can_write(const char *path, struct error *error)
 }
 
 static bool save(const char *path, void (*write)(FILE *out, const struct report *report),
-                 const struct report *report, struct error *error)
+                 const struct report *report, const struct log *log, struct error *error)
 {
     FILE *out = fopen(path, "we");
     if (out)
         write(out, report);
     bool ok = out && !ferror(out);
     ok &= out && fclose(out) == 0;
-    return ok || fail(error, "cannot write %s: %s", path, strerror(errno));
+    if (!ok)
+        return fail(error, "cannot write %s: %s", path, strerror(errno));
+    log_note(log, "wrote %s", path);
+    return true;
 }
 
 static void write_drcov(FILE *out, const struct report *report)
@@ -80,14 +83,14 @@ static bool publish(const struct report *report, const char *page, const char *d
         rig_note_unread(rig, &(struct run){0});
     if (!page)
         report_write_page(stdout, report);
-    if ((page && !save(page, report_write_page, report, error)) ||
-        (drcov && !save(drcov, write_drcov, report, error)))
+    else if (!save(page, report_write_page, report, log, error))
         return false;
-    if (page)
-        log_note(log, "wrote %s", page);
-    if (drcov)
-        log_note(log, "wrote %s", drcov);
-    return true;
+    if (!drcov)
+        return true;
+    // Only now that the page exists can every name of it be told.
+    if (page && file_is_same(page, drcov))
+        return fail(error, "%s holds the page; give --drcov a file of its own", drcov);
+    return save(drcov, write_drcov, report, log, error);
 }
 
 static bool make_report(struct replay *replay, const char *page, struct error *error)
