@@ -12,6 +12,8 @@ set -euo pipefail
 source "$(dirname "$(realpath "$0")")/common.sh"
 shopt -s nullglob
 
+readonly checkpoint_ms=5000
+
 kills=200 workers=1 seed=1
 while getopts n:j:s:h option; do
     case $option in
@@ -53,6 +55,13 @@ check_figures() {
     awk -F ', ' 'NF != 13 { exit 1 }' out/default/plot_data || die "kill $1: plot_data is broken"
 }
 
+# await_fuzzing PID: checkpoints are timed from the end of the resume, however long that takes.
+await_fuzzing() {
+    until grep -q 'fuzzing with' out.log || ! kill -0 "$1" 2>/dev/null; do
+        sleep 0.05
+    done
+}
+
 find_fuzzer
 enter_work_directory
 declare -A highest=([execs_done]=0 [run_time]=0 [corpus_count]=0 [edges_found]=0
@@ -61,8 +70,13 @@ command=("$fuzzer" -o out -j "$workers")
 RANDOM=$seed
 fuzzing=0
 for ((kill = 1; kill <= kills; kill++)); do
-    ms=$((RANDOM % 20 ? RANDOM % 2000 : 5000 + RANDOM % 1000))
+    ms=$((RANDOM % 2000))
+    : >out.log
     "${command[@]}" -- "${target[@]}" >out.log 2>&1 </dev/null &
+    if ((RANDOM % 20 == 0)); then
+        await_fuzzing $!
+        ms=$((checkpoint_ms - 500 + ms / 2))
+    fi
     sleep "$((ms / 1000)).$(printf %03d $((ms % 1000)))"
     kill -KILL $! || die "kill $kill: the campaign had ended: $(tail -n 1 out.log)"
     wait $! 2>/dev/null || true
