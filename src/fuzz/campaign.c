@@ -190,7 +190,10 @@ static bool fuzz_entry(struct campaign *campaign, struct entry *entry, struct er
         .began = runner_effort(&campaign->runner),
     };
     uint32_t known_edges = own_edges(campaign);
-    for (size_t i = 0; i < host->stage_count && !round_is_over(&round); i++) {
+    for (size_t i = 0; i < host->stage_count; i++) {
+        round_set_deadline(&round);
+        if (round_is_over(&round))
+            break;
         campaign->runner.stats.stage = host->stages[i]->name;
         if (!host->stages[i]->run(host->stages[i], &round, error))
             return false;

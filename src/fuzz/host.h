@@ -74,6 +74,7 @@ struct feedback {
 struct host {
     struct scheduler *scheduler;
     uint32_t rounds_per_ranked; // the seed rank chooses one in so many; 1 as in the paper
+    uint32_t patience;          // average runs that a stage may cost without a discovery; or 0
     struct mutator *mutator;    // or NULL
     struct stage *stages[HOST_MAX_PARTS];
     size_t stage_count;

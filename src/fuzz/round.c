@@ -1,8 +1,8 @@
 #include "fuzz/round.h"
 
-#include "fuzz/imports.h"
 #include <sys/param.h>
 
+#include "fuzz/imports.h"
 #include "truzz/protection.h"
 
 enum {
@@ -33,8 +33,11 @@ bool round_execute(struct round *round, struct error *error)
 bool round_judge(struct round *round, struct error *error)
 {
     struct batch *batch = round->batch;
+    uint32_t discoveries = round->corpus->discoveries;
     bool ok =
         judge_runs(round->judge, batch->inputs, batch->origins, batch->runs, batch->count, error);
+    if (round->deadline && round->corpus->discoveries > discoveries)
+        round_set_deadline(round);
     batch->count = 0;
     return ok && imports_take(round->judge, error);
 }
@@ -53,6 +56,12 @@ bool round_run_entry(struct round *round, struct run *run, struct error *error)
     return true;
 }
 
+void round_set_deadline(struct round *round)
+{
+    double patience = round->judge->host->patience * runner_mean_effort(round->runner);
+    round->deadline = patience > 0 ? runner_effort(round->runner) + (uint64_t)patience : 0;
+}
+
 bool round_is_stalled(const struct round *round)
 {
     return round->timeouts >= MAX_TIMEOUTS;
@@ -60,7 +69,8 @@ bool round_is_stalled(const struct round *round)
 
 bool round_is_over(const struct round *round)
 {
-    return round_is_stalled(round) || runner_is_done(round->runner);
+    return round_is_stalled(round) || runner_is_done(round->runner) ||
+           (round->deadline && runner_effort(round->runner) > round->deadline);
 }
 
 struct origin round_origin(const struct round *round)

@@ -142,6 +142,59 @@ Test(purse, gives_a_stage_that_finds_nothing_its_grant_and_its_share)
     rig_close(rig);
 }
 
+static uint32_t stubborn_patience;
+static uint32_t stubborn_runs[2]; // on the seeds
+
+// Runs each seed for as long as it may, once.
+static bool run_stubbornly(struct stage *self, struct round *round, struct error *error)
+{
+    (void)self;
+    const struct entry *entry = round->entry;
+    bool ok = true;
+    while (ok && entry->rounds == 0 && stubborn_runs[entry->id] < 5000 && !round_is_over(round)) {
+        stubborn_runs[entry->id]++;
+        batch_draft(round->batch, entry_input(entry));
+        batch_add(round->batch, entry->size, round_origin(round));
+        ok = round_flush(round, error);
+    }
+    struct run run;
+    return ok && round_run_entry(round, &run, error);
+}
+
+static void compose_stubborn(struct host *host, const struct campaign_options *options)
+{
+    (void)options;
+    host->scheduler = afl_scheduler();
+    host->patience = stubborn_patience;
+    struct stage stubborn = {.name = "stubborn", .run = run_stubbornly};
+    host_add_stage(host, duplicate(&stubborn, sizeof stubborn));
+}
+
+static void slow_on_s(struct trial *trial)
+{
+    cover(trial, 0, 1);
+    cover(trial, 1, trial->data[0] == 's' ? 1 : 0);
+    cover(trial, 2, trial->data[0] == 's' ? 0 : 50);
+    trial->counts[0] = trial->data[0] == 's' ? 1000000 : 1;
+}
+
+Test(patience, ends_a_stage_sooner_the_slower_its_entry_is)
+{
+    for (stubborn_patience = 0; stubborn_patience <= 500; stubborn_patience += 500) {
+        memset(stubborn_runs, 0, sizeof stubborn_runs);
+        struct rig *rig = rig_open(slow_on_s, 12000);
+        rig->options.recipe = &(struct recipe){.name = "stubborn", .compose = compose_stubborn};
+        rig->options.byte_analysis = false;
+        FUZZ(rig, "f", "s");
+        cr_expect_eq(stubborn_runs[0], 5000);
+        if (stubborn_patience)
+            cr_expect(stubborn_runs[1] > 0 && stubborn_runs[1] < 50, "%u", stubborn_runs[1]);
+        else
+            cr_expect_eq(stubborn_runs[1], 5000);
+        rig_close(rig);
+    }
+}
+
 enum {
     LADDER_SIZE = 400,
     LADDER_FOOT = 300,

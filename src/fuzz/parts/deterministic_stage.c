@@ -121,6 +121,8 @@ static bool walk_entry(struct stage *self, struct round *round, struct error *er
         if (!round->entry->favoured || budget_left(budget, round) < WALK_SLICE)
             return true;
         limit = budget->spent + MIN(WALK_SLICE, WALK_SLICE * round->energy / BASE_ENERGY);
+    } else {
+        round->deadline = 0;
     }
     while (round->entry->walk.step < step_count && budget->spent < limit && !round_is_over(round))
         if (!walk_one_batch(round, budget, error))

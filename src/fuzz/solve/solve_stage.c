@@ -73,12 +73,14 @@ static bool scout(struct solve_stage *solver, struct round *round, struct error 
     double length = SCOUTING_RUNS * runner_mean_effort(runner);
     bool ok = true;
     struct truzz_ranked top;
+    round_set_deadline(&visit);
     for (enlist(solver, round->corpus);
          ok && purse_has_credit(&solver->scouting, round) &&
          yield_since(round, mark).effort < length && !round_is_over(&visit) &&
          truzz_ranking_take(&solver->unscouted, &top);
          enlist(solver, round->corpus)) {
         visit.entry = round->corpus->entries[top.seed];
+        round_set_deadline(&visit);
         ok = solve_entry(solver, &visit, true, error);
     }
     // None of this is the doing of the round's own entry.
