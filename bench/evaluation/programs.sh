@@ -22,14 +22,16 @@ cmake_build() {
 }
 
 # compile PROGRAM, in its source folder. Its own library is linked in, so that its edges count.
+# The date is fixed, for a folder of results takes only the build that it began with, bit for bit.
 compile() {
-    local -x CC=afl-clang-fast CXX=afl-clang-fast++
+    local -x CC=afl-clang-fast CXX=afl-clang-fast++ SOURCE_DATE_EPOCH=${SOURCE_DATE_EPOCH:-0}
     case $1 in
     djpeg) cmake_build djpeg-static -DENABLE_SHARED=OFF -DWITH_SIMD=OFF -DWITH_TURBOJPEG=OFF ;;
     tiff*) cmake_build "$1" -DBUILD_SHARED_LIBS=OFF -Dcxx=OFF ;;
     cmark) cmake_build cmark_exe -DCMARK_SHARED=OFF -DCMARK_TESTS=OFF ;;
-    giftext)
-        "$CC" -o giftext giftext.c getarg.c qprintf.c dgif_lib.c gifalloc.c gif_err.c \
+    giftext) # Debian 12's clang ignores SOURCE_DATE_EPOCH
+        "$CC" -Wno-builtin-macro-redefined -D__DATE__='"Jan  1 1970"' -D__TIME__='"00:00:00"' \
+            -o giftext giftext.c getarg.c qprintf.c dgif_lib.c gifalloc.c gif_err.c \
             openbsd-reallocarray.c
         ;;
     pngcheck) "$CC" -DUSE_ZLIB -o pngcheck pngcheck.c -lz ;;

@@ -103,10 +103,33 @@ test_beside_the_paper() {
     expect_line comparisons.csv 'neuzz-bytes,neuzz-plain,nm,25,10,15,1,1,32.56'
 }
 
+# Stand-ins for the two sources that put the time of their build into the program.
+test_builds_have_no_date() {
+    mkdir dated
+    touch dated/{getarg,qprintf,dgif_lib,gifalloc,gif_err,openbsd-reallocarray}.c
+    cat >dated/giftext.c <<'END'
+#include <stdio.h>
+int main(void) { puts(__DATE__ " " __TIME__); }
+END
+    cat >dated/CMakeLists.txt <<'END'
+cmake_minimum_required(VERSION 3.16)
+project(dated NONE)
+string(TIMESTAMP day "%Y%m%d" UTC)
+add_custom_target(djpeg-static echo ${day})
+END
+    # shellcheck disable=SC2016 # the inner shell expands it
+    env -C dated -u SOURCE_DATE_EPOCH root="$here/../.." bash -ec '
+        source "$root/bench/evaluation/programs.sh"
+        compile djpeg && compile giftext && ./giftext' >log 2>&1 || fail 'a build failed'
+    expect_line log 19700101
+    expect_line log 'Jan  1 1970 00:00:00'
+}
+
 mkdir -p truzz-pt/neutral/libjpeg-turbo/out
 AFL_QUIET=1 afl-clang-fast -O0 -o truzz-pt/neutral/libjpeg-turbo/out/djpeg-static "$here/judge.c"
 test_mistakes
 test_kill_and_resume
 test_report
 test_other_settings
+test_builds_have_no_date
 test_beside_the_paper
