@@ -11,7 +11,7 @@ declare -A packages=(
                libdw-dev libjansson-dev libnats-dev libssl-dev'
     [tests]='chromium=chromium g++=g++ libcriterion-dev musl-tools=musl-gcc unzip=unzip
              afl++ libclang-rt-dev lld gnuplot-nox=gnuplot
-             nats-server openssl groff-base=groff'
+             nats-server openssl groff-base=groff golang-go=go rustc=rustc'
     [package]='dpkg-dev file=file git=git util-linux=setpriv'
     [targets]='binutils libtiff-tools libjpeg-turbo-progs'
     [programs]='binutils bzip2 cmark cpio device-tree-compiler expat ffmpeg file flac

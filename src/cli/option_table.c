@@ -96,6 +96,8 @@ static const struct option_row rows[] = {
      .help = "the input file's extension (default: as in -i)"},
     {"-f", "FILE", OPTIONS_TARGET, parse_path, AT(input_file),
      .help = "put each input in FILE, where the target reads it"},
+    {"--crash-exit", "STATUS,...", OPTIONS_TARGET, parse_statuses, AT(crash_exits),
+     "count these exit statuses as crashes", 0, UINT8_MAX},
     {"--allow-write", "PATH", OPTIONS_TARGET, parse_list, AT(writable),
      .help = "let the target write there; may be repeated"},
     {"--allow-network", NULL, OPTIONS_TARGET, parse_flag, AT(allow_network),

@@ -141,9 +141,3 @@ void options_explain(FILE *out, unsigned groups)
     }
     free(options);
 }
-
-bool environment_flag(const char *name)
-{
-    const char *value = getenv(name);
-    return value && *value && strcmp(value, "0") != 0;
-}

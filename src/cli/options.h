@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "cluster/access.h"
+#include "exec/exit_set.h"
 #include "exec/harness.h"
 #include "fuzz/byte_analysis.h"
-#include "fuzz/domains/exit_set.h"
 
 struct campaign_options;
 
@@ -117,6 +117,7 @@ struct options {
     struct timeout timeout;
     struct number memory_mb;
     const char *extension, *input_file;
+    struct exit_set crash_exits;
     struct word_list writable;
     bool allow_network, no_sandbox;
 
@@ -163,6 +164,3 @@ struct option_help *options_list_all(void);
 
 // Lists the options of these groups, for --help.
 void options_explain(FILE *out, unsigned groups);
-
-// Whether an environment variable is set, to anything but "" or "0".
-bool environment_flag(const char *name);

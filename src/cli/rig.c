@@ -1,9 +1,11 @@
 #include "cli/rig.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/environment.h"
 #include "base/file.h"
 #include "cli/stop.h"
 
@@ -26,6 +28,7 @@ void rig_open(struct rig *rig, const struct options *options)
                     .writable = options->writable.items},
         .extension = options->extension,
         .input_file = options->input_file,
+        .crash_exits = options->crash_exits,
         .trusts_afl_build = environment_flag("AFL_SKIP_BIN_CHECK"),
         .fixed_clocks = true,
         .stop = stop_flag(),
@@ -62,6 +65,17 @@ void rig_use_plain_messages(void)
     setenv("LC_MESSAGES", "C", false);
 }
 
+// As in AFL++, a negative status stands for its low byte.
+static bool obey_crash_exitcode(struct exit_set *exits, struct error *error)
+{
+    long status = LONG_MIN;
+    if (!environment_number("AFL_CRASH_EXITCODE", INT8_MIN, UINT8_MAX, &status, error))
+        return false;
+    if (status != LONG_MIN)
+        exits->given = exits->has[(uint8_t)status] = true;
+    return true;
+}
+
 bool rig_start(struct rig *rig, uint32_t timeout_ms, struct error *error)
 {
     const char *input = rig_find_input(rig, rig->wishes.input_file);
@@ -71,7 +85,8 @@ bool rig_start(struct rig *rig, uint32_t timeout_ms, struct error *error)
         timeout_ms = rig->typed_timeout_ms;
     if (!rig->wishes.extension)
         rig->wishes.extension = seeds_extension(&rig->inputs);
-    if (!harness_open(&rig->harness, &rig->wishes, &rig->log, error))
+    if (!obey_crash_exitcode(&rig->wishes.crash_exits, error) ||
+        !harness_open(&rig->harness, &rig->wishes, &rig->log, error))
         return false;
     rig->started = true;
     rig->harness.executor->timeout_ms = rig->harness.native->timeout_ms = timeout_ms;

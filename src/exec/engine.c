@@ -203,7 +203,7 @@ bool engine_explain(const struct engine *engine, enum event event, struct error 
         return fail(error,
                     "%s does not get as far as its entry point; check that it runs by itself",
                     program);
-    const char *flood = process_flood(&engine->channel.process);
+    const char *flood = flood_message(process_flood(&engine->channel.process));
     if (flood)
         return fail(error, "%s", flood);
     if (WIFSIGNALED(engine->status))

@@ -24,11 +24,20 @@ enum outcome {
     OUTCOME_LOST,  // not run, or not followed to its end: no edges, and no verdict on the input
 };
 
+// What makes a run a crash. All but the first have a nominal signal, for AFL's file names.
+enum crash_kind {
+    CRASH_SIGNAL,
+    CRASH_EXIT,   // SIGABRT: an exit status that the user counts as a crash
+    CRASH_PANIC,  // SIGABRT: Rust's, which unwinds and then exits
+    CRASH_MEMORY, // SIGKILL: stopped at the memory limit
+};
+
 struct run {
     enum outcome outcome;
     int code;
-    bool disguised;        // a crash of a child, or under a handler that exits: the target itself
-    int exit_status;       // ends with this status
+    enum crash_kind crash; // for OUTCOME_CRASH
+    bool disguised;        // a crash, though the target itself exits, as after one of a child;
+    int exit_status;       // it does so with this status
     bool read_input;       // the target touched its input (true where a back end cannot tell)
     bool used_socket;      // it bound, listened or waited on a socket
     const char *why_lost;  // for OUTCOME_LOST: the cause and the remedy; NULL if told to stop
@@ -43,6 +52,12 @@ struct run {
     bool heap_checked;                   // false if the checker found no allocator to stand in for
 };
 
+// Turns into crashes those runs whose exit stands for one.
+struct exit_check {
+    bool (*apply)(struct exit_check *self, const struct input *inputs, size_t count,
+                  struct run *runs, struct error *error);
+};
+
 struct executor {
     // Runs 1 to BATCH_MAX_INPUTS inputs. False means that the executor broke, not the target.
     bool (*run)(struct executor *self, const struct input *inputs, size_t count, struct run *runs,
@@ -55,6 +70,7 @@ struct executor {
     struct edge_set prelude;
     // It cannot tell whether a run reads its input, but a translated run of the target would.
     bool assumes_reading;
+    struct exit_check *exit_check; // or NULL
 
     // The user of the executor may change these between batches.
     uint32_t timeout_ms;               // for each run; 0 is no limit
@@ -62,6 +78,15 @@ struct executor {
     bool hasty;                        // a run that is lost by chance is not tried again
     struct site_list only_sites;       // a hint to a spy, for which other sites are lost time
 };
+
+// As `run`, which takes every exit at its word, and then the executor's exit check.
+static inline bool executor_run(struct executor *executor, const struct input *inputs, size_t count,
+                                struct run *runs, struct error *error)
+{
+    struct exit_check *check = executor->exit_check;
+    return executor->run(executor, inputs, count, runs, error) &&
+           (!check || check->apply(check, inputs, count, runs, error));
+}
 
 static inline bool executor_must_stop(const struct executor *executor)
 {

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "exec/afl/afl.h"
+#include "exec/exit_check.h"
 #include "exec/native.h"
 #include "exec/process/affinity.h"
 #include "exec/pt/hardware.h"
@@ -24,11 +25,20 @@ struct harness_parts {
     struct afl_build build;
     struct scratch scratch;
     struct affinity affinity;
+    struct exit_check *exit_check;
     struct soft_tracer *tracer; // or NULL
     bool uses_hardware;
     bool restores;
     struct error why_chosen; // what TRACE_AUTO went by; empty until then
 };
+
+// Passes on NULL.
+static struct executor *checked(const struct harness *harness, struct executor *executor)
+{
+    if (executor)
+        executor->exit_check = harness->parts->exit_check;
+    return executor;
+}
 
 static void set_reset(struct harness *harness, bool restore)
 {
@@ -66,7 +76,7 @@ static struct executor *open_hardware(struct harness *harness, struct error *err
 
 static void use_hardware(struct harness *harness, struct executor *executor)
 {
-    harness->executor = executor;
+    harness->executor = checked(harness, executor);
     harness->trace_name = "pt";
     harness->reset_name = "fork";
     harness->parts->uses_hardware = true;
@@ -94,7 +104,7 @@ static struct translated_options translator_options(struct harness *harness,
 static struct executor *open_standby(struct harness *harness, enum instrument instrument)
 {
     struct translated_options translated = translator_options(harness, instrument);
-    return standby_open(&translated, &harness->parts->restores);
+    return checked(harness, standby_open(&translated, &harness->parts->restores));
 }
 
 static bool open_translator(struct harness *harness, bool makes_packets, struct error *error)
@@ -107,7 +117,7 @@ static bool open_translator(struct harness *harness, bool makes_packets, struct 
         translated.target.tracer = parts->tracer =
             soft_tracer_open(&harness->traces, options->quirks);
     }
-    harness->executor = translated_open(&translated, error);
+    harness->executor = checked(harness, translated_open(&translated, error));
     if (!harness->executor)
         return false;
     harness->trace_name = parts->tracer ? "pt-soft" : "translate";
@@ -131,7 +141,7 @@ static bool open_afl(struct harness *harness, struct error *error)
         .log = parts->log,
         .stop = options->stop,
     };
-    harness->executor = afl_open(&afl, error);
+    harness->executor = checked(harness, afl_open(&afl, error));
     if (!harness->executor)
         return false;
     harness->uses_afl = true;
@@ -146,7 +156,7 @@ static bool open_afl(struct harness *harness, struct error *error)
     // Only its fork server can give this one an input, so a second of those judges the crashes.
     harness->needs_server = true;
     harness->native->close(harness->native);
-    harness->native = afl_open(&afl, error);
+    harness->native = checked(harness, afl_open(&afl, error));
     return harness->native;
 }
 
@@ -194,7 +204,9 @@ static bool open_executors(struct harness *harness, struct error *error)
 {
     struct harness_parts *parts = harness->parts;
     const struct harness_options *options = parts->options;
-    harness->native = native_open(parts->target.path, &parts->scratch, options->memory_limit_mb);
+    parts->exit_check = exit_check_open(harness);
+    harness->native = checked(
+        harness, native_open(parts->target.path, &parts->scratch, options->memory_limit_mb));
     harness->spy = open_standby(harness, INSTRUMENT_OPERANDS);
     harness->checker = open_standby(harness, INSTRUMENT_HEAP);
     if (wants_afl(parts)) {
@@ -253,9 +265,9 @@ bool harness_open(struct harness *harness, const struct harness_options *options
     harness->scratch = &parts->scratch;
 
     if (target_open(&parts->target, options->command, error) && inspect_build(parts, error)) {
-        struct scratch_options scratch = {parts->target.command, options->extension,
-                                          options->input_file,   usable_alias(parts),
-                                          options->sandbox,      options->scratch_seed};
+        struct scratch_options scratch = {
+            parts->target.command, options->extension,    options->input_file, usable_alias(parts),
+            options->sandbox,      options->scratch_seed, options->environment};
         if (scratch_open(&parts->scratch, &scratch, error) && open_executors(harness, error))
             return true;
     }
@@ -278,6 +290,7 @@ void harness_close(struct harness *harness)
     close_executor(harness->native);
     close_executor(harness->spy);
     close_executor(harness->checker);
+    exit_check_close(parts->exit_check);
     scratch_close(&parts->scratch);
     affinity_close(&parts->affinity);
     target_close(&parts->target);

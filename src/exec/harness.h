@@ -5,7 +5,9 @@
 #include "base/log.h"
 #include "coverage/edge_table.h"
 #include "exec/executor.h"
+#include "exec/exit_set.h"
 #include "exec/process/sandbox.h"
+#include "exec/process/scratch_environment.h"
 #include "exec/pt/pt_source.h"
 #include "exec/pt/soft_cpu.h"
 #include "exec/pt/trace_edges.h"
@@ -34,13 +36,15 @@ struct harness_options {
     enum reset_mode reset;
     struct module_filter modules;
     struct sandbox_options sandbox;
-    uint64_t memory_limit_mb; // -m; 0 is no limit
-    const char *extension;    // -e, without the dot; or NULL
-    const char *input_file;   // -f; or NULL
-    const char *input_alias;  // what @@ becomes, so that the target's messages name the user's file
-    bool hides_alias;         // the target gets our copy after all, which has `extension`
-    bool show_output;         // the target's stdout and stderr are ours, not /dev/null
-    bool fixed_clocks;        // translated runs start at a fixed moment, rather than at the present
+    struct environment_options environment;
+    struct exit_set crash_exits; // --crash-exit
+    uint64_t memory_limit_mb;    // -m; 0 is no limit
+    const char *extension;       // -e, without the dot; or NULL
+    const char *input_file;      // -f; or NULL
+    const char *input_alias; // what @@ becomes, so that the target's messages name the user's file
+    bool hides_alias;        // the target gets our copy after all, which has `extension`
+    bool show_output;        // the target's stdout and stderr are ours, not /dev/null
+    bool fixed_clocks;       // translated runs start at a fixed moment, rather than at the present
     bool load_once;        // load late libraries ahead of the snapshot; hides their start-up edges
     bool keep_packets;     // for `record`: TRACE_AUTO then chooses among the PT back ends
     bool trusts_afl_build; // TRACE_AFL is tried even on a file that shows no sign of afl-cc

@@ -109,9 +109,8 @@ static uint32_t harvest(struct shared *shared)
     return counters_harvest(&shared->counters, shared->cache.group_count, shared->results.hits);
 }
 
-void job_record_ending(struct job *job, int status, bool timed_out)
+void job_record_ending(struct job *job, struct run run)
 {
-    struct run run = run_of_status(status, timed_out);
     struct results *results = &job->shared->results;
     struct heap_fault *fault = &job->heap_faults[job->done];
     if (job->checked_space && heap_report_read(&results->heap, job->checked_space, fault))

@@ -39,8 +39,8 @@ void job_end(struct job *job);
 void job_resume(const struct job *job);
 // Records the runs that the worker has reported. False if its report makes no sense.
 bool job_collect(struct job *job, bool *wrote_files);
-// Records the run that a worker was in when it ended with this wait status.
-void job_record_ending(struct job *job, int status, bool timed_out);
+// Records the run that a worker was in when it ended, of which `run` has the outcome.
+void job_record_ending(struct job *job, struct run run);
 // Gives up on the next run. `why` is NULL after a request to stop.
 void job_record_lost(struct job *job, const char *why);
 

@@ -44,7 +44,7 @@ static bool start(const struct native *native, struct process *process, struct e
     return ok;
 }
 
-// Leaves `run` lost if we are told to stop, or if the target floods.
+// Leaves `run` lost if we are told to stop.
 static void await_outcome(const struct executor *executor, struct process *process, struct run *run)
 {
     uint64_t started = clock_micros();
@@ -56,9 +56,8 @@ static void await_outcome(const struct executor *executor, struct process *proce
 
         int status;
         if (process_wait(process, slice_ms, &status)) {
-            run->why_lost = process_flood(process);
-            if (!run->why_lost)
-                *run = run_of_status(status, false);
+            *run =
+                process_flood(process) ? run_of_flood(process, NULL) : run_of_status(status, false);
             return;
         }
         if (left_ms <= 0) {

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "exec/executor.h"
+#include "exec/process/process.h"
 
 #define SERVER_DIED_MESSAGE "the fork server died, perhaps by the target's hand"
 
@@ -16,6 +17,26 @@ static inline struct run run_of_status(int status, bool timed_out)
     if (timed_out && WTERMSIG(status) == SIGKILL)
         return (struct run){OUTCOME_HANG, .read_input = true};
     return (struct run){OUTCOME_CRASH, .code = WTERMSIG(status), .read_input = true};
+}
+
+// The run of a process that the warden has stopped at a limit, or else one that is lost for `why`.
+static inline struct run run_of_flood(const struct process *process, const char *why)
+{
+    enum flood flood = process_flood(process);
+    if (flood == FLOOD_MEMORY)
+        return (struct run){OUTCOME_CRASH, SIGKILL, CRASH_MEMORY, .read_input = true};
+    return (struct run){OUTCOME_LOST, .why_lost = flood ? flood_message(flood) : why,
+                        .read_input = true};
+}
+
+// Makes a crash of a run that exited.
+static inline void run_blame_exit(struct run *run, enum crash_kind kind)
+{
+    run->outcome = OUTCOME_CRASH;
+    run->crash = kind;
+    run->disguised = true;
+    run->exit_status = run->code;
+    run->code = SIGABRT;
 }
 
 // `hits` holds those of all the runs, one after another, and has stopped moving.

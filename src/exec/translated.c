@@ -142,9 +142,9 @@ static enum event let_run(struct translated *self, uint32_t *running, struct err
 static const char *why_lost(const struct translated *self, enum event event, bool served,
                             bool credible)
 {
-    const char *flood = served ? NULL : process_flood(&self->engine.channel.process);
-    if (flood)
-        return flood;
+    const struct process *process = &self->engine.channel.process;
+    if (!served && process_flood(process))
+        return run_of_flood(process, NULL).why_lost;
     if (event == EVENT_TROUBLE)
         return self->engine.trouble.message;
     if (!served)
@@ -167,9 +167,10 @@ static bool retire_worker(struct translated *self, enum event event, uint32_t ru
     bool timed_out = event == EVENT_QUIET && job->done == running;
     bool cut_short =
         job->done < job->count && !(event == EVENT_QUIET && executor_must_stop(&self->executor));
-    bool has_verdict = cut_short && !why && (timed_out || event == EVENT_WORKER_ENDED);
+    bool has_verdict = cut_short && !why && (timed_out || event == EVENT_WORKER_ENDED || !served);
     if (has_verdict)
-        job_record_ending(job, engine->status, timed_out);
+        job_record_ending(job, served ? run_of_status(engine->status, timed_out)
+                                      : run_of_flood(&engine->channel.process, NULL));
     else if (cut_short && why)
         job_record_lost(job, why);
 

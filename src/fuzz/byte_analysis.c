@@ -29,7 +29,7 @@ static bool run_probes(struct probes *probes, struct executor *executor, uint64_
     batch_open(&batch);
     bool ok = true;
     for (; ok && probes_fill(probes, &batch, (struct origin){0}); batch.count = 0) {
-        ok = executor->run(executor, batch.inputs, batch.count, batch.runs, error);
+        ok = executor_run(executor, batch.inputs, batch.count, batch.runs, error);
         if (ok && executor_must_stop(executor))
             ok = fail(error, "interrupted");
         if (ok)
@@ -46,7 +46,7 @@ bool byte_report_open(struct byte_report *report, struct executor *executor, str
     *report = (struct byte_report){0};
     struct run run;
     struct probes probes;
-    if (!executor->run(executor, &input, 1, &run, error) || !check_baseline(executor, &run, error))
+    if (!executor_run(executor, &input, 1, &run, error) || !check_baseline(executor, &run, error))
         return false;
     probes_open(&probes, input, run.edges, options);
 

@@ -5,9 +5,9 @@
 #include "base/log.h"
 #include "coverage/edge_table.h"
 #include "exec/executor.h"
+#include "exec/exit_set.h"
 #include "fuzz/byte_analysis.h"
 #include "fuzz/dictionary.h"
-#include "fuzz/domains/exit_set.h"
 #include "target/modules.h"
 
 #define NO_ENTRY UINT32_MAX

@@ -54,7 +54,7 @@ bool faults_check_crash(struct faults *faults, struct runner *runner, struct inp
         (uint64_t)MAX(stats->timeout_ms, PATIENT_TIMEOUT_MS) * NATIVE_TIMEOUT_FACTOR;
     native->timeout_ms = (uint32_t)MIN(timeout_ms, INT32_MAX);
     struct run verdict;
-    if (!native->run(native, &input, 1, &verdict, error))
+    if (!executor_run(native, &input, 1, &verdict, error))
         return false;
 
     struct finding finding = {

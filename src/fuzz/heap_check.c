@@ -86,7 +86,7 @@ static bool execute(struct heap_check *check, struct runner *runner, const struc
 
     struct error why;
     uint64_t before = clock_micros();
-    check->given_up = !checker->run(checker, inputs, count, runs, &why);
+    check->given_up = !executor_run(checker, inputs, count, runs, &why);
     check->spent_us += clock_micros() - before;
     runner->stats.heap_check_ms = check->spent_us / 1000;
     if (check->given_up)

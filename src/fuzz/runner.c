@@ -93,7 +93,7 @@ void runner_spy(struct runner *runner, const struct input *inputs, size_t count,
         spy->stop = runner->setup.options.stop;
         spy->timeout_ms = MIN(runner->stats.timeout_ms, UINT32_MAX / SPY_PATIENCE) * SPY_PATIENCE;
     }
-    if (!spy || !spy->run(spy, inputs, count, runs, &error)) {
+    if (!spy || !executor_run(spy, inputs, count, runs, &error)) {
         do_without_spy(runner, error.message);
         for (size_t i = 0; i < count; i++)
             runs[i] = (struct run){.outcome = OUTCOME_LOST};
@@ -132,7 +132,7 @@ static bool execute(struct runner *runner, const struct input *inputs, size_t co
     struct executor *executor = runner->setup.executor;
     executor->timeout_ms = timeout_ms;
     uint64_t before = clock_micros();
-    if (!executor->run(executor, inputs, count, runs, error))
+    if (!executor_run(executor, inputs, count, runs, error))
         return false;
     uint64_t now = clock_micros();
 

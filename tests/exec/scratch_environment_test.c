@@ -17,7 +17,8 @@ TestSuite(environment, .init = start_empty);
 static void expect_variable(const char *name, const char *value)
 {
     struct error error;
-    char **environment = environment_open("/home", "/work", &error);
+    char **environment =
+        environment_open(&(struct environment_options){0}, "/home", "/work", &error);
     cr_assert(environment, "%s", error.message);
     size_t length = strlen(name);
     int seen = 0;
@@ -77,7 +78,8 @@ Test(environment, refuses_malformed_assignments)
     for (size_t i = 0; i < COUNT_OF(malformed); i++) {
         struct error error;
         setenv("AFL_TARGET_ENV", malformed[i], 1);
-        cr_assert_null(environment_open("/home", "/work", &error));
+        cr_assert_null(
+            environment_open(&(struct environment_options){0}, "/home", "/work", &error));
         expect_mention(error.message, "AFL_TARGET_ENV");
     }
 }
@@ -95,7 +97,8 @@ Test(environment, any_text_gives_assignments_or_an_error)
         setenv("AFL_PRELOAD", text, 1);
 
         struct error error;
-        char **environment = environment_open("/home", "/work", &error);
+        char **environment =
+            environment_open(&(struct environment_options){0}, "/home", "/work", &error);
         for (char **variable = environment; variable && *variable; variable++)
             if (**variable == '=' || !strchr(*variable, '='))
                 cr_assert_fail("`%s` gave `%s`", text, *variable);

@@ -37,7 +37,8 @@ struct trial trial_run(struct sandbox_options sandbox, const char *guest, const 
     cr_assert(process_open(&process, &options, &error), "%s", error.message);
     cr_assert(process_wait(&process, -1, &status));
 
-    struct trial trial = {.flood = process_flood(&process), .means = scratch.sandbox.means};
+    struct trial trial = {.flood = flood_message(process_flood(&process)),
+                          .means = scratch.sandbox.means};
     cr_assert_geq(pread(output, trial.output, sizeof trial.output - 1, 0), 0);
     cr_expect(status == 0 || trial.flood, "%s: status %#x: %s", guest, status, trial.output);
     process_close(&process);

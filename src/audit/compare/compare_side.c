@@ -30,7 +30,7 @@ struct survey {
 static bool run_batch(struct executor *executor, const struct input *inputs, size_t count,
                       struct run *runs, struct error *error)
 {
-    return executor->run(executor, inputs, count, runs, error) &&
+    return executor_run(executor, inputs, count, runs, error) &&
            (!executor_must_stop(executor) || fail(error, "interrupted"));
 }
 

@@ -24,7 +24,7 @@ static bool sieve(const struct crash_judge *judge, const struct input *inputs, s
     struct executor *executor = judge->examiner->harness->executor;
     return judge->diagnosis->by_checker && judge->examiner->checker
                ? examiner_check(judge->examiner, inputs, count, runs, error)
-               : executor->run(executor, inputs, count, runs, error);
+               : executor_run(executor, inputs, count, runs, error);
 }
 
 static bool judge_crash(void *context, const struct input *candidates, size_t count, size_t *first,
@@ -55,7 +55,7 @@ bool minimise_crash(struct shrink *shrink, struct examiner *examiner,
     uint64_t started = clock_micros();
     struct run sieved, plain;
     if (!sieve(&judge, &original, 1, &sieved, error) ||
-        !native->run(native, &original, 1, &plain, error))
+        !executor_run(native, &original, 1, &plain, error))
         return false;
     judge.sieves = sieved.outcome == OUTCOME_CRASH;
 
@@ -77,7 +77,7 @@ static bool judge_hang(void *context, const struct input *candidates, size_t cou
     struct executor *executor = context;
     for (*first = 0; *first < count; ++*first) {
         struct run run;
-        if (!executor->run(executor, &candidates[*first], 1, &run, error))
+        if (!executor_run(executor, &candidates[*first], 1, &run, error))
             return false;
         if (run.outcome == OUTCOME_HANG)
             break;
@@ -111,7 +111,7 @@ static bool judge_path(void *context, const struct input *candidates, size_t cou
 {
     const struct path_judge *judge = context;
     struct run runs[BATCH_MAX_INPUTS];
-    if (!judge->executor->run(judge->executor, candidates, count, runs, error))
+    if (!executor_run(judge->executor, candidates, count, runs, error))
         return false;
     *first = 0;
     while (*first < count && path_of(&runs[*first], judge->edges_only) != judge->path)
@@ -124,7 +124,7 @@ bool minimise_path(struct shrink *shrink, struct executor *executor, bool edges_
 {
     struct input twice[] = {{shrink->data, shrink->size}, {shrink->data, shrink->size}};
     struct run runs[2];
-    if (!executor->run(executor, twice, 2, runs, error))
+    if (!executor_run(executor, twice, 2, runs, error))
         return false;
     if (runs[0].outcome == OUTCOME_LOST || runs[1].outcome == OUTCOME_LOST) {
         const char *why = runs[0].why_lost ? runs[0].why_lost : runs[1].why_lost;

@@ -70,7 +70,7 @@ static bool run_batch(struct player *self, struct error *error)
 
     struct executor *executor = self->harness->executor;
     struct run runs[BATCH_MAX_INPUTS];
-    if (!executor->run(executor, self->batch, self->waiting, runs, error))
+    if (!executor_run(executor, self->batch, self->waiting, runs, error))
         return false;
     for (size_t i = 0; i < self->waiting; i++)
         take_run(rerun, (uint32_t)(rerun->count - self->waiting + i), &runs[i]);

@@ -56,7 +56,7 @@ static bool probe(struct specimen *specimen, struct probes *probes, struct execu
         specimen->coarse = done >= PROBES_MAX || (done && clock_micros() > deadline);
         if (specimen->coarse)
             break;
-        ok = executor->run(executor, batch.inputs, batch.count, batch.runs, error);
+        ok = executor_run(executor, batch.inputs, batch.count, batch.runs, error);
         if (ok)
             probes_digest(probes, &batch);
         done += batch.count;
@@ -74,7 +74,7 @@ static bool analyse(struct specimen *specimen, struct executor *executor,
     struct run run;
     struct probes probes;
     uint64_t start = clock_micros();
-    if (!executor->run(executor, &input, 1, &run, error))
+    if (!executor_run(executor, &input, 1, &run, error))
         return false;
     probes_open(&probes, input, run.edges, options);
 

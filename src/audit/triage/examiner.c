@@ -37,7 +37,7 @@ bool examiner_check(struct examiner *examiner, const struct input *inputs, size_
     struct executor usual = *checker;
     checker->timeout_ms = (uint32_t)MIN((uint64_t)native->timeout_ms * CHECKER_PATIENCE, INT32_MAX);
     checker->stop = native->stop;
-    bool ok = checker->run(checker, inputs, count, runs, error);
+    bool ok = executor_run(checker, inputs, count, runs, error);
     checker->timeout_ms = usual.timeout_ms;
     checker->stop = usual.stop;
     return ok;
@@ -69,7 +69,7 @@ static bool run_natively(struct examiner *examiner, struct input input,
         return false;
     struct run plain = examination->run;
     if (!examination->shows_bug && plain.outcome == OUTCOME_EXIT &&
-        !native->run(native, &input, 1, &plain, error))
+        !executor_run(native, &input, 1, &plain, error))
         return false;
     if (plain.outcome != OUTCOME_CRASH)
         return true;

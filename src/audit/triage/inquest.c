@@ -14,6 +14,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "exec/process/process.h"
+#include "exec/runs.h"
 #include "target/target.h"
 
 enum {
@@ -156,7 +157,7 @@ static struct run await_outcome(struct hearing *hearing, struct process *process
         bool ended = process_wait(process, WAIT_SLICE_MS, &status);
         drain_errors(hearing);
         if (ended && process_flood(process))
-            return (struct run){.outcome = OUTCOME_LOST, .why_lost = process_flood(process)};
+            return run_of_flood(process, NULL);
         if (ended && WIFSIGNALED(status))
             return (struct run){.outcome = OUTCOME_CRASH, .code = WTERMSIG(status)};
         if (ended)

@@ -14,7 +14,7 @@ static bool try_input(const struct rig *rig, struct error *error)
     struct executor *executor = rig->harness.executor;
     struct input input = rig_input(rig, 0);
     struct run run;
-    if (!executor->run(executor, &input, 1, &run, error))
+    if (!executor_run(executor, &input, 1, &run, error))
         return false;
     if (run.outcome != OUTCOME_LOST)
         rig_note_unread(rig, &run);

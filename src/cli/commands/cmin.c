@@ -169,7 +169,7 @@ static bool run_inputs(struct job *job, struct error *error)
                      figure_count(rig->inputs.count).text);
         if ((first == 0 && !job->options->only_crashes &&
              !harness_choose_reset(&rig->harness, inputs, count, error)) ||
-            !rig->harness.executor->run(rig->harness.executor, inputs, count, runs, error))
+            !executor_run(rig->harness.executor, inputs, count, runs, error))
             return false;
         for (size_t i = 0; i < count; i++)
             if (!take_run(job, first + i, &runs[i], error))

@@ -9,6 +9,7 @@
 
 #include "audit/archive.h"
 #include "audit/compare/compare.h"
+#include "base/environment.h"
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/rig.h"

@@ -39,7 +39,7 @@ static bool run_inputs(struct survey *survey, const struct rig *rig, struct erro
         size_t count = 0;
         for (; count < BATCH_MAX_INPUTS && first + count < rig->inputs.count; count++)
             inputs[count] = rig_input(rig, first + count);
-        if (!executor->run(executor, inputs, count, runs, error))
+        if (!executor_run(executor, inputs, count, runs, error))
             return false;
         for (size_t i = 0; i < count; i++)
             take_run(survey, rig, rig->inputs.items[first + i].path, &runs[i]);

@@ -17,7 +17,7 @@ static bool record_run(struct rig *rig, const struct options *options, struct er
     struct input input = rig_input(rig, 0);
     struct run run;
     if (!harness_choose_trace(harness, &input, 1, error) ||
-        !harness->executor->run(harness->executor, &input, 1, &run, error))
+        !executor_run(harness->executor, &input, 1, &run, error))
         return false;
     if (*stop_flag())
         return true;

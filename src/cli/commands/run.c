@@ -6,6 +6,7 @@
 #include "cli/heap_text.h"
 #include "cli/rig.h"
 #include "cli/stop.h"
+#include "exec/process/process_flood.h"
 #include "fuzz/campaign.h"
 #include "target/target.h"
 
@@ -28,6 +29,8 @@ static bool run_once(const struct rig *rig, bool checks_heap, int *ending, struc
         *ending = W_EXITCODE(run.code, 0);
         return true;
     case OUTCOME_CRASH:
+        if (run.crash == CRASH_MEMORY)
+            return fail(error, "%s", flood_message(FLOOD_MEMORY));
         *ending = run.disguised ? W_EXITCODE(run.exit_status, 0) : W_EXITCODE(0, run.code);
         return true;
     case OUTCOME_HANG:
@@ -53,6 +56,7 @@ static bool run(const struct options *options, int *ending, struct error *error)
     rig_open(&rig, options);
     rig.wishes.show_output = true;
     rig.wishes.fixed_clocks = false;
+    rig.wishes.environment.keeps_go_status = true;
     rig.wishes.input_alias = options->input;
     rig.wishes.hides_alias =
         options->extension && !has_extension(options->input, options->extension);

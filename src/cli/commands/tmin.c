@@ -68,7 +68,7 @@ static bool keep_path(struct job *job, const struct run *run, struct error *erro
     struct run traced;
     log_note(&rig->log, "the target exits with status %d; keeping that and its edges", run->code);
     if (!harness_choose_reset(&rig->harness, &input, 1, error) ||
-        !rig->harness.executor->run(rig->harness.executor, &input, 1, &traced, error))
+        !executor_run(rig->harness.executor, &input, 1, &traced, error))
         return false;
     if (traced.outcome != OUTCOME_LOST && !traced.read_input) {
         rig_note_unread(rig, &traced);

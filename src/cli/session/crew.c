@@ -8,6 +8,7 @@
 
 #include "audit/triage/ledger.h"
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/memory.h"
 #include "cli/session/strategy.h"
 #include "cli/session/worker.h"

@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/figures.h"
 #include "base/memory.h"
 #include "cli/session/identity.h"

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/environment.h"
 #include "base/memory.h"
 #include "exec/afl/afl_map.h"
 #include "exec/process/process_tree.h"
@@ -21,7 +22,6 @@ struct afl {
     struct afl_options options;
     struct afl_server server;
     afl_map_drain *drain;
-    long crash_status; // AFL_CRASH_EXITCODE, or -1
 
     pid_t child;
     bool child_waits; // a persistent one, which has stopped itself after its input
@@ -102,20 +102,14 @@ static bool await_status(struct afl *self, int *status, bool *timed_out)
 
 // What a run showed.
 
-static bool means_crash(const struct afl *self, int exit_status)
-{
-    return exit_status == self->crash_status ||
-           (self->server.target.build.sanitized &&
-            (exit_status == MSAN_STATUS || exit_status == LSAN_STATUS));
-}
-
 static struct run judge(const struct afl *self, int status, bool timed_out)
 {
-    if (WIFEXITED(status) && means_crash(self, WEXITSTATUS(status)))
-        return (struct run){OUTCOME_CRASH, .code = SIGABRT, .disguised = true,
-                            .exit_status = WEXITSTATUS(status), .read_input = true};
     // A persistent child stops where another would exit with 0.
-    return run_of_status(WIFSTOPPED(status) ? 0 : status, timed_out);
+    struct run run = run_of_status(WIFSTOPPED(status) ? 0 : status, timed_out);
+    if (run.outcome == OUTCOME_EXIT && self->server.target.build.sanitized &&
+        (run.code == MSAN_STATUS || run.code == LSAN_STATUS))
+        run_blame_exit(&run, CRASH_SIGNAL);
+    return run;
 }
 
 static uint32_t id_of_slot(struct afl *self, uint32_t slot)
@@ -162,9 +156,9 @@ static void lose_server(struct afl *self, struct run *run)
         struct process *process = &self->server.process;
         if (self->server.wire.fault == WIRE_CLOSED)
             process_wait(process, ANSWER_LIMIT_MS, &status);
-        run->why_lost = process_flood(process);
-        if (!run->why_lost)
-            run->why_lost = SERVER_DIED_MESSAGE;
+        *run = run_of_flood(process, SERVER_DIED_MESSAGE);
+        if (run->outcome == OUTCOME_CRASH)
+            take_edges(self, run);
     }
     afl_server_stop(&self->server);
 }
@@ -223,24 +217,10 @@ static void afl_close(struct executor *executor)
     free(self);
 }
 
-// Leaves `*value` as it is if the variable is unset or empty.
-static bool read_setting(const char *name, long least, long most, long *value, struct error *error)
-{
-    const char *text = getenv(name);
-    if (!text || !*text)
-        return true;
-    char *end;
-    *value = strtol(text, &end, 10);
-    return (!*end && *value >= least && *value <= most) ||
-           fail(error, "%s is '%s'; set it to a whole number from %ld to %ld", name, text, least,
-                most);
-}
-
 struct executor *afl_open(const struct afl_options *options, struct error *error)
 {
-    long start_limit_ms = START_LIMIT_MS, crash_status = INT32_MIN;
-    if (!read_setting("AFL_FORKSRV_INIT_TMOUT", 1, INT32_MAX, &start_limit_ms, error) ||
-        !read_setting("AFL_CRASH_EXITCODE", INT8_MIN, UINT8_MAX, &crash_status, error))
+    long start_limit_ms = START_LIMIT_MS;
+    if (!environment_number("AFL_FORKSRV_INIT_TMOUT", 1, INT32_MAX, &start_limit_ms, error))
         return NULL;
 
     struct afl *self = allocate(1, sizeof *self);
@@ -248,7 +228,6 @@ struct executor *afl_open(const struct afl_options *options, struct error *error
         .executor = {run_batch, refresh, afl_close, .stop = options->stop},
         .options = *options,
         .drain = afl_map_best_drain(),
-        .crash_status = crash_status == INT32_MIN ? -1 : (uint8_t)crash_status,
     };
     self->options.target.start_limit_ms = (uint32_t)start_limit_ms;
     if (!afl_server_open(&self->server, &self->options.target, error) ||

@@ -141,7 +141,7 @@ static bool explain_silence(struct afl_server *server, struct error *error)
                     "AFL_FORKSRV_INIT_TMOUT",
                     target->path, target->start_limit_ms);
     if (process_flood(&server->process))
-        return fail(error, "%s", process_flood(&server->process));
+        return fail(error, "%s", flood_message(process_flood(&server->process)));
 
     const char *remedy = "AFL_DEBUG_CHILD=1 shows its messages";
     if (target->memory_limit_mb)

@@ -86,7 +86,7 @@ bool process_wait(struct process *process, int timeout_ms, int *status)
     return true;
 }
 
-const char *process_flood(const struct process *process)
+enum flood process_flood(const struct process *process)
 {
-    return process->warden ? flood_message(peek_ending(process).flood) : NULL;
+    return process->warden ? peek_ending(process).flood : FLOOD_NONE;
 }

@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
+#include "exec/process/process_flood.h"
 #include "exec/process/scratch.h"
 
 enum {
@@ -41,5 +42,5 @@ void process_close(struct process *process);
 // end. If it has, gives its waitpid status and true, and its descendants are gone too.
 bool process_wait(struct process *process, int timeout_ms, int *status);
 
-// If the warden has killed the child for passing a limit, a message that says so; otherwise NULL.
-const char *process_flood(const struct process *process);
+// The limit for passing which the warden has killed the child, if any.
+enum flood process_flood(const struct process *process);

@@ -156,7 +156,8 @@ bool scratch_open(struct scratch *scratch, const struct scratch_options *options
     if (home && make_directory(scratch, first_number(options), error) &&
         name_input(scratch, options, home, error) && confine(scratch, &options->sandbox, error)) {
         fill_arguments(scratch, options, home);
-        scratch->environment = environment_open(home, scratch->directory, error);
+        scratch->environment =
+            environment_open(&options->environment, home, scratch->directory, error);
     }
     free(home);
 

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "exec/executor.h"
 #include "exec/process/sandbox.h"
+#include "exec/process/scratch_environment.h"
 
 struct scratch_options {
     char *const *command;    // as typed, with @@ in place
@@ -14,6 +15,7 @@ struct scratch_options {
     const char *input_alias; // what @@ becomes, or NULL for `input_path`
     struct sandbox_options sandbox;
     const uint64_t *seed; // with `command`, it decides the directory's name; NULL for any name
+    struct environment_options environment;
 };
 
 struct scratch {

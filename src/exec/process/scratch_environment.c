@@ -119,13 +119,17 @@ static void anchor(struct variables *variables, const char *name, bool lists_fil
     put(variables, assignment);
 }
 
-char **environment_open(const char *home, const char *directory, struct error *error)
+char **environment_open(const struct environment_options *options, const char *home,
+                        const char *directory, struct error *error)
 {
     struct variables variables = {0};
     for (char **ours = environ; ours && *ours; ours++)
         put(&variables, format_string("%s", *ours));
     set(&variables, "TMPDIR", directory);
     set(&variables, "PWD", directory);
+    // Go then ends a panic or a fatal error by SIGABRT, rather than with a status that is common.
+    if (!options->keeps_go_status)
+        set(&variables, "GOTRACEBACK", "crash");
 
     const char *preload = getenv("AFL_PRELOAD"), *assignments = getenv("AFL_TARGET_ENV");
     if (preload && *preload)

@@ -3,6 +3,12 @@
 
 #include "base/error.h"
 
+// A zeroed struct suits a campaign.
+struct environment_options {
+    bool keeps_go_status; // a Go program that panics exits with 2, as it does from a shell
+};
+
 // A NULL-terminated list for a target that works in `directory` while we work in `home`.
-char **environment_open(const char *home, const char *directory, struct error *error);
+char **environment_open(const struct environment_options *options, const char *home,
+                        const char *directory, struct error *error);
 void environment_close(char **environment);

@@ -140,8 +140,7 @@ static bool run_input(struct hardware *self, struct input input, struct run *run
         if (!scratch_put_input(scratch, input, error))
             return false;
         if (!run_worker(self, run, why_lost)) {
-            const char *flood = process_flood(&self->engine.channel.process);
-            *run = lost(flood ? flood : SERVER_DIED_MESSAGE);
+            *run = run_of_flood(&self->engine.channel.process, SERVER_DIED_MESSAGE);
             channel_stop(&self->engine.channel);
             return scratch_sweep(scratch, error) && start(self, error);
         }

@@ -1,4 +1,4 @@
-// The exit statuses with which a target accepts its input.
+// Some exit statuses, as an option lists them.
 #pragma once
 
 #include <stdbool.h>
