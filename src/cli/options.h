@@ -116,7 +116,7 @@ struct options {
 
     struct timeout timeout;
     struct number memory_mb;
-    const char *extension, *input_file;
+    const char *extension, *sidecars, *input_file;
     struct exit_set crash_exits;
     struct word_list writable;
     bool allow_network, no_sandbox;

@@ -8,6 +8,7 @@
 #include "base/environment.h"
 #include "base/file.h"
 #include "cli/stop.h"
+#include "exec/crash_text.h"
 
 void rig_open(struct rig *rig, const struct options *options)
 {
@@ -27,6 +28,8 @@ void rig_open(struct rig *rig, const struct options *options)
                     .any_memory = options->memory_mb.given,
                     .writable = options->writable.items},
         .extension = options->extension,
+        .extension_is_fixed = options->extension != NULL,
+        .sidecars = options->sidecars,
         .input_file = options->input_file,
         .crash_exits = options->crash_exits,
         .trusts_afl_build = environment_flag("AFL_SKIP_BIN_CHECK"),
@@ -94,10 +97,50 @@ bool rig_start(struct rig *rig, uint32_t timeout_ms, struct error *error)
     return true;
 }
 
-struct input rig_input(const struct rig *rig, size_t index)
+struct input rig_input(const struct rig *rig)
 {
-    const struct seed_file *file = &rig->inputs.items[index];
-    return (struct input){.data = file->data, .size = file->size};
+    return (struct input){rig->inputs.items[0].data, rig->inputs.items[0].size};
+}
+
+bool rig_start_on_file(struct rig *rig, uint32_t timeout_ms, struct error *error)
+{
+    return rig_start(rig, timeout_ms, error) &&
+           contexts_present(&rig->harness, rig->inputs.items[0].path, rig_input(rig), false, error);
+}
+
+bool rig_read(struct rig *rig, size_t index, struct input *input, struct error *error)
+{
+    *input = (struct input){seeds_read(&rig->inputs, index, error), rig->inputs.items[index].size};
+    return input->data;
+}
+
+_Static_assert((int)SEEDS_HELD > BATCH_MAX_INPUTS, "a batch's inputs stay valid");
+
+bool rig_read_batch(struct rig *rig, size_t first, struct input *inputs, size_t *count,
+                    struct error *error)
+{
+    uint32_t batch_context = 0, context;
+    for (*count = 0; *count < BATCH_MAX_INPUTS && first + *count < rig->inputs.count; ++*count) {
+        const char *path = rig->inputs.items[first + *count].path;
+        if (!rig_read(rig, first + *count, &inputs[*count], error) ||
+            !(rig->inputs_are_findings
+                  ? contexts_of_finding(&rig->harness, path, &context, error)
+                  : contexts_of_file(&rig->harness, path, inputs[*count], &context, error)))
+            return false;
+        if (*count && context != batch_context)
+            break;
+        batch_context = context;
+    }
+    return contexts_select(&rig->harness, batch_context, error);
+}
+
+bool rig_check_skipped(const struct rig *rig, struct error *error)
+{
+    return !rig->inputs.skipped ||
+           fail(error,
+                "files that could not be run are left out: %zu; make them readable, or move "
+                "those over 1 MiB elsewhere",
+                rig->inputs.skipped);
 }
 
 static bool names_input(char *const *command)
@@ -125,8 +168,8 @@ void rig_note_unread(const struct rig *rig, const struct run *run)
 void rig_note_outcome(const struct rig *rig, const char *path, const struct run *run)
 {
     if (run->outcome == OUTCOME_CRASH)
-        log_note(&rig->log, "%s crashes the target with signal %d (%s)", path, run->code,
-                 strsignal(run->code));
+        log_note(&rig->log, "%s crashes the target with %s", path,
+                 crash_text(run->crash, run->code, run->exit_status).text);
     else if (run->outcome == OUTCOME_HANG)
         log_note(&rig->log, "%s hangs the target, which was stopped after %u ms; -t allows more",
                  path, rig->harness.executor->timeout_ms);

@@ -12,6 +12,7 @@ enum {
 struct rig {
     struct log log;
     struct seed_list inputs;
+    bool inputs_are_findings; // of a campaign, rather than the user's own files
     struct harness_options wishes;
     struct harness harness;
     uint32_t typed_timeout_ms; // 0 without -t
@@ -37,7 +38,18 @@ void rig_use_plain_messages(void);
 // stop flag, and -t or else `timeout_ms` (0 is no limit).
 bool rig_start(struct rig *rig, uint32_t timeout_ms, struct error *error);
 
-struct input rig_input(const struct rig *rig, size_t index);
+// Likewise for a command with one input, in whose context the target starts.
+bool rig_start_on_file(struct rig *rig, uint32_t timeout_ms, struct error *error);
+
+// The first input.
+struct input rig_input(const struct rig *rig);
+// Any input, valid for as long as seeds_read says.
+bool rig_read(struct rig *rig, size_t index, struct input *input, struct error *error);
+// Reads up to a batch of inputs that have one context, from `first` on, and selects that.
+bool rig_read_batch(struct rig *rig, size_t first, struct input *inputs, size_t *count,
+                    struct error *error);
+// Fails if files of the inputs' folders were skipped.
+bool rig_check_skipped(const struct rig *rig, struct error *error);
 
 // Says why the target may have ignored its input, if this run shows that it did.
 void rig_note_unread(const struct rig *rig, const struct run *run);

@@ -1,8 +1,13 @@
 #include "cli/stop.h"
 
+#include <stdint.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/user.h>
 #include <unistd.h>
+
+#include "base/log.h"
 
 static volatile sig_atomic_t requested;
 
@@ -22,8 +27,24 @@ static void listen_for(int number)
     sigprocmask(SIG_UNBLOCK, &set, NULL);
 }
 
+// A file of the target has been cut short under our mapping of it. Zeros let us end in good order.
+static void on_bus_error(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    void *page = (void *)((uintptr_t)info->si_addr & -(uintptr_t)PAGE_SIZE);
+    if (info->si_code != BUS_ADRERR ||
+        mmap(page, PAGE_SIZE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+            MAP_FAILED) {
+        signal(number, SIG_DFL);
+        raise(number);
+    }
+    request(number);
+}
+
 void stop_listen(void)
 {
+    sigaction(SIGBUS, &(struct sigaction){.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO},
+              NULL);
     listen_for(SIGINT);
     listen_for(SIGTERM);
     if (signal(SIGHUP, SIG_IGN) != SIG_IGN) // under nohup, the campaign outlives its terminal
@@ -55,6 +76,11 @@ const volatile sig_atomic_t *stop_flag(void)
 
 void stop_by_signal(int number)
 {
+    if (requested == SIGBUS) {
+        log_note(&(struct log){0},
+                 "a file of the target was overwritten while it was in use; try again");
+        _Exit(EXIT_FAILURE);
+    }
     prctl(PR_SET_DUMPABLE, 0); // unlike RLIMIT_CORE, this also stops a piped core_pattern
     signal(number, SIG_DFL);
     sigset_t set;

@@ -13,7 +13,8 @@ void stop_at_once(void);
 // Sets the flag, to SIGALRM, this long from now; 0 is never. Replaces an earlier call.
 void stop_after(unsigned seconds);
 
-// Holds 0, or the first signal that asked us to stop.
+// Holds 0, or the first signal that asked us to stop. SIGBUS says that a file of the target has
+// been overwritten.
 const volatile sig_atomic_t *stop_flag(void);
 
 // Dies as if by this signal, without a core dump.

@@ -122,8 +122,11 @@ static bool next(struct peer *self, struct import *import)
     uint32_t count = atomic_load(&mailbox->count);
     if (cluster->taken < count && now - cluster->turn_us < TURN_MICROS) {
         struct parcel parcel = mailbox->parcels[cluster->taken++];
-        *import = (struct import){
-            {mailbox->bytes + parcel.offset, parcel.size}, "cluster", parcel.sequence, false};
+        *import = (struct import){{mailbox->bytes + parcel.offset, parcel.size},
+                                  "cluster",
+                                  parcel.sequence,
+                                  false,
+                                  .path = NULL};
         return true;
     }
     if (count > 0 && cluster->taken == count) {

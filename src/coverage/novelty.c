@@ -15,6 +15,19 @@ bool novelty_in(const struct novelty *novelty, struct edge_set edges)
     return false;
 }
 
+static bool is_unseen(const struct novelty *novelty, uint32_t id)
+{
+    return id >= novelty->capacity || !novelty->buckets[id];
+}
+
+bool novelty_has_edge(const struct novelty *novelty, struct edge_set edges)
+{
+    for (uint32_t i = 0; i < edges.count; i++)
+        if (is_unseen(novelty, edges.hits[i].id))
+            return true;
+    return false;
+}
+
 static void see(struct novelty *novelty, uint32_t id, uint8_t buckets)
 {
     RESERVE(novelty->buckets, novelty->capacity, (size_t)id + 1);
@@ -27,6 +40,15 @@ uint32_t novelty_merge(struct novelty *novelty, struct edge_set edges)
     uint32_t before = novelty->edges;
     for (uint32_t i = 0; i < edges.count; i++)
         see(novelty, edges.hits[i].id, bucket_of(edges.hits[i].count));
+    return novelty->edges - before;
+}
+
+uint32_t novelty_merge_edges(struct novelty *novelty, struct edge_set edges)
+{
+    uint32_t before = novelty->edges;
+    for (uint32_t i = 0; i < edges.count; i++)
+        if (is_unseen(novelty, edges.hits[i].id))
+            see(novelty, edges.hits[i].id, bucket_of(BUCKET_TOP_COUNT));
     return novelty->edges - before;
 }
 

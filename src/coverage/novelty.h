@@ -16,9 +16,13 @@ struct novelty {
 // Whether the set has a new edge, or an old one in a new bucket. This runs once per execution.
 bool novelty_in(const struct novelty *novelty, struct edge_set edges);
 
+// Whether it has a new edge.
+bool novelty_has_edge(const struct novelty *novelty, struct edge_set edges);
 // Returns the number of edges that were new.
 uint32_t novelty_merge(struct novelty *novelty, struct edge_set edges);
 
+// Likewise, but their usual counts stay new, and so do those of the other edges.
+uint32_t novelty_merge_edges(struct novelty *novelty, struct edge_set edges);
 // From now on, no count of this edge is new.
 void novelty_ignore(struct novelty *novelty, uint32_t id);
 

@@ -1,6 +1,6 @@
 # Confined processes are a library of their own, for the unit tests.
 file(GLOB process CONFIGURE_DEPENDS process/*.c)
-truzz_module(process SOURCES native.c ${process} USES truzz_base)
+truzz_module(process SOURCES native.c ${process} USES truzz_base PkgConfig::xxhash)
 
 file(GLOB executors CONFIGURE_DEPENDS *.c afl/*.c pt/*.c)
 list(FILTER executors EXCLUDE REGEX "/(native|self_test_guest).c$")

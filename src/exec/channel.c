@@ -41,6 +41,20 @@ static void set_clocks(struct setup *setup, bool fixed)
     setup->boot_time = fixed ? second : nanoseconds_on(CLOCK_BOOTTIME);
 }
 
+static void describe_input(struct channel *channel)
+{
+    const struct channel_options *options = &channel->options;
+    const struct scratch *scratch = options->scratch;
+    struct setup *setup = &channel->shared->setup;
+    channel->context_changes = scratch->context_changes;
+    snprintf(setup->input_path, PATH_BYTES, "%s", scratch->input_path);
+    snprintf(setup->input_alias, PATH_BYTES, "%s",
+             options->input_alias && !scratch->uses_stdin ? options->input_alias
+                                                          : scratch->input_path);
+    stat(scratch->input_path, &setup->input_status);
+    statx(AT_FDCWD, scratch->input_path, 0, STATX_BASIC_STATS | STATX_BTIME, &setup->input_statx);
+}
+
 static void describe_target(struct channel *channel)
 {
     const struct channel_options *options = &channel->options;
@@ -48,18 +62,13 @@ static void describe_target(struct channel *channel)
     struct setup *setup = &channel->shared->setup;
     snprintf(setup->executable, PATH_BYTES, "%s", options->executable);
     snprintf(setup->scratch, PATH_BYTES, "%s", scratch->root);
-    snprintf(setup->input_path, PATH_BYTES, "%s", scratch->input_path);
-    snprintf(setup->input_alias, PATH_BYTES, "%s",
-             options->input_alias && !scratch->uses_stdin ? options->input_alias
-                                                          : scratch->input_path);
     setup->input_on_stdin = scratch->uses_stdin;
     setup->show_output = options->show_output;
     setup->log_transfers = options->tracer != NULL;
     setup->instrument = options->instrument;
     setup->native = options->native;
     stat("/dev/null", &setup->null_status);
-    stat(scratch->input_path, &setup->input_status);
-    statx(AT_FDCWD, scratch->input_path, 0, STATX_BASIC_STATS | STATX_BTIME, &setup->input_statx);
+    describe_input(channel);
     set_clocks(setup, options->fixed_clocks);
 }
 
@@ -108,6 +117,8 @@ static void empty(struct mailbox *box)
 bool channel_start(struct channel *channel, struct error *error)
 {
     channel_stop(channel);
+    if (channel_is_outdated(channel))
+        describe_input(channel);
     const struct channel_options *options = &channel->options;
     // The runtime's own addresses, and a snapshot of ordinary size, do not count against -m.
     const uint64_t overhead_mb = ((SHARED_END - RUNTIME_IMAGE) >> 20) + 16 +
@@ -131,6 +142,11 @@ void channel_stop(struct channel *channel)
     channel->shared->server.worker = 0;
     channel->shared->setup.snapshot_taken = false;
     channel->server_waits = channel->worker_waits = false;
+}
+
+bool channel_is_outdated(const struct channel *channel)
+{
+    return channel->context_changes != channel->options.scratch->context_changes;
 }
 
 static bool take(struct mailbox *box, bool *waits, struct call *call)

@@ -21,6 +21,7 @@ struct channel {
     struct channel_options options;
     int memory_fd, program_fd;
     struct process process;
+    uint32_t context_changes;        // of the scratch directory, when the runtime was started
     bool server_waits, worker_waits; // has made a call that we have taken and not yet answered
 };
 
@@ -38,6 +39,8 @@ void channel_close(struct channel *channel);
 // Starts the runtime, in place of any that is running.
 bool channel_start(struct channel *channel, struct error *error);
 void channel_stop(struct channel *channel);
+// Whether the input's context has changed since the start.
+bool channel_is_outdated(const struct channel *channel);
 
 // Takes the next call, waiting for it at most `micros`. A signal also ends the wait.
 bool channel_receive(struct channel *channel, uint32_t micros, struct call *call);

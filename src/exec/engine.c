@@ -239,11 +239,11 @@ static bool launch(struct engine *engine, struct error *error)
     engine->phase = PHASE_LOADING;
     engine->libraries.execs = 0;
     engine->waited = 0;
-    shared->results.complaint_size = 0;
+    shared->results.complaint_size = shared->results.missing_size = 0;
     return channel_start(&engine->channel, error);
 }
 
-bool engine_start(struct engine *engine, struct error *error)
+static bool load(struct engine *engine, struct error *error)
 {
     if (!launch(engine, error))
         return false;
@@ -269,4 +269,12 @@ bool engine_start(struct engine *engine, struct error *error)
             return false;
     }
     return true;
+}
+
+bool engine_start(struct engine *engine, struct error *error)
+{
+    uint64_t began = clock_micros();
+    bool ok = load(engine, error);
+    engine->load_us = clock_micros() - began;
+    return ok;
 }

@@ -36,7 +36,8 @@ struct engine {
     bool ran_untranslated; // the user has been told of an exec that we do not follow
     int status;
     struct error trouble;
-    uint64_t waited; // microseconds that the target has run; its user resets this
+    uint64_t load_us; // that the last start took to reach the entry point
+    uint64_t waited;  // microseconds that the target has run; its user resets this
 };
 
 bool engine_open(struct engine *engine, struct channel_options options, struct module_list *modules,

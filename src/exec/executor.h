@@ -17,11 +17,16 @@ struct input {
     uint32_t size;
 };
 
+enum {
+    PATIENT_TIMEOUT_MS = 1000 // AFL's line between slow and hung
+};
+
 enum outcome {
     OUTCOME_EXIT,  // `code` is the exit status
     OUTCOME_CRASH, // `code` is the signal
     OUTCOME_HANG,  // stopped at the time-out; the edges are those hit until then
-    OUTCOME_LOST,  // not run, or not followed to its end: no edges, and no verdict on the input
+    OUTCOME_LOST,  // not run, or not followed to its end: no edges, and `code` is a signal if that
+                   // was seen to end it
 };
 
 // What makes a run a crash. All but the first have a nominal signal, for AFL's file names.
@@ -70,6 +75,12 @@ struct executor {
     struct edge_set prelude;
     // It cannot tell whether a run reads its input, but a translated run of the target would.
     bool assumes_reading;
+    // Some paths that the target has sought in vain, in its start and in the last batch, each with
+    // a NUL if it can be believed. NULL where a back end cannot tell.
+    const char *missing;
+    size_t missing_size;
+    // What the target's last start took, up to where its runs begin. A native run takes that too.
+    uint64_t start_us;
     struct exit_check *exit_check; // or NULL
 
     // The user of the executor may change these between batches.

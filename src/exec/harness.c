@@ -23,6 +23,8 @@ struct harness_parts {
     const struct log *log;
     struct target target;
     struct afl_build build;
+    char *script; // the wrapper, if the target is one
+    struct stat script_stamp;
     struct scratch scratch;
     struct affinity affinity;
     struct exit_check *exit_check;
@@ -150,14 +152,7 @@ static bool open_afl(struct harness *harness, struct error *error)
     if (options->trace == TRACE_AUTO && !options->input_alias)
         log_note(parts->log, "--trace auto took afl: the target was built with afl-cc; --trace "
                              "translate gives edges with addresses, and may be faster");
-    if (!parts->build.is_libfuzzer_harness || !parts->scratch.uses_stdin)
-        return true;
-
-    // Only its fork server can give this one an input, so a second of those judges the crashes.
-    harness->needs_server = true;
-    harness->native->close(harness->native);
-    harness->native = checked(harness, afl_open(&afl, error));
-    return harness->native;
+    return true;
 }
 
 // Why the options rule out --trace afl, or NULL.
@@ -178,7 +173,7 @@ static bool wants_afl(const struct harness_parts *parts)
     if (options->trace != TRACE_AUTO)
         return options->trace == TRACE_AFL;
     // `run` wants the exit status and the buffered output, and a persistent child gives neither.
-    if (options->input_alias && parts->build.persistent && !parts->build.is_libfuzzer_harness)
+    if (options->input_alias && parts->build.persistent)
         return false;
     return parts->build.instrumented && !afl_obstacle(options);
 }
@@ -186,8 +181,7 @@ static bool wants_afl(const struct harness_parts *parts)
 static bool inspect_build(struct harness_parts *parts, struct error *error)
 {
     const struct harness_options *options = parts->options;
-    if (options->trace == TRACE_AUTO || options->trace == TRACE_AFL)
-        parts->build = afl_build_inspect(parts->target.path);
+    parts->build = afl_build_inspect(parts->target.path);
     if (options->trace != TRACE_AFL)
         return true;
     if (afl_obstacle(options))
@@ -244,6 +238,21 @@ static const char *usable_alias(const struct harness_parts *parts)
     return options->input_alias;
 }
 
+// Its interpreter has been put in front of it.
+static void stamp_script(struct harness_parts *parts)
+{
+    size_t typed = 0, all = 0;
+    while (parts->options->command[typed])
+        typed++;
+    while (parts->target.command[all])
+        all++;
+    char *path = all > typed ? realpath(parts->target.command[all - typed], NULL) : NULL;
+    if (path && stat(path, &parts->script_stamp) == 0)
+        parts->script = path;
+    else
+        free(path);
+}
+
 bool harness_open(struct harness *harness, const struct harness_options *options,
                   const struct log *log, struct error *error)
 {
@@ -265,10 +274,13 @@ bool harness_open(struct harness *harness, const struct harness_options *options
     harness->scratch = &parts->scratch;
 
     if (target_open(&parts->target, options->command, error) && inspect_build(parts, error)) {
-        struct scratch_options scratch = {
-            parts->target.command, options->extension,    options->input_file, usable_alias(parts),
-            options->sandbox,      options->scratch_seed, options->environment};
-        if (scratch_open(&parts->scratch, &scratch, error) && open_executors(harness, error))
+        stamp_script(parts);
+        struct scratch_options scratch = {parts->target.command, options->extension,
+                                          options->input_file,   usable_alias(parts),
+                                          options->sandbox,      options->scratch_seed,
+                                          options->environment,  parts->build.has_driver};
+        if (scratch_open(&parts->scratch, &scratch, error) && contexts_open(harness, error) &&
+            open_executors(harness, error))
             return true;
     }
     harness_close(harness);
@@ -290,10 +302,12 @@ void harness_close(struct harness *harness)
     close_executor(harness->native);
     close_executor(harness->spy);
     close_executor(harness->checker);
+    contexts_close(&harness->contexts);
     exit_check_close(parts->exit_check);
     scratch_close(&parts->scratch);
     affinity_close(&parts->affinity);
     target_close(&parts->target);
+    free(parts->script);
     soft_tracer_close(parts->tracer);
     trace_edges_close(&harness->traces);
     module_list_close(&harness->modules);
@@ -377,6 +391,30 @@ bool harness_choose_reset(struct harness *harness, const struct input *inputs, s
                  "processes, timers, sockets or vast mappings), so falling back to --reset fork");
     set_reset(harness, verdict == RESTORE_AGREES);
     return true;
+}
+
+static enum file_change check_file(const char *path, const struct stat *stamp, struct error *why)
+{
+    enum file_change change = file_change_since(path, stamp);
+    if (change != FILE_SAME)
+        error_set(why,
+                  "%s was %s while it was being fuzzed; give the same command again to go on "
+                  "with the new file, or fuzz a copy that nothing changes",
+                  path, change == FILE_REPLACED ? "replaced or removed" : "overwritten");
+    return change;
+}
+
+enum file_change harness_check_files(const struct harness *harness, struct error *why)
+{
+    const struct harness_parts *parts = harness->parts;
+    enum file_change worst =
+        parts->script ? check_file(parts->script, &parts->script_stamp, why) : FILE_SAME;
+    for (size_t i = 0; i < harness->modules.count && worst != FILE_OVERWRITTEN; i++) {
+        const struct module *module = harness->modules.items[i];
+        enum file_change change = check_file(module->path, &module->image.stamp, why);
+        worst = change > worst ? change : worst;
+    }
+    return worst;
 }
 
 static void describe_modules(const struct harness *harness, bool traced)

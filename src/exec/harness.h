@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "coverage/edge_table.h"
+#include "exec/contexts.h"
 #include "exec/executor.h"
 #include "exec/exit_set.h"
 #include "exec/process/sandbox.h"
@@ -12,6 +13,7 @@
 #include "exec/pt/soft_cpu.h"
 #include "exec/pt/trace_edges.h"
 #include "target/modules.h"
+#include "target/stamp.h"
 
 enum trace_mode {
     TRACE_AUTO, // afl for its builds; else translate, unless harness_choose_trace takes pt
@@ -39,7 +41,9 @@ struct harness_options {
     struct environment_options environment;
     struct exit_set crash_exits; // --crash-exit
     uint64_t memory_limit_mb;    // -m; 0 is no limit
-    const char *extension;       // -e, without the dot; or NULL
+    const char *extension;       // without the dot; or NULL
+    bool extension_is_fixed;     // otherwise it is only the first; see contexts.h
+    const char *sidecars;        // --sidecars; or NULL
     const char *input_file;      // -f; or NULL
     const char *input_alias; // what @@ becomes, so that the target's messages name the user's file
     bool hides_alias;        // the target gets our copy after all, which has `extension`
@@ -60,9 +64,9 @@ struct harness {
     struct executor *checker;  // likewise, with heap faults
     struct edge_table edges;
     struct module_list modules;
+    struct contexts contexts;
     struct trace_edges traces; // open under the PT back ends only
     bool uses_afl;             // `executor` is one of exec/afl/afl.h
-    bool needs_server;         // so is `native`: from a shell, the target would ignore its input
     const char *trace_name;    // the back end in use, as --trace spells it
     const char *reset_name;    // likewise for --reset
     int cpu;                   // the core that we are bound to, or -1
@@ -92,5 +96,7 @@ bool harness_choose_trace(struct harness *harness, const struct input *inputs, s
 bool harness_choose_reset(struct harness *harness, const struct input *inputs, size_t count,
                           struct error *error);
 
+// Whether the files of the target, as far as it has loaded them, are those that it started with.
+enum file_change harness_check_files(const struct harness *harness, struct error *why);
 // Logs the back end, the reset mode, and which modules are traced and which are not.
 void harness_describe(const struct harness *harness);

@@ -5,6 +5,7 @@
 
 #include "exec/executor.h"
 #include "exec/process/process.h"
+#include "exec/process/process_tree.h"
 
 #define SERVER_DIED_MESSAGE "the fork server died, perhaps by the target's hand"
 
@@ -17,6 +18,21 @@ static inline struct run run_of_status(int status, bool timed_out)
     if (timed_out && WTERMSIG(status) == SIGKILL)
         return (struct run){OUTCOME_HANG, .read_input = true};
     return (struct run){OUTCOME_CRASH, .code = WTERMSIG(status), .read_input = true};
+}
+
+enum {
+    FILLING_MB = 64, // in one time-out. A virtual machine may map only 250 MB a second
+};
+
+// Whether a run that has had a long time-out is on its way to the memory limit, and gets another.
+// `*grown_mb` starts at 0.
+static inline bool run_is_filling_memory(uint32_t timeout_ms, pid_t pid, uint32_t *grown_mb)
+{
+    uint32_t before = *grown_mb;
+    if (timeout_ms < PATIENT_TIMEOUT_MS || before > MEMORY_LIMIT_MB)
+        return false;
+    *grown_mb = process_growth_mb(pid);
+    return *grown_mb >= before + FILLING_MB;
 }
 
 // The run of a process that the warden has stopped at a limit, or else one that is lost for `why`.

@@ -30,6 +30,8 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
     started->only_sites = executor->only_sites;
     bool ok = started->run(started, inputs, count, runs, error);
     executor->prelude = started->prelude;
+    executor->missing = started->missing;
+    executor->missing_size = started->missing_size;
     return ok;
 }
 

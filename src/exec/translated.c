@@ -1,8 +1,10 @@
 #include "exec/translated.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "exec/engine.h"
 #include "exec/job.h"
@@ -27,6 +29,7 @@ struct translated {
     struct job job;
     struct scratch *scratch;
     bool wants_fresh_worker;
+    uint32_t missing_at_snapshot; // bytes
     struct edge_hit *prelude;
 };
 
@@ -54,6 +57,7 @@ static void keep_prelude(struct translated *self)
     soft_tracer_snapshot(self->engine.channel.options.tracer);
     bool checks_heap = self->engine.translator.heap_routines.has_allocator;
     self->job.checked_space = checks_heap ? &self->engine.libraries.space : NULL;
+    self->missing_at_snapshot = self->job.shared->results.missing_size;
     self->engine.phase = PHASE_RUNNING;
 }
 
@@ -63,6 +67,7 @@ static bool await_snapshot(struct translated *self, struct error *error)
     struct engine *engine = &self->engine;
     uint64_t limit_ms = (uint64_t)self->executor.timeout_ms * START_LIMIT_TIMEOUTS;
     limit_ms = limit_ms && limit_ms < START_LIMIT_MS ? START_LIMIT_MS : limit_ms;
+    uint64_t began = clock_micros();
     engine->waited = 0;
 
     while (!engine->channel.server_waits && !executor_must_stop(&self->executor)) {
@@ -77,6 +82,7 @@ static bool await_snapshot(struct translated *self, struct error *error)
                         "file name, or raise -t if it is just slow to start",
                         engine->channel.options.executable, (unsigned)(limit_ms / 1000));
     }
+    self->executor.start_us = engine->load_us + clock_micros() - began;
     if (engine->channel.server_waits)
         keep_prelude(self);
     return true;
@@ -112,6 +118,7 @@ static enum event let_run(struct translated *self, uint32_t *running, struct err
     uint64_t limit = self->executor.timeout_ms * 1000UL, tick = limit / TICKS_PER_TIMEOUT;
     tick = tick && tick < LONGEST_TICK_MICROS ? tick : LONGEST_TICK_MICROS;
 
+    uint32_t grown_mb = 0;
     *running = job->done;
     job_resume(job);
     if (engine->channel.server_waits)
@@ -125,8 +132,11 @@ static enum event let_run(struct translated *self, uint32_t *running, struct err
         uint32_t done = job->shared->results.done;
         if (done > *running && done < job->count) {
             *running = done;
-            engine->waited = 0;
+            engine->waited = grown_mb = 0;
         }
+        if (engine->waited >= limit &&
+            run_is_filling_memory(self->executor.timeout_ms, job->shared->server.worker, &grown_mb))
+            engine->waited = 0;
         if (event == EVENT_WANTS_INPUT) {
             if (!scratch_put_input(self->scratch, job->inputs[*running], error))
                 return EVENT_WANTS_INPUT;
@@ -168,9 +178,10 @@ static bool retire_worker(struct translated *self, enum event event, uint32_t ru
     bool cut_short =
         job->done < job->count && !(event == EVENT_QUIET && executor_must_stop(&self->executor));
     bool has_verdict = cut_short && !why && (timed_out || event == EVENT_WORKER_ENDED || !served);
+    struct run ending = served ? run_of_status(engine->status, timed_out)
+                               : run_of_flood(&engine->channel.process, NULL);
     if (has_verdict)
-        job_record_ending(job, served ? run_of_status(engine->status, timed_out)
-                                      : run_of_flood(&engine->channel.process, NULL));
+        job_record_ending(job, ending);
     else if (cut_short && why)
         job_record_lost(job, why);
 
@@ -209,6 +220,9 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
                       struct run *runs, struct error *error)
 {
     struct translated *self = (struct translated *)executor;
+    struct results *results = &self->job.shared->results;
+    if (self->engine.phase == PHASE_RUNNING)
+        results->missing_size = self->missing_at_snapshot;
     if (self->wants_fresh_worker && self->engine.channel.worker_waits && !end_worker(self) &&
         !restart(self, error))
         return false;
@@ -224,14 +238,19 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
             return false;
     }
     job_end(&self->job);
+    executor->missing_size = MIN(results->missing_size, sizeof results->missing);
     return true;
 }
 
-static bool run_traced(struct executor *executor, const struct input *inputs, size_t count,
-                       struct run *runs, struct error *error)
+static bool run(struct executor *executor, const struct input *inputs, size_t count,
+                struct run *runs, struct error *error)
 {
-    struct soft_tracer *tracer = ((struct translated *)executor)->engine.channel.options.tracer;
-    return soft_tracer_run(tracer, executor, run_batch, inputs, count, runs, error);
+    struct translated *self = (struct translated *)executor;
+    struct soft_tracer *tracer = self->engine.channel.options.tracer;
+    if (channel_is_outdated(&self->engine.channel) && !restart(self, error))
+        return false;
+    return tracer ? soft_tracer_run(tracer, executor, run_batch, inputs, count, runs, error)
+                  : run_batch(executor, inputs, count, runs, error);
 }
 
 static void refresh(struct executor *executor)
@@ -251,16 +270,15 @@ static void translated_close(struct executor *executor)
 struct executor *translated_open(const struct translated_options *options, struct error *error)
 {
     struct translated *self = allocate(1, sizeof *self);
-    self->executor = (struct executor){.run = options->target.tracer ? run_traced : run_batch,
-                                       .refresh = refresh,
-                                       .close = translated_close,
-                                       .stop = options->stop};
+    self->executor = (struct executor){
+        .run = run, .refresh = refresh, .close = translated_close, .stop = options->stop};
     self->scratch = options->scratch;
     struct engine *engine = &self->engine;
     if (engine_open(engine, options->target, options->modules, options->load_once, options->log,
                     error)) {
         engine->stop = options->stop;
         self->job.shared = engine->channel.shared;
+        self->executor.missing = engine->channel.shared->results.missing;
         self->job.slots = &engine->translator.slots;
         self->job.edges = options->edges;
         self->job.playback = (struct playback){&engine->taps.sites, self->job.slots,

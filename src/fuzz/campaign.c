@@ -4,14 +4,17 @@
 
 #include "base/memory.h"
 #include "fuzz/checkpoint.h"
+#include "fuzz/context_turns.h"
 #include "fuzz/dry_run.h"
 #include "fuzz/imports.h"
 #include "fuzz/resume.h"
 #include "fuzz/round.h"
+#include "fuzz/slow_entries.h"
 #include "truzz/ranking.h"
 
 enum {
-    CULL_EXECS_PER_ENTRY = 4 // between culls, whose work grows with the queue
+    CULL_EXECS_PER_ENTRY = 4, // between culls, whose work grows with the queue
+    MAX_DRAWS = 16,           // from the scheduler, for an entry that can be fuzzed now
 };
 
 struct campaign {
@@ -19,7 +22,8 @@ struct campaign {
     struct corpus corpus;
     struct host host;
     struct judge judge;
-    struct pace pace;
+    struct slow_entries slow;
+    struct context_turns contexts;
     struct batch batch;
     struct random random;
     struct truzz_ranking ranking;
@@ -85,6 +89,8 @@ void campaign_close(struct campaign *campaign)
     if (!campaign)
         return;
     truzz_ranking_close(&campaign->ranking);
+    slow_entries_close(&campaign->slow);
+    context_turns_close(&campaign->contexts);
     judge_close(&campaign->judge);
     corpus_close(&campaign->corpus);
     host_close(&campaign->host);
@@ -97,7 +103,7 @@ bool campaign_resume(struct campaign *campaign, const struct legacy *legacy, str
 {
     const struct campaign_setup *setup = &campaign->runner.setup;
     campaign->random.state ^= scramble(legacy->stats.execs); // or one -s would repeat its mutants
-    if (!resume(&campaign->judge, &campaign->pace, legacy, error))
+    if (!resume(&campaign->judge, legacy, error))
         return false;
     struct error why;
     if (legacy->checkpoint && !checkpoint_apply(&campaign->corpus, &setup->options,
@@ -120,10 +126,10 @@ bool campaign_has_crash(const struct campaign *campaign)
     return campaign->runner.has_crash;
 }
 
-bool campaign_dry_run(struct campaign *campaign, const struct seed *seeds, size_t count,
-                      bool samples, struct error *error)
+bool campaign_dry_run(struct campaign *campaign, const struct seed_source *seeds,
+                      struct error *error)
 {
-    return dry_run(&campaign->judge, &campaign->pace, seeds, count, samples, error);
+    return dry_run(&campaign->judge, seeds, error);
 }
 
 // Without seed ranking, the ranking stays empty and the host makes every choice.
@@ -138,8 +144,14 @@ static void rank(struct campaign *campaign, const struct entry *entry)
 static void take_in_new_entries(struct campaign *campaign)
 {
     struct corpus *corpus = &campaign->corpus;
-    while (campaign->ranked < corpus->count)
-        rank(campaign, corpus->entries[campaign->ranked++]);
+    while (campaign->ranked < corpus->count) {
+        struct entry *entry = corpus->entries[campaign->ranked++];
+        context_turns_note(&campaign->contexts, entry->context);
+        if (entry->speed == SPEED_USUAL)
+            rank(campaign, entry);
+        else
+            slow_entries_add(&campaign->slow, entry);
+    }
     uint64_t execs = campaign->runner.stats.execs;
     if (execs >= campaign->next_cull) {
         corpus_cull(corpus);
@@ -156,15 +168,41 @@ static struct entry *take_top_ranked(struct campaign *campaign)
     return NULL;
 }
 
-static struct entry *pick_entry(struct campaign *campaign)
+static bool can_fuzz(const struct entry *entry, uint32_t context)
+{
+    return entry->speed == SPEED_USUAL && (context == ANY_CONTEXT || entry->context == context);
+}
+
+// Where the scheduler keeps choosing others, any entry will do. The first is never a slow one.
+static struct entry *draw_entry(struct campaign *campaign, uint32_t context)
+{
+    struct scheduler *scheduler = campaign->host.scheduler;
+    struct corpus *corpus = &campaign->corpus;
+    for (int i = 0; i < MAX_DRAWS; i++) {
+        struct entry *entry = scheduler->next(scheduler, corpus, &campaign->random);
+        if (can_fuzz(entry, context))
+            return entry;
+    }
+    size_t first = random_below(&campaign->random, (uint32_t)corpus->count);
+    for (size_t i = 0; i < corpus->count; i++)
+        if (can_fuzz(corpus->entries[(first + i) % corpus->count], context))
+            return corpus->entries[(first + i) % corpus->count];
+    return corpus->entries[0];
+}
+
+static struct entry *pick_entry(struct campaign *campaign, uint32_t context)
 {
     const struct host *host = &campaign->host;
     struct campaign_stats *stats = &campaign->runner.stats;
     struct entry *entry =
         campaign->rounds++ % host->rounds_per_ranked == 0 ? take_top_ranked(campaign) : NULL;
+    if (entry && !can_fuzz(entry, context)) {
+        rank(campaign, entry);
+        entry = NULL;
+    }
     stats->current_rank = entry ? entry->rank : 0;
     if (!entry)
-        entry = host->scheduler->next(host->scheduler, &campaign->corpus, &campaign->random);
+        entry = draw_entry(campaign, context);
     stats->current_entry = entry->id;
     return entry;
 }
@@ -174,21 +212,29 @@ static uint32_t own_edges(const struct campaign *campaign)
     return campaign->corpus.coverage.edges - campaign->runner.unearned_edges;
 }
 
-static bool fuzz_entry(struct campaign *campaign, struct entry *entry, struct error *error)
+static struct round blank_round(struct campaign *campaign)
 {
-    const struct host *host = &campaign->host;
-    struct corpus *corpus = &campaign->corpus;
-    struct round round = {
-        .entry = entry,
-        .energy = host->scheduler->energy(host->scheduler, corpus, entry),
-        .corpus = corpus,
+    return (struct round){
+        .corpus = &campaign->corpus,
         .batch = &campaign->batch,
         .random = &campaign->random,
         .options = &campaign->runner.setup.options,
         .runner = &campaign->runner,
         .judge = &campaign->judge,
         .began = runner_effort(&campaign->runner),
+        .patience = campaign->host.patience,
     };
+}
+
+static bool fuzz_entry(struct campaign *campaign, struct entry *entry, struct error *error)
+{
+    const struct host *host = &campaign->host;
+    struct corpus *corpus = &campaign->corpus;
+    struct round round = blank_round(campaign);
+    round.entry = entry;
+    round.energy = host->scheduler->energy(host->scheduler, corpus, entry);
+    campaign->runner.round_timeout_ms = pace_entry_timeout_ms(round.options, entry->run_us);
+
     uint32_t known_edges = own_edges(campaign);
     for (size_t i = 0; i < host->stage_count; i++) {
         round_set_deadline(&round);
@@ -198,6 +244,7 @@ static bool fuzz_entry(struct campaign *campaign, struct entry *entry, struct er
         if (!host->stages[i]->run(host->stages[i], &round, error))
             return false;
     }
+    campaign->runner.round_timeout_ms = 0;
     if (host->scheduler->review)
         host->scheduler->review(host->scheduler, &round);
     entry->stalls = round_is_stalled(&round) ? entry->stalls + 1 : 0;
@@ -207,19 +254,40 @@ static bool fuzz_entry(struct campaign *campaign, struct entry *entry, struct er
     return heap_check_flush(&campaign->judge.heap_check, &campaign->runner, error);
 }
 
+// What is done between the host's rounds.
+static bool catch_up(struct campaign *campaign, struct error *error)
+{
+    if (!imports_take(&campaign->judge, error) || !judge_catch_up(&campaign->judge, error))
+        return false;
+    take_in_new_entries(campaign);
+    for (size_t i = 0; i < campaign->judge.imports.count; i++)
+        context_turns_note(&campaign->contexts, campaign->judge.imports.items[i].context);
+    return slow_entries_fuzz(&campaign->slow, blank_round(campaign), error);
+}
+
+static bool take_turn(struct campaign *campaign, struct error *error)
+{
+    struct context_turns *contexts = &campaign->contexts;
+    bool may_change = context_turns_may_change(contexts, &campaign->runner);
+    if ((may_change && !context_turns_visit(contexts, blank_round(campaign), error)) ||
+        !catch_up(campaign, error))
+        return false;
+    struct entry *entry = pick_entry(campaign, may_change ? ANY_CONTEXT : campaign->runner.context);
+    return context_turns_change(contexts, &campaign->judge, entry->context, error) &&
+           fuzz_entry(campaign, entry, error);
+}
+
 bool campaign_run(struct campaign *campaign, struct error *error)
 {
+    struct runner *runner = &campaign->runner;
     // A seed was worth several tries, but one mutant is as good as the next.
-    campaign->runner.setup.executor->hasty = true;
-    while (campaign->corpus.count > 0 && !runner_is_done(&campaign->runner)) {
-        if (!imports_take(&campaign->judge, error))
+    runner->setup.executor->hasty = true;
+    while (campaign->corpus.count > 0 && !runner_is_done(runner))
+        if (!take_turn(campaign, error))
             return false;
-        take_in_new_entries(campaign);
-        if (!fuzz_entry(campaign, pick_entry(campaign), error))
-            return false;
-    }
     corpus_cull(&campaign->corpus);
-    return runner_tick(&campaign->runner, error);
+    runner->next_file_check_ms = 0;
+    return runner_tick(runner, error);
 }
 
 const struct campaign_stats *campaign_stats(const struct campaign *campaign)

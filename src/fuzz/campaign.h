@@ -9,6 +9,7 @@
 #include "fuzz/byte_analysis.h"
 #include "fuzz/dictionary.h"
 #include "target/modules.h"
+#include "target/stamp.h"
 
 #define NO_ENTRY UINT32_MAX
 
@@ -121,6 +122,8 @@ struct finding {
     uint64_t time_ms, execs; // time: and execs:; both 0 for an initial seed
     bool new_edges;          // +cov, for the queue
     int signal;              // sig:, for a crash: the native one if confirmed
+    enum crash_kind crash;   // likewise
+    int exit_status;         // with CRASH_EXIT
     // What the native run did, for both kinds of crash.
     enum outcome native_outcome;
     int native_code;
@@ -171,12 +174,26 @@ struct observer {
     void *context;
 };
 
+// The campaign's hold on how the target is run. Either function may be NULL.
+struct target_control {
+    // Gives the input file the extension and the sidecars of this context from now on. Findings
+    // are reported while their own context is selected. Contexts count from 0.
+    bool (*select_context)(void *owner, uint32_t context, struct error *error);
+    // Unless the target's files are as they were, `why` says what became of them.
+    enum file_change (*check_files)(void *owner, struct error *why);
+    void *owner;
+};
+
+#define ANY_CONTEXT UINT32_MAX
+
 // An input that another fuzzer has found.
 struct import {
     struct input input;
     const char *peer; // any text that names the fuzzer
     uint32_t id;      // the input's id there
     bool from_twin;   // the peer is this fuzzer on this target, which has checked it and ranks it
+    const char *path; // of its file; or NULL
+    uint32_t context; // or ANY_CONTEXT
 };
 
 // Asked ten times a second, between batches, until it says false. An import need only stay valid
@@ -189,6 +206,16 @@ struct source {
 struct seed {
     const char *name;
     struct input input;
+    uint32_t context;
+};
+
+// Seeds are read as they are needed, since together they may not fit in memory.
+struct seed_source {
+    size_t count;
+    bool are_samples; // built-in guesses: only those that the target gets far with are kept
+    // The name stays valid, and the input until the next call. This may select any context.
+    bool (*read)(void *context, size_t index, struct seed *seed, struct error *error);
+    void *context;
 };
 
 // All of these must outlive the campaign, which sets the executors' `timeout_ms` and `stop`.
@@ -203,6 +230,7 @@ struct campaign_setup {
     const struct log *log;
     struct observer observer;
     struct source source;
+    struct target_control target;
     struct campaign_options options;
 };
 
@@ -214,12 +242,10 @@ void campaign_close(struct campaign *campaign);
 struct legacy;
 bool campaign_resume(struct campaign *campaign, const struct legacy *legacy, struct error *error);
 
-// The dry run: queues the usable seeds, names the others, and calibrates the time-out. If
-// `samples` is set the seeds are built-in guesses, and only those that the target gets far with
-// are kept. The seeds are copied; a resumed campaign needs none. Being told to stop is not a
-// failure.
-bool campaign_dry_run(struct campaign *campaign, const struct seed *seeds, size_t count,
-                      bool samples, struct error *error);
+// The dry run: queues the usable seeds, reports those that crash or hang the target, and
+// calibrates the time-out. A resumed campaign needs no seeds. Being told to stop is not a failure.
+bool campaign_dry_run(struct campaign *campaign, const struct seed_source *seeds,
+                      struct error *error);
 
 // Fuzzes until a limit is reached or the stop flag is set.
 bool campaign_run(struct campaign *campaign, struct error *error);

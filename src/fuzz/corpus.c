@@ -61,17 +61,18 @@ static void challenge(struct corpus *corpus, struct entry *entry, uint32_t id)
 
 void corpus_measure(struct corpus *corpus, struct entry *entry, const struct run *run)
 {
-    corpus->total_cost -= entry->cost;
+    bool is_usual = entry->speed == SPEED_USUAL;
+    corpus->total_cost -= is_usual ? entry->cost : 0;
     corpus->total_edges -= entry->edge_count;
     entry->path = path_hash(run->edges);
     entry->cost = RUN_OVERHEAD + run->branches + entry->size / BYTES_PER_BRANCH;
     entry->edge_count = run->edges.count;
-    corpus->total_cost += entry->cost;
+    corpus->total_cost += is_usual ? entry->cost : 0;
     corpus->total_edges += entry->edge_count;
 
     free(entry->edges);
     entry->edges = allocate(entry->edge_count, sizeof *entry->edges);
-    for (uint32_t i = 0; i < entry->edge_count; i++) {
+    for (uint32_t i = 0; is_usual && i < entry->edge_count; i++) {
         entry->edges[i] = run->edges.hits[i].id;
         challenge(corpus, entry, run->edges.hits[i].id);
     }
@@ -79,13 +80,14 @@ void corpus_measure(struct corpus *corpus, struct entry *entry, const struct run
 }
 
 struct entry *corpus_add(struct corpus *corpus, struct input input, uint32_t parent,
-                         const struct run *run)
+                         const struct run *run, enum speed speed)
 {
     struct campaign_stats *stats = corpus->stats;
     struct entry *entry = allocate(1, sizeof *entry);
     *entry = (struct entry){
         .id = (uint32_t)corpus->count,
         .parent = parent,
+        .speed = speed,
         .data = duplicate(input.data, input.size),
         .size = input.size,
         .depth = parent == NO_ENTRY ? 1 : corpus->entries[parent]->depth + 1,
@@ -144,7 +146,8 @@ void corpus_cull(struct corpus *corpus)
     }
     free(covered);
     for (size_t i = 0; i < corpus->count; i++)
-        if (corpus->entries[i]->records > 0 && !corpus->entries[i]->favoured)
+        if (corpus->entries[i]->records > 0 && !corpus->entries[i]->favoured &&
+            corpus->entries[i]->speed == SPEED_USUAL)
             favour(stats, corpus->entries[i]);
 }
 

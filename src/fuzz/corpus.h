@@ -20,18 +20,28 @@ static inline size_t walk_blocks(uint32_t size)
     return size / WALK_BLOCK_SIZE + 1;
 }
 
+// The host schedules only usual entries; see slow_entries.h for the others.
+enum speed {
+    SPEED_USUAL,
+    SPEED_SLOW,   // it takes longer than the campaign's time-out
+    SPEED_COSTLY, // it takes far more branches than any seed
+};
+
 struct entry {
     uint32_t id;
-    uint32_t parent; // or NO_ENTRY
+    uint32_t parent;  // or NO_ENTRY
+    uint32_t context; // as in struct target_control
     uint8_t *data;
     uint32_t size;
     uint8_t *odds; // for each byte, once `analysed` (truzz/protection.h); NULL protects nothing
     uint32_t protected_bytes;
     struct changes changes; // from its parent
 
-    uint64_t path;       // the hash of its edges and buckets
-    uint64_t path_runs;  // runs that took this path, if the host counts them; otherwise 0
-    uint64_t cost;       // of one run, in branches: a stand-in for time that repeats
+    uint64_t path;      // the hash of its edges and buckets
+    uint64_t path_runs; // runs that took this path, if the host counts them; otherwise 0
+    uint64_t cost;      // of one run, in branches: a stand-in for time that repeats
+    uint64_t run_us;    // the time itself, roughly; 0 in a campaign that must repeat
+    enum speed speed;
     uint32_t edge_count; // in its run
     uint32_t new_edges;  // those that no earlier entry had
     uint32_t depth;      // generations from a seed, which has 1
@@ -83,7 +93,7 @@ bool takes_path_of(const struct entry *entry, const struct run *run);
 
 // Copies the input in. `parent` is NO_ENTRY for a seed or an import.
 struct entry *corpus_add(struct corpus *corpus, struct input input, uint32_t parent,
-                         const struct run *run);
+                         const struct run *run, enum speed speed);
 
 // Takes an entry's path and cost from a new run of it, and lets it compete for its edges.
 void corpus_measure(struct corpus *corpus, struct entry *entry, const struct run *run);

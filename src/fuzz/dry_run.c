@@ -5,75 +5,85 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "exec/crash_text.h"
 
 enum {
     MAX_DEAF_HANGS = 2, // seeds that time out untouched before we give up: each costs a second
     FAR_PERCENT = 25,   // of the way from the fewest edges of any sample to the most
 };
 
-// A seed, brought within -g and -G, and what its first run showed.
+// A seed, and what its first run showed.
 struct candidate {
+    size_t index; // in the source
     const char *name;
-    struct input input;
-    uint8_t *padded; // owns the bytes, if the seed was too short
-    bool usable;
-    uint32_t edges;
+    uint32_t size, edges;
+    bool tried, exits, queued;
 };
 
 struct survey {
-    struct pace *pace;
+    struct judge *judge;
+    struct runner *runner;
+    const struct seed_source *source;
     struct candidate *candidates;
     size_t count;
-    size_t exits, crashes, hangs;
+    uint8_t *padding; // holds a seed that was too short
+    size_t tried, exits, crashes, hangs;
     bool read_input, used_socket;
     uint32_t fewest_edges, most_edges; // among the exits
 };
 
-static struct candidate fit(const struct seed *seed, const struct campaign_setup *setup, bool quiet)
+// Reads a seed, brings it within -g and -G, and selects its context.
+static bool fetch(struct survey *survey, struct candidate *candidate, struct input *input,
+                  struct error *error)
 {
+    const struct campaign_setup *setup = &survey->runner->setup;
     const struct campaign_options *options = &setup->options;
-    struct candidate candidate = {.name = seed->name, .input = seed->input};
-    if (seed->input.size > options->max_length) {
-        if (!quiet)
+    struct seed seed;
+    if (!survey->source->read(survey->source->context, candidate->index, &seed, error))
+        return false;
+    *input = seed.input;
+    if (input->size > options->max_length) {
+        if (!survey->source->are_samples && !candidate->tried)
             log_note(setup->log, "using the first %u bytes of seed %s (-G)", options->max_length,
-                     seed->name);
-        candidate.input.size = options->max_length;
-    } else if (seed->input.size < options->min_length) {
-        candidate.padded = allocate(options->min_length, 1);
-        if (seed->input.size > 0)
-            memcpy(candidate.padded, seed->input.data, seed->input.size);
-        candidate.input = (struct input){candidate.padded, options->min_length};
+                     seed.name);
+        input->size = options->max_length;
+    } else if (input->size < options->min_length) {
+        memset(survey->padding, 0, options->min_length);
+        if (input->size > 0)
+            memcpy(survey->padding, input->data, input->size);
+        *input = (struct input){survey->padding, options->min_length};
     }
-    return candidate;
-}
-
-static struct origin seed_origin(const struct candidate *candidate)
-{
-    return (struct origin){candidate->name, .parent = NO_ENTRY, .partner = NO_ENTRY};
+    candidate->name = seed.name;
+    candidate->size = input->size;
+    return judge_select_context(survey->judge, seed.context, error);
 }
 
 static void note_first_run(struct survey *survey, struct candidate *candidate,
-                           const struct run *run, const struct runner *runner)
+                           const struct run *run)
 {
-    const struct log *log = runner->setup.log;
+    const struct log *log = survey->runner->setup.log;
+    if (run->outcome == OUTCOME_LOST && !run->why_lost)
+        return;
+    candidate->tried = true;
+    survey->tried++;
     if (run->outcome == OUTCOME_LOST) {
-        if (run->why_lost)
-            log_note(log, "skipping seed %s: its run was lost", candidate->name);
+        log_note(log, "skipping seed %s: its run was lost", candidate->name);
         return;
     }
+
     survey->read_input |= run->read_input;
     survey->used_socket |= run->used_socket;
     if (run->outcome == OUTCOME_CRASH) {
         survey->crashes++;
-        log_note(log, "skipping seed %s: it crashes the target with signal %d (%s)",
-                 candidate->name, run->code, strsignal(run->code));
+        log_note(log, "the seed %s crashes the target, by %s", candidate->name,
+                 crash_text(run->crash, run->code, run->exit_status).text);
     } else if (run->outcome == OUTCOME_HANG) {
         survey->hangs++;
-        log_note(log, "skipping seed %s: it runs for more than %u ms", candidate->name,
-                 runner->stats.timeout_ms);
+        log_note(log, "the seed %s runs for more than %u ms", candidate->name,
+                 survey->runner->stats.timeout_ms);
     } else {
         survey->exits++;
-        candidate->usable = true;
+        candidate->exits = true;
         candidate->edges = run->edges.count;
         survey->fewest_edges = MIN(survey->fewest_edges, run->edges.count);
         survey->most_edges = MAX(survey->most_edges, run->edges.count);
@@ -96,28 +106,48 @@ static void check_reading(const struct survey *survey, struct runner *runner, st
     run->used_socket = seen.used_socket;
 }
 
-// Runs every seed once, before anything is queued: a target that cannot be fuzzed leaves nothing.
-static bool take_survey(struct survey *survey, struct judge *judge, struct error *error)
+// Runs a seed, and reports it if it fails. One that exits is judged only if `may_queue`.
+static bool try_seed(struct survey *survey, struct candidate *candidate, bool may_queue,
+                     struct error *error)
 {
-    struct runner *runner = judge->runner;
-    runner->stats.progress = (struct progress){"trying the seeds", 0, survey->count};
-    for (size_t i = 0; i < survey->count && !runner_was_stopped(runner); i++) {
-        struct candidate *candidate = &survey->candidates[i];
-        struct run run;
-        if (!runner_run(runner, &candidate->input, 1, &run, error))
+    struct judge *judge = survey->judge;
+    struct input input;
+    struct run run;
+    if (!fetch(survey, candidate, &input, error) ||
+        !runner_run(survey->runner, &input, 1, &run, error))
+        return false;
+    if (!candidate->tried) {
+        check_reading(survey, survey->runner, input, &run);
+        note_first_run(survey, candidate, &run);
+    }
+    // A target that waits for something else would do so on any input.
+    if (run.outcome == OUTCOME_EXIT ? !may_queue : run.outcome == OUTCOME_HANG && !run.read_input)
+        return true;
+
+    struct origin origin = {candidate->name, .parent = NO_ENTRY, .partner = NO_ENTRY};
+    size_t known = judge->corpus->count;
+    if (!judge_runs(judge, &input, &origin, &run, 1, error))
+        return false;
+    candidate->queued = judge->corpus->count > known;
+    return !candidate->queued || pace_time(&judge->pace, survey->runner, input, error);
+}
+
+static bool must_end(const struct survey *survey)
+{
+    const struct runner *runner = survey->runner;
+    return runner_was_stopped(runner) ||
+           (runner->setup.options.stop_at_crash && runner->has_crash && survey->crashes > 0);
+}
+
+// Nothing is queued until the target is seen to be fit for fuzzing. Samples must all be compared.
+static bool take_survey(struct survey *survey, struct error *error)
+{
+    for (size_t i = 0; i < survey->count && !must_end(survey); i++) {
+        survey->runner->stats.progress = (struct progress){"trying the seeds", i, survey->count};
+        if (!try_seed(survey, &survey->candidates[i], false, error))
             return false;
-        runner->stats.progress.done++;
-        // Whoever asks to stop at a crash wants to hear of this one too.
-        if (run.outcome == OUTCOME_CRASH && runner->setup.options.stop_at_crash) {
-            struct origin origin = seed_origin(candidate);
-            if (!judge_runs(judge, &candidate->input, &origin, &run, 1, error))
-                return false;
-            if (runner->has_crash)
-                break;
-        }
-        check_reading(survey, runner, candidate->input, &run);
-        note_first_run(survey, candidate, &run, runner);
-        if (survey->hangs >= MAX_DEAF_HANGS && !survey->read_input)
+        if (survey->read_input ? survey->most_edges > 0 && !survey->source->are_samples
+                               : survey->hangs >= MAX_DEAF_HANGS)
             break;
     }
     return true;
@@ -153,8 +183,8 @@ static int by_size(const void *left, const void *right)
 {
     const struct candidate *a = left;
     const struct candidate *b = right;
-    if (a->input.size != b->input.size)
-        return a->input.size < b->input.size ? -1 : 1;
+    if (a->size != b->size)
+        return a->size < b->size ? -1 : 1;
     return strcmp(a->name, b->name);
 }
 
@@ -165,25 +195,16 @@ static void choose_samples(struct survey *survey)
     uint32_t span = survey->most_edges - survey->fewest_edges;
     uint64_t far = survey->fewest_edges + (uint64_t)span * FAR_PERCENT / 100;
     for (size_t i = 0; i < survey->count; i++)
-        survey->candidates[i].usable &= survey->candidates[i].edges >= far;
+        survey->candidates[i].exits &= survey->candidates[i].edges >= far;
     qsort(survey->candidates, survey->count, sizeof *survey->candidates, by_size);
 }
 
-static bool queue_seeds(struct survey *survey, struct judge *judge, struct error *error)
+static bool queue_seeds(struct survey *survey, struct error *error)
 {
-    for (size_t i = 0; i < survey->count && !runner_was_stopped(judge->runner); i++) {
+    for (size_t i = 0; i < survey->count && !must_end(survey); i++) {
         struct candidate *candidate = &survey->candidates[i];
-        judge->runner->stats.progress = (struct progress){"queueing the seeds", i, survey->count};
-        if (!candidate->usable)
-            continue;
-        struct origin origin = seed_origin(candidate);
-        size_t known = judge->corpus->count;
-        struct run run;
-        if (!runner_run(judge->runner, &candidate->input, 1, &run, error) ||
-            !judge_runs(judge, &candidate->input, &origin, &run, 1, error))
-            return false;
-        candidate->usable = judge->corpus->count > known;
-        if (candidate->usable && !pace_time(survey->pace, judge->runner, candidate->input, error))
+        survey->runner->stats.progress = (struct progress){"queueing the seeds", i, survey->count};
+        if ((candidate->exits || !candidate->tried) && !try_seed(survey, candidate, true, error))
             return false;
     }
     return true;
@@ -194,7 +215,7 @@ static void name_samples(const struct survey *survey, const struct log *log)
     char *names = NULL;
     for (size_t i = 0; i < survey->count; i++) {
         const struct candidate *candidate = &survey->candidates[i];
-        if (!candidate->usable)
+        if (!candidate->queued)
             continue;
         char *longer =
             format_string("%s%s%s", names ? names : "", names ? ", " : "", candidate->name);
@@ -206,52 +227,54 @@ static void name_samples(const struct survey *survey, const struct log *log)
     free(names);
 }
 
-static bool conduct(struct survey *survey, struct judge *judge, bool samples, struct error *error)
+static bool conduct(struct survey *survey, struct error *error)
 {
-    struct runner *runner = judge->runner;
-    bool resumed = judge->corpus->count > 0;
-    if (!take_survey(survey, judge, error))
+    const struct corpus *corpus = survey->judge->corpus;
+    const struct log *log = survey->runner->setup.log;
+    bool resumed = corpus->count > 0, samples = survey->source->are_samples;
+    if (!take_survey(survey, error) ||
+        (!must_end(survey) && !resumed && !check_survey(survey, error)))
         return false;
-    if (runner_was_stopped(runner) ||
-        (runner->has_crash && survey->exits == 0 && runner->setup.options.stop_at_crash))
-        return true;
-    if (!resumed && !check_survey(survey, error))
-        return false;
-    if (samples && survey->exits > 0)
+    if (samples && survey->exits > 0 && !must_end(survey))
         choose_samples(survey);
-    if (!queue_seeds(survey, judge, error))
+    if (!queue_seeds(survey, error))
         return false;
-    if (runner_was_stopped(runner))
+    if (must_end(survey)) {
+        if (survey->tried < survey->count && !samples)
+            log_note(log, "%zu of %zu seeds were not run before the campaign's end",
+                     survey->count - survey->tried, survey->count);
         return true;
+    }
 
-    size_t queued = judge->corpus->count;
-    if (queued == 0)
+    if (corpus->count == 0)
         return fail(error, "no seed ran to its end every time; check the target with `run`, and "
                            "try --reset fork or a longer time-out (-t)");
     if (samples && !resumed)
-        name_samples(survey, runner->setup.log);
-    else if (!resumed && queued < survey->exits)
-        log_note(runner->setup.log, "skipping %zu of %zu seeds that cover nothing new",
-                 survey->exits - queued, survey->count);
-    pace_set_limits(survey->pace, judge);
+        name_samples(survey, log);
+    else if (!resumed && corpus->count < survey->exits)
+        log_note(log, "skipping %zu of %zu seeds that cover nothing new",
+                 survey->exits - corpus->count, survey->count);
+    survey->runner->stats.timeout_ms = survey->judge->pace.timeout_ms;
     return true;
 }
 
-bool dry_run(struct judge *judge, struct pace *pace, const struct seed *seeds, size_t count,
-             bool samples, struct error *error)
+bool dry_run(struct judge *judge, const struct seed_source *seeds, struct error *error)
 {
     struct survey survey = {
-        .pace = pace,
-        .candidates = allocate(count, sizeof *survey.candidates),
-        .count = count,
+        .judge = judge,
+        .runner = judge->runner,
+        .source = seeds,
+        .candidates = allocate(seeds->count, sizeof *survey.candidates),
+        .count = seeds->count,
+        .padding = allocate(judge->runner->setup.options.min_length, 1),
         .fewest_edges = UINT32_MAX,
     };
-    for (size_t i = 0; i < count; i++)
-        survey.candidates[i] = fit(&seeds[i], &judge->runner->setup, samples);
+    for (size_t i = 0; i < survey.count; i++)
+        survey.candidates[i].index = i;
 
-    bool ok = conduct(&survey, judge, samples, error);
-    for (size_t i = 0; i < count; i++)
-        free(survey.candidates[i].padded);
+    bool ok = conduct(&survey, error);
+
+    free(survey.padding);
     free(survey.candidates);
     judge->runner->stats.progress = (struct progress){0};
     return ok;

@@ -1,8 +1,7 @@
-// From seeds to a first queue, a time-out, and a limit on what mutants may cost.
+// From seeds to a first queue, a time-out, and the first findings.
 #pragma once
 
-#include "fuzz/pace.h"
+#include "fuzz/judge.h"
 
 // As campaign_dry_run.
-bool dry_run(struct judge *judge, struct pace *pace, const struct seed *seeds, size_t count,
-             bool samples, struct error *error);
+bool dry_run(struct judge *judge, const struct seed_source *seeds, struct error *error);

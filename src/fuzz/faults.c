@@ -2,14 +2,32 @@
 
 #include <sys/param.h>
 
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/random.h"
+
 enum {
     MAX_CRASHES = 10000, // saved of each kind, as in AFL++
     MAX_HANGS = 500,
-    NATIVE_TIMEOUT_FACTOR = 3,  // times the patient time-out: a native run also loads the program
-    RETRY_EXECS = 16384,        // between retries, so that a false alarm cannot mask a real fault
-    HANG_CHECK_GRANT_MS = 2000, // for second looks at time-outs, and beyond that
-    HANG_CHECK_PERCENT = 3,     // this share of the campaign's time
+    NATIVE_TIMEOUT_FACTOR = 3, // times the patient time-out and the target's start
+    RETRY_EXECS = 16384,       // between retries, so that a false alarm cannot mask a real fault
+    CHECK_GRANT_MS = 2000,     // for second looks at time-outs, and beyond that
+    CHECK_PERCENT = 3,         // this share of the campaign's time; as much again for lost runs
+    // Lost runs have no edges to tell their crashes apart. After so many alike, ever fewer are
+    // kept.
+    LOST_CRASHES_KEPT = 16,
+    FILL_LIMIT_MS = 30000, // more, for a native run to reach the memory limit
 };
+
+static bool is_affordable(uint64_t spent_ms, const struct runner *runner)
+{
+    return spent_ms < CHECK_GRANT_MS + runner->stats.elapsed_ms * CHECK_PERCENT / 100;
+}
+
+bool faults_afford_hang(const struct faults *faults, const struct runner *runner)
+{
+    return is_affordable(faults->hang_check_ms, runner);
+}
 
 static bool is_unfamiliar(const struct fault_record *record, struct edge_set edges, uint64_t execs)
 {
@@ -20,13 +38,13 @@ static bool is_unfamiliar(const struct fault_record *record, struct edge_set edg
 bool faults_want(const struct faults *faults, const struct runner *runner, const struct run *run)
 {
     const struct campaign_stats *stats = &runner->stats;
+    if (run->outcome == OUTCOME_HANG)
+        return stats->hangs < MAX_HANGS && is_unfamiliar(&faults->hangs, run->edges, stats->execs);
+    if (stats->crashes >= MAX_CRASHES)
+        return false;
     if (run->outcome == OUTCOME_CRASH)
-        return stats->crashes < MAX_CRASHES &&
-               is_unfamiliar(&faults->crashes, run->edges, stats->execs);
-
-    uint64_t allowed_ms = HANG_CHECK_GRANT_MS + stats->elapsed_ms * HANG_CHECK_PERCENT / 100;
-    return stats->hangs < MAX_HANGS && faults->hang_check_ms < allowed_ms &&
-           is_unfamiliar(&faults->hangs, run->edges, stats->execs);
+        return is_unfamiliar(&faults->crashes[run->code % NSIG], run->edges, stats->execs);
+    return run->why_lost && (run->code || is_affordable(faults->loss_check_ms, runner));
 }
 
 // Returns whether no refuted fault looked like this one.
@@ -39,50 +57,123 @@ static bool refute(struct fault_record *record, struct edge_set edges, uint64_t 
     return is_new;
 }
 
+// Crashes.
+
 // Slurm and systemd stop a job by signalling each of its processes, the target's among them.
 static bool was_stopped_with_us(const struct runner *runner, const struct run *run)
 {
-    return runner_was_stopped(runner) && run->code == *runner->setup.options.stop;
+    return runner_was_stopped(runner) && run->outcome == OUTCOME_CRASH &&
+           run->code == *runner->setup.options.stop;
+}
+
+static bool run_natively(struct runner *runner, struct input input, const struct run *traced,
+                         struct run *verdict, struct error *error)
+{
+    struct executor *native = runner->setup.native;
+    uint64_t patient_ms =
+        MAX(runner->stats.timeout_ms, PATIENT_TIMEOUT_MS) + runner->setup.executor->start_us / 1000;
+    uint32_t usual_ms = (uint32_t)MIN(patient_ms * NATIVE_TIMEOUT_FACTOR, INT32_MAX);
+    native->timeout_ms = usual_ms + (traced->crash == CRASH_MEMORY ? FILL_LIMIT_MS : 0);
+    native->stop = NULL;
+    bool ok =
+        executor_run(native, &input, 1, verdict, error) &&
+        (!was_stopped_with_us(runner, verdict) || executor_run(native, &input, 1, verdict, error));
+    native->stop = runner->setup.options.stop;
+    native->timeout_ms = usual_ms;
+    return ok;
+}
+
+static struct finding crash_finding(enum finding_kind kind, struct input input,
+                                    struct origin origin, const struct run *crash,
+                                    const struct run *verdict)
+{
+    return (struct finding){kind,
+                            .input = input,
+                            .origin = origin,
+                            .signal = crash->code,
+                            .crash = crash->crash,
+                            .exit_status = crash->exit_status,
+                            .native_outcome = verdict->outcome,
+                            .native_code = verdict->code};
 }
 
 bool faults_check_crash(struct faults *faults, struct runner *runner, struct input input,
                         struct origin origin, const struct run *run, struct error *error)
 {
-    struct campaign_stats *stats = &runner->stats;
-    struct executor *native = runner->setup.native;
-    uint64_t timeout_ms =
-        (uint64_t)MAX(stats->timeout_ms, PATIENT_TIMEOUT_MS) * NATIVE_TIMEOUT_FACTOR;
-    native->timeout_ms = (uint32_t)MIN(timeout_ms, INT32_MAX);
-    struct run verdict;
-    if (!executor_run(native, &input, 1, &verdict, error))
+    if (was_stopped_with_us(runner, run))
+        return true;
+    struct run verdict = {OUTCOME_LOST, .code = 0};
+    bool ran = run_natively(runner, input, run, &verdict, error);
+    // The program that crashed is gone, so no native run can speak for it or against it.
+    if (runner_check_files(runner, error) != FILE_SAME) {
+        runner_report(runner, crash_finding(FINDING_CRASH, input, origin, run, &verdict), error);
         return false;
+    }
 
-    struct finding finding = {
-        .input = input,
-        .origin = origin,
-        .native_outcome = verdict.outcome,
-        .native_code = verdict.code,
-    };
     // From outside, a disguised crash shows only by the status that follows from it.
     bool same_disguise =
         run->disguised && verdict.outcome == OUTCOME_EXIT && verdict.code == run->exit_status;
+    struct fault_record *record = &faults->crashes[run->code % NSIG];
     if (verdict.outcome == OUTCOME_CRASH || same_disguise) {
-        census_add(&faults->crashes.confirmed, run->edges);
-        finding.kind = FINDING_CRASH;
-        finding.id = stats->crashes++;
-        finding.signal = same_disguise ? run->code : verdict.code;
-        stats->last_crash_ms = MAX(stats->elapsed_ms, 1);
-        stats->execs_at_last_crash = stats->execs;
-    } else {
-        if (was_stopped_with_us(runner, run) ||
-            !refute(&faults->crashes, run->edges, stats->execs) ||
-            stats->unconfirmed_crashes == MAX_CRASHES)
-            return true;
-        finding.kind = FINDING_UNCONFIRMED_CRASH;
-        finding.id = stats->unconfirmed_crashes++;
-        finding.signal = run->code;
+        census_add(&record->confirmed, run->edges);
+        const struct run *crash = same_disguise ? run : &verdict;
+        return runner_report(runner, crash_finding(FINDING_CRASH, input, origin, crash, &verdict),
+                             error) &&
+               ran;
     }
-    return runner_report(runner, finding, error);
+    if (!refute(record, run->edges, runner->stats.execs) ||
+        runner->stats.unconfirmed_crashes == MAX_CRASHES)
+        return ran;
+    return runner_report(runner,
+                         crash_finding(FINDING_UNCONFIRMED_CRASH, input, origin, run, &verdict),
+                         error) &&
+           ran;
+}
+
+static uint64_t hash_text(const char *text)
+{
+    uint64_t hash = 0;
+    while (*text)
+        hash = scramble(hash ^ (uint8_t)*text++);
+    return hash;
+}
+
+static bool admits_lost_crash(struct faults *faults, const struct run *lost, int signal)
+{
+    uint64_t reason = hash_text(lost->why_lost);
+    uint32_t count = map_get(&faults->lost_crashes, reason, (uint64_t)signal);
+    count = count == MAP_ABSENT ? 1 : count + 1;
+    map_put(&faults->lost_crashes, reason, (uint64_t)signal, count);
+    return count <= LOST_CRASHES_KEPT || powerof2(count);
+}
+
+bool faults_check_loss(struct faults *faults, struct runner *runner, struct input input,
+                       struct origin origin, const struct run *run, struct error *error)
+{
+    if (runner_was_stopped(runner) && !run->code)
+        return true;
+    struct run verdict;
+    uint64_t began = clock_micros();
+    if (!run_natively(runner, input, run, &verdict, error))
+        return false;
+    faults->loss_check_ms += howmany(clock_micros() - began, 1000);
+    return verdict.outcome != OUTCOME_CRASH || !admits_lost_crash(faults, run, verdict.code) ||
+           runner_report(runner, crash_finding(FINDING_CRASH, input, origin, &verdict, &verdict),
+                         error);
+}
+
+// Hangs.
+
+// A request to stop waits for a look that has begun.
+static bool look_again(struct runner *runner, struct input input, struct run *run,
+                       struct error *error)
+{
+    struct executor *executor = runner->setup.executor;
+    executor->stop = NULL;
+    bool ok = runner_timeout_ms(runner) >= PATIENT_TIMEOUT_MS ||
+              runner_repeat(runner, input, 1, run, error);
+    executor->stop = runner->setup.options.stop;
+    return ok;
 }
 
 bool faults_check_hang(struct faults *faults, struct runner *runner, struct input input,
@@ -90,23 +181,18 @@ bool faults_check_hang(struct faults *faults, struct runner *runner, struct inpu
                        struct error *error)
 {
     struct campaign_stats *stats = &runner->stats;
+    uint64_t before = stats->elapsed_ms;
     *again = *run;
-    if (stats->timeout_ms < PATIENT_TIMEOUT_MS) {
-        uint64_t before = stats->elapsed_ms;
-        if (!runner_repeat(runner, input, 1, again, error))
-            return false;
-        faults->hang_check_ms += stats->elapsed_ms - before;
-    }
+    if (!look_again(runner, input, again, error))
+        return false;
+    faults->hang_check_ms += stats->elapsed_ms - before;
     if (again->outcome != OUTCOME_HANG) {
         refute(&faults->hangs, run->edges, stats->execs);
         return true;
     }
-
     census_add(&faults->hangs.confirmed, run->edges);
-    stats->last_hang_ms = MAX(stats->elapsed_ms, 1);
-    struct finding finding = {
-        .kind = FINDING_HANG, .id = stats->hangs++, .input = input, .origin = origin};
-    return runner_report(runner, finding, error);
+    return runner_report(runner, (struct finding){FINDING_HANG, .input = input, .origin = origin},
+                         error);
 }
 
 bool faults_recall(struct faults *faults, struct runner *runner, enum finding_kind kind,
@@ -117,19 +203,36 @@ bool faults_recall(struct faults *faults, struct runner *runner, enum finding_ki
         return false;
     if (kind == FINDING_HANG && run.outcome == OUTCOME_HANG)
         census_add(&faults->hangs.confirmed, run.edges);
-    if (kind == FINDING_UNCONFIRMED_CRASH && run.outcome == OUTCOME_CRASH)
-        census_add(&faults->crashes.refuted, run.edges);
-    if (kind == FINDING_CRASH && run.outcome == OUTCOME_CRASH) {
-        census_add(&faults->crashes.confirmed, run.edges);
-        runner->has_crash = true;
-    }
+    if (kind == FINDING_HANG)
+        return true;
+
+    struct run traced = run;
+    if (run.outcome == OUTCOME_HANG && !look_again(runner, input, &run, error))
+        return false;
+    if (run.outcome == OUTCOME_LOST && run.why_lost &&
+        !run_natively(runner, input, &traced, &run, error))
+        return false;
+    if (run.outcome != OUTCOME_CRASH)
+        return true;
+    struct fault_record *record = &faults->crashes[run.code % NSIG];
+    if (traced.outcome == OUTCOME_LOST)
+        admits_lost_crash(faults, &traced, run.code);
+    else
+        census_add(kind == FINDING_CRASH ? &record->confirmed : &record->refuted, run.edges);
+    runner->has_crash |= kind == FINDING_CRASH;
     return true;
+}
+
+static void record_close(struct fault_record *record)
+{
+    census_close(&record->confirmed);
+    census_close(&record->refuted);
 }
 
 void faults_close(struct faults *faults)
 {
-    census_close(&faults->crashes.confirmed);
-    census_close(&faults->crashes.refuted);
-    census_close(&faults->hangs.confirmed);
-    census_close(&faults->hangs.refuted);
+    for (size_t i = 0; i < COUNT_OF(faults->crashes); i++)
+        record_close(&faults->crashes[i]);
+    record_close(&faults->hangs);
+    map_close(&faults->lost_crashes);
 }

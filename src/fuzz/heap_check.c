@@ -17,7 +17,7 @@ enum {
 
     // Faults are the same if they agree up to this many frames of traced code.
     ACCESS_FRAMES = 3,
-    ALLOCATION_FRAMES = 1,
+    ALLOCATION_FRAMES = 3, // malloc is often behind a wrapper or two
 
     // A campaign that must repeat cannot ask the clock, and goes by this model, in branches.
     RUN_WORK = 5000,      // a reset, and the untraced code, whose allocations are checked too
@@ -80,9 +80,9 @@ static bool execute(struct heap_check *check, struct runner *runner, const struc
 {
     struct executor *checker = runner->setup.checker;
     uint64_t timeout_ms =
-        MAX((uint64_t)runner->stats.timeout_ms * TIMEOUT_FACTOR, PATIENT_TIMEOUT_MS);
+        MAX((uint64_t)runner_timeout_ms(runner) * TIMEOUT_FACTOR, PATIENT_TIMEOUT_MS);
     checker->timeout_ms = (uint32_t)MIN(timeout_ms, INT32_MAX);
-    checker->stop = check->flushing ? NULL : runner->setup.options.stop;
+    checker->stop = check->must_finish ? NULL : runner->setup.options.stop;
 
     struct error why;
     uint64_t before = clock_micros();
@@ -109,25 +109,19 @@ static bool confirm(struct heap_check *check, struct runner *runner, struct inpu
 {
     struct run run;
     runner->setup.checker->refresh(runner->setup.checker);
-    if (!execute(check, runner, &input, 1, &run) || !run.heap_fault)
+    bool outer = check->must_finish;
+    check->must_finish = true;
+    bool ran = execute(check, runner, &input, 1, &run);
+    check->must_finish = outer;
+    if (!ran || !run.heap_fault)
         return true;
     uint64_t signature = signature_of(runner, run.heap_fault);
     if (!is_news(check, runner, signature))
         return true;
     map_put(&check->known, signature, 0, 0);
 
-    struct campaign_stats *stats = &runner->stats;
-    struct finding finding = {
-        .kind = FINDING_CRASH,
-        .id = stats->crashes++,
-        .input = input,
-        .origin = origin,
-        .signal = SIGABRT,
-        .heap_fault = run.heap_fault,
-    };
-    stats->heap_faults++;
-    stats->last_crash_ms = MAX(stats->elapsed_ms, 1);
-    stats->execs_at_last_crash = stats->execs;
+    struct finding finding = {FINDING_CRASH, .input = input, .origin = origin, .signal = SIGABRT,
+                              .heap_fault = run.heap_fault};
     return runner_report(runner, finding, error);
 }
 
@@ -209,7 +203,7 @@ bool heap_check_batch(struct heap_check *check, struct runner *runner, const str
         if (mode == HEAP_CHECK_ALL || origins[i].seed_name) {
             due[due_count] = inputs[i];
             due_origins[due_count++] = origins[i];
-        } else if (!origins[i].peer) {
+        } else if (!origins[i].peer && (i == 0 || !runner->slow.is_on)) { // few slow ones will do
             offer(check, inputs[i], origins[i]);
         }
     }
@@ -232,11 +226,17 @@ bool heap_check_flush(struct heap_check *check, struct runner *runner, struct er
 {
     size_t count = check->given_up ? 0 : check->waiting;
     check->waiting = 0;
-    check->flushing = true;
+    check->must_finish = true;
     bool ok = !count || check_inputs(check, runner, check->entries.inputs, check->entries.origins,
                                      count, error);
-    check->flushing = false;
+    check->must_finish = false;
     return ok;
+}
+
+bool heap_check_leave_context(struct heap_check *check, struct runner *runner, struct error *error)
+{
+    check->offered = 0;
+    return heap_check_flush(check, runner, error);
 }
 
 void heap_check_recall(struct heap_check *check, struct runner *runner, struct input input)

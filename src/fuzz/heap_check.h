@@ -15,7 +15,8 @@ struct basket {
 // A zeroed struct is ready for use.
 struct heap_check {
     struct map known; // the signatures of saved faults
-    bool given_up, flushing;
+    bool given_up;
+    bool must_finish; // even if the campaign is told to stop
 
     struct basket entries; // the checker's code and data are cold when it is called for just one
     uint32_t waiting;
@@ -41,5 +42,7 @@ bool heap_check_entry(struct heap_check *check, struct runner *runner, struct in
                       struct origin origin, struct error *error);
 // Checks the entries that wait, even if the campaign has been told to stop.
 bool heap_check_flush(struct heap_check *check, struct runner *runner, struct error *error);
+// Likewise, and forgets the sample, before another context is selected.
+bool heap_check_leave_context(struct heap_check *check, struct runner *runner, struct error *error);
 // For a heap fault that an earlier run of the campaign saved, so that its like is not saved again.
 void heap_check_recall(struct heap_check *check, struct runner *runner, struct input input);

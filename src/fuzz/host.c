@@ -32,6 +32,7 @@ static void add_basics(struct host *host, const struct recipe *recipe,
     host_add_stage(host, trim_stage());
     if (options->byte_analysis)
         host_add_stage(host, recipe->analysis ? recipe->analysis() : analysis_stage());
+    host->basic_stages = host->stage_count;
 }
 
 struct stage *afl_walk(const struct campaign_options *options)

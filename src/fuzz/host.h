@@ -78,6 +78,7 @@ struct host {
     struct mutator *mutator;    // or NULL
     struct stage *stages[HOST_MAX_PARTS];
     size_t stage_count;
+    size_t basic_stages; // the first so many prepare an entry, rather than mutate it
     struct feedback *feedbacks[HOST_MAX_PARTS];
     size_t feedback_count;
     struct part *watchers[HOST_MAX_PARTS]; // those of the above that watch

@@ -8,6 +8,7 @@ struct relic {
     struct input input;
     const char *name;
     struct origin origin; // only its kind, and a `parent` that has been queued or else NO_ENTRY
+    uint32_t context;
 };
 
 struct legacy {

@@ -13,6 +13,11 @@ enum {
     MIN_BRANCH_LIMIT = 2000000,
 };
 
+static uint32_t longest_timeout_ms(const struct campaign_options *options)
+{
+    return options->timeout_ms ? options->timeout_ms : PATIENT_TIMEOUT_MS;
+}
+
 bool pace_time(struct pace *pace, struct runner *runner, struct input seed, struct error *error)
 {
     struct input inputs[TIMING_RUNS];
@@ -27,6 +32,13 @@ bool pace_time(struct pace *pace, struct runner *runner, struct input seed, stru
     pace->total_us += each_us;
     pace->slowest_us = MAX(pace->slowest_us, each_us);
     pace->most_branches = MAX(pace->most_branches, runs[0].branches);
+
+    // A campaign that must repeat keeps the dry run's long time-out, which no clock has shaped.
+    const struct campaign_options *options = &runner->setup.options;
+    bool fixed = options->timeout_ms && !options->timeout_is_ceiling;
+    pace->timeout_ms = campaign_must_repeat(options) || fixed
+                           ? longest_timeout_ms(options)
+                           : pace_timeout_ms(pace, longest_timeout_ms(options));
     return true;
 }
 
@@ -44,14 +56,12 @@ uint32_t pace_timeout_ms(const struct pace *pace, uint32_t ceiling_ms)
                                  ceiling_ms);
 }
 
-void pace_set_limits(const struct pace *pace, struct judge *judge)
+uint64_t pace_max_branches(const struct pace *pace)
 {
-    const struct campaign_options *options = &judge->runner->setup.options;
-    struct campaign_stats *stats = &judge->runner->stats;
-    judge->max_branches = MAX(pace->most_branches * BRANCH_LIMIT_FACTOR, MIN_BRANCH_LIMIT);
+    return MAX(pace->most_branches * BRANCH_LIMIT_FACTOR, MIN_BRANCH_LIMIT);
+}
 
-    // A campaign that must repeat keeps the dry run's long time-out, which no clock has shaped.
-    bool fixed = options->timeout_ms && !options->timeout_is_ceiling;
-    if (!campaign_must_repeat(options) && !fixed)
-        stats->timeout_ms = pace_timeout_ms(pace, stats->timeout_ms);
+uint32_t pace_entry_timeout_ms(const struct campaign_options *options, uint64_t run_us)
+{
+    return (uint32_t)MIN(run_us * ENTRY_TIMEOUT_FACTOR / 1000, longest_timeout_ms(options));
 }

@@ -14,18 +14,20 @@ enum {
 struct replay {
     struct judge *judge;
     struct runner *runner;
-    struct pace *pace;
     const struct legacy *legacy;
     size_t deaf_runs;
     bool read_input;
     bool *crashes; // by index in the saved queue: it crashes the target now
 };
 
+// Also selects its context. A file that cannot serve gives a relic without a name.
 static bool read_relic(const struct replay *replay, enum finding_kind kind, size_t index,
-                       struct relic *relic)
+                       struct relic *relic, struct error *error)
 {
-    replay->runner->stats.progress.done++;
-    return replay->legacy->read(replay->legacy->context, kind, index, relic);
+    if (replay->legacy->read(replay->legacy->context, kind, index, relic))
+        return judge_select_context(replay->judge, relic->context, error);
+    relic->name = NULL;
+    return true;
 }
 
 static const struct run *find_misfit(const struct run *runs)
@@ -50,8 +52,10 @@ static bool replay_entry(struct replay *replay, size_t index, struct error *erro
 {
     struct runner *runner = replay->runner;
     struct relic relic;
-    if (!read_relic(replay, FINDING_QUEUE, index, &relic) ||
-        relic.input.size < runner->setup.options.min_length ||
+    runner->stats.progress.done++;
+    if (!read_relic(replay, FINDING_QUEUE, index, &relic, error))
+        return false;
+    if (!relic.name || relic.input.size < runner->setup.options.min_length ||
         relic.input.size > runner->setup.options.max_length)
         return true;
 
@@ -67,10 +71,12 @@ static bool replay_entry(struct replay *replay, size_t index, struct error *erro
         return true;
     }
 
-    judge_restore(replay->judge, relic.input, relic.origin, runs, REPLAYS);
+    struct pace *pace = &replay->judge->pace;
+    if (!judge_restore(replay->judge, relic.input, relic.origin, runs, REPLAYS, error))
+        return false;
     replay->legacy->queued(replay->legacy->context, index);
-    bool sets_pace = relic.origin.seed_name || replay->pace->seeds == 0;
-    return !sets_pace || pace_time(replay->pace, runner, relic.input, error);
+    bool sets_pace = relic.origin.seed_name || pace->seeds == 0;
+    return !sets_pace || pace_time(pace, runner, relic.input, error);
 }
 
 static bool replay_queue(struct replay *replay, struct error *error)
@@ -100,7 +106,10 @@ static bool replay_faults(struct replay *replay, enum finding_kind kind, struct 
     struct runner *runner = replay->runner;
     for (size_t i = 0; i < replay->legacy->counts[kind] && !runner_was_stopped(runner); i++) {
         struct relic relic;
-        if (!read_relic(replay, kind, i, &relic))
+        runner->stats.progress.done++;
+        if (!read_relic(replay, kind, i, &relic, error))
+            return false;
+        if (!relic.name)
             continue;
         if (strstr(relic.name, ",heap:"))
             heap_check_recall(&replay->judge->heap_check, runner, relic.input);
@@ -115,7 +124,7 @@ static bool replay_hangs(struct replay *replay, struct error *error)
 {
     struct campaign_stats *stats = &replay->runner->stats;
     uint32_t timeout_ms = stats->timeout_ms;
-    stats->timeout_ms = pace_timeout_ms(replay->pace, timeout_ms);
+    stats->timeout_ms = pace_timeout_ms(&replay->judge->pace, timeout_ms);
     bool ok = replay_faults(replay, FINDING_HANG, error);
     stats->timeout_ms = timeout_ms;
     return ok;
@@ -127,7 +136,11 @@ static bool report_new_crashes(struct replay *replay, struct error *error)
     const struct legacy *legacy = replay->legacy;
     for (size_t i = 0; i < legacy->counts[FINDING_QUEUE]; i++) {
         struct relic relic;
-        if (!replay->crashes[i] || !legacy->read(legacy->context, FINDING_QUEUE, i, &relic))
+        if (!replay->crashes[i])
+            continue;
+        if (!read_relic(replay, FINDING_QUEUE, i, &relic, error))
+            return false;
+        if (!relic.name)
             continue;
         struct origin origin = {relic.name, .parent = NO_ENTRY, .partner = NO_ENTRY};
         struct run run;
@@ -146,10 +159,12 @@ static bool check_heap(struct replay *replay, struct error *error)
     size_t count = replay->legacy->checkpoint ? 0 : judge->corpus->count;
     struct origin origin = {.partner = NO_ENTRY, .stage = "resume"};
     for (; origin.parent < count && !runner_was_stopped(judge->runner); origin.parent++) {
-        struct input input = entry_input(judge->corpus->entries[origin.parent]);
+        const struct entry *entry = judge->corpus->entries[origin.parent];
         judge->runner->stats.progress =
             (struct progress){"checking the heap", origin.parent, count};
-        if (!heap_check_entry(&judge->heap_check, judge->runner, input, origin, error) ||
+        if (!judge_select_context(judge, entry->context, error) ||
+            !heap_check_entry(&judge->heap_check, judge->runner, entry_input(entry), origin,
+                              error) ||
             !runner_tick(judge->runner, error))
             return false;
     }
@@ -166,16 +181,16 @@ static void carry_over(struct campaign_stats *stats, const struct legacy *legacy
     stats->hangs = (uint32_t)legacy->counts[FINDING_HANG];
 }
 
-bool resume(struct judge *judge, struct pace *pace, const struct legacy *legacy,
-            struct error *error)
+bool resume(struct judge *judge, const struct legacy *legacy, struct error *error)
 {
     struct campaign_stats *stats = &judge->runner->stats;
     stats->progress = (struct progress){.task = "resuming"};
     for (size_t kind = 0; kind < FINDING_KINDS; kind++)
         stats->progress.total += legacy->counts[kind];
 
-    struct replay replay = {judge, judge->runner, pace, legacy,
+    struct replay replay = {judge, judge->runner, legacy,
                             .crashes = allocate(legacy->counts[FINDING_QUEUE], sizeof(bool))};
+    judge->knows_earlier_faults = true;
     bool ok = replay_queue(&replay, error);
     carry_over(stats, legacy); // only now, or every entry would be owed the cycles so far
     ok = ok && replay_faults(&replay, FINDING_CRASH, error) &&

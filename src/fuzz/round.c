@@ -58,7 +58,7 @@ bool round_run_entry(struct round *round, struct run *run, struct error *error)
 
 void round_set_deadline(struct round *round)
 {
-    double patience = round->judge->host->patience * runner_mean_effort(round->runner);
+    double patience = round->patience * runner_mean_effort(round->runner);
     round->deadline = patience > 0 ? runner_effort(round->runner) + (uint64_t)patience : 0;
 }
 

@@ -15,6 +15,7 @@ struct round {
     struct runner *runner;
     struct judge *judge;
     uint64_t began;    // as runner_effort counts, plus the effort of work on other entries
+    uint32_t patience; // as in struct host
     uint64_t deadline; // the effort at which the running stage must give up; or 0
     uint32_t timeouts; // so far in this round
     uint64_t branches; // likewise, in its batches
@@ -32,7 +33,7 @@ bool round_flush(struct round *round, struct error *error);
 // Runs the entry as it is, without judging it.
 bool round_run_entry(struct round *round, struct run *run, struct error *error);
 
-// Gives the work that begins now the host's whole patience. Each discovery renews it.
+// Gives the work that begins now the round's whole patience. Each discovery renews it.
 void round_set_deadline(struct round *round);
 
 // Whether time-outs have cost this round too much.

@@ -8,13 +8,13 @@
 #include "base/memory.h"
 
 enum {
-    TICK_MS = 50,     // often enough for any status screen
-    SPY_PATIENCE = 2, // times the time-out, as logging operands slows a run
+    TICK_MS = 50,        // often enough for any status screen
+    FILE_CHECK_MS = 250, // between looks at the target's files, of which there may be hundreds
+    SPY_PATIENCE = 2,    // times the time-out, as logging operands slows a run
 };
 
 // The model of effort.
 enum {
-    BRANCHES_PER_MICRO = 100,
     RUN_WORK = 2000, // branches: the hand-over, the reset, and the code that is not traced
     RECORD_WORK = 8, // likewise: writing a record of operands, and reading it twice
 };
@@ -47,12 +47,17 @@ static void explain_loss(struct runner *runner, const char *reason)
     log_note(runner->setup.log, "a run was lost: %s", reason);
 }
 
+uint32_t runner_timeout_ms(const struct runner *runner)
+{
+    return MAX(runner->stats.timeout_ms, runner->round_timeout_ms);
+}
+
 // How far a run got before its time-out is the clock's doing.
 static void count_work(struct runner *runner, const struct run *run)
 {
     runner->runs++;
     runner->work += run->outcome == OUTCOME_HANG
-                        ? (uint64_t)runner->stats.timeout_ms * 1000 * BRANCHES_PER_MICRO
+                        ? (uint64_t)runner_timeout_ms(runner) * 1000 * BRANCHES_PER_MICRO
                         : RUN_WORK + run->branches + run->operands.count * RECORD_WORK;
 }
 
@@ -91,7 +96,7 @@ void runner_spy(struct runner *runner, const struct input *inputs, size_t count,
     if (spy) {
         spy->only_sites = sites;
         spy->stop = runner->setup.options.stop;
-        spy->timeout_ms = MIN(runner->stats.timeout_ms, UINT32_MAX / SPY_PATIENCE) * SPY_PATIENCE;
+        spy->timeout_ms = MIN(runner_timeout_ms(runner), UINT32_MAX / SPY_PATIENCE) * SPY_PATIENCE;
     }
     if (!spy || !executor_run(spy, inputs, count, runs, &error)) {
         do_without_spy(runner, error.message);
@@ -132,8 +137,10 @@ static bool execute(struct runner *runner, const struct input *inputs, size_t co
     struct executor *executor = runner->setup.executor;
     executor->timeout_ms = timeout_ms;
     uint64_t before = clock_micros();
-    if (!executor_run(executor, inputs, count, runs, error))
+    if (!executor_run(executor, inputs, count, runs, error)) {
+        runner_check_files(runner, error); // the likelier cause
         return false;
+    }
     uint64_t now = clock_micros();
 
     uint64_t timed_out = stats->timed_out_runs;
@@ -141,7 +148,8 @@ static bool execute(struct runner *runner, const struct input *inputs, size_t co
         count_run(runner, &runs[i]);
 
     // Runs are timed only by the batch, so this is the slowest mean.
-    uint32_t each_ms = (uint32_t)((now - before) / (count ? count : 1) / 1000);
+    runner->each_us = (now - before) / (count ? count : 1);
+    uint32_t each_ms = (uint32_t)(runner->each_us / 1000);
     if (stats->timed_out_runs == timed_out && each_ms > stats->slowest_run_ms)
         stats->slowest_run_ms = each_ms;
 
@@ -154,7 +162,7 @@ static bool execute(struct runner *runner, const struct input *inputs, size_t co
 bool runner_run(struct runner *runner, const struct input *inputs, size_t count, struct run *runs,
                 struct error *error)
 {
-    return execute(runner, inputs, count, runs, runner->stats.timeout_ms, error);
+    return execute(runner, inputs, count, runs, runner_timeout_ms(runner), error);
 }
 
 bool runner_repeat_here(struct runner *runner, struct input input, size_t count, struct run *runs,
@@ -174,12 +182,20 @@ bool runner_repeat(struct runner *runner, struct input input, size_t count, stru
     return runner_repeat_here(runner, input, count, runs, error);
 }
 
-uint64_t runner_effort(const struct runner *runner)
+static uint64_t real_effort(const struct runner *runner)
 {
     uint64_t all = campaign_must_repeat(&runner->setup.options)
                        ? runner->work / BRANCHES_PER_MICRO
                        : clock_micros() - runner->started_us;
-    return all - runner->import_effort;
+    return all - runner->import_effort - runner->slow.left_out;
+}
+
+uint64_t runner_effort(const struct runner *runner)
+{
+    const struct slow_turn *slow = &runner->slow;
+    return slow->is_on
+               ? slow->effort + (uint64_t)((double)(runner->runs - slow->runs) * slow->mean_effort)
+               : real_effort(runner);
 }
 
 double runner_mean_effort(const struct runner *runner)
@@ -187,18 +203,58 @@ double runner_mean_effort(const struct runner *runner)
     return (double)(runner_effort(runner) + 1) / (double)(runner->runs + 1);
 }
 
+void runner_begin_slow_turn(struct runner *runner)
+{
+    runner->slow = (struct slow_turn){true, runner_effort(runner), runner->runs,
+                                      runner_mean_effort(runner), runner->slow.left_out};
+}
+
+uint64_t runner_end_slow_turn(struct runner *runner)
+{
+    uint64_t real = real_effort(runner);
+    runner->slow.left_out += real - runner_effort(runner); // may wrap, and is added up modulo 2^64
+    runner->slow.is_on = false;
+    return real - runner->slow.effort;
+}
+
+enum file_change runner_check_files(struct runner *runner, struct error *why)
+{
+    const struct target_control *target = &runner->setup.target;
+    runner->next_file_check_ms = runner->stats.elapsed_ms + FILE_CHECK_MS;
+    return target->check_files ? target->check_files(target->owner, why) : FILE_SAME;
+}
+
 bool runner_tick(struct runner *runner, struct error *error)
 {
     const struct observer *observer = &runner->setup.observer;
     runner->stats.elapsed_ms = (clock_micros() - runner->started_us) / 1000;
     runner->next_tick_ms = runner->stats.elapsed_ms + TICK_MS;
+    if (runner->stats.elapsed_ms >= runner->next_file_check_ms &&
+        runner_check_files(runner, error) != FILE_SAME)
+        return false;
     return !observer->tick || observer->tick(observer->context, &runner->stats, error);
 }
 
 bool runner_report(struct runner *runner, struct finding finding, struct error *error)
 {
     const struct observer *observer = &runner->setup.observer;
-    runner->has_crash |= finding.kind == FINDING_CRASH;
+    // What a target does once its code has changed under it is no finding.
+    struct error why;
+    if (finding.kind != FINDING_QUEUE && runner_check_files(runner, &why) == FILE_OVERWRITTEN)
+        return fail(error, "%s", why.message);
+    struct campaign_stats *stats = &runner->stats;
+    if (finding.kind == FINDING_CRASH) {
+        finding.id = stats->crashes++;
+        stats->heap_faults += finding.heap_fault != NULL;
+        stats->last_crash_ms = MAX(stats->elapsed_ms, 1);
+        stats->execs_at_last_crash = stats->execs;
+        runner->has_crash = true;
+    } else if (finding.kind == FINDING_UNCONFIRMED_CRASH) {
+        finding.id = stats->unconfirmed_crashes++;
+    } else if (finding.kind == FINDING_HANG) {
+        finding.id = stats->hangs++;
+        stats->last_hang_ms = MAX(stats->elapsed_ms, 1);
+    }
     if (!finding.origin.seed_name) {
         finding.time_ms = runner->stats.elapsed_ms;
         finding.execs = runner->stats.execs;

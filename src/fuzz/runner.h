@@ -5,8 +5,17 @@
 #include "fuzz/campaign.h"
 
 enum {
-    PATIENT_TIMEOUT_MS = 1000, // AFL's line between slow and hung
-    MAX_LOST_REASONS = 32,     // that are logged; a reason may hold an address, and so be endless
+    BRANCHES_PER_MICRO = 100, // in the model of effort
+    MAX_LOST_REASONS = 32,    // that are logged; a reason may hold an address, and so be endless
+};
+
+// While a slow entry is fuzzed, each run counts as an average one, so that stages treat it as they
+// would any other. The rest of the cost is left out of the campaign's effort.
+struct slow_turn {
+    bool is_on;
+    uint64_t effort, runs; // when it began
+    double mean_effort;
+    uint64_t left_out; // over all turns
 };
 
 struct runner {
@@ -16,6 +25,11 @@ struct runner {
     uint64_t next_import_ms;
     uint64_t runs, work; // since it was opened; the work is in branches
     uint64_t import_effort;
+    uint64_t next_file_check_ms;
+    uint64_t each_us;          // the mean time of the last batch's runs
+    uint32_t context;          // the selected one
+    uint32_t round_timeout_ms; // what the entry being fuzzed needs, if more than the campaign's
+    struct slow_turn slow;
     uint32_t unearned_edges; // from other fuzzers or out of turn, which raise no entry's rank
     bool has_crash;          // a saved one has crashed the target since the runner was opened
     bool spy_is_missed;      // the user has been told that there is none
@@ -27,7 +41,9 @@ struct runner {
 void runner_open(struct runner *runner, const struct campaign_setup *setup);
 void runner_close(struct runner *runner);
 
-// Runs under the campaign's time-out, which is `stats.timeout_ms`.
+// The campaign's time-out, which is `stats.timeout_ms`, or the round's.
+uint32_t runner_timeout_ms(const struct runner *runner);
+// Runs under that time-out.
 bool runner_run(struct runner *runner, const struct input *inputs, size_t count, struct run *runs,
                 struct error *error);
 
@@ -49,9 +65,15 @@ uint64_t runner_effort(const struct runner *runner);
 // Likewise for each execution.
 double runner_mean_effort(const struct runner *runner);
 
+void runner_begin_slow_turn(struct runner *runner);
+// Gives what the turn has really cost.
+uint64_t runner_end_slow_turn(struct runner *runner);
+
+// As in struct target_control.
+enum file_change runner_check_files(struct runner *runner, struct error *why);
 bool runner_tick(struct runner *runner, struct error *error);
 
-// Stamps a finding with the time and hands it to the observer.
+// Counts and numbers a fault, stamps any finding with the time, and hands it to the observer.
 bool runner_report(struct runner *runner, struct finding finding, struct error *error);
 
 bool runner_was_stopped(const struct runner *runner);

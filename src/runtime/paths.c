@@ -240,6 +240,19 @@ static long look_up(struct guest *guest, struct syscall *call, struct shape shap
     return result;
 }
 
+static void note_missing(uint64_t address)
+{
+    struct results *results = &SHARED->results;
+    char text[PATH_BYTES];
+    if (!fetch_string(text, address))
+        return;
+    size_t used = results->missing_size, size = string_length(text) + 1;
+    if (used > sizeof results->missing - size)
+        return;
+    memcpy(results->missing + used, text, size);
+    results->missing_size = (uint32_t)(used + size);
+}
+
 long paths_serve(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
@@ -287,5 +300,7 @@ long paths_serve(struct thread *thread, struct syscall *call)
     result = ask_kernel(guest, call, shape, paths, writes);
     if (writes && result >= 0 && (paths[0].hash || paths[1].hash))
         guest->lookups.distrusted = true;
+    if (result == -ENOENT && !writes && !paths[0].hash && paths[0].meaning == PATH_ORDINARY)
+        note_missing(call->arg[shape.paths[0] - 1]);
     return result;
 }

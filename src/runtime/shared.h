@@ -154,6 +154,9 @@ struct results {
         struct tape_span operands;
     } runs[BATCH_MAX_INPUTS];
     struct heap_report heap;
+    uint32_t missing_size;
+    char missing[PATH_BYTES]; // paths that may be in the scratch directory and were not found; each
+                              // ends in a NUL
     uint32_t complaint_size;
     char complaint[1024]; // what was written to stderr before the entry point
     struct slot_hit hits[MAX_RESULT_HITS];

@@ -5,14 +5,16 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/path.h"
 
 enum {
-    EXTENSION_MAX_LENGTH = 12, // characters; what follows a dot and is longer names no format
+    EAGER_BYTES = 16 << 20,    // that a list holds; later files are read when they are needed
     NOTE_MICROS = 2000 * 1000, // between signs of life, while a huge or slow folder is read
 };
 
@@ -23,6 +25,7 @@ void seeds_add(struct seed_list *list, const char *path, uint8_t *data, size_t s
     const char *slash = strrchr(copy, '/');
     list->items[list->count++] = (struct seed_file){
         .path = copy, .name = slash ? slash + 1 : copy, .data = data, .size = (uint32_t)size};
+    list->bytes += data ? size : 0;
 }
 
 void seeds_close(struct seed_list *list)
@@ -31,6 +34,8 @@ void seeds_close(struct seed_list *list)
         free(list->items[i].path);
         free(list->items[i].data);
     }
+    for (size_t i = 0; i < SEEDS_HELD; i++)
+        free(list->held[i]);
     free(list->items);
     *list = (struct seed_list){0};
 }
@@ -38,6 +43,14 @@ void seeds_close(struct seed_list *list)
 bool seeds_load_file(struct seed_list *list, const char *path, struct seed_limits limits,
                      struct error *error)
 {
+    struct stat status;
+    if (limits.on_demand && list->bytes > EAGER_BYTES && stat(path, &status) == 0 &&
+        S_ISREG(status.st_mode) && status.st_size > 0 && status.st_size <= limits.max_size &&
+        access(path, R_OK) == 0) {
+        seeds_add(list, path, NULL, (size_t)status.st_size);
+        return true;
+    }
+
     uint8_t *data;
     size_t size;
     if (!file_read(path, limits.max_size, &data, &size, error))
@@ -50,6 +63,23 @@ bool seeds_load_file(struct seed_list *list, const char *path, struct seed_limit
     seeds_add(list, path, duplicate(data, size), size);
     free(data);
     return true;
+}
+
+const uint8_t *seeds_read(struct seed_list *list, size_t index, struct error *error)
+{
+    const struct seed_file *file = &list->items[index];
+    if (file->data)
+        return file->data;
+    uint8_t **held = &list->held[list->next_held++ % SEEDS_HELD];
+    size_t size;
+    free(*held);
+    if (file_read(file->path, file->size, held, &size, error) && size == file->size)
+        return *held;
+    error_set(
+        error,
+        "%s has changed or gone since we started; leave the inputs as they are, and try again",
+        file->path);
+    return NULL;
 }
 
 struct walk {
@@ -84,6 +114,15 @@ static bool walk_entry(struct walk *walk, const char *path, bool hidden, struct 
     return seeds_load_file(walk->list, path, walk->limits, error);
 }
 
+// Unless we can see that it does not.
+static bool holds_input(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno == EACCES;
+    return S_ISDIR(status.st_mode) || status.st_size > 0;
+}
+
 static bool walk_folder(struct walk *walk, const char *path, const struct stat *status,
                         struct error *error)
 {
@@ -99,8 +138,10 @@ static bool walk_folder(struct walk *walk, const char *path, const struct stat *
     const char *separator = path[strlen(path) - 1] == '/' ? "" : "/";
     for (int i = 0; i < count; i++) {
         char *child = format_string("%s%s%s", path, separator, entries[i]->d_name);
-        if (!walk_entry(walk, child, entries[i]->d_name[0] == '.', error))
+        if (!walk_entry(walk, child, entries[i]->d_name[0] == '.', error)) {
             log_note(walk->log, "%s; skipped", error->message);
+            walk->list->skipped += holds_input(child);
+        }
         free(child);
         free(entries[i]);
     }
@@ -126,18 +167,6 @@ bool seeds_load(struct seed_list *list, const char *path, struct seed_limits lim
     return ok && (list->count > before || fail(error, "%s holds no usable file", path));
 }
 
-// What follows the last dot if it could name a format, else "".
-static const char *extension_of(const char *name)
-{
-    static const char allowed[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+_";
-    const char *dot = strrchr(name, '.');
-    if (!dot || dot == name)
-        return "";
-    size_t length = strspn(dot + 1, allowed);
-    return dot[1 + length] == '\0' && length <= EXTENSION_MAX_LENGTH ? dot + 1 : "";
-}
-
 static int by_text(const void *a, const void *b)
 {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
@@ -147,7 +176,7 @@ const char *seeds_extension(const struct seed_list *list)
 {
     const char **all = allocate(list->count, sizeof *all);
     for (size_t i = 0; i < list->count; i++)
-        all[i] = extension_of(list->items[i].name);
+        all[i] = path_extension(list->items[i].name);
     qsort(all, list->count, sizeof *all, by_text);
 
     const char *best = "";
@@ -160,4 +189,28 @@ const char *seeds_extension(const struct seed_list *list)
     }
     free(all);
     return *best ? best : NULL;
+}
+
+static int by_extension(const void *left, const void *right)
+{
+    const struct seed_file *a = *(struct seed_file *const *)left,
+                           *b = *(struct seed_file *const *)right;
+    int order = strcmp(path_extension(a->name), path_extension(b->name));
+    return order ? order : (a > b) - (a < b);
+}
+
+void seeds_group(struct seed_list *list)
+{
+    struct seed_file **order = allocate(list->count, sizeof(struct seed_file *));
+    for (size_t i = 0; i < list->count; i++)
+        order[i] = &list->items[i];
+    qsort(order, list->count, sizeof(struct seed_file *), by_extension);
+
+    struct seed_file *grouped = allocate(list->count, sizeof *grouped);
+    for (size_t i = 0; i < list->count; i++)
+        grouped[i] = *order[i];
+    free(list->items);
+    free(order);
+    list->items = grouped;
+    list->capacity = list->count;
 }

@@ -10,19 +10,28 @@
 struct seed_file {
     char *path;       // as the user would type it; a sample has only a name
     const char *name; // the last part of `path`
-    uint8_t *data;
+    uint8_t *data;    // or NULL, if it is read on demand
     uint32_t size;
+};
+
+enum {
+    SEEDS_HELD = 40 // of those that are read on demand
 };
 
 // A zeroed struct is an empty list.
 struct seed_list {
     struct seed_file *items;
     size_t count, capacity;
+    size_t skipped; // files of a tree that had contents and could not be added
+    size_t bytes;   // of `data`, over the items
+    uint8_t *held[SEEDS_HELD];
+    size_t next_held;
 };
 
 struct seed_limits {
     uint32_t max_size; // bytes
     bool allow_empty;
+    bool on_demand;     // the caller gets all contents from seeds_read
     const char *except; // a folder that is left out of a tree; or NULL
 };
 
@@ -36,6 +45,10 @@ bool seeds_load_file(struct seed_list *list, const char *path, struct seed_limit
 bool seeds_load(struct seed_list *list, const char *path, struct seed_limits limits,
                 const struct log *log, struct error *error);
 
+// The contents of a file, which stay valid for the next SEEDS_HELD - 1 calls.
+const uint8_t *seeds_read(struct seed_list *list, size_t index, struct error *error);
+// Puts files of one extension together, and otherwise keeps their order.
+void seeds_group(struct seed_list *list);
 // Takes over `data`.
 void seeds_add(struct seed_list *list, const char *path, uint8_t *data, size_t size);
 void seeds_close(struct seed_list *list);

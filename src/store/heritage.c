@@ -1,6 +1,7 @@
 #include "store/heritage.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "store/names.h"
@@ -22,16 +23,19 @@ static bool read_relic(void *context, enum finding_kind kind, size_t index, stru
 {
     struct heritage *heritage = context;
     const char *name = heritage->store->past.saved[kind].files[index].name;
-    char *path = format_string("%s/%s", finding_folder(kind), name);
+    const struct instance *instance = &heritage->store->instance;
+    char *path = format_string("%s/%s/%s", instance->path, finding_folder(kind), name);
     size_t size;
+    uint32_t input_context;
     struct error why;
     free(heritage->data);
-    bool ok = instance_read(&heritage->store->instance, path, INPUT_MAX_SIZE, &heritage->data,
-                            &size, &why);
+    bool ok = instance_read(instance, path + strlen(instance->path) + 1, INPUT_MAX_SIZE,
+                            &heritage->data, &size, &why) &&
+              contexts_of_finding(heritage->harness, path, &input_context, &why);
     free(path);
     if (ok)
-        *relic =
-            (struct relic){{heritage->data, (uint32_t)size}, name, read_origin(heritage, name)};
+        *relic = (struct relic){
+            {heritage->data, (uint32_t)size}, name, read_origin(heritage, name), input_context};
     else
         log_note(heritage->log, "%s; skipped", why.message);
     return ok;
@@ -44,13 +48,14 @@ static void note_queued(void *context, size_t index)
     map_put(&heritage->entries, file->id, 0, store_adopt(heritage->store, file->id));
 }
 
-void heritage_open(struct heritage *heritage, struct store *store, bool same_target,
-                   const struct log *log)
+void heritage_open(struct heritage *heritage, struct store *store, struct harness *harness,
+                   bool same_target, const struct log *log)
 {
     *heritage = (struct heritage){
         .legacy = {.read = read_relic, .queued = note_queued, .context = heritage},
         .store = store,
         .log = log,
+        .harness = harness,
     };
     struct legacy *legacy = &heritage->legacy;
     legacy->stats = store->past.recorded.stats;

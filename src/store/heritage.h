@@ -9,11 +9,12 @@ struct heritage {
     struct legacy legacy;
     struct store *store;
     const struct log *log;
-    struct map entries; // from a queue file's id to its entry's
-    uint8_t *data;      // of the file last read
+    struct harness *harness; // gives the files their contexts
+    struct map entries;      // from a queue file's id to its entry's
+    uint8_t *data;           // of the file last read
 };
 
 // The heritage must not move. Without `same_target`, the checkpoint is left out.
-void heritage_open(struct heritage *heritage, struct store *store, bool same_target,
-                   const struct log *log);
+void heritage_open(struct heritage *heritage, struct store *store, struct harness *harness,
+                   bool same_target, const struct log *log);
 void heritage_close(struct heritage *heritage);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/draft.h"
 #include "base/memory.h"
 
 enum {
@@ -79,27 +80,44 @@ static char *mutant_origin(const struct finding *finding)
     return fields;
 }
 
-char *finding_name(const struct finding *finding, const char *extension)
+static void put_cause(FILE *out, const struct finding *finding)
 {
-    char signal[48] = "";
+    if (finding->kind != FINDING_CRASH && finding->kind != FINDING_UNCONFIRMED_CRASH)
+        return;
+    fprintf(out, "sig:%02d,", finding->signal);
     if (finding->heap_fault)
-        snprintf(signal, sizeof signal, "sig:%02d,heap:%s,", finding->signal,
-                 heap_tags[finding->heap_fault->kind]);
-    else if (finding->kind == FINDING_CRASH || finding->kind == FINDING_UNCONFIRMED_CRASH)
-        snprintf(signal, sizeof signal, "sig:%02d,", finding->signal);
+        fprintf(out, "heap:%s,", heap_tags[finding->heap_fault->kind]);
+    else if (finding->crash == CRASH_EXIT)
+        fprintf(out, "exit:%d,", finding->exit_status);
+    else if (finding->crash != CRASH_SIGNAL)
+        fputs(finding->crash == CRASH_PANIC ? "panic," : "oom,", out);
+}
+
+char *finding_name(const struct finding *finding, const struct input_context *context,
+                   const char *usual_extension)
+{
+    const char *extension = context->extension ? context->extension : "";
+    char *suffix = plain_name(extension);
+    struct draft name;
+    FILE *out = draft_open(&name);
+    fprintf(out, "id:%06" PRIu32 ",", finding->id);
+    put_cause(out, finding);
+    if (strcmp(extension, usual_extension ? usual_extension : "") != 0)
+        fprintf(out, EXTENSION_FIELD ":%s,", suffix);
+    if (context->sidecar_count)
+        fprintf(out, SIDECARS_FIELD ":%08" PRIx32 ",", context->sidecar_id);
+
     const char *seed_name = finding->origin.seed_name;
     char *origin = seed_name              ? seed_origin(seed_name)
                    : finding->origin.peer ? import_origin(finding)
                                           : mutant_origin(finding);
 
-    char *suffix = plain_name(extension ? extension : "");
     const char *dot = strrchr(origin, '.');
     bool append = *suffix && !(dot && strcmp(dot + 1, suffix) == 0);
-    char *name = format_string("id:%06" PRIu32 ",%s%s%s%s", finding->id, signal, origin,
-                               append ? "." : "", append ? suffix : "");
+    fprintf(out, "%s%s%s", origin, append ? "." : "", append ? suffix : "");
     free(suffix);
     free(origin);
-    return name;
+    return draft_finish(&name);
 }
 
 const char *finding_folder(enum finding_kind kind)

@@ -1,12 +1,14 @@
 // AFL's file names for findings, which its tools and its users' scripts take apart.
 #pragma once
 
+#include "exec/contexts.h"
 #include "fuzz/campaign.h"
 
 // As in `id:000042,src:000007,time:1234,execs:56789,op:havoc,rep:4,+cov.png`. Whatever a seed was
-// called, the name is plain ASCII and fits a directory entry. `extension` may be NULL. The caller
-// frees the name.
-char *finding_name(const struct finding *finding, const char *extension);
+// called, the name is plain ASCII and fits a directory entry. The name says how the input's context
+// differs from one with `usual_extension`, which may be NULL, and no sidecars. The caller frees it.
+char *finding_name(const struct finding *finding, const struct input_context *context,
+                   const char *usual_extension);
 
 // The folder, within an instance, for findings of this kind.
 const char *finding_folder(enum finding_kind kind);

@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "store/names.h"
 #include "store/place.h"
+#include "store/sidecars.h"
 
 // AFL's secondaries read only from an instance that has this file.
 static const char main_mark[] = "is_main_node";
@@ -123,7 +124,8 @@ static uint32_t file_id_of(const struct store *store, uint32_t entry)
     return entry < store->queue_count ? store->queue[entry].id : entry;
 }
 
-static char *choose_path(const struct store *store, struct finding finding)
+static char *choose_path(const struct store *store, struct finding finding,
+                         const struct input_context *context)
 {
     struct moment before = past_end(&store->past);
     finding.id = store->next_ids[finding.kind];
@@ -132,7 +134,7 @@ static char *choose_path(const struct store *store, struct finding finding)
     finding.origin.parent = file_id_of(store, finding.origin.parent);
     finding.origin.partner = file_id_of(store, finding.origin.partner);
 
-    char *name = finding_name(&finding, store->facts.extension);
+    char *name = finding_name(&finding, context, store->facts.extension);
     char *path = format_string("%s/%s", finding_folder(finding.kind), name);
     free(name);
     return path;
@@ -167,8 +169,11 @@ static void rescue(struct input crash, struct error *error)
 bool store_save(struct store *store, const struct finding *finding, struct error *error)
 {
     enum finding_kind kind = finding->kind;
-    char *path = choose_path(store, *finding);
-    if (!prepare_for(store, kind, error) ||
+    struct input_context context =
+        store->contexts ? *contexts_selected(store->contexts)
+                        : (struct input_context){.extension = (char *)store->facts.extension};
+    char *path = choose_path(store, *finding, &context);
+    if (!prepare_for(store, kind, error) || !sidecars_save(&store->instance, &context, error) ||
         !instance_write(&store->instance, path, finding->input.data, finding->input.size,
                         kind == FINDING_CRASH, error)) {
         if (kind == FINDING_CRASH)

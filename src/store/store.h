@@ -1,6 +1,7 @@
 // A campaign on disk, laid out as AFL lays it out. docs/output.md describes the format.
 #pragma once
 
+#include "exec/contexts.h"
 #include "store/past.h"
 #include "store/records.h"
 
@@ -16,6 +17,7 @@ struct store {
     struct instance instance;
     struct campaign_facts facts; // may be completed until the first store_record
     struct past past;
+    const struct contexts *contexts; // of the findings; or NULL for `facts.extension` alone
     uint32_t next_ids[FINDING_KINDS];
     struct queue_file *queue; // by entry id
     size_t queue_count, queue_capacity;

@@ -37,6 +37,7 @@ struct sync {
     size_t count, capacity;
     size_t current; // the neighbour that is being read; `count` between polls
     uint8_t *data;  // of the input on offer
+    char *path;     // likewise
 };
 
 static void add_neighbour(struct sync *sync, char *name, struct inbox inbox)
@@ -171,7 +172,8 @@ static bool offer(struct sync *sync, struct neighbour *neighbour, const char *na
         return false;
     }
 
-    char *path = format_string("%s/%s", neighbour->inbox.path, name);
+    free(sync->path);
+    const char *path = sync->path = format_string("%s/%s", neighbour->inbox.path, name);
     size_t size = 0;
     struct stat status;
     struct error ignored;
@@ -179,9 +181,8 @@ static bool offer(struct sync *sync, struct neighbour *neighbour, const char *na
     sync->data = NULL;
     bool ok = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
               file_read(path, INPUT_MAX_SIZE, &sync->data, &size, &ignored);
-    free(path);
-    *import =
-        (struct import){{sync->data, (uint32_t)size}, neighbour->name, id, neighbour->is_twin};
+    *import = (struct import){
+        {sync->data, (uint32_t)size}, neighbour->name, id, neighbour->is_twin, .path = path};
     if (ok)
         neighbour->offered = id + 1;
     return ok;
@@ -218,6 +219,7 @@ static void sync_close(struct peer *self)
         close(sync->notices);
     free(sync->neighbours);
     free(sync->data);
+    free(sync->path);
     free(sync->output);
     free(sync);
 }

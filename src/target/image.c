@@ -38,8 +38,7 @@ static bool map_file(struct image *image, const char *path, struct error *error)
         return fail(error, "cannot read %s: %s; check its path and permissions", path,
                     strerror(errno));
 
-    struct stat status;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) {
+    if (fstat(fd, &image->stamp) == 0 && S_ISREG(image->stamp.st_mode)) {
         elf_version(EV_CURRENT);
         image->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
     }

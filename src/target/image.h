@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 
@@ -25,6 +26,7 @@ struct image {
     const char *interpreter; // PT_INTERP as written, or NULL
     const char *soname;      // or NULL
     size_t file_size;
+    struct stat stamp; // the file as it was opened
     struct Elf *elf;
 };
 

@@ -28,6 +28,7 @@ afl_guest(afl_plain afl-clang-fast)
 afl_guest(afl_classic afl-clang-fast ENV AFL_LLVM_INSTRUMENT=CLASSIC)
 afl_guest(afl_persistent afl-clang-fast FLAGS -DPERSISTENT)
 afl_guest(afl_harness afl-clang-fast FLAGS -DHARNESS -fsanitize=fuzzer)
+afl_guest(afl_stopping_driver afl-clang-fast FLAGS -DSTOPPING_DRIVER)
 afl_guest(afl_asan afl-clang-fast ENV AFL_USE_ASAN=1)
 afl_guest(afl_lto afl-clang-lto)
 

@@ -239,9 +239,21 @@ Test(afl, refuses_a_target_that_never_reads)
 Test(afl, fuzzes_a_libfuzzer_harness)
 {
     expect_planted_crash(GUEST("afl_harness"), "many inputs in one process");
+}
+
+// The heap checker's runs have no fork server.
+Test(afl, gives_a_file_to_a_driver_that_would_stop_itself)
+{
+    require_program(GUEST("afl_stopping_driver"));
+    write_text("seeds/seed", "O");
+    expect_ending(FUZZ("300", "--", GUEST("afl_stopping_driver")), 0, "many inputs in one process");
+    cr_expect_gt(count_files("out/default/crashes/id:*,heap:overflow,*orig:seed"), 0);
+    cr_expect_eq(count_files("out/default/hangs/id:*"), 0);
 
     // From a shell it would ignore its stdin, so the command must be ours.
-    struct result triage = TRUZZ("triage", "out");
+    write_text("crash", "C");
+    struct result triage = TRUZZ("triage", "crash", "--", GUEST("afl_stopping_driver"));
+    cr_expect_not_null(strstr(triage.out.bytes, "backtrace"), "%s", triage.out.bytes);
     char *command = strstr(triage.out.bytes, "reproduce ");
     cr_assert_not_null(command, "%s", triage.out.bytes);
     command[strcspn(command, "\n")] = '\0';

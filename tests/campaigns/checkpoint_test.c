@@ -20,7 +20,7 @@ static void open_corpus(struct fixture *fixture, const char *const *contents)
     for (; *contents; contents++)
         corpus_add(&fixture->corpus,
                    (struct input){(const uint8_t *)*contents, (uint32_t)strlen(*contents)},
-                   NO_ENTRY, &(struct run){0});
+                   NO_ENTRY, &(struct run){0}, SPEED_USUAL);
 }
 
 static const char *const texts[] = {"first", "the second entry", "3", NULL};

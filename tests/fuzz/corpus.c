@@ -10,7 +10,7 @@ static struct entry *add(struct corpus *corpus, uint32_t size, uint64_t branches
     for (uint32_t i = 0; i < count; i++)
         hits[i] = (struct edge_hit){first + i, 1};
     struct run run = {.edges = {hits, count}, .branches = branches};
-    return corpus_add(corpus, (struct input){zeros, size}, NO_ENTRY, &run);
+    return corpus_add(corpus, (struct input){zeros, size}, NO_ENTRY, &run, SPEED_USUAL);
 }
 
 Test(corpus, favours_the_cheapest_cover_and_the_scheduler_follows)

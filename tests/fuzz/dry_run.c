@@ -20,26 +20,29 @@ static void obedient(struct trial *trial)
     trial->run.used_socket = order == 's';
 }
 
-Test(dry_run, names_and_skips_bad_seeds)
+Test(dry_run, reports_seeds_that_fail_and_skips_the_useless)
 {
     struct rig *rig = rig_open(obedient, 1);
-    FUZZ(rig, "crashes", "2 good", "hangs", "lost", "2 again", "3 better");
-    cr_assert_eq(rig->finding_count, 2);
-    cr_assert_str_eq(rig->findings[0].origin.seed_name, "2 good");
-    cr_assert_str_eq(rig->findings[1].origin.seed_name, "3 better");
-    cr_assert_eq(rig_noted(rig, "skipping seed crashes: it crashes"), 1);
-    cr_assert_eq(rig_noted(rig, "skipping seed hangs: it runs for more than 1000 ms"), 1);
-    cr_assert_eq(rig_noted(rig, "skipping seed lost"), 1);
-    cr_assert_eq(rig_noted(rig, "1 of 6 seeds that cover nothing new"), 1);
+    FUZZ(rig, "crashes", "2 good", "hangs", "lost", "2 again", "crashes alike", "3 better");
+    cr_assert_eq(rig->finding_count, 5);
+    cr_expect_str_eq(rig_finding(rig, FINDING_QUEUE, 0)->origin.seed_name, "2 good");
+    cr_expect_str_eq(rig_finding(rig, FINDING_QUEUE, 1)->origin.seed_name, "3 better");
+    cr_expect_str_eq(rig_finding(rig, FINDING_CRASH, 0)->origin.seed_name, "crashes");
+    cr_expect_str_eq(rig_finding(rig, FINDING_CRASH, 1)->origin.seed_name, "crashes alike");
+    cr_expect_str_eq(rig_finding(rig, FINDING_HANG, 0)->origin.seed_name, "hangs");
+    cr_expect_eq(rig_noted(rig, "seed crashes crashes the target, by signal 11"), 1);
+    cr_expect_eq(rig_noted(rig, "seed hangs runs for more than 1000 ms"), 1);
+    cr_expect_eq(rig_noted(rig, "skipping seed lost"), 1);
+    cr_expect_eq(rig_noted(rig, "1 of 7 seeds that cover nothing new"), 1);
     rig_close(rig);
 }
 
-static uint64_t runs_until_refusal(const char *const *seeds, const char *remedy)
+static uint64_t runs_until_refusal(const char *const *seeds, const char *remedy, size_t findings)
 {
     struct rig *rig = rig_open(obedient, 1);
     cr_assert_not(rig_fuzz(rig, seeds));
     cr_assert_not_null(strstr(rig->error.message, remedy), "%s", rig->error.message);
-    cr_assert_eq(rig->finding_count, 0);
+    cr_assert_eq(rig->finding_count, findings);
     uint64_t runs = rig->traced.runs;
     rig_close(rig);
     return runs;
@@ -47,11 +50,11 @@ static uint64_t runs_until_refusal(const char *const *seeds, const char *remedy)
 
 Test(dry_run, says_why_a_target_cannot_be_fuzzed)
 {
-    runs_until_refusal(SEEDS("deaf"), "@@");
-    runs_until_refusal(SEEDS("0 edges"), "--module");
-    runs_until_refusal(SEEDS("crashes", "lost"), "-i");
-    runs_until_refusal(SEEDS("hangs"), "-t");
-    cr_assert_eq(runs_until_refusal(SEEDS("s1", "s2", "s3", "s4"), "socket"), 2);
+    runs_until_refusal(SEEDS("deaf"), "@@", 0);
+    runs_until_refusal(SEEDS("0 edges"), "--module", 0);
+    runs_until_refusal(SEEDS("crashes", "lost"), "-i", 1);
+    runs_until_refusal(SEEDS("hangs"), "-t", 1);
+    cr_assert_eq(runs_until_refusal(SEEDS("s1", "s2", "s3", "s4"), "socket", 0), 2);
 }
 
 Test(dry_run, keeps_the_samples_that_get_far)

@@ -142,18 +142,76 @@ Test(judge, spends_fewer_fresh_workers_on_a_target_that_repeats)
     }
 }
 
+// Odd bytes are costly. Two of them have edges of their own, and the rest only new hit counts.
 static void costly_when_odd(struct trial *trial)
 {
-    trial->counts[trial->data[0] % 4] = is_odd(trial) ? 100000000 : 1000;
+    trial->counts[0] = is_odd(trial) ? 100000000 : 1;
+    trial->counts[1] = is_odd(trial) ? trial->data[0] : 1;
+    if (trial->data[0] == 0x7f || trial->data[0] == 0xff)
+        trial->counts[trial->data[0]] = 1;
 }
 
-Test(judge, refuses_mutants_far_costlier_than_the_seeds)
+Test(judge, keeps_a_costly_mutant_only_for_a_new_edge)
 {
-    const char *seeds[] = {"0", "1"};
-    for (uint32_t costly = 0; costly < 2; costly++) {
-        struct rig *rig = rig_open(costly_when_odd, 3000);
-        FUZZ(rig, seeds[costly]);
-        cr_assert_eq(rig->stats.corpus_count, costly ? 4 : 2);
-        rig_close(rig);
-    }
+    struct rig *rig = rig_open(costly_when_odd, 6000);
+    FUZZ(rig, "0");
+    cr_assert_eq(rig->stats.corpus_count, 3);
+    cr_expect_eq(rig->stats.edges_found, 4);
+    rig_close(rig);
+}
+
+// The costly way to edge 1 is the first that the deterministic stages take.
+static void has_two_ways(struct trial *trial)
+{
+    bool is_costly = trial->data[0] == ('0' ^ 0x80), is_cheap = trial->data[0] == 0x7f;
+    trial->counts[0] = is_costly ? 100000000 : 1;
+    trial->counts[1] = is_costly || is_cheap;
+}
+
+Test(judge, a_costly_entry_does_not_keep_out_a_cheap_way_to_its_edges)
+{
+    struct rig *rig = rig_open(has_two_ways, 3000);
+    rig->options.host = "afl";
+    rig->options.deterministic = DETERMINISTIC_FULL;
+    FUZZ(rig, "0");
+    cr_assert_eq(rig->stats.corpus_count, 3);
+    cr_expect_eq(rig_finding(rig, FINDING_QUEUE, 1)->input.data[0], '0' ^ 0x80);
+    cr_expect_eq(rig_finding(rig, FINDING_QUEUE, 2)->input.data[0], 0x7f);
+    rig_close(rig);
+}
+
+static void fails_in_two_ways(struct trial *trial)
+{
+    cover(trial, 0, 1);
+    if (trial->data[0] >= 0x80)
+        crash(trial, is_odd(trial) ? SIGFPE : SIGSEGV);
+}
+
+Test(judge, tells_crashes_with_the_same_edges_apart_by_their_signals)
+{
+    struct rig *rig = rig_open(fails_in_two_ways, 3000);
+    FUZZ(rig, "0");
+    cr_assert_eq(rig->stats.crashes, 2);
+    cr_expect_neq(rig_finding(rig, FINDING_CRASH, 0)->signal,
+                  rig_finding(rig, FINDING_CRASH, 1)->signal);
+    rig_close(rig);
+}
+
+static void crashes_where_it_cannot_be_followed(struct trial *trial)
+{
+    cover(trial, 0, 1);
+    if (trial->data[0] >= 0x80 && trial->native)
+        crash(trial, SIGSEGV);
+    else if (trial->data[0] >= 0x80)
+        trial->run = (struct run){OUTCOME_LOST, .why_lost = "a reason"};
+}
+
+Test(judge, finds_the_crash_in_a_run_that_was_lost)
+{
+    struct rig *rig = rig_open(crashes_where_it_cannot_be_followed, 3000);
+    FUZZ(rig, "0");
+    cr_assert_gt(rig->stats.crashes, 0);
+    cr_expect_lt(rig->stats.crashes, 32, "of %lu", rig->stats.lost_runs);
+    cr_expect_eq(rig_finding(rig, FINDING_CRASH, 0)->signal, SIGSEGV);
+    rig_close(rig);
 }

@@ -138,13 +138,19 @@ static void note(void *context, const char *line)
     snprintf(rig->notes + used, sizeof rig->notes - used, "%s\n", line);
 }
 
+static bool read_seed(void *context, size_t index, struct seed *seed, struct error *error)
+{
+    (void)error;
+    const char *text = ((const char *const *)context)[index];
+    *seed = (struct seed){text, {(const uint8_t *)text, (uint32_t)strlen(text)}, 0};
+    return true;
+}
+
 bool rig_fuzz(struct rig *rig, const char *const *seeds)
 {
-    struct seed list[16];
-    size_t count = 0;
-    for (; seeds[count]; count++)
-        list[count] = (struct seed){
-            seeds[count], {(const uint8_t *)seeds[count], (uint32_t)strlen(seeds[count])}};
+    struct seed_source source = {0, rig->samples, read_seed, (void *)seeds};
+    while (seeds[source.count])
+        source.count++;
 
     struct log log = {note, rig};
     struct campaign_setup setup = {
@@ -156,7 +162,7 @@ bool rig_fuzz(struct rig *rig, const char *const *seeds)
         .options = rig->options,
     };
     struct campaign *campaign = campaign_open(&setup, &rig->error);
-    bool ok = campaign && campaign_dry_run(campaign, list, count, rig->samples, &rig->error) &&
+    bool ok = campaign && campaign_dry_run(campaign, &source, &rig->error) &&
               campaign_run(campaign, &rig->error);
     campaign_close(campaign);
     return ok;

@@ -18,7 +18,7 @@ static void run_path(struct queue *queue, uint32_t path, uint32_t times, bool is
     struct run run = {.edges = {&(struct edge_hit){path, 1}, 1}};
     struct verdict verdict = {.input = {(const uint8_t *)"x", 1}, .run = &run};
     if (is_new)
-        verdict.entry = corpus_add(&queue->corpus, verdict.input, NO_ENTRY, &run);
+        verdict.entry = corpus_add(&queue->corpus, verdict.input, NO_ENTRY, &run, SPEED_USUAL);
     while (times--)
         queue->scheduler->part.watch(&queue->scheduler->part, &verdict);
 }
@@ -89,7 +89,8 @@ Test(aflfast, a_rare_path_wins_an_edge_from_a_cheaper_common_one)
     struct queue queue;
     queue_open(&queue, SCHEDULE_FAST);
     struct run run = {.edges = {(struct edge_hit[]){{2, 1}, {7, 1}}, 2}, .branches = 9000};
-    struct entry *rare = corpus_add(&queue.corpus, entry_input(queue.corpus.entries[0]), 0, &run);
+    struct entry *rare =
+        corpus_add(&queue.corpus, entry_input(queue.corpus.entries[0]), 0, &run, SPEED_USUAL);
     cr_expect_eq(queue.corpus.champions[2], rare);
     queue_close(&queue);
 }

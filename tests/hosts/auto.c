@@ -91,7 +91,8 @@ Test(frontier, mostly_draws_the_entry_whose_edge_few_runs_take)
     const struct edge_hit hits[2][2] = {{{0, 1}, {1, 1}}, {{0, 1}, {2, 1}}};
     for (int i = 0; i < 2000; i++) {
         struct run run = {.edges = {hits[i != 0], 2}};
-        struct entry *entry = i < 2 ? corpus_add(&corpus, TEXT("x"), NO_ENTRY, &run) : NULL;
+        struct entry *entry =
+            i < 2 ? corpus_add(&corpus, TEXT("x"), NO_ENTRY, &run, SPEED_USUAL) : NULL;
         scheduler->part.watch(&scheduler->part, &(struct verdict){.run = &run, .entry = entry});
     }
     struct random random = {1};

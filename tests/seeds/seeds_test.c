@@ -59,6 +59,7 @@ Test(seeds, what_cannot_serve_is_named_and_skipped)
     cr_expect(strstr(notes.text, "in/large is larger"));
     cr_expect(strstr(notes.text, "cannot read in/loop"));
     cr_expect(strstr(notes.text, "in/pipe is not a regular file"));
+    cr_expect_eq(list.skipped, 1, "only the large one holds an input");
     seeds_close(&list);
 }
 
@@ -78,6 +79,34 @@ Test(seeds, nothing_usable_is_an_error)
     struct seed_limits lenient = {.max_size = 8, .allow_empty = true};
     cr_expect(seeds_load(&list, "in/empty", lenient, NOTES_LOG(&notes), &error));
     cr_expect_eq(list.count, 1);
+    seeds_close(&list);
+}
+
+Test(seeds, a_large_folder_is_read_on_demand)
+{
+    enum {
+        FILES = 24,
+        SIZE = 1 << 20
+    };
+    cr_assert(!mkdir("in", 0700));
+    for (int i = 0; i < FILES; i++) {
+        char path[] = {'i', 'n', '/', (char)('a' + i), 0};
+        put_file(path, path + 3);
+        cr_assert(!truncate(path, SIZE));
+    }
+    struct seed_list list = {0};
+    struct notes notes = {0};
+    struct error error;
+    cr_assert(seeds_load(&list, "in", (struct seed_limits){SIZE, .on_demand = true},
+                         NOTES_LOG(&notes), &error));
+    cr_assert_eq(list.count, FILES);
+    cr_expect_lt(list.bytes, (size_t)FILES * SIZE);
+    for (size_t i = 0; i < FILES; i++)
+        cr_expect_eq(*seeds_read(&list, i, &error), 'a' + i);
+
+    cr_assert(!unlink(list.items[FILES - 1].path));
+    cr_expect_null(seeds_read(&list, FILES - 1, &error));
+    cr_expect(strstr(error.message, "in/x has changed or gone"));
     seeds_close(&list);
 }
 

@@ -7,7 +7,8 @@
 
 static void expect_name(struct finding finding, const char *extension, const char *expected)
 {
-    char *name = finding_name(&finding, extension);
+    char *name =
+        finding_name(&finding, &(struct input_context){.extension = (char *)extension}, extension);
     cr_expect_str_eq(name, expected);
     free(name);
 }
@@ -59,7 +60,7 @@ Test(names, a_long_name_fits_and_keeps_its_extension)
     memset(longest, 'x', NAME_MAX);
     memcpy(longest + NAME_MAX - 4, ".png", 5);
     struct finding finding = seed(longest);
-    char *name = finding_name(&finding, NULL);
+    char *name = finding_name(&finding, &(struct input_context){0}, NULL);
     cr_expect_leq(strlen(name), NAME_MAX);
     cr_expect_str_eq(strrchr(name, '.'), ".png");
     free(name);

@@ -9,6 +9,7 @@
 #include "base/draft.h"
 #include "base/memory.h"
 #include "base/shell.h"
+#include "exec/process/scratch.h"
 
 static void put_word(FILE *out, const char *before, const char *word)
 {
@@ -75,7 +76,8 @@ char *reproducer_line(const struct harness *harness, const char *directory, cons
         put_word(out, "(cd ", directory);
         fputs(" && ", out);
     }
-    if (needs_checker || options->input_file || options->memory_limit_mb || harness->needs_server)
+    if (needs_checker || options->input_file || options->memory_limit_mb ||
+        harness->scratch->names_stdin)
         put_our_run(out, options, path, needs_checker);
     else
         put_plain_run(out, options->command, path);

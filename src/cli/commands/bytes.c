@@ -12,7 +12,7 @@
 static bool try_input(const struct rig *rig, struct error *error)
 {
     struct executor *executor = rig->harness.executor;
-    struct input input = rig_input(rig, 0);
+    struct input input = rig_input(rig);
     struct run run;
     if (!executor_run(executor, &input, 1, &run, error))
         return false;
@@ -25,13 +25,13 @@ static bool try_input(const struct rig *rig, struct error *error)
 
 static bool analyse(struct rig *rig, const struct options *options, struct error *error)
 {
-    struct input input = rig_input(rig, 0);
+    struct input input = rig_input(rig);
     if (input.size == 0)
         return fail(error, "%s is empty; give -i a file with bytes to analyse", options->input);
 
     struct analysis_options analysis = options_analysis(options);
     struct byte_report report;
-    if (!rig_start(rig, RIG_TIMEOUT_MS, error) || !try_input(rig, error) ||
+    if (!rig_start_on_file(rig, RIG_TIMEOUT_MS, error) || !try_input(rig, error) ||
         !harness_choose_reset(&rig->harness, &input, 1, error) ||
         !byte_report_open(&report, rig->harness.executor, input, &analysis, error))
         return false;

@@ -163,7 +163,8 @@ static bool run_inputs(struct job *job, struct error *error)
         struct run runs[BATCH_MAX_INPUTS];
         size_t count = MIN(BATCH_MAX_INPUTS, rig->inputs.count - first);
         for (size_t i = 0; i < count; i++)
-            inputs[i] = rig_input(rig, first + i);
+            inputs[i] = (struct input){rig->inputs.items[first + i].data,
+                                       rig->inputs.items[first + i].size};
         if (pace_is_due(&pace))
             log_note(&rig->log, "ran %s of %s files", figure_count(first).text,
                      figure_count(rig->inputs.count).text);

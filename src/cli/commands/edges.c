@@ -30,16 +30,14 @@ static void take_run(struct survey *survey, const struct rig *rig, const char *p
         survey->best = *run;
 }
 
-static bool run_inputs(struct survey *survey, const struct rig *rig, struct error *error)
+static bool run_inputs(struct survey *survey, struct rig *rig, struct error *error)
 {
-    struct executor *executor = rig->harness.executor;
-    for (size_t first = 0; first < rig->inputs.count && !*stop_flag(); first += BATCH_MAX_INPUTS) {
+    seeds_group(&rig->inputs);
+    for (size_t first = 0, count; first < rig->inputs.count && !*stop_flag(); first += count) {
         struct input inputs[BATCH_MAX_INPUTS];
         struct run runs[BATCH_MAX_INPUTS];
-        size_t count = 0;
-        for (; count < BATCH_MAX_INPUTS && first + count < rig->inputs.count; count++)
-            inputs[count] = rig_input(rig, first + count);
-        if (!executor_run(executor, inputs, count, runs, error))
+        if (!rig_read_batch(rig, first, inputs, &count, error) ||
+            !executor_run(rig->harness.executor, inputs, count, runs, error))
             return false;
         for (size_t i = 0; i < count; i++)
             take_run(survey, rig, rig->inputs.items[first + i].path, &runs[i]);
@@ -66,12 +64,13 @@ static bool edges(const struct options *options, int *ending, struct error *erro
     struct rig rig;
     rig_open(&rig, options);
     struct survey survey = {0};
-    struct seed_limits limits = {.max_size = INPUT_MAX_SIZE, .allow_empty = true};
+    struct seed_limits limits = {
+        .max_size = INPUT_MAX_SIZE, .allow_empty = true, .on_demand = true};
 
     bool ok = seeds_load(&rig.inputs, options->input, limits, &rig.log, error) &&
               rig_start(&rig, RIG_TIMEOUT_MS, error) && run_inputs(&survey, &rig, error);
     *ending = W_EXITCODE(0, *stop_flag());
-    ok = ok && (*ending || report(&survey, &rig, error));
+    ok = ok && (*ending || (report(&survey, &rig, error) && rig_check_skipped(&rig, error)));
 
     tally_close(&survey.tally);
     rig_close(&rig);

@@ -14,7 +14,7 @@ static bool spares_input(const struct rig *rig, const char *output, struct error
 static bool record_run(struct rig *rig, const struct options *options, struct error *error)
 {
     struct harness *harness = &rig->harness;
-    struct input input = rig_input(rig, 0);
+    struct input input = rig_input(rig);
     struct run run;
     if (!harness_choose_trace(harness, &input, 1, error) ||
         !executor_run(harness->executor, &input, 1, &run, error))
@@ -45,7 +45,7 @@ static bool record(const struct options *options, int *ending, struct error *err
 
     bool ok = rig_load_file(&rig, options->input, error) &&
               spares_input(&rig, options->output, error) &&
-              rig_start(&rig, RIG_TIMEOUT_MS, error) && record_run(&rig, options, error);
+              rig_start_on_file(&rig, RIG_TIMEOUT_MS, error) && record_run(&rig, options, error);
     *ending = W_EXITCODE(0, *stop_flag());
     rig_close(&rig);
     return ok;

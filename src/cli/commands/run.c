@@ -15,7 +15,7 @@ static bool run_once(const struct rig *rig, bool checks_heap, int *ending, struc
     struct executor *executor = checks_heap ? rig->harness.checker : rig->harness.executor;
     executor->timeout_ms = rig->harness.executor->timeout_ms;
     executor->hasty = true; // a second try would repeat the output
-    struct input input = rig_input(rig, 0);
+    struct input input = rig_input(rig);
     struct run run;
     if (!executor->run(executor, &input, 1, &run, error))
         return false;
@@ -58,11 +58,15 @@ static bool run(const struct options *options, int *ending, struct error *error)
     rig.wishes.fixed_clocks = false;
     rig.wishes.environment.keeps_go_status = true;
     rig.wishes.input_alias = options->input;
+    // Our copy of the file is the one that has sidecars beside it.
+    bool has_sidecars =
+        options->sidecars || strstr(basename(options->input), "," SIDECARS_FIELD ":");
     rig.wishes.hides_alias =
-        options->extension && !has_extension(options->input, options->extension);
-
+        has_sidecars || (options->extension && !has_extension(options->input, options->extension));
     bool checks_heap = options->heap_check.given && options->heap_check.value != HEAP_CHECK_OFF;
     bool ok = rig_load_file(&rig, options->input, error) && rig_start(&rig, 0, error) &&
+              (!has_sidecars ||
+               contexts_present(&rig.harness, options->input, rig_input(&rig), true, error)) &&
               run_once(&rig, checks_heap, ending, error);
     rig_close(&rig);
     return ok;

@@ -64,7 +64,7 @@ static bool proceed(void *watcher, const struct shrink *shrink)
 static bool keep_path(struct job *job, const struct run *run, struct error *error)
 {
     struct rig *rig = &job->rig;
-    struct input input = rig_input(rig, 0);
+    struct input input = rig_input(rig);
     struct run traced;
     log_note(&rig->log, "the target exits with status %d; keeping that and its edges", run->code);
     if (!harness_choose_reset(&rig->harness, &input, 1, error) ||
@@ -83,7 +83,7 @@ static bool keep_behaviour(struct job *job, struct examiner *examiner, struct er
     struct examination first;
     if (job->options->keep_hang)
         examiner->checker = NULL;
-    if (!examiner_run(examiner, rig_input(rig, 0), &first, error))
+    if (!examiner_run(examiner, rig_input(rig), &first, error))
         return false;
     if (first.run.outcome == OUTCOME_LOST)
         return !first.run.why_lost || fail(error, "%s", first.run.why_lost);
@@ -106,10 +106,10 @@ static bool keep_behaviour(struct job *job, struct examiner *examiner, struct er
 static bool minimise(struct job *job, struct error *error)
 {
     struct rig *rig = &job->rig;
-    struct input input = rig_input(rig, 0);
+    struct input input = rig_input(rig);
     job->shrink = (struct shrink){duplicate(input.data, input.size), input.size, .proceed = proceed,
                                   .watcher = job};
-    if (!rig_start(rig, TIMEOUT_MS, error))
+    if (!rig_start_on_file(rig, TIMEOUT_MS, error))
         return false;
     struct examiner examiner;
     examiner_open(&examiner, &rig->harness, &rig->log);
@@ -124,7 +124,7 @@ static bool write_result(struct job *job, struct error *error)
     if (!file_write_all(job->output, shrink->data, shrink->size))
         return fail(error, "cannot write %s: %s", job->options->output, strerror(errno));
     log_note(&job->rig.log, "%s%s bytes became %s after %s tries: see %s",
-             *stop_flag() ? "stopped early; " : "", figure_count(rig_input(&job->rig, 0).size).text,
+             *stop_flag() ? "stopped early; " : "", figure_count(rig_input(&job->rig).size).text,
              figure_count(shrink->size).text, figure_count(shrink->tries).text,
              job->options->output);
     return true;

@@ -17,9 +17,10 @@ static bool peers_add(struct peers *peers, struct peer *peer)
     return true;
 }
 
-bool peers_open(struct peers *peers, const struct options *options, const struct rig *rig,
+bool peers_open(struct peers *peers, const struct options *options, struct rig *rig,
                 const struct store *store, struct error *error)
 {
+    peers->harness = &rig->harness;
     if (!peers_add(peers, sync_open(&store->instance, options->foreign.items, &rig->log, error)))
         return false;
     return !options->cluster.url ||
@@ -45,9 +46,13 @@ void peers_found(const struct peers *peers)
 static bool next_input(void *context, struct import *import)
 {
     const struct peers *peers = context;
-    for (size_t i = 0; i < peers->count; i++)
-        if (peers->items[i]->next(peers->items[i], import))
-            return true;
+    for (size_t i = 0; i < peers->count; i++) {
+        if (!peers->items[i]->next(peers->items[i], import))
+            continue;
+        if (!import->path || !contexts_of_import(peers->harness, import->path, &import->context))
+            import->context = ANY_CONTEXT;
+        return true;
+    }
     return false;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "exec/crash_text.h"
 #include "store/names.h"
 
 enum {
@@ -15,9 +16,11 @@ enum {
 static void tell_of_crash(struct scribe *scribe, const struct finding *finding)
 {
     const char *seed = finding->origin.seed_name;
-    char *cause = finding->heap_fault ? heap_fault_summary(finding->heap_fault)
-                                      : format_string("signal %d (%s)", finding->signal,
-                                                      strsignal(finding->signal));
+    char *cause =
+        finding->heap_fault
+            ? heap_fault_summary(finding->heap_fault)
+            : format_string("%s",
+                            crash_text(finding->crash, finding->signal, finding->exit_status).text);
     log_note(&scribe->audience->log, "%s crash%s%s, by %s: see %s/%s",
              finding->id == 0 ? "first" : "new", seed ? ", on the seed " : "", seed ? seed : "",
              cause, scribe->store->instance.path, finding_folder(finding->kind));

@@ -1,5 +1,6 @@
 #include "cli/session/session.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 #include "base/environment.h"
 #include "base/figures.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "cli/session/identity.h"
 #include "cli/session/scribe.h"
 #include "cli/stop.h"
@@ -56,14 +58,25 @@ static struct identity identity_of(const struct session *session)
     return (struct identity){session->options->target, &session->rig.harness.modules};
 }
 
+// On an even sample of the inputs.
 static bool choose_reset(struct rig *rig, struct error *error)
 {
-    struct input *inputs = allocate(rig->inputs.count, sizeof *inputs);
-    for (size_t i = 0; i < rig->inputs.count; i++)
-        inputs[i] = rig_input(rig, i);
-    bool ok = harness_choose_reset(&rig->harness, inputs, rig->inputs.count, error);
-    free(inputs);
-    return ok;
+    struct input inputs[BATCH_MAX_INPUTS];
+    size_t count = MIN(rig->inputs.count, BATCH_MAX_INPUTS);
+    for (size_t i = 0; i < count; i++)
+        if (!rig_read(rig, i * rig->inputs.count / count, &inputs[i], error))
+            return false;
+    return harness_choose_reset(&rig->harness, inputs, count, error);
+}
+
+static bool select_context(void *harness, uint32_t context, struct error *error)
+{
+    return contexts_select(harness, context, error);
+}
+
+static enum file_change check_files(void *harness, struct error *why)
+{
+    return harness_check_files(harness, why);
 }
 
 static bool resume(struct session *session, struct campaign *campaign, struct error *error)
@@ -84,7 +97,7 @@ static bool resume(struct session *session, struct campaign *campaign, struct er
     session->same_target = likeness == LIKENESS_SAME;
 
     struct heritage heritage;
-    heritage_open(&heritage, store, session->same_target, log);
+    heritage_open(&heritage, store, &session->rig.harness, session->same_target, log);
     bool ok = campaign_resume(campaign, &heritage.legacy, error);
     heritage_close(&heritage);
     if (!ok || *stop_flag())
@@ -94,15 +107,22 @@ static bool resume(struct session *session, struct campaign *campaign, struct er
                          error);
 }
 
+static bool read_seed(void *context, size_t index, struct seed *seed, struct error *error)
+{
+    struct session *session = context;
+    struct rig *rig = &session->rig;
+    *seed = (struct seed){.name = rig->inputs.items[index].path};
+    return rig_read(rig, index, &seed->input, error) &&
+           (session->inputs == INPUTS_SAMPLES ||
+            contexts_of_file(&rig->harness, seed->name, seed->input, &seed->context, error));
+}
+
 static bool dry_run(struct session *session, struct campaign *campaign, struct error *error)
 {
     struct rig *rig = &session->rig;
-    size_t count = session->inputs == INPUTS_EXCERPT ? 0 : rig->inputs.count;
-    struct seed *seeds = allocate(count, sizeof *seeds);
-    for (size_t i = 0; i < count; i++)
-        seeds[i] = (struct seed){.name = rig->inputs.items[i].path, .input = rig_input(rig, i)};
-    bool ok = campaign_dry_run(campaign, seeds, count, session->inputs == INPUTS_SAMPLES, error);
-    free(seeds);
+    struct seed_source seeds = {session->inputs == INPUTS_EXCERPT ? 0 : rig->inputs.count,
+                                session->inputs == INPUTS_SAMPLES, read_seed, session};
+    bool ok = campaign_dry_run(campaign, &seeds, error);
     seeds_close(&rig->inputs);
     return ok;
 }
@@ -144,8 +164,10 @@ static bool conduct(struct session *session, struct campaign *campaign, struct e
     if (!dry_run(session, campaign, error))
         return false;
     if (campaign_stats(campaign)->corpus_count == 0) {
+        if (*stop_flag() == SIGALRM && !campaign_has_crash(campaign))
+            return fail(error, "the time ran out before any seed was queued; raise -V");
         if (*stop_flag())
-            log_note(log, "stopped before any seed had run; nothing was saved");
+            log_note(log, "stopped before any seed was queued");
         return true;
     }
     if (!record_start(session, error))
@@ -172,6 +194,7 @@ static bool run_campaign(struct session *session, struct error *error)
     session->store.facts.trace = harness->trace_name;
     session->store.facts.reset = harness->reset_name;
     session->store.facts.extension = session->extension;
+    session->store.contexts = &harness->contexts;
     session->store.facts.cpu = harness->cpu;
     session->store.facts.start_time = time(NULL);
 
@@ -189,6 +212,7 @@ static bool run_campaign(struct session *session, struct error *error)
         .log = &session->rig.log,
         .observer = scribe_observer(&session->scribe),
         .source = peers_source(&session->peers),
+        .target = {select_context, check_files, harness},
         .options = session->strategy,
     };
     struct campaign *campaign = campaign_open(&setup, error);
@@ -203,6 +227,8 @@ static bool run_campaign(struct session *session, struct error *error)
                                       .campaign = campaign};
     stop_after(seconds);
     bool ok = conduct(session, campaign, error);
+    if (ok && *stop_flag() == SIGBUS)
+        ok = harness_check_files(harness, error) == FILE_SAME;
     session->result->has_crash = campaign_has_crash(campaign);
     ledger_close(&session->ledger);
     campaign_close(campaign);
@@ -225,17 +251,17 @@ static void add_compiled_tokens(struct session *session)
                  dictionary->count - before);
 }
 
-// The names of finds end in the extension that the input file had. So do those of seeds, unless
-// they are built-in samples.
+// The names of finds end in the extension that the input file had, which was the usual one unless
+// they say otherwise. So do those of seeds, unless they are built-in samples.
 static void infer_extension(struct session *session, bool trusts_seeds)
 {
     const struct listing *queue = earlier_queue(session);
-    size_t index = queue->count - 1;
-    while (index > 0 && name_field(queue->files[index].name, "orig"))
-        index--;
-    struct seed_file file = {.name = queue->files[index].name};
-    if (trusts_seeds || !name_field(file.name, "orig"))
-        session->rig.wishes.extension = seeds_extension(&(struct seed_list){&file, 1, 1});
+    const char *chosen = NULL;
+    for (size_t i = queue->count; i-- > 0 && (!chosen || name_field(chosen, "orig"));)
+        if (!name_field(queue->files[i].name, EXTENSION_FIELD))
+            chosen = queue->files[i].name;
+    if (chosen && (trusts_seeds || !name_field(chosen, "orig")))
+        session->rig.wishes.extension = path_extension(chosen);
 }
 
 static void load_excerpt(struct session *session)
@@ -259,7 +285,8 @@ static bool load_seeds(struct session *session, struct error *error)
     struct rig *rig = &session->rig;
     struct error why;
     // The campaign may lie among its seeds, as under `-i .`.
-    struct seed_limits limits = {INPUT_MAX_SIZE, .except = session->store.instance.path};
+    struct seed_limits limits = {INPUT_MAX_SIZE, .on_demand = true,
+                                 .except = session->store.instance.path};
     if (seeds_load(&rig->inputs, session->options->input, limits, &rig->log, &why))
         return true;
     if (earlier_queue(session)->count == 0)
@@ -293,7 +320,9 @@ static bool choose_inputs(struct session *session, struct error *error)
     session->inputs = rig->inputs.count > 0       ? INPUTS_SEEDS
                       : names_inputs || has_begun ? INPUTS_EXCERPT
                                                   : INPUTS_SAMPLES;
-    if (session->inputs == INPUTS_EXCERPT && !rig->wishes.extension)
+    // AFL++ names its finds without the extension, so there the seeds know better.
+    bool was_ours = faccessat(session->store.instance.fd, TARGET_FILE, F_OK, 0) == 0;
+    if (!rig->wishes.extension && has_queue && (session->inputs == INPUTS_EXCERPT || was_ours))
         infer_extension(session, names_inputs);
     return true;
 }
@@ -326,6 +355,8 @@ static bool prepare(struct session *session, struct error *error)
         rig->wishes.extension = session->extension = format_string("%s", extension);
     if (!rig_start(rig, SEED_TIMEOUT_MS, error))
         return false;
+    if (contexts_can_vary(&rig->harness) && !options->extension)
+        seeds_group(&rig->inputs);
     if (!load_places(session, options->error_sites, &session->strategy.error_sites, error) ||
         !load_places(session, options->changes, &session->strategy.changes, error))
         return false;

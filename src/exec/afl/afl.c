@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/environment.h"
 #include "base/memory.h"
 #include "exec/afl/afl_map.h"
@@ -28,6 +29,7 @@ struct afl {
     bool child_was_killed;
     bool keeps_children;
     bool stdin_checked;
+    uint32_t context_changes; // of the scratch directory, when the server was started
 
     uint32_t *ids; // by slot: the edge's id plus 1, or 0 before its first hit
     size_t id_capacity;
@@ -41,7 +43,11 @@ static bool start_server(struct afl *self, struct error *error)
 {
     self->child_waits = self->child_was_killed = false;
     self->server.wire.stop = self->executor.stop;
-    return afl_server_start(&self->server, error);
+    self->context_changes = self->server.target.scratch->context_changes;
+    uint64_t began = clock_micros();
+    bool ok = afl_server_start(&self->server, error);
+    self->executor.start_us = clock_micros() - began;
+    return ok;
 }
 
 // The pid is only the target's word, so it is checked.
@@ -89,11 +95,14 @@ static bool begin_run(struct afl *self, struct input input, struct error *error)
 static bool await_status(struct afl *self, int *status, bool *timed_out)
 {
     struct afl_wire *wire = &self->server.wire;
-    afl_wire_allow(wire, self->executor.timeout_ms);
-    if (afl_wire_receive(wire, status, sizeof *status))
-        return true;
-    if (wire->fault != WIRE_SILENT)
-        return false;
+    uint32_t grown_mb = 0;
+    do {
+        afl_wire_allow(wire, self->executor.timeout_ms);
+        if (afl_wire_receive(wire, status, sizeof *status))
+            return true;
+        if (wire->fault != WIRE_SILENT)
+            return false;
+    } while (run_is_filling_memory(self->executor.timeout_ms, self->child, &grown_mb));
     *timed_out = true;
     kill_child(self);
     afl_wire_allow(wire, ANSWER_LIMIT_MS);
@@ -191,6 +200,8 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
                       struct run *runs, struct error *error)
 {
     struct afl *self = (struct afl *)executor;
+    if (self->context_changes != self->server.target.scratch->context_changes)
+        afl_server_stop(&self->server);
     self->hit_count = 0;
     for (size_t i = 0; i < count; i++) {
         runs[i] = (struct run){.outcome = OUTCOME_LOST, .read_input = true};
@@ -235,10 +246,9 @@ struct executor *afl_open(const struct afl_options *options, struct error *error
         afl_close(&self->executor);
         return NULL;
     }
-    // These get their input in another way when there is no fork server.
-    const struct afl_build *build = &options->target.build;
+    // Such a build gets its input in another way when there is no fork server.
     self->executor.assumes_reading =
-        !self->server.hello.shared_input && !build->persistent && !build->is_libfuzzer_harness;
+        !self->server.hello.shared_input && !options->target.build.persistent;
     return &self->executor;
 }
 

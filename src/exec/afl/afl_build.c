@@ -6,6 +6,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+// What the driver has printed after each file, in every version of AFL and AFL++.
+static const char driver_text[] = "Execution successful";
+
 static bool has_string(const void *file, size_t size, const char *string)
 {
     return memmem(file, size, string, strlen(string) + 1);
@@ -21,7 +24,7 @@ static struct afl_build search(const void *file, size_t size)
         .deferred = has_string(file, size, "##SIG_AFL_DEFER_FORKSRV##"),
         .sanitized = has_string(file, size, "__asan_init") ||
                      has_string(file, size, "__msan_init") || has_string(file, size, "__lsan_init"),
-        .is_libfuzzer_harness = has_string(file, size, "LLVMFuzzerTestOneInput"),
+        .has_driver = memmem(file, size, driver_text, strlen(driver_text)) != NULL,
     };
 }
 

@@ -8,7 +8,7 @@ struct afl_build {
     bool persistent; // __AFL_LOOP: one child takes many inputs
     bool deferred;   // __AFL_INIT: the program starts the fork server itself
     bool sanitized;
-    bool is_libfuzzer_harness; // from a shell, it runs only the files that its arguments name
+    bool has_driver; // for a libFuzzer harness: from a shell, it runs the files that it is given
 };
 
 // All false for a file that cannot be read.

@@ -99,6 +99,19 @@ static char **make_environment(const struct afl_server *server, size_t *added)
     return all;
 }
 
+// Given a file, the driver of a libFuzzer harness would run that, and not loop. The caller frees
+// the array.
+static char **make_arguments(const struct scratch *scratch)
+{
+    size_t count = 0;
+    while (scratch->arguments[count])
+        count++;
+    char **arguments = duplicate(scratch->arguments, (count + 1) * sizeof(char *));
+    if (scratch->names_stdin)
+        memmove(arguments + 1, arguments + 2, (count - 1) * sizeof(char *));
+    return arguments;
+}
+
 static bool launch(struct afl_server *server, struct error *error)
 {
     const struct afl_target *target = &server->target;
@@ -110,6 +123,7 @@ static bool launch(struct afl_server *server, struct error *error)
     size_t added;
     struct scratch scratch = *target->scratch;
     scratch.environment = make_environment(server, &added);
+    scratch.arguments = make_arguments(target->scratch);
     struct process_options options = {
         .path = target->path,
         .scratch = &scratch,
@@ -124,6 +138,7 @@ static bool launch(struct afl_server *server, struct error *error)
     while (added)
         free(scratch.environment[--added]);
     free(scratch.environment);
+    free(scratch.arguments);
     return ok;
 }
 

@@ -15,6 +15,9 @@ bool process_tree_visit(bool (*visit)(pid_t pid, void *context), void *context);
 bool process_tree_has(pid_t process_or_thread);
 bool process_tree_has_group(pid_t group);
 
+// The megabytes of resident memory that a fork has taken since it was made.
+uint32_t process_growth_mb(pid_t pid);
+
 // The sum of the numbers in the lines of /proc/PID/`file` that start with one of `labels`, which
 // ends with NULL. 0 if the process is gone.
 uint64_t process_figure(pid_t pid, const char *file, const char *const *labels);

@@ -96,18 +96,24 @@ static bool claim_fixed_input(struct scratch *scratch, const char *home, const c
     return true;
 }
 
+static void set_extension(struct scratch *scratch, const char *extension)
+{
+    bool has_one = extension && *extension;
+    scratch->input_path = format_string("%s/" INPUT_STEM "%s%s", scratch->directory,
+                                        has_one ? "." : "", has_one ? extension : "");
+    scratch->input_name = strrchr(scratch->input_path, '/') + 1;
+}
+
 static bool name_input(struct scratch *scratch, const struct scratch_options *options,
                        const char *home, struct error *error)
 {
     if (options->input_file)
         return claim_fixed_input(scratch, home, options->input_file, error);
 
-    const char *extension = options->extension ? options->extension : "";
-    if (strchr(extension, '/'))
+    const char *extension = options->extension;
+    if (extension && strchr(extension, '/'))
         return fail(error, "the extension %s holds a slash; give one such as -e png", extension);
-    scratch->input_path =
-        format_string("%s/.cur_input%s%s", scratch->directory, *extension ? "." : "", extension);
-    scratch->input_name = strrchr(scratch->input_path, '/') + 1;
+    set_extension(scratch, extension);
     return true;
 }
 
@@ -129,7 +135,7 @@ static void fill_arguments(struct scratch *scratch, const struct scratch_options
     size_t count = 0;
     while (options->command[count])
         count++;
-    scratch->arguments = allocate(count + 1, sizeof *scratch->arguments);
+    scratch->arguments = allocate(count + 2, sizeof *scratch->arguments);
     scratch->uses_stdin = !options->input_file;
 
     const char *input = options->input_alias ? options->input_alias : scratch->input_path;
@@ -142,6 +148,12 @@ static void fill_arguments(struct scratch *scratch, const struct scratch_options
         // A program may look for its files beside argv[0], so that one is never copied.
         scratch->arguments[i] = props_add_argument(scratch->props, home, filled, i > 0);
         free(filled);
+    }
+
+    scratch->names_stdin = scratch->uses_stdin && options->needs_file;
+    if (scratch->names_stdin) {
+        memmove(scratch->arguments + 2, scratch->arguments + 1, (count - 1) * sizeof(char *));
+        scratch->arguments[1] = format_string("%s", scratch->input_path);
     }
 }
 
@@ -180,6 +192,7 @@ void scratch_close(struct scratch *scratch)
     if (scratch->props)
         props_close(scratch->props);
     free(scratch->props);
+    props_close(&scratch->sidecars);
     free(scratch->input_path);
     free(scratch->directory);
     free(scratch->root);
@@ -227,7 +240,8 @@ bool scratch_put_input(struct scratch *scratch, struct input input, struct error
 static bool belongs(const void *context, const char *name)
 {
     const struct scratch *scratch = context;
-    return strcmp(name, scratch->input_name) == 0 || props_include(scratch->props, name);
+    return strcmp(name, scratch->input_name) == 0 || props_include(scratch->props, name) ||
+           props_include(&scratch->sidecars, name);
 }
 
 static bool repair_input(const struct scratch *scratch)
@@ -250,5 +264,40 @@ bool scratch_sweep(struct scratch *scratch, struct error *error)
         return fail(error, "cannot empty %s: %s; see that nothing else uses or removes it",
                     scratch->directory, strerror(errno));
     return props_place(scratch->props, scratch->directory_fd, error) &&
+           props_place(&scratch->sidecars, scratch->directory_fd, error) &&
            (repair_input(scratch) || cannot_write_input(scratch, error));
+}
+
+static void rename_input(struct scratch *scratch, const char *extension)
+{
+    char *old = scratch->input_path;
+    set_extension(scratch, extension);
+    for (char **argument = scratch->arguments; *argument; argument++) {
+        char *before = *argument, *path = strstr(before, old);
+        if (!path)
+            continue;
+        *argument = format_string("%.*s%s%s", (int)(path - before), before, scratch->input_path,
+                                  path + strlen(old));
+        free(before);
+    }
+    free(old);
+}
+
+bool scratch_set_context(struct scratch *scratch, const struct input_context *context,
+                         struct error *error)
+{
+    if (!scratch->input_is_fixed)
+        rename_input(scratch, context->extension);
+    props_close(&scratch->sidecars);
+    for (size_t i = 0; i < context->sidecar_count; i++) {
+        const struct sidecar *sidecar = &context->sidecars[i];
+        size_t marked =
+            strncmp(sidecar->name, STEM_MARK, strlen(STEM_MARK)) ? 0 : strlen(STEM_MARK);
+        char *name = format_string("%s%s", marked ? INPUT_STEM : "", sidecar->name + marked);
+        if (!belongs(scratch, name))
+            props_add_as(&scratch->sidecars, name, sidecar->path, true);
+        free(name);
+    }
+    scratch->context_changes++;
+    return scratch_sweep(scratch, error);
 }

@@ -5,8 +5,10 @@
 
 #include "base/error.h"
 #include "exec/executor.h"
+#include "exec/process/input_context.h"
 #include "exec/process/sandbox.h"
 #include "exec/process/scratch_environment.h"
+#include "exec/process/scratch_props.h"
 
 struct scratch_options {
     char *const *command;    // as typed, with @@ in place
@@ -16,6 +18,7 @@ struct scratch_options {
     struct sandbox_options sandbox;
     const uint64_t *seed; // with `command`, it decides the directory's name; NULL for any name
     struct environment_options environment;
+    bool needs_file; // without @@ and -f, the input is named by a first argument of ours too
 };
 
 struct scratch {
@@ -24,10 +27,13 @@ struct scratch {
     char *directory;  // the target's working directory and $TMPDIR, in `root`
     char *input_path; // absolute; in `directory`, unless fixed by -f
     bool uses_stdin;  // neither @@ nor -f was given
+    bool names_stdin; // and so `arguments[1]` is ours
     char **arguments; // the target's argv, with @@ filled in
     char **environment;
     struct scratch_props *props; // stand-ins that keep relative paths in the arguments working
-    struct sandbox sandbox;      // what keeps the target in `directory`
+    struct scratch_props sidecars;
+    uint32_t context_changes; // a target that was started before the last must start again
+    struct sandbox sandbox;   // what keeps the target in `directory`
     int directory_fd;
     const char *input_name; // `input_path` as seen from `directory`
     bool input_is_fixed;    // by -f
@@ -43,6 +49,9 @@ void scratch_close(struct scratch *scratch);
 // Removes the directory and the -f file. Part of scratch_close; a warden calls it if we die.
 void scratch_remove(const struct scratch *scratch);
 
+// Renames the input file, in the arguments too, and puts the context's sidecars beside it.
+bool scratch_set_context(struct scratch *scratch, const struct input_context *context,
+                         struct error *error);
 // Gives the input file these contents.
 bool scratch_put_input(struct scratch *scratch, struct input input, struct error *error);
 

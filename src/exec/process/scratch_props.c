@@ -13,16 +13,13 @@
 #include "exec/process/scratch_tree.h"
 
 enum {
-    // Bytes. Covers what a target writes for the largest input, and is copied back in a
-    // millisecond.
-    COPY_LIMIT = 4 << 20,
     SCRIPT_LIMIT = 64 << 10, // bytes; a longer script is no mere wrapper
 };
 
 struct prop {
-    char *original;   // absolute
-    const char *name; // within `original`
-    uint8_t *bytes;   // of a copy; NULL for a link
+    char *original; // absolute
+    char *name;
+    uint8_t *bytes; // of a copy; NULL for a link
     size_t size;
     struct stat model;  // the original, whose mode and times a copy takes
     struct stat placed; // the prop as we left it
@@ -41,25 +38,30 @@ static bool climbs(const char *path)
     return strcmp(path, "..") == 0 || strncmp(path, "../", 3) == 0;
 }
 
+void props_add_as(struct scratch_props *props, const char *name, const char *original,
+                  bool may_copy)
+{
+    struct prop prop = {0};
+    if (props_include(props, name) || stat(original, &prop.model) != 0)
+        return;
+    prop.original = format_string("%s", original);
+    prop.name = format_string("%s", name);
+    struct error ignored; // what we cannot read is linked, and the target finds that out itself
+    if (may_copy && props_would_copy(&prop.model))
+        file_read(original, PROP_COPY_LIMIT, &prop.bytes, &prop.size, &ignored);
+    RESERVE(props->items, props->capacity, props->count + 1);
+    props->items[props->count++] = prop;
+}
+
 void props_add(struct scratch_props *props, const char *home, const char *path, bool may_copy)
 {
     path = skip_dots(path);
     int length = (int)strcspn(path, "/");
     if (!length || climbs(path) || strcmp(path, ".") == 0)
         return;
-
-    struct prop prop = {.original = format_string("%s/%.*s", home, length, path)};
-    prop.name = strrchr(prop.original, '/') + 1;
-    if (props_include(props, prop.name) || stat(prop.original, &prop.model) != 0) {
-        free(prop.original);
-        return;
-    }
-    struct error ignored; // what we cannot read is linked, and the target finds that out itself
-    if (may_copy && S_ISREG(prop.model.st_mode) && prop.model.st_size <= COPY_LIMIT)
-        file_read(prop.original, COPY_LIMIT, &prop.bytes, &prop.size, &ignored);
-
-    RESERVE(props->items, props->capacity, props->count + 1);
-    props->items[props->count++] = prop;
+    char *original = format_string("%s/%.*s", home, length, path);
+    props_add_as(props, strrchr(original, '/') + 1, original, may_copy);
+    free(original);
 }
 
 // Takes the words of shell code that name a file or start with "./". A folder's bare name is too
@@ -114,6 +116,7 @@ void props_close(struct scratch_props *props)
 {
     for (size_t i = 0; i < props->count; i++) {
         free(props->items[i].original);
+        free(props->items[i].name);
         free(props->items[i].bytes);
     }
     free(props->items);

@@ -4,8 +4,20 @@
 #pragma once
 
 #include <stddef.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
+
+enum {
+    // Bytes. Covers what a target writes for the largest input, and is copied back in a
+    // millisecond.
+    PROP_COPY_LIMIT = 4 << 20
+};
+
+static inline bool props_would_copy(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) && status->st_size <= PROP_COPY_LIMIT;
+}
 
 // A zeroed struct is an empty set.
 struct scratch_props {
@@ -17,6 +29,9 @@ struct scratch_props {
 // `home`, our working directory. The first prop of a name wins.
 void props_add(struct scratch_props *props, const char *home, const char *path, bool may_copy);
 
+// Likewise under any name, for the file at the absolute path `original`.
+void props_add_as(struct scratch_props *props, const char *name, const char *original,
+                  bool may_copy);
 // Adds props for the paths that `argument` may hold: all of it, or what follows "=", a one-letter
 // option or a leading "@"; and its words, or those of the script that it names. Returns the
 // argument to pass on, which the caller frees. It differs only for a path that starts with "../",

@@ -44,6 +44,7 @@ static bool start(struct hardware *self, struct error *error)
     engine->stop = self->executor.stop;
     if (!engine_start(engine, error))
         return false;
+    self->executor.start_us = engine->load_us;
     if (executor_must_stop(&self->executor))
         return true;
     if (!await_server(engine, error))
@@ -75,6 +76,7 @@ static bool run_worker(struct hardware *self, struct run *run, struct error *why
     struct engine *engine = &self->engine;
     uint64_t limit = self->executor.timeout_ms ? self->executor.timeout_ms * 1000UL : INT64_MAX;
     bool troubled = false, killed = false;
+    uint32_t grown_mb = 0;
     channel_answer_server(&engine->channel);
 
     for (engine->waited = 0; !killed || engine->waited < limit + SERVER_LIMIT_MICROS;) {
@@ -98,6 +100,10 @@ static bool run_worker(struct hardware *self, struct run *run, struct error *why
         }
         if (!killed && (troubled || executor_must_stop(&self->executor)))
             limit = engine->waited;
+        else if (!killed && engine->waited >= limit &&
+                 run_is_filling_memory(self->executor.timeout_ms,
+                                       engine->channel.shared->server.worker, &grown_mb))
+            engine->waited = 0;
         killed = engine->waited >= limit;
         if (killed)
             channel_kill_worker(&engine->channel);
@@ -157,6 +163,8 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
                       struct run *runs, struct error *error)
 {
     struct hardware *self = (struct hardware *)executor;
+    if (channel_is_outdated(&self->engine.channel) && !start(self, error))
+        return false;
     trace_edges_begin_batch(self->options.decoding);
     for (size_t i = 0; i < count; i++) {
         uint32_t tries = 0;

@@ -158,7 +158,7 @@ static void finish_run(struct soft_tracer *tracer, struct run *run)
 {
     // A new server is on its way to the snapshot, and the log is now its own.
     if (!tracer->past_snapshot) {
-        if (run->outcome != OUTCOME_LOST)
+        if (run->outcome != OUTCOME_LOST && run->crash != CRASH_MEMORY)
             *run = (struct run){OUTCOME_LOST, .why_lost = "the fork server died with the trace"};
         return;
     }

@@ -180,7 +180,8 @@ void trace_edges_decode_run(struct trace_edges *self, struct run_trace trace, st
     const char *flaw = decode(self, trace, &edges);
     self->unlucky &= run->outcome != OUTCOME_HANG; // each try would cost a time-out
     if (flaw && !endless) {
-        *run = (struct run){OUTCOME_LOST, .why_lost = flaw};
+        *run = (struct run){OUTCOME_LOST, run->outcome == OUTCOME_CRASH ? run->code : 0,
+                            .why_lost = flaw};
         return;
     }
     RESERVE(self->hits, self->hit_capacity, self->hit_count + edges.count + 1);

@@ -44,7 +44,8 @@ static void watch(struct part *self, const struct verdict *verdict)
 {
     struct frontier *frontier = (struct frontier *)self;
     bool sampled = frontier->runs++ % RUNS_PER_SAMPLE == 0;
-    if (!sampled && !verdict->entry)
+    bool is_deputy = verdict->entry && verdict->entry->speed == SPEED_USUAL;
+    if (!sampled && !is_deputy)
         return;
     struct random random = {scramble(frontier->runs)};
     struct edge_set edges = verdict->run->edges;
@@ -52,7 +53,7 @@ static void watch(struct part *self, const struct verdict *verdict)
         RESERVE(frontier->leads, frontier->capacity, (size_t)edges.hits[i].id + 1);
         struct lead *lead = &frontier->leads[edges.hits[i].id];
         lead->exposure += sampled ? RUNS_PER_SAMPLE : 0;
-        if (verdict->entry && random_one_in(&random, ++lead->entries))
+        if (is_deputy && random_one_in(&random, ++lead->entries))
             lead->deputy = verdict->entry->id;
     }
 }
@@ -82,7 +83,7 @@ static uint32_t draw_edge(const struct frontier *frontier, size_t count, struct 
 static struct entry *stray(const struct corpus *corpus, struct random *random)
 {
     for (size_t id = corpus->count; corpus->stats->pending_total > 0 && id-- > 0;)
-        if (corpus->entries[id]->rounds == 0)
+        if (corpus->entries[id]->rounds == 0 && corpus->entries[id]->speed == SPEED_USUAL)
             return corpus->entries[id];
     return corpus->entries[random_below(random, (uint32_t)corpus->count)];
 }

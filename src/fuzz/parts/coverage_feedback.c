@@ -11,7 +11,10 @@ static void keep(struct feedback *self, struct corpus *corpus, struct entry *ent
                  const struct run *run)
 {
     (void)self;
-    entry->new_edges = novelty_merge(&corpus->coverage, run->edges);
+    // A costly entry must not keep out a cheap way to its edges.
+    entry->new_edges = entry->speed == SPEED_COSTLY
+                           ? novelty_merge_edges(&corpus->coverage, run->edges)
+                           : novelty_merge(&corpus->coverage, run->edges);
 }
 
 struct feedback *coverage_feedback(void)

@@ -1,5 +1,6 @@
 // Input-to-state replacement, as in RedQueen and AFL++'s CmpLog: where a program compares bytes of
 // its input with a value, writes that value there.
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
@@ -25,7 +26,8 @@ struct solve_stage {
     struct lexicon *lexicon;
     struct goals goals;
     struct workbench bench;
-    struct truzz_ranking unscouted;
+    struct truzz_ranking *unscouted; // by context
+    size_t contexts;
     size_t enlisted; // entries
 };
 
@@ -51,6 +53,12 @@ static bool solve_entry(struct solve_stage *solver, struct round *round, bool on
     return ok;
 }
 
+static struct truzz_ranking *unscouted_in(struct solve_stage *solver, uint32_t context)
+{
+    RESERVE(solver->unscouted, solver->contexts, (size_t)context + 1);
+    return &solver->unscouted[context];
+}
+
 // Cheap entries go first, and may take the comparisons of slow ones off their hands.
 static void enlist(struct solve_stage *solver, const struct corpus *corpus)
 {
@@ -58,7 +66,8 @@ static void enlist(struct solve_stage *solver, const struct corpus *corpus)
         const struct entry *entry = corpus->entries[solver->enlisted];
         uint64_t worth = ((uint64_t)entry->new_edges * WORTH_SCALE + entry->cost - 1) / entry->cost;
         struct truzz_ranked ranked = {entry->id, (uint32_t)MIN(worth, UINT32_MAX), entry->id};
-        if (!entry->from_twin && !truzz_ranking_put(&solver->unscouted, ranked))
+        if (!entry->from_twin && entry->speed == SPEED_USUAL &&
+            !truzz_ranking_put(unscouted_in(solver, entry->context), ranked))
             out_of_memory();
     }
 }
@@ -77,7 +86,7 @@ static bool scout(struct solve_stage *solver, struct round *round, struct error 
     for (enlist(solver, round->corpus);
          ok && purse_has_credit(&solver->scouting, round) &&
          yield_since(round, mark).effort < length && !round_is_over(&visit) &&
-         truzz_ranking_take(&solver->unscouted, &top);
+         truzz_ranking_take(unscouted_in(solver, runner->context), &top);
          enlist(solver, round->corpus)) {
         visit.entry = round->corpus->entries[top.seed];
         round_set_deadline(&visit);
@@ -93,6 +102,8 @@ static bool solve(struct stage *self, struct round *round, struct error *error)
 {
     struct solve_stage *solver = (struct solve_stage *)self;
     lexicon_read(solver->lexicon, round->runner->setup.modules, round->random);
+    if (round->entry->speed != SPEED_USUAL) // its turn has been paid for
+        return solve_entry(solver, round, false, error);
     if (purse_has_credit(&solver->retries, round) && !solve_entry(solver, round, false, error))
         return false;
     return scout(solver, round, error);
@@ -103,7 +114,9 @@ static void close_stage(struct part *self)
     struct solve_stage *solver = (struct solve_stage *)self;
     agenda_close(&solver->agenda);
     lexicon_close(solver->lexicon);
-    truzz_ranking_close(&solver->unscouted);
+    for (size_t i = 0; i < solver->contexts; i++)
+        truzz_ranking_close(&solver->unscouted[i]);
+    free(solver->unscouted);
 }
 
 struct stage *solve_stage(struct lexicon *lexicon)

@@ -10,6 +10,27 @@ int LLVMFuzzerTestOneInput(const unsigned char *data, size_t size)
     return parse(data, size);
 }
 
+#elif defined(STOPPING_DRIVER)
+
+// Behaves as the driver for libFuzzer harnesses has since AFL++ 4.05c.
+__AFL_FUZZ_INIT();
+
+int main(int argc, char **argv)
+{
+    unsigned char data[64];
+    if (argc > 1) {
+        ssize_t size = read(open(argv[1], O_RDONLY), data, sizeof data);
+        parse(data, size < 0 ? 0 : (size_t)size);
+        return puts("Execution successful.") < 0;
+    }
+    __AFL_INIT();
+    if (!getenv("__AFL_SHM_ID"))
+        raise(SIGSTOP);
+    while (__AFL_LOOP(1000))
+        parse(__AFL_FUZZ_TESTCASE_BUF, (size_t)__AFL_FUZZ_TESTCASE_LEN);
+    return 0;
+}
+
 #elif defined(PERSISTENT)
 
 __AFL_FUZZ_INIT();

@@ -1,0 +1,18 @@
+#include "base/path.h"
+
+#include <string.h>
+
+enum {
+    EXTENSION_MAX_LENGTH = 12 // characters; what follows a dot and is longer names no format
+};
+
+const char *path_extension(const char *path)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789+_";
+    const char *name = basename(path), *dot = strrchr(name, '.');
+    if (!dot || dot == name)
+        return "";
+    size_t length = strspn(dot + 1, allowed);
+    return dot[1 + length] == '\0' && length <= EXTENSION_MAX_LENGTH ? dot + 1 : "";
+}
