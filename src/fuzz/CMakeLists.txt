@@ -1,3 +1,5 @@
+pkg_check_modules(gzip REQUIRED IMPORTED_TARGET zlib)
+
 truzz_module(fuzz
     USES truzz_base truzz_cfg truzz_coverage truzz_target truzz_neural truzz_truzz
-         PkgConfig::xxhash m)
+         PkgConfig::xxhash PkgConfig::gzip m)

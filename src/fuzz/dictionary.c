@@ -3,10 +3,12 @@
 #include <ctype.h>
 #include <dirent.h>
 #include <errno.h>
+#include <fnmatch.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <zlib.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -14,6 +16,7 @@
 enum {
     DICTIONARY_MAX_SIZE = 16 << 20, // bytes; far above real ones, and refuses a wrong file quickly
     MAX_COMPLAINTS = 20,            // bad lines named per file, in case it is no dictionary at all
+    MAX_TOKENS = 1 << 20,           // in all, which take 130 MB; a small gzip file can hold more
 };
 
 // What is left of a line.
@@ -55,9 +58,12 @@ static unsigned long take_number(struct span *span)
 
 static bool take_escape(struct span *span, uint8_t *byte)
 {
-    if (take(span, '\\') || take(span, '"')) {
-        *byte = span->at[-1];
-        return true;
+    static const char letters[] = "\\\"rnt", meanings[] = "\\\"\r\n\t";
+    for (size_t i = 0; letters[i]; i++) {
+        if (take(span, (uint8_t)letters[i])) {
+            *byte = (uint8_t)meanings[i];
+            return true;
+        }
     }
     if (!take(span, 'x') || span->end - span->at < 2 || !isxdigit(span->at[0]) ||
         !isxdigit(span->at[1]))
@@ -68,7 +74,31 @@ static bool take_escape(struct span *span, uint8_t *byte)
     return true;
 }
 
-// Parses `label@LEVEL[N] = "token"`. Returns what is wrong with it, or NULL.
+// Cuts what follows an opening quote down to the token. AFL++'s own dictionaries have bare quotes
+// within tokens, so a quote closes one only if the line ends there or a comment follows.
+static const char *cut_token(struct span *line)
+{
+    for (const uint8_t *at = line->at; at < line->end; at++) {
+        if (*at == '\\' && at + 1 < line->end) {
+            at++;
+            continue;
+        }
+        if (*at != '"')
+            continue;
+        struct span rest = {at + 1, line->end};
+        skip(&rest, isspace);
+        if (rest.at < rest.end && (at == line->at || *rest.at != '#'))
+            continue;
+        if (rest.end - rest.at > 1 && rest.at == at + 1 && !isspace(at[2]) && rest.end[-1] == '"')
+            return "\"# may or may not start a comment; write \\\"# in a token, or put a space "
+                   "before a comment";
+        line->end = at;
+        return NULL;
+    }
+    return "expected a closing quote, and after it nothing but a # comment";
+}
+
+// Parses `label@LEVEL[N] = "token" # comment`. Returns what is wrong with it, or NULL.
 static const char *parse_line(struct span line, struct token *token, unsigned long *level)
 {
     skip(&line, is_label);
@@ -78,13 +108,16 @@ static const char *parse_line(struct span line, struct token *token, unsigned lo
         take(&line, ']');
     }
     skip(&line, is_separator);
-    if (!take(&line, '"') || line.at == line.end || *--line.end != '"')
-        return "expected \"token\" or name=\"token\", and nothing after it";
+    if (!take(&line, '"'))
+        return "expected \"token\" or name=\"token\", in plain double quotes";
+    const char *fault = cut_token(&line);
+    if (fault)
+        return fault;
 
     while (line.at < line.end) {
         uint8_t byte = *line.at++;
         if (byte == '\\' && !take_escape(&line, &byte))
-            return "the only escapes are \\\\, \\\" and \\xNN";
+            return "the only escapes are \\\\, \\\", \\r, \\n, \\t and \\xNN";
         if (token->size == TOKEN_MAX_SIZE)
             return "the token is longer than 128 bytes";
         token->bytes[token->size++] = byte;
@@ -92,7 +125,8 @@ static const char *parse_line(struct span line, struct token *token, unsigned lo
     return token->size ? NULL : "the token is empty";
 }
 
-// Takes the next line, without the space around it.
+// Takes the next line, without the space around it. Files that were joined have several byte
+// order marks.
 static struct span take_line(struct span *text)
 {
     struct span line = {text->at, text->at};
@@ -100,6 +134,8 @@ static struct span take_line(struct span *text)
         line.end++;
     bool is_crlf = text->end - line.end >= 2 && memcmp(line.end, "\r\n", 2) == 0;
     text->at = line.end + (line.end < text->end) + is_crlf;
+    if (line.end - line.at >= 3 && memcmp(line.at, "\xef\xbb\xbf", 3) == 0)
+        line.at += 3;
     skip(&line, isspace);
     while (line.at < line.end && isspace(line.end[-1]))
         line.end--;
@@ -116,11 +152,8 @@ void dictionary_parse(struct dictionary *dictionary, const char *name, const uin
                       size_t size, unsigned long level, const struct log *log)
 {
     struct span rest = {text, text + size};
-    if (size >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0)
-        rest.at += 3;
-
     size_t bad_lines = 0;
-    for (size_t number = 1; rest.at < rest.end; number++) {
+    for (size_t number = 1; rest.at < rest.end && dictionary->count <= MAX_TOKENS; number++) {
         struct span line = take_line(&rest);
         if (line.at == line.end || *line.at == '#')
             continue;
@@ -136,30 +169,55 @@ void dictionary_parse(struct dictionary *dictionary, const char *name, const uin
         log_note(log, "skipping %zu more bad lines of %s", bad_lines - MAX_COMPLAINTS, name);
 }
 
+// As file_read, for a file that may be compressed. It stops just past the limit.
+static bool read_unpacked(const char *path, unsigned limit, uint8_t **data, size_t *size,
+                          struct error *error)
+{
+    *data = NULL;
+    gzFile file = gzopen(path, "rbe");
+    if (!file)
+        return fail(error, "cannot read %s: %s", path, strerror(errno));
+    *data = allocate((size_t)limit + 1, 1);
+    int got = gzread(file, *data, limit + 1), code;
+    const char *cause = gzerror(file, &code); // it starts with the path
+    bool ok = code == Z_OK || fail(error, "cannot read %s", cause);
+    gzclose(file);
+    *size = got > 0 ? (size_t)got : 0;
+    return ok &&
+           (*size <= limit || fail(error, "%s holds more than the limit of %u bytes", path, limit));
+}
+
+static bool is_wide_text(const uint8_t *text, size_t size)
+{
+    return size >= 2 && (!text[0] || !text[1] || memcmp(text, "\xff\xfe", 2) == 0 ||
+                         memcmp(text, "\xfe\xff", 2) == 0);
+}
+
 static bool load_file(struct dictionary *dictionary, const char *path, unsigned long level,
                       const struct log *log, struct error *error)
 {
     uint8_t *text;
     size_t size;
-    if (!file_read(path, DICTIONARY_MAX_SIZE, &text, &size, error)) {
-        struct error cause = *error;
-        return fail(error, "%s; give -x a dictionary file or a folder of tokens", cause.message);
-    }
-    dictionary_parse(dictionary, path, text, size, level, log);
+    bool ok = read_unpacked(path, DICTIONARY_MAX_SIZE, &text, &size, error);
+    if (!ok)
+        error_set(error, "%s; give -x a dictionary file or a folder of tokens", error->message);
+    else if (is_wide_text(text, size))
+        ok = fail(error, "%s is UTF-16, UTF-32 or no text at all; save it as UTF-8", path);
+    else
+        dictionary_parse(dictionary, path, text, size, level, log);
     free(text);
-    return true;
+    return ok && (dictionary->count <= MAX_TOKENS ||
+                  fail(error, "%s takes the tokens past %d; give -x fewer", path, MAX_TOKENS));
 }
 
-static void load_raw_token(struct dictionary *dictionary, const char *path, const struct log *log)
+// The name decides whether it is compressed, because gzip's magic number is a likely token.
+static void load_token(struct dictionary *dictionary, const char *path, const struct log *log)
 {
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return;
-
     uint8_t *data;
     size_t size;
     struct error error;
-    if (!file_read(path, TOKEN_MAX_SIZE, &data, &size, &error)) {
+    if (fnmatch("*.gz", path, 0) == 0 ? !read_unpacked(path, TOKEN_MAX_SIZE, &data, &size, &error)
+                                      : !file_read(path, TOKEN_MAX_SIZE, &data, &size, &error)) {
         log_note(log, "skipping a token: %s", error.message);
     } else if (size == 0) {
         log_note(log, "skipping a token: %s is empty", path);
@@ -171,22 +229,38 @@ static void load_raw_token(struct dictionary *dictionary, const char *path, cons
     free(data);
 }
 
-// In the order of the names, so that a campaign repeats on any file system.
-static bool load_folder(struct dictionary *dictionary, const char *path, const struct log *log,
-                        struct error *error)
+static bool names_dictionary(const char *path)
+{
+    return fnmatch("*.dict?(.gz)", path, FNM_EXTMATCH) == 0;
+}
+
+// In the order of the names, so that a campaign repeats on any file system. `level` is NULL if none
+// was given.
+static bool load_folder(struct dictionary *dictionary, const char *path, const unsigned long *level,
+                        const struct log *log, struct error *error)
 {
     struct dirent **names;
     int count = scandir(path, &names, NULL, alphasort);
     if (count < 0)
         return fail(error, "cannot list %s: %s; check the path after -x", path, strerror(errno));
+    bool ok = !level;
+    for (int i = 0; i < count; i++)
+        ok |= names_dictionary(names[i]->d_name);
+    if (!ok)
+        error_set(error, "%s is a folder, whose tokens have no levels; drop the @LEVEL", path);
     for (int i = 0; i < count; i++) {
         char *file = format_string("%s/%s", path, names[i]->d_name);
-        load_raw_token(dictionary, file, log);
+        struct stat status;
+        bool takes = ok && (stat(file, &status) != 0 || S_ISREG(status.st_mode));
+        if (takes && names_dictionary(file))
+            ok = load_file(dictionary, file, level ? *level : 0, log, error);
+        else if (takes)
+            load_token(dictionary, file, log);
         free(file);
         free(names[i]);
     }
     free(names);
-    return true;
+    return ok;
 }
 
 // Cuts a trailing @LEVEL off `path`, unless a file really has that name.
@@ -213,10 +287,8 @@ bool dictionary_load(struct dictionary *dictionary, const char *argument, const 
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISDIR(status.st_mode))
         ok = load_file(dictionary, path, level, log, error);
-    else if (has_level)
-        ok = fail(error, "%s is a folder, whose tokens have no levels; drop the @LEVEL", path);
     else
-        ok = load_folder(dictionary, path, log, error);
+        ok = load_folder(dictionary, path, has_level ? &level : NULL, log, error);
 
     if (ok && dictionary->count == before)
         ok = fail(error,

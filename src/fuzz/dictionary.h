@@ -24,8 +24,10 @@ struct dictionary {
 
 void dictionary_add(struct dictionary *dictionary, const struct token *token);
 
-// Adds the tokens of `-x FILE`, `-x FILE@LEVEL` or `-x FOLDER`. A bad line or file is named in the
-// log and skipped. A path that cannot be read, or that holds no token, is an error.
+// Adds the tokens of `-x FILE`, `-x FILE@LEVEL` or `-x FOLDER`. A file may be compressed with gzip.
+// In a folder, *.dict and *.dict.gz are dictionaries, and any other file is one token. A bad line
+// or token is named in the log and skipped. A path that cannot be read, or that holds no token, is
+// an error.
 bool dictionary_load(struct dictionary *dictionary, const char *argument, const struct log *log,
                      struct error *error);
 
