@@ -79,3 +79,64 @@ bool file_replace(const char *path, const void *data, size_t size, struct error 
     free(draft);
     return ok;
 }
+
+// These give an errno, or 0.
+static int write_and_close(int fd, const void *data, size_t size)
+{
+    int cause = file_write_all(fd, data, size) ? 0 : errno;
+    return close(fd) == 0 || cause ? cause : errno;
+}
+
+static int write_in_place(const char *path, const void *data, size_t size, bool is_new)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, DEFFILEMODE);
+    if (fd < 0)
+        return errno;
+    int cause = write_and_close(fd, data, size);
+    if (cause && (is_new ? unlink(path) : truncate(path, 0)) != 0)
+        errno = cause; // a device has nothing to take back
+    return cause;
+}
+
+bool file_publish(const char *path, const void *data, size_t size, struct error *error)
+{
+    struct stat old;
+    bool is_new = lstat(path, &old) != 0;
+    bool is_replaceable = !is_new && S_ISREG(old.st_mode) && old.st_nlink == 1 &&
+                          old.st_uid == geteuid() && access(path, W_OK) == 0;
+    char *draft = format_string("%s.XXXXXX", path);
+    int fd = is_replaceable ? mkostemp(draft, O_CLOEXEC) : -1, cause;
+    if (fd < 0) {
+        cause = write_in_place(path, data, size, is_new);
+    } else {
+        fchmod(fd, old.st_mode & ACCESSPERMS);
+        cause = write_and_close(fd, data, size);
+        if (!cause && rename(draft, path) != 0) // it may be a mount point
+            cause = write_in_place(path, data, size, false);
+        unlink(draft);
+    }
+    free(draft);
+    return !cause || fail(error, "cannot write %s: %s; check the folder and its free space", path,
+                          strerror(cause));
+}
+
+char *file_anchor(const char *path, const char *home)
+{
+    return *path == '/' ? format_string("%s", path) : format_string("%s/%s", home, path);
+}
+
+char *file_find_program(const char *name, const char *folders, const char *home)
+{
+    while (folders) {
+        int length = (int)strcspn(folders, ":");
+        char *entry = format_string("%.*s/%s", length ? length : 1, length ? folders : ".", name);
+        char *path = file_anchor(entry, home);
+        free(entry);
+        struct stat status;
+        if (stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0)
+            return path;
+        free(path);
+        folders = folders[length] ? folders + length + 1 : NULL;
+    }
+    return NULL;
+}

@@ -17,3 +17,14 @@ bool file_write_all(int fd, const void *data, size_t size);
 
 // Gives `path` these contents and mode 0600. A reader sees the old file or the new one.
 bool file_replace(const char *path, const void *data, size_t size, struct error *error);
+
+// Writes a file that the user has named, which may be a link, a pipe or a device. A failure leaves
+// no part of the data in a file, and an earlier file whole wherever it could have been replaced.
+bool file_publish(const char *path, const void *data, size_t size, struct error *error);
+
+// The first executable file of that name in a list such as PATH, which may be NULL; or NULL. A
+// relative folder starts at `home`. The caller frees it.
+char *file_find_program(const char *name, const char *folders, const char *home);
+
+// `path`, starting at `home` if it is relative. The caller frees it.
+char *file_anchor(const char *path, const char *home);

@@ -1,8 +1,10 @@
 #include <criterion/criterion.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -53,4 +55,23 @@ Test(file, failures_name_the_cause)
     int full = open("/dev/full", O_WRONLY);
     cr_expect(!file_write_all(full, "x", 1) && errno == ENOSPC);
     close(full);
+}
+
+// A limit on the size of files stands in for a full disk.
+Test(file, publishes_all_or_nothing)
+{
+    struct error error;
+    struct rlimit usual;
+    put_file("old", "old");
+    signal(SIGXFSZ, SIG_IGN);
+    getrlimit(RLIMIT_FSIZE, &usual);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, usual.rlim_max});
+    bool wrote =
+        file_publish("new", "too long", 8, &error) || file_publish("old", "too long", 8, &error);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    cr_assert_not(wrote);
+    expect_mention(error.message, strerror(EFBIG));
+    shell("test \"$(ls)\" = old && test $(cat old) = old && ln -s old link");
+    cr_assert(file_publish("link", "new", 3, &error));
+    shell("test -L link && test $(cat old) = new");
 }

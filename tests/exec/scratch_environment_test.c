@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/variables.h"
 #include "exec/process/scratch_environment.h"
 #include "playground.h"
 
@@ -45,12 +46,42 @@ Test(environment, is_ours_moved_to_the_directory)
 Test(environment, defaults_yield_to_the_user)
 {
     expect_variable("LD_BIND_NOW", "1");
-    expect_variable("LSAN_OPTIONS",
-                    "exitcode=23:fast_unwind_on_malloc=0:symbolize=0:print_suppressions=0");
     setenv("LD_BIND_LAZY", "1", 1);
-    setenv("ASAN_OPTIONS", "mine", 1);
     expect_variable("LD_BIND_NOW", NULL);
-    expect_variable("ASAN_OPTIONS", "mine");
+}
+
+// The value that a sanitizer takes, which is the last; or 0 for none.
+static char sanitizer_option(const char *name, const char *option)
+{
+    struct error error;
+    char **environment =
+        environment_open(&(struct environment_options){0}, "/home", "/work", &error);
+    char value = 0;
+    for (const char *at = variable_value(environment, name); (at = strstr(at, option));)
+        value = *(at += strlen(option));
+    environment_close(environment);
+    return value;
+}
+
+Test(environment, the_users_sanitizer_options_join_ours)
+{
+    setenv("ASAN_OPTIONS", "detect_leaks=1 allocator_may_return_null=0", 1);
+    setenv("AFL_TARGET_ENV", "MSAN_OPTIONS=abort_on_error=0", 1);
+    cr_expect_eq(sanitizer_option("ASAN_OPTIONS", "abort_on_error="), '1');
+    cr_expect_eq(sanitizer_option("ASAN_OPTIONS", "detect_leaks="), '1');
+    cr_expect_eq(sanitizer_option("ASAN_OPTIONS", "allocator_may_return_null="), '0');
+    cr_expect_eq(sanitizer_option("UBSAN_OPTIONS", "allocator_may_return_null="), 0);
+    cr_expect_eq(sanitizer_option("MSAN_OPTIONS", "abort_on_error="), '1');
+    cr_expect_eq(sanitizer_option("TSAN_OPTIONS", "halt_on_error="), '1');
+}
+
+Test(environment, has_only_the_secrets_that_are_given)
+{
+    setenv("A_TOKEN", "made-up", 1);
+    setenv("B_TOKEN", "made-up", 1);
+    setenv("AFL_TARGET_ENV", "B_TOKEN=given", 1);
+    expect_variable("A_TOKEN", NULL);
+    expect_variable("B_TOKEN", "given");
 }
 
 Test(environment, the_loaders_lists_become_absolute)

@@ -1,122 +1,77 @@
 #include "exec/process/scratch_environment.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/memory.h"
+#include "base/secret.h"
+#include "base/shell.h"
+#include "base/variables.h"
+
+// Without it a finding is an exit with status 1, so no choice of the user's overrides it.
+#define MUST_ABORT "abort_on_error=1"
 
 // A finding ends in a signal, at once, and no time goes into a report that nobody reads.
 #define SANITIZER_OPTIONS                                                                          \
-    "abort_on_error=1:symbolize=0:malloc_context_size=0:allocator_may_return_null=1:"              \
-    "handle_segv=0:handle_sigbus=0:handle_abort=0:handle_sigfpe=0:handle_sigill=0"
+    MUST_ABORT ":symbolize=0:malloc_context_size=0:allocator_may_return_null=1:"                   \
+               "handle_segv=0:handle_sigbus=0:handle_abort=0:handle_sigfpe=0:handle_sigill=0"
 
 static const struct {
-    const char *name, *value;
-} sanitizer_defaults[] = {
-    {"ASAN_OPTIONS", SANITIZER_OPTIONS ":detect_leaks=0:detect_odr_violation=0"},
-    {"UBSAN_OPTIONS", SANITIZER_OPTIONS ":halt_on_error=1"},
-    {"MSAN_OPTIONS", SANITIZER_OPTIONS ":exit_code=86:msan_track_origins=0"},
-    {"LSAN_OPTIONS", "exitcode=23:fast_unwind_on_malloc=0:symbolize=0:print_suppressions=0"},
+    const char *name, *common, *own;
+} sanitizers[] = {
+    {"ASAN_OPTIONS", SANITIZER_OPTIONS, "detect_leaks=0:detect_odr_violation=0"},
+    {"UBSAN_OPTIONS", SANITIZER_OPTIONS, "halt_on_error=1"},
+    {"MSAN_OPTIONS", SANITIZER_OPTIONS, "exit_code=86:msan_track_origins=0"},
+    {"TSAN_OPTIONS", SANITIZER_OPTIONS, "halt_on_error=1"},
+    {"LSAN_OPTIONS", "symbolize=0", "exitcode=23:fast_unwind_on_malloc=0:print_suppressions=0"},
 };
 
-struct variables {
-    char **items; // NAME=VALUE, then NULL
-    size_t count, capacity;
-};
-
-// The slot of the variable that `text` starts by naming, or the empty one at the end.
-static char **slot_of(struct variables *variables, const char *text)
+// `option` is NAME=VALUE, of which only the name counts.
+static bool sets_option(const char *options, const char *option)
 {
-    RESERVE(variables->items, variables->capacity, variables->count + 2);
-    size_t length = strcspn(text, "=");
-    char **slot = variables->items;
-    while (*slot && (strncmp(*slot, text, length) != 0 || (*slot)[length] != '='))
-        slot++;
-    return slot;
+    size_t length = strcspn(option, "=") + 1;
+    for (const char *at = options; at && *at; at++)
+        if ((at == options || strchr(":, \t\r\n", at[-1])) && strncmp(at, option, length) == 0)
+            return true;
+    return false;
 }
 
-static const char *get(struct variables *variables, const char *name)
+static bool user_sets(const struct variables *users, const char *option)
 {
-    const char *assignment = *slot_of(variables, name);
-    return assignment ? assignment + strlen(name) + 1 : NULL;
+    for (size_t i = 0; i < COUNT_OF(sanitizers); i++)
+        if (sets_option(variable_value(users->items, sanitizers[i].name), option))
+            return true;
+    return false;
 }
 
-// Takes over `assignment`.
-static void put(struct variables *variables, char *assignment)
+// The last mention of an option wins. One run-time reads several of these variables in turn, so a
+// common option that the user has set in any of them is left out of our part of all.
+static char *merge_options(const struct variables *users, size_t index)
 {
-    char **slot = slot_of(variables, assignment);
-    variables->count += !*slot;
-    free(*slot);
-    *slot = assignment;
+    const char *theirs = variable_value(users->items, sanitizers[index].name);
+    struct draft merged;
+    FILE *out = draft_open(&merged);
+    char *rest = strdupa(sanitizers[index].common);
+    for (const char *option; (option = strsep(&rest, ":"));)
+        if (strcmp(option, MUST_ABORT) == 0 || !user_sets(users, option))
+            fprintf(out, "%s:", option);
+    fputs(sanitizers[index].own, out);
+    if (theirs && *theirs)
+        fprintf(out, ":%s%s", theirs, sets_option(theirs, MUST_ABORT) ? ":" MUST_ABORT : "");
+    return draft_finish(&merged);
 }
 
-static void set(struct variables *variables, const char *name, const char *value)
+static void add_sanitizer_options(struct variables *variables)
 {
-    put(variables, format_string("%s=%s", name, value));
-}
-
-// Copies a word without its quotes and moves `*text` past it. NULL if a quote stays open.
-static char *take_word(const char **text)
-{
-    char *word = allocate(strlen(*text) + 1, 1), *end = word, quote = 0;
-    for (; **text && (quote || !isspace((unsigned char)**text)); ++*text) {
-        if (**text == quote)
-            quote = 0;
-        else if (!quote && (**text == '"' || **text == '\''))
-            quote = **text;
-        else
-            *end++ = **text;
+    char *merged[COUNT_OF(sanitizers)];
+    for (size_t i = 0; i < COUNT_OF(sanitizers); i++)
+        merged[i] = merge_options(variables, i);
+    for (size_t i = 0; i < COUNT_OF(sanitizers); i++) {
+        variables_set(variables, sanitizers[i].name, merged[i]);
+        free(merged[i]);
     }
-    if (!quote)
-        return word;
-    free(word);
-    return NULL;
-}
-
-static bool put_assignments(struct variables *variables, const char *text, struct error *error)
-{
-    while (*text) {
-        if (isspace((unsigned char)*text)) {
-            text++;
-            continue;
-        }
-        const char *start = text;
-        char *word = take_word(&text);
-        if (!word || word[0] == '=' || !strchr(word, '=')) {
-            free(word);
-            return fail(error,
-                        "AFL_TARGET_ENV is malformed at `%s`; write NAME=VALUE NAME='A VALUE'",
-                        start);
-        }
-        put(variables, word);
-    }
-    return true;
-}
-
-// Makes the relative entries of one of the loader's lists absolute. An entry without a slash is a
-// path in a list of directories (even an empty one is), but a name to search for in one of files.
-static void anchor(struct variables *variables, const char *name, bool lists_files,
-                   const char *home)
-{
-    const char *entry = get(variables, name);
-    if (!entry || !*entry)
-        return;
-
-    char *assignment = format_string("%s=", name);
-    for (bool more = true; more;) {
-        size_t length = strcspn(entry, lists_files ? ": " : ":;");
-        bool relative =
-            entry[0] != '/' && entry[0] != '$' && (!lists_files || memchr(entry, '/', length));
-        more = entry[length];
-        char *longer = format_string("%s%s%s%.*s", assignment, relative ? home : "",
-                                     relative ? "/" : "", (int)length + more, entry);
-        free(assignment);
-        assignment = longer;
-        entry += length + more;
-    }
-    put(variables, assignment);
 }
 
 char **environment_open(const struct environment_options *options, const char *home,
@@ -124,34 +79,28 @@ char **environment_open(const struct environment_options *options, const char *h
 {
     struct variables variables = {0};
     for (char **ours = environ; ours && *ours; ours++)
-        put(&variables, format_string("%s", *ours));
-    set(&variables, "TMPDIR", directory);
-    set(&variables, "PWD", directory);
+        if (!variable_is_secret(*ours))
+            variables_put(&variables, *ours);
+    variables_set(&variables, "TMPDIR", directory);
+    variables_set(&variables, "PWD", directory);
     // Go then ends a panic or a fatal error by SIGABRT, rather than with a status that is common.
     if (!options->keeps_go_status)
-        set(&variables, "GOTRACEBACK", "crash");
+        variables_set(&variables, "GOTRACEBACK", "crash");
 
-    const char *preload = getenv("AFL_PRELOAD"), *assignments = getenv("AFL_TARGET_ENV");
-    if (preload && *preload)
-        set(&variables, "LD_PRELOAD", preload);
-    if (assignments && !put_assignments(&variables, assignments, error)) {
-        environment_close(variables.items);
+    if (!variables_put_afl(&variables, getenv("AFL_PRELOAD"), getenv("AFL_TARGET_ENV"), error)) {
+        variables_close(&variables);
         return NULL;
     }
+    variables_put_all(&variables, options->assignments);
 
-    if (!get(&variables, "LD_BIND_LAZY"))
-        set(&variables, "LD_BIND_NOW", "1");
-    for (size_t i = 0; i < COUNT_OF(sanitizer_defaults); i++)
-        if (!get(&variables, sanitizer_defaults[i].name))
-            set(&variables, sanitizer_defaults[i].name, sanitizer_defaults[i].value);
-    anchor(&variables, "LD_LIBRARY_PATH", false, home);
-    anchor(&variables, "LD_PRELOAD", true, home);
+    if (!variable_value(variables.items, "LD_BIND_LAZY"))
+        variables_set(&variables, "LD_BIND_NOW", "1");
+    add_sanitizer_options(&variables);
+    variables_anchor(&variables, home);
     return variables.items;
 }
 
 void environment_close(char **environment)
 {
-    for (char **variable = environment; variable && *variable; variable++)
-        free(*variable);
-    free(environment);
+    words_free(environment);
 }

@@ -1,4 +1,5 @@
-// The target's environment: ours, with what AFL++ would add, made to work from another directory.
+// The target's environment: ours without its secrets, with what AFL++ would add, made to work from
+// another directory.
 #pragma once
 
 #include "base/error.h"
@@ -6,6 +7,9 @@
 // A zeroed struct suits a campaign.
 struct environment_options {
     bool keeps_go_status; // a Go program that panics exits with 2, as it does from a shell
+    // What a replay gives the target over all else, and its reproduce line shows: NAME=VALUE up to
+    // a NULL; or NULL.
+    char *const *assignments;
 };
 
 // A NULL-terminated list for a target that works in `directory` while we work in `home`.
