@@ -1,7 +1,5 @@
 // truzz-pt: picks the command, parses its options, runs it and ends as it says.
-#include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -9,7 +7,9 @@
 
 #include "cli/command.h"
 #include "cli/manual.h"
+#include "cli/standard_output.h"
 #include "cli/stop.h"
+#include "cli/variable_notes.h"
 
 enum {
     EXIT_USAGE = 2
@@ -79,16 +79,6 @@ static bool understand(struct options *options, const struct command *command, b
     return !command->check || command->check(options, error);
 }
 
-// Results that did not reach stdout are a failure, unless the reader has left, as `head` does.
-static bool flush_results(struct error *error)
-{
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return true;
-    error_set(error, "cannot write the results: %s", strerror(errno));
-    struct pollfd reader = {.fd = STDOUT_FILENO};
-    return poll(&reader, 1, 0) == 1 && reader.revents & POLLERR;
-}
-
 // Keeps a file that we open later from becoming stdout or stderr, if those were closed.
 static void occupy_standard_descriptors(void)
 {
@@ -105,6 +95,8 @@ int main(int argc, char **argv)
     if (argc < 1)
         return EXIT_USAGE;
     occupy_standard_descriptors();
+    struct standard_output output;
+    standard_output_open(&output);
 
     const struct command *named = find_command(argv[1]);
     const struct command *command = named ? named : commands[0];
@@ -126,15 +118,21 @@ int main(int argc, char **argv)
         manual_print((enum manual_kind)options.generate.value, commands, stdout);
     } else {
         stop_listen();
+        if (command->groups & OPTIONS_TARGET)
+            variable_notes_log(&log);
         ok = command->run(&options, &ending, &error);
     }
     secrets_close(&options.cluster.secrets);
     options_close(&options);
 
-    if (!ok || !flush_results(&error)) {
+    struct error unwritten;
+    bool written = standard_output_close(&output, &unwritten);
+    if (!ok)
         log_note(&log, "%s", error.message);
+    if (!written)
+        log_note(&log, "%s", unwritten.message);
+    if (!ok || !written)
         return EXIT_FAILURE;
-    }
     if (WIFSIGNALED(ending))
         stop_by_signal(WTERMSIG(ending));
     return WEXITSTATUS(ending);
