@@ -5,10 +5,15 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/memory.h"
+#include "base/redact.h"
+#include "base/secret.h"
 #include "base/shell.h"
 #include "base/text.h"
 #include "store/names.h"
+#include "store/run_line.h"
+#include "store/target_variables.h"
 
 enum {
     // We have no map to fill, but AFL's tools want a percentage: this is their default map's size.
@@ -33,7 +38,7 @@ void record_setup(FILE *out, const struct campaign_facts *facts)
 {
     fputs("# environment variables:\n", out);
     for (char **variable = environ; *variable; variable++)
-        if (strncmp(*variable, "AFL_", 4) == 0)
+        if (strncmp(*variable, "AFL_", 4) == 0 && !variable_is_secret(*variable))
             put_line(out, *variable);
     fputs("# command line:\n", out);
     for (char *const *word = facts->invocation; *word; word++) {
@@ -51,18 +56,64 @@ void record_directory(FILE *out, const struct campaign_facts *facts)
     free(directory);
 }
 
+void record_environment(FILE *out, const struct campaign_facts *facts)
+{
+    struct variables variables = {0};
+    target_variables_choose(&variables, facts->harness);
+    target_variables_write(out, &variables);
+    variables_close(&variables);
+}
+
+// PATH has done its work once the program is found.
+static void gather_variables(struct variables *variables, const struct campaign_facts *facts)
+{
+    struct variables chosen = {0};
+    struct error ignored; // the target has started with them
+    target_variables_choose(&chosen, facts->harness);
+    for (size_t i = 0; i < chosen.count; i++)
+        if (!variable_matches(chosen.items[i], "PATH"))
+            variables_put(variables, chosen.items[i]);
+    variables_put_afl(variables, getenv("AFL_PRELOAD"), getenv("AFL_TARGET_ENV"), &ignored);
+    variables_close(&chosen);
+}
+
+static void put_run_line(FILE *out, const struct campaign_facts *facts, const char *directory)
+{
+    size_t count = 0;
+    while (facts->target[count])
+        count++;
+    char **command = duplicate(facts->target, (count + 1) * sizeof *command);
+    char *found =
+        strchr(*command, '/') ? NULL : file_find_program(*command, getenv("PATH"), directory);
+    if (found)
+        *command = found;
+
+    struct variables variables = {0};
+    gather_variables(&variables, facts);
+    struct harness_options plain = {0};
+    struct run_line line = {facts->harness ? facts->harness->options : &plain, command,
+                            variables.items, "FILE"};
+    run_line_put_ours(out, &line, "truzz-pt", false);
+    variables_close(&variables);
+    free(found);
+    free(command);
+}
+
 void record_crash_readme(FILE *out, const struct campaign_facts *facts)
 {
-    char *invocation = shell_line(facts->invocation), *target = shell_line(facts->target);
+    char *invocation = redact_line(facts->invocation, NULL), *directory = get_current_dir_name();
+    char *move = shell_line((char *[]){"cd", directory ? directory : ".", NULL});
     fprintf(out,
             "Each id:* file here also crashed the target when it ran natively, without tracing.\n"
             "Those with heap: in their names are different: they misuse the heap, which may go\n"
             "unnoticed natively. For these, put --heap-check all after `run` below.\n"
             "They were found by:\n\n    %s\n\n"
-            "To see one again, with the same -m, -e and -f if the campaign had them:\n\n"
-            "    truzz-pt run -i FILE -- %s\n",
-            invocation, target);
-    free(target);
+            "To see one again, with its whole path for FILE:\n\n    %s\n    ",
+            invocation, move);
+    put_run_line(out, facts, directory ? directory : ".");
+    fputs("\n\n`truzz-pt triage` on the campaign's folder groups them by cause.\n", out);
+    free(move);
+    free(directory);
     free(invocation);
 }
 
@@ -175,7 +226,7 @@ void record_stats(FILE *out, const struct campaign_facts *facts, const struct ca
     put_word(out, "afl_version", "truzz-pt-" TRUZZ_VERSION);
     put_word(out, "target_mode", facts->trace);
 
-    char *invocation = shell_line(facts->invocation);
+    char *invocation = redact_line(facts->invocation, NULL);
     fprintf(out, "%-18s: %s\n", "command_line", invocation);
     free(invocation);
 }

@@ -8,6 +8,8 @@
 #include "store/history.h"
 #include "store/stats_file.h"
 
+struct harness;
+
 // What stays the same throughout a run of a campaign.
 struct campaign_facts {
     char *const *invocation; // our command line
@@ -16,6 +18,7 @@ struct campaign_facts {
     bool is_main;            // -M
     const char *extension;   // of saved inputs; or NULL
     const char *trace, *reset;
+    const struct harness *harness; // NULL until the target has started
     uint64_t random_seed;
     int cpu;                       // -1 if not pinned
     time_t start_time;             // of this run
@@ -25,6 +28,7 @@ struct campaign_facts {
 void record_cmdline(FILE *out, const struct campaign_facts *facts);
 void record_setup(FILE *out, const struct campaign_facts *facts);
 void record_directory(FILE *out, const struct campaign_facts *facts);
+void record_environment(FILE *out, const struct campaign_facts *facts);
 void record_crash_readme(FILE *out, const struct campaign_facts *facts);
 
 void record_stats(FILE *out, const struct campaign_facts *facts, const struct campaign_stats *stats,
