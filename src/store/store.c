@@ -10,6 +10,7 @@
 #include "store/names.h"
 #include "store/place.h"
 #include "store/sidecars.h"
+#include "store/target_variables.h"
 
 // AFL's secondaries read only from an instance that has this file.
 static const char main_mark[] = "is_main_node";
@@ -33,9 +34,10 @@ static bool write_record(const struct store *store, const char *name,
 
 static bool describe(struct store *store, struct error *error)
 {
-    store->described = true;
+    store->described = store->facts.harness; // until then, the target's libraries are unknown
     return write_record(store, "cmdline", record_cmdline, error) &&
            write_record(store, "fuzzer_setup", record_setup, error) &&
+           write_record(store, ENVIRONMENT_FILE, record_environment, error) &&
            write_record(store, "cwd", record_directory, error);
 }
 
@@ -173,7 +175,8 @@ bool store_save(struct store *store, const struct finding *finding, struct error
         store->contexts ? *contexts_selected(store->contexts)
                         : (struct input_context){.extension = (char *)store->facts.extension};
     char *path = choose_path(store, *finding, &context);
-    if (!prepare_for(store, kind, error) || !sidecars_save(&store->instance, &context, error) ||
+    if ((kind == FINDING_CRASH && !store->described && !describe(store, error)) ||
+        !prepare_for(store, kind, error) || !sidecars_save(&store->instance, &context, error) ||
         !instance_write(&store->instance, path, finding->input.data, finding->input.size,
                         kind == FINDING_CRASH, error)) {
         if (kind == FINDING_CRASH)

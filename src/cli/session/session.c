@@ -191,6 +191,7 @@ static bool run_campaign(struct session *session, struct error *error)
     if (!choose_reset(&session->rig, error))
         return false;
     harness_describe(harness);
+    session->store.facts.harness = harness;
     session->store.facts.trace = harness->trace_name;
     session->store.facts.reset = harness->reset_name;
     session->store.facts.extension = session->extension;
