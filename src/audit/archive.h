@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "base/error.h"
+#include "audit/archive_setup.h"
 
 // In byte order, and spelled from the folder as the user typed it.
 struct path_list {
@@ -15,6 +15,7 @@ struct archive_instance {
     char *path;
     char *name; // such as "default"
     struct path_list queue, crashes, unconfirmed, hangs;
+    struct archive_setup setup;
 };
 
 struct archive {
@@ -22,17 +23,23 @@ struct archive {
     struct archive_instance *instances; // at least one, in order of name
     size_t count, capacity;
     bool is_plain; // no campaign: the files of a folder tree, or one file, are listed as crashes
+    bool crashed_before;        // the files that are listed as crashes were saved as such
+    struct omissions omissions; // what could not be listed or read
 
-    // How the first instance that tells was run. Each is NULL if it is not known.
-    char **target;     // TARGET ARGS, with @@ in place; NULL-terminated
-    char **invocation; // the fuzzer's whole command line; likewise
-    bool is_ours;      // that fuzzer was truzz-pt
-    char *directory;   // its working directory, if that is still there
+    // That of the first instance that names its target, and some of its fields.
+    const struct archive_setup *setup;
+    char **target;
+    bool is_ours;
+    const char *directory;
 };
 
 // `path` is an output folder of truzz-pt or AFL++, one instance in it, that instance's crashes/,
 // any other folder, or a file.
 bool archive_open(struct archive *archive, const char *path, struct error *error);
 void archive_close(struct archive *archive);
+
+// Fails if the archive is plain. That may be for want of permission, which is then the error.
+bool archive_check_campaign(const struct archive *archive, const struct log *log,
+                            struct error *error);
 
 size_t archive_crash_count(const struct archive *archive);

@@ -6,7 +6,7 @@
 #include "audit/triage/ledger.h"
 #include "base/figures.h"
 #include "base/memory.h"
-#include "base/shell.h"
+#include "base/redact.h"
 #include "base/text.h"
 #include "store/instance.h"
 #include "store/records.h"
@@ -59,19 +59,29 @@ void status_add(struct status *status, struct status_row row)
     sum->last_hang = MAX(sum->last_hang, one->last_hang);
 }
 
+static char *describe_target(const struct archive_setup *setup)
+{
+    struct variables given = {0};
+    struct error ignored;
+    variables_put_afl(&given, NULL, variable_value(setup->afl.items, "AFL_TARGET_ENV"), &ignored);
+    char *line = setup->target ? redact_line(setup->target, given.items) : NULL;
+    variables_close(&given);
+    return line;
+}
+
 bool status_open(struct status *status, const char *path, struct error *error)
 {
     struct archive archive;
     *status = (struct status){0};
     if (!archive_open(&archive, path, error))
         return false;
-    bool ok = !archive.is_plain ||
-              fail(error, "%s holds no campaign; name the folder that a campaign's -o named", path);
+    bool ok = archive_check_campaign(&archive, &(struct log){0}, error);
     if (ok) {
         for (size_t i = 0; i < archive.count; i++)
             status_add(status, read_row(&archive.instances[i]));
         status->total.recorded.stats.bugs = count_bugs(archive.instances, archive.count);
-        status->target = archive.target ? shell_line(archive.target) : NULL;
+        status->target = describe_target(archive.setup);
+        omissions_take(&status->omissions, &archive.omissions, PART_ANY & ~PART_PLOT);
     }
     archive_close(&archive);
     return ok;
@@ -83,6 +93,7 @@ void status_close(struct status *status)
         free(status->rows[i].name);
     free(status->rows);
     free(status->target);
+    omissions_close(&status->omissions);
 }
 
 static void print_total(const struct status *status, uint64_t now, FILE *out)
@@ -110,6 +121,9 @@ static void print_total(const struct status *status, uint64_t now, FILE *out)
     fprintf(out, "\nhangs        %s\n", figure_count(stats->hangs).text);
     if (stats->unconfirmed_crashes)
         fprintf(out, "unconfirmed  %s\n", figure_count(stats->unconfirmed_crashes).text);
+    if (status->omissions.count)
+        fprintf(out, "not examined %zu of its files and folders, so these figures may be too low\n",
+                status->omissions.count);
 }
 
 void status_print(const struct status *status, uint64_t now, FILE *out)

@@ -17,6 +17,7 @@ struct status {
     size_t count, capacity;
     struct status_row total;
     char *target; // printable; or NULL
+    struct omissions omissions;
 };
 
 // `path` is an output folder of ours or AFL's, or one instance in it.

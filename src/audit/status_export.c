@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "audit/omissions_json.h"
 #include "audit/status.h"
 
 enum {
@@ -70,9 +71,9 @@ void status_print_json(const struct status *status, FILE *out)
     json_t *instances = json_array();
     for (size_t i = 0; i < status->count; i++)
         json_array_append_new(instances, row_as_json(&status->rows[i]));
-    json_t *root =
-        json_pack("{s:i, s:s?, s:o, s:o}", "version", JSON_VERSION, "target", status->target,
-                  "total", row_as_json(&status->total), "instances", instances);
+    json_t *root = json_pack("{s:i, s:s?, s:o, s:o, s:o}", "version", JSON_VERSION, "target",
+                             status->target, "total", row_as_json(&status->total), "instances",
+                             instances, "not_examined", omissions_as_json(&status->omissions));
     json_dumpf(root, out, JSON_INDENT(2));
     fputc('\n', out);
     json_decref(root);
@@ -101,4 +102,8 @@ void status_print_prometheus(const struct status *status, FILE *out)
             fprintf(out, "\"} %" PRIu64 "\n", measure(&status->rows[i]).items[m].value);
         }
     }
+    fprintf(out,
+            "# HELP truzz_not_examined Files and folders that could not be read.\n"
+            "# TYPE truzz_not_examined gauge\ntruzz_not_examined %zu\n",
+            status->omissions.count);
 }

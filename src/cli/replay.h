@@ -1,24 +1,27 @@
-// For the commands that take a campaign's folder: its files, and a rig that runs the target as the
-// campaign did.
+// For the commands that take a campaign's folder: its files, and each way in which it ran a target.
 #pragma once
 
-#include "audit/archive.h"
-#include "cli/rig.h"
+#include "audit/triage/triage.h"
+#include "cli/launch.h"
 
 struct replay {
+    const struct options *typed;
+    struct log log;
     struct archive archive;
-    struct options options; // as typed, with the campaign's filling the gaps; not to be closed
-    const char *directory;  // where the target's relative paths start; NULL is our own directory
-    struct rig rig;         // open; a command adds its inputs and wishes before replay_start
-    struct options stored;
-    struct seed_list names; // of the files, for their extension
+    struct launch **launches; // at least one; instances that were started alike share theirs
+    size_t count, capacity;
 };
 
-// Reads the folder that `typed->operand` names. The replay must not move from here on, and must be
-// closed even after a failure.
+// Reads the folder that `typed->operand` names. It must be closed even after a failure.
 bool replay_open(struct replay *replay, const struct options *typed, struct error *error);
 void replay_close(struct replay *replay);
 
-// As rig_start, with the time-out that was typed or else a patient one. It is an error if neither
-// the folder nor the user names a target. Our working directory stays as it is.
-bool replay_start(struct replay *replay, struct error *error);
+// Triages each crash under its instance's launch, and leaves none of those started. `output` is as
+// in struct triage_setup.
+bool replay_triage(struct replay *replay, struct triage *triage, const char *output,
+                   struct error *error);
+// Fails if the result could be taken for a cleaner one than it is.
+bool replay_check(const struct replay *replay, const struct triage *triage, struct error *error);
+
+// The first launch's TARGET ARGS without secrets, perhaps no words. The caller calls words_free.
+char **replay_shown_target(const struct replay *replay);

@@ -7,7 +7,11 @@
 
 #include "audit/report/chart.h"
 #include "base/memory.h"
-#include "base/shell.h"
+#include "base/redact.h"
+
+enum {
+    OMISSIONS_SHOWN = 20
+};
 
 static void write_facts(FILE *out, const struct report *report)
 {
@@ -27,14 +31,24 @@ static void write_facts(FILE *out, const struct report *report)
     fputs("</p>\n", out);
 }
 
+static void write_bug_tile(FILE *out, const struct triage *triage)
+{
+    char note[96];
+    snprintf(note, sizeof note, "in %s%s", counted(triage->input_count, "saved crash").text,
+             triage->omissions.count ? "; not all was examined" : "");
+    html_tile(out, "Distinct bugs",
+              triage->bug_count || triage_is_complete(triage) ? figure_count(triage->bug_count).text
+                                                              : "unknown",
+              note);
+}
+
 static void write_tiles(FILE *out, const struct report *report)
 {
     const struct timeline *timeline = &report->timeline;
     const struct coverage *coverage = &report->atlas.coverage;
     char note[96];
     fputs("<div class=tiles>\n", out);
-    snprintf(note, sizeof note, "in %s", counted(report->triage.input_count, "saved crash").text);
-    html_tile(out, "Distinct bugs", figure_count(report->triage.bug_count).text, note);
+    write_bug_tile(out, report->triage);
     snprintf(note, sizeof note, "%s of branches", percentage(coverage->branches).text);
     html_tile(out, "Code reached", percentage(coverage->instructions).text, note);
     snprintf(note, sizeof note, "from %s",
@@ -50,10 +64,32 @@ static void write_tiles(FILE *out, const struct report *report)
     fputs("</div>\n", out);
 }
 
+static void write_omissions(FILE *out, const struct omissions *omissions)
+{
+    html_print(out,
+               "<p class=caveat>This report is incomplete: %s of the campaign's files and folders "
+               "could not be examined.</p>\n",
+               figure_count(omissions->count).text);
+    html_table_open(out, "Not examined|Why");
+    for (size_t i = 0; i < omissions->count && i < OMISSIONS_SHOWN; i++)
+        html_print(out, "<tr><td>%s<td>%s\n", omissions->items[i].path, omissions->items[i].why);
+    html_table_close(out);
+}
+
 // What makes the figures less than they seem.
 static void write_caveats(FILE *out, const struct report *report)
 {
     const struct rerun *rerun = &report->rerun;
+    if (report->triage->omissions.count)
+        write_omissions(out, &report->triage->omissions);
+    if (triage_reproduced_nothing(report->triage))
+        fputs("<p class=caveat>None of the campaign's crashes came again, so its bugs are unknown. "
+              "The target, or what it needs, may have changed.</p>\n",
+              out);
+    if (report->has_other_launches)
+        fputs("<p class=caveat>The instances ran their targets in different ways. Each crash was "
+              "run as its instance ran it, but all coverage is that of the command above.</p>\n",
+              out);
     if (rerun->skipped)
         html_print(
             out,
@@ -101,7 +137,7 @@ static void write_history(FILE *out, const struct report *report)
 void report_write_page(FILE *out, const struct report *report)
 {
     char *title = format_string("Fuzzing report: %s", basename(report->command[0]));
-    char *command = shell_line(report->command);
+    char *command = redact_line(report->command, report->harness->options->environment.assignments);
     html_page_open(out, title, command);
     free(command);
     free(title);

@@ -78,7 +78,7 @@ static void write_bug(FILE *out, const struct report *report, const struct bug *
 
 static void write_duds(FILE *out, const struct report *report)
 {
-    const struct triage *triage = &report->triage;
+    const struct triage *triage = report->triage;
     html_print(out, "<details><summary>%s showed no bug this time</summary>\n",
                counted(triage->dud_count, "saved crash").text);
     html_table_open(out, "Input|What happened");
@@ -93,7 +93,7 @@ static void write_duds(FILE *out, const struct report *report)
 
 void page_bugs(FILE *out, const struct report *report)
 {
-    const struct triage *triage = &report->triage;
+    const struct triage *triage = report->triage;
     size_t crashes = archive_crash_count(report->archive), unconfirmed = 0, hangs = 0;
     for (size_t i = 0; i < report->archive->count; i++) {
         unconfirmed += report->archive->instances[i].unconfirmed.count;
@@ -104,13 +104,10 @@ void page_bugs(FILE *out, const struct report *report)
         fputs("<p class=lead>Saved crashes, run again and grouped by cause, the most severe first. "
               "<code>truzz-pt triage</code> also minimises an input for each.</p>\n",
               out);
+    else if (report->archive->omissions.count)
+        fputs("<p class=caveat>No crash lies in the folders that could be read.</p>\n", out);
     else
         fputs("<p class=faint>The campaign saved no crash.</p>\n", out);
-    if (triage->input_count < crashes)
-        html_print(out,
-                   "<p class=caveat>This is a sample of %s among %s. "
-                   "<code>truzz-pt triage</code> takes them all.</p>\n",
-                   figure_count(triage->input_count).text, counted(crashes, "saved crash").text);
 
     for (size_t i = 0; i < triage->bug_count; i++)
         write_bug(out, report, &triage->bugs[i], i < BUGS_OPEN);

@@ -11,19 +11,23 @@
 struct report {
     const struct archive *archive;
     const struct harness *harness;
-    char *const *command; // TARGET ARGS
+    char *const *command;    // TARGET ARGS
+    bool has_other_launches; // as in the setup
     struct timeline timeline;
     struct rerun rerun;
     struct atlas atlas;
     struct blocker_list blockers;
     struct specimen_list specimens;
     struct symbols *symbols;
-    struct triage triage;
-    struct archive sample; // the part that was triaged; it owns only its lists of crashes
+    const struct triage *triage; // its omissions are those of the whole report
 };
 
 struct report_setup {
-    struct triage_setup triage; // its archive, harness and log serve the whole report
+    const struct archive *archive;
+    struct harness *harness;
+    struct triage *triage;   // of the archive's crashes; what else is not examined is added to it
+    bool has_other_launches; // some instance ran the target in another way than `harness` does
+    const struct log *log;
     struct analysis_options analysis;
     uint64_t seconds; // for running the corpus again
 };

@@ -7,7 +7,6 @@
 #include "audit/pace.h"
 #include "base/clock.h"
 #include "base/figures.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "exec/harness.h"
 
@@ -50,6 +49,8 @@ static void take_run(struct rerun *rerun, uint32_t index, const struct run *run)
     input->code = run->code;
     if (run->outcome == OUTCOME_LOST) {
         rerun->lost++;
+        if (run->why_lost)
+            omissions_add(&rerun->omissions, input->path, PART_ANY, run->why_lost);
         return;
     }
     input->edges = run->edges.count;
@@ -100,11 +101,8 @@ static bool play(struct player *self, struct played input, struct error *error)
     }
     uint8_t *data;
     size_t size;
-    struct error why;
-    if (!file_read(input.path, INPUT_MAX_SIZE, &data, &size, &why)) {
-        log_note(self->log, "%s; it is left out", why.message);
+    if (!omissions_read_input(&rerun->omissions, input.path, &data, &size))
         return true;
-    }
     XXH128_hash_t hash = XXH3_128bits(data, size);
     if (map_get(&self->contents, hash.high64, hash.low64) != MAP_ABSENT) {
         free(data);
@@ -153,6 +151,7 @@ void rerun_close(struct rerun *rerun)
 {
     free(rerun->inputs);
     free(rerun->edges);
+    omissions_close(&rerun->omissions);
 }
 
 struct edge_record rerun_edge(const struct rerun *rerun, size_t id)

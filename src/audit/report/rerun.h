@@ -25,10 +25,11 @@ struct edge_record {
 struct rerun {
     struct played *inputs; // no two have the same contents
     size_t count, capacity;
-    size_t lost;               // of those, how many could not be followed
-    size_t skipped;            // files for which there was no time
-    bool read_input;           // some run did
-    struct edge_record *edges; // by id
+    size_t lost;                // of those, how many could not be followed
+    size_t skipped;             // files for which there was no time
+    struct omissions omissions; // the lost ones, and files that could not be read
+    bool read_input;            // some run did
+    struct edge_record *edges;  // by id
     size_t edge_capacity;
 };
 

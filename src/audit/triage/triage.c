@@ -7,8 +7,8 @@
 #include "audit/pace.h"
 #include "audit/triage/bug.h"
 #include "audit/triage/causes.h"
-#include "base/file.h"
 #include "base/memory.h"
+#include "base/redact.h"
 #include "base/text.h"
 
 enum {
@@ -26,6 +26,8 @@ struct sighting {
 struct sifting {
     struct triage *triage;
     const struct triage_setup *setup;
+    struct examiner *examiner;
+    size_t earlier_bugs; // those that other harnesses have shown
     struct causes causes;
     struct sighting *sightings;
     size_t count, capacity;
@@ -37,62 +39,80 @@ static void add_dud(struct triage *triage, const char *path, const char *why)
     triage->duds[triage->dud_count++] = (struct dud){path, text_printable(why)};
 }
 
-static void add_harmless(struct triage *triage, const char *path, const struct run *run)
+// Why a run without a bug does not show that the input has none, or NULL.
+static const char *doubt_about(const struct sifting *sifting, const char *path,
+                               const struct run *run)
 {
+    if (run->outcome == OUTCOME_LOST)
+        return run->why_lost ? run->why_lost : "its run was lost; try again";
+    if (!sifting->examiner->checker && strstr(basename(path), ",heap:"))
+        return "it needs the heap checker, which cannot check this target; see what `truzz-pt run "
+               "--heap-check all` says";
+    return NULL;
+}
+
+static void add_harmless(struct sifting *sifting, const char *path, const struct run *run)
+{
+    struct triage *triage = sifting->triage;
+    const char *doubt = doubt_about(sifting, path, run);
+    if (doubt) {
+        omissions_add(&triage->omissions, path, PART_CRASHES, doubt);
+        return;
+    }
     struct error why;
-    if (run->outcome == OUTCOME_EXIT)
-        error_set(&why, "the target exits with status %d", run->code);
-    else if (run->outcome == OUTCOME_HANG)
+    if (run->outcome == OUTCOME_HANG)
         error_set(&why, "the target hangs; -t allows more time");
     else
-        error_set(&why, "%s", run->why_lost ? run->why_lost : "the run was lost");
+        error_set(&why, "the target exits with status %d", run->code);
     add_dud(triage, path, why.message);
+    triage->input_count++;
+}
+
+static void add_sighting(struct sifting *sifting, const char *path, size_t size,
+                         const struct diagnosis *diagnosis)
+{
+    RESERVE(sifting->sightings, sifting->capacity, sifting->count + 1);
+    sifting->sightings[sifting->count] =
+        (struct sighting){path, size, sifting->count, .diagnosis = *diagnosis};
+    sifting->count++;
+    causes_add(&sifting->causes, &diagnosis->cause);
+    sifting->triage->input_count++;
 }
 
 static bool examine_file(struct sifting *sifting, const char *path, struct error *error)
 {
-    struct triage *triage = sifting->triage;
+    struct omissions *omissions = &sifting->triage->omissions;
     uint8_t *data;
     size_t size;
-    struct error why;
-    if (!file_read(path, INPUT_MAX_SIZE, &data, &size, &why)) {
-        add_dud(triage, path, why.message);
+    if (!omissions_read_input(omissions, path, &data, &size))
         return true;
-    }
     struct examination examination;
-    bool ok = examiner_insist(triage->examiner, (struct input){data, (uint32_t)size}, &examination,
+    bool ok = examiner_must_stop(sifting->examiner) ||
+              examiner_insist(sifting->examiner, (struct input){data, (uint32_t)size}, &examination,
                               error);
     free(data);
-    if (!ok || examiner_must_stop(triage->examiner))
-        return ok;
+    if (!ok)
+        return false;
 
-    if (!examination.shows_bug) {
-        add_harmless(triage, path, &examination.run);
-        return true;
-    }
-    RESERVE(sifting->sightings, sifting->capacity, sifting->count + 1);
-    sifting->sightings[sifting->count] =
-        (struct sighting){path, size, sifting->count, .diagnosis = examination.diagnosis};
-    causes_add(&sifting->causes, &sifting->sightings[sifting->count++].diagnosis.cause);
+    if (examiner_must_stop(sifting->examiner))
+        omissions_add(omissions, path, PART_CRASHES, "triage was stopped first; run it again");
+    else if (examination.shows_bug)
+        add_sighting(sifting, path, size, &examination.diagnosis);
+    else
+        add_harmless(sifting, path, &examination.run);
     return true;
 }
 
 static bool examine_all(struct sifting *sifting, struct error *error)
 {
-    const struct archive *archive = sifting->setup->archive;
-    struct triage *triage = sifting->triage;
+    const struct path_list *inputs = sifting->setup->inputs;
     struct pace pace = {0};
-    size_t total = archive_crash_count(archive);
-    for (size_t i = 0; i < archive->count; i++) {
-        const struct path_list *crashes = &archive->instances[i].crashes;
-        for (size_t j = 0; j < crashes->count && !examiner_must_stop(triage->examiner); j++) {
-            if (pace_is_due(&pace))
-                log_note(sifting->setup->log, "examined %zu of %zu inputs; bugs so far: %u",
-                         triage->input_count, total, sifting->causes.bug_count);
-            if (!examine_file(sifting, crashes->items[j], error))
-                return false;
-            triage->input_count = sifting->count + triage->dud_count;
-        }
+    for (size_t i = 0; i < inputs->count; i++) {
+        if (pace_is_due(&pace))
+            log_note(sifting->setup->log, "examined %zu of %zu inputs; bugs so far: %u", i,
+                     inputs->count, sifting->causes.bug_count);
+        if (!examine_file(sifting, inputs->items[i], error))
+            return false;
     }
     return true;
 }
@@ -129,22 +149,44 @@ static void gather(struct bug *bug, const struct sighting *sightings, size_t cou
     snprintf(bug->id, sizeof bug->id, "%08x", (uint32_t)earliest->diagnosis.cause.marks[0]);
 }
 
+// Instances that were started differently still find the same bugs.
+static bool join_earlier_bug(const struct sifting *sifting, const struct sighting *sightings,
+                             size_t count)
+{
+    for (size_t i = 0; i < sifting->earlier_bugs; i++) {
+        struct bug *bug = &sifting->triage->bugs[i];
+        size_t shared = 0, capacity = bug->input_count;
+        while (shared < count &&
+               !cause_shares_mark(&bug->diagnosis.cause, &sightings[shared].diagnosis.cause))
+            shared++;
+        if (shared == count)
+            continue;
+        RESERVE(bug->inputs, capacity, bug->input_count + count);
+        for (size_t j = 0; j < count; j++)
+            bug->inputs[bug->input_count++] = sightings[j].path;
+        return true;
+    }
+    return false;
+}
+
 // The smallest input that shows the bug every time stands for it; failing that, the steadiest.
 static bool study_group(struct sifting *sifting, const struct sighting *sightings, size_t count,
                         struct error *error)
 {
     struct triage *triage = sifting->triage;
+    if (join_earlier_bug(sifting, sightings, count))
+        return true;
+    RESERVE(triage->bugs, triage->bug_capacity, triage->bug_count + 1);
     struct bug *bug = &triage->bugs[triage->bug_count++];
     gather(bug, sightings, count);
     for (size_t i = 0; i < count && i < MAX_NOMINEES && (i == 0 || bug_is_flaky(bug)); i++)
-        if (!bug_nominate(bug, i, &sightings[i].diagnosis, triage->examiner, error))
+        if (!bug_nominate(bug, i, &sightings[i].diagnosis, sifting->examiner, error))
             return false;
-    return bug_make_reproducer(bug, triage->examiner, sifting->setup, error);
+    return bug_make_reproducer(bug, sifting->examiner, sifting->setup, error);
 }
 
 static bool study_all(struct sifting *sifting, struct error *error)
 {
-    struct triage *triage = sifting->triage;
     struct sighting *sightings = sifting->sightings;
     if (!sifting->count)
         return true;
@@ -152,32 +194,52 @@ static bool study_all(struct sifting *sifting, struct error *error)
         sightings[i].bug = causes_bug(&sifting->causes, &sightings[i].diagnosis.cause);
     qsort(sightings, sifting->count, sizeof *sightings, by_bug_then_size);
 
-    triage->bugs = allocate(sifting->causes.bug_count, sizeof *triage->bugs);
     for (size_t first = 0, end = 0; first < sifting->count; first = end) {
         while (end < sifting->count && sightings[end].bug == sightings[first].bug)
             end++;
         if (!study_group(sifting, sightings + first, end - first, error))
             return false;
     }
-    qsort(triage->bugs, triage->bug_count, sizeof *triage->bugs, by_harm);
     return true;
 }
 
-// Reading libc's debug file makes us large, and each later fork slow. So that comes last.
-static void describe_all(struct triage *triage)
+static void hide_secrets(struct bug *bug, char *const *variables)
 {
-    for (size_t i = 0; i < triage->bug_count; i++)
-        bug_describe(&triage->bugs[i], triage->examiner->symbols);
+    char *title = redact_text(bug->title, variables);
+    char *detail = redact_message(bug->diagnosis.detail, variables);
+    free(bug->title);
+    bug->title = title;
+    // What makes it longer is ASCII, but the cut could split a character that follows.
+    size_t length = strnlen(detail, sizeof bug->diagnosis.detail - 1);
+    while (length && (detail[length] & 0xc0) == 0x80)
+        length--;
+    snprintf(bug->diagnosis.detail, sizeof bug->diagnosis.detail, "%.*s", (int)length, detail);
+    free(detail);
 }
 
-bool triage_run(struct triage *triage, const struct triage_setup *setup, struct error *error)
+// Reading libc's debug file makes us large, and each later fork slow. So that comes last.
+static void describe_all(const struct sifting *sifting)
 {
-    *triage = (struct triage){.examiner = allocate(1, sizeof *triage->examiner)};
-    examiner_open(triage->examiner, setup->harness, setup->log);
-    struct sifting sifting = {.triage = triage, .setup = setup};
+    struct triage *triage = sifting->triage;
+    for (size_t i = sifting->earlier_bugs; i < triage->bug_count; i++) {
+        bug_describe(&triage->bugs[i], sifting->examiner->symbols);
+        hide_secrets(&triage->bugs[i], sifting->setup->harness->options->environment.assignments);
+    }
+    if (triage->bug_count)
+        qsort(triage->bugs, triage->bug_count, sizeof *triage->bugs, by_harm);
+}
+
+bool triage_add(struct triage *triage, const struct triage_setup *setup, struct error *error)
+{
+    struct examiner *examiner = allocate(1, sizeof *examiner);
+    examiner_open(examiner, setup->harness, setup->log);
+    RESERVE(triage->examiners, triage->examiner_capacity, triage->examiner_count + 1);
+    triage->examiners[triage->examiner_count++] = examiner;
+
+    struct sifting sifting = {triage, setup, examiner, .earlier_bugs = triage->bug_count};
     bool ok = examine_all(&sifting, error) && study_all(&sifting, error);
     if (ok)
-        describe_all(triage);
+        describe_all(&sifting);
     causes_close(&sifting.causes);
     free(sifting.sightings);
     return ok;
@@ -189,9 +251,12 @@ void triage_close(struct triage *triage)
         bug_close(&triage->bugs[i]);
     for (size_t i = 0; i < triage->dud_count; i++)
         free(triage->duds[i].why);
-    if (triage->examiner)
-        examiner_close(triage->examiner);
-    free(triage->examiner);
+    for (size_t i = 0; i < triage->examiner_count; i++) {
+        examiner_close(triage->examiners[i]);
+        free(triage->examiners[i]);
+    }
+    free(triage->examiners);
+    omissions_close(&triage->omissions);
     free(triage->bugs);
     free(triage->duds);
     *triage = (struct triage){0};

@@ -41,24 +41,39 @@ struct dud {
     char *why; // printable
 };
 
+// A zeroed struct is an empty result.
 struct triage {
     struct bug *bugs; // the most severe first
-    size_t bug_count;
+    size_t bug_count, bug_capacity;
     struct dud *duds;
     size_t dud_count, dud_capacity;
-    size_t input_count; // those that were looked at: all, unless we were told to stop
-    struct examiner *examiner;
+    size_t input_count; // those that were examined
+    struct omissions omissions;
+    bool crashed_before;         // a campaign saved the inputs as crashes
+    struct examiner **examiners; // one for each triage_add, for they own the paths in diagnoses
+    size_t examiner_count, examiner_capacity;
 };
 
+// A campaign had crashes, and we can say nothing about them.
+static inline bool triage_reproduced_nothing(const struct triage *triage)
+{
+    return triage->crashed_before && triage->dud_count && !triage->bug_count;
+}
+
+static inline bool triage_is_complete(const struct triage *triage)
+{
+    return !triage->omissions.count && !triage_reproduced_nothing(triage);
+}
+
 struct triage_setup {
-    const struct archive *archive;
+    const struct path_list *inputs;
     struct harness *harness; // open; its native executor has the time-out and the stop flag
     const char *directory;   // where the target's relative paths start; NULL is our own directory
     const char *output;      // the folder for minimised inputs; NULL minimises and writes nothing
     const struct log *log;   // for progress
 };
 
-// Being told to stop is no failure: the result then covers the inputs up to there. It points into
-// the archive, and must be closed even after a failure.
-bool triage_run(struct triage *triage, const struct triage_setup *setup, struct error *error);
+// Adds the inputs that are for one harness. Being told to stop is no failure: the rest are then
+// omissions. The result points to the inputs' paths, and must be closed even after a failure.
+bool triage_add(struct triage *triage, const struct triage_setup *setup, struct error *error);
 void triage_close(struct triage *triage);

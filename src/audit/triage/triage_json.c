@@ -1,6 +1,7 @@
 #include <inttypes.h>
 
 #include "audit/json_text.h"
+#include "audit/omissions_json.h"
 #include "audit/triage/triage_print.h"
 
 enum {
@@ -89,9 +90,10 @@ void triage_print_json(FILE *out, const struct triage *triage, char *const *targ
                               json_pack("{s:o, s:s}", "input", json_text(triage->duds[i].path),
                                         "reason", triage->duds[i].why));
 
-    json_t *root =
-        json_pack("{s:i, s:o, s:I, s:o, s:o}", "version", FORMAT_VERSION, "target", words, "inputs",
-                  (json_int_t)triage->input_count, "bugs", bugs, "not_reproduced", duds);
+    json_t *root = json_pack(
+        "{s:i, s:o, s:I, s:o, s:o, s:o, s:b}", "version", FORMAT_VERSION, "target", words, "inputs",
+        (json_int_t)triage->input_count, "bugs", bugs, "not_reproduced", duds, "not_examined",
+        omissions_as_json(&triage->omissions), "complete", triage_is_complete(triage));
     json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     fputc('\n', out);
     json_decref(root);

@@ -127,6 +127,32 @@ static json_t *rule_of(enum bug_kind kind)
                      json_sprintf("external/cwe/cwe-%u", bug_kind_cwe(kind, ACCESS_UNKNOWN)));
 }
 
+static json_t *notification(const char *level, const char *what, const char *path, const char *why)
+{
+    struct draft text;
+    FILE *out = draft_open(&text);
+    fprintf(out, "%s: ", what);
+    put_literal(out, why);
+    return json_pack("{s:s, s:{s:o}, s:[{s:{s:o}}]}", "level", level, "message", "text",
+                     finish(&text), "locations", "physicalLocation", "artifactLocation",
+                     artifact(path));
+}
+
+static json_t *invocation_of(const struct triage *triage)
+{
+    json_t *notes = json_array();
+    const struct omissions *omissions = &triage->omissions;
+    for (size_t i = 0; i < omissions->count; i++)
+        json_array_append_new(notes, notification("error", "Not examined", omissions->items[i].path,
+                                                  omissions->items[i].why));
+    const char *level = triage_reproduced_nothing(triage) ? "error" : "warning";
+    for (size_t i = 0; i < triage->dud_count; i++)
+        json_array_append_new(notes, notification(level, "Not reproduced", triage->duds[i].path,
+                                                  triage->duds[i].why));
+    return json_pack("{s:b, s:o}", "executionSuccessful", triage_is_complete(triage),
+                     "toolExecutionNotifications", notes);
+}
+
 void triage_print_sarif(FILE *out, const struct triage *triage, const char *program)
 {
     json_t *rules = json_array(), *results = json_array();
@@ -140,8 +166,9 @@ void triage_print_sarif(FILE *out, const struct triage *triage, const char *prog
     }
     json_t *driver =
         json_pack("{s:s, s:s, s:o}", "name", "truzz-pt", "version", TRUZZ_VERSION, "rules", rules);
-    json_t *root = json_pack("{s:s, s:s, s:[{s:{s:o}, s:o}]}", "$schema", schema, "version",
-                             "2.1.0", "runs", "tool", "driver", driver, "results", results);
+    json_t *root = json_pack("{s:s, s:s, s:[{s:{s:o}, s:[o], s:o}]}", "$schema", schema, "version",
+                             "2.1.0", "runs", "tool", "driver", driver, "invocations",
+                             invocation_of(triage), "results", results);
     json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     fputc('\n', out);
     json_decref(root);

@@ -94,15 +94,45 @@ static void put_duds(FILE *out, const struct triage *triage)
     fputc('\n', out);
 }
 
+static void put_omissions(FILE *out, const struct omissions *omissions)
+{
+    fputs("Not examined:\n", out);
+    for (size_t i = 0; i < omissions->count && i < SHOWN_DUDS; i++) {
+        put_text(out, "  ", omissions->items[i].path);
+        fprintf(out, ": %s\n", omissions->items[i].why);
+    }
+    if (omissions->count > SHOWN_DUDS)
+        fputs("  ... (--json lists them all)\n", out);
+    fputc('\n', out);
+}
+
+// A count of 0 is given only where it can be relied on.
+static void put_verdict(FILE *out, const struct triage *triage)
+{
+    size_t inputs = triage->input_count, omitted = triage->omissions.count;
+    if (triage_reproduced_nothing(triage))
+        fprintf(out, "Bugs unknown: the campaign's crashes did not come again (%zu tried)", inputs);
+    else if (omitted && !triage->bug_count)
+        fprintf(out, "Bugs unknown: %zu input%s examined", inputs, plural(inputs));
+    else
+        fprintf(out, "%zu distinct bug%s in %zu input%s", triage->bug_count,
+                plural(triage->bug_count), inputs, plural(inputs));
+    if (omitted)
+        fprintf(out, "; %zu %s not examined", omitted,
+                omitted == 1 ? "file or folder was" : "files or folders were");
+    fputc('\n', out);
+}
+
 void triage_print_text(FILE *out, const struct triage *triage)
 {
     for (size_t i = 0; i < triage->bug_count; i++)
         put_bug(out, &triage->bugs[i], i + 1);
     if (triage->dud_count)
         put_duds(out, triage);
+    if (triage->omissions.count)
+        put_omissions(out, &triage->omissions);
 
-    fprintf(out, "%zu distinct bug%s in %zu input%s\n", triage->bug_count,
-            plural(triage->bug_count), triage->input_count, plural(triage->input_count));
+    put_verdict(out, triage);
     for (size_t i = 0; i < triage->bug_count; i++) {
         const struct bug *bug = &triage->bugs[i];
         fprintf(out, "%3zu  %-6s  %s%s\n", i + 1, severity_name(bug->severity), bug->title,

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "audit/archive.h"
+#include "audit/findings.h"
 #include "audit/minimise/cover.h"
 #include "audit/pace.h"
 #include "base/figures.h"
@@ -27,6 +28,8 @@ struct job {
     size_t done, unfit;      // inputs that have run, and those of them that ended in the wrong way
     struct run best;         // a run that read its input, or else the last that ended
     size_t kept, kept_bytes; // files in the folder
+    struct path_list made;   // their names
+    struct omissions omissions;
     int folder;
     bool made_folder;
 };
@@ -38,32 +41,18 @@ static bool check(const struct options *options, struct error *error)
     return options->output || fail(error, "cmin needs a folder to fill: name it with -o");
 }
 
-static void load_files(struct rig *rig, const struct path_list *files, struct seed_limits limits)
-{
-    struct error why;
-    for (size_t i = 0; i < files->count; i++)
-        if (!seeds_load_file(&rig->inputs, files->items[i], limits, &why))
-            log_note(&rig->log, "skipped: %s", why.message);
-}
-
 // Of a campaign's folder, only the findings are inputs.
 static bool load_inputs(struct job *job, struct error *error)
 {
     const struct options *options = job->options;
     struct rig *rig = &job->rig;
     struct seed_limits limits = {.max_size = INPUT_MAX_SIZE};
-    struct archive archive;
-    struct error ignored;
-    bool is_campaign =
-        archive_open(&archive, options->input, &ignored) && !archive.is_plain && archive.target;
-    for (size_t i = 0; is_campaign && i < archive.count; i++) {
-        const struct archive_instance *instance = &archive.instances[i];
-        load_files(rig, options->only_crashes ? &instance->crashes : &instance->queue, limits);
-    }
-    archive_close(&archive);
-    if (!is_campaign)
+    enum part part = options->only_crashes ? PART_CRASHES : PART_QUEUE;
+    if (!findings_load(&rig->inputs, options->input, part, limits, &job->omissions))
         return seeds_load(&rig->inputs, options->input, limits, &rig->log, error);
-    return rig->inputs.count || fail(error, "the campaign in %s has no such files", options->input);
+    return rig->inputs.count ||
+           (omissions_check(&job->omissions, &rig->log, error) &&
+            fail(error, "the campaign in %s has no such files", options->input));
 }
 
 // `path` need not exist, but its parent must.
@@ -121,14 +110,19 @@ static bool keep_file(struct job *job, const struct seed_file *file, struct erro
         char *name = twin ? format_string("%u-%.240s", twin + 1, file->name)
                           : format_string("%s", file->name);
         fd = openat(job->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-        free(name);
+        if (fd < 0) {
+            free(name);
+            continue;
+        }
+        RESERVE(job->made.items, job->made.capacity, job->made.count + 1);
+        job->made.items[job->made.count++] = name;
     }
     bool ok = fd >= 0 && file_write_all(fd, file->data, file->size);
     ok = (fd < 0 || close(fd) == 0) && ok;
     job->kept++;
     job->kept_bytes += file->size;
-    return ok || fail(error, "cannot copy %s to %s: %s", file->path, job->options->output,
-                      strerror(errno));
+    return ok || fail(error, "cannot copy %s to %s: %s; check the space there", file->path,
+                      job->options->output, strerror(errno));
 }
 
 static bool take_run(struct job *job, size_t index, const struct run *run, struct error *error)
@@ -216,6 +210,21 @@ static bool write_choice(struct job *job, struct error *error)
     return true;
 }
 
+// Part of a corpus would pass for all of it, so a failure leaves none.
+static void release_output(struct job *job, bool keep)
+{
+    for (size_t i = 0; i < job->made.count; i++) {
+        if (!keep)
+            unlinkat(job->folder, job->made.items[i], 0);
+        free(job->made.items[i]);
+    }
+    free(job->made.items);
+    if (job->folder >= 0)
+        close(job->folder);
+    if (!keep && job->made_folder)
+        rmdir(job->options->output);
+}
+
 static bool cmin(const struct options *options, int *ending, struct error *error)
 {
     struct job job = {.options = options, .cover.edges_only = options->edges_only, .folder = -1};
@@ -225,10 +234,9 @@ static bool cmin(const struct options *options, int *ending, struct error *error
     bool ok = load_inputs(&job, error) && claim_output(&job, error) &&
               rig_start(rig, RIG_TIMEOUT_MS, error) && run_inputs(&job, error) &&
               write_choice(&job, error);
-    if (job.folder >= 0)
-        close(job.folder);
-    if (!ok && job.made_folder)
-        rmdir(options->output); // only if nothing is in it
+    release_output(&job, ok);
+    ok = ok && omissions_check(&job.omissions, &rig->log, error);
+    omissions_close(&job.omissions);
     *ending = W_EXITCODE(0, *stop_flag());
     cover_close(&job.cover);
     rig_close(rig);

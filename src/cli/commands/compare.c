@@ -7,10 +7,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "audit/archive.h"
 #include "audit/compare/compare.h"
+#include "audit/findings.h"
+#include "base/draft.h"
 #include "base/environment.h"
+#include "base/file.h"
 #include "base/memory.h"
+#include "base/redact.h"
 #include "cli/command.h"
 #include "cli/rig.h"
 #include "cli/stop.h"
@@ -36,8 +39,8 @@ static bool ends_with(const char *text, const char *end)
 }
 
 // A campaign's folder stands for its queues.
-static bool load_inputs(struct seed_list *inputs, const char *path, const struct log *log,
-                        struct error *error)
+static bool load_inputs(struct seed_list *inputs, const char *path, struct omissions *omissions,
+                        const struct log *log, struct error *error)
 {
     if (!path) {
         log_note(log, "without -i, the built-in samples are the corpus");
@@ -45,15 +48,10 @@ static bool load_inputs(struct seed_list *inputs, const char *path, const struct
         return true;
     }
     struct seed_limits limits = {.max_size = INPUT_MAX_SIZE, .allow_empty = true};
-    struct archive archive;
-    struct error why;
-    if (archive_open(&archive, path, &why))
-        for (size_t i = 0; i < archive.count; i++)
-            for (size_t j = 0; j < archive.instances[i].queue.count; j++)
-                if (!seeds_load_file(inputs, archive.instances[i].queue.items[j], limits, &why))
-                    log_note(log, "skipping an input: %s", why.message);
-    archive_close(&archive);
-    return inputs->count || seeds_load(inputs, path, limits, log, error);
+    if (!findings_load(inputs, path, PART_QUEUE, limits, omissions))
+        return seeds_load(inputs, path, limits, log, error);
+    return inputs->count || (omissions_check(omissions, log, error) &&
+                             fail(error, "the campaign in %s has an empty queue", path));
 }
 
 // The target's command line, perhaps with another program. The caller frees the array.
@@ -129,6 +127,8 @@ static bool measure(struct compare_side *side, struct rig *rig, const struct con
     bool ok = rig_start(rig, RIG_TIMEOUT_MS, error) &&
               compare_side_open(side, &rig->harness, contender->command, plan, &rig->log, error);
     harness_close(&rig->harness);
+    free(side->command);
+    side->command = redact_line(contender->command, NULL);
     rig->wishes = usual;
     return ok;
 }
@@ -155,9 +155,8 @@ static bool publish(const struct compare_side sides[2], const struct compare_pla
                     const struct options *options, struct error *error)
 {
     const char *path = options->output;
-    FILE *out = path ? fopen(path, "we") : stdout;
-    if (!out)
-        return cannot_create(path, error);
+    struct draft draft;
+    FILE *out = path ? draft_open(&draft) : stdout;
 
     struct comparison comparison;
     comparison_open(&comparison, sides, plan);
@@ -171,9 +170,10 @@ static bool publish(const struct compare_side sides[2], const struct compare_pla
     comparison_close(&comparison);
     if (!path)
         return true;
-    bool written = !ferror(out);
-    return (fclose(out) == 0 && written) ||
-           fail(error, "cannot write %s: %s; check the space there", path, strerror(errno));
+    char *text = draft_finish(&draft);
+    bool ok = file_publish(path, text, draft.size, error);
+    free(text);
+    return ok;
 }
 
 static bool compare(const struct options *options, int *ending, struct error *error)
@@ -195,13 +195,16 @@ static bool compare(const struct options *options, int *ending, struct error *er
                      b = {asked->traces[1],
                           .command = command_with(options->target, asked->program)};
     struct compare_side sides[2] = {0};
+    struct omissions omissions = {0};
 
     bool ok = choose_traces(&a, &b, !asked->program, error) &&
-              load_inputs(&rig.inputs, options->input, &rig.log, error) &&
+              load_inputs(&rig.inputs, options->input, &omissions, &rig.log, error) &&
               check_output(options->output, &rig, error) &&
               measure(&sides[0], &rig, &a, &plan, error) &&
-              measure(&sides[1], &rig, &b, &plan, error) && publish(sides, &plan, options, error);
+              measure(&sides[1], &rig, &b, &plan, error) && publish(sides, &plan, options, error) &&
+              omissions_check(&omissions, &rig.log, error);
 
+    omissions_close(&omissions);
     compare_side_close(&sides[0]);
     compare_side_close(&sides[1]);
     free(a.command);

@@ -9,6 +9,7 @@
 
 #include "audit/report/drcov.h"
 #include "audit/report/report.h"
+#include "base/draft.h"
 #include "base/figures.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -55,15 +56,14 @@ static bool can_write(const char *path, struct error *error)
 static bool save(const char *path, void (*write)(FILE *out, const struct report *report),
                  const struct report *report, const struct log *log, struct error *error)
 {
-    FILE *out = fopen(path, "we");
-    if (out)
-        write(out, report);
-    bool ok = out && !ferror(out);
-    ok &= out && fclose(out) == 0;
-    if (!ok)
-        return fail(error, "cannot write %s: %s", path, strerror(errno));
-    log_note(log, "wrote %s", path);
-    return true;
+    struct draft draft;
+    write(draft_open(&draft), report);
+    char *bytes = draft_finish(&draft);
+    bool ok = file_publish(path, bytes, draft.size, error);
+    free(bytes);
+    if (ok)
+        log_note(log, "wrote %s", path);
+    return ok;
 }
 
 static void write_drcov(FILE *out, const struct report *report)
@@ -93,32 +93,46 @@ static bool publish(const struct report *report, const char *page, const char *d
     return save(drcov, write_drcov, report, log, error);
 }
 
-static bool make_report(struct replay *replay, const char *page, struct error *error)
+// Coverage is measured with the target as the first instance ran it.
+static bool describe(struct replay *replay, struct triage *triage, const char *page,
+                     struct error *error)
 {
-    const struct options *options = &replay->options;
-    struct rig *rig = &replay->rig;
-    if (replay->archive.is_plain)
-        return fail(error, "%s holds no campaign; name the folder that a campaign's -o named",
-                    options->operand);
-    if ((page && !can_write(page, error)) || (options->drcov && !can_write(options->drcov, error)))
-        return false;
-
+    const struct options *options = replay->typed;
+    struct rig *rig = &replay->launches[0]->rig;
     // The translator also runs a build by afl-cc, whose own map has no addresses.
     if (rig->wishes.trace == TRACE_AUTO)
         rig->wishes.trace = TRACE_TRANSLATE;
-    rig->wishes.load_once = true;
-    if (!replay_start(replay, error))
+    if (!launch_start(replay->launches[0], error))
         return false;
 
-    struct report_setup setup = {
-        .triage = {&replay->archive, &rig->harness, replay->directory, .log = &rig->log},
-        .analysis = options_analysis(options),
-        .seconds = options->seconds.given ? options->seconds.value : DEFAULT_SECONDS};
+    struct report_setup setup = {.archive = &replay->archive,
+                                 .harness = &rig->harness,
+                                 .triage = triage,
+                                 .has_other_launches = replay->count > 1,
+                                 .log = &rig->log,
+                                 .analysis = options_analysis(options),
+                                 .seconds = options->seconds.given ? options->seconds.value
+                                                                   : DEFAULT_SECONDS};
     struct report *report = allocate(1, sizeof *report);
     bool ok = report_open(report, &setup, error) &&
               (*stop_flag() || publish(report, page, options->drcov, rig, error));
     report_close(report);
     free(report);
+    return ok;
+}
+
+static bool make_report(struct replay *replay, const char *page, struct error *error)
+{
+    const char *drcov = replay->typed->drcov;
+    if (!archive_check_campaign(&replay->archive, &replay->log, error) ||
+        (page && !can_write(page, error)) || (drcov && !can_write(drcov, error)))
+        return false;
+
+    struct triage triage = {0};
+    bool ok = replay_triage(replay, &triage, NULL, error) &&
+              (*stop_flag() || describe(replay, &triage, page, error)) &&
+              (*stop_flag() || replay_check(replay, &triage, error));
+    triage_close(&triage);
     return ok;
 }
 

@@ -49,9 +49,11 @@ static bool sum_up(const struct options *options, int *ending, struct error *err
         status_print_prometheus(&status, stdout);
     else
         status_print(&status, (uint64_t)time(NULL), stdout);
+    fflush(stdout);
+    bool ok = omissions_check(&status.omissions, &(struct log){0}, error);
     status_close(&status);
     *ending = 0;
-    return true;
+    return ok;
 }
 
 const struct command status_command = {

@@ -17,8 +17,8 @@ static bool check(const struct options *options, struct error *error)
 // A folder that is no campaign is somebody's collection, and stays as it is.
 static char *choose_output(const struct replay *replay)
 {
-    if (replay->options.output)
-        return format_string("%s", replay->options.output);
+    if (replay->typed->output)
+        return format_string("%s", replay->typed->output);
     return replay->archive.is_plain ? format_string("truzz-triage")
                                     : format_string("%s/triage", replay->archive.root);
 }
@@ -31,61 +31,48 @@ static void note_other_findings(const struct replay *replay)
         unconfirmed += replay->archive.instances[i].unconfirmed.count;
     }
     if (hangs)
-        log_note(&replay->rig.log, "files in hangs/ are left out: %zu; tmin minimises one", hangs);
+        log_note(&replay->log, "files in hangs/ are left out: %zu; tmin minimises one", hangs);
     if (unconfirmed)
-        log_note(&replay->rig.log,
+        log_note(&replay->log,
                  "files in unconfirmed/ are left out: %zu; name that folder to try them again",
                  unconfirmed);
 }
 
-static bool examine(struct replay *replay, struct triage *triage, struct error *error)
-{
-    struct rig *rig = &replay->rig;
-    rig->wishes.load_once = true;
-    if (!replay_start(replay, error))
-        return false;
-    char *target = shell_line(replay->options.target), *output = choose_output(replay);
-    log_note(&rig->log, "inputs to examine: %zu, with %s%s", archive_crash_count(&replay->archive),
-             target, rig->wishes.sandbox.off ? ", outside the sandbox" : "");
-    struct triage_setup setup = {
-        .archive = &replay->archive,
-        .harness = &rig->harness,
-        .directory = replay->directory,
-        .output = replay->options.no_minimise ? NULL : output,
-        .log = &rig->log,
-    };
-    bool ok = triage_run(triage, &setup, error);
-    free(output);
-    free(target);
-    return ok;
-}
-
 static void print(const struct replay *replay, const struct triage *triage)
 {
-    const struct options *options = &replay->options;
-    if (options->json)
-        triage_print_json(stdout, triage, options->target);
-    else if (options->sarif)
-        triage_print_sarif(stdout, triage, options->target ? options->target[0] : "");
+    char **target = replay_shown_target(replay);
+    if (replay->typed->json)
+        triage_print_json(stdout, triage, target);
+    else if (replay->typed->sarif)
+        triage_print_sarif(stdout, triage, target[0] ? target[0] : "");
     else
         triage_print_text(stdout, triage);
+    words_free(target);
     fflush(stdout);
     note_other_findings(replay);
     if (*stop_flag())
-        log_note(&replay->rig.log, "stopped early: this covers %zu of %zu inputs",
-                 triage->input_count, archive_crash_count(&replay->archive));
+        log_note(&replay->log, "stopped early: this covers %zu of %zu inputs", triage->input_count,
+                 archive_crash_count(&replay->archive));
+}
+
+static bool examine(struct replay *replay, struct error *error)
+{
+    struct triage triage = {0};
+    char *output = choose_output(replay);
+    bool ok = replay_triage(replay, &triage, replay->typed->no_minimise ? NULL : output, error);
+    if (ok)
+        print(replay, &triage);
+    ok = ok && (*stop_flag() || replay_check(replay, &triage, error));
+    triage_close(&triage);
+    free(output);
+    return ok;
 }
 
 static bool triage(const struct options *options, int *ending, struct error *error)
 {
     struct replay replay;
-    struct triage result = {0};
-    bool ok = replay_open(&replay, options, error) &&
-              (!archive_crash_count(&replay.archive) || examine(&replay, &result, error));
-    if (ok)
-        print(&replay, &result);
+    bool ok = replay_open(&replay, options, error) && examine(&replay, error);
     *ending = W_EXITCODE(0, *stop_flag());
-    triage_close(&result);
     replay_close(&replay);
     return ok;
 }

@@ -1,0 +1,240 @@
+#include "cli/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/draft.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/shell.h"
+#include "cli/launch_variables.h"
+#include "cli/stored_options.h"
+
+static char **copy_words(char *const *words)
+{
+    size_t count = 0;
+    while (words[count])
+        count++;
+    char **copy = allocate(count + 1, sizeof *copy);
+    for (size_t i = 0; i < count; i++)
+        copy[i] = format_string("%s", words[i]);
+    return copy;
+}
+
+static void replace_word(char **word, char *other)
+{
+    free(*word);
+    *word = other;
+}
+
+// The harness opens in the campaign's directory, which must not decide what a typed path means.
+static void anchor_typed_paths(struct launch *launch, const char *here)
+{
+    struct options *options = &launch->options;
+    if (options->input_file)
+        options->input_file = launch->input_file = file_anchor(options->input_file, here);
+    if (!options->writable.count)
+        return;
+    launch->writable = allocate(options->writable.count + 1, sizeof *launch->writable);
+    for (size_t i = 0; i < options->writable.count; i++)
+        launch->writable[i] = file_anchor(options->writable.items[i], here);
+    options->writable.items = (const char **)launch->writable;
+}
+
+// A bare name stands for the program that the campaign's PATH led to, if that is still there.
+static void find_program(struct launch *launch, const struct archive_setup *setup, const char *home)
+{
+    char **name = launch->command;
+    if (strchr(*name, '/'))
+        return;
+    char *then = file_find_program(*name, variable_value(setup->environment.items, "PATH"), home);
+    char *now = file_find_program(*name, getenv("PATH"), home);
+    if (then && !(now && file_is_same(then, now)))
+        replace_word(name, then);
+    else
+        free(then);
+    free(now);
+}
+
+// Where `path` starts in an argument that is just that, or an option with that value; or NULL.
+static const char *find_path(const char *word, const char *path, const char *home)
+{
+    const char *equals = strchr(word, '=');
+    const char *starts[] = {word, equals ? equals + 1 : word,
+                            word[0] == '-' && word[1] ? word + 2 : word};
+    const char *found = NULL;
+    char *wanted = file_anchor(path + (strncmp(path, "./", 2) == 0 ? 2 : 0), home);
+    for (size_t i = 0; i < COUNT_OF(starts) && !found; i++) {
+        char *named = file_anchor(starts[i] + (strncmp(starts[i], "./", 2) == 0 ? 2 : 0), home);
+        found = strcmp(named, wanted) == 0 ? starts[i] : NULL;
+        free(named);
+    }
+    free(wanted);
+    return found;
+}
+
+// -f writes outside the scratch directory. A target that is told the file's name can do without.
+static void avoid_input_file(struct launch *launch, const char *home)
+{
+    const char *path = launch->stored.input_file, *dot = strrchr(basename(path), '.');
+    bool is_named = false;
+    for (char **word = launch->command + 1; *word; word++) {
+        const char *start = find_path(*word, path, home);
+        if (start)
+            replace_word(word, format_string("%.*s@@", (int)(start - *word), *word));
+        is_named |= strstr(*word, "@@") != NULL;
+    }
+    if (dot && dot[1] && !launch->typed->extension)
+        launch->options.extension = dot + 1;
+    if (is_named)
+        return;
+    char *file = file_anchor(path, home), *option = shell_line((char *[]){"-f", file, NULL});
+    error_set(&launch->obstacle,
+              "the campaign's target reads its input from a file outside the sandbox; if you trust "
+              "the folder, add %s",
+              option);
+    free(option);
+    free(file);
+}
+
+static void take_target(struct launch *launch, const struct archive_setup *setup, const char *here)
+{
+    const char *home = setup->directory ? setup->directory : here;
+    // The command line has the exact bytes, which cmdline spells out if they are not text.
+    launch->command = copy_words(launch->stored.target ? launch->stored.target : setup->target);
+    launch->options.target = launch->command;
+    launch->directory = setup->directory;
+    if (launch->directory && strcmp(launch->directory, here) != 0)
+        anchor_typed_paths(launch, here);
+    find_program(launch, setup, home);
+    if (launch->stored.input_file && !launch->typed->input_file)
+        avoid_input_file(launch, home);
+}
+
+static char *make_key(const struct launch *launch)
+{
+    const struct harness_options *wishes = &launch->rig.wishes;
+    struct draft key;
+    FILE *out = draft_open(&key);
+    char *const *lists[] = {wishes->command, launch->variables.items,
+                            (char *const *)wishes->modules.trace,
+                            (char *const *)wishes->modules.skip};
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        for (char *const *word = lists[i]; word && *word; word++)
+            shell_quote(out, *word);
+        fputc('\n', out);
+    }
+    shell_quote(out, launch->directory ? launch->directory : "");
+    shell_quote(out, wishes->extension ? wishes->extension : "");
+    for (size_t status = 0; status <= UINT8_MAX; status++)
+        fputc('0' + wishes->crash_exits.has[status], out);
+    fprintf(out, " %" PRIu64 " %u %s%s", wishes->memory_limit_mb,
+            MAX(launch->stored.timeout.ms, RIG_TIMEOUT_MS), launch->notes,
+            launch->obstacle.message);
+    return draft_finish(&key);
+}
+
+void launch_open(struct launch *launch, const struct options *typed,
+                 const struct archive_setup *setup)
+{
+    *launch = (struct launch){.options = *typed, .typed = typed};
+    struct draft draft;
+    FILE *notes = draft_open(&draft);
+    char *cwd = getcwd(NULL, 0);
+    const char *here = cwd ? cwd : ".";
+
+    stored_options_read(&launch->stored, setup, notes);
+    stored_options_inherit(&launch->options, &launch->stored);
+    stored_options_note_refused(notes, typed, &launch->stored,
+                                setup->directory ? setup->directory : here);
+    if (!typed->target && setup->target)
+        take_target(launch, setup, here);
+    launch_variables_gather(&launch->variables, typed, setup, here, notes, &launch->obstacle);
+    free(cwd);
+
+    rig_open(&launch->rig, &launch->options);
+    launch->rig.wishes.load_once = true;
+    // A stored -m limits the address space too, but does not lift the limit on resident memory.
+    launch->rig.wishes.sandbox.any_memory = typed->memory_mb.given;
+    launch->rig.wishes.environment.assignments = launch->variables.items;
+    launch->notes = draft_finish(&draft);
+    launch->key = make_key(launch);
+}
+
+void launch_close(struct launch *launch)
+{
+    rig_close(&launch->rig);
+    options_close(&launch->stored);
+    seeds_close(&launch->names);
+    variables_close(&launch->variables);
+    words_free(launch->command);
+    words_free(launch->writable);
+    free(launch->input_file);
+    free(launch->crashes.items);
+    free(launch->notes);
+    free(launch->key);
+}
+
+void launch_add(struct launch *launch, const struct archive_instance *instance)
+{
+    struct path_list *crashes = &launch->crashes;
+    RESERVE(crashes->items, crashes->capacity, crashes->count + instance->crashes.count);
+    for (size_t i = 0; i < instance->crashes.count; i++)
+        crashes->items[crashes->count++] = instance->crashes.items[i];
+
+    // A campaign ends every name in the extension that it ran with.
+    const struct path_list *files = instance->queue.count ? &instance->queue : &instance->crashes;
+    bool is_first = !launch->names.count;
+    for (size_t i = 0; is_first && i < files->count; i++)
+        seeds_add(&launch->names, files->items[i], NULL, 0);
+}
+
+static void log_notes(struct launch *launch)
+{
+    for (char *rest = launch->notes, *line; (line = strsep(&rest, "\n")) && rest;)
+        log_note(&launch->rig.log, "%s", line);
+    *launch->notes = '\0';
+}
+
+// A harness resolves every path as it opens.
+static bool start_in_directory(struct launch *launch, struct error *error)
+{
+    int home = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    bool moved = home >= 0 && launch->directory && chdir(launch->directory) == 0;
+    if (launch->directory && !moved)
+        log_note(&launch->rig.log, "cannot enter %s, where the campaign ran: %s", launch->directory,
+                 strerror(errno));
+    bool ok = rig_start(&launch->rig, MAX(launch->stored.timeout.ms, RIG_TIMEOUT_MS), error);
+    if (ok) {
+        launch_variables_complete(&launch->variables, &launch->rig.harness);
+        launch->rig.wishes.environment.assignments = launch->variables.items;
+    }
+    if (moved && fchdir(home) != 0)
+        ok = fail(error, "cannot return to the working directory: %s", strerror(errno));
+    if (home >= 0)
+        close(home);
+    return ok;
+}
+
+bool launch_start(struct launch *launch, struct error *error)
+{
+    const char *operand = launch->typed->operand;
+    if (!launch->options.target)
+        return fail(error, "%s does not say which program it is for; add `-- TARGET ARGS`",
+                    operand);
+    log_notes(launch);
+    if (*launch->obstacle.message)
+        return fail(error, "%s", launch->obstacle.message);
+    if (!launch->rig.wishes.extension)
+        launch->rig.wishes.extension = seeds_extension(&launch->names);
+    if (start_in_directory(launch, error))
+        return true;
+    return !launch->typed->target &&
+           fail(error, "%s (%s names this target; `-- TARGET ARGS` names another)", error->message,
+                operand);
+}

@@ -1,0 +1,2 @@
+// Changes what moody.c does, by being loaded.
+int is_preloaded = 1;
