@@ -9,10 +9,12 @@
 
 // A short word counts only whole, which spares KEYBOARD, MONKEY, AUTHOR and BYPASS.
 static const char secret_words[] =
-    "*TOKEN *SECRET *SECRETS *PASSWORD* *PASSWD* *PASSPHRASE* *CREDENTIAL* PASS PASSCODE PW PWD "
-    "KEY KEYS *APIKEY *ACCESSKEY *SECRETKEY *PRIVATEKEY *PRIVKEY *AUTHKEY *LICENSEKEY *MASTERKEY "
-    "SSHKEY NKEY AUTH OAUTH AUTHORIZATION BEARER COOKIE COOKIES CRED CREDS DSN JWT OTP TOTP PAT "
-    "WEBHOOK SSHPASS DBPASS";
+    "*TOKEN *SECRET *SECRETS *PASSWORD* *PASSWD* *PASSPHRASE* *CREDENTIAL* PASSCODE KEY KEYS "
+    "*APIKEY *ACCESSKEY *SECRETKEY *PRIVATEKEY *PRIVKEY *AUTHKEY *LICENSEKEY *MASTERKEY SSHKEY "
+    "NKEY AUTH OAUTH AUTHORIZATION BEARER COOKIE COOKIES CRED CREDS DSN JWT OTP TOTP WEBHOOK "
+    "SSHPASS DBPASS";
+// Elsewhere in a name these mean other things, as in PASS_COUNT.
+static const char secret_last_words[] = "PASS PAT PW PWD";
 static const char secret_names[] =
     "XAUTHORITY KRB5CCNAME GPG_AGENT_INFO BW_SESSION OP_SESSION_* PGPASSFILE";
 static const char harmless_names[] = "PWD AFL_TOKEN_FILE AFL_TARGET_ENV";
@@ -30,7 +32,9 @@ static bool has_secret_word(const char *name)
         word[length++] = (char)toupper(letter);
         if (!isalpha(next) || (islower(letter) && isupper(next))) {
             word[length] = '\0';
-            found = variable_matches(word, secret_words);
+            bool is_last = i + 1 + strspn(name + i + 1, "_0123456789") == size;
+            found = variable_matches(word, secret_words) ||
+                    (is_last && variable_matches(word, secret_last_words));
             length = 0;
         }
     }

@@ -34,6 +34,7 @@ Test(secret, is_told_by_its_name_or_by_a_password_within)
                                            "MONKEY=x",
                                            "GIT_AUTHOR_NAME=x",
                                            "BYPASS=x",
+                                           "PASS_COUNT=x",
                                            "TOKENIZERS_PARALLELISM=x",
                                            "PATH=x",
                                            "XDG_SESSION_ID=x",
