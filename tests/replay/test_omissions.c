@@ -73,7 +73,8 @@ Test(omissions, the_rest_is_still_given)
     expect_result(AS_USER("status", "out", "--json"), 1, "\"input\": \"out/hidden\"");
     expect_result(AS_USER("status", "out", "--prometheus"), 1, "truzz_not_examined 1");
     expect_result(AS_USER("report", "out"), 1, "This report is incomplete");
-    expect_refusal(AS_USER("compare", "-i", "out", "--timing", "0", "--", "./moody"), "out/hidden");
+    expect_result(AS_USER("compare", "-i", "out", "--json", "--timing", "0", "--", "./moody"), 1,
+                  "\"input\": \"out/hidden\"");
     expect_refusal(AS_USER("cmin", "-i", "out", "-o", "few", "--", "./moody"), "out/hidden");
     cr_expect_eq(count_files("few/*"), 1);
     cr_assert_eq(chmod("out/hidden", 0755), 0);
@@ -100,6 +101,13 @@ Test(omissions, crashes_that_do_not_come_again_are_no_clean_result)
     expect_result(TRUZZ("report", "out"), 1, "its bugs are unknown");
     expect_result(TRUZZ("triage", "out", "--", MOODY), 0, "did not come again");
     expect_result(TRUZZ("triage", "out/default/queue"), 0, "0 distinct bugs in 1 input");
+}
+
+Test(omissions, a_run_that_is_lost_leaves_the_report_incomplete)
+{
+    expect_success(RUN(CAMPAIGN, "--", MOODY));
+    expect_result(TRUZZ("report", "out", "--trace", "pt-soft", "--soft-overflows", "1"), 1,
+                  "This report is incomplete");
 }
 
 Test(omissions, a_later_record_is_not_guessed_at)

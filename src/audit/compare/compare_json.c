@@ -5,6 +5,7 @@
 
 #include "audit/compare/compare.h"
 #include "audit/json_text.h"
+#include "audit/omissions_json.h"
 
 enum {
     FORMAT_VERSION = 1,
@@ -105,9 +106,10 @@ static json_t *inputs(const struct comparison *comparison)
 
 void comparison_print_json(const struct comparison *comparison, FILE *out)
 {
-    json_t *root = json_pack("{si so so so so}", "version", FORMAT_VERSION, "a",
+    json_t *root = json_pack("{si so so so so so}", "version", FORMAT_VERSION, "a",
                              side(comparison, 0), "b", side(comparison, 1), "agreement",
-                             agreement(comparison), "inputs", inputs(comparison));
+                             agreement(comparison), "inputs", inputs(comparison), "not_examined",
+                             omissions_as_json(comparison->plan->omissions));
     json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(DIGITS));
     fputc('\n', out);
     json_decref(root);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "audit/compare/collisions.h"
+#include "audit/omissions.h"
 #include "exec/harness.h"
 #include "fuzz/byte_analysis.h"
 #include "seeds/seeds.h"
@@ -14,7 +15,8 @@ enum {
 
 // The same for both sides.
 struct compare_plan {
-    const struct seed_list *inputs; // at least one
+    const struct seed_list *inputs;    // at least one
+    const struct omissions *omissions; // what is missing from the comparison
     struct analysis_options analysis;
     size_t analysed_inputs; // at most this many, spread evenly over the corpus
     uint32_t timing_ms;     // the least time over which speed is measured; 0 leaves it out

@@ -133,6 +133,16 @@ static bool measure(struct compare_side *side, struct rig *rig, const struct con
     return ok;
 }
 
+static void add_lost(struct omissions *omissions, const struct compare_side *side,
+                     const struct seed_list *inputs)
+{
+    struct error why;
+    error_set(&why, "%s could not follow its run; compare other back ends", side->trace);
+    for (size_t i = 0; i < side->input_count; i++)
+        if (side->seen[i].outcome == OUTCOME_LOST)
+            omissions_add(omissions, inputs->items[i].path, PART_ANY, why.message);
+}
+
 static bool cannot_create(const char *path, struct error *error)
 {
     return fail(error, "cannot create %s: %s; give -o another path", path, strerror(errno));
@@ -185,8 +195,10 @@ static bool compare(const struct options *options, int *ending, struct error *er
     rig.wishes.pin = !environment_flag("AFL_NO_AFFINITY");
     rig_use_plain_messages();
 
+    struct omissions omissions = {0};
     struct compare_plan plan = {
         .inputs = &rig.inputs,
+        .omissions = &omissions,
         .analysis = options_analysis(options),
         .analysed_inputs = asked->analysed.given ? asked->analysed.value : DEFAULT_ANALYSED,
         .timing_ms = asked->timing_ms.given ? (uint32_t)asked->timing_ms.value : DEFAULT_TIMING_MS,
@@ -195,14 +207,16 @@ static bool compare(const struct options *options, int *ending, struct error *er
                      b = {asked->traces[1],
                           .command = command_with(options->target, asked->program)};
     struct compare_side sides[2] = {0};
-    struct omissions omissions = {0};
 
     bool ok = choose_traces(&a, &b, !asked->program, error) &&
               load_inputs(&rig.inputs, options->input, &omissions, &rig.log, error) &&
               check_output(options->output, &rig, error) &&
               measure(&sides[0], &rig, &a, &plan, error) &&
-              measure(&sides[1], &rig, &b, &plan, error) && publish(sides, &plan, options, error) &&
-              omissions_check(&omissions, &rig.log, error);
+              measure(&sides[1], &rig, &b, &plan, error);
+    for (size_t i = 0; ok && i < COUNT_OF(sides); i++)
+        add_lost(&omissions, &sides[i], &rig.inputs);
+    ok =
+        ok && publish(sides, &plan, options, error) && omissions_check(&omissions, &rig.log, error);
 
     omissions_close(&omissions);
     compare_side_close(&sides[0]);
