@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/secret.h"
 
 #define WORKSPACE_PREFIX "/tmp/truzz-test-"
 
@@ -17,11 +18,24 @@ enum {
     FILE_LIMIT = 256 << 20
 }; // bytes: above the fuzzer's own size with sanitizers
 
+// The product would name them on stderr.
+static void drop_noted_variables(void)
+{
+    for (char **variable = environ; *variable;) {
+        char *name = format_string("%.*s", (int)strcspn(*variable, "="), *variable);
+        if ((strncmp(name, "AFL_", 4) != 0 && !variable_is_secret(*variable)) ||
+            unsetenv(name) != 0)
+            variable++;
+        free(name);
+    }
+}
+
 void workspace_open(void)
 {
     char path[] = WORKSPACE_PREFIX "XXXXXX";
     cr_assert(mkdtemp(path) && chdir(path) == 0);
     umask(022);
+    drop_noted_variables();
     setenv("LC_ALL", "C", 1);
     setenv("AFL_IGNORE_UNKNOWN_ENVS", "1", 1); // or AFL++'s tools warn on stdout, and pause
 }
