@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/file.h"
 #include "base/memory.h"
@@ -15,9 +16,10 @@ enum {
 
 void omissions_add(struct omissions *list, const char *path, unsigned parts, const char *why)
 {
-    for (size_t i = 0; i < list->count; i++)
-        if (strcmp(list->items[i].path, path) == 0)
-            return;
+    XXH128_hash_t hash = XXH3_128bits(path, strlen(path));
+    if (map_get(&list->paths, hash.high64, hash.low64) != MAP_ABSENT)
+        return;
+    map_put(&list->paths, hash.high64, hash.low64, 0);
     RESERVE(list->items, list->capacity, list->count + 1);
     list->items[list->count++] =
         (struct omission){format_string("%s", path), text_printable(why), parts};
@@ -47,6 +49,7 @@ void omissions_close(struct omissions *list)
         free(list->items[i].why);
     }
     free(list->items);
+    map_close(&list->paths);
     *list = (struct omissions){0};
 }
 

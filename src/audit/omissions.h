@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/map.h"
 
 // Where in a campaign's folder an omission lies, since not every command needs every part.
 enum part {
@@ -28,6 +29,7 @@ struct omission {
 struct omissions {
     struct omission *items;
     size_t count, capacity;
+    struct map paths; // their hashes
 };
 
 void omissions_add(struct omissions *list, const char *path, unsigned parts, const char *why);

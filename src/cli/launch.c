@@ -196,8 +196,8 @@ void launch_add(struct launch *launch, const struct archive_instance *instance)
 
 static void log_notes(struct launch *launch)
 {
-    for (char *rest = launch->notes, *line; (line = strsep(&rest, "\n")) && rest;)
-        log_note(&launch->rig.log, "%s", line);
+    for (const char *line = launch->notes, *end; (end = strchr(line, '\n')); line = end + 1)
+        log_note(&launch->rig.log, "%.*s", (int)(end - line), line);
     *launch->notes = '\0';
 }
 

@@ -19,13 +19,15 @@ enum fate {
     FATES
 };
 
-// The first row that matches a name decides.
+// The first row that matches a name decides. AFL_IGNORE_UNKNOWN_ENVS is obeyed in that no variable
+// holds up a start. It silences no note, since most are about names that AFL++ knows.
 static const struct {
     const char *patterns, *heading, *remedy;
 } fates[FATES] = {
     [FATE_OBEYED] = {.patterns = "AFL_BENCH_UNTIL_CRASH AFL_CRASH_EXITCODE AFL_DEBUG_CHILD "
                                  "AFL_FORKSRV_INIT_TMOUT AFL_NO_AFFINITY AFL_NO_AUTODICT AFL_NO_UI "
-                                 "AFL_PRELOAD AFL_SKIP_BIN_CHECK AFL_TARGET_ENV"},
+                                 "AFL_PRELOAD AFL_SKIP_BIN_CHECK AFL_TARGET_ENV "
+                                 "AFL_IGNORE_UNKNOWN_ENVS"},
     [FATE_NEEDLESS] = {"AFL_AUTORESUME AFL_I_DONT_CARE_ABOUT_MISSING_CRASHES AFL_INST_LIBS "
                        "AFL_MAP_SIZE AFL_SKIP_CPUFREQ AFL_TRY_AFFINITY",
                        "ignored, and not needed here", ""},

@@ -86,7 +86,7 @@ static bool examine_file(struct sifting *sifting, const char *path, struct error
     size_t size;
     if (!omissions_read_input(omissions, path, &data, &size))
         return true;
-    struct examination examination;
+    struct examination examination = {0};
     bool ok = examiner_must_stop(sifting->examiner) ||
               examiner_insist(sifting->examiner, (struct input){data, (uint32_t)size}, &examination,
                               error);
