@@ -16,3 +16,16 @@ const char *path_extension(const char *path)
     size_t length = strspn(dot + 1, allowed);
     return dot[1 + length] == '\0' && length <= EXTENSION_MAX_LENGTH ? dot + 1 : "";
 }
+
+bool path_has_extension(const char *path, const char *extension)
+{
+    size_t length = strlen(path), tail = strlen(extension) + 1;
+    return length >= tail && path[length - tail] == '.' &&
+           strcmp(path + length - tail + 1, extension) == 0;
+}
+
+int path_stem_length(const char *path)
+{
+    size_t length = strlen(path_extension(path));
+    return (int)(strlen(path) - (length ? length + 1 : 0));
+}

@@ -11,9 +11,11 @@
 #include "base/draft.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/shell.h"
 #include "cli/launch_variables.h"
 #include "cli/stored_options.h"
+#include "store/names.h"
 
 static char **copy_words(char *const *words)
 {
@@ -38,6 +40,8 @@ static void anchor_typed_paths(struct launch *launch, const char *here)
     struct options *options = &launch->options;
     if (options->input_file)
         options->input_file = launch->input_file = file_anchor(options->input_file, here);
+    if (options->sidecars)
+        options->sidecars = launch->sidecars = file_anchor(options->sidecars, here);
     if (!options->writable.count)
         return;
     launch->writable = allocate(options->writable.count + 1, sizeof *launch->writable);
@@ -170,11 +174,11 @@ void launch_close(struct launch *launch)
 {
     rig_close(&launch->rig);
     options_close(&launch->stored);
-    seeds_close(&launch->names);
     variables_close(&launch->variables);
     words_free(launch->command);
     words_free(launch->writable);
     free(launch->input_file);
+    free(launch->sidecars);
     free(launch->crashes.items);
     free(launch->notes);
     free(launch->key);
@@ -187,11 +191,12 @@ void launch_add(struct launch *launch, const struct archive_instance *instance)
     for (size_t i = 0; i < instance->crashes.count; i++)
         crashes->items[crashes->count++] = instance->crashes.items[i];
 
-    // A campaign ends every name in the extension that it ran with.
     const struct path_list *files = instance->queue.count ? &instance->queue : &instance->crashes;
-    bool is_first = !launch->names.count;
-    for (size_t i = 0; is_first && i < files->count; i++)
-        seeds_add(&launch->names, files->items[i], NULL, 0);
+    bool had_samples =
+        instance->setup.is_ours && !launch->stored.input && !launch->stored.must_resume;
+    for (size_t i = 0; i < files->count; i++)
+        launch->usual_name =
+            name_with_usual_extension(launch->usual_name, basename(files->items[i]), !had_samples);
 }
 
 static void log_notes(struct launch *launch)
@@ -230,8 +235,8 @@ bool launch_start(struct launch *launch, struct error *error)
     log_notes(launch);
     if (*launch->obstacle.message)
         return fail(error, "%s", launch->obstacle.message);
-    if (!launch->rig.wishes.extension)
-        launch->rig.wishes.extension = seeds_extension(&launch->names);
+    if (!launch->rig.wishes.extension && launch->usual_name)
+        launch->rig.wishes.extension = path_extension(launch->usual_name);
     if (start_in_directory(launch, error))
         return true;
     return !launch->typed->target &&

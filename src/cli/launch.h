@@ -15,10 +15,11 @@ struct launch {
 
     const struct options *typed;
     struct options stored;
-    char **command, **writable, *input_file; // what `options` points to, if it had to change
-    struct seed_list names;                  // of the files, for their extension
-    char *notes;                             // lines for the user, until the first start
-    struct error obstacle;                   // why it cannot start; or empty
+    char **command, **writable, *input_file,
+        *sidecars;          // what `options` points to, if it had to change
+    const char *usual_name; // of a file, for its extension; or NULL
+    char *notes;            // lines for the user, until the first start
+    struct error obstacle;  // why it cannot start; or empty
 };
 
 // The launch points into both arguments, and must not move.

@@ -50,15 +50,15 @@ void replay_close(struct replay *replay)
 }
 
 static bool triage_launch(struct launch *launch, struct triage *triage, const char *output,
-                          struct error *error)
+                          bool are_findings, struct error *error)
 {
     struct rig *rig = &launch->rig;
     char *target = redact_line(launch->options.target, launch->variables.items);
     log_note(&rig->log, "inputs to examine: %zu, with %s%s", launch->crashes.count, target,
              rig->wishes.sandbox.off ? ", outside the sandbox" : "");
     free(target);
-    struct triage_setup setup = {&launch->crashes, &rig->harness, launch->directory, output,
-                                 &rig->log};
+    struct triage_setup setup = {&launch->crashes, &rig->harness, launch->directory,
+                                 output,           &rig->log,     are_findings};
     bool ok = triage_add(triage, &setup, error);
     harness_close(&rig->harness);
     return ok;
@@ -83,7 +83,7 @@ bool replay_triage(struct replay *replay, struct triage *triage, const char *out
         if (!launch->crashes.count)
             continue;
         if (launch_start(launch, error)) {
-            if (!triage_launch(launch, triage, output, error))
+            if (!triage_launch(launch, triage, output, !replay->archive.is_plain, error))
                 return false;
         } else if (replay->count == 1) {
             return explain_failure(replay, triage);

@@ -104,8 +104,11 @@ struct input rig_input(const struct rig *rig)
 
 bool rig_start_on_file(struct rig *rig, uint32_t timeout_ms, struct error *error)
 {
+    uint32_t context;
     return rig_start(rig, timeout_ms, error) &&
-           contexts_present(&rig->harness, rig->inputs.items[0].path, rig_input(rig), false, error);
+           contexts_of_file(&rig->harness, rig->inputs.items[0].path, rig_input(rig), &context,
+                            error) &&
+           contexts_select(&rig->harness, context, error);
 }
 
 bool rig_read(struct rig *rig, size_t index, struct input *input, struct error *error)
@@ -123,9 +126,7 @@ bool rig_read_batch(struct rig *rig, size_t first, struct input *inputs, size_t 
     for (*count = 0; *count < BATCH_MAX_INPUTS && first + *count < rig->inputs.count; ++*count) {
         const char *path = rig->inputs.items[first + *count].path;
         if (!rig_read(rig, first + *count, &inputs[*count], error) ||
-            !(rig->inputs_are_findings
-                  ? contexts_of_finding(&rig->harness, path, &context, error)
-                  : contexts_of_file(&rig->harness, path, inputs[*count], &context, error)))
+            !contexts_of_file(&rig->harness, path, inputs[*count], &context, error))
             return false;
         if (*count && context != batch_context)
             break;

@@ -12,7 +12,6 @@ enum {
 struct rig {
     struct log log;
     struct seed_list inputs;
-    bool inputs_are_findings; // of a campaign, rather than the user's own files
     struct harness_options wishes;
     struct harness harness;
     uint32_t typed_timeout_ms; // 0 without -t

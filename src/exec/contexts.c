@@ -80,8 +80,9 @@ static bool add_folder(struct input_context *context, const char *folder, struct
 bool contexts_open(struct harness *harness, struct error *error)
 {
     const struct harness_options *options = harness->options;
-    struct input_context first = {
-        .extension = options->extension ? format_string("%s", options->extension) : NULL};
+    struct input_context first = {.extension = options->extension && *options->extension
+                                                   ? format_string("%s", options->extension)
+                                                   : NULL};
     bool ok = !options->sidecars || add_folder(&first, options->sidecars, error);
     intern(&harness->contexts, first);
     return ok && (!first.sidecar_count || scratch_set_context(harness->scratch, &first, error));
@@ -114,7 +115,7 @@ static struct input_context begin_context(const struct harness *harness, const c
 {
     const struct contexts *contexts = &harness->contexts;
     const struct input_context *first = &contexts->items[0];
-    if (harness->options->extension_is_fixed ||
+    if (harness->options->extension_is_fixed || !contexts_can_vary(harness) ||
         (contexts->extensions >= MAX_EXTENSIONS && !knows_extension(contexts, extension)))
         extension = extension_in(first);
     struct input_context context = {*extension ? format_string("%s", extension) : NULL,
@@ -134,6 +135,11 @@ static const char *field_of(const char *path, const char *field)
 {
     const char *name = basename(path), *found = strstr(name, field), *seed = strstr(name, ",orig:");
     return is_finding(path) && found && (!seed || found < seed) ? found + strlen(field) : NULL;
+}
+
+bool contexts_name_has_sidecars(const char *path)
+{
+    return field_of(path, "," SIDECARS_FIELD ":");
 }
 
 // The caller frees the path. NULL unless the file's name says that it has sidecars.
@@ -163,8 +169,7 @@ bool contexts_of_finding(struct harness *harness, const char *path, uint32_t *co
     const char *extension = !field          ? extension_in(&harness->contexts.items[0])
                             : *field == ',' ? ""
                                             : path_extension(path);
-    *context = 0;
-    return !contexts_can_vary(harness) || add_stored(harness, path, extension, context, error);
+    return add_stored(harness, path, extension, context, error);
 }
 
 bool contexts_of_import(struct harness *harness, const char *path, uint32_t *context)
@@ -181,15 +186,13 @@ bool contexts_of_file(struct harness *harness, const char *path, struct input in
     struct contexts *contexts = &harness->contexts;
     const char *extension = path_extension(path);
     struct error moved; // such a file may have been copied from its campaign, and its sidecars too
-    *context = 0;
-    if (!contexts_can_vary(harness) || (field_of(path, "," SIDECARS_FIELD ":") &&
-                                        add_stored(harness, path, extension, context, &moved)))
+    if (contexts_name_has_sidecars(path) && add_stored(harness, path, extension, context, &moved))
         return true;
 
     *context = intern(contexts, begin_context(harness, extension));
     uint64_t key = XXH3_64bits(extension, strlen(extension));
     uint32_t barren = map_get(&contexts->barren_probes, key, 0);
-    if (harness->options->sidecars || barren == MAX_BARREN_PROBES)
+    if (!contexts_can_vary(harness) || harness->options->sidecars || barren == MAX_BARREN_PROBES)
         return true;
 
     struct input_context found = begin_context(harness, extension);
@@ -204,13 +207,4 @@ bool contexts_of_file(struct harness *harness, const char *path, struct input in
                                    : barren + 1);
     *context = intern(contexts, found);
     return ok;
-}
-
-bool contexts_present(struct harness *harness, const char *path, struct input input, bool is_saved,
-                      struct error *error)
-{
-    uint32_t context;
-    return (is_saved ? contexts_of_finding(harness, path, &context, error)
-                     : contexts_of_file(harness, path, input, &context, error)) &&
-           contexts_select(harness, context, error);
 }

@@ -24,7 +24,7 @@ struct harness;
 bool contexts_open(struct harness *harness, struct error *error);
 void contexts_close(struct contexts *contexts);
 
-// Only through @@ does the target learn a name of our choosing. Otherwise every context is 0.
+// Only through @@ does the target learn a name of our choosing.
 bool contexts_can_vary(const struct harness *harness);
 // Gives the context of a user's file: its own extension, and the files beside it that the target
 // looks for. This may run the target on `input`, and leave no context selected.
@@ -35,12 +35,11 @@ bool contexts_of_finding(struct harness *harness, const char *path, uint32_t *co
                          struct error *error);
 // Gives the context of another fuzzer's file, if its name tells. This runs nothing.
 bool contexts_of_import(struct harness *harness, const char *path, uint32_t *context);
+// Whether this is a file of a campaign that keeps sidecars for it.
+bool contexts_name_has_sidecars(const char *path);
 // Every executor of the harness starts the target again, if this is a change.
 bool contexts_select(struct harness *harness, uint32_t context, struct error *error);
 
-// Selects the context of a user's file, or if `is_saved` of a campaign's.
-bool contexts_present(struct harness *harness, const char *path, struct input input, bool is_saved,
-                      struct error *error);
 static inline const struct input_context *contexts_selected(const struct contexts *contexts)
 {
     return &contexts->items[contexts->selected];

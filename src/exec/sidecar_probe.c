@@ -9,8 +9,8 @@
 #include "exec/process/scratch.h"
 
 enum {
-    PROBE_TIMEOUT_MS = 1000,
-    MAX_PROBES = 8, // of one file: each sidecar may name the next
+    PROBE_TIMEOUT_MS = PATIENT_TIMEOUT_MS / 2, // a run is not given more to fill memory
+    MAX_PROBES = 8,                            // of one file: each sidecar may name the next
 };
 
 // The first component of a path within the scratch directory, and its length; or 0.
@@ -32,14 +32,13 @@ static bool add_counterpart(struct input_context *context, const char *directory
     int length = name_within(directory, &missing), stem = (int)strlen(INPUT_STEM);
     if (!length)
         return false;
-    const char *extension = path_extension(file);
     bool has_stem = strncmp(missing, INPUT_STEM, (size_t)stem) == 0;
-    const char *end = !has_stem ? basename(file) : *extension ? extension - 1 : strchr(file, 0);
+    int shared = has_stem ? path_stem_length(file) : (int)(basename(file) - file);
     missing += has_stem ? stem : 0;
     length -= has_stem ? stem : 0;
 
     char *name = format_string("%s%.*s", has_stem ? STEM_MARK : "", length, missing);
-    char *path = format_string("%.*s%.*s", (int)(end - file), file, length, missing);
+    char *path = format_string("%.*s%.*s", shared, file, length, missing);
     bool added = input_context_add(context, name, path);
     free(path);
     free(name);

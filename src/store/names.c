@@ -160,3 +160,10 @@ uint64_t name_count(const char *name, const char *key)
     size_t digits = value ? strspn(value, "0123456789") : 0;
     return digits > 0 && digits <= MAX_COUNT_DIGITS ? strtoull(value, NULL, 10) : 0;
 }
+
+const char *name_with_usual_extension(const char *earlier, const char *later, bool trusts_seeds)
+{
+    bool tells = !name_field(later, EXTENSION_FIELD) &&
+                 (!name_field(later, "orig") || (trusts_seeds && !earlier));
+    return tells ? later : earlier;
+}

@@ -21,6 +21,11 @@ bool name_number(const char *name, const char *key, uint32_t *number);
 // Likewise for a count such as time: or execs:; 0 if there is none.
 uint64_t name_count(const char *name, const char *key);
 
+// A campaign's names end in its usual extension, unless they say otherwise or are those of built-in
+// samples. Gives the better of two to go by, of which `later` was saved later and the other may be
+// NULL; or NULL if neither tells.
+const char *name_with_usual_extension(const char *earlier, const char *later, bool trusts_seeds);
+
 // A copy with `_` for each byte that is not a letter, a digit or one of `._+-:`, so that it means
 // nothing to a shell, a terminal or a browser. The middle of a long text is left out.
 char *plain_name(const char *text);

@@ -92,7 +92,7 @@ static void put_run_line(FILE *out, const struct campaign_facts *facts, const ch
     gather_variables(&variables, facts);
     struct harness_options plain = {0};
     struct run_line line = {facts->harness ? facts->harness->options : &plain, command,
-                            variables.items, "FILE"};
+                            variables.items, .input = "FILE"};
     run_line_put_ours(out, &line, "truzz-pt", false);
     variables_close(&variables);
     free(found);
@@ -107,6 +107,7 @@ void record_crash_readme(FILE *out, const struct campaign_facts *facts)
             "Each id:* file here also crashed the target when it ran natively, without tracing.\n"
             "Those with heap: in their names are different: they misuse the heap, which may go\n"
             "unnoticed natively. For these, put --heap-check all after `run` below.\n"
+            "Those with oom in their names were stopped at the memory limit.\n"
             "They were found by:\n\n    %s\n\n"
             "To see one again, with its whole path for FILE:\n\n    %s\n    ",
             invocation, move);

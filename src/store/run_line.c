@@ -6,6 +6,7 @@
 
 #include "base/draft.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/redact.h"
 #include "base/secret.h"
 #include "base/shell.h"
@@ -39,13 +40,6 @@ void run_line_put_variables(FILE *out, char *const *variables)
     }
 }
 
-static bool has_extension(const char *path, const char *extension)
-{
-    size_t length = strlen(path), tail = strlen(extension) + 1;
-    return length >= tail && path[length - tail] == '.' &&
-           strcmp(path + length - tail + 1, extension) == 0;
-}
-
 static bool names_input(char *const *command)
 {
     while (*++command)
@@ -56,8 +50,8 @@ static bool names_input(char *const *command)
 
 static bool lacks_extension(const struct run_line *line)
 {
-    const char *extension = line->options->extension;
-    return extension && names_input(line->command) && !has_extension(line->input, extension);
+    const char *extension = line->extension;
+    return extension && names_input(line->command) && !path_has_extension(line->input, extension);
 }
 
 // A shell or env would take a word with `-` in front for an option, and one with `=` for a
@@ -68,6 +62,7 @@ bool run_line_can_be_plain(const struct run_line *line)
         if (**variable == '-')
             return false;
     return *line->command[0] != '-' && !strchr(line->command[0], '=') && !lacks_extension(line) &&
+           !line->sidecars && !contexts_name_has_sidecars(line->input) &&
            !line->options->input_file && !line->options->memory_limit_mb;
 }
 
@@ -154,7 +149,9 @@ void run_line_put_ours(FILE *out, const struct run_line *line, const char *self,
     fputs(checks_heap ? " run --heap-check all" : " run", out);
     put_word(out, " -i ", line->input);
     if (lacks_extension(line))
-        put_word(out, " -e ", line->options->extension);
+        put_word(out, " -e ", line->extension);
+    if (line->sidecars)
+        put_word(out, " --sidecars ", line->sidecars);
     put_options(out, line->options);
     fputs(" --", out);
     for (char *const *word = line->command; *word; word++)

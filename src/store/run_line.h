@@ -11,6 +11,9 @@ struct run_line {
     char *const *command; // TARGET ARGS, with @@ in place
     char *const *variables;
     const char *input;
+    const char *extension; // that the target must see; or NULL
+    const char *sidecars;  // their folder, unless they lie beside the input or its name leads to
+                           // them; or NULL
 };
 
 // Whether the target sees the same from run_line_put_plain as from us.

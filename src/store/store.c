@@ -1,5 +1,8 @@
 #include "store/store.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -9,7 +12,6 @@
 #include "base/memory.h"
 #include "store/names.h"
 #include "store/place.h"
-#include "store/sidecars.h"
 #include "store/target_variables.h"
 
 // AFL's secondaries read only from an instance that has this file.
@@ -152,6 +154,19 @@ static bool prepare_for(const struct store *store, enum finding_kind kind, struc
             write_record(store, "crashes/README.txt", record_crash_readme, error));
 }
 
+static bool save_sidecars(const struct instance *instance, const struct input_context *context,
+                          struct error *error)
+{
+    char folder[32];
+    snprintf(folder, sizeof folder, SIDECARS_FOLDER "/%08" PRIx32, context->sidecar_id);
+    if (!context->sidecar_count || faccessat(instance->fd, folder, F_OK, 0) == 0)
+        return true;
+    return instance_make_folder(instance, SIDECARS_FOLDER, error) &&
+           (input_context_save(context, instance->fd, folder) ||
+            fail(error, "cannot write %s/%s: %s; check the space there", instance->path, folder,
+                 strerror(errno)));
+}
+
 static void rescue(struct input crash, struct error *error)
 {
     const char *folder = getenv("TMPDIR");
@@ -176,7 +191,7 @@ bool store_save(struct store *store, const struct finding *finding, struct error
                         : (struct input_context){.extension = (char *)store->facts.extension};
     char *path = choose_path(store, *finding, &context);
     if ((kind == FINDING_CRASH && !store->described && !describe(store, error)) ||
-        !prepare_for(store, kind, error) || !sidecars_save(&store->instance, &context, error) ||
+        !prepare_for(store, kind, error) || !save_sidecars(&store->instance, &context, error) ||
         !instance_write(&store->instance, path, finding->input.data, finding->input.size,
                         kind == FINDING_CRASH, error)) {
         if (kind == FINDING_CRASH)

@@ -99,11 +99,20 @@ static bool play(struct player *self, struct played input, struct error *error)
         rerun->skipped++;
         return true;
     }
+    struct error why;
+    if (!contexts_of_finding(self->harness, input.path, &input.context, &why)) {
+        omissions_add(&rerun->omissions, input.path, PART_ANY, why.message);
+        return true;
+    }
+    if (input.context != self->harness->contexts.selected &&
+        (!flush(self, error) || !contexts_select(self->harness, input.context, error)))
+        return false;
+
     uint8_t *data;
     size_t size;
     if (!omissions_read_input(&rerun->omissions, input.path, &data, &size))
         return true;
-    XXH128_hash_t hash = XXH3_128bits(data, size);
+    XXH128_hash_t hash = XXH3_128bits_withSeed(data, size, input.context);
     if (map_get(&self->contents, hash.high64, hash.low64) != MAP_ABSENT) {
         free(data);
         return true;

@@ -11,7 +11,7 @@ struct played {
     const char *path; // the archive's
     bool queued;      // rather than saved as a crash
     bool is_seed;
-    uint32_t size, edges;
+    uint32_t context, size, edges;
     enum outcome outcome;
     int code;
 };

@@ -87,16 +87,17 @@ static bool analyse(struct specimen *specimen, struct executor *executor,
     return ok;
 }
 
-bool specimens_open(struct specimen_list *list, const struct rerun *rerun,
-                    struct executor *executor, const struct analysis_options *options,
-                    uint64_t seconds, struct error *error)
+bool specimens_open(struct specimen_list *list, const struct rerun *rerun, struct harness *harness,
+                    const struct analysis_options *options, uint64_t seconds, struct error *error)
 {
     *list = (struct specimen_list){0};
     while (list->count < SPECIMENS_MAX - 1 && choose(list, rerun, true))
         continue;
     choose(list, rerun, false);
     for (size_t i = 0; i < list->count; i++)
-        if (!analyse(&list->items[i], executor, options, seconds * 1000000 / list->count, error))
+        if (!contexts_select(harness, list->items[i].input->context, error) ||
+            !analyse(&list->items[i], harness->executor, options, seconds * 1000000 / list->count,
+                     error))
             return false;
     return true;
 }

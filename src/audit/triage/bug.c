@@ -157,8 +157,8 @@ bool bug_make_reproducer(struct bug *bug, struct examiner *examiner,
     }
     if (!bug->path)
         bug->path = format_string("%s", bug->inputs[0]);
-    bug->command =
-        reproducer_line(setup->harness, setup->directory, bug->path, bug->diagnosis.by_checker);
+    bug->command = reproducer_line(setup->harness, setup->directory, bug->path, NULL,
+                                   bug->diagnosis.by_checker);
     return true;
 }
 

@@ -16,10 +16,16 @@ static char *absolute(const char *path)
     return resolved ? resolved : format_string("%s", path);
 }
 
-static void put_run(FILE *out, const struct harness *harness, const char *input, bool needs_checker)
+static void put_run(FILE *out, const struct harness *harness, const char *input,
+                    const char *sidecars, bool needs_checker)
 {
     const struct harness_options *options = harness->options;
-    struct run_line line = {options, options->command, options->environment.assignments, input};
+    struct run_line line = {options,
+                            options->command,
+                            options->environment.assignments,
+                            input,
+                            contexts_selected(&harness->contexts)->extension,
+                            sidecars};
     if (!needs_checker && !harness->scratch->names_stdin && run_line_can_be_plain(&line)) {
         run_line_put_plain(out, &line);
         return;
@@ -31,7 +37,7 @@ static void put_run(FILE *out, const struct harness *harness, const char *input,
 }
 
 char *reproducer_line(const struct harness *harness, const char *directory, const char *input,
-                      bool needs_checker)
+                      const char *sidecars, bool needs_checker)
 {
     char *here = absolute("."), *path = absolute(input);
     bool moves = directory && strcmp(directory, here) != 0;
@@ -42,7 +48,9 @@ char *reproducer_line(const struct harness *harness, const char *directory, cons
         fprintf(out, "(%s && ", move);
         free(move);
     }
-    put_run(out, harness, path, needs_checker);
+    char *folder = sidecars ? absolute(sidecars) : NULL;
+    put_run(out, harness, path, folder, needs_checker);
+    free(folder);
     fputs(moves ? ")" : "", out);
     free(path);
     free(here);

@@ -20,7 +20,7 @@ struct sighting {
     const char *path;
     size_t size, order;
     struct diagnosis diagnosis;
-    uint32_t bug;
+    uint32_t context, bug;
 };
 
 struct sifting {
@@ -73,7 +73,8 @@ static void add_sighting(struct sifting *sifting, const char *path, size_t size,
 {
     RESERVE(sifting->sightings, sifting->capacity, sifting->count + 1);
     sifting->sightings[sifting->count] =
-        (struct sighting){path, size, sifting->count, .diagnosis = *diagnosis};
+        (struct sighting){path, size, sifting->count, .diagnosis = *diagnosis,
+                          .context = sifting->setup->harness->contexts.selected};
     sifting->count++;
     causes_add(&sifting->causes, &diagnosis->cause);
     sifting->triage->input_count++;
@@ -86,10 +87,20 @@ static bool examine_file(struct sifting *sifting, const char *path, struct error
     size_t size;
     if (!omissions_read_input(omissions, path, &data, &size))
         return true;
+    struct harness *harness = sifting->setup->harness;
+    struct input input = {data, (uint32_t)size};
     struct examination examination = {0};
+    uint32_t context;
+    struct error why;
+    if (!(sifting->setup->are_findings ? contexts_of_finding(harness, path, &context, &why)
+                                       : contexts_of_file(harness, path, input, &context, &why))) {
+        omissions_add(omissions, path, PART_CRASHES, why.message);
+        free(data);
+        return true;
+    }
     bool ok = examiner_must_stop(sifting->examiner) ||
-              examiner_insist(sifting->examiner, (struct input){data, (uint32_t)size}, &examination,
-                              error);
+              (contexts_select(harness, context, error) &&
+               examiner_insist(sifting->examiner, input, &examination, error));
     free(data);
     if (!ok)
         return false;
@@ -179,10 +190,17 @@ static bool study_group(struct sifting *sifting, const struct sighting *sighting
     RESERVE(triage->bugs, triage->bug_capacity, triage->bug_count + 1);
     struct bug *bug = &triage->bugs[triage->bug_count++];
     gather(bug, sightings, count);
-    for (size_t i = 0; i < count && i < MAX_NOMINEES && (i == 0 || bug_is_flaky(bug)); i++)
-        if (!bug_nominate(bug, i, &sightings[i].diagnosis, sifting->examiner, error))
+    struct harness *harness = sifting->setup->harness;
+    uint32_t context = 0;
+    for (size_t i = 0; i < count && i < MAX_NOMINEES && (i == 0 || bug_is_flaky(bug)); i++) {
+        if (!contexts_select(harness, sightings[i].context, error) ||
+            !bug_nominate(bug, i, &sightings[i].diagnosis, sifting->examiner, error))
             return false;
-    return bug_make_reproducer(bug, sifting->examiner, sifting->setup, error);
+        if (bug->inputs[0] == sightings[i].path)
+            context = sightings[i].context;
+    }
+    return contexts_select(harness, context, error) &&
+           bug_make_reproducer(bug, sifting->examiner, sifting->setup, error);
 }
 
 static bool study_all(struct sifting *sifting, struct error *error)

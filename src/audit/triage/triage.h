@@ -71,6 +71,7 @@ struct triage_setup {
     const char *directory;   // where the target's relative paths start; NULL is our own directory
     const char *output;      // the folder for minimised inputs; NULL minimises and writes nothing
     const struct log *log;   // for progress
+    bool are_findings;       // the inputs lie in a campaign's folders
 };
 
 // Adds the inputs that are for one harness. Being told to stop is no failure: the rest are then

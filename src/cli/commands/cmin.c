@@ -17,6 +17,7 @@
 #include "base/figures.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "cli/command.h"
 #include "cli/rig.h"
 #include "cli/stop.h"
@@ -30,6 +31,7 @@ struct job {
     size_t kept, kept_bytes; // files in the folder
     struct path_list made;   // their names
     struct omissions omissions;
+    uint32_t *contexts, *kept_contexts; // of the inputs, and of the files in the folder
     int folder;
     bool made_folder;
 };
@@ -46,7 +48,7 @@ static bool load_inputs(struct job *job, struct error *error)
 {
     const struct options *options = job->options;
     struct rig *rig = &job->rig;
-    struct seed_limits limits = {.max_size = INPUT_MAX_SIZE};
+    struct seed_limits limits = {.max_size = INPUT_MAX_SIZE, .on_demand = true};
     enum part part = options->only_crashes ? PART_CRASHES : PART_QUEUE;
     if (!findings_load(&rig->inputs, options->input, part, limits, &job->omissions))
         return seeds_load(&rig->inputs, options->input, limits, &rig->log, error);
@@ -102,27 +104,63 @@ static bool qualifies(const struct options *options, enum outcome outcome)
            outcome == (options->only_crashes ? OUTCOME_CRASH : OUTCOME_EXIT);
 }
 
-static bool keep_file(struct job *job, const struct seed_file *file, struct error *error)
+// Takes over the name.
+static void note_made(struct job *job, char *name)
 {
+    RESERVE(job->made.items, job->made.capacity, job->made.count + 1);
+    job->made.items[job->made.count++] = name;
+}
+
+static bool cannot_copy(const struct job *job, const char *path, struct error *error)
+{
+    return fail(error, "cannot copy %s to %s: %s; check the space there", path,
+                job->options->output, strerror(errno));
+}
+
+static bool keep_file(struct job *job, size_t index, struct error *error)
+{
+    const struct seed_file *file = &job->rig.inputs.items[index];
+    struct input input;
+    if (!rig_read(&job->rig, index, &input, error))
+        return false;
+
     int fd = -1;
     errno = EEXIST;
     for (unsigned twin = 0; fd < 0 && errno == EEXIST; twin++) { // from another folder of the tree
         char *name = twin ? format_string("%u-%.240s", twin + 1, file->name)
                           : format_string("%s", file->name);
         fd = openat(job->folder, name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
-        if (fd < 0) {
+        if (fd >= 0)
+            note_made(job, name);
+        else
             free(name);
+    }
+    bool ok = fd >= 0 && file_write_all(fd, input.data, input.size);
+    ok = (fd < 0 || close(fd) == 0) && ok;
+    job->kept_contexts[job->kept++] = job->contexts[index];
+    job->kept_bytes += file->size;
+    return ok || cannot_copy(job, file->path, error);
+}
+
+// After all files, since one may be another's sidecar.
+static bool keep_sidecars(struct job *job, size_t kept, struct error *error)
+{
+    const struct input_context *context =
+        &job->rig.harness.contexts.items[job->kept_contexts[kept]];
+    const char *file = job->made.items[kept];
+    char *stem = format_string("%.*s", path_stem_length(file), file);
+    bool ok = true;
+    for (size_t i = 0; ok && i < context->sidecar_count && !job->options->sidecars; i++) {
+        char *name = sidecar_name(&context->sidecars[i], stem);
+        if (sidecar_copy(&context->sidecars[i], job->folder, name)) {
+            note_made(job, name);
             continue;
         }
-        RESERVE(job->made.items, job->made.capacity, job->made.count + 1);
-        job->made.items[job->made.count++] = name;
+        ok = errno == EEXIST || cannot_copy(job, context->sidecars[i].path, error);
+        free(name);
     }
-    bool ok = fd >= 0 && file_write_all(fd, file->data, file->size);
-    ok = (fd < 0 || close(fd) == 0) && ok;
-    job->kept++;
-    job->kept_bytes += file->size;
-    return ok || fail(error, "cannot copy %s to %s: %s; check the space there", file->path,
-                      job->options->output, strerror(errno));
+    free(stem);
+    return ok;
 }
 
 static bool take_run(struct job *job, size_t index, const struct run *run, struct error *error)
@@ -131,10 +169,11 @@ static bool take_run(struct job *job, size_t index, const struct run *run, struc
     if (run->outcome == OUTCOME_LOST && !run->why_lost)
         return true;
     job->done++;
+    job->contexts[index] = job->rig.harness.contexts.selected;
     if (run->outcome == OUTCOME_LOST) {
         log_note(&job->rig.log, "%s is kept, since its edges are unknown: %s", file->path,
                  run->why_lost);
-        return keep_file(job, file, error);
+        return keep_file(job, index, error);
     }
     if (!job->best.read_input)
         job->best = *run;
@@ -152,13 +191,14 @@ static bool run_inputs(struct job *job, struct error *error)
 {
     struct rig *rig = &job->rig;
     struct pace pace = {0};
-    for (size_t first = 0; first < rig->inputs.count && !*stop_flag(); first += BATCH_MAX_INPUTS) {
+    seeds_group(&rig->inputs);
+    job->contexts = allocate(rig->inputs.count, sizeof *job->contexts);
+    job->kept_contexts = allocate(rig->inputs.count, sizeof *job->kept_contexts);
+    for (size_t first = 0, count; first < rig->inputs.count && !*stop_flag(); first += count) {
         struct input inputs[BATCH_MAX_INPUTS];
         struct run runs[BATCH_MAX_INPUTS];
-        size_t count = MIN(BATCH_MAX_INPUTS, rig->inputs.count - first);
-        for (size_t i = 0; i < count; i++)
-            inputs[i] = (struct input){rig->inputs.items[first + i].data,
-                                       rig->inputs.items[first + i].size};
+        if (!rig_read_batch(rig, first, inputs, &count, error))
+            return false;
         if (pace_is_due(&pace))
             log_note(&rig->log, "ran %s of %s files", figure_count(first).text,
                      figure_count(rig->inputs.count).text);
@@ -193,9 +233,12 @@ static bool write_choice(struct job *job, struct error *error)
         return explain_nothing(job, error);
     for (size_t i = 0; i < job->cover.count; i++) {
         const struct cover_item *item = &job->cover.items[i];
-        if (item->chosen && !keep_file(job, &rig->inputs.items[item->tag], error))
+        if (item->chosen && !keep_file(job, item->tag, error))
             return false;
     }
+    for (size_t i = 0; i < job->kept; i++)
+        if (!keep_sidecars(job, i, error))
+            return false;
     if (job->done < rig->inputs.count)
         log_note(&rig->log, "stopped early: %s files have not run, and are not represented",
                  figure_count(rig->inputs.count - job->done).text);
@@ -235,7 +278,9 @@ static bool cmin(const struct options *options, int *ending, struct error *error
               rig_start(rig, RIG_TIMEOUT_MS, error) && run_inputs(&job, error) &&
               write_choice(&job, error);
     release_output(&job, ok);
-    ok = ok && omissions_check(&job.omissions, &rig->log, error);
+    ok = ok && omissions_check(&job.omissions, &rig->log, error) && rig_check_skipped(rig, error);
+    free(job.contexts);
+    free(job.kept_contexts);
     omissions_close(&job.omissions);
     *ending = W_EXITCODE(0, *stop_flag());
     cover_close(&job.cover);

@@ -215,8 +215,8 @@ static bool compare(const struct options *options, int *ending, struct error *er
               measure(&sides[1], &rig, &b, &plan, error);
     for (size_t i = 0; ok && i < COUNT_OF(sides); i++)
         add_lost(&omissions, &sides[i], &rig.inputs);
-    ok =
-        ok && publish(sides, &plan, options, error) && omissions_check(&omissions, &rig.log, error);
+    ok = ok && publish(sides, &plan, options, error) &&
+         omissions_check(&omissions, &rig.log, error) && rig_check_skipped(&rig, error);
 
     omissions_close(&omissions);
     compare_side_close(&sides[0]);

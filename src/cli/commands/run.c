@@ -2,6 +2,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/path.h"
 #include "cli/command.h"
 #include "cli/heap_text.h"
 #include "cli/rig.h"
@@ -43,13 +44,6 @@ static bool run_once(const struct rig *rig, bool checks_heap, int *ending, struc
     return !run.why_lost || fail(error, "%s", run.why_lost);
 }
 
-static bool has_extension(const char *path, const char *extension)
-{
-    size_t length = strlen(path), tail = strlen(extension) + 1;
-    return length >= tail && path[length - tail] == '.' &&
-           strcmp(path + length - tail + 1, extension) == 0;
-}
-
 static bool run(const struct options *options, int *ending, struct error *error)
 {
     struct rig rig;
@@ -59,14 +53,13 @@ static bool run(const struct options *options, int *ending, struct error *error)
     rig.wishes.environment.keeps_go_status = true;
     rig.wishes.input_alias = options->input;
     // Our copy of the file is the one that has sidecars beside it.
-    bool has_sidecars =
-        options->sidecars || strstr(basename(options->input), "," SIDECARS_FIELD ":");
+    bool has_sidecars = options->sidecars || contexts_name_has_sidecars(options->input);
     rig.wishes.hides_alias =
-        has_sidecars || (options->extension && !has_extension(options->input, options->extension));
+        has_sidecars ||
+        (options->extension && !path_has_extension(options->input, options->extension));
     bool checks_heap = options->heap_check.given && options->heap_check.value != HEAP_CHECK_OFF;
-    bool ok = rig_load_file(&rig, options->input, error) && rig_start(&rig, 0, error) &&
-              (!has_sidecars ||
-               contexts_present(&rig.harness, options->input, rig_input(&rig), true, error)) &&
+    bool ok = rig_load_file(&rig, options->input, error) &&
+              (has_sidecars ? rig_start_on_file : rig_start)(&rig, 0, error) &&
               run_once(&rig, checks_heap, ending, error);
     rig_close(&rig);
     return ok;

@@ -252,17 +252,14 @@ static void add_compiled_tokens(struct session *session)
                  dictionary->count - before);
 }
 
-// The names of finds end in the extension that the input file had, which was the usual one unless
-// they say otherwise. So do those of seeds, unless they are built-in samples.
 static void infer_extension(struct session *session, bool trusts_seeds)
 {
     const struct listing *queue = earlier_queue(session);
-    const char *chosen = NULL;
-    for (size_t i = queue->count; i-- > 0 && (!chosen || name_field(chosen, "orig"));)
-        if (!name_field(queue->files[i].name, EXTENSION_FIELD))
-            chosen = queue->files[i].name;
-    if (chosen && (trusts_seeds || !name_field(chosen, "orig")))
-        session->rig.wishes.extension = path_extension(chosen);
+    const char *name = NULL;
+    for (size_t i = 0; i < queue->count; i++)
+        name = name_with_usual_extension(name, queue->files[i].name, trusts_seeds);
+    if (name)
+        session->rig.wishes.extension = path_extension(name);
 }
 
 static void load_excerpt(struct session *session)

@@ -23,4 +23,11 @@ struct input_context {
 
 // Does nothing if the context has that name, or there is no such file. Says whether it added one.
 bool input_context_add(struct input_context *context, const char *name, const char *path);
+// The name that a sidecar has beside a file with this stem. The caller frees it.
+char *sidecar_name(const struct sidecar *sidecar, const char *stem);
+// Copies a sidecar to `name` in the open folder, or links it if it is large. An entry that is there
+// stays, and errno is then EEXIST.
+bool sidecar_copy(const struct sidecar *sidecar, int folder, const char *name);
+// Makes `name` a folder with all of them, as --sidecars takes. Failure leaves the cause in errno.
+bool input_context_save(const struct input_context *context, int parent, const char *name);
 void input_context_close(struct input_context *context);

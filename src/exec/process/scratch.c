@@ -291,9 +291,7 @@ bool scratch_set_context(struct scratch *scratch, const struct input_context *co
     props_close(&scratch->sidecars);
     for (size_t i = 0; i < context->sidecar_count; i++) {
         const struct sidecar *sidecar = &context->sidecars[i];
-        size_t marked =
-            strncmp(sidecar->name, STEM_MARK, strlen(STEM_MARK)) ? 0 : strlen(STEM_MARK);
-        char *name = format_string("%s%s", marked ? INPUT_STEM : "", sidecar->name + marked);
+        char *name = sidecar_name(sidecar, INPUT_STEM);
         if (!belongs(scratch, name))
             props_add_as(&scratch->sidecars, name, sidecar->path, true);
         free(name);
