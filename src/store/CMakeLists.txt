@@ -1,2 +1,2 @@
 # It reads the types in fuzz/campaign.h, and calls nothing there.
-truzz_module(store USES truzz_base)
+truzz_module(store USES truzz_process truzz_base)

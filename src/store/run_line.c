@@ -62,8 +62,7 @@ bool run_line_can_be_plain(const struct run_line *line)
         if (**variable == '-')
             return false;
     return *line->command[0] != '-' && !strchr(line->command[0], '=') && !lacks_extension(line) &&
-           !line->sidecars && !contexts_name_has_sidecars(line->input) &&
-           !line->options->input_file && !line->options->memory_limit_mb;
+           !line->sidecars && !line->options->input_file && !line->options->memory_limit_mb;
 }
 
 // With env, because a shell evaluates what is assigned to some names, and has its own commands.

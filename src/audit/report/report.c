@@ -22,8 +22,8 @@ bool report_open(struct report *report, const struct report_setup *setup, struct
     atlas_open(&report->atlas, harness, &report->rerun, setup->log);
     blockers_find(&report->blockers, &report->atlas, &harness->edges, &report->rerun);
     report->symbols = symbols_open(harness->target->path);
-    return specimens_open(&report->specimens, &report->rerun, harness, &setup->analysis,
-                          SPECIMEN_SECONDS, error);
+    return specimens_open(&report->specimens, &report->rerun, harness, harness->executor,
+                          &setup->analysis, SPECIMEN_SECONDS, error);
 }
 
 void report_close(struct report *report)

@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "exec/contexts.h"
 #include "fuzz/probes.h"
 
 enum {
@@ -88,7 +89,8 @@ static bool analyse(struct specimen *specimen, struct executor *executor,
 }
 
 bool specimens_open(struct specimen_list *list, const struct rerun *rerun, struct harness *harness,
-                    const struct analysis_options *options, uint64_t seconds, struct error *error)
+                    struct executor *executor, const struct analysis_options *options,
+                    uint64_t seconds, struct error *error)
 {
     *list = (struct specimen_list){0};
     while (list->count < SPECIMENS_MAX - 1 && choose(list, rerun, true))
@@ -96,8 +98,7 @@ bool specimens_open(struct specimen_list *list, const struct rerun *rerun, struc
     choose(list, rerun, false);
     for (size_t i = 0; i < list->count; i++)
         if (!contexts_select(harness, list->items[i].input->context, error) ||
-            !analyse(&list->items[i], harness->executor, options, seconds * 1000000 / list->count,
-                     error))
+            !analyse(&list->items[i], executor, options, seconds * 1000000 / list->count, error))
             return false;
     return true;
 }

@@ -23,5 +23,6 @@ struct specimen_list {
 
 // Spends at most about `seconds`. The list must be closed even after a failure.
 bool specimens_open(struct specimen_list *list, const struct rerun *rerun, struct harness *harness,
-                    const struct analysis_options *options, uint64_t seconds, struct error *error);
+                    struct executor *executor, const struct analysis_options *options,
+                    uint64_t seconds, struct error *error);
 void specimens_close(struct specimen_list *list);

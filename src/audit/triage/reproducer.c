@@ -26,7 +26,8 @@ static void put_run(FILE *out, const struct harness *harness, const char *input,
                             input,
                             contexts_selected(&harness->contexts)->extension,
                             sidecars};
-    if (!needs_checker && !harness->scratch->names_stdin && run_line_can_be_plain(&line)) {
+    if (!needs_checker && !harness->scratch->names_stdin && !contexts_name_has_sidecars(input) &&
+        run_line_can_be_plain(&line)) {
         run_line_put_plain(out, &line);
         return;
     }
