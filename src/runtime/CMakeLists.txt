@@ -5,6 +5,7 @@ set(sources
     fuzzer.c input.c loader.c lookups.c maps.c memory.c native.c pages.c paths.c
     promises.c recorder.c server.c signals.c start.c syscalls.c tasks.c thread.c view.c
     waits.c worker.c)
+list(APPEND sources cpu.c features.c undecoded.c)
 list(APPEND sources heap.c heap_allocation.c heap_arena.c heap_report.c heap_strings.c)
 add_executable(truzz-pt-runtime border.S harvest.c ${sources})
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
@@ -15,8 +16,9 @@ target_compile_options(truzz-pt-runtime PRIVATE ${TRUZZ_WARNINGS} -O2 -U_FORTIFY
 target_link_options(truzz-pt-runtime PRIVATE
     -static -no-pie -nostdlib -Wl,-Ttext-segment=0x70000000)
 
-# The fuzzer's side: the runtime as bytes, so that one file is the whole product, and the harvest.
-truzz_module(runtime SOURCES embed.S harvest.c)
+# The fuzzer's side: the runtime as bytes, so that one file is the whole product, and what both
+# sides compile.
+truzz_module(runtime SOURCES embed.S features.c harvest.c)
 set_source_files_properties(embed.S PROPERTIES
     COMPILE_DEFINITIONS RUNTIME_FILE="${CMAKE_CURRENT_BINARY_DIR}/truzz-pt-runtime"
     OBJECT_DEPENDS ${CMAKE_CURRENT_BINARY_DIR}/truzz-pt-runtime)

@@ -22,9 +22,18 @@
 #define EXIT_RANDOM      4 // of rdrand: GS_TARGET holds its register, plus 16 times its width in bits
 #define EXIT_OPERANDS    5 // GS_TARGET holds a union tape_request
 #define EXIT_HEAP        6 // rcx holds a union heap_query
-#define EXIT_FIRST_FREE  7 // the rest are the translator's, and mean "translate what comes next"
+#define EXIT_CPUID       7 // in place of cpuid
+#define EXIT_FIRST_FREE  8 // the rest are the translator's, and mean "translate what comes next"
 
 #define TRAP_FLAG 0x100
+
+// Bytes that cannot be decoded (undecoded.h) become
+//      ud2
+//      jmp   exit
+//      (the bytes)
+#define POINT_UNDECODED 0xfe // in `borrowed`, of the point at the ud2
+#define UNDECODED_EXIT  2    // offsets from there
+#define UNDECODED_BYTES 7
 
 // Not an errno: a signal came first, and the system call is to be made again after its handler.
 #define SYSCALL_INTERRUPTED (-1000)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/clock.h"
+#include "runtime/cpu.h"
 #include "runtime/descriptors.h"
 #include "runtime/lookups.h"
 #include "runtime/memory.h"
@@ -66,6 +67,7 @@ struct guest {
 
     // The rest is mapped shared.
     PAGE_ALIGNED struct lookups lookups;
+    struct cpu_answers cpu_answers;
     PAGE_ALIGNED uint8_t view[INPUT_MAX_SIZE]; // the back of the input's window
 };
 

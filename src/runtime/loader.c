@@ -150,6 +150,8 @@ static void rewrite_auxiliary(const struct guest *guest, Elf64_auxv_t *entry,
         *value = push_string(top, guest->executable);
     else if (entry->a_type == AT_SYSINFO_EHDR && !SHARED->setup.native)
         *value = clock_replace_vdso(*value);
+    else if (entry->a_type == AT_HWCAP2 && !SHARED->setup.native)
+        *value &= HWCAP2_RING3MWAIT | HWCAP2_FSGSBASE; // like cpuid, only what we know
     else if (entry->a_type == AT_PLATFORM)
         *value = push_string(top, (const char *)*value);
     else if (entry->a_type == AT_RANDOM)

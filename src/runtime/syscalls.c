@@ -1,12 +1,11 @@
 #include "runtime/syscalls.h"
 
-#include <asm/prctl.h>
 #include <linux/futex.h>
 #include <sys/prctl.h>
 
+#include "runtime/cpu.h"
 #include "runtime/delivery.h"
 #include "runtime/exec.h"
-#include "runtime/fuzzer.h"
 #include "runtime/guest.h"
 #include "runtime/heap.h"
 #include "runtime/input.h"
@@ -15,6 +14,10 @@
 #include "runtime/tasks.h"
 #include "runtime/waits.h"
 #include "runtime/worker.h"
+
+enum {
+    NR_MAP_SHADOW_STACK = 453, // from Linux 6.6
+};
 
 typedef long handler(struct thread *thread, struct syscall *call);
 
@@ -32,18 +35,17 @@ long syscalls_forward_unknown(struct thread *thread, struct syscall *call)
     return forward(call);
 }
 
+long syscalls_forward_lasting(struct thread *thread, struct syscall *call)
+{
+    if (thread->guest->running)
+        thread->guest->irreversible = true;
+    return forward(call);
+}
+
 // Leaves nothing behind in the kernel.
 static long harmless(struct thread *thread, struct syscall *call)
 {
     (void)thread;
-    return forward(call);
-}
-
-// Sets something that a fork keeps, so it is free before the snapshot.
-static long lasting(struct thread *thread, struct syscall *call)
-{
-    if (thread->guest->running)
-        thread->guest->irreversible = true;
     return forward(call);
 }
 
@@ -63,7 +65,7 @@ static long serves_socket(struct thread *thread, struct syscall *call)
     return syscalls_forward_unknown(thread, call);
 }
 
-// Libraries fall back to an older call, which we do follow.
+// Libraries fall back to an older call, which we do follow, or do without.
 static long unavailable(struct thread *thread, struct syscall *call)
 {
     (void)thread, (void)call;
@@ -83,15 +85,6 @@ static long serve_futex(struct thread *thread, struct syscall *call)
     return alone && (int)call->arg[1] == FUTEX_WAKE_PRIVATE ? 0 : forward(call);
 }
 
-static long serve_arch_prctl(struct thread *thread, struct syscall *call)
-{
-    if ((int)call->arg[0] == ARCH_SET_GS)
-        give_up("let the target have the GS register, which translated code needs", 0);
-    if ((int)call->arg[0] == ARCH_GET_GS)
-        return copy_out(call->arg[1], &(uint64_t){0}, sizeof(uint64_t));
-    return lasting(thread, call);
-}
-
 static long serve_prctl(struct thread *thread, struct syscall *call)
 {
     int option = (int)call->arg[0];
@@ -102,7 +95,7 @@ static long serve_prctl(struct thread *thread, struct syscall *call)
 
 static long serve_prlimit(struct thread *thread, struct syscall *call)
 {
-    return call->arg[2] ? lasting(thread, call) : forward(call);
+    return call->arg[2] ? syscalls_forward_lasting(thread, call) : forward(call);
 }
 
 static long serve_umask(struct thread *thread, struct syscall *call)
@@ -203,20 +196,21 @@ static handler *const handlers[] = {
 
     [__NR_clone3] = unavailable,
     [__NR_openat2] = unavailable,
+    [NR_MAP_SHADOW_STACK] = unavailable,
 
     [__NR_futex] = serve_futex,
-    [__NR_arch_prctl] = serve_arch_prctl,
+    [__NR_arch_prctl] = cpu_arch_prctl,
     [__NR_prctl] = serve_prctl,
     [__NR_prlimit64] = serve_prlimit,
     [__NR_umask] = serve_umask,
     [__NR_getrandom] = input_getrandom,
 
-    [__NR_set_tid_address] = lasting,
-    [__NR_set_robust_list] = lasting,
-    [__NR_rseq] = lasting,
-    [__NR_setrlimit] = lasting,
-    [__NR_chdir] = lasting,
-    [__NR_set_mempolicy] = lasting,
+    [__NR_set_tid_address] = syscalls_forward_lasting,
+    [__NR_set_robust_list] = syscalls_forward_lasting,
+    [__NR_rseq] = syscalls_forward_lasting,
+    [__NR_setrlimit] = syscalls_forward_lasting,
+    [__NR_chdir] = syscalls_forward_lasting,
+    [__NR_set_mempolicy] = syscalls_forward_lasting,
 
     [__NR_getuid] = harmless,
     [__NR_geteuid] = harmless,

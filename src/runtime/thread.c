@@ -3,6 +3,7 @@
 #include <asm/prctl.h>
 #include <dlfcn.h>
 
+#include "runtime/cpu.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
 #include "runtime/heap.h"
@@ -88,6 +89,8 @@ void thread_exited_cache(struct thread *thread)
         clock_stamp(thread);
     else if (thread->exit == EXIT_RANDOM)
         input_rdrand(thread);
+    else if (thread->exit == EXIT_CPUID)
+        cpu_identify(thread);
     else if (thread->exit == EXIT_LOG_FULL)
         transfers_hand_over();
     else

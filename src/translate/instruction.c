@@ -67,6 +67,7 @@ void instruction_decode(struct instruction *instruction, uint64_t address, const
     instruction->next = address + (valid ? decoded->length : 1);
     instruction->target = valid ? instruction->next + decoded->raw.imm[0].value.u : 0;
     instruction->bytes = bytes;
+    instruction->available = size;
 }
 
 bool instruction_fetch(struct instruction *instruction, const struct space *space, uint64_t address)

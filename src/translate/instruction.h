@@ -8,7 +8,7 @@
 enum flow {
     FLOW_ON,          // to the next instruction
     FLOW_FAULT,       // nowhere: ud2 and hlt
-    FLOW_INVALID,     // bytes that are no instruction
+    FLOW_INVALID,     // bytes that are no instruction that we know
     FLOW_UNSUPPORTED, // far transfers, 32-bit system calls, and whatever uses %gs
     FLOW_CONDITIONAL, // jcc, loop and jrcxz
     FLOW_JUMP,
@@ -25,6 +25,7 @@ struct instruction {
     uint64_t address, next;
     uint64_t target; // of a direct branch
     const uint8_t *bytes;
+    size_t available; // how many of those may be read
     ZydisDecodedInstruction decoded;
     ZydisDecoderContext context;
 };

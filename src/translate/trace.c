@@ -1,5 +1,6 @@
 #include "translate/trace.h"
 
+#include <string.h>
 #include <xxhash.h>
 
 #include "translate/heap_checks.h"
@@ -103,7 +104,8 @@ static void emit_excursion(struct emitter *out, uint32_t exit)
     emit_set(&resume, GS_RESUME, out->at);
 }
 
-// The runtime stands in for the instructions whose results would differ from run to run.
+// The runtime stands in for the instructions whose results would differ from run to run, or
+// promise what we cannot translate.
 static void emit_plain(struct emitter *out, const struct instruction *instruction)
 {
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
@@ -116,6 +118,8 @@ static void emit_plain(struct emitter *out, const struct instruction *instructio
         unsigned reg = decoded->raw.rex.B * 8U + decoded->raw.modrm.rm;
         emit_set(out, GS_TARGET, reg + 16U * decoded->operand_width);
         emit_excursion(out, EXIT_RANDOM);
+    } else if (name == ZYDIS_MNEMONIC_CPUID) {
+        emit_excursion(out, EXIT_CPUID);
     } else {
         relocate_copy(out, instruction);
     }
@@ -129,12 +133,27 @@ static void emit_runtime_call(struct trace *trace, uint32_t exit)
     trace->marked = NO_GROUP;
 }
 
-static bool emit_unsupported(struct trace *trace, const struct instruction *instruction)
+static bool emit_refusal(struct trace *trace, const struct instruction *instruction,
+                         enum exit_kind kind)
 {
     uint32_t stub = trace->translator->cold.at;
     emit_jump(trace->out, stub);
     links_add_exit(trace->translator,
-                   (struct exit){EXIT_UNSUPPORTED, .source = instruction->address, .stub = stub});
+                   (struct exit){kind, .source = instruction->address, .stub = stub});
+    return false;
+}
+
+// Only the CPU can tell garbage from a new instruction. runtime/gs.h draws this code.
+static bool emit_undecoded(struct trace *trace, const struct instruction *instruction)
+{
+    _Static_assert(UNDECODED_BYTES == UNDECODED_EXIT + JUMP_BYTES, "gs.h");
+    uint8_t bytes[ZYDIS_MAX_INSTRUCTION_LENGTH] = {0};
+    memcpy(bytes, instruction->bytes,
+           instruction->available < sizeof bytes ? instruction->available : sizeof bytes);
+    links_add_point(trace->translator, instruction->address, trace->marked, POINT_UNDECODED);
+    EMIT(trace->out, 0x0f, 0x0b);
+    emit_refusal(trace, instruction, EXIT_UNDECODED);
+    emit_bytes(trace->out, bytes, sizeof bytes);
     return false;
 }
 
@@ -146,8 +165,7 @@ static bool emit_by_flow(struct trace *trace, const struct instruction *instruct
         emit_plain(trace->out, instruction);
         return instruction->flow == FLOW_ON;
     case FLOW_INVALID:
-        EMIT(trace->out, 0x0f, 0x0b); // ud2
-        return false;
+        return emit_undecoded(trace, instruction);
     case FLOW_CONDITIONAL:
         return emit_conditional(trace, instruction);
     case FLOW_TRANSACTION:
@@ -171,7 +189,7 @@ static bool emit_by_flow(struct trace *trace, const struct instruction *instruct
         return true;
     case FLOW_UNSUPPORTED:
     default:
-        return emit_unsupported(trace, instruction);
+        return emit_refusal(trace, instruction, EXIT_UNSUPPORTED);
     }
 }
 

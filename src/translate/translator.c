@@ -98,14 +98,18 @@ static void count_branch_to_data(struct translator *translator, const struct exi
     }
 }
 
-static bool refuse(const struct translator *translator, uint64_t address, struct error *error)
+static bool refuse(const struct translator *translator, const struct exit *exit,
+                   struct error *error)
 {
-    const struct resident *resident = space_find(translator->space, address);
-    return fail(
-        error,
-        "the instruction at %s+0x%" PRIx64 " is a far branch, a 32-bit system call or a use "
-        "of GS, which the translator cannot follow; such code needs --trace pt",
-        resident ? resident->module->name : "memory", address - (resident ? resident->bias : 0));
+    const struct resident *resident = space_find(translator->space, exit->source);
+    const char *what = exit->kind == EXIT_UNDECODED
+                           ? "an encoding that the CPU knows and the decoder does not"
+                           : "a far branch, a 32-bit system call or a use of GS";
+    return fail(error,
+                "the instruction at %s+0x%" PRIx64 " is %s, which the translator cannot follow; "
+                "such code needs --trace pt",
+                resident ? resident->module->name : "memory",
+                exit->source - (resident ? resident->bias : 0), what);
 }
 
 bool translator_answer(struct translator *translator, uint64_t exit, uint64_t target,
@@ -115,8 +119,8 @@ bool translator_answer(struct translator *translator, uint64_t exit, uint64_t ta
     if (index >= translator->exit_count)
         return fail(error, OVERWRITTEN_MESSAGE);
     struct exit taken = translator->exits[index];
-    if (taken.kind == EXIT_UNSUPPORTED)
-        return refuse(translator, taken.source, error);
+    if (taken.kind == EXIT_UNSUPPORTED || taken.kind == EXIT_UNDECODED)
+        return refuse(translator, &taken, error);
     if (taken.kind == EXIT_DIRECT || taken.kind == EXIT_STALE)
         target = taken.target;
 

@@ -18,6 +18,7 @@ enum exit_kind {
     EXIT_RETURN,      // a return to an address that has no landing pad
     EXIT_STALE,       // the generated code at `target` has changed
     EXIT_UNSUPPORTED, // the instruction at `source` cannot be translated
+    EXIT_UNDECODED,   // the CPU has not rejected the bytes at `source`, which we cannot decode
 };
 
 struct exit {

@@ -28,6 +28,8 @@ guest(delegates LINK -pthread)
 guest(avx512 COMPILE -mavx512f)
 guest(chance COMPILE -mrdrnd)
 guest(announces LIBRARY)
+guest(asks_cpu)
+guest(undecodable)
 
 foreach(name
         counted_branches fills_cache indirect_operands live_flags odd_branches prefixes red_zone

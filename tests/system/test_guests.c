@@ -77,6 +77,8 @@ EXACT(generated_code,      generated_code,    TEXTS)
 NATIVE(rewrites_text,      rewrites_text,     .inputs = {"keep", "patch"})
 EXACT(prefixes,            prefixes,          TEXTS)
 EXACT(replaced_code,       replaces_code,     TEXTS)
+EXACT(cpuid,               asks_cpu,          .inputs = {"abc", "b"})
+EXACT(undecodable,         undecodable,       .inputs = {"abc", "b"})
 
 // The same in a module that is out of the cache's reach.
 EXACT(far_indirect,        far_indirect_operands, TEXTS)

@@ -197,3 +197,27 @@ Test(habits, relative_paths_work_in_a_wrapper_and_in_a_shell_command)
     cr_expect(same_output(TRUZZ("run", "-i", "input", "--", "sh", "-c", "./real <@@"),
                           RUN("./real", "input")));
 }
+
+static void expect_output(struct result result, const char *text)
+{
+    cr_expect_str_eq(result.out.bytes, text, "got `%s`: %s", result.out.bytes, result.err.bytes);
+    expect_success(result);
+}
+
+Test(habits, the_cpu_has_no_shadow_stack_and_no_number)
+{
+    write_text("shadow", "shadow");
+    write_text("core", "core");
+    expect_output(TRUZZ("run", "-i", "shadow", "--", GUEST("asks_cpu"), "@@"), "no shadow stack\n");
+    expect_output(TRUZZ("run", "-i", "core", "--", GUEST("asks_cpu"), "@@"), "core 0\n");
+}
+
+Test(habits, undecodable_bytes_that_the_cpu_does_not_reject_lose_the_run)
+{
+    for (size_t i = 0; i < COUNT_OF(resets); i++) {
+        struct result result = edges_of(GUEST("undecodable"), "long", resets[i]);
+        expect_message(&result, "undecodable+0x");
+        expect_message(&result, "the decoder does not");
+        result_close(&result);
+    }
+}

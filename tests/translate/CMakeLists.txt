@@ -1,3 +1,4 @@
 truzz_test(translate
-    SOURCES harvest_test.c instruction_test.c slots_test.c space_test.c translator_test.c
+    SOURCES features_test.c harvest_test.c instruction_test.c slots_test.c space_test.c
+            translator_test.c
     USES truzz_translate truzz_runtime)
