@@ -140,18 +140,41 @@ void descriptors_put_input_on_disk(struct guest *guest)
     }
 }
 
-void descriptors_release(struct guest *guest)
+// Gives a new description of the same file, with the same flags.
+static long reopen(int fd)
 {
-    struct descriptors *all = &guest->state.descriptors;
-    if (all->released)
-        return;
-    guest->irreversible = true;
-    descriptors_put_input_on_disk(guest);
-    promises_keep(all);
-    // From here on we cannot tell.
-    SHARED->results.notes.wrote_files = true;
+    char link[48];
+    append_number(append_string(link, "/proc/thread-self/fd/"), (uint64_t)fd);
+    return sys(open, link, (sys(fcntl, fd, F_GETFL) & ~O_NOFOLLOW) | O_CLOEXEC);
+}
 
-    // The kernel's numbers and the guest's overlap, so each goes by way of a higher one.
+static void stop_sharing(struct file *file)
+{
+    long fd = -1;
+    if (file->kind == FILE_SINK)
+        fd = sys(open, "/dev/null", file->flags & (O_ACCMODE | O_APPEND | O_NONBLOCK));
+    if (file->kind == FILE_KERNEL && file->reopens && (fd = reopen(file->fd)) >= 0) {
+        sys(lseek, fd, sys(lseek, file->fd, 0, SEEK_CUR), SEEK_SET);
+        sys(close, file->fd);
+    }
+    if (fd >= 0)
+        *file = (struct file){FILE_KERNEL, file->references, .fd = (int)fd};
+}
+
+// Moving a descriptor closes it, which drops the process's record locks on its file.
+static void note_record_locks(struct guest *guest, struct locks *locks)
+{
+    for (int fd = 0; guest->state.descriptors.has_record_locks && fd < MAX_DESCRIPTORS; fd++) {
+        const struct file *file = descriptors_file(guest, (uint64_t)fd);
+        if (file && file->kind == FILE_KERNEL && !file->inherited)
+            locks_note(locks, file->fd, fd);
+    }
+}
+
+// The kernel's numbers and the guest's overlap, so each goes by way of a higher one.
+static void renumber(struct guest *guest)
+{
+    const struct descriptors *all = &guest->state.descriptors;
     for (uint64_t fd = 0; fd < MAX_DESCRIPTORS; fd++)
         if (all->table[fd].file)
             must(sys(dup2, descriptors_for_kernel(guest, fd), MAX_DESCRIPTORS + fd),
@@ -165,6 +188,26 @@ void descriptors_release(struct guest *guest)
         sys(dup3, MAX_DESCRIPTORS + fd, fd, all->table[fd].close_on_exec ? O_CLOEXEC : 0);
         sys(close, MAX_DESCRIPTORS + fd);
     }
+}
+
+void descriptors_release(struct guest *guest)
+{
+    struct descriptors *all = &guest->state.descriptors;
+    if (all->released)
+        return;
+    guest->irreversible = true;
+    descriptors_put_input_on_disk(guest);
+    promises_keep(all);
+    // From here on we cannot tell.
+    SHARED->results.notes.wrote_files = true;
+
+    struct locks locks = {0};
+    note_record_locks(guest, &locks);
+    for (struct file *file = all->files; file < all->files + all->file_count; file++)
+        if (file->references)
+            stop_sharing(file);
+    renumber(guest);
+    locks_take(&locks);
     all->released = true;
 }
 
@@ -264,6 +307,7 @@ long descriptors_fcntl(struct thread *thread, struct syscall *call)
         return (file->flags & (O_ACCMODE | O_APPEND | O_NONBLOCK | O_NOFOLLOW)) |
                (is_promised(file) ? 0 : KERNEL_O_LARGEFILE);
     default:
+        all->has_record_locks |= (int)call->arg[1] == F_SETLK || (int)call->arg[1] == F_SETLKW;
         // Locks and flags die with a file that this run opened.
         if (thread->guest->running && !file->inherited && file->kind != FILE_SINK)
             return descriptors_forward(thread, call);
@@ -282,15 +326,32 @@ long descriptors_forward(struct thread *thread, struct syscall *call)
     return forward(call);
 }
 
+// Opening a device or a pipe anew would not give the same one.
+static bool can_reopen(const struct file *file)
+{
+    struct stat status = {0};
+    sys(fstat, file->fd, &status);
+    if (file->offset < 0 || !(S_ISREG(status.st_mode) || S_ISDIR(status.st_mode) || file->random))
+        return false;
+    long fd = reopen(file->fd);
+    sys(close, fd);
+    return fd >= 0;
+}
+
 void descriptors_save(struct guest *guest)
 {
     struct descriptors *all = &guest->state.descriptors;
     for (struct file *file = all->files; file < all->files + all->file_count; file++) {
         file->inherited = file->kind != FILE_UNUSED;
         file->used = false;
+        if (file->kind != FILE_KERNEL)
+            continue;
         // The user's stdout and stderr are never rewound.
-        if (file->kind == FILE_KERNEL && file->offset >= 0)
+        if (file->offset >= 0)
             file->offset = sys(lseek, file->fd, 0, SEEK_CUR);
+        file->reopens = can_reopen(file);
+        if (!file->reopens)
+            inherited_add_file(&guest->snapshot.inherited, file->fd);
     }
 }
 

@@ -4,6 +4,9 @@
 // is read from memory, output is dropped, and closing costs nothing to undo. Before any other call
 // the table is released: the kernel is given real descriptors with the same numbers, and from then
 // on it sees the guest's calls as they are. That ends the worker after the run.
+//
+// Flags and locks belong to an open file description, which a fork shares. So a file that was open
+// at the snapshot is opened anew when the table is released; inherited.h has those that cannot be.
 #pragma once
 
 #include "runtime/thread.h"
@@ -30,6 +33,7 @@ struct file {
     uint8_t kind;
     uint8_t references;
     bool inherited; // open at the snapshot, so the kernel's descriptor is never closed
+    bool reopens;   // an inherited file that can be opened anew
     bool used;      // an inherited file whose offset this run may have moved
     bool random;    // /dev/urandom, which reads as getrandom does
     int fd;         // the kernel's, for FILE_KERNEL
@@ -48,6 +52,7 @@ struct descriptors {
     int null_fd;
     uint32_t pipe_count;
     bool replaced_standard; // one of the three files that the guest started with is gone
+    bool has_record_locks;
     bool input_on_disk;
     bool released;
 };

@@ -4,6 +4,7 @@
 #include "runtime/clock.h"
 #include "runtime/cpu.h"
 #include "runtime/descriptors.h"
+#include "runtime/inherited.h"
 #include "runtime/lookups.h"
 #include "runtime/memory.h"
 #include "runtime/pages.h"
@@ -23,6 +24,7 @@ struct guest_state {
     uint64_t random;    // the state of getrandom's generator
     uint64_t viewed;    // the length of the mapping that view.h is showing, or 0
     bool view_replaced; // by an ordinary mapping
+    bool renamed;       // the thread, since the snapshot
     uint32_t umask;
 };
 
@@ -34,6 +36,8 @@ struct snapshot {
     struct thread_signals signals;
     struct signal_actions actions;
     struct pages pages;
+    struct inherited inherited;
+    char name[16]; // of the thread, for prctl
     _Alignas(64) uint8_t vectors[4096]; // an XSAVE area
 };
 

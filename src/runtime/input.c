@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "runtime/guest.h"
+#include "runtime/syscalls.h"
 #include "runtime/view.h"
 
 // The kernel checks that a buffer lies below this before it looks at the file.
@@ -169,9 +170,18 @@ long input_lseek(struct thread *thread, struct syscall *call)
     return file->offset = offset;
 }
 
+static long set_nonblocking(struct file *file, uint64_t argument)
+{
+    int wanted = 0;
+    if (copy_in(&wanted, argument, sizeof wanted))
+        return -EFAULT;
+    file->flags = (file->flags & ~O_NONBLOCK) | (wanted ? O_NONBLOCK : 0);
+    return 0;
+}
+
 long input_ioctl(struct thread *thread, struct syscall *call)
 {
-    const struct file *file = descriptors_file(thread->guest, call->arg[0]);
+    struct file *file = descriptors_file(thread->guest, call->arg[0]);
     uint32_t request = (uint32_t)call->arg[1];
     if (file && (request == FIOCLEX || request == FIONCLEX)) {
         *call = (struct syscall){__NR_fcntl, {call->arg[0], F_SETFD, request == FIOCLEX}};
@@ -179,6 +189,13 @@ long input_ioctl(struct thread *thread, struct syscall *call)
     }
     if (file && file->kind != FILE_KERNEL && (request == TCGETS || request == TIOCGWINSZ))
         return -ENOTTY;
+    // Like F_SETFL, these change the description, which may be the fork server's too.
+    if (file && (request == FIONBIO || request == FIOASYNC)) {
+        if (request == FIONBIO && file->kind != FILE_KERNEL)
+            return set_nonblocking(file, call->arg[2]);
+        if (file->inherited || file->kind == FILE_SINK)
+            return syscalls_forward_unknown(thread, call);
+    }
     return descriptors_forward(thread, call);
 }
 

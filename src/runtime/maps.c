@@ -51,6 +51,7 @@ bool maps_next(struct maps *maps, struct mapping *mapping)
                           (at[3] == 'x' ? PROT_EXEC : 0);
     mapping->shared = at[4] == 's';
     mapping->from_file = !string_contains(at, " 00:00 0");
+    mapping->nameless = string_contains(at, " /dev/zero") || string_contains(at, " /memfd:");
     at += sizeof " rwxp";
     mapping->offset = parse_number(&at, 16);
     return true;

@@ -8,6 +8,7 @@ struct mapping {
     uint64_t offset; // in the file
     int protection;
     bool shared, from_file;
+    bool nameless; // shared memory that is anonymous, or a memfd
 };
 
 struct maps {

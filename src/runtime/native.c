@@ -176,7 +176,7 @@ static void open_as(int fd, const char *path, int flags)
 
 void native_reach_entry_point(uint64_t *stack, uint64_t finalizer)
 {
-    const struct guest *guest = (struct guest *)RUNTIME_STATE;
+    struct guest *guest = (struct guest *)RUNTIME_STATE;
     const struct setup *setup = &SHARED->setup;
     *find_auxiliary(stack, AT_ENTRY) = guest->entry_point;
     preload_libraries();
@@ -188,7 +188,8 @@ void native_reach_entry_point(uint64_t *stack, uint64_t finalizer)
     uint64_t blocked;
     sys(rt_sigprocmask, SIG_BLOCK, NULL, &blocked, sizeof blocked);
 
-    server_fork_workers();
+    inherited_add_everything(&guest->snapshot.inherited);
+    server_fork_workers(&guest->snapshot.inherited);
     if (thread_id)
         *thread_id = (int32_t)sys(gettid);
     if (setup->input_on_stdin)

@@ -37,7 +37,7 @@ static void end_orphans(long worker)
     }
 }
 
-void server_fork_workers(void)
+void server_fork_workers(const struct inherited *inherited)
 {
     // None of the guest's handlers may run here.
     uint64_t all = -1UL;
@@ -56,8 +56,10 @@ void server_fork_workers(void)
         must(sys(wait4, worker, &status, __WALL), "wait for a worker");
         atomic_store(&SHARED->server.worker, 0);
         end_orphans(worker);
+        inherited_restore(inherited);
         fuzzer_await_order(CALL_WORKER_ENDED, (uint64_t)status);
     }
     sys(prctl, PR_SET_PDEATHSIG, SIGKILL);
     sys(setpgid, 0, 0);
+    locks_take(&inherited->locks);
 }

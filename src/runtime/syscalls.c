@@ -88,6 +88,7 @@ static long serve_futex(struct thread *thread, struct syscall *call)
 static long serve_prctl(struct thread *thread, struct syscall *call)
 {
     int option = (int)call->arg[0];
+    thread->guest->state.renamed |= option == PR_SET_NAME;
     if (option == PR_GET_NAME || option == PR_SET_NAME || option == PR_CAPBSET_READ)
         return forward(call);
     return syscalls_forward_unknown(thread, call);

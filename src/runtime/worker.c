@@ -1,5 +1,7 @@
 #include "runtime/worker.h"
 
+#include <sys/prctl.h>
+
 #include "runtime/delivery.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
@@ -14,6 +16,8 @@ static void take_snapshot(struct thread *thread)
     memory_save(guest);
     descriptors_save(guest);
     guest->actions.changed = 0;
+    guest->state.renamed = false;
+    sys(prctl, PR_GET_NAME, snapshot->name);
 
     snapshot->state = guest->state;
     snapshot->regs = thread->regs;
@@ -36,6 +40,8 @@ static void return_to_snapshot(struct thread *thread)
     signals_restore(thread);
     if (guest->state.umask != snapshot->state.umask)
         sys(umask, snapshot->state.umask);
+    if (guest->state.renamed)
+        sys(prctl, PR_SET_NAME, snapshot->name);
 
     guest->state = snapshot->state;
     thread->regs = snapshot->regs;
@@ -75,7 +81,7 @@ long worker_start(struct thread *thread)
 {
     struct guest *guest = thread->guest;
     take_snapshot(thread);
-    server_fork_workers();
+    server_fork_workers(&guest->snapshot.inherited);
 
     guest->running = true;
     guest->irreversible = !SHARED->setup.restore || !guest->entered;

@@ -30,6 +30,7 @@ guest(chance COMPILE -mrdrnd)
 guest(announces LIBRARY)
 guest(asks_cpu)
 guest(undecodable)
+guest(leftover_descriptions)
 
 foreach(name
         counted_branches fills_cache indirect_operands live_flags odd_branches prefixes red_zone
@@ -59,6 +60,10 @@ target_link_libraries(guest_uses_library PRIVATE guest_shared)
 guest(stuck LIBRARY SOURCES stuck_library.c)
 guest(never_starts SOURCES basic.c LINK -Wl,--no-as-needed)
 target_link_libraries(guest_never_starts PRIVATE guest_stuck)
+
+guest(holds_files LIBRARY)
+guest(inherits_files SOURCES basic.c LINK -Wl,--no-as-needed)
+target_link_libraries(guest_inherits_files PRIVATE guest_holds_files)
 
 guest(plugin LIBRARY SOURCES library.c)
 guest(slow_plugin LIBRARY SOURCES library.c slow_start.c)

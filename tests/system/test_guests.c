@@ -133,6 +133,11 @@ EXACT(vast_memory,         vast_memory,       .inputs = {"a", "reserved", "reser
 EXACT(leftover_process,    leftover_process,
       .inputs = {"open", "close", "dup2", "replace", "exec flag", "signal", "block", "umask",
                  "umask", "alarm", "alarm", "working directory", "xmm rounding", "-"})
+EXACT(leftover_descriptions, leftover_descriptions,
+      .inputs = {"flags", "nonblocking", "async", "lock", "close", "ofd", "signal",
+                 "lease", "directory", "title", "-"})
+NATIVE(record_locks,       leftover_descriptions, .inputs = {"record"})
+NATIVE(constructor_files,  inherits_files,    TEXTS)
 
 // Endings.
 #define ENDING(name, word, expected) EXACT(name, endings, .inputs = {word}, .status = (expected))
