@@ -32,9 +32,10 @@ bool engine_open(struct engine *engine, struct channel_options options, struct m
 {
     *engine = (struct engine){
         .libraries = {.modules = modules,
-                      .scratch = options.scratch->root,
+                      .scratch = options.scratch,
                       .load_once = load_once,
-                      .native = options.native},
+                      .native = options.native,
+                      .log = options.instrument == INSTRUMENT_NONE ? log : NULL},
         .log = log,
     };
     if (!options.native && (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("avx")))
@@ -94,6 +95,8 @@ static enum event translate(struct engine *engine, const struct call *call)
                            sample.size <= CODE_SAMPLE_BYTES ? &sample : NULL, &host,
                            &engine->trouble))
         return EVENT_TROUBLE;
+    if (translator_is_mostly_outside_modules(&engine->translator))
+        libraries_warn_untraced(&engine->libraries, "most of the code that the target runs");
     return answer(engine, host);
 }
 
@@ -140,8 +143,7 @@ static enum event serve_worker(struct engine *engine, const struct call *call)
     case CALL_PLACE:
         return answer(engine, libraries_place(&engine->libraries, call));
     case CALL_MAPPED:
-        libraries_mapped(&engine->libraries, call, engine->phase);
-        return answer(engine, 0);
+        return answer(engine, libraries_mapped(&engine->libraries, call, engine->phase));
     case CALL_UNPROTECTED:
         return space_unprotect(&engine->libraries.space, arguments[0], arguments[1])
                    ? stale(engine)

@@ -169,6 +169,7 @@ enum call_kind {
     // (length, alignment), a path in `text` -> the address that is kept for that file.
     CALL_PLACE,
     // (address, file offset, enum mapper), a path in `text`: code from that file is mapped.
+    // -> the address of an executable's entry point, an ANSWER_*, or 0.
     CALL_MAPPED,
     // (address, length): memory that may hold a module's code has become writable.
     CALL_UNPROTECTED,
@@ -193,6 +194,8 @@ enum call_kind {
 enum {
     ANSWER_SEND_CODE = 1, // the target is in no module: ask again with its bytes
     ANSWER_NOT_CODE = 2,  // let the jump fault
+    ANSWER_LOADER = 3,    // the executable is a dynamic loader, and will map the program itself
+    ANSWER_OVER_CODE = 4, // the mapping has replaced some of a module
 };
 
 enum mapper {

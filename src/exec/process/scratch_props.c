@@ -177,3 +177,11 @@ bool props_place(struct scratch_props *props, int directory, struct error *error
     }
     return true;
 }
+
+const char *props_original(const struct scratch_props *props, int directory, const char *name)
+{
+    for (const struct prop *prop = props->items; prop < props->items + props->count; prop++)
+        if (strcmp(prop->name, name) == 0 && is_intact(prop, directory))
+            return prop->original;
+    return NULL;
+}

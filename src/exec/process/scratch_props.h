@@ -44,3 +44,6 @@ bool props_include(const struct scratch_props *props, const char *name);
 
 // Puts into the open directory each prop that is missing there or was changed.
 bool props_place(struct scratch_props *props, int directory, struct error *error);
+
+// The path of the file that `name` in the open directory is an unchanged copy of, or NULL.
+const char *props_original(const struct scratch_props *props, int directory, const char *name);
