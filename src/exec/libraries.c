@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "exec/process/scratch_props.h"
 
 void libraries_close(struct libraries *libraries)
 {
@@ -12,16 +13,24 @@ void libraries_close(struct libraries *libraries)
     free(libraries->late);
 }
 
-static bool is_lasting_file(const struct libraries *libraries, const char *path)
+// The file outside the scratch directory that has this one's contents in every run, or NULL. A
+// program that an argument names by a relative path, as in `env ./program`, is loaded from a copy.
+static const char *lasting_file(const struct libraries *libraries, const char *path)
 {
-    return strncmp(path, libraries->scratch, strlen(libraries->scratch)) != 0;
+    const struct scratch *scratch = libraries->scratch;
+    size_t length = strlen(scratch->directory);
+    if (strncmp(path, scratch->root, strlen(scratch->root)) != 0)
+        return path;
+    // Intel PT's layout goes by the kernel's names for files.
+    if (libraries->native || strncmp(path, scratch->directory, length) != 0 || path[length] != '/')
+        return NULL;
+    return props_original(scratch->props, scratch->directory_fd, path + length + 1);
 }
 
 uint64_t libraries_place(struct libraries *libraries, const struct call *call)
 {
-    if (!is_lasting_file(libraries, call->text))
-        return 0;
-    return space_place(&libraries->space, call->text, call->arguments[0], call->arguments[1]);
+    const char *path = lasting_file(libraries, call->text);
+    return path ? space_place(&libraries->space, path, call->arguments[0], call->arguments[1]) : 0;
 }
 
 uint64_t libraries_function(const struct libraries *libraries, const char *name)
@@ -30,7 +39,9 @@ uint64_t libraries_function(const struct libraries *libraries, const char *name)
     for (size_t i = 0; i < space->resident_count; i++) {
         const struct resident *resident = &space->residents[i];
         const struct module *module = resident->module;
-        if (module->role != MODULE_LOADER && module->role != MODULE_LIBRARY)
+        // A wrapper's shell has left its libraries here, but not in the process.
+        if ((module->role != MODULE_LOADER && module->role != MODULE_LIBRARY) ||
+            resident->program != libraries->execs + 1)
             continue;
         uint64_t address = image_export(&module->image, name);
         if (address)
@@ -55,7 +66,8 @@ bool libraries_can_execute(const struct libraries *libraries, const char *path)
 {
     struct image image;
     struct error ignored;
-    if (!is_lasting_file(libraries, path) || !image_open(&image, path, &ignored))
+    path = lasting_file(libraries, path);
+    if (!path || !image_open(&image, path, &ignored))
         return false;
     // Two programs with fixed addresses cannot share one cache of translations.
     bool fits = image.relocatable || image.end <= NEAR_ARENA;
@@ -78,25 +90,64 @@ static enum module_role role_of(uint64_t mapper, enum phase phase)
                                                                  : MODULE_LATE_LIBRARY;
 }
 
-void libraries_mapped(struct libraries *libraries, const struct call *call, enum phase phase)
+void libraries_warn_untraced(struct libraries *libraries, const char *what)
 {
+    if (libraries->log && !libraries->has_warned)
+        log_note(libraries->log,
+                 "warning: %s gives no edges, since it is packed, generated, or not loaded from a "
+                 "lasting file by a dynamic loader; fuzz the unpacked program itself if you can",
+                 what);
+    libraries->has_warned = true;
+}
+
+// For code that cannot be a module, because another run may have it elsewhere.
+static void warn_if_program(struct libraries *libraries, const char *path)
+{
+    struct image image;
+    struct error ignored;
+    if (libraries->has_warned || libraries->native || !image_open(&image, path, &ignored))
+        return;
+    image_close(&image);
+    libraries_warn_untraced(libraries, path);
+}
+
+// Gives NULL for what is run as generated code.
+static const struct module *module_of(struct libraries *libraries, const struct call *call,
+                                      enum module_role role)
+{
+    const char *path = lasting_file(libraries, call->text);
+    bool stays =
+        path && (libraries->native || space_is_placed(&libraries->space, path, call->arguments[0]));
+    if (role != MODULE_EXECUTABLE && !stays) {
+        warn_if_program(libraries, call->text);
+        return NULL;
+    }
+    struct error ignored;
+    const struct module *module =
+        module_list_add(libraries->modules, path ? path : call->text, role, &ignored);
+    // An executable with fixed addresses needs no place kept for it.
+    return module && (stays || !module->image.relocatable) ? module : NULL;
+}
+
+uint64_t libraries_mapped(struct libraries *libraries, const struct call *call, enum phase phase)
+{
+    struct space *space = &libraries->space;
     uint64_t address = call->arguments[0], offset = call->arguments[1];
     enum module_role role = role_of(call->arguments[2], phase);
-    bool lasts = libraries->native ? is_lasting_file(libraries, call->text)
-                                   : space_is_placed(&libraries->space, call->text, address);
-    if (role != MODULE_EXECUTABLE && !lasts)
-        return;
     if (libraries->native && role == MODULE_EXECUTABLE)
-        libraries->space.resident_count = 0;
+        space->resident_count = 0;
 
-    // What is not an ELF file that we can read is run as generated code.
-    struct error ignored;
-    const struct module *module = module_list_add(libraries->modules, call->text, role, &ignored);
-    if (!module)
-        return;
-    space_admit(&libraries->space, module, address, offset);
-    if (role == MODULE_LATE_LIBRARY && phase == PHASE_RUNNING && libraries->load_once)
+    const struct module *module = module_of(libraries, call, role);
+    struct resident *resident = module ? space_admit(space, module, address, offset) : NULL;
+    if (module && role == MODULE_LATE_LIBRARY && phase == PHASE_RUNNING && libraries->load_once)
         remember_late(libraries, module);
+    if (!resident)
+        return space_find(space, address) ? ANSWER_OVER_CODE : 0;
+    if (phase != PHASE_RUNNING)
+        resident->program = libraries->execs + 1;
+    if (role != MODULE_EXECUTABLE)
+        return 0;
+    return module->role == MODULE_LOADER ? ANSWER_LOADER : resident->bias + module->image.entry;
 }
 
 uint64_t libraries_next_preload(struct libraries *libraries, uint64_t index, char *path)

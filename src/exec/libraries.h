@@ -1,15 +1,17 @@
 // Follows what the target loads, and has libraries that it loads late loaded before the snapshot.
 #pragma once
 
+#include "base/log.h"
 #include "exec/channel.h"
 #include "translate/space.h"
 
-// A zeroed struct with the first four fields set is ready for use.
+// A zeroed struct with the first five fields set is ready for use.
 struct libraries {
     struct module_list *modules;
-    const char *scratch; // files below here come and go, and are never modules
+    const struct scratch *scratch; // its files come and go, and are never modules
     bool load_once;
     bool native; // the kernel places the libraries, and may do so differently at each start
+    const struct log *log; // or NULL for a second copy of the target, which has no news
 
     struct space space;
     unsigned execs;      // that the running server's process has made
@@ -17,6 +19,7 @@ struct libraries {
     const struct module **late;
     size_t late_count, late_capacity;
     size_t preloaded; // how many of `late` the running server has loaded
+    bool has_warned;
 };
 
 // How far the target has got.
@@ -33,9 +36,11 @@ void libraries_close(struct libraries *libraries);
 uint64_t libraries_place(struct libraries *libraries, const struct call *call);
 // Answers CALL_EXEC.
 bool libraries_can_execute(const struct libraries *libraries, const char *path);
-// Takes note of CALL_MAPPED.
-void libraries_mapped(struct libraries *libraries, const struct call *call, enum phase phase);
-// The address of a function that the target's libraries export, or 0 (always, if it is static).
+// Answers CALL_MAPPED.
+uint64_t libraries_mapped(struct libraries *libraries, const struct call *call, enum phase phase);
+// Tells the user, once, that `what` gives no edges because it is in no module.
+void libraries_warn_untraced(struct libraries *libraries, const char *what);
+// The address of a function that the running program's libraries export, or 0 (always, if it is static).
 uint64_t libraries_function(const struct libraries *libraries, const char *name);
 // Answers CALL_ENTRY_POINT, and writes the library's path to `path`.
 uint64_t libraries_next_preload(struct libraries *libraries, uint64_t index, char *path);

@@ -50,6 +50,8 @@ struct guest {
     bool running;      // the snapshot has been taken: this is a worker, or a worker's child
     bool irreversible; // this run has done something that restoring cannot undo
     bool executed;     // this program was started by an exec in a run
+    bool awaits_program; // the executable is a dynamic loader, which has yet to map the program
+    bool view_closed; // the input's window faults, since the guest has unmapped it
     bool has_fsgsbase;
 
     char executable[PATH_BYTES];

@@ -21,6 +21,7 @@ struct program {
     Elf64_Phdr segments[MAX_PROGRAM_HEADERS];
     uint64_t bias;
     struct range span;
+    bool is_loader; // a dynamic loader, run as a program
 };
 
 static const Elf64_Phdr *find_segment(const struct program *program, uint32_t type)
@@ -37,7 +38,7 @@ static void read_exactly(const struct program *program, void *to, size_t size, u
         give_up("read the program, which is cut short", 0);
 }
 
-static void map_segment(const struct program *program, const Elf64_Phdr *segment,
+static void map_segment(struct program *program, const Elf64_Phdr *segment,
                         enum mapper mapper)
 {
     int protection = (segment->p_flags & PF_R ? PROT_READ : 0) |
@@ -52,7 +53,7 @@ static void map_segment(const struct program *program, const Elf64_Phdr *segment
                  offset),
              "map a segment");
         if (protection & PROT_EXEC)
-            memory_announce_code(program->fd, mapped, offset, mapper);
+            program->is_loader |= memory_announce_code(program->fd, mapped, offset, mapper) == ANSWER_LOADER;
         mapped = page_up(file_end);
         if (segment->p_memsz > segment->p_filesz && (protection & PROT_WRITE))
             memset((void *)file_end, 0, mapped - file_end);
@@ -200,6 +201,13 @@ void loader_load(struct thread *thread, uint64_t *initial_stack)
         start = interpreter.bias + interpreter.header.e_entry;
     }
     sys(close, program.fd);
+    if (program.is_loader) {
+        // Such a loader does not go by AT_ENTRY, which is how native.c gets control.
+        if (SHARED->setup.native)
+            give_up("start a program through its loader under --trace pt; use --trace translate", 0);
+        guest->loader = program.span;
+        guest->awaits_program = true;
+    }
 
     map_stack(&program);
     thread->regs.rsp = build_stack(guest, initial_stack, &program, interpreter.bias);

@@ -45,9 +45,9 @@ uint64_t memory_place_file(long fd, uint64_t length, uint64_t alignment)
     return ask_about_file((struct question){CALL_PLACE, .arguments = {length, alignment}}, fd);
 }
 
-void memory_announce_code(long fd, uint64_t address, uint64_t offset, enum mapper mapper)
+uint64_t memory_announce_code(long fd, uint64_t address, uint64_t offset, enum mapper mapper)
 {
-    ask_about_file((struct question){CALL_MAPPED, .arguments = {address, offset, mapper}}, fd);
+    return ask_about_file((struct question){CALL_MAPPED, .arguments = {address, offset, mapper}}, fd);
 }
 
 // The heap. Pages past the break fault, as they would natively, but the first few stay resident.
@@ -136,14 +136,19 @@ static void announce_rewrite(uint64_t address, uint64_t length)
         fuzzer_ask((struct question){CALL_UNPROTECTED, .arguments = {address, length}});
 }
 
+// musl's loader is its libc too, so there this holds for every mapping.
+static bool is_by_loader(const struct thread *thread, const struct syscall *call)
+{
+    return range_holds(thread->guest->loader, thread->regs.rcx) || (call->arg[3] & MAP_DENYWRITE);
+}
+
 // A dynamic loader first reserves a library's whole span, wherever the kernel likes. We choose
 // instead, so that the library's translations hold in every run. Gives 0 for any other mapping.
 static uint64_t library_address(struct thread *thread, const struct syscall *call, int fd)
 {
     struct guest *guest = thread->guest;
     uint64_t flags = call->arg[3];
-    bool by_loader = range_holds(guest->loader, thread->regs.rcx) || (flags & MAP_DENYWRITE);
-    if (!by_loader || call->arg[0] || (flags & (MAP_FIXED | MAP_SHARED)))
+    if (!is_by_loader(thread, call) || call->arg[0] || (flags & (MAP_FIXED | MAP_SHARED)))
         return 0;
     if (!(flags & MAP_ANONYMOUS))
         return memory_place_file(fd, call->arg[1], PAGE_BYTES);
@@ -153,12 +158,46 @@ static uint64_t library_address(struct thread *thread, const struct syscall *cal
     return reserves ? memory_place_file(fd, call->arg[1], HUGE_ALIGNMENT) : 0;
 }
 
+// A loader that is run as a program maps the real one before any other code.
+static void announce_program(struct guest *guest, int fd, uint64_t address, uint64_t offset)
+{
+    guest->awaits_program = false;
+    guest->entry_point = memory_announce_code(fd, address, offset, MAPPED_AS_EXECUTABLE);
+    if (guest->entry_point < PAGE_BYTES)
+        give_up("trace the program that the loader was given, which is a temporary file or has "
+                "the addresses of a wrapper; start the loader yourself, on a lasting copy",
+                0);
+}
+
+// Whether a mapping may take the place of a module's code, unless it is announced as code itself.
+static bool may_replace_code(const struct thread *thread, const struct syscall *call)
+{
+    uint64_t flags = call->arg[3];
+    if (is_by_loader(thread, call))
+        return (flags & MAP_FIXED) && (flags & MAP_ANONYMOUS) && thread->guest->entered;
+    return (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) ||
+           (call->arg[0] && (call->arg[2] & PROT_EXEC));
+}
+
+static void announce_mapping(struct thread *thread, const struct syscall *call, uint64_t address)
+{
+    struct guest *guest = thread->guest;
+    int fd = (int)call->arg[4];
+    bool replaces = may_replace_code(thread, call);
+    bool is_code = !(call->arg[3] & MAP_ANONYMOUS) && (call->arg[2] & PROT_EXEC);
+    enum mapper mapper = guest->executed ? MAPPED_AFTER_EXEC : MAPPED_BY_GUEST;
+    if (is_code && guest->awaits_program)
+        announce_program(guest, fd, address, call->arg[5]);
+    else if (is_code)
+        replaces |= memory_announce_code(fd, address, call->arg[5], mapper) == ANSWER_OVER_CODE;
+    if (replaces)
+        announce_rewrite(address, call->arg[1]);
+}
+
 static long map_for_guest(struct thread *thread, struct syscall *call)
 {
-    bool from_file = !(call->arg[3] & MAP_ANONYMOUS);
-    int fd = (int)call->arg[4];
     long address = -EEXIST;
-    uint64_t place = library_address(thread, call, fd);
+    uint64_t place = library_address(thread, call, (int)call->arg[4]);
     if (place) {
         struct syscall placed = *call;
         placed.arg[0] = place;
@@ -167,9 +206,8 @@ static long map_for_guest(struct thread *thread, struct syscall *call)
     }
     if (address == -EEXIST)
         address = forward(call);
-    if (address >= 0 && from_file && (call->arg[2] & PROT_EXEC))
-        memory_announce_code(fd, (uint64_t)address, call->arg[5],
-                             thread->guest->executed ? MAPPED_AFTER_EXEC : MAPPED_BY_GUEST);
+    if (address >= 0)
+        announce_mapping(thread, call, (uint64_t)address);
     return address;
 }
 
@@ -185,8 +223,6 @@ long memory_mmap(struct thread *thread, struct syscall *call)
         return worker_start(thread);
     if ((flags & MAP_FIXED) && !note_changed(guest, call->arg[0], call->arg[1]))
         return -ENOMEM;
-    if ((flags & MAP_FIXED) && !from_file && !range_holds(guest->loader, thread->regs.rcx))
-        announce_rewrite(call->arg[0], call->arg[1]);
 
     uint64_t shown = of_input ? input_map(guest, call) : 0;
     if (shown)

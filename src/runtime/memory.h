@@ -31,8 +31,9 @@ bool memory_path_of(long fd, char path[PATH_BYTES]);
 bool memory_may_load(long fd);
 // The address that the fuzzer keeps for the file that is open as `fd`.
 uint64_t memory_place_file(long fd, uint64_t length, uint64_t alignment);
-// Tells the fuzzer that code from the file that is open as `fd` has been mapped.
-void memory_announce_code(long fd, uint64_t address, uint64_t offset, enum mapper mapper);
+// Tells the fuzzer that code from the file that is open as `fd` has been mapped, and gives its
+// answer.
+uint64_t memory_announce_code(long fd, uint64_t address, uint64_t offset, enum mapper mapper);
 
 long memory_brk(struct thread *thread, struct syscall *call);
 long memory_mmap(struct thread *thread, struct syscall *call);

@@ -209,6 +209,7 @@ static handler *const handlers[] = {
     [__NR_set_tid_address] = syscalls_forward_lasting,
     [__NR_set_robust_list] = syscalls_forward_lasting,
     [__NR_rseq] = syscalls_forward_lasting,
+    [__NR_membarrier] = syscalls_forward_lasting,
     [__NR_setrlimit] = syscalls_forward_lasting,
     [__NR_chdir] = syscalls_forward_lasting,
     [__NR_set_mempolicy] = syscalls_forward_lasting,

@@ -16,11 +16,19 @@ void view_open(struct guest *guest)
     sys(mprotect, INPUT_WINDOW, sizeof guest->view, PROT_READ);
 }
 
+static void set_protection(struct guest *guest, int protection)
+{
+    guest->view_closed = protection == PROT_NONE;
+    sys(mprotect, INPUT_WINDOW, sizeof guest->view, protection);
+}
+
 uint64_t view_show(struct guest *guest, const uint8_t *data, size_t size, size_t length)
 {
     // All processes share the window, and a run that has forked is irreversible.
     if (guest->state.viewed || guest->irreversible)
         return 0;
+    if (guest->view_closed)
+        set_protection(guest, PROT_READ);
     uint8_t *start = guest->view + sizeof guest->view - length;
     memcpy(start, data, size);
     memset(start + size, 0, length - size);
@@ -39,6 +47,7 @@ bool view_absorbs(struct guest *guest, const struct syscall *call)
         return true;
     if (call->number == __NR_munmap && named.start == shown.start && named.end == shown.end) {
         guest->state.viewed = 0;
+        set_protection(guest, PROT_NONE);
         return true;
     }
 

@@ -1,7 +1,8 @@
 // A read-only mmap of the input, without a system call or a page fault.
 //
 // One window is always mapped, and we write to it by another address. The guest's mapping ends
-// where the window does, so reading past its last page faults.
+// where the window does, so reading past its last page faults. So does reading it after
+// munmap, which closes the window until the next mmap.
 #pragma once
 
 #include "runtime/thread.h"

@@ -84,6 +84,7 @@ long worker_start(struct thread *thread)
     server_fork_workers(&guest->snapshot.inherited);
 
     guest->running = true;
+    guest->awaits_program = false; // a loader that reads the input is itself what is fuzzed
     guest->irreversible = !SHARED->setup.restore || !guest->entered;
     guest->worker_pid = (int)sys(getpid);
     signals_apply_mask(thread);

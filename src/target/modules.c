@@ -95,6 +95,14 @@ static const char *why_not(const struct module *module, const struct module_filt
     return why_not_by_default(module);
 }
 
+// The loaders of glibc and musl both export this hook for debuggers. A static program has it too,
+// but exports it only along with everything else.
+static bool is_loader(const struct image *image)
+{
+    return image->relocatable && !image->interpreter && image_export(image, "_dl_debug_state") &&
+           !image_export(image, "_start");
+}
+
 static void module_free(struct module *module)
 {
     image_close(&module->image);
@@ -127,6 +135,8 @@ struct module *module_list_add(struct module_list *list, const char *path, enum 
         module_free(module);
         return NULL;
     }
+    if (role == MODULE_EXECUTABLE && is_loader(&module->image))
+        module->role = MODULE_LOADER;
     module->why_not = why_not(module, &list->filter);
     module->traced = !module->why_not;
 

@@ -40,6 +40,7 @@ struct module_list {
 
 // The module for the file at `path`, added with `role` unless the list has it already. By default
 // everything is traced but the loader, the C and C++ run-time, and very large late libraries.
+// A dynamic loader that is run as a program is still a MODULE_LOADER.
 struct module *module_list_add(struct module_list *list, const char *path, enum module_role role,
                                struct error *error);
 void module_list_close(struct module_list *list);

@@ -61,20 +61,32 @@ bool space_is_placed(const struct space *space, const char *path, uint64_t addre
     return false;
 }
 
-void space_admit(struct space *space, const struct module *module, uint64_t address,
-                 uint64_t offset)
+// The executable segment that starts in the page at `offset` of the module's file, or NULL.
+static const struct segment *code_at(const struct module *module, uint64_t offset)
 {
-    if (space_find(space, address))
-        return;
     for (size_t i = 0; i < module->image.segment_count; i++) {
         const struct segment *segment = &module->image.segments[i];
-        if (!segment->executable || segment->offset / PAGE_BYTES != offset / PAGE_BYTES)
-            continue;
-        uint64_t bias = address - segment->address / PAGE_BYTES * PAGE_BYTES;
-        RESERVE(space->residents, space->resident_capacity, space->resident_count + 1);
-        space->residents[space->resident_count++] = (struct resident){module, bias, false};
-        return;
+        if (segment->executable && segment->offset / PAGE_BYTES == offset / PAGE_BYTES)
+            return segment;
     }
+    return NULL;
+}
+
+struct resident *space_admit(struct space *space, const struct module *module, uint64_t address,
+                             uint64_t offset)
+{
+    const struct segment *segment = code_at(module, offset);
+    if (!segment)
+        return NULL;
+    uint64_t bias = address - segment->address / PAGE_BYTES * PAGE_BYTES;
+    const struct resident *known = space_find(space, address);
+    if (known)
+        return known->module == module && known->bias == bias
+                   ? &space->residents[known - space->residents]
+                   : NULL;
+    RESERVE(space->residents, space->resident_capacity, space->resident_count + 1);
+    space->residents[space->resident_count] = (struct resident){.module = module, .bias = bias};
+    return &space->residents[space->resident_count++];
 }
 
 bool space_unprotect(struct space *space, uint64_t address, uint64_t length)

@@ -12,6 +12,7 @@ struct resident {
     const struct module *module;
     uint64_t bias;  // added to its ELF addresses
     bool rewritten; // the target may change its code, which then counts as generated
+    unsigned program; // for its user: which of the programs that a process executes in turn has it
 };
 
 // A zeroed struct is an empty space.
@@ -32,9 +33,10 @@ void space_close(struct space *space);
 uint64_t space_place(struct space *space, const char *path, uint64_t length, uint64_t alignment);
 // Whether `address` lies in a place that is kept for this file.
 bool space_is_placed(const struct space *space, const char *path, uint64_t address);
-// Notes that the module's code from `offset` in its file is mapped at `address`.
-void space_admit(struct space *space, const struct module *module, uint64_t address,
-                 uint64_t offset);
+// Notes that the module's code from `offset` in its file is mapped at `address`. Gives NULL if
+// that is no code of the module's, or if something else is known to lie there.
+struct resident *space_admit(struct space *space, const struct module *module, uint64_t address,
+                             uint64_t offset);
 // Notes that a range is now writable. True if that makes earlier translations unsafe.
 bool space_unprotect(struct space *space, uint64_t address, uint64_t length);
 

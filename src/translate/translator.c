@@ -12,6 +12,8 @@
 enum {
     // More than one answer can use of anything, be it counted in bytes or in entries.
     HEADROOM = 128 << 10,
+    // Ordinary programs have a few blocks outside modules too: the vDSO, closures, trampolines.
+    FEW_BLOCKS = 100,
 };
 
 void translator_open(struct translator *translator, struct shared *shared,
@@ -55,6 +57,12 @@ bool translator_has_room(const struct translator *translator)
            translator->tables_used < TABLE_ENTRIES - HEADROOM &&
            translator->shared->cache.point_count < MAX_POINTS - HEADROOM &&
            translator->slots.count < MAX_SLOTS - HEADROOM;
+}
+
+bool translator_is_mostly_outside_modules(const struct translator *translator)
+{
+    return !translator->slots.unwanted && translator->foreign_blocks > FEW_BLOCKS &&
+           translator->foreign_blocks > translator->slots.count;
 }
 
 // A host address that counts `slot` and goes on at `target`. New code follows the count directly.
@@ -132,6 +140,8 @@ bool translator_answer(struct translator *translator, uint64_t exit, uint64_t ta
         count_branch_to_data(translator, &taken, target);
         *answer = ANSWER_NOT_CODE;
     } else {
+        if (needs_bytes && taken.kind != EXIT_STALE && !space_find(translator->space, target))
+            translator->foreign_blocks++;
         if (needs_bytes)
             trace_generated_code(translator, target, *sample);
         *answer = link_exit(translator, index, target);

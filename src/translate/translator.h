@@ -46,6 +46,7 @@ struct translator {
     uint32_t does_nothing; // a function that returns 0
     struct emitter hot, cold;
     uint32_t tables_used;
+    uint32_t foreign_blocks; // translated from code that lies in no module
     struct slots slots;
     struct exit *exits;
     size_t exit_count, exit_capacity;
@@ -62,6 +63,8 @@ void translator_close(struct translator *translator);
 
 // False once the cache is too full to be sure of room for another answer.
 bool translator_has_room(const struct translator *translator);
+// Whether more of the code so far lies in no module than in traced ones, as in a packed program.
+bool translator_is_mostly_outside_modules(const struct translator *translator);
 
 // The guest's bytes at a destination that is in no module. None means that it is not executable.
 struct code_sample {

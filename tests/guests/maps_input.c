@@ -34,6 +34,8 @@ int main(int argc, char **argv)
     case 'c':
         remap_in_child(bytes, &input);
         break;
+    case 'e':
+        return munmap(bytes, input.size) || puts("unmapped") < 0;
     case 'p':
         EXPECT(mprotect(bytes, PAGE, PROT_READ | PROT_WRITE) == 0);
         bytes[PAGE - 1] = 1;
@@ -44,6 +46,11 @@ int main(int argc, char **argv)
         EXPECT(munmap(bytes, input.size) == 0);
         bytes = map_input(&input);
         break;
+    case 's':
+        EXPECT(munmap(bytes, input.size) == 0);
+        puts("stale");
+        fflush(stdout);
+        return *(volatile unsigned char *)bytes;
     default:
         break;
     }
