@@ -162,6 +162,25 @@ Test(hardware, a_worker_is_as_good_as_a_new_process)
     check_program(GUEST("own_thread"), false, 2);
 }
 
+Test(hardware, a_run_leaves_nothing_in_what_a_constructor_opened)
+{
+    struct bench bench;
+    bench_open(&bench, GUEST("inherits_files"));
+    for (int i = 0; i < 3; i++)
+        expect_outcome(&bench, "a", OUTCOME_EXIT, 0);
+    bench_close(&bench);
+}
+
+Test(hardware, refuses_a_program_that_is_started_through_its_loader)
+{
+    struct bench bench;
+    prepare(&bench, "/lib64/ld-linux-x86-64.so.2", 2);
+    bench.command[1] = GUEST("basic_pie");
+    cr_assert_not(try_start(&bench));
+    assert_mentions(bench.error.message, "through its loader");
+    stepper_close(&bench.stepper);
+}
+
 Test(hardware, finds_a_library_through_origin_with_any_number_of_filters)
 {
     for (unsigned address_ranges = 0; address_ranges <= 2; address_ranges++)
