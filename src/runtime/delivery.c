@@ -6,6 +6,7 @@
 #include "runtime/heap.h"
 #include "runtime/transfers.h"
 #include "runtime/undecoded.h"
+#include "runtime/view.h"
 
 enum {
     RED_ZONE_BYTES = 128,
@@ -119,6 +120,7 @@ static void deliver_fault(struct thread *thread, siginfo_t *info, struct context
     uint64_t host = (uint64_t)regs[REG_RIP];
     const struct point *point = point_before(host);
     int number = info->si_signo;
+    view_note_fault(thread->guest, (uint64_t)info->si_addr);
     if (point)
         transfers_note_interruption(point->guest);
     if (!has_handler(thread, number) || (thread->signals.blocked & SIGNAL_BIT(number)))

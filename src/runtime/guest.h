@@ -10,6 +10,7 @@
 #include "runtime/pages.h"
 #include "runtime/signals.h"
 #include "runtime/thread.h"
+#include "runtime/view.h"
 
 // Not an errno: the registers now hold another system call, or the same one in a new run.
 #define SYSCALL_AGAIN (-1001)
@@ -23,6 +24,7 @@ struct guest_state {
     uint64_t brk;
     uint64_t random;    // the state of getrandom's generator
     uint64_t viewed;    // the length of the mapping that view.h is showing, or 0
+    bool view_unmapped; // and no other is shown yet
     bool view_replaced; // by an ordinary mapping
     bool renamed;       // the thread, since the snapshot
     uint32_t umask;
@@ -51,7 +53,6 @@ struct guest {
     bool irreversible; // this run has done something that restoring cannot undo
     bool executed;     // this program was started by an exec in a run
     bool awaits_program; // the executable is a dynamic loader, which has yet to map the program
-    bool view_closed; // the input's window faults, since the guest has unmapped it
     bool has_fsgsbase;
 
     char executable[PATH_BYTES];
@@ -67,6 +68,7 @@ struct guest {
         const uint8_t *data;
         uint32_t size;
     } input;
+    struct view_window window;
 
     struct snapshot snapshot;
     struct thread main_thread;
@@ -74,6 +76,7 @@ struct guest {
     // The rest is mapped shared.
     PAGE_ALIGNED struct lookups lookups;
     struct cpu_answers cpu_answers;
+    bool used_closed_window;
     PAGE_ALIGNED uint8_t view[INPUT_MAX_SIZE]; // the back of the input's window
 };
 

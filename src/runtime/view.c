@@ -7,6 +7,10 @@
 
 #define WINDOW_END (INPUT_WINDOW + INPUT_MAX_SIZE)
 
+enum {
+    UNCHECKED_UNMAPS = 63, // for each that closes the window, which takes some 4 microseconds
+};
+
 void view_open(struct guest *guest)
 {
     // Moving no bytes of a shared mapping maps it a second time.
@@ -18,7 +22,7 @@ void view_open(struct guest *guest)
 
 static void set_protection(struct guest *guest, int protection)
 {
-    guest->view_closed = protection == PROT_NONE;
+    guest->window.closed = protection == PROT_NONE;
     sys(mprotect, INPUT_WINDOW, sizeof guest->view, protection);
 }
 
@@ -27,13 +31,26 @@ uint64_t view_show(struct guest *guest, const uint8_t *data, size_t size, size_t
     // All processes share the window, and a run that has forked is irreversible.
     if (guest->state.viewed || guest->irreversible)
         return 0;
-    if (guest->view_closed)
+    if (guest->window.closed)
         set_protection(guest, PROT_READ);
     uint8_t *start = guest->view + sizeof guest->view - length;
     memcpy(start, data, size);
     memset(start + size, 0, length - size);
     guest->state.viewed = length;
+    guest->state.view_unmapped = false;
     return WINDOW_END - length;
+}
+
+static void unmap(struct guest *guest)
+{
+    guest->state.viewed = 0;
+    guest->state.view_unmapped = true;
+    if (guest->window.unchecked && !guest->irreversible && !guest->used_closed_window) {
+        guest->window.unchecked--;
+        return;
+    }
+    guest->window.unchecked = UNCHECKED_UNMAPS;
+    set_protection(guest, PROT_NONE);
 }
 
 bool view_absorbs(struct guest *guest, const struct syscall *call)
@@ -46,8 +63,7 @@ bool view_absorbs(struct guest *guest, const struct syscall *call)
     if (call->number == __NR_madvise)
         return true;
     if (call->number == __NR_munmap && named.start == shown.start && named.end == shown.end) {
-        guest->state.viewed = 0;
-        set_protection(guest, PROT_NONE);
+        unmap(guest);
         return true;
     }
 
@@ -58,4 +74,17 @@ bool view_absorbs(struct guest *guest, const struct syscall *call)
     memcpy((void *)shown.start, guest->view + sizeof guest->view - length, length);
     sys(mprotect, shown.start, length, PROT_READ);
     return false;
+}
+
+void view_note_new_code(struct guest *guest)
+{
+    guest->window.unchecked = 0;
+    if (guest->state.view_unmapped && !guest->window.closed)
+        set_protection(guest, PROT_NONE);
+}
+
+void view_note_fault(struct guest *guest, uint64_t address)
+{
+    if (guest->window.closed && range_holds((struct range){INPUT_WINDOW, WINDOW_END}, address))
+        guest->used_closed_window = true;
 }

@@ -1,11 +1,19 @@
 // A read-only mmap of the input, without a system call or a page fault.
 //
 // One window is always mapped, and we write to it by another address. The guest's mapping ends
-// where the window does, so reading past its last page faults. So does reading it after
-// munmap, which closes the window until the next mmap.
+// where the window does, so reading past its last page faults.
+//
+// So should reading it after munmap, but closing the window and opening it again would double the
+// time of a short run. It is closed in a worker's first run, in a run that reaches new code, and in
+// a sample of the rest; and always, once that has made a run fault.
 #pragma once
 
 #include "runtime/thread.h"
+
+struct view_window {
+    bool closed;
+    uint32_t unchecked; // how many more times munmap may leave it open
+};
 
 void view_open(struct guest *guest);
 
@@ -16,3 +24,7 @@ uint64_t view_show(struct guest *guest, const uint8_t *data, size_t size, size_t
 // For munmap, mprotect, madvise and mremap. True if the call has been dealt with. If not, what it
 // names is an ordinary mapping now.
 bool view_absorbs(struct guest *guest, const struct syscall *call);
+
+// The run is about to do what none has done before.
+void view_note_new_code(struct guest *guest);
+void view_note_fault(struct guest *guest, uint64_t address);

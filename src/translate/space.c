@@ -84,6 +84,11 @@ struct resident *space_admit(struct space *space, const struct module *module, u
         return known->module == module && known->bias == bias
                    ? &space->residents[known - space->residents]
                    : NULL;
+    // A fixed-address executable is mapped first, and may reach into the arena.
+    const struct image *image = &module->image;
+    if (!image->relocatable && image->start < RUNTIME_IMAGE &&
+        image->end > NEAR_ARENA + space->near_used)
+        space->near_used = image->end - NEAR_ARENA + GAP_BYTES;
     RESERVE(space->residents, space->resident_capacity, space->resident_count + 1);
     space->residents[space->resident_count] = (struct resident){.module = module, .bias = bias};
     return &space->residents[space->resident_count++];

@@ -52,6 +52,7 @@ guest(basic_pie SOURCES basic.c COMPILE -fPIE LINK -pie)
 guest(basic_fixed SOURCES basic.c COMPILE -fno-pie LINK -no-pie)
 guest(basic_static SOURCES basic.c COMPILE -fno-pie LINK -static -no-pie)
 guest(basic_static_pie SOURCES basic.c COMPILE -fPIE LINK -static-pie)
+guest(vast_program COMPILE -fno-pie LINK -no-pie)
 guest(bare COMPILE -fno-pie -ffreestanding -fno-stack-protector LINK -static -no-pie -nostdlib)
 
 # libshared.so.1 is a link to libshared.so.1.0, which is the name that its edges carry.

@@ -41,6 +41,7 @@ WORKSPACE_SUITE(pt_soft);
 // environment, so its edges cannot be compared.
 EXACT(pie,                 basic_pie,         TO_STATUS_3)
 EXACT(fixed_address,       basic_fixed,       TO_STATUS_3)
+EXACT(vast_fixed_address,  vast_program,      TEXTS)
 EXACT(musl,                basic_musl,        TO_STATUS_3)
 EXACT(no_libc,             bare,              TO_STATUS_3)
 STEADY(static_glibc,       basic_static,      TO_STATUS_3)
@@ -119,7 +120,7 @@ EXACT(reads_file,          reads_input,       TEXTS)
 EXACT(reads_stdin,         reads_input,       TEXTS, .by_stdin = true)
 NATIVE(maps_input,         maps_input,        .inputs = {"2", "advise", "child", "protect", "unmap", "!"},
                                               .status = KILLED_BY(SIGSEGV))
-NATIVE(unmapped_input,     maps_input,        .inputs = {"stale"}, .status = KILLED_BY(SIGSEGV))
+NATIVE(unmapped_input,     maps_input,        .inputs = {"e!"}, .status = KILLED_BY(SIGSEGV))
 EXACT(remaps_input,        maps_input,        .inputs = {"unmap and map again", "end", "2", "advise", "x"})
 EXACT(statx_and_poll,      asks_about_input,  TEXTS)
 EXACT(changes_input,       changes_input,
@@ -165,6 +166,14 @@ Test(edges, inputs_after_a_crash)
     expect_oracle_edges(&(struct trial){
         .program = GUEST("endings"),
         .inputs = {"fine", "null", "exit 1", "abort", "wild", "fine"},
+    });
+}
+
+Test(edges, an_unmapped_input_faults_in_later_runs_too)
+{
+    expect_oracle_edges(&(struct trial){
+        .program = GUEST("maps_input"),
+        .inputs = {"end", "end", "end", "e!", "end", "end", "e!"},
     });
 }
 
