@@ -89,6 +89,7 @@ struct setup {
     enum instrument instrument;
     bool input_on_stdin;
     bool show_output;
+    bool writes_outside; // the sandbox lets the target change files outside `scratch`
     bool restore;       // a worker may run more than one input
     bool log_transfers; // in place of counting edges
     bool native;        // nothing is translated: see native.h

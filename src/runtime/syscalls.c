@@ -262,6 +262,9 @@ void syscalls_serve(struct thread *thread)
         result = handler_for(call.number)(thread, &call);
     } while (result == SYSCALL_AGAIN);
 
+    // A relative path or a child may have led outside, and we cannot tell.
+    if (SHARED->setup.writes_outside && SHARED->results.notes.wrote_files)
+        thread->guest->lookups.distrusted = true;
     heap_check_syscall(thread, result);
     if (result == SYSCALL_INTERRUPTED)
         thread_jump(thread, regs->rcx - SYSCALL_INSTRUCTION_BYTES);

@@ -221,3 +221,13 @@ Test(habits, undecodable_bytes_that_the_cpu_does_not_reject_lose_the_run)
         result_close(&result);
     }
 }
+
+Test(habits, a_file_that_the_target_makes_outside_is_seen)
+{
+    write_text("outside/input", "abc");
+    char *folder = realpath("outside", NULL);
+    expect_output(TRUZZ("run", "-i", "outside/input", "--reset=restore", "--allow-write", folder,
+                        "--", GUEST("looks_again"), "@@", folder),
+                  "seen\n");
+    free(folder);
+}
