@@ -64,7 +64,8 @@ static void describe_target(struct channel *channel)
     snprintf(setup->scratch, PATH_BYTES, "%s", scratch->root);
     setup->input_on_stdin = scratch->uses_stdin;
     setup->show_output = options->show_output;
-    setup->writes_outside = scratch->sandbox.options.off || (scratch->sandbox.options.writable && *scratch->sandbox.options.writable);
+    setup->writes_outside = scratch->sandbox.options.off || (scratch->sandbox.options.writable &&
+                                                             *scratch->sandbox.options.writable);
     setup->log_transfers = options->tracer != NULL;
     setup->instrument = options->instrument;
     setup->native = options->native;

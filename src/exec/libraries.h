@@ -40,7 +40,8 @@ bool libraries_can_execute(const struct libraries *libraries, const char *path);
 uint64_t libraries_mapped(struct libraries *libraries, const struct call *call, enum phase phase);
 // Tells the user, once, that `what` gives no edges because it is in no module.
 void libraries_warn_untraced(struct libraries *libraries, const char *what);
-// The address of a function that the running program's libraries export, or 0 (always, if it is static).
+// The address of a function that the running program's libraries export, or 0 (always, if it is
+// static).
 uint64_t libraries_function(const struct libraries *libraries, const char *name);
 // Answers CALL_ENTRY_POINT, and writes the library's path to `path`.
 uint64_t libraries_next_preload(struct libraries *libraries, uint64_t index, char *path);

@@ -15,7 +15,8 @@ enum {
 
 static struct cpuid_answer answer_to(struct cpu_answers *known, struct cpuid_question question)
 {
-    const struct cpu_entry *end = known->entries + smaller(known->claimed, COUNT_OF(known->entries));
+    const struct cpu_entry *end =
+        known->entries + smaller(known->claimed, COUNT_OF(known->entries));
     for (const struct cpu_entry *entry = known->entries; entry < end; entry++)
         if (entry->ready && entry->question.leaf == question.leaf &&
             entry->question.subleaf == question.subleaf)
@@ -51,7 +52,8 @@ long cpu_arch_prctl(struct thread *thread, struct syscall *call)
         give_up("let the target have the GS register, which translated code needs", 0);
     if (option == ARCH_GET_GS)
         return copy_out(call->arg[1], &(uint64_t){0}, sizeof(uint64_t));
-    // Translated calls and returns do not pair up. This is what a kernel without shadow stacks says.
+    // Translated calls and returns do not pair up. This is what a kernel without shadow stacks
+    // says.
     if (option >= FIRST_SHADOW_STACK_OPTION && option <= LAST_SHADOW_STACK_OPTION)
         return -EINVAL;
     // The fault would be ours. This is what a CPU says whose cpuid cannot be made to fault.

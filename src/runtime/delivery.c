@@ -184,8 +184,8 @@ void delivery_catch(int number, siginfo_t *info, void *raw_context)
     __asm__("mov %%gs:%c1, %0" : "=r"(thread) : "i"(GS_SELF));
     bool fault = (FAULT_SIGNALS & SIGNAL_BIT(number)) && info->si_code > 0;
 
-    if (fault && undecoded_absorbs(thread, point_before((uint64_t)*rip), info,
-                                   context->machine.gregs))
+    if (fault &&
+        undecoded_absorbs(thread, point_before((uint64_t)*rip), info, context->machine.gregs))
         return;
     if (number == SIGTRAP && info->si_code == TRAP_TRACE && thread->step) {
         advance_pending(thread, context);

@@ -60,8 +60,8 @@ static const struct leaves {
     {0x80000001, 0x80000001, IGNORED, {ALL, ALL, EXTENDED_ECX, EXTENDED_EDX}},
     {0x80000002, 0x80000007, IGNORED, {ALL, ALL, ALL, ALL}}, // the name, caches and power
     {0x80000008, 0x80000008, IGNORED, {ALL, CAPACITY_EBX, ALL, 0}},
-    {0x80000019, 0x8000001a, IGNORED, {ALL, ALL, 0, 0}},                  // TLBs, and tuning
-    {0x8000001d, 0x8000001d, EACH, {ALL, ALL, ALL, ALL}},                 // caches
+    {0x80000019, 0x8000001a, IGNORED, {ALL, ALL, 0, 0}},                 // TLBs, and tuning
+    {0x8000001d, 0x8000001d, EACH, {ALL, ALL, ALL, ALL}},                // caches
     {0x8000001e, 0x8000001e, IGNORED, {0, BITS(8, 15), BITS(8, 10), 0}}, // topology, without ids
 };
 

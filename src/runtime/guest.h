@@ -39,7 +39,7 @@ struct snapshot {
     struct signal_actions actions;
     struct pages pages;
     struct inherited inherited;
-    char name[16]; // of the thread, for prctl
+    char name[16];                      // of the thread, for prctl
     _Alignas(64) uint8_t vectors[4096]; // an XSAVE area
 };
 
@@ -48,10 +48,10 @@ struct guest {
     struct signal_actions actions;
     struct mapping_journal mappings;
 
-    bool entered;      // the executable's entry point has been reached
-    bool running;      // the snapshot has been taken: this is a worker, or a worker's child
-    bool irreversible; // this run has done something that restoring cannot undo
-    bool executed;     // this program was started by an exec in a run
+    bool entered;        // the executable's entry point has been reached
+    bool running;        // the snapshot has been taken: this is a worker, or a worker's child
+    bool irreversible;   // this run has done something that restoring cannot undo
+    bool executed;       // this program was started by an exec in a run
     bool awaits_program; // the executable is a dynamic loader, which has yet to map the program
     bool has_fsgsbase;
 

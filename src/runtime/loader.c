@@ -38,8 +38,7 @@ static void read_exactly(const struct program *program, void *to, size_t size, u
         give_up("read the program, which is cut short", 0);
 }
 
-static void map_segment(struct program *program, const Elf64_Phdr *segment,
-                        enum mapper mapper)
+static void map_segment(struct program *program, const Elf64_Phdr *segment, enum mapper mapper)
 {
     int protection = (segment->p_flags & PF_R ? PROT_READ : 0) |
                      (segment->p_flags & PF_W ? PROT_WRITE : 0) |
@@ -53,7 +52,8 @@ static void map_segment(struct program *program, const Elf64_Phdr *segment,
                  offset),
              "map a segment");
         if (protection & PROT_EXEC)
-            program->is_loader |= memory_announce_code(program->fd, mapped, offset, mapper) == ANSWER_LOADER;
+            program->is_loader |=
+                memory_announce_code(program->fd, mapped, offset, mapper) == ANSWER_LOADER;
         mapped = page_up(file_end);
         if (segment->p_memsz > segment->p_filesz && (protection & PROT_WRITE))
             memset((void *)file_end, 0, mapped - file_end);
@@ -204,7 +204,8 @@ void loader_load(struct thread *thread, uint64_t *initial_stack)
     if (program.is_loader) {
         // Such a loader does not go by AT_ENTRY, which is how native.c gets control.
         if (SHARED->setup.native)
-            give_up("start a program through its loader under --trace pt; use --trace translate", 0);
+            give_up("start a program through its loader under --trace pt; use --trace translate",
+                    0);
         guest->loader = program.span;
         guest->awaits_program = true;
     }

@@ -47,7 +47,8 @@ uint64_t memory_place_file(long fd, uint64_t length, uint64_t alignment)
 
 uint64_t memory_announce_code(long fd, uint64_t address, uint64_t offset, enum mapper mapper)
 {
-    return ask_about_file((struct question){CALL_MAPPED, .arguments = {address, offset, mapper}}, fd);
+    return ask_about_file((struct question){CALL_MAPPED, .arguments = {address, offset, mapper}},
+                          fd);
 }
 
 // The heap. Pages past the break fault, as they would natively, but the first few stay resident.

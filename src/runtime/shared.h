@@ -90,10 +90,10 @@ struct setup {
     bool input_on_stdin;
     bool show_output;
     bool writes_outside; // the sandbox lets the target change files outside `scratch`
-    bool restore;       // a worker may run more than one input
-    bool log_transfers; // in place of counting edges
-    bool native;        // nothing is translated: see native.h
-    bool muted;         // in native mode, the next worker's output is dropped even if shown
+    bool restore;        // a worker may run more than one input
+    bool log_transfers;  // in place of counting edges
+    bool native;         // nothing is translated: see native.h
+    bool muted;          // in native mode, the next worker's output is dropped even if shown
 };
 
 struct batch {

@@ -48,7 +48,7 @@ struct thread {
     struct guest *guest;
     struct signal_actions *actions; // shared, or not, as clone's flags say
     struct thread_signals signals;
-    siginfo_t pending; // while `step` is set
+    siginfo_t pending;  // while `step` is set
     uint32_t undecoded; // the host address of the point whose bytes the CPU is trying, or 0
 
     _Alignas(16) uint8_t stack[48 << 10];

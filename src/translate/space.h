@@ -10,8 +10,8 @@
 
 struct resident {
     const struct module *module;
-    uint64_t bias;  // added to its ELF addresses
-    bool rewritten; // the target may change its code, which then counts as generated
+    uint64_t bias;    // added to its ELF addresses
+    bool rewritten;   // the target may change its code, which then counts as generated
     unsigned program; // for its user: which of the programs that a process executes in turn has it
 };
 

@@ -1,5 +1,5 @@
-// Asks the CPU and the kernel what they offer. With the input "shadow" it tries to get a shadow stack,
-// and with "core" it prints its APIC id.
+// Asks the CPU and the kernel what they offer. With the input "shadow" it tries to get a shadow
+// stack, and with "core" it prints its APIC id.
 #include <cpuid.h>
 #include <sys/syscall.h>
 

@@ -36,9 +36,8 @@ static void expect_as_if_direct(const char *loader, const char *program)
     require_program(loader);
     require_program(program);
     write_inputs();
-    char *script =
-        format_string("#!/bin/sh\nexec %s --library-path " GUEST_DIRECTORY " %s \"$@\"\n", loader,
-                      program);
+    char *script = format_string(
+        "#!/bin/sh\nexec %s --library-path " GUEST_DIRECTORY " %s \"$@\"\n", loader, program);
     write_text("wrapper", script);
     free(script);
 
@@ -98,8 +97,8 @@ Test(loaders, a_loader_that_reads_the_input_is_fuzzed_only_if_it_is_named)
 {
     copy_file(GUEST("basic_pie"), "inputs/program");
     expect_ending(FUZZ("1", GLIBC_LOADER, "--verify"), 1, "--module");
-    struct result result = TRUZZ("edges", "-i", "inputs", "--module", "ld-*", "--", GLIBC_LOADER,
-                                 "--verify", "@@");
+    struct result result =
+        TRUZZ("edges", "-i", "inputs", "--module", "ld-*", "--", GLIBC_LOADER, "--verify", "@@");
     cr_expect(strstr(result.out.bytes, "ld-"), "%s", result.err.bytes);
     expect_success(result);
 }

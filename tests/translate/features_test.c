@@ -87,7 +87,8 @@ Test(features, what_cannot_be_translated_is_hidden)
 
 Test(features, leaves_that_are_not_listed_are_empty)
 {
-    static const struct cpuid_question questions[] = {{7, 2}, {0x24, 0}, {0x29, 0}, {0x80000021, 0}};
+    static const struct cpuid_question questions[] = {
+        {7, 2}, {0x24, 0}, {0x29, 0}, {0x80000021, 0}};
     for (size_t i = 0; i < COUNT_OF(questions); i++)
         for (unsigned reg = EAX; reg <= EDX; reg++)
             cr_expect_eq(shown(questions[i], reg), 0, "leaf %#x", questions[i].leaf);
