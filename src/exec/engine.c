@@ -43,6 +43,7 @@ bool engine_open(struct engine *engine, struct channel_options options, struct m
                            "choose the host's CPU model");
     if (!channel_open(&engine->channel, options, error))
         return false;
+    engine->channel.shared->setup.favours_speed = load_once;
     open_translator(engine);
     return true;
 }

@@ -18,9 +18,9 @@
 // Leaf 7, ebx: FSGSBASE to AVX512VL; not SGX (2), which enters code by itself, nor MPX (14), whose
 // registers the snapshot lacks.
 #define STRUCTURED_EBX (~(BIT(2) | BIT(14) | BIT(22)))
-// PREFETCHWT1 to AVX512_VBMI2, GFNI to AVX512_VPOPCNTDQ, LA57, Key Locker to CLDEMOTE, MOVDIRI to
-// ENQCMD. Not shadow stacks (7), nor RDPID (22), which names the core.
-#define STRUCTURED_ECX (BITS(0, 6) | BITS(8, 14) | BIT(16) | BITS(23, 25) | BITS(27, 29))
+// PREFETCHWT1 to AVX512_VBMI2, GFNI to AVX512_VPOPCNTDQ, LA57, RDPID to CLDEMOTE, MOVDIRI to
+// ENQCMD. Not shadow stacks (7).
+#define STRUCTURED_ECX (BITS(0, 6) | BITS(8, 14) | BIT(16) | BITS(22, 25) | BITS(27, 29))
 // AVX512_4VNNIW to FSRM, AVX512_VP2INTERSECT to RTM_ALWAYS_ABORT, SERIALIZE to TSXLDTRK,
 // AVX512_FP16, and the controls of speculation. Not user interrupts (5) or IBT (20), which know
 // nothing of translation, nor AMX (22, 24, 25), whose registers the snapshot lacks.

@@ -24,7 +24,6 @@ struct guest_state {
     uint64_t brk;
     uint64_t random;    // the state of getrandom's generator
     uint64_t viewed;    // the length of the mapping that view.h is showing, or 0
-    bool view_unmapped; // and no other is shown yet
     bool view_replaced; // by an ordinary mapping
     bool renamed;       // the thread, since the snapshot
     uint32_t umask;

@@ -89,6 +89,7 @@ struct setup {
     enum instrument instrument;
     bool input_on_stdin;
     bool show_output;
+    bool favours_speed;  // as a campaign does, over making every check in every run: see view.h
     bool writes_outside; // the sandbox lets the target change files outside `scratch`
     bool restore;        // a worker may run more than one input
     bool log_transfers;  // in place of counting edges

@@ -12,7 +12,6 @@
 #include "runtime/recorder.h"
 #include "runtime/syscalls.h"
 #include "runtime/transfers.h"
-#include "runtime/view.h"
 
 void thread_adopt(struct thread *thread)
 {
@@ -36,7 +35,6 @@ static uint64_t translate(const struct thread *thread)
     struct question question = {CALL_TRANSLATE, .arguments = {thread->exit, thread->target, -1UL}};
     uint64_t answer = fuzzer_ask(question);
     uint64_t target = thread->target;
-    view_note_new_code(thread->guest);
 
     if (answer == ANSWER_SEND_CODE) {
         uint8_t code[CODE_SAMPLE_BYTES];

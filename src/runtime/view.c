@@ -37,15 +37,15 @@ uint64_t view_show(struct guest *guest, const uint8_t *data, size_t size, size_t
     memcpy(start, data, size);
     memset(start + size, 0, length - size);
     guest->state.viewed = length;
-    guest->state.view_unmapped = false;
     return WINDOW_END - length;
 }
 
 static void unmap(struct guest *guest)
 {
     guest->state.viewed = 0;
-    guest->state.view_unmapped = true;
-    if (guest->window.unchecked && !guest->irreversible && !guest->used_closed_window) {
+    bool samples =
+        SHARED->setup.favours_speed && !guest->irreversible && !guest->used_closed_window;
+    if (samples && guest->window.unchecked) {
         guest->window.unchecked--;
         return;
     }
@@ -74,13 +74,6 @@ bool view_absorbs(struct guest *guest, const struct syscall *call)
     memcpy((void *)shown.start, guest->view + sizeof guest->view - length, length);
     sys(mprotect, shown.start, length, PROT_READ);
     return false;
-}
-
-void view_note_new_code(struct guest *guest)
-{
-    guest->window.unchecked = 0;
-    if (guest->state.view_unmapped && !guest->window.closed)
-        set_protection(guest, PROT_NONE);
 }
 
 void view_note_fault(struct guest *guest, uint64_t address)

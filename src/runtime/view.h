@@ -4,8 +4,8 @@
 // where the window does, so reading past its last page faults.
 //
 // So should reading it after munmap, but closing the window and opening it again would double the
-// time of a short run. It is closed in a worker's first run, in a run that reaches new code, and in
-// a sample of the rest; and always, once that has made a run fault.
+// time of a short run. So a campaign closes it only in a sample of its runs, until that has made
+// one fault.
 #pragma once
 
 #include "runtime/thread.h"
@@ -25,6 +25,5 @@ uint64_t view_show(struct guest *guest, const uint8_t *data, size_t size, size_t
 // names is an ordinary mapping now.
 bool view_absorbs(struct guest *guest, const struct syscall *call);
 
-// The run is about to do what none has done before.
-void view_note_new_code(struct guest *guest);
+// For every fault of the guest's.
 void view_note_fault(struct guest *guest, uint64_t address);

@@ -118,6 +118,8 @@ static void emit_plain(struct emitter *out, const struct instruction *instructio
         unsigned reg = decoded->raw.rex.B * 8U + decoded->raw.modrm.rm;
         emit_set(out, GS_TARGET, reg + 16U * decoded->operand_width);
         emit_excursion(out, EXIT_RANDOM);
+    } else if (name == ZYDIS_MNEMONIC_RDPID) {
+        emit_constant(out, decoded->raw.rex.B * 8U + decoded->raw.modrm.rm, 0); // as for rdtscp
     } else if (name == ZYDIS_MNEMONIC_CPUID) {
         emit_excursion(out, EXIT_CPUID);
     } else {

@@ -33,6 +33,7 @@ int main(int argc, char **argv)
         return puts("no shadow stack") < 0;
     }
     check_registers();
-    printf("%x %d %d %u\n", a, !!__builtin_cpu_supports("avx2"),
-           !!__builtin_cpu_supports("avx512f"), digest(&input));
+    printf("%x %x\n", a, c & (bit_SSE4_2 | bit_AVX));
+    __cpuid_count(7, 0, a, b, c, d);
+    printf("%x %u\n", b & (bit_AVX2 | bit_AVX512F), digest(&input));
 }

@@ -19,15 +19,6 @@ static void remap_in_child(unsigned char *bytes, const struct input *input)
     EXPECT(await_child(child) == 0);
 }
 
-// With "e!" it reads what it has unmapped.
-static int unmap_and_end(unsigned char *bytes, const struct input *input)
-{
-    EXPECT(munmap(bytes, input->size) == 0);
-    puts("unmapped");
-    fflush(stdout);
-    return input->bytes[1] == '!' ? *(volatile unsigned char *)bytes : 0;
-}
-
 int main(int argc, char **argv)
 {
     struct input input = read_input(argc, argv);
@@ -43,8 +34,6 @@ int main(int argc, char **argv)
     case 'c':
         remap_in_child(bytes, &input);
         break;
-    case 'e':
-        return unmap_and_end(bytes, &input);
     case 'p':
         EXPECT(mprotect(bytes, PAGE, PROT_READ | PROT_WRITE) == 0);
         bytes[PAGE - 1] = 1;

@@ -12,6 +12,14 @@
                        "d"(INPUT_CAPACITY), [before] "m"(before)                                   \
                      : "rcx", "r11", "xmm7", "memory")
 
+// __builtin_cpu_supports branches on every feature, and so on those that the translator hides.
+static size_t vector_width(void)
+{
+    unsigned enabled, high;
+    __asm__("xgetbv" : "=a"(enabled), "=d"(high) : "c"(0));
+    return enabled & 0x80 ? 64 : enabled & 4 ? 32 : 16;
+}
+
 int main(void)
 {
     unsigned char before[64], after[64];
@@ -20,7 +28,7 @@ int main(void)
 
     struct input input = {0};
     long result = SYS_read;
-    size_t width = __builtin_cpu_supports("avx512f") ? 64 : __builtin_cpu_supports("avx") ? 32 : 16;
+    size_t width = vector_width();
     if (width == 64)
         READ_WHILE_HOLDING("vmovdqu64", "zmm7", "vpxor %%xmm7, %%xmm7, %%xmm7");
     else if (width == 32)

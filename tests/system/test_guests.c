@@ -120,8 +120,8 @@ EXACT(reads_file,          reads_input,       TEXTS)
 EXACT(reads_stdin,         reads_input,       TEXTS, .by_stdin = true)
 NATIVE(maps_input,         maps_input,        .inputs = {"2", "advise", "child", "protect", "unmap", "!"},
                                               .status = KILLED_BY(SIGSEGV))
-NATIVE(unmapped_input,     maps_input,        .inputs = {"e!"}, .status = KILLED_BY(SIGSEGV))
-EXACT(remaps_input,        maps_input,        .inputs = {"unmap and map again", "end", "2", "advise", "x"})
+NATIVE(unmapped_input,     reads_unmapped,    .inputs = {"a", "!"}, .status = KILLED_BY(SIGSEGV))
+EXACT(remaps_input,        maps_input,        .inputs = {"unmap and map again", "2", "advise", "x"})
 EXACT(statx_and_poll,      asks_about_input,  TEXTS)
 EXACT(changes_input,       changes_input,
       .inputs = {"write", "append", "truncate", "move", "delete", "replace", "keep"})
@@ -172,8 +172,8 @@ Test(edges, inputs_after_a_crash)
 Test(edges, an_unmapped_input_faults_in_later_runs_too)
 {
     expect_oracle_edges(&(struct trial){
-        .program = GUEST("maps_input"),
-        .inputs = {"end", "end", "end", "e!", "end", "end", "e!"},
+        .program = GUEST("reads_unmapped"),
+        .inputs = {"a", "b", "!", "a", "b", "!"},
     });
 }
 

@@ -231,3 +231,10 @@ Test(habits, a_file_that_the_target_makes_outside_is_seen)
                   "seen\n");
     free(folder);
 }
+
+Test(habits, a_campaign_finds_a_read_of_the_unmapped_input)
+{
+    write_text("seeds/seed", "end");
+    expect_success(FUZZ("5000", "--reset=restore", "--", GUEST("reads_unmapped"), "@@"));
+    cr_expect_gt(count_files("out/default/crashes/id:*,sig:11,*"), 0);
+}
