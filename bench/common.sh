@@ -127,19 +127,60 @@ check_programs() {
     ((failures == 0)) || die "$failures of $# programs failed"
 }
 
-# heap_fault_is_real FILE: the heap checker objects to `target`'s run on it, and so does valgrind.
-heap_fault_is_real() (
-    local name=input${1##*/} command=("${target[@]}") stdin=/dev/null
+# enter_trial FILE: moves to a new directory that holds a copy of FILE. Sets `name` to the copy's,
+# and `stdin` to what `target` is to have there.
+enter_trial() {
+    name=input${1##*/} stdin=/dev/null
     name=${name//[^[:alnum:].]/_}
-    rm -rf heap_trial && mkdir heap_trial && cp "$1" "heap_trial/$name" && cd heap_trial || exit
-    [[ ${command[*]} == *@@* ]] || stdin=$name
+    [[ ${target[*]} == *@@* ]] || stdin=$name
+    rm -rf trial && mkdir trial && cp "$1" "trial/$name" && cd trial || return
+}
+
+# valgrind_objects FILE: valgrind sees `target` misuse memory on it.
+valgrind_objects() (
+    enter_trial "$1" || exit
     # The outer redirection silences the shell's own report of a crash.
     {
-        "$fuzzer" run --heap-check all -t 60000 -i "$name" -- "${command[@]}" 2>checker.log || true
         timeout 600 valgrind -q --undef-value-errors=no --partial-loads-ok=no \
             --suppressions="$root/bench/valgrind.supp" \
-            --log-file=valgrind.log "${command[@]/@@/$name}" <"$stdin" || true
+            --log-file=valgrind.log "${target[@]/@@/$name}" <"$stdin" || true
     } >/dev/null 2>&1
-    grep -aqE 'truzz-pt: (heap overflow|use after free|double free|invalid free)' checker.log &&
-        grep -qE '== (Invalid (read|write|free)|Syscall param .* unaddressable)' valgrind.log
+    grep -qE '== (Invalid (read|write|free)|Syscall param .* unaddressable)' valgrind.log
 )
+
+# checker_objects FILE: so does the heap checker.
+checker_objects() (
+    enter_trial "$1" || exit
+    {
+        "$fuzzer" run --heap-check all -t 60000 -i "$name" -- "${target[@]}" 2>checker.log || true
+    } >/dev/null 2>&1
+    grep -aqE 'truzz-pt: (heap overflow|use after free|double free|invalid free)' checker.log
+)
+
+heap_fault_is_real() {
+    checker_objects "$1" && valgrind_objects "$1"
+}
+
+# fills_memory FILE: a native run of `target` on it comes near the sandbox's limit of 2,048 MB within
+# a minute, and is then stopped.
+fills_memory() (
+    local near_limit=$((1900 << 10)) resident=0 polls pid # KiB
+    enter_trial "$1" || exit
+    "${target[@]/@@/$name}" <"$stdin" >/dev/null 2>&1 &
+    pid=$!
+    for ((polls = 0; polls < 3000 && resident < near_limit; polls++)); do
+        sleep 0.02
+        resident=$(awk '$1 == "VmHWM:" { print $2 }' "/proc/$pid/status" 2>/dev/null) || true
+        [[ $resident ]] || exit 1
+    done
+    { kill -KILL "$pid" && wait "$pid"; } 2>/dev/null || true
+    ((resident >= near_limit))
+)
+
+# is_crash_status FILE STATUS: a native run that ends so has repeated the crash that FILE is named for.
+is_crash_status() {
+    case ${1##*/} in
+    *,panic,* | *,exit:*) (($2 != 0 && $2 != 124)) ;; # 124 is from timeout(1)
+    *) (($2 > 128 && $2 <= 128 + 64)) ;;
+    esac
+}

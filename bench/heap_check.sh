@@ -3,8 +3,9 @@
 #
 # Holds the heap checker to valgrind, and measures what it costs. Each program is fuzzed without
 # seeds, and its whole corpus is then run under the checker. Fails if valgrind does not confirm a
-# report, or if the checker takes a tenth of a campaign. Its cost is shown twice: as its share of
-# the timed campaign, and as the extra time that one -s/-E campaign takes over --heap-check off.
+# report, or if the checker takes a tenth of a campaign of a minute or more. Its cost is shown twice:
+# as its share of the timed campaign, and as the extra time that one -s/-E campaign takes over
+# --heap-check off.
 #
 #   PROGRAM      nm, objdump, readelf, size, strip, djpeg, tiff2bw or tiffsplit (all of them)
 #   -t SECONDS   for each of a program's three campaigns (60)
@@ -17,6 +18,9 @@ shopt -s nullglob
 source "$(dirname "$(realpath "$0")")/common.sh"
 
 cost_limit=10 # percent
+# Seconds. The checker translates the program anew and checks every new entry whatever that costs,
+# so its budget holds only once that is a small part of the campaign.
+judged_from=60
 
 seconds=60 corpora=
 while getopts t:c:h option; do
@@ -91,7 +95,7 @@ check_program() {
     unconfirmed=$(count_failures heap_fault_is_real "${reports[@]}")
     ((checked > 0)) || misses+=' unchecked'
     ((unconfirmed == 0)) || misses+=' reports'
-    [[ $share == - ]] || ((${share%.*} < cost_limit)) || misses+=' cost'
+    [[ $share == - ]] || ((seconds < judged_from || ${share%.*} < cost_limit)) || misses+=' cost'
     local verdict=${misses:+FAILED:$misses}
     row "$1" "$checked" "${#reports[@]}" "$unconfirmed" "$share" "$extra" "${verdict:-ok}"
     [[ -z $misses ]] && rm -rf "$1"{,.off,.new,.corpus}
@@ -103,5 +107,7 @@ enter_work_directory
 ulimit -c 0
 
 try_control || die "a planted overflow was not both reported and confirmed"
+[[ $corpora ]] || ((seconds >= judged_from)) ||
+    echo "the cost is shown, but judged only from -t $judged_from"
 row program checked reports unconfirmed 'share %' 'extra %' verdict
 check_programs "$@"

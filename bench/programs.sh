@@ -6,7 +6,8 @@
 # entry gives the same stdout, stderr and exit status under `truzz-pt run` as natively. An entry on
 # which native runs disagree among themselves (the program prints uninitialised memory, say) is
 # counted as unsteady, and only its exit status is compared. A heap fault need not crash, and has to
-# be confirmed by valgrind instead.
+# be confirmed by valgrind instead; so has a crash that depends on the heap's layout, which even the
+# length of the input's path changes.
 #
 #   PROGRAM      nm, objdump, readelf, size, strip, djpeg, tiff2bw or tiffsplit (all of them)
 #   -t SECONDS   for each campaign (60)
@@ -18,8 +19,10 @@ shopt -s nullglob
 source "$(dirname "$(realpath "$0")")/common.sh"
 
 least_stability=99 # percent
-replay_limit=20    # seconds; a campaign keeps no input that takes more than one
+replay_limit=20    # seconds; far more than any queue entry may take
 timed_out=124      # the status that timeout(1) gives
+# Bytes, as in a campaign. Without it, a vast file would be cut short by the sandbox under `run` only.
+file_limit=$((256 << 20))
 
 seconds=60
 while getopts t:h option; do
@@ -40,14 +43,15 @@ replay() {
     rm -rf replay && mkdir replay && cp "$2" replay/input
     status=0
     # The outer redirection silences the shell's own report of a crash.
-    { env -C replay timeout "$replay_limit" "${@:3}" >"$1.out" 2>"$1.err" </dev/null ||
-        status=$?; } 2>/dev/null
+    { env -C replay prlimit --fsize="$file_limit" timeout "$replay_limit" "${@:3}" \
+        >"$1.out" 2>"$1.err" </dev/null || status=$?; } 2>/dev/null
 }
 
 is_real_crash() {
     [[ $1 != *,heap:* ]] || { heap_fault_is_real "$1"; return; }
+    [[ $1 != *,oom,* ]] || { fills_memory "$1"; return; }
     replay native "$1" "${target[@]/@@/input}"
-    ((status > 128 && status <= 128 + 64))
+    is_crash_status "$1" "$status" || valgrind_objects "$1"
 }
 
 prints_as_natively() {

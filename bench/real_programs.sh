@@ -112,9 +112,13 @@ count_false_crashes() {
             heap_fault_is_real "$crash" || ((++count))
             continue
         fi
+        if [[ $crash == *,oom,* ]]; then
+            fills_memory "$crash" || ((++count))
+            continue
+        fi
         status=0
         seed=$crash observe crash natively "${crash##*/}" 2>/dev/null || status=$?
-        ((status > 128)) || ((++count))
+        is_crash_status "$crash" "$status" || ((++count))
     done
     echo "$count"
 }
