@@ -103,6 +103,10 @@ void libraries_warn_untraced(struct libraries *libraries, const char *what)
 // For code that cannot be a module, because another run may have it elsewhere.
 static void warn_if_program(struct libraries *libraries, const char *path)
 {
+    // V8 maps a second copy of some of its own code.
+    for (size_t i = 0; i < libraries->modules->count; i++)
+        if (strcmp(libraries->modules->items[i]->path, path) == 0)
+            return;
     struct image image;
     struct error ignored;
     if (libraries->has_warned || libraries->native || !image_open(&image, path, &ignored))
