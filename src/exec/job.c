@@ -77,7 +77,7 @@ static void record(struct job *job, struct run run, struct run_notes notes,
         run.exit_status = run.code;
         run.code = notes.crash_signal;
     }
-    run.heap_checked = job->checked_space;
+    run.heap_checked = job->has_allocator;
     run.read_input = notes.read_input;
     run.used_socket = notes.used_socket;
     job->hit_count += run.edges.count;

@@ -12,7 +12,8 @@ struct job {
     struct slots *slots;
     struct edge_table *edges;
     struct playback playback;
-    const struct space *checked_space; // set while the heap is being checked
+    const struct space *checked_space; // set under the heap checker
+    bool has_allocator;                // for that to stand in for
 
     const struct input *inputs;
     struct run *runs;

@@ -55,7 +55,8 @@ static void keep_prelude(struct translated *self)
     self->prelude = job_take_counts(&self->job, &count);
     self->executor.prelude = (struct edge_set){self->prelude, count};
     soft_tracer_snapshot(self->engine.channel.options.tracer);
-    bool checks_heap = self->engine.translator.heap_routines.has_allocator;
+    bool checks_heap = self->engine.translator.instrument == INSTRUMENT_HEAP;
+    self->job.has_allocator = self->engine.translator.heap_routines.has_allocator;
     self->job.checked_space = checks_heap ? &self->engine.libraries.space : NULL;
     self->missing_at_snapshot = self->job.shared->results.missing_size;
     self->engine.phase = PHASE_RUNNING;
