@@ -50,7 +50,7 @@ static void put_fault(FILE *out, const struct diagnosis *diagnosis)
     if (diagnosis->signal)
         fprintf(out, "  signal        %s (%s)\n", signal_name(diagnosis->signal).text,
                 strsignal(diagnosis->signal));
-    else
+    else if (diagnosis->by_checker)
         fputs("  signal        none natively; only the heap checker sees it\n", out);
     if (diagnosis->has_address)
         fprintf(out, "  address       0x%" PRIx64 "%s\n", diagnosis->address,
