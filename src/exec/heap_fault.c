@@ -10,6 +10,7 @@ static const char *const names[] = {
     [HEAP_USE_AFTER_FREE] = "use after free",
     [HEAP_DOUBLE_FREE] = "double free",
     [HEAP_INVALID_FREE] = "invalid free",
+    [HEAP_STACK_OVERFLOW] = "stack buffer overflow",
 };
 
 static const char *plural(uint64_t count)
@@ -33,6 +34,8 @@ char *heap_fault_summary(const struct heap_fault *fault)
     if (fault->kind == HEAP_DOUBLE_FREE)
         summary = format_string("%s of a block of %" PRIu64 " byte%s", name, fault->block_size,
                                 plural(fault->block_size));
+    else if (fault->kind == HEAP_STACK_OVERFLOW)
+        summary = format_string("%s (" OVERRUN_FRAME_MESSAGE ")", name);
     else if (fault->kind == HEAP_INVALID_FREE)
         summary = format_string("%s of %s", name, position);
     else

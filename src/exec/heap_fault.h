@@ -34,6 +34,8 @@ struct heap_fault {
 // One line, without the backtraces. The caller frees it.
 char *heap_fault_summary(const struct heap_fault *fault);
 
+#define OVERRUN_FRAME_MESSAGE "the return address or a saved register was overwritten"
+
 // For when a run of the checker comes back without `heap_checked`.
 #define NO_ALLOCATOR_MESSAGE                                                                       \
     "the heap is not checked: no symbol says where the target's malloc is, as in a static "        \

@@ -24,7 +24,7 @@ bool heap_report_read(const struct heap_report *report, const struct space *spac
     if (!atomic_load_explicit(&report->written, memory_order_acquire))
         return false;
     uint32_t kind = *(const volatile uint32_t *)&report->kind;
-    if (kind > HEAP_INVALID_FREE)
+    if (kind > HEAP_STACK_OVERFLOW)
         return false;
     *fault = (struct heap_fault){
         .kind = (enum heap_fault_kind)kind,

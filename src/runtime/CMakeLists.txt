@@ -6,7 +6,7 @@ set(sources
     promises.c recorder.c server.c signals.c start.c syscalls.c tasks.c thread.c view.c
     waits.c worker.c)
 list(APPEND sources cpu.c features.c inherited.c locks.c undecoded.c)
-list(APPEND sources heap.c heap_allocation.c heap_arena.c heap_report.c heap_strings.c)
+list(APPEND sources heap.c heap_allocation.c heap_arena.c heap_frames.c heap_report.c heap_strings.c)
 add_executable(truzz-pt-runtime border.S harvest.c ${sources})
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
 target_include_directories(truzz-pt-runtime PRIVATE ${PROJECT_SOURCE_DIR}/src)

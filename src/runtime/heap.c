@@ -45,7 +45,7 @@ void heap_enter_handler(struct thread *thread, uint64_t stack, uint64_t place)
     if (!is_checking())
         return;
     thread->calls = call_record_step(thread->calls, 1);
-    *thread->calls = (struct call_record){stack, .return_address = heap_place(place)};
+    *thread->calls = (struct call_record){stack, heap_place(place), .unchecked = true};
 }
 
 // Instructions.
@@ -130,6 +130,8 @@ void heap_serve(struct thread *thread)
         heap_check_strings(scene);
     else if (scene.query.deed >= DEED_MALLOC)
         heap_serve_allocation(scene);
+    else if (scene.query.deed >= DEED_EPILOGUE)
+        heap_check_frame(scene);
     else if (scene.query.deed >= DEED_REP_MOVS)
         check_repeat(scene);
     else

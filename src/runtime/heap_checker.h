@@ -11,6 +11,7 @@ enum {
 struct checker {
     uint8_t main_calls[CALL_RING_BYTES];
     _Atomic uint32_t lock;
+    bool switches_stacks; // as coroutines do, so that call records say nothing of returns
     struct arena arena;
     struct giant { // a block that the arena has no room for: a mapping of its own, and unchecked
         uint64_t start, size;
@@ -43,6 +44,7 @@ void heap_backtrace(struct scene scene, uint32_t *frames, size_t count);
 _Noreturn void heap_report_access(struct scene scene, struct range access, uint64_t culprit,
                                   bool writes);
 _Noreturn void heap_report_free(struct scene scene, uint64_t pointer);
+_Noreturn void heap_report_frame(struct scene scene, uint64_t slot);
 
 static inline void heap_check_range(struct scene scene, uint64_t address, uint64_t size,
                                     bool writes)
@@ -65,5 +67,7 @@ static inline uint64_t heap_read(struct scene scene, uint64_t start, uint64_t at
 
 // heap_allocation.c: stands in for malloc and its kin.
 void heap_serve_allocation(struct scene scene);
+// heap_frames.c: serves DEED_EPILOGUE and DEED_RETURN.
+void heap_check_frame(struct scene scene);
 // heap_strings.c: checks what a string routine is about to do, by its meaning.
 void heap_check_strings(struct scene scene);

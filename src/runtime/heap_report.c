@@ -78,3 +78,8 @@ void heap_report_free(struct scene scene, uint64_t pointer)
         block = arena_block_near(&CHECKER->arena, pointer);
     die(scene, kind, (struct range){pointer, pointer}, false, block);
 }
+
+void heap_report_frame(struct scene scene, uint64_t slot)
+{
+    die(scene, HEAP_STACK_OVERFLOW, (struct range){slot, slot}, true, NULL);
+}

@@ -18,6 +18,7 @@ enum {
     // The widest access that is checked. Red zones are wider, so its two ends decide.
     MAX_ACCESS_BYTES = 64,
     CALL_RING_BYTES = 1 << 16, // and aligned to that, so that 16-bit arithmetic wraps within it
+    SAVED_REGISTERS = 6,       // that a function must preserve, besides rsp
     FAULT_FRAMES = 16,
     BLOCK_FRAMES = 10, // kept in every block's red zone, twice
 };
@@ -27,7 +28,13 @@ enum {
 struct call_record {
     uint64_t stack;          // rsp before the call
     uint32_t return_address; // 0 unless it is near
-    uint32_t vouched;        // the callee is a string routine whose reads were checked at its entry
+    uint16_t vouched;        // the callee is a string routine whose reads were checked at its entry
+    uint16_t unchecked;      // it is a signal handler, or chooses where it returns
+    // Low halves, which an overflow reaches first. They differ where the callee has last pushed
+    // another value than it was given, as code does that keeps to a convention of its own.
+    struct {
+        uint32_t given, pushed;
+    } saved[SAVED_REGISTERS];
 };
 
 // The checker keeps a code address in 32 bits, which hold those of all near modules.
@@ -51,6 +58,11 @@ enum heap_deed {
     DEED_REPNE_CMPS,
     DEED_REPE_SCAS,
     DEED_REPNE_SCAS,
+
+    // The word at GS_TARGET differs from the innermost call record. The query's size is the number
+    // of words from there to the return address, and if there are any, its element is the register.
+    DEED_EPILOGUE,
+    DEED_RETURN,
 
     DEED_MALLOC,
     DEED_CALLOC,
@@ -102,6 +114,7 @@ enum heap_fault_kind {
     HEAP_USE_AFTER_FREE,
     HEAP_DOUBLE_FREE,
     HEAP_INVALID_FREE,
+    HEAP_STACK_OVERFLOW, // of a buffer, over the return address or a saved register
 };
 
 // The first fault of a run, which is also its last. Each list of frames ends at the first 0 after
@@ -114,5 +127,5 @@ struct heap_report {
     uint32_t where[FAULT_FRAMES], allocated[BLOCK_FRAMES], freed[BLOCK_FRAMES];
 };
 
-_Static_assert(sizeof(struct call_record) == 16 && sizeof(union heap_query) == 8, "emitted code");
+_Static_assert(sizeof(struct call_record) == 64 && sizeof(union heap_query) == 8, "emitted code");
 _Static_assert(SHADOW_BASE % (1UL << 32) == 0, "one upper half for the shadow and the arena");

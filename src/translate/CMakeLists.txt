@@ -7,4 +7,4 @@ truzz_module(translate
 target_sources(truzz_translate PRIVATE callees.c idioms.c sites.c taps.c)
 
 # The heap checker.
-target_sources(truzz_translate PRIVATE heap_checks.c heap_routines.c)
+target_sources(truzz_translate PRIVATE heap_checks.c heap_frames.c heap_routines.c)

@@ -2,16 +2,17 @@
 
 #include <string.h>
 
+#include "translate/heap_frames.h"
+
 enum {
     NO_INDEX = 4, // in a SIB byte
     VECTOR_BITS = 128,
 };
 
-// The runtime comes back with the guest's rcx, which must have been spilled.
 //      mov   rcx, query
 //      mov   qword gs:[GS_RESUME], resume
 //      (leave)
-static void emit_query(struct emitter *out, union heap_query query, uint32_t resume)
+void heap_emit_query(struct emitter *out, union heap_query query, uint32_t resume)
 {
     emit_constant(out, RCX, query.bits);
     emit_set(out, GS_RESUME, resume);
@@ -22,29 +23,7 @@ static void emit_query_always(struct translator *translator, union heap_query qu
 {
     emit_save(&translator->hot, GS_SPILL, RCX);
     emit_jump(&translator->hot, translator->cold.at);
-    emit_query(&translator->cold, query, translator->hot.at);
-}
-
-//      mov   gs:[GS_SPILL], rcx
-//      mov   rcx, gs:[GS_CALLS]
-//      lea   cx, [rcx + 16]            ; - 16 for a return
-//      mov   gs:[GS_CALLS], rcx
-//      mov   [rcx], rsp                ; these two for a call
-//      mov   qword [rcx + 8], next
-//      mov   rcx, gs:[GS_SPILL]
-static void emit_call_record(struct emitter *out, const struct instruction *instruction)
-{
-    bool returns = instruction->flow == FLOW_RETURN;
-    int step = (int)sizeof(struct call_record);
-    emit_save(out, GS_SPILL, RCX);
-    emit_load(out, RCX, GS_CALLS);
-    EMIT(out, 0x66, 0x8d, 0x49, (uint8_t)(returns ? -step : step));
-    emit_save(out, GS_CALLS, RCX);
-    if (!returns) {
-        EMIT(out, 0x48, 0x89, 0x21, 0x48, 0xc7, 0x41, offsetof(struct call_record, return_address));
-        emit_u32(out, heap_place(instruction->next));
-    }
-    emit_load(out, RCX, GS_SPILL);
+    heap_emit_query(&translator->cold, query, translator->hot.at);
 }
 
 static bool is_general(ZydisRegister name)
@@ -207,7 +186,7 @@ static void emit_access_check(struct translator *translator, const struct instru
     EMIT(&distance, (uint8_t)(out->at - tests));
 
     emit_mask(&translator->cold, instruction, operands, &query);
-    emit_query(&translator->cold, query, out->at);
+    heap_emit_query(&translator->cold, query, out->at);
     emit_load(out, RCX, GS_SPILL);
 }
 
@@ -271,6 +250,5 @@ void heap_checks_emit(struct translator *translator, const struct instruction *i
     }
     if (flow == FLOW_ON || flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL)
         emit_accesses(translator, instruction);
-    if (flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL || flow == FLOW_RETURN)
-        emit_call_record(&translator->hot, instruction);
+    heap_frames_emit(translator, instruction);
 }

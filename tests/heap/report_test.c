@@ -19,8 +19,8 @@ Test(heap_report, any_bytes_give_a_sound_fault_or_none)
         report.where[random_below(&random, FAULT_FRAMES)] = 0;
 
         struct heap_fault fault;
-        cr_assert_eq(heap_report_read(&report, &space, &fault), report.kind <= HEAP_INVALID_FREE);
-        if (report.kind > HEAP_INVALID_FREE)
+        cr_assert_eq(heap_report_read(&report, &space, &fault), report.kind <= HEAP_STACK_OVERFLOW);
+        if (report.kind > HEAP_STACK_OVERFLOW)
             continue;
         accepted++;
         cr_assert_leq(fault.where.count, BACKTRACE_MAX_FRAMES);

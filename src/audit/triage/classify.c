@@ -266,6 +266,7 @@ void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *f
         [HEAP_USE_AFTER_FREE] = BUG_USE_AFTER_FREE,
         [HEAP_DOUBLE_FREE] = BUG_DOUBLE_FREE,
         [HEAP_INVALID_FREE] = BUG_INVALID_FREE,
+        [HEAP_STACK_OVERFLOW] = BUG_STACK_BUFFER_OVERFLOW,
     };
     *diagnosis = (struct diagnosis){.kind = kinds[fault->kind],
                                     .by_checker = true,
