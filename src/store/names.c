@@ -21,6 +21,7 @@ static const char *const heap_tags[] = {
     [HEAP_USE_AFTER_FREE] = "use-after-free",
     [HEAP_DOUBLE_FREE] = "double-free",
     [HEAP_INVALID_FREE] = "invalid-free",
+    [HEAP_STACK_OVERFLOW] = "stack-overflow",
 };
 
 char *plain_name(const char *text)
