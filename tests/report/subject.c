@@ -19,7 +19,7 @@ void __afl_setup(const volatile unsigned char *bytes)
 
 void crash(void)
 {
-    fputs("<img src=output>\x1b]0;title\a\n", stderr);
+    fputs("terminate called <img src=output>\x1b]0;title\a\n", stderr);
     abort();
 }
 
