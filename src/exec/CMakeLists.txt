@@ -5,7 +5,7 @@ truzz_module(process SOURCES native.c ${process} USES truzz_base PkgConfig::xxha
 file(GLOB executors CONFIGURE_DEPENDS *.c afl/*.c pt/*.c)
 list(FILTER executors EXCLUDE REGEX "/(native|self_test_guest).c$")
 truzz_module(exec SOURCES ${executors} self_test_embed.S
-    USES truzz_process truzz_pt truzz_pt_capture truzz_runtime truzz_translate)
+    USES truzz_process truzz_pt truzz_pt_capture truzz_runtime truzz_translate truzz_witness)
 
 # The built-in program that checks --trace pt.
 add_executable(truzz-pt-self-test self_test_guest.c)

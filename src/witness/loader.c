@@ -5,6 +5,8 @@
 #include <sys/mman.h>
 
 #include "runtime/bare.h"
+#include "witness/panics.h"
+#include "witness/sampler.h"
 #include "witness/witness.h"
 
 enum {
@@ -24,10 +26,16 @@ uint64_t load_target(uint64_t *stack);
 __asm__(
     ".text; .globl _start; _start: mov %rsp, %rdi; call load_target; xor %edx, %edx; jmp *%rax");
 
+static _Noreturn void give_up(void)
+{
+    for (;;)
+        sys(exit_group, CANNOT_LOAD);
+}
+
 static uint64_t check(long result)
 {
     if (result < 0)
-        sys(exit_group, CANNOT_LOAD);
+        give_up();
     return (uint64_t)result;
 }
 
@@ -87,9 +95,12 @@ static void describe_program(uint64_t *stack, const struct program *program)
 
 uint64_t load_target(uint64_t *stack)
 {
-    const struct testimony *testimony = witness_open();
+    struct testimony *testimony = witness_open();
     sys(close, WITNESS_FD);
-    struct program program = {.fd = testimony ? sys(open, testimony->program, O_RDONLY) : -1};
+    if (!testimony)
+        give_up();
+    testimony->used_loader = true;
+    struct program program = {.fd = sys(open, testimony->program, O_RDONLY)};
     check(sys(pread64, program.fd, &program.header, sizeof program.header, 0));
     check(MAX_PROGRAM_HEADERS - program.header.e_phnum);
     check(sys(pread64, program.fd, program.segments, program.header.e_phnum * sizeof(Elf64_Phdr),
@@ -97,5 +108,7 @@ uint64_t load_target(uint64_t *stack)
     map_program(&program);
     sys(close, program.fd);
     describe_program(stack, &program);
+    panics_watch(testimony);
+    sampler_trap_calls();
     return program.bias + program.header.e_entry;
 }

@@ -1,18 +1,21 @@
 // The witness as a library for LD_PRELOAD. It stands in front of three of libc's functions, so that
 // the target's own handlers run after ours, and every thread has a stack for signals.
-#include <dlfcn.h>
 #include <pthread.h>
 #include <sys/mman.h>
 
 #include "runtime/bare.h"
+#include "witness/interpose.h"
+#include "witness/launcher.h"
+#include "witness/panics.h"
 #include "witness/witness.h"
-
-#define EXPORTED   __attribute__((visibility("default")))
-#define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
 
 __attribute__((constructor)) static void on_load(void)
 {
-    witness_open();
+    struct testimony *testimony = witness_open();
+    if (!testimony)
+        return;
+    launcher_open(testimony);
+    panics_watch(testimony);
 }
 
 __attribute__((destructor)) static void on_unload(void)

@@ -1,4 +1,4 @@
-// What the witness in a native target writes down about a fatal signal. It lies in the file that
+// What the witness in a native target writes down about how it ends. It lies in the file that
 // the target has as WITNESS_FD, after the witness's own code. The target can write anything there.
 #pragma once
 
@@ -8,10 +8,21 @@
 
 enum {
     WITNESS_FD = 3,
+    LOADER_OFFSET = 1 << 19, // of a copy of the loader, for static programs that the target starts
     TESTIMONY_OFFSET = 1 << 20,
+    SAMPLES_OFFSET = 4 << 20,
     TESTIMONY_STACK_BYTES = 1 << 20, // several turns of a recursion, even with large frames
     TESTIMONY_MAPS_BYTES = 1 << 19,  // some 4,000 mappings
     RED_ZONE_BYTES = 128,            // below the stack pointer, which a leaf function may use
+};
+
+// What the witness does besides waiting for a fatal signal. Each may disturb the target.
+enum {
+    WATCH_SIGACTION = 1 << 0, // sees the handlers that the target sets without a shared libc
+    WATCH_PINNED = 1 << 1,    // the target's attempts to handle fatal signals do nothing
+    WATCH_EXIT = 1 << 2,      // for `exit_status`
+    WATCH_PANIC = 1 << 3,     // Rust's
+    WATCH_MEMORY = 1 << 4,    // samples allocations
 };
 
 enum testimony_state {
@@ -19,13 +30,19 @@ enum testimony_state {
     TESTIMONY_WRITING,
     TESTIMONY_HANDLED, // the target's own handler has the signal, and has not returned
     TESTIMONY_FATAL,
+    // These have no signal.
+    TESTIMONY_PANIC,
+    TESTIMONY_EXIT,
 };
 
 struct testimony {
     // From the fuzzer.
-    char program[4096];    // for the loader
-    uint32_t pin_handlers; // the target's attempts to handle fatal signals are to do nothing
+    char program[4096]; // for the loader
+    uint32_t loader_size, watches;
+    int32_t extra_signal; // one more to watch, or 0
+    int32_t exit_status;
 
+    uint32_t used_loader;
     _Atomic uint32_t state;
     int32_t first_pid, pid, tid; // of the process that we started, and of the one that crashed
     int32_t signal, code;        // si_signo and si_code
@@ -38,4 +55,25 @@ struct testimony {
     char maps[TESTIMONY_MAPS_BYTES]; // /proc/self/maps
 };
 
-_Static_assert(offsetof(struct testimony, stack) == 4352, "both sides lay it out alike");
+enum {
+    SAMPLE_SLOTS = 2048,
+    SAMPLE_STACK_BYTES = 32 << 10,
+};
+
+// A block of memory that is in use, and the thread that asked for it as it was then.
+struct sample {
+    uint64_t address, size;
+    uint64_t weight;   // the bytes that it stands for; 0 in a free slot
+    uint64_t resident; // those of `weight` that took up memory when last measured
+    uint32_t stack_size;
+    gregset_t registers;
+};
+
+// Under WATCH_MEMORY. The stacks lie apart, so that few pages are touched.
+struct samples {
+    struct sample slots[SAMPLE_SLOTS];
+    uint8_t stacks[SAMPLE_SLOTS][SAMPLE_STACK_BYTES]; // from the stack pointer up
+};
+
+_Static_assert(offsetof(struct testimony, stack) == 4368, "both sides lay it out alike");
+_Static_assert(TESTIMONY_OFFSET + sizeof(struct testimony) <= SAMPLES_OFFSET, "they lie apart");

@@ -1,4 +1,4 @@
-// What both forms of the witness share: handlers for the fatal signals, which leave a testimony.
+// What all forms of the witness share: handlers for the fatal signals, which leave a testimony.
 #pragma once
 
 #include <signal.h>
@@ -12,6 +12,10 @@ enum {
 
 // Maps the testimony and takes the fatal signals. Gives NULL if WITNESS_FD is not ours.
 struct testimony *witness_open(void);
+
+// Copies as many of the bytes as can be read, and gives their number.
+uint32_t witness_copy(void *to, uint64_t from, uint32_t limit);
+void witness_copy_maps(struct testimony *testimony);
 
 bool witness_watches(int signal);
 

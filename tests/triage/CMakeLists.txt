@@ -1,18 +1,50 @@
 guest(five_bugs SOURCES guests/five_bugs.c)
 
-# Unlike other guests, the first keeps its symbols and lines.
+# Unlike other guests, such a one keeps its symbols and lines.
+function(debug_guest name source)
+    guest(${name} SOURCES guests/${source} COMPILE ${ARGN} -g)
+    set_target_properties(guest_${name} PROPERTIES LINK_OPTIONS "")
+endfunction()
+
 set(mishap_flags -fstack-protector-strong -UNDEBUG)
-add_executable(guest_mishaps guests/mishaps.c)
-target_compile_options(guest_mishaps PRIVATE ${guest_flags} ${mishap_flags} -g)
-set_target_properties(guest_mishaps PROPERTIES OUTPUT_NAME mishaps
-    RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/guests)
-add_dependencies(guests guest_mishaps)
+debug_guest(mishaps mishaps.c ${mishap_flags})
 guest(mishaps_static SOURCES guests/mishaps.c COMPILE ${mishap_flags} LINK -static)
 
-truzz_test(triage SOURCES archive_test.c causes_test.c cover_test.c scene_test.c shrink_test.c
+set(unprotected -fno-stack-protector -U_FORTIFY_SOURCE -Wno-stringop-overflow -Wno-use-after-free)
+debug_guest(helpers_plain helpers.c ${unprotected} -O0)
+debug_guest(helpers_inlined helpers.c ${unprotected} -DHELPER=inline)
+guest(helpers SOURCES guests/helpers.c COMPILE ${unprotected})
+guest(helpers_static SOURCES guests/helpers.c COMPILE ${unprotected} LINK -static)
+debug_guest(hoards hoards.c)
+
+# built_by(NAME SOURCE COMMAND...). Their tests skip where the compiler is missing.
+function(built_by name source)
+    set(output ${PROJECT_BINARY_DIR}/tests/guests/${name})
+    add_custom_command(OUTPUT ${output} DEPENDS guests/${source}
+        COMMAND ${ARGN} -o ${output} ${CMAKE_CURRENT_SOURCE_DIR}/guests/${source})
+    add_custom_target(guest_${name} ALL DEPENDS ${output})
+    add_dependencies(guests guest_${name})
+endfunction()
+
+find_program(GO go)
+if(GO)
+    built_by(go_panics go_panics.go ${CMAKE_COMMAND} -E env
+        GOCACHE=${PROJECT_BINARY_DIR}/tests/guests/go-cache ${GO} build -ldflags=-s)
+endif()
+execute_process(COMMAND rustc --version RESULT_VARIABLE rustc_status OUTPUT_QUIET ERROR_QUIET)
+if(rustc_status EQUAL 0)
+    set(rustc rustc -O -C overflow-checks=on -C strip=symbols)
+    built_by(rust_panics rust_panics.rs ${rustc})
+    built_by(rust_aborts rust_panics.rs ${rustc} -C panic=abort)
+endif()
+
+truzz_test(triage
+    SOURCES archive_test.c causes_test.c cover_test.c messages_test.c
+            scene_test.c shrink_test.c
     USES truzz_audit playground)
 
 pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
-truzz_test(system_triage LABEL system SOURCES test_triage.c test_minimise.c
+truzz_test(system_triage LABEL system
+    SOURCES bugs.c test_endings.c test_grouping.c test_minimise.c test_triage.c
     USES system_support PkgConfig::jansson)
 add_dependencies(test_system_triage truzz-pt guests)

@@ -32,10 +32,11 @@ static int bugs_in(const char *text)
     return count;
 }
 
-Test(causes, a_ledger_counts_whole_lines_of_its_own_version)
+Test(causes, a_ledger_counts_whole_lines_of_the_versions_it_knows)
 {
     cr_expect_eq(bugs_in("truzz-pt causes 1\n0 a b\n1\n2 b\nnonsense\n3 c\n4 d"), 2);
-    cr_expect_eq(bugs_in("truzz-pt causes 2\n0 a\n"), -1);
+    cr_expect_eq(bugs_in("truzz-pt causes 2\n0 a\n"), 1);
+    cr_expect_eq(bugs_in("truzz-pt causes 3\n0 a\n"), -1);
 
     struct random random = {2};
     for (int round = 0; round < 300; round++) {

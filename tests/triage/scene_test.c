@@ -58,7 +58,7 @@ Test(scene, any_testimony_gives_a_diagnosis_with_a_cause)
         forge(inquest.testimony, &random);
         scene_open(&scene, inquest.testimony, symbols);
         classify_signal(&diagnosis, &inquest, &scene);
-        marks_find(&diagnosis, symbols, &scene, "");
+        marks_find(&diagnosis, symbols, &scene, NULL);
         cr_assert(diagnosis.cause.count > 0 && diagnosis.where.culprit < diagnosis.where.count);
         unwound += diagnosis.where.count > 1;
         scene_close(&scene);

@@ -1,84 +1,12 @@
-#include <jansson.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "system/command.h"
+#include "bugs.h"
 
 WORKSPACE_SUITE(triage);
-
-static json_t *parse(struct result result)
-{
-    expect_status(&result, 0);
-    json_error_t why;
-    json_t *root = json_loads(result.out.bytes, 0, &why);
-    cr_assert(root, "%s", why.text);
-    result_close(&result);
-    return root;
-}
-
-static const char *text_of(const json_t *object, const char *key)
-{
-    const char *text = json_string_value(json_object_get(object, key));
-    return text ? text : "";
-}
-
-static size_t count_of(const json_t *object, const char *key)
-{
-    return json_array_size(json_object_get(object, key));
-}
-
-static json_t *bug_at(const json_t *root, size_t index)
-{
-    return json_array_get(json_object_get(root, "bugs"), index);
-}
-
-static void expect_reproduction(const json_t *bug, int signal)
-{
-    struct result result = RUN("/bin/bash", "-c", text_of(bug, "command"));
-    expect_status(&result, KILLED_BY(signal));
-    if (json_is_true(json_object_get(bug, "heap_checker")))
-        expect_message(&result, text_of(bug, "kind"));
-    result_close(&result);
-}
-
-// Each input lies in a file that is named after its contents.
-static void write_inputs(const char *names)
-{
-    for (size_t length; (length = strcspn(names += strspn(names, " "), " ")); names += length) {
-        char *path = format_string("in/%.*s", (int)length, names);
-        write_bytes(path, names, length);
-        free(path);
-    }
-}
-
-// Expects a bug of this kind that has exactly these inputs, and gives it.
-static json_t *expect_group(const json_t *root, const char *kind, const char *names)
-{
-    for (size_t i = 0; i < count_of(root, "bugs"); i++) {
-        char found[256] = "", *end = found;
-        const json_t *inputs = json_object_get(bug_at(root, i), "inputs");
-        for (size_t j = 0; j < json_array_size(inputs); j++)
-            end += sprintf(end, " %s", basename(json_string_value(json_array_get(inputs, j))));
-        if (strcmp(found + 1, names) == 0) {
-            cr_expect_str_eq(text_of(bug_at(root, i), "kind"), kind, "for %s", names);
-            return bug_at(root, i);
-        }
-    }
-    cr_assert_fail("no bug has just the inputs %s", names);
-    return NULL;
-}
-
-static json_t *culprit_of(const json_t *bug)
-{
-    const json_t *frames = json_object_get(bug, "backtrace");
-    for (size_t i = 0; i < json_array_size(frames); i++)
-        if (json_is_true(json_object_get(json_array_get(frames, i), "culprit")))
-            return json_array_get(frames, i);
-    return NULL;
-}
 
 Test(triage, five_planted_bugs_make_five_groups)
 {
@@ -119,6 +47,11 @@ Test(triage, five_planted_bugs_make_five_groups)
 
     // A campaign from before the count was kept gets it as it resumes.
     cr_assert_eq(unlink("out/default/causes"), 0);
+    expect_success(TRUZZ("-i", "-", "-o", "out", "-E", "1", "--", GUEST("five_bugs"), "@@"));
+    cr_expect_eq(campaign_statistic("distinct_bugs"), 5);
+
+    // So does one whose marks had another meaning.
+    write_text("out/default/causes", "truzz-pt causes 1\n0 a\n1 b\n2 c\n");
     expect_success(TRUZZ("-i", "-", "-o", "out", "-E", "1", "--", GUEST("five_bugs"), "@@"));
     cr_expect_eq(campaign_statistic("distinct_bugs"), 5);
 }

@@ -5,17 +5,21 @@
 #include "base/clock.h"
 #include "base/random.h"
 #include "coverage/bucket.h"
+#include "exec/inquest.h"
 
 enum {
     // A candidate that takes this many times as long as the crash did is given up.
     PATIENCE_FACTOR = 5,
     LEAST_PATIENCE_MS = 1000,
+    // Runs that fill all the memory that is allowed. The first of them remove the most.
+    MAX_FLOODS = 8,
 };
 
 struct crash_judge {
     struct examiner *examiner;
     const struct diagnosis *diagnosis;
     bool sieves; // a batch under a fast executor picks the candidates that are worth examining
+    unsigned floods;
 };
 
 static bool sieve(const struct crash_judge *judge, const struct input *inputs, size_t count,
@@ -30,20 +34,33 @@ static bool sieve(const struct crash_judge *judge, const struct input *inputs, s
 static bool judge_crash(void *context, const struct input *candidates, size_t count, size_t *first,
                         struct error *error)
 {
-    const struct crash_judge *judge = context;
+    struct crash_judge *judge = context;
     struct run runs[BATCH_MAX_INPUTS];
     if (judge->sieves && !sieve(judge, candidates, count, runs, error))
         return false;
     for (*first = 0; *first < count; ++*first) {
-        if (judge->sieves && runs[*first].outcome != OUTCOME_CRASH)
+        if (judge->floods >= MAX_FLOODS || (judge->sieves && runs[*first].outcome != OUTCOME_CRASH))
             continue;
         struct examination examination;
         if (!examiner_run(judge->examiner, candidates[*first], &examination, error))
             return false;
+        judge->floods += diagnosis_is_flood(judge->diagnosis) && run_is_flood(&examination.run);
         if (examination_confirms(&examination, judge->diagnosis))
             break;
     }
     return true;
+}
+
+static bool shrink_crash(struct shrink *shrink, struct crash_judge *judge, struct error *error)
+{
+    shrink->judge = judge_crash;
+    shrink->context = judge;
+    bool ok = shrink_run(shrink, error);
+    shrink->context = NULL;
+    if (judge->floods >= MAX_FLOODS)
+        log_note(judge->examiner->log, "minimising ends after %d runs that reach the memory limit",
+                 MAX_FLOODS);
+    return ok;
 }
 
 bool minimise_crash(struct shrink *shrink, struct examiner *examiner,
@@ -51,6 +68,9 @@ bool minimise_crash(struct shrink *shrink, struct examiner *examiner,
 {
     struct executor *executor = examiner->harness->executor, *native = examiner->harness->native;
     struct crash_judge judge = {examiner, diagnosis, .sieves = false};
+    if (diagnosis_is_flood(diagnosis))
+        return shrink_crash(shrink, &judge, error);
+
     struct input original = {shrink->data, shrink->size};
     uint64_t started = clock_micros();
     struct run sieved, plain;
@@ -62,10 +82,7 @@ bool minimise_crash(struct shrink *shrink, struct examiner *examiner,
     uint32_t usual_ms = native->timeout_ms;
     uint64_t patience_ms = LEAST_PATIENCE_MS + (clock_micros() - started) / 1000 * PATIENCE_FACTOR;
     executor->timeout_ms = native->timeout_ms = (uint32_t)MIN(patience_ms, usual_ms);
-    shrink->judge = judge_crash;
-    shrink->context = &judge;
-    bool ok = shrink_run(shrink, error);
-    shrink->context = NULL;
+    bool ok = shrink_crash(shrink, &judge, error);
     executor->timeout_ms = native->timeout_ms = usual_ms;
     return ok;
 }

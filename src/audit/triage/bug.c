@@ -16,6 +16,7 @@
 
 enum {
     STEADINESS_TRIES = 8,      // a crash that comes every other time passes once in 256
+    FLOOD_TRIES = 1,           // for one that fills all the memory that is allowed
     MINIMISE_LIMIT_MS = 10000, // for each bug; tmin has no limit
 };
 
@@ -24,11 +25,16 @@ struct trial {
     struct diagnosis last; // of the last run that repeated
 };
 
+static unsigned tries_for(const struct diagnosis *diagnosis)
+{
+    return diagnosis_is_flood(diagnosis) ? FLOOD_TRIES : STEADINESS_TRIES;
+}
+
 static bool try_input(struct examiner *examiner, struct input input,
                       const struct diagnosis *diagnosis, struct trial *trial, struct error *error)
 {
     *trial = (struct trial){.last = *diagnosis};
-    for (; trial->tries < STEADINESS_TRIES; trial->tries++) {
+    for (; trial->tries < tries_for(diagnosis); trial->tries++) {
         struct examination examination;
         if (!examiner_run(examiner, input, &examination, error))
             return false;
@@ -110,7 +116,7 @@ static bool resume(struct bug *bug, struct examiner *examiner, struct error *err
     size_t size;
     struct error absent;
     return !file_read(bug->path, INPUT_MAX_SIZE, &earlier, &size, &absent) ||
-           adopt(bug, earlier, size, STEADINESS_TRIES, examiner, error);
+           adopt(bug, earlier, size, tries_for(&bug->diagnosis), examiner, error);
 }
 
 static bool minimise(struct bug *bug, struct examiner *examiner, struct error *error)
@@ -118,10 +124,11 @@ static bool minimise(struct bug *bug, struct examiner *examiner, struct error *e
     struct watch watch = {bug, examiner, .pace = {0}};
     struct shrink shrink = {duplicate(bug->data, bug->size), bug->size, .proceed = proceed,
                             .watcher = &watch};
-    if (minimise_crash(&shrink, examiner, &bug->diagnosis, error))
+    bool ok = minimise_crash(&shrink, examiner, &bug->diagnosis, error);
+    if (ok && (shrink.size < bug->size || memcmp(shrink.data, bug->data, bug->size) != 0))
         return adopt(bug, shrink.data, shrink.size, 0, examiner, error);
     free(shrink.data);
-    return false;
+    return ok;
 }
 
 // Gives the path of the minimised input, or NULL if it could not be stored.
@@ -172,12 +179,34 @@ static void put_place(FILE *out, const struct frame *frame)
         fprintf(out, " at %s+0x%" PRIx64, basename(frame->module), frame->address);
 }
 
+// The line that a panic names is more exact than debug information, and needs none.
+static void name_raiser(struct frame_list *frames, const struct source_line *raised)
+{
+    if (!frames->count) {
+        RESERVE(frames->items, frames->capacity, 1);
+        frames->items[frames->count++] = (struct frame){0};
+    }
+    struct frame *frame = &frames->items[frames->culprit];
+    while (frame->inlined && frame->line != raised->line)
+        frame++;
+    frames->culprit = (size_t)(frame - frames->items);
+    free(frame->file);
+    frame->file = format_string("%s", raised->file);
+    frame->line = raised->line;
+    if (*raised->function) {
+        free(frame->function);
+        frame->function = format_string("%s", raised->function);
+    }
+}
+
 void bug_describe(struct bug *bug, struct symbols *symbols)
 {
     const struct diagnosis *diagnosis = &bug->diagnosis;
     symbols_describe(symbols, &diagnosis->where, &bug->backtrace);
     symbols_describe(symbols, &diagnosis->allocated, &bug->allocated);
     symbols_describe(symbols, &diagnosis->freed, &bug->freed);
+    if (*diagnosis->raised.file)
+        name_raiser(&bug->backtrace, &diagnosis->raised);
 
     struct draft title;
     FILE *out = draft_open(&title);
@@ -185,6 +214,8 @@ void bug_describe(struct bug *bug, struct symbols *symbols)
     if (diagnosis->access && diagnosis->kind != BUG_STACK_EXHAUSTION &&
         diagnosis->kind != BUG_WILD_JUMP)
         fprintf(out, " (%s)", access_name(diagnosis->access));
+    if (diagnosis->kind == BUG_EXIT)
+        fprintf(out, " (status %d)", diagnosis->exit_status);
     if (bug->backtrace.count)
         put_place(out, &bug->backtrace.items[bug->backtrace.culprit]);
     bug->title = text_printable(draft_finish(&title));

@@ -7,57 +7,21 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "audit/triage/blame.h"
+#include "audit/triage/last_words.h"
 #include "base/memory.h"
 #include "base/text.h"
 
 enum {
-    NULL_REACH = 64 << 10,   // bytes either side of 0; Linux maps nothing there by default
-    STACK_REACH = 64 << 10,  // bytes below the stack pointer that a probe for a frame may touch
-    HEAP_REACH = 4096,       // bytes past the heap's end: an access that has run off it
-    ABORT_DEPTH = 5,         // frames from the signal to abort, at most
-    ABORT_INSTRUCTIONS = 80, // in abort after its first raise, at most
+    NULL_REACH = 64 << 10,  // bytes either side of 0; Linux maps nothing there by default
+    STACK_REACH = 64 << 10, // bytes below the stack pointer that a probe for a frame may touch
+    HEAP_REACH = 4096,      // bytes past the heap's end: an access that has run off it
 
     // What the CPU says of a page fault.
     TRAP_PAGE_FAULT = 14,
     FAULT_WRITES = 1 << 1,
     FAULT_FETCHES = 1 << 4,
 };
-
-// What glibc or AddressSanitizer says before it aborts. The first that matches counts.
-static const struct complaint {
-    const char *words;
-    enum bug_kind kind;
-    size_t depth; // glibc's frames between abort and the program, for where no symbol shows them
-} complaints[] = {
-    {": Assertion `", BUG_ABORT, 2},
-    {"stack smashing detected", BUG_STACK_BUFFER_OVERFLOW, 3},
-    {"buffer overflow detected", BUG_BUFFER_OVERFLOW, 3},
-    {"double free detected", BUG_DOUBLE_FREE, 4},
-    {"double free or corruption (fasttop)", BUG_DOUBLE_FREE, 4},
-    {"(): invalid pointer", BUG_INVALID_FREE, 4},
-    {"double free or corruption", BUG_HEAP_CORRUPTION, 4},
-    {"malloc(): ", BUG_HEAP_CORRUPTION, 4},
-    {"realloc(): ", BUG_HEAP_CORRUPTION, 4},
-    {"free(): ", BUG_HEAP_CORRUPTION, 4},
-    {"malloc_consolidate(): ", BUG_HEAP_CORRUPTION, 4},
-    {"corrupted size vs. prev_size", BUG_HEAP_CORRUPTION, 4},
-    {"corrupted double-linked list", BUG_HEAP_CORRUPTION, 4},
-    {"AddressSanitizer: heap-buffer-overflow", BUG_HEAP_OVERFLOW, 0},
-    {"AddressSanitizer: heap-use-after-free", BUG_USE_AFTER_FREE, 0},
-    {"AddressSanitizer: double-free", BUG_DOUBLE_FREE, 0},
-    {"AddressSanitizer: bad-free", BUG_INVALID_FREE, 0},
-    {"AddressSanitizer: stack-buffer-", BUG_STACK_BUFFER_OVERFLOW, 0},
-    {"AddressSanitizer: ", BUG_INVALID_ACCESS, 0},
-    {"", BUG_ABORT, 0},
-};
-
-static const struct complaint *complaint_in(const char *last_words)
-{
-    const struct complaint *complaint = complaints;
-    while (!strstr(last_words, complaint->words))
-        complaint++;
-    return complaint;
-}
 
 void diagnosis_note(struct diagnosis *diagnosis, const char *format, ...)
 {
@@ -76,45 +40,6 @@ void diagnosis_note(struct diagnosis *diagnosis, const char *format, ...)
     *(char *)mempcpy(diagnosis->detail, whole, length) = '\0';
     free(whole);
     free(printable);
-}
-
-// In a stripped static program, abort is known by the `hlt` that it has as a last resort.
-static bool is_in_abort(struct symbols *symbols, struct code_place place)
-{
-    uint64_t function = symbols_function(symbols, place);
-    ZydisDisassembledInstruction next;
-    for (int i = 0; i < ABORT_INSTRUCTIONS && symbols_decode(symbols, place, &next); i++) {
-        if (next.info.mnemonic == ZYDIS_MNEMONIC_HLT)
-            return symbols_function(symbols, place) == function;
-        place.address += next.info.length;
-    }
-    return false;
-}
-
-static void fill_stack(struct stack *stack, const struct code_place *places, size_t count,
-                       struct symbols *symbols)
-{
-    stack->count = MIN(count, STACK_MAX_PLACES);
-    for (size_t i = 0; i < stack->count; i++) {
-        const struct module *module = symbols_module(symbols, places[i].path);
-        stack->places[i] = (struct code_place){module ? module->path : NULL, places[i].address};
-    }
-    stack->culprit = 0;
-    while (stack->culprit < stack->count &&
-           symbols_is_run_time(symbols, stack_place(stack, stack->culprit)))
-        stack->culprit++;
-    if (stack->culprit == stack->count)
-        stack->culprit = 0;
-}
-
-static void blame_caller_of_abort(struct stack *stack, size_t depth, struct symbols *symbols)
-{
-    for (size_t i = 1; i < ABORT_DEPTH && i + 1 < stack->count; i++) {
-        if (is_in_abort(symbols, stack->places[i])) {
-            stack->culprit = MIN(i + 1 + depth, stack->count - 1);
-            return;
-        }
-    }
 }
 
 // Gives the instruction's mnemonic, and notes what it does to memory.
@@ -188,29 +113,69 @@ static enum bug_kind classify_protection_fault(struct diagnosis *diagnosis, Zydi
     return BUG_WILD_JUMP;
 }
 
-static enum bug_kind classify_abort(struct diagnosis *diagnosis, const char *last_words)
+static void quote(struct diagnosis *diagnosis, const struct last_words *words)
 {
-    if (*last_words)
-        diagnosis_note(diagnosis, "its last words were \"%s\"", last_words);
-    return complaint_in(last_words)->kind;
+    if (*words->quote)
+        diagnosis_note(diagnosis, "its last words were \"%s\"", words->quote);
 }
 
-static enum bug_kind choose_kind(struct diagnosis *diagnosis, const struct inquest *inquest,
+static enum bug_kind choose_kind(struct diagnosis *diagnosis, const struct last_words *words,
                                  const struct scene *scene, ZydisMnemonic mnemonic)
 {
-    const struct testimony *testimony = inquest->testimony;
+    const struct testimony *testimony = scene->testimony;
     bool was_sent = testimony->code <= 0;
     if (!was_sent && (testimony->signal == SIGSEGV || testimony->signal == SIGBUS))
         return testimony->code == SI_KERNEL ? classify_protection_fault(diagnosis, mnemonic)
                                             : classify_page_fault(diagnosis, scene);
     diagnosis->access = ACCESS_UNKNOWN;
     if (testimony->signal == SIGABRT)
-        return classify_abort(diagnosis, inquest->last_words);
+        return words->kind;
     if (was_sent)
         return BUG_SIGNAL;
     if (testimony->signal == SIGFPE)
         return BUG_DIVISION;
-    return testimony->signal == SIGILL ? BUG_ILLEGAL_INSTRUCTION : BUG_ABORT;
+    if (testimony->signal == SIGILL)
+        return BUG_ILLEGAL_INSTRUCTION;
+    return testimony->signal == SIGTRAP ? BUG_ABORT : BUG_SIGNAL;
+}
+
+// An overflow of a buffer on the stack can bring a function down before it returns, by way of its
+// other variables.
+static void blame_overrun_frame(struct diagnosis *diagnosis, const struct scene *scene)
+{
+    struct stack *where = &diagnosis->where;
+    if (!scene->ends_overrun || scene->call_count > where->count ||
+        diagnosis->kind == BUG_STACK_BUFFER_OVERFLOW || diagnosis->kind == BUG_STACK_EXHAUSTION)
+        return;
+    diagnosis_note(diagnosis, "the return address was overwritten, and it ends in: %s",
+                   bug_kind_name(diagnosis->kind));
+    diagnosis->kind = BUG_STACK_BUFFER_OVERFLOW;
+    where->culprit = where->helper = where->count - 1;
+}
+
+static void blame_by_kind(struct diagnosis *diagnosis, struct symbols *symbols)
+{
+    switch (diagnosis->kind) {
+    case BUG_USE_AFTER_FREE:
+    case BUG_HEAP_OVERFLOW:
+    case BUG_INVALID_ACCESS:
+    case BUG_NULL_DEREFERENCE:
+        blame_past_helpers(&diagnosis->where, ACTION_ACCESSING, symbols);
+        break;
+    case BUG_DOUBLE_FREE:
+    case BUG_INVALID_FREE:
+        blame_past_helpers(&diagnosis->where, ACTION_FREEING, symbols);
+        break;
+    case BUG_OUT_OF_MEMORY:
+    case BUG_ABORT:
+    case BUG_EXIT:
+    case BUG_SIGNAL:
+    case BUG_ILLEGAL_INSTRUCTION:
+        blame_ending(&diagnosis->where, symbols);
+        break;
+    default:
+        break;
+    }
 }
 
 void classify_signal(struct diagnosis *diagnosis, const struct inquest *inquest,
@@ -219,9 +184,12 @@ void classify_signal(struct diagnosis *diagnosis, const struct inquest *inquest,
     const struct testimony *testimony = inquest->testimony;
     *diagnosis = (struct diagnosis){.signal = testimony->signal};
     struct stack *where = &diagnosis->where;
-    fill_stack(where, scene->calls, scene->call_count, scene->symbols);
-    if (testimony->signal == SIGABRT && where->culprit == 0)
-        blame_caller_of_abort(where, complaint_in(inquest->last_words)->depth, scene->symbols);
+    struct last_words words = last_words_find(inquest->errors);
+    blame_fill(where, scene->calls, scene->call_count, scene->symbols);
+    if (testimony->signal == SIGABRT) {
+        blame_caller_of_abort(where, words.depth, scene->symbols);
+        quote(diagnosis, &words);
+    }
 
     // A signal that was sent finds the pointer at an instruction that has nothing to do with it.
     ZydisDisassembledInstruction instruction;
@@ -231,7 +199,9 @@ void classify_signal(struct diagnosis *diagnosis, const struct inquest *inquest,
                                            testimony->code_bytes, testimony->code_size,
                                            &instruction)))
         mnemonic = describe_instruction(diagnosis, &instruction);
-    diagnosis->kind = choose_kind(diagnosis, inquest, scene, mnemonic);
+    diagnosis->kind = choose_kind(diagnosis, &words, scene, mnemonic);
+    blame_overrun_frame(diagnosis, scene);
+    blame_by_kind(diagnosis, scene->symbols);
 
     if (testimony->pid != testimony->first_pid)
         diagnosis_note(diagnosis, "in a child process");
@@ -241,6 +211,23 @@ void classify_signal(struct diagnosis *diagnosis, const struct inquest *inquest,
         diagnosis_note(diagnosis, "the target has its own handler for the signal");
     if (inquest->run.outcome == OUTCOME_EXIT)
         diagnosis_note(diagnosis, "the target exits with status %d", inquest->run.code);
+}
+
+void classify_exit(struct diagnosis *diagnosis, const struct inquest *inquest,
+                   const struct scene *scene)
+{
+    struct last_words words = last_words_find(inquest->errors);
+    struct stack *where = &diagnosis->where;
+    *diagnosis = (struct diagnosis){.kind = BUG_EXIT, .exit_status = inquest->run.code};
+    diagnosis_note(diagnosis, "the target exits with status %d", inquest->run.code);
+    quote(diagnosis, &words);
+    if (!scene)
+        return;
+    blame_fill(where, scene->calls, scene->call_count, scene->symbols);
+    blame_by_kind(diagnosis, scene->symbols);
+    // After a return from main, the program's only frame is the one of its entry point.
+    if (!where->culprit || symbols_is_entry(scene->symbols, stack_place(where, where->culprit)))
+        *where = (struct stack){0};
 }
 
 static void note_block(struct diagnosis *diagnosis, const struct heap_fault *fault)
@@ -272,14 +259,21 @@ void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *f
                                     .by_checker = true,
                                     .has_address = true,
                                     .address = fault->address};
-    fill_stack(&diagnosis->where, fault->where.frames, fault->where.count, symbols);
-    fill_stack(&diagnosis->allocated, fault->allocated.frames, fault->allocated.count, symbols);
-    fill_stack(&diagnosis->freed, fault->freed.frames, fault->freed.count, symbols);
+    blame_fill(&diagnosis->where, fault->where.frames, fault->where.count, symbols);
+    blame_fill(&diagnosis->allocated, fault->allocated.frames, fault->allocated.count, symbols);
+    blame_fill(&diagnosis->freed, fault->freed.frames, fault->freed.count, symbols);
+    if (fault->kind == HEAP_STACK_OVERFLOW) {
+        diagnosis_note(diagnosis, OVERRUN_FRAME_MESSAGE);
+        return;
+    }
+    blame_by_kind(diagnosis, symbols);
+    blame_past_helpers(&diagnosis->allocated, ACTION_ALLOCATING, symbols);
+    blame_past_helpers(&diagnosis->freed, ACTION_FREEING, symbols);
 
     // The checker stops free and the string routines at their entry, whose instruction says
     // nothing.
     ZydisDisassembledInstruction instruction;
-    if (diagnosis->where.culprit == 0 &&
+    if (diagnosis->where.helper == 0 &&
         symbols_decode(symbols, diagnosis->where.places[0], &instruction))
         describe_instruction(diagnosis, &instruction);
     diagnosis->access = !fault->size ? ACCESS_UNKNOWN : fault->writes ? ACCESS_WRITE : ACCESS_READ;

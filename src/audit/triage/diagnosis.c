@@ -22,7 +22,10 @@ static const struct {
     [BUG_NULL_DEREFERENCE] = {"null dereference", "null-dereference", 476, SEVERITY_LOW},
     [BUG_STACK_EXHAUSTION] = {"stack exhaustion", "stack-exhaustion", 674, SEVERITY_LOW},
     [BUG_DIVISION] = {"division error", "division-error", 369, SEVERITY_LOW},
+    [BUG_OUT_OF_MEMORY] = {"out of memory", "out-of-memory", 770, SEVERITY_LOW},
+    [BUG_PANIC] = {"panic", "panic", 248, SEVERITY_LOW},
     [BUG_ABORT] = {"abort", "abort", 617, SEVERITY_LOW},
+    [BUG_EXIT] = {"error exit", "error-exit", 705, SEVERITY_LOW},
     [BUG_SIGNAL] = {"fatal signal", "fatal-signal", 248, SEVERITY_MEDIUM},
 };
 

@@ -3,7 +3,7 @@
 
 #include "exec/heap_fault.h"
 
-// In falling order of the harm that is usual for the kind.
+// Roughly in falling order of harm. Bug ids follow from these numbers, so a new kind goes last.
 enum bug_kind {
     BUG_WILD_JUMP,
     BUG_STACK_BUFFER_OVERFLOW,
@@ -20,6 +20,9 @@ enum bug_kind {
     BUG_DIVISION,
     BUG_ABORT,
     BUG_SIGNAL, // any other, or one whose place is unknown
+    BUG_OUT_OF_MEMORY,
+    BUG_PANIC, // or a fatal error of Go's
+    BUG_EXIT,  // with a status that the user counts as a crash
     BUG_KINDS
 };
 
@@ -52,21 +55,42 @@ struct cause {
 struct stack {
     struct code_place places[STACK_MAX_PLACES];
     size_t count;
-    size_t culprit; // the first that is the program's own, not its run-time's
+    size_t helper;          // the first that is the program's own, not its run-time's
+    size_t culprit;         // the same, or the caller of the helpers that start there
+    size_t inlined_helpers; // at the culprit's place
+};
+
+static inline bool stack_has_helper(const struct stack *stack)
+{
+    return stack->culprit != stack->helper || stack->inlined_helpers;
+}
+
+// A line as the target itself names it: any bytes but NUL, and empty where unknown.
+struct source_line {
+    char function[128], file[256];
+    int line;
 };
 
 struct diagnosis {
     enum bug_kind kind;
     enum access access;
-    int signal;      // of the native run; 0 if that ends well and only the heap checker objects
+    int signal;      // of the native run; 0 if that ends without one of its own
     bool by_checker; // the kind and the places are the heap checker's
     bool has_address;
     uint64_t address;     // that could not be accessed
     char instruction[96]; // at the first place, in Intel syntax; or empty
     char detail[320];     // printable; or empty
     struct stack where, allocated, freed;
+    struct source_line raised; // for a panic: the culprit, which a stripped program still names
+    int exit_status;           // for BUG_EXIT
     struct cause cause;
 };
+
+// Whether the run was stopped at the memory limit, so that each repeat is costly.
+static inline bool diagnosis_is_flood(const struct diagnosis *diagnosis)
+{
+    return diagnosis->kind == BUG_OUT_OF_MEMORY && !diagnosis->signal;
+}
 
 const char *bug_kind_name(enum bug_kind kind); // "null dereference"
 const char *bug_kind_id(enum bug_kind kind);   // "null-dereference"

@@ -5,6 +5,10 @@
 #include "audit/triage/causes.h"
 #include "audit/triage/classify.h"
 #include "audit/triage/marks.h"
+#include "audit/triage/out_of_memory.h"
+#include "audit/triage/panic.h"
+#include "exec/process/scratch.h"
+#include "exec/rust.h"
 #include "target/target.h"
 
 enum {
@@ -15,8 +19,9 @@ enum {
 
 void examiner_open(struct examiner *examiner, struct harness *harness, const struct log *log)
 {
-    *examiner =
-        (struct examiner){harness, symbols_open(harness->target->path), harness->checker, log};
+    *examiner = (struct examiner){harness, symbols_open(harness->target->path), harness->checker,
+                                  .log = log};
+    symbols_set_scratch(examiner->symbols, harness->scratch->directory);
 }
 
 void examiner_close(struct examiner *examiner)
@@ -43,21 +48,74 @@ bool examiner_check(struct examiner *examiner, const struct input *inputs, size_
     return ok;
 }
 
+static bool diagnose(struct diagnosis *diagnosis, const struct examiner *examiner,
+                     const struct inquest *inquest, const struct scene *scene)
+{
+    struct symbols *symbols = examiner->symbols;
+    const struct run *run = &inquest->run;
+    bool exits = run->outcome == OUTCOME_EXIT;
+    bool is_chosen = exits && examiner->harness->options->crash_exits.has[(uint8_t)run->code];
+    bool may_panic =
+        !exits || is_chosen || run->code == RUST_PANIC_STATUS || inquest_has_signal(inquest);
+    if (panic_diagnose_go(diagnosis, inquest, scene, symbols, inquest->program) ||
+        (may_panic && panic_diagnose_rust(diagnosis, inquest, scene, symbols)))
+        return true;
+    if (inquest_has_signal(inquest))
+        classify_signal(diagnosis, inquest, scene);
+    else if (is_chosen)
+        classify_exit(diagnosis, inquest, scene);
+    else
+        return false;
+    struct last_words words = last_words_find(inquest->errors);
+    marks_find(diagnosis, symbols, scene, &words);
+    return true;
+}
+
+static bool study(struct diagnosis *diagnosis, const struct examiner *examiner,
+                  struct inquest *inquest)
+{
+    if (run_is_flood(&inquest->run)) {
+        out_of_memory_diagnose(diagnosis, inquest, examiner->symbols);
+        return true;
+    }
+    if (!inquest->testimony)
+        return diagnose(diagnosis, examiner, inquest, NULL);
+    struct scene scene;
+    scene_open(&scene, inquest->testimony, examiner->symbols);
+    bool shows_bug = diagnose(diagnosis, examiner, inquest, &scene);
+    scene_close(&scene);
+    return shows_bug;
+}
+
 static bool run_witnessed(struct examiner *examiner, struct input input,
                           struct examination *examination, struct error *error)
 {
     struct inquest inquest;
-    bool ok = inquest_open(&inquest, examiner->harness, input, error);
-    *examination = (struct examination){.run = inquest.run, .shows_bug = ok && inquest.testimony};
-    if (examination->shows_bug) {
-        struct scene scene;
-        scene_open(&scene, inquest.testimony, examiner->symbols);
-        classify_signal(&examination->diagnosis, &inquest, &scene);
-        marks_find(&examination->diagnosis, examiner->symbols, &scene, inquest.last_words);
-        scene_close(&scene);
-    }
+    struct diagnosis diagnosis;
+    bool ok = inquest_open(&inquest, examiner->harness, input, examiner->expects_flood, error);
+    *examination =
+        (struct examination){inquest.run, .shows_bug = ok && study(&diagnosis, examiner, &inquest)};
+    if (examination->shows_bug)
+        examination->diagnosis = diagnosis;
+    examiner->expects_flood = run_is_flood(&inquest.run);
     inquest_close(&inquest);
     return ok;
+}
+
+static struct diagnosis diagnose_unseen(const struct run *run, struct symbols *symbols)
+{
+    static const enum bug_kind kinds[] = {[CRASH_SIGNAL] = BUG_SIGNAL,
+                                          [CRASH_EXIT] = BUG_EXIT,
+                                          [CRASH_PANIC] = BUG_PANIC,
+                                          [CRASH_MEMORY] = BUG_OUT_OF_MEMORY};
+    struct diagnosis diagnosis = {.kind = kinds[run->crash], .exit_status = run->exit_status};
+    if (run->crash == CRASH_SIGNAL)
+        diagnosis.signal = run->code;
+    if (diagnosis.signal == SIGABRT)
+        diagnosis.kind = BUG_ABORT;
+    diagnosis_note(&diagnosis, "its place could not be seen from within the target");
+    marks_find(&diagnosis, symbols, NULL, NULL);
+    return diagnosis;
 }
 
 // A signal that the witness misses, or that its presence averts, is still a crash.
@@ -79,13 +137,7 @@ static bool run_natively(struct examiner *examiner, struct input input,
     if (examination->shows_bug)
         return true;
 
-    *examination = (struct examination){
-        .run = plain,
-        .shows_bug = true,
-        .diagnosis = {.kind = plain.code == SIGABRT ? BUG_ABORT : BUG_SIGNAL, .signal = plain.code},
-    };
-    diagnosis_note(&examination->diagnosis, "its place could not be seen from within the target");
-    marks_find(&examination->diagnosis, examiner->symbols, NULL, NULL);
+    *examination = (struct examination){plain, true, diagnose_unseen(&plain, examiner->symbols)};
     return true;
 }
 
@@ -103,6 +155,9 @@ static void weigh(struct examiner *examiner, const struct heap_fault *fault,
     struct diagnosis misuse, *crash = &examination->diagnosis;
     classify_heap_fault(&misuse, fault, examiner->symbols);
     marks_find(&misuse, examiner->symbols, NULL, NULL);
+    if (examination->shows_bug && misuse.kind == BUG_STACK_BUFFER_OVERFLOW &&
+        cause_shares_mark(&misuse.cause, &crash->cause))
+        return; // it reproduces without the checker
     if (examination->shows_bug && !explains(&misuse, crash)) {
         diagnosis_note(crash, "before that, the heap checker sees %s", misuse.detail);
         return;
@@ -115,12 +170,22 @@ static void weigh(struct examiner *examiner, const struct heap_fault *fault,
     examination->shows_bug = true;
 }
 
+// A run that fills memory would only do so again. Without an allocator the checker sees only
+// overflows on the stack, which explain no panic.
+static bool is_worth_checking(const struct examiner *examiner,
+                              const struct examination *examination)
+{
+    if (!examiner->checker || run_is_flood(&examination->run))
+        return false;
+    return !examiner->lacks_allocator || examination->diagnosis.kind != BUG_PANIC;
+}
+
 bool examiner_run(struct examiner *examiner, struct input input, struct examination *examination,
                   struct error *error)
 {
     if (!run_natively(examiner, input, examination, error))
         return false;
-    if (!examiner->checker)
+    if (!is_worth_checking(examiner, examination))
         return true;
 
     struct run checked;
@@ -134,9 +199,8 @@ bool examiner_run(struct examiner *examiner, struct input input, struct examinat
         examiner->checker = NULL;
     } else if (checked.outcome == OUTCOME_CRASH && checked.heap_fault) {
         weigh(examiner, checked.heap_fault, examination);
-    } else if (checked.outcome == OUTCOME_EXIT && !checked.heap_checked) {
-        examiner->checker = NULL; // it cannot find the target's allocator
     }
+    examiner->lacks_allocator |= ran && checked.outcome != OUTCOME_LOST && !checked.heap_checked;
     return true;
 }
 

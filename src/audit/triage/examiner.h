@@ -9,6 +9,8 @@ struct examiner {
     struct symbols *symbols;  // owns the paths in diagnoses
     struct executor *checker; // the harness's, unless a caller clears it or it fails
     const struct log *log;
+    bool lacks_allocator; // the checker sees only the stack
+    bool expects_flood;   // the last input reached the memory limit
 };
 
 struct examination {

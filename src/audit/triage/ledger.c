@@ -11,7 +11,9 @@
 #include "base/memory.h"
 
 #define FILE_NAME  "causes"
-#define FIRST_LINE "truzz-pt causes 1\n"
+#define FIRST_LINE "truzz-pt causes 2\n"
+// Its marks mean something else. They can be counted, but not joined with new ones.
+#define OLD_FIRST_LINE "truzz-pt causes 1\n"
 
 enum {
     MAX_FILE_BYTES = 16 << 20 // ten times what the most crashes take
@@ -26,6 +28,7 @@ struct entry {
 struct entry_list {
     struct entry *items;
     size_t count, capacity;
+    bool are_old;
 };
 
 static bool parse_entry(struct entry *entry, char *line)
@@ -46,8 +49,10 @@ static bool read_entries(struct entry_list *entries, const char *instance)
     uint8_t *data;
     size_t size;
     struct error absent;
-    bool found = file_read(path, MAX_FILE_BYTES, &data, &size, &absent) &&
-                 strncmp((char *)data, FIRST_LINE, strlen(FIRST_LINE)) == 0;
+    bool found = file_read(path, MAX_FILE_BYTES, &data, &size, &absent);
+    entries->are_old = found && strncmp((char *)data, OLD_FIRST_LINE, strlen(OLD_FIRST_LINE)) == 0;
+    found =
+        entries->are_old || (found && strncmp((char *)data, FIRST_LINE, strlen(FIRST_LINE)) == 0);
     for (char *rest = (char *)data, *line; found && (line = strsep(&rest, "\n")) && rest;) {
         RESERVE(entries->items, entries->capacity, entries->count + 1);
         entries->count += parse_entry(&entries->items[entries->count], line);
@@ -154,7 +159,7 @@ bool ledger_resume(struct ledger *ledger, const struct listing *crashes, bool sa
     struct entry_list entries = {0};
     struct map known = {0};
     bool had_file = read_entries(&entries, ledger->instance->path);
-    keep_listed(&entries, same_target ? crashes : &(struct listing){0}, &known);
+    keep_listed(&entries, same_target && !entries.are_old ? crashes : &(struct listing){0}, &known);
     bool ok = (!had_file && !crashes->count) || enter(ledger, entries.items, entries.count, error);
 
     struct pace pace = {0};

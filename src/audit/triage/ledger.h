@@ -18,8 +18,8 @@ void ledger_open(struct ledger *ledger, const struct instance *instance, struct 
                  bool checks_heap, const struct log *log);
 void ledger_close(struct ledger *ledger);
 
-// Counts the crashes of earlier runs: from the file if the target is the same, else by running
-// them.
+// Counts the crashes of earlier runs: from the file if the target and the file's version are the
+// same, else by running them.
 bool ledger_resume(struct ledger *ledger, const struct listing *crashes, bool same_target,
                    struct error *error);
 

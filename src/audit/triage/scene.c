@@ -1,6 +1,7 @@
 #include "audit/triage/scene.h"
 
 #include <elfutils/libdwfl.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/user.h>
@@ -9,6 +10,7 @@
 
 enum {
     SCAN_WORDS = 2048, // of the stack, searched for a return address where unwinding is stuck
+    MAX_GUESSES = 3,   // after the first frame of the program
     LONGEST_CALL = 7,  // bytes, without prefixes
     // The registers in DWARF's order.
     DWARF_RSP = 7,
@@ -42,11 +44,11 @@ static void add_region(struct scene *scene, char *line)
     region.end = strtoull(line + 1, &line, 16);
     if (strlen(line) < strlen(" r-xp "))
         return;
-    bool executable = line[3] == 'x';
+    region.is_code = line[3] == 'x';
     uint64_t offset = strtoull(line + strlen(" r-xp "), &line, 16);
     const char *name = line + strcspn(line, "/[");
     region.is_heap = strcmp(name, "[heap]") == 0;
-    if (executable && *name == '/')
+    if (region.is_code && *name == '/')
         place_module(&region, symbols_module(scene->symbols, name), offset);
     RESERVE(scene->regions, scene->region_capacity, scene->region_count + 1);
     scene->regions[scene->region_count++] = region;
@@ -60,7 +62,7 @@ const struct region *scene_region(const struct scene *scene, uint64_t address)
     return NULL;
 }
 
-static struct code_place locate(const struct scene *scene, uint64_t address)
+struct code_place scene_locate(const struct scene *scene, uint64_t address)
 {
     const struct region *region = scene_region(scene, address);
     return region && region->module
@@ -113,6 +115,16 @@ static int find_nothing(Dwfl_Module *module, void **data, const char *name, Dwar
     return -1;
 }
 
+// For the return address of the last frame. Without unwind tables it would be a guess.
+static bool is_overrun(const struct scene *scene, uint64_t address)
+{
+    const struct region *region = scene_region(scene, address);
+    struct code_place last = scene->calls[scene->call_count - 1];
+    last.address -= scene->call_count > 1;
+    return !(region && region->is_code) && !symbols_is_run_time(scene->symbols, last) &&
+           symbols_can_unwind(scene->symbols, last);
+}
+
 static int take_frame(Dwfl_Frame *frame, void *context)
 {
     struct walk *walk = context;
@@ -120,9 +132,11 @@ static int take_frame(Dwfl_Frame *frame, void *context)
     Dwarf_Addr address;
     if (scene->call_count == SCENE_MAX_CALLS || !dwfl_frame_pc(frame, &address, NULL))
         return DWARF_CB_ABORT;
-    struct code_place place = locate(scene, address + (walk->resumes && !walk->has_begun));
-    if (!place.path)
+    struct code_place place = scene_locate(scene, address + (walk->resumes && !walk->has_begun));
+    if (!place.path) {
+        scene->ends_overrun = walk->has_begun && !walk->resumes && is_overrun(scene, address);
         return DWARF_CB_ABORT;
+    }
     walk->has_begun = true;
     scene->calls[scene->call_count++] = place;
     return DWARF_CB_OK;
@@ -166,14 +180,14 @@ static bool follows_call(struct symbols *symbols, struct code_place place)
 
 // For where no table says how to go on: after a call through a wild pointer, in generated code, in
 // musl. The nearest word on the stack that could be a return address into the program is taken.
-static void unwind_by_guess(struct walk *walk)
+static void unwind_by_guess(struct walk *walk, uint64_t at)
 {
     struct scene *scene = walk->scene;
-    uint64_t at = walk->registers[DWARF_RSP], word;
+    uint64_t word;
     if (at < scene->testimony->stack_address)
         at = scene->testimony->stack_address;
     for (int i = 0; i < SCAN_WORDS && read_stack(scene->testimony, at, &word); i++) {
-        struct code_place place = locate(scene, word);
+        struct code_place place = scene_locate(scene, word);
         at += sizeof word;
         if (follows_call(scene->symbols, place) && !symbols_is_run_time(scene->symbols, place)) {
             walk->registers[DWARF_RSP] = at;
@@ -194,6 +208,27 @@ static bool reaches_program(const struct scene *scene)
     return false;
 }
 
+// Rust may reach abort through code that has no unwind tables, if it never unwinds.
+static bool is_stuck(const struct scene *scene)
+{
+    struct code_place last = scene->calls[scene->call_count - 1];
+    last.address--;
+    return scene->call_count < SCENE_MAX_CALLS && !symbols_is_run_time(scene->symbols, last) &&
+           !symbols_can_unwind(scene->symbols, last);
+}
+
+// Just past the last return address that is known, or the end of the stack.
+static uint64_t last_frame(const struct scene *scene)
+{
+    uint64_t at = (uint64_t)scene->testimony->registers[REG_RSP], word;
+    for (size_t i = 1; i < scene->call_count && read_stack(scene->testimony, at, &word);
+         at += sizeof word) {
+        struct code_place place = scene_locate(scene, word);
+        i += place.path == scene->calls[i].path && place.address == scene->calls[i].address;
+    }
+    return at;
+}
+
 void scene_open(struct scene *scene, const struct testimony *testimony, struct symbols *symbols)
 {
     *scene = (struct scene){.testimony = testimony, .symbols = symbols};
@@ -207,9 +242,11 @@ void scene_open(struct scene *scene, const struct testimony *testimony, struct s
         walk.registers[i] = (uint64_t)testimony->registers[dwarf_order[i]];
     unwind(&walk);
     if (!scene->call_count)
-        scene->calls[scene->call_count++] = locate(scene, walk.registers[DWARF_RIP]);
+        scene->calls[scene->call_count++] = scene_locate(scene, walk.registers[DWARF_RIP]);
     if (scene->call_count < SCENE_MAX_CALLS && !reaches_program(scene))
-        unwind_by_guess(&walk);
+        unwind_by_guess(&walk, walk.registers[DWARF_RSP]);
+    for (int i = 0; i < MAX_GUESSES && testimony->signal == SIGABRT && is_stuck(scene); i++)
+        unwind_by_guess(&walk, last_frame(scene));
 }
 
 void scene_close(struct scene *scene)

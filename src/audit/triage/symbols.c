@@ -3,18 +3,21 @@
 #include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "audit/triage/inlining.h"
+#include "audit/triage/run_time.h"
 #include "base/memory.h"
-#include "cfg/functions.h"
+#include "exec/inquest.h"
+#include "exec/rust.h"
 
 // What has been read of one module, on first need.
 struct reading {
     Dwfl *session;
     Dwfl_Module *debug; // at its ELF addresses; NULL if libdw refuses the file
     struct extent_list functions;
+    uint64_t libc_start; // as from run_time_start
     bool has_functions;
 };
 
@@ -22,53 +25,18 @@ struct symbols {
     struct module_list modules;
     struct reading *readings; // by the module's index
     size_t capacity;
-    void *cxx_run_time; // for its demangler; or NULL
-};
-
-// What stands between a program and its crash when libc is linked in.
-static const char *const run_time_functions[] = {
-    "raise",
-    "gsignal",
-    "abort",
-    "abort.cold",
-    "*pthread_kill*",
-    "__assert*",
-    "__libc_*",
-    "__stack_chk_*",
-    "__fortify_fail",
-    "__*_chk",
-    "__chk_fail",
-    "malloc",
-    "calloc",
-    "realloc",
-    "free",
-    "cfree",
-    "_int_*",
-    "malloc_printerr",
-    "malloc_consolidate",
-    "unlink_chunk*",
-    "munmap_chunk",
-    "__mem*",
-    "__str*",
-    "memcpy",
-    "memmove",
-    "memset",
-    "strlen",
-    "strcpy",
-    "__asan*",
-    "_ZN6__asan*",
-    "_ZN11__sanitizer*",
-    "__interceptor_*",
-    "__cxa_*",
-    "_ZSt9terminatev",
-    "_ZN10__cxxabiv1*",
+    const char *scratch; // or NULL
+    void *cxx_run_time;  // for its demangler; or NULL
 };
 
 struct symbols *symbols_open(const char *executable)
 {
     struct symbols *symbols = allocate(1, sizeof *symbols);
     struct error ignored;
-    module_list_add(&symbols->modules, executable, MODULE_EXECUTABLE, &ignored);
+    struct module *module =
+        module_list_add(&symbols->modules, executable, MODULE_EXECUTABLE, &ignored);
+    if (module && is_dynamic_loader(&module->image))
+        module->traced = false;
     return symbols;
 }
 
@@ -85,8 +53,21 @@ void symbols_close(struct symbols *symbols)
     free(symbols);
 }
 
+void symbols_set_scratch(struct symbols *symbols, const char *directory)
+{
+    symbols->scratch = directory;
+}
+
+static const char *original_of(const struct symbols *symbols, const char *path)
+{
+    size_t length = symbols->scratch && path ? strlen(symbols->scratch) : 0;
+    bool is_copy = length && strncmp(path, symbols->scratch, length) == 0 && path[length] == '/';
+    return is_copy ? path + length + 1 : path;
+}
+
 const struct module *symbols_module(struct symbols *symbols, const char *path)
 {
+    path = original_of(symbols, path);
     struct module_list *modules = &symbols->modules;
     for (size_t i = 0; path && i < modules->count; i++)
         if (strcmp(modules->items[i]->path, path) == 0)
@@ -135,14 +116,16 @@ static int compare_with_extent(const void *key, const void *item)
     return address < extent->address ? -1 : address >= extent->end;
 }
 
-static const struct extent *function_at(struct symbols *symbols, struct code_place place)
+const struct extent *symbols_extent(struct symbols *symbols, struct code_place place)
 {
     const struct module *module = symbols_module(symbols, place.path);
     if (!module)
         return NULL;
     struct reading *reading = reading_of(symbols, module);
-    if (!reading->has_functions)
+    if (!reading->has_functions) {
         reading->functions = functions_find(&module->image);
+        reading->libc_start = run_time_start(&module->image);
+    }
     reading->has_functions = true;
     const struct extent *extent =
         reading->functions.count
@@ -154,7 +137,7 @@ static const struct extent *function_at(struct symbols *symbols, struct code_pla
 
 uint64_t symbols_function(struct symbols *symbols, struct code_place place)
 {
-    const struct extent *function = function_at(symbols, place);
+    const struct extent *function = symbols_extent(symbols, place);
     return function ? function->address : place.address;
 }
 
@@ -163,11 +146,33 @@ bool symbols_is_run_time(struct symbols *symbols, struct code_place place)
     const struct module *module = symbols_module(symbols, place.path);
     if (!module || !module->traced)
         return true;
-    const struct extent *function = function_at(symbols, place);
-    for (size_t i = 0; function && function->name && i < COUNT_OF(run_time_functions); i++)
-        if (fnmatch(run_time_functions[i], function->name, 0) == 0)
-            return true;
-    return false;
+    const struct extent *function = symbols_extent(symbols, place);
+    uint64_t libc_start = reading_of(symbols, module)->libc_start;
+    return (libc_start && place.address >= libc_start) ||
+           (function && function->name && run_time_has(function->name));
+}
+
+bool symbols_is_rust_std(struct symbols *symbols, struct code_place place)
+{
+    const struct extent *function = symbols_extent(symbols, place);
+    return function && function->name && run_time_is_rust(function->name);
+}
+
+bool symbols_is_entry(struct symbols *symbols, struct code_place place)
+{
+    const struct module *module = symbols_module(symbols, place.path);
+    return module && symbols_function(symbols, place) == module->image.entry;
+}
+
+bool symbols_can_unwind(struct symbols *symbols, struct code_place place)
+{
+    Dwfl_Module *debug = debug_of(symbols, place);
+    Dwarf_Addr bias;
+    Dwarf_CFI *tables = debug ? dwfl_module_eh_cfi(debug, &bias) : NULL;
+    Dwarf_Frame *frame = NULL;
+    bool found = tables && dwarf_cfi_addrframe(tables, place.address - bias, &frame) == 0;
+    free(frame);
+    return found;
 }
 
 // libdw finds a unit by .debug_aranges, which clang does not write.
@@ -186,7 +191,8 @@ static Dwarf_Die *unit_at(Dwfl_Module *debug, uint64_t address)
 // A fortified memcpy, or a C++ container's operator, is inlined from the system's headers.
 static bool is_system_file(const char *file)
 {
-    return file && (strncmp(file, "/usr/", strlen("/usr/")) == 0 && strstr(file, "/include/"));
+    return file && ((strncmp(file, "/usr/", strlen("/usr/")) == 0 && strstr(file, "/include/")) ||
+                    rust_is_std_file(file));
 }
 
 static const char *line_at(struct symbols *symbols, struct code_place place, int *line)
@@ -210,6 +216,17 @@ bool symbols_decode(struct symbols *symbols, struct code_place place,
                                               instruction));
 }
 
+static void drop_rust_hash(char *name)
+{
+    enum {
+        DIGITS = 16
+    };
+    char *last = strrchr(name, ':');
+    if (last && last > name && last[1] == 'h' && strspn(last + 2, "0123456789abcdef") == DIGITS &&
+        !last[2 + DIGITS])
+        last[-1] = '\0';
+}
+
 // Without a symbol's version, and demangled if the machine has a C++ run-time.
 static char *readable_name(struct symbols *symbols, const char *name)
 {
@@ -223,9 +240,11 @@ static char *readable_name(struct symbols *symbols, const char *name)
     char *(*demangle)(const char *, char *, size_t *, int *) =
         symbols->cxx_run_time ? dlsym(symbols->cxx_run_time, "__cxa_demangle") : NULL;
     char *plain = demangle ? demangle(bare, NULL, NULL, NULL) : NULL;
-    if (plain)
-        free(bare);
-    return plain ? plain : bare;
+    if (!plain)
+        return bare;
+    free(bare);
+    drop_rust_hash(plain);
+    return plain;
 }
 
 static const char *name_of(Dwarf_Die *function)
@@ -259,6 +278,23 @@ static int scopes_at(Dwarf_Die *unit, uint64_t address, Dwarf_Die **scopes)
         count = dwarf_getscopes_die(&lexical[0], scopes);
     free(lexical);
     return count;
+}
+
+bool symbols_inlining(struct symbols *symbols, struct code_place place, size_t depth,
+                      struct inlining *inlining)
+{
+    Dwarf_Die *unit = unit_at(debug_of(symbols, place), place.address), *scopes = NULL;
+    int count = scopes_at(unit, place.address, &scopes);
+    bool found = false;
+    for (int i = 0; i < count && !found && dwarf_tag(&scopes[i]) != DW_TAG_subprogram; i++) {
+        found = dwarf_tag(&scopes[i]) == DW_TAG_inlined_subroutine && depth-- == 0;
+        if (found) {
+            *inlining = inlining_read(&scopes[i], unit, symbols, place.path);
+            inlining->is_system = is_system_file(dwarf_decl_file(&scopes[i]));
+        }
+    }
+    free(scopes);
+    return found;
 }
 
 static const char *symbol_at(Dwfl_Module *debug, uint64_t address)
@@ -304,8 +340,10 @@ void symbols_describe_culprit(struct symbols *symbols, const struct stack *stack
 {
     frames->culprit = frames->count;
     describe_place(symbols, stack, stack->culprit, frames);
-    while (frames->items[frames->culprit].inlined &&
-           is_system_file(frames->items[frames->culprit].file))
+    for (size_t depth = 0;
+         frames->items[frames->culprit].inlined &&
+         (depth < stack->inlined_helpers || is_system_file(frames->items[frames->culprit].file));
+         depth++)
         frames->culprit++;
 }
 

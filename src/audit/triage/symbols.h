@@ -5,6 +5,7 @@
 #include <Zydis/Zydis.h>
 
 #include "audit/triage/diagnosis.h"
+#include "cfg/functions.h"
 #include "target/modules.h"
 
 // One line of a backtrace. The names are the target's own bytes; show them with care.
@@ -26,18 +27,42 @@ struct frame_list {
 struct symbols *symbols_open(const char *executable);
 void symbols_close(struct symbols *symbols);
 
+// A program that an argument names by a relative path runs as a copy in the target's directory.
+// From here on its original is read. `directory` must outlive `symbols`.
+void symbols_set_scratch(struct symbols *symbols, const char *directory);
+
 // NULL if `path` is, or names no ELF file. The module and its path live as long as `symbols`.
 const struct module *symbols_module(struct symbols *symbols, const char *path);
 
-// Whether the place is in the loader or the C or C++ run-time, as a library or (where symbols show
-// it) linked in. A fault there is the caller's.
+// Whether the place is in the loader or the C or C++ run-time, as a library or linked in. A fault
+// there is the caller's.
 bool symbols_is_run_time(struct symbols *symbols, struct code_place place);
 
+// Whether its function is named as one of Rust's standard library.
+bool symbols_is_rust_std(struct symbols *symbols, struct code_place place);
+// Whether it is in the function at which its module starts.
+bool symbols_is_entry(struct symbols *symbols, struct code_place place);
+bool symbols_can_unwind(struct symbols *symbols, struct code_place place);
+
+// The function that holds the place, or NULL.
+const struct extent *symbols_extent(struct symbols *symbols, struct code_place place);
 // The address of the function that holds the place, or the place's own if that is unknown.
 uint64_t symbols_function(struct symbols *symbols, struct code_place place);
 
 bool symbols_decode(struct symbols *symbols, struct code_place place,
                     ZydisDisassembledInstruction *instruction);
+
+// One copy of a function within another.
+struct inlining {
+    bool is_system; // from the system's headers
+    bool is_shared; // its source file has further copies
+    bool has_parameters, takes_pointer, gives_pointer, never_returns;
+    unsigned instructions, branches, calls;
+};
+
+// Of those at the place, by debug information; the innermost has depth 0. False beyond the last.
+bool symbols_inlining(struct symbols *symbols, struct code_place place, size_t depth,
+                      struct inlining *inlining);
 
 // Adds a frame for each place, and for each function that was inlined there.
 void symbols_describe(struct symbols *symbols, const struct stack *stack,

@@ -24,11 +24,23 @@ static bool exceeds(struct tally tally)
     return process_tree_visit(add_process, &tally);
 }
 
+uint64_t flood_memory_kb(void)
+{
+    struct tally tally = {"status", {"RssAnon:", "RssShmem:"}, UINT64_MAX, 0};
+    process_tree_visit(add_process, &tally);
+    return tally.sum;
+}
+
+bool flood_limits_memory(const struct sandbox *sandbox)
+{
+    return sandbox_has(sandbox, MEANS_PROCESS_TREE) && !sandbox->options.any_memory;
+}
+
 // The first figure is quick, but counts a page once for each process that shares it.
 static bool memory_floods(void)
 {
     const uint64_t limit_kb = (uint64_t)MEMORY_LIMIT_MB << 10;
-    return exceeds((struct tally){"status", {"RssAnon:", "RssShmem:"}, limit_kb, 0}) &&
+    return flood_memory_kb() > limit_kb &&
            exceeds((struct tally){"smaps_rollup", {"Pss:"}, limit_kb, 0});
 }
 
@@ -51,12 +63,11 @@ static bool files_flood(char *directory)
 
 enum flood flood_check(const struct sandbox *sandbox)
 {
-    if (sandbox_has(sandbox, MEANS_PROCESS_TREE)) {
-        if (exceeds((struct tally){"status", {"Threads:"}, TASK_LIMIT, 0}))
-            return FLOOD_TASKS;
-        if (!sandbox->options.any_memory && memory_floods())
-            return FLOOD_MEMORY;
-    }
+    if (sandbox_has(sandbox, MEANS_PROCESS_TREE) &&
+        exceeds((struct tally){"status", {"Threads:"}, TASK_LIMIT, 0}))
+        return FLOOD_TASKS;
+    if (flood_limits_memory(sandbox) && memory_floods())
+        return FLOOD_MEMORY;
     // In the namespaces, the directory is a file system of just that size.
     bool unbounded = !sandbox->options.off && !sandbox_has(sandbox, MEANS_NAMESPACES);
     return unbounded && files_flood(sandbox->places[0]) ? FLOOD_FILES : FLOOD_NONE;

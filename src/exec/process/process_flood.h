@@ -2,6 +2,8 @@
 // bind root, and RLIMIT_AS and RLIMIT_DATA count the terabytes that a sanitizer reserves.
 #pragma once
 
+#include <stdint.h>
+
 #include "exec/process/sandbox.h"
 
 enum {
@@ -19,6 +21,10 @@ enum flood {
 
 // Which limit our descendants have passed, if any.
 enum flood flood_check(const struct sandbox *sandbox);
+
+bool flood_limits_memory(const struct sandbox *sandbox);
+// What our descendants have resident. A page counts once for each that shares it.
+uint64_t flood_memory_kb(void);
 
 // What happened and what to do about it, for the user; NULL for FLOOD_NONE.
 const char *flood_message(enum flood flood);

@@ -68,7 +68,7 @@ static APART void give_up_here(void)
 
 static APART void give_up_there(void)
 {
-    fputs("\033[2J<b>{0}\377\n", stderr);
+    fputs("terminate called \033[2J<b>{0}\377\n", stderr);
     abort();
 }
 
