@@ -18,7 +18,7 @@ install(FILES ${built}/truzz-pt.bash RENAME truzz-pt
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(PROGRAMS ${top}/scripts/cluster.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/truzz-pt)
 install(FILES ${top}/LICENSE RENAME copyright DESTINATION ${docs})
-install(FILES ${top}/README.md DESTINATION ${docs})
+install(FILES ${top}/README.md ${top}/CHANGELOG.md DESTINATION ${docs})
 install(DIRECTORY ${top}/docs ${top}/examples DESTINATION ${docs})
 
 set(cmake_files ${CMAKE_INSTALL_LIBDIR}/cmake/truzz)

@@ -54,7 +54,7 @@ static bool is_static(const struct harness *harness)
         return false;
     if (!image_open(&image, harness->target->path, &ignored))
         return true;
-    bool is_loader = is_dynamic_loader(&image);
+    bool is_loader = image_is_loader(&image);
     image_close(&image);
     return !is_loader;
 }

@@ -31,12 +31,6 @@ bool inquest_open(struct inquest *inquest, const struct harness *harness, struct
                   bool expects_flood, struct error *error);
 void inquest_close(struct inquest *inquest);
 
-// As in `ld-linux-x86-64.so.2 PROGRAM`. A static program exports no such thing.
-static inline bool is_dynamic_loader(const struct image *image)
-{
-    return !image->interpreter && (image->soname || image_export(image, "_dl_debug_state"));
-}
-
 static inline bool inquest_has_state(const struct inquest *inquest, enum testimony_state state)
 {
     return inquest->testimony && inquest->testimony->state == state;

@@ -25,10 +25,11 @@ enum {
 static const char always[] = LOGIN_VARIABLES
     " LD_* *SAN_OPTIONS GLIBC_TUNABLES MALLOC_* GCONV_PATH LOCPATH TZDIR POSIXLY_CORRECT";
 // What we set ourselves, what fuzzer_setup has, and what describes a session rather than a target.
-static const char never[] = "TMPDIR PWD GOTRACEBACK AFL_PRELOAD AFL_TARGET_ENV __AFL_* _ OLDPWD "
-                            "SHLVL SHELL USER LOGNAME MAIL HOSTNAME TERM COLORTERM LS_COLORS "
-                            "DISPLAY WAYLAND_DISPLAY DBUS_* SSH_* TMUX* XDG_RUNTIME_DIR "
-                            "XDG_SESSION_*";
+static const char never[] =
+    "TMPDIR PWD GOTRACEBACK RUST_BACKTRACE AFL_PRELOAD AFL_TARGET_ENV __AFL_* _ OLDPWD "
+    "SHLVL SHELL USER LOGNAME MAIL HOSTNAME TERM COLORTERM LS_COLORS "
+    "DISPLAY WAYLAND_DISPLAY DBUS_* SSH_* TMUX* XDG_RUNTIME_DIR "
+    "XDG_SESSION_*";
 
 struct search {
     struct variables *chosen;

@@ -95,9 +95,7 @@ static const char *why_not(const struct module *module, const struct module_filt
     return why_not_by_default(module);
 }
 
-// The loaders of glibc and musl both export this hook for debuggers. A static program has it too,
-// but exports it only along with everything else.
-static bool is_loader(const struct image *image)
+bool image_is_loader(const struct image *image)
 {
     return image->relocatable && !image->interpreter && image_export(image, "_dl_debug_state") &&
            !image_export(image, "_start");
@@ -135,7 +133,7 @@ struct module *module_list_add(struct module_list *list, const char *path, enum 
         module_free(module);
         return NULL;
     }
-    if (role == MODULE_EXECUTABLE && is_loader(&module->image))
+    if (role == MODULE_EXECUTABLE && image_is_loader(&module->image))
         module->role = MODULE_LOADER;
     module->why_not = why_not(module, &list->filter);
     module->traced = !module->why_not;

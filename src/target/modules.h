@@ -44,3 +44,7 @@ struct module_list {
 struct module *module_list_add(struct module_list *list, const char *path, enum module_role role,
                                struct error *error);
 void module_list_close(struct module_list *list);
+
+// The loaders of glibc and musl both export this hook for debuggers. A static program has it too,
+// but exports it only along with everything else.
+bool image_is_loader(const struct image *image);

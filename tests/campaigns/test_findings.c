@@ -85,12 +85,35 @@ Test(findings, a_path_that_computes_for_long_is_fuzzed)
     expect_ending(TRUZZ(UNTIL_CRASH("seeds"), HIDDEN("loop")), BUG_FOUND, "first crash");
 }
 
-// The crash is not saved again.
+// The crash is not saved again, and the command that triage gives repeats it.
 static void expect_crash_repeats(const char *mode)
 {
     expect_ending(TRUZZ("-i", "-", "-o", "out", "-E", "1", "--stop-on-crash", HIDDEN(mode)),
                   BUG_FOUND, "is saved in");
     cr_expect_eq(count_files(CRASHES), 1);
+
+    struct result triage = TRUZZ("triage", "out");
+    char *command = strstr(triage.out.bytes, "reproduce ");
+    cr_assert_not_null(command, "%s", triage.out.bytes);
+    command[strcspn(command, "\n")] = '\0';
+    expect_ending(RUN("/bin/sh", "-c", command + strlen("reproduce ")), KILLED_BY(SIGABRT), "");
+    expect_success(triage);
+}
+
+Test(findings, cmin_keeps_extensions_and_sidecars)
+{
+    write_text("seeds/a.dat", "plain");
+    write_text("seeds/a.idx", "2");
+    write_text("seeds/settings", "any");
+    expect_success(TRUZZ("cmin", "-i", "seeds/a.dat", "-o", "small", HIDDEN("sidecars")));
+    cr_expect(file_holds("small/a.idx", "2") && file_holds("small/settings", "any"));
+
+    write_text("mixed/a.one", "U\x1e\xed^");
+    write_text("mixed/b.one", "plain");
+    write_text("mixed/c.two", "U\x1e\xed^");
+    expect_success(TRUZZ("cmin", "-C", "-i", "mixed", "-o", "fatal", HIDDEN("extension")));
+    cr_expect_eq(count_files("fatal/*"), 1);
+    cr_expect_eq(count_files("fatal/c.two"), 1);
 }
 
 Test(findings, each_seed_keeps_its_extension)

@@ -1,6 +1,7 @@
 #include "audit/triage/bug.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -144,10 +145,24 @@ static char *store(const struct bug *bug, char *path, const struct triage_setup 
     return NULL;
 }
 
+// Gives their folder. If that cannot be made, the minimised input is of no use.
+static char *store_sidecars(struct bug *bug, const struct triage_setup *setup)
+{
+    char *folder = format_string("%s.sidecars", bug->path);
+    if (input_context_save(contexts_selected(&setup->harness->contexts), AT_FDCWD, folder))
+        return folder;
+    log_note(setup->log, "cannot write %s: %s; -o names another folder for minimised inputs",
+             folder, strerror(errno));
+    free(folder);
+    free(bug->path);
+    return bug->path = NULL;
+}
+
 bool bug_make_reproducer(struct bug *bug, struct examiner *examiner,
                          const struct triage_setup *setup, struct error *error)
 {
-    const char *extension = setup->harness->options->extension;
+    const struct input_context *context = contexts_selected(&setup->harness->contexts);
+    const char *extension = context->extension;
     if (setup->output && !bug_is_flaky(bug) && !examiner_must_stop(examiner)) {
         bug->path = format_string("%s/%s-%s%s%s", setup->output, bug_kind_id(bug->diagnosis.kind),
                                   bug->id, extension ? "." : "", extension ? extension : "");
@@ -162,10 +177,14 @@ bool bug_make_reproducer(struct bug *bug, struct examiner *examiner,
             return false;
         }
     }
+    const char *sidecars = setup->harness->options->sidecars;
+    char *copies =
+        bug->path && context->sidecar_count && !sidecars ? store_sidecars(bug, setup) : NULL;
     if (!bug->path)
         bug->path = format_string("%s", bug->inputs[0]);
-    bug->command = reproducer_line(setup->harness, setup->directory, bug->path, NULL,
-                                   bug->diagnosis.by_checker);
+    bug->command = reproducer_line(setup->harness, setup->directory, bug->path,
+                                   copies ? copies : sidecars, &bug->diagnosis);
+    free(copies);
     return true;
 }
 

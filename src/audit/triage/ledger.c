@@ -124,14 +124,19 @@ bool ledger_add(struct ledger *ledger, uint32_t id, struct input input, struct e
 
 static bool add_saved(struct ledger *ledger, const struct listed_file *file, struct error *error)
 {
-    char *name = format_string("crashes/%s", file->name);
+    struct harness *harness = ledger->examiner.harness;
+    char *path = format_string("%s/crashes/%s", ledger->instance->path, file->name);
     uint8_t *data = NULL;
     size_t size;
+    uint32_t context, usual = harness->contexts.selected;
     struct error ignored; // resuming names the files that cannot be read
-    bool ok = !instance_read(ledger->instance, name, INPUT_MAX_SIZE, &data, &size, &ignored) ||
-              ledger_add(ledger, file->id, (struct input){data, (uint32_t)size}, error);
+    bool ok = !file_read(path, INPUT_MAX_SIZE, &data, &size, &ignored) ||
+              !contexts_of_finding(harness, path, &context, &ignored) ||
+              (contexts_select(harness, context, error) &&
+               ledger_add(ledger, file->id, (struct input){data, (uint32_t)size}, error) &&
+               contexts_select(harness, usual, error));
     free(data);
-    free(name);
+    free(path);
     return ok;
 }
 

@@ -17,7 +17,7 @@ static char *absolute(const char *path)
 }
 
 static void put_run(FILE *out, const struct harness *harness, const char *input,
-                    const char *sidecars, bool needs_checker)
+                    const char *sidecars, const struct diagnosis *diagnosis)
 {
     const struct harness_options *options = harness->options;
     struct run_line line = {options,
@@ -26,19 +26,21 @@ static void put_run(FILE *out, const struct harness *harness, const char *input,
                             input,
                             contexts_selected(&harness->contexts)->extension,
                             sidecars};
-    if (!needs_checker && !harness->scratch->names_stdin && !contexts_name_has_sidecars(input) &&
-        run_line_can_be_plain(&line)) {
+    // Without our limit, a run that fills memory would take all of the machine's.
+    bool needs_us = diagnosis->by_checker || diagnosis_is_flood(diagnosis) ||
+                    harness->scratch->names_stdin || contexts_name_has_sidecars(input);
+    if (!needs_us && run_line_can_be_plain(&line)) {
         run_line_put_plain(out, &line);
         return;
     }
     const char *name = program_invocation_name;
     char *self = strchr(name, '/') ? absolute("/proc/self/exe") : format_string("%s", name);
-    run_line_put_ours(out, &line, self, needs_checker);
+    run_line_put_ours(out, &line, self, diagnosis->by_checker);
     free(self);
 }
 
 char *reproducer_line(const struct harness *harness, const char *directory, const char *input,
-                      const char *sidecars, bool needs_checker)
+                      const char *sidecars, const struct diagnosis *diagnosis)
 {
     char *here = absolute("."), *path = absolute(input);
     bool moves = directory && strcmp(directory, here) != 0;
@@ -50,7 +52,7 @@ char *reproducer_line(const struct harness *harness, const char *directory, cons
         free(move);
     }
     char *folder = sidecars ? absolute(sidecars) : NULL;
-    put_run(out, harness, path, folder, needs_checker);
+    put_run(out, harness, path, folder, diagnosis);
     free(folder);
     fputs(moves ? ")" : "", out);
     free(path);

@@ -35,7 +35,7 @@ struct symbols *symbols_open(const char *executable)
     struct error ignored;
     struct module *module =
         module_list_add(&symbols->modules, executable, MODULE_EXECUTABLE, &ignored);
-    if (module && is_dynamic_loader(&module->image))
+    if (module && image_is_loader(&module->image))
         module->traced = false;
     return symbols;
 }

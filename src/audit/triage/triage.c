@@ -45,7 +45,8 @@ static const char *doubt_about(const struct sifting *sifting, const char *path,
 {
     if (run->outcome == OUTCOME_LOST)
         return run->why_lost ? run->why_lost : "its run was lost; try again";
-    if (!sifting->examiner->checker && strstr(basename(path), ",heap:"))
+    if ((!sifting->examiner->checker || sifting->examiner->lacks_allocator) &&
+        strstr(basename(path), ",heap:"))
         return "it needs the heap checker, which cannot check this target; see what `truzz-pt run "
                "--heap-check all` says";
     return NULL;

@@ -50,7 +50,7 @@ static bool run(const struct options *options, int *ending, struct error *error)
     rig_open(&rig, options);
     rig.wishes.show_output = true;
     rig.wishes.fixed_clocks = false;
-    rig.wishes.environment.keeps_go_status = true;
+    rig.wishes.environment.keeps_panics = true;
     rig.wishes.input_alias = options->input;
     // Our copy of the file is the one that has sidecars beside it.
     bool has_sidecars = options->sidecars || contexts_name_has_sidecars(options->input);

@@ -121,8 +121,8 @@ static bool minimise(struct job *job, struct error *error)
 static bool write_result(struct job *job, struct error *error)
 {
     const struct shrink *shrink = &job->shrink;
-    if (!file_write_all(job->output, shrink->data, shrink->size))
-        return fail(error, "cannot write %s: %s", job->options->output, strerror(errno));
+    if (!file_publish(job->options->output, shrink->data, shrink->size, error))
+        return false;
     log_note(&job->rig.log, "%s%s bytes became %s after %s tries: see %s",
              *stop_flag() ? "stopped early; " : "", figure_count(rig_input(&job->rig).size).text,
              figure_count(shrink->size).text, figure_count(shrink->tries).text,

@@ -83,10 +83,12 @@ char **environment_open(const struct environment_options *options, const char *h
             variables_put(&variables, *ours);
     variables_set(&variables, "TMPDIR", directory);
     variables_set(&variables, "PWD", directory);
-    // Go then ends a panic or a fatal error by SIGABRT, rather than with a status that is common.
-    if (!options->keeps_go_status)
+    // Go then ends a panic by SIGABRT, rather than with a status that is common, and Rust spends no
+    // time on a backtrace that nobody reads.
+    if (!options->keeps_panics) {
         variables_set(&variables, "GOTRACEBACK", "crash");
-
+        variables_set(&variables, "RUST_BACKTRACE", "0");
+    }
     if (!variables_put_afl(&variables, getenv("AFL_PRELOAD"), getenv("AFL_TARGET_ENV"), error)) {
         variables_close(&variables);
         return NULL;

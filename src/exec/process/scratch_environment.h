@@ -6,7 +6,7 @@
 
 // A zeroed struct suits a campaign.
 struct environment_options {
-    bool keeps_go_status; // a Go program that panics exits with 2, as it does from a shell
+    bool keeps_panics; // those of Go and Rust read and end as they do from a shell
     // What a replay gives the target over all else, and its reproduce line shows: NAME=VALUE up to
     // a NULL; or NULL.
     char *const *assignments;
