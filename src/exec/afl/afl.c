@@ -43,7 +43,7 @@ static bool start_server(struct afl *self, struct error *error)
 {
     self->child_waits = self->child_was_killed = false;
     self->server.wire.stop = self->executor.stop;
-    self->context_changes = self->server.target.scratch->context_changes;
+    self->context_changes = self->options.target.scratch->context_changes;
     uint64_t began = clock_micros();
     bool ok = afl_server_start(&self->server, error);
     self->executor.start_us = clock_micros() - began;
@@ -200,7 +200,7 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
                       struct run *runs, struct error *error)
 {
     struct afl *self = (struct afl *)executor;
-    if (self->context_changes != self->server.target.scratch->context_changes)
+    if (self->context_changes != self->options.target.scratch->context_changes)
         afl_server_stop(&self->server);
     self->hit_count = 0;
     for (size_t i = 0; i < count; i++) {
