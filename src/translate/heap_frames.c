@@ -30,7 +30,7 @@ static uint8_t field_of(size_t saved)
 //      mov   qword [rcx + 8], next
 //      mov   [rcx + 16], rbx           ; and so on
 //      mov   rcx, gs:[GS_SPILL]
-static void emit_call_record(struct emitter *out, const struct instruction *instruction)
+static void emit_call_record(struct emitter *out, const struct instruction *instruction, bool saves)
 {
     bool returns = instruction->flow == FLOW_RETURN;
     int step = (int)sizeof(struct call_record);
@@ -42,7 +42,7 @@ static void emit_call_record(struct emitter *out, const struct instruction *inst
         EMIT(out, 0x48, 0x89, 0x21, 0x48, 0xc7, 0x41, offsetof(struct call_record, return_address));
         emit_u32(out, heap_place(instruction->next));
     }
-    for (size_t i = 0; !returns && i < SAVED_REGISTERS; i++)
+    for (size_t i = 0; saves && !returns && i < SAVED_REGISTERS; i++)
         EMIT(out, callee_saved[i] < 8 ? 0x48 : 0x4c, 0x89,
              (uint8_t)(0x41 | callee_saved[i] % 8 << 3), field_of(i));
     emit_load(out, RCX, GS_SPILL);
@@ -218,14 +218,18 @@ static void emit_exemption(struct translator *translator, const struct instructi
 void heap_frames_emit(struct translator *translator, const struct instruction *instruction)
 {
     enum flow flow = instruction->flow;
-    if (flow == FLOW_ON) {
+    // Much of a run is the C library's, where only the return addresses are worth their cost.
+    struct location location;
+    bool is_traced = space_locate_traced(translator->space, instruction->address, &location);
+    if (flow == FLOW_ON && is_traced) {
         emit_push_record(&translator->hot, instruction);
         emit_epilogue_checks(translator, instruction);
-        emit_exemption(translator, instruction);
     }
+    if (flow == FLOW_ON)
+        emit_exemption(translator, instruction);
     if (flow == FLOW_RETURN)
         emit_slot_check(translator, (struct slot){RSP, 0, NOT_SAVED, 0}, instruction->address,
                         DEED_RETURN);
     if (flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL || flow == FLOW_RETURN)
-        emit_call_record(&translator->hot, instruction);
+        emit_call_record(&translator->hot, instruction, is_traced || flow == FLOW_INDIRECT_CALL);
 }
