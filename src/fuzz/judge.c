@@ -225,7 +225,8 @@ static void postpone(struct judge *judge, const struct suspect *suspect)
 static bool check_hang(struct judge *judge, struct suspect *suspect, struct error *error)
 {
     struct runner *runner = judge->runner;
-    if (!suspect->origin.seed_name &&
+    bool needs_second_run = runner_timeout_ms(runner) < PATIENT_TIMEOUT_MS;
+    if (needs_second_run && !suspect->origin.seed_name &&
         (runner_was_stopped(runner) || !faults_afford_hang(&judge->faults, runner))) {
         postpone(judge, suspect);
         return true;
