@@ -14,15 +14,34 @@ if(TRUZZ_SANITIZE)
     target_link_options(truzz_flags INTERFACE ${sanitizers})
 endif()
 
-# truzz_module(NAME [SOURCES file...] [USES library...]) makes the static library truzz_NAME, by
-# default of all the C in its folder and below.
+# truzz_module(NAME SOURCES file... [USES library...]) makes the static library truzz_NAME.
 function(truzz_module name)
     cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
-    if(NOT arg_SOURCES)
-        file(GLOB_RECURSE arg_SOURCES CONFIGURE_DEPENDS *.c)
-    endif()
     add_library(truzz_${name} STATIC ${arg_SOURCES})
     target_link_libraries(truzz_${name} PUBLIC truzz_flags ${arg_USES})
+endfunction()
+
+# truzz_freestanding(TARGET [FLAG...]) builds a program or a library without a libc.
+function(truzz_freestanding target)
+    target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+    target_compile_definitions(${target} PRIVATE _GNU_SOURCE)
+    target_compile_options(${target} PRIVATE ${TRUZZ_WARNINGS} -O2 -U_FORTIFY_SOURCE -ffreestanding
+        -fno-stack-protector ${ARGN})
+    target_link_options(${target} PRIVATE -nostdlib)
+endfunction()
+
+# truzz_embed(SYMBOL FILE|TARGET) puts the bytes of a file, or of what a target builds, in the
+# product: from SYMBOL to SYMBOL_end, where a NUL follows.
+function(truzz_embed symbol file)
+    if(TARGET ${file})
+        add_dependencies(truzz_core ${file})
+        get_target_property(folder ${file} BINARY_DIR)
+        set(file ${folder}/${file})
+    endif()
+    configure_file(${PROJECT_SOURCE_DIR}/cmake/embed.S.in ${symbol}.S @ONLY)
+    set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/${symbol}.S
+        PROPERTIES OBJECT_DEPENDS ${file})
+    target_sources(truzz_core PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${symbol}.S)
 endfunction()
 
 # truzz_test(NAME [LABEL unit|system] SOURCES file... [USES library...]) makes the Criterion
@@ -33,7 +52,7 @@ function(truzz_test name)
         set(arg_LABEL unit)
     endif()
     add_executable(test_${name} ${arg_SOURCES})
-    target_link_libraries(test_${name} PRIVATE truzz_flags PkgConfig::criterion ${arg_USES})
+    target_link_libraries(test_${name} PRIVATE truzz_core PkgConfig::criterion ${arg_USES})
     add_test(NAME ${name} COMMAND test_${name})
     set_tests_properties(${name} PROPERTIES LABELS ${arg_LABEL} TIMEOUT 400)
     add_dependencies(${arg_LABEL}_tests test_${name})

@@ -1,8 +1,4 @@
 find_library(IPT_LIBRARY ipt REQUIRED)
 
-truzz_module(pt
-    SOURCES decoder.c edge_tally.c encoder.c fast.c flow.c graph.c image_option.c images.c packet.c
-            reference.c trace.c trace_file.c
-    USES truzz_base truzz_target PkgConfig::xxhash ${IPT_LIBRARY} ${ZYDIS_LIBRARY})
-
-add_subdirectory(capture)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+truzz_module(pt SOURCES ${sources} USES truzz_common ${IPT_LIBRARY})

@@ -7,7 +7,7 @@
 
 #include "base/text.h"
 
-extern const char html_style_sheet[]; // html_embed.S
+extern const char html_style_sheet[]; // embedded by the build
 
 void html_text(FILE *out, const char *text)
 {

@@ -12,7 +12,7 @@
 
 #include "base/file.h"
 
-extern const char runtime_program[], runtime_program_end[]; // runtime/embed.S
+extern const char runtime_program[], runtime_program_end[]; // embedded by the build
 
 _Static_assert((int)SHARED_FD == (int)PROCESS_SHARED_FD, "where the runtime looks for its memory");
 

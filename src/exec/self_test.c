@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 
-extern const char self_test_guest[], self_test_guest_end[]; // self_test_embed.S
+extern const char self_test_guest[], self_test_guest_end[]; // embedded by the build
 
 enum {
     // The guest needs microseconds.

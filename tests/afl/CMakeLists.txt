@@ -32,8 +32,7 @@ afl_guest(afl_stopping_driver afl-clang-fast FLAGS -DSTOPPING_DRIVER)
 afl_guest(afl_asan afl-clang-fast ENV AFL_USE_ASAN=1)
 afl_guest(afl_lto afl-clang-lto)
 
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
-truzz_test(afl SOURCES hello_test.c map_test.c statistics_test.c USES truzz_audit)
+truzz_test(afl SOURCES hello_test.c map_test.c statistics_test.c)
 truzz_test(system_afl LABEL system SOURCES test_compare.c test_tools.c test_trace.c
-    USES system_support PkgConfig::jansson)
+    USES system_support)
 add_dependencies(test_system_afl truzz-pt guests)

@@ -5,11 +5,10 @@ guest(fragile_fixed SOURCES guests/fragile.c COMPILE -DFIXED)
 guest(hidden_bugs SOURCES guests/hidden_bugs.c)
 guest(secrets SOURCES guests/secrets.c)
 
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
-truzz_test(campaigns SOURCES checkpoint_test.c records_test.c sync_test.c USES truzz_cli)
+truzz_test(campaigns SOURCES checkpoint_test.c records_test.c sync_test.c)
 truzz_test(system_campaigns LABEL system
     SOURCES support.c test_accidents.c test_findings.c test_parallel.c test_resume.c test_status.c
-    USES system_support PkgConfig::jansson)
+    USES system_support)
 target_compile_definitions(test_system_campaigns PRIVATE
     FIRST_CAMPAIGN="${CMAKE_CURRENT_SOURCE_DIR}/first_campaign"
     SECRETS_SOURCE="${CMAKE_CURRENT_SOURCE_DIR}/guests/secrets.c")

@@ -6,6 +6,6 @@ endforeach()
 target_link_options(shapes_stripped PRIVATE -s)
 
 truzz_test(cfg SOURCES cfg_test.c prospects_test.c reach_test.c sample.c
-    USES truzz_cfg truzz_fuzz playground)
+    USES playground)
 target_compile_definitions(test_cfg PRIVATE SAMPLES="${CMAKE_CURRENT_BINARY_DIR}")
 add_dependencies(test_cfg shapes shapes_stripped)

@@ -1,3 +1,2 @@
 truzz_test(coverage
-    SOURCES bucket.c census.c edge_table.c novelty.c stability.c
-    USES truzz_coverage)
+    SOURCES bucket.c census.c edge_table.c novelty.c stability.c)

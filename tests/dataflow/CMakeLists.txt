@@ -3,8 +3,7 @@
 guest(gates SOURCES guests/gates.c)
 guest(waypoints SOURCES guests/waypoints.c LINK -rdynamic)
 
-truzz_test(dataflow SOURCES field_test.c goals_test.c model_test.c places_test.c ../fuzz/rig.c
-    USES truzz_fuzz)
+truzz_test(dataflow SOURCES field_test.c goals_test.c model_test.c places_test.c ../fuzz/rig.c)
 target_compile_definitions(test_dataflow PRIVATE
     GATES_GUEST="$<TARGET_FILE:guest_gates>" WAYPOINTS_GUEST="$<TARGET_FILE:guest_waypoints>")
 add_dependencies(test_dataflow guest_gates guest_waypoints)

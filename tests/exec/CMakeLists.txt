@@ -1,12 +1,12 @@
 add_library(playground STATIC playground.c)
 target_include_directories(playground PUBLIC .)
-target_link_libraries(playground PUBLIC truzz_base PkgConfig::criterion)
+target_link_libraries(playground PUBLIC truzz_core PkgConfig::criterion)
 
 foreach(name affinity native process sandbox scratch scratch_environment)
-    truzz_test(${name} SOURCES ${name}_test.c USES truzz_process playground)
+    truzz_test(${name} SOURCES ${name}_test.c USES playground)
 endforeach()
 
-truzz_test(sandbox_guards SOURCES sandbox_guards_test.c trial.c USES truzz_process playground)
+truzz_test(sandbox_guards SOURCES sandbox_guards_test.c trial.c USES playground)
 target_compile_definitions(test_sandbox_guards PRIVATE
     GUEST_DIRECTORY="$<TARGET_FILE_DIR:guest_floods>")
 foreach(name changes_files disturbs_process floods reaches_sockets serves_port side_doors)
@@ -20,4 +20,4 @@ foreach(name native process sandbox sandbox_guards scratch)
         LABELS unit TIMEOUT 400 ENVIRONMENT TRUZZ_TEST_UNPRIVILEGED=1)
 endforeach()
 
-truzz_test(soft_tracer SOURCES soft_tracer_test.c USES truzz_exec)
+truzz_test(soft_tracer SOURCES soft_tracer_test.c)

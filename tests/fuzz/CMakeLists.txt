@@ -1,4 +1,3 @@
 truzz_test(fuzz
     SOURCES
-        byte_analysis.c campaign.c corpus.c dictionary.c dry_run.c judge.c mutant.c rig.c steps.c
-    USES truzz_fuzz)
+        byte_analysis.c campaign.c corpus.c dictionary.c dry_run.c judge.c mutant.c rig.c steps.c)

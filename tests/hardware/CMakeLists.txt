@@ -3,8 +3,8 @@ find_package(Threads REQUIRED)
 truzz_test(hardware LABEL system
     SOURCES hardware_test.c oracle_listing.c stepper.c
             ../capture/clock_as_pt.c ../capture/stand_in.c ../capture/support.c
-    USES truzz_exec truzz_cli system_support Threads::Threads ${ZYDIS_LIBRARY})
-truzz_test(doctor LABEL system SOURCES doctor_test.c USES truzz_exec system_support)
+    USES system_support Threads::Threads)
+truzz_test(doctor LABEL system SOURCES doctor_test.c USES system_support)
 add_dependencies(test_hardware oracle guests)
 add_dependencies(test_doctor truzz-pt oracle guests)
 

@@ -10,7 +10,7 @@ guest(heap_static SOURCES heap_touches.c COMPILE ${as_written})
 set_target_properties(guest_heap_static PROPERTIES LINK_OPTIONS -static) # and not stripped
 
 truzz_test(system_heap LABEL system SOURCES test_checker.c test_campaign.c test_frames.c
-    USES system_support truzz_exec)
+    USES system_support)
 add_dependencies(test_system_heap truzz-pt guests small_object)
 
-truzz_test(heap_report SOURCES report_test.c USES truzz_exec)
+truzz_test(heap_report SOURCES report_test.c)

@@ -1,1 +1,1 @@
-truzz_test(neural SOURCES examples.c network.c USES truzz_neural)
+truzz_test(neural SOURCES examples.c network.c)

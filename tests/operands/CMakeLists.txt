@@ -13,7 +13,7 @@ if(CMAKE_CXX_COMPILER)
     guest(compares_objects SOURCES compares_objects.cpp)
 endif()
 
-truzz_test(playback SOURCES playback_test.c USES truzz_exec)
+truzz_test(playback SOURCES playback_test.c)
 truzz_test(operands LABEL system SOURCES capture_test.c spy.c transparency_test.c
-    USES truzz_exec system_support)
+    USES system_support)
 add_dependencies(test_operands guests small_object)

@@ -1,1 +1,1 @@
-truzz_test(seeds SOURCES seeds_test.c samples_test.c USES truzz_seeds)
+truzz_test(seeds SOURCES seeds_test.c samples_test.c)

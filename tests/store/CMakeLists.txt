@@ -1,1 +1,1 @@
-truzz_test(store SOURCES history_test.c names_test.c store_test.c USES truzz_store)
+truzz_test(store SOURCES history_test.c names_test.c store_test.c)

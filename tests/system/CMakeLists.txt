@@ -4,7 +4,7 @@ add_library(small_object OBJECT small_object.c)
 target_compile_options(small_object PRIVATE -g0)
 
 add_library(system_support STATIC agreement.c command.c workspace.c)
-target_link_libraries(system_support PUBLIC truzz_base PkgConfig::criterion)
+target_link_libraries(system_support PUBLIC truzz_core PkgConfig::criterion)
 target_include_directories(system_support PUBLIC ..)
 target_compile_definitions(system_support PUBLIC
     TRUZZ_PT="$<TARGET_FILE:truzz-pt>"

@@ -11,7 +11,7 @@ foreach(linking pie no-pie static static-pie)
 endforeach()
 
 foreach(name image modules target)
-    truzz_test(${name} SOURCES ${name}_test.c USES truzz_target playground)
+    truzz_test(${name} SOURCES ${name}_test.c USES playground)
     target_compile_definitions(test_${name} PRIVATE SAMPLES="${CMAKE_CURRENT_BINARY_DIR}")
     add_dependencies(test_${name} sample)
 endforeach()

@@ -1,4 +1,3 @@
 truzz_test(translate
     SOURCES features_test.c harvest_test.c instruction_test.c slots_test.c space_test.c
-            translator_test.c
-    USES truzz_translate truzz_runtime)
+            translator_test.c)

@@ -41,10 +41,9 @@ endif()
 truzz_test(triage
     SOURCES archive_test.c causes_test.c cover_test.c messages_test.c
             scene_test.c shrink_test.c
-    USES truzz_audit playground)
+    USES playground)
 
-pkg_check_modules(jansson REQUIRED IMPORTED_TARGET jansson)
 truzz_test(system_triage LABEL system
     SOURCES bugs.c test_endings.c test_grouping.c test_minimise.c test_triage.c
-    USES system_support PkgConfig::jansson)
+    USES system_support)
 add_dependencies(test_system_triage truzz-pt guests)

@@ -1,1 +1,1 @@
-truzz_test(truzz SOURCES dichotomy.c fitness.c protection.c ranking.c USES truzz_truzz)
+truzz_test(truzz SOURCES dichotomy.c fitness.c protection.c ranking.c)

@@ -1,1 +1,0 @@
-truzz_module(base)

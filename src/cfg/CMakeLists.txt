@@ -1,1 +1,0 @@
-truzz_module(cfg USES truzz_target PkgConfig::libdw ${ZYDIS_LIBRARY})

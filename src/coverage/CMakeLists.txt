@@ -1,3 +1,0 @@
-truzz_module(coverage
-    SOURCES bucket.c census.c edge_table.c novelty.c stability.c
-    USES truzz_base)

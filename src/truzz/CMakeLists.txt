@@ -1,1 +1,0 @@
-truzz_module(truzz SOURCES dichotomy.c fitness.c protection.c ranking.c)
