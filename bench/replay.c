@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "exec/harness.h"
 #include "seeds/seeds.h"
+#include "target/target.h"
 
 enum {
     TIMEOUT_MS = 1000

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
-#include "target/image.h"
+#include "model/image.h"
 
 // An ELF file or a raw range of a file.
 struct code_image {

@@ -6,19 +6,20 @@ pkg_check_modules(libraries REQUIRED IMPORTED_TARGET GLOBAL
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 # What libtruzz needs too.
-file(GLOB common CONFIGURE_DEPENDS base/*.c target/*.c)
+file(GLOB common CONFIGURE_DEPENDS base/*.c model/*.c)
 truzz_module(common SOURCES ${common} USES PkgConfig::common ${ZYDIS_LIBRARY})
 file(GLOB method CONFIGURE_DEPENDS truzz/*.c)
 truzz_module(method SOURCES ${method})
 
-# The rest of the fuzzer's side. It shares two files with the runtime.
+# The rest of the fuzzer's side. The runtime has features.c too.
 file(GLOB_RECURSE core CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
-list(FILTER core EXCLUDE REGEX "^(base|target|truzz|library|runtime|witness)/[^/]*$")
-list(FILTER core EXCLUDE REGEX "^cli/main.c$|/self_test_guest.c$")
-truzz_module(core SOURCES ${core} runtime/features.c runtime/harvest.c
+list(FILTER core EXCLUDE REGEX "^(base|model|truzz|library|runtime|crash_handler)/[^/]*$")
+list(FILTER core EXCLUDE REGEX "^cli/main.c$|^instrument/.*/runtime|/self_test_guest.c$")
+truzz_module(core SOURCES ${core} runtime/features.c
     USES truzz_pt truzz_method PkgConfig::libraries m ${CMAKE_DL_LIBS})
 # Half of training is one loop over the weights, which these let the compiler vectorise.
-set_source_files_properties(neural/trainer.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
+set_source_files_properties(fuzz/neuzz/trainer.c
+    PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")
 
 add_executable(truzz-pt cli/main.c)
 target_link_libraries(truzz-pt PRIVATE truzz_core)
@@ -26,8 +27,8 @@ set_target_properties(truzz-pt PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 
 # The programs that run inside or as a target. They are embedded, so one file is the whole product.
 add_subdirectory(runtime)
-add_subdirectory(witness)
-add_executable(truzz-pt-self-test exec/self_test_guest.c)
+add_subdirectory(crash_handler)
+add_executable(truzz-pt-self-test target/self_test_guest.c)
 truzz_freestanding(truzz-pt-self-test -g0 -fno-pic)
 target_link_options(truzz-pt-self-test PRIVATE -s -static -no-pie -Wl,-e,guest_start)
 
@@ -36,6 +37,6 @@ truzz_embed(self_test_guest truzz-pt-self-test)
 truzz_embed(witness_library truzz-pt-witness)
 truzz_embed(witness_malloc truzz-pt-witness-malloc)
 truzz_embed(witness_loader truzz-pt-witness-loader)
-truzz_embed(html_style_sheet ${CMAKE_CURRENT_SOURCE_DIR}/audit/html.css)
+truzz_embed(html_style_sheet ${CMAKE_CURRENT_SOURCE_DIR}/html/html.css)
 truzz_embed(manual_page ${PROJECT_SOURCE_DIR}/packaging/truzz-pt.roff)
 truzz_embed(manual_completion ${PROJECT_SOURCE_DIR}/packaging/completion.bash)

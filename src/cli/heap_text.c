@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "audit/triage/classify.h"
-#include "audit/triage/triage_print.h"
+#include "triage/classify.h"
+#include "triage/triage_print.h"
 
 static void print_stack(FILE *out, const char *heading, const struct stack *stack,
                         struct symbols *symbols)

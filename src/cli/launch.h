@@ -2,8 +2,8 @@
 // loosen the sandbox applies only if it was typed.
 #pragma once
 
-#include "audit/archive.h"
-#include "cli/rig.h"
+#include "archive/archive.h"
+#include "cli/command_setup.h"
 
 struct launch {
     struct options options;     // as typed, with the campaign's filling the gaps; not to be closed

@@ -2,7 +2,7 @@
 // has plainly asked for others. They never enter our own environment.
 #pragma once
 
-#include "audit/archive_setup.h"
+#include "archive/archive_setup.h"
 #include "cli/options.h"
 
 // Fills an empty list. `here` is our directory, and `notes` takes whole lines for the user.

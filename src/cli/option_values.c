@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "cluster/address.h"
+#include "sync/nats/address.h"
 
 enum {
     MAX_EXTENSION_LENGTH = 32, // bytes; leaves room in a file name for all that precedes it

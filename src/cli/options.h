@@ -4,10 +4,10 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "cluster/access.h"
 #include "exec/exit_set.h"
-#include "exec/harness.h"
 #include "fuzz/byte_analysis.h"
+#include "sync/nats/access.h"
+#include "target/target.h"
 
 struct campaign_options;
 

@@ -1,8 +1,8 @@
 // For the commands that take a campaign's folder: its files, and each way in which it ran a target.
 #pragma once
 
-#include "audit/triage/triage.h"
 #include "cli/launch.h"
+#include "triage/triage.h"
 
 struct replay {
     const struct options *typed;

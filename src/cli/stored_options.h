@@ -1,7 +1,7 @@
 // The options that a campaign was started with, and which of them may be taken from its folder.
 #pragma once
 
-#include "audit/archive_setup.h"
+#include "archive/archive_setup.h"
 #include "cli/options.h"
 
 // Fills a zeroed struct, which then points into the setup. `notes` takes whole lines for the user.

@@ -5,7 +5,7 @@
 
 #include "coverage/edge_set.h"
 #include "coverage/edge_table.h"
-#include "target/modules.h"
+#include "model/modules.h"
 
 // A zeroed struct is an empty tally.
 struct tally {

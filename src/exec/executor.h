@@ -6,11 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "abi/limits.h"
 #include "base/error.h"
 #include "coverage/edge_set.h"
 #include "exec/heap_fault.h"
 #include "exec/operands.h"
-#include "runtime/limits.h"
 
 struct input {
     const uint8_t *data;

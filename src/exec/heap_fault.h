@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/heap_shared.h"
+#include "abi/heapcheck.h"
 
 enum {
     BACKTRACE_MAX_FRAMES = 16

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/limits.h" // OPERAND_MAX_BYTES and OPERANDS_PER_SITE
+#include "abi/limits.h" // OPERAND_MAX_BYTES and OPERANDS_PER_SITE
 
 enum operand_kind {
     OPERANDS_INTEGER, // two little-endian numbers of 1, 2, 4 or 8 bytes

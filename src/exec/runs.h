@@ -4,8 +4,8 @@
 #include <sys/wait.h>
 
 #include "exec/executor.h"
-#include "exec/process/process.h"
-#include "exec/process/process_tree.h"
+#include "sandbox/process.h"
+#include "sandbox/process_tree.h"
 
 #define SERVER_DIED_MESSAGE "the fork server died, perhaps by the target's hand"
 

@@ -1,7 +1,7 @@
 // Inputs that must be run again, but not now: there is no time, or their context is not selected.
 #pragma once
 
-#include "fuzz/campaign.h"
+#include "fuzz/fuzzer.h"
 
 struct held_input {
     struct input input;

@@ -1,7 +1,7 @@
 // Inputs on their way to the executor, and their runs on the way back.
 #pragma once
 
-#include "fuzz/campaign.h"
+#include "fuzz/fuzzer.h"
 
 struct batch {
     struct input inputs[BATCH_MAX_INPUTS];

@@ -7,7 +7,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "fuzz/parts/steps.h"
+#include "fuzz/stages/steps.h"
 
 static const char magic[16] = "truzz-pt state\n";
 

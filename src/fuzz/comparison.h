@@ -5,7 +5,7 @@
 
 #include "exec/operands.h"
 #include "fuzz/integer.h"
-#include "target/constants.h"
+#include "model/constants.h"
 
 enum side {
     SIDE_LEFT,

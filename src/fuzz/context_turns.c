@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "fuzz/judge.h"
+#include "fuzz/evaluator.h"
 
 enum {
     BUDGET_PERCENT = 4, // of the campaign's effort

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "coverage/novelty.h"
-#include "fuzz/campaign.h"
 #include "fuzz/changes.h"
+#include "fuzz/fuzzer.h"
 
 // Where an entry's deterministic stages go on in its next round.
 struct walk {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "coverage/census.h"
+#include "coverage/fault_map.h"
 #include "fuzz/runner.h"
 
 // The crashes of one signal, or the hangs, that have had a second look.

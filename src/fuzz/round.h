@@ -3,7 +3,7 @@
 #pragma once
 
 #include "fuzz/batch.h"
-#include "fuzz/judge.h"
+#include "fuzz/evaluator.h"
 
 struct round {
     struct entry *entry;

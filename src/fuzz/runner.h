@@ -2,7 +2,7 @@
 // the observer gets its ticks.
 #pragma once
 
-#include "fuzz/campaign.h"
+#include "fuzz/fuzzer.h"
 
 enum {
     BRANCHES_PER_MICRO = 100, // in the model of effort

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "fuzz/judge.h"
+#include "fuzz/evaluator.h"
 
 enum {
     TURN_RUNS = 96,     // that a stage may take without a discovery: enough to solve a comparison

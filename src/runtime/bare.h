@@ -4,7 +4,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-#include "runtime/shared.h"
+#include "abi/shared.h"
 
 #define SHARED ((struct shared *)SHARED_BASE)
 

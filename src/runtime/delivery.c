@@ -2,9 +2,9 @@
 
 #include <sys/ucontext.h>
 
+#include "instrument/branchlog/runtime.h"
+#include "instrument/heapcheck/runtime.h"
 #include "runtime/guest.h"
-#include "runtime/heap.h"
-#include "runtime/transfers.h"
 #include "runtime/undecoded.h"
 #include "runtime/view.h"
 

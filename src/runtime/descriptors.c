@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "runtime/deferred_files.h"
 #include "runtime/exec.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
-#include "runtime/promises.h"
 #include "runtime/syscalls.h"
 #include "runtime/worker.h"
 

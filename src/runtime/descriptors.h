@@ -24,7 +24,7 @@ enum file_kind {
     FILE_KERNEL,
     FILE_INPUT, // the current input, open for reading
     FILE_SINK,  // /dev/null
-    FILE_PIPE,  // see promises.h; the two ends have the same number in `offset`
+    FILE_PIPE,  // see deferred_files.h; the two ends have the same number in `offset`
     FILE_SOCKET,
 };
 

@@ -7,7 +7,7 @@
 // Loads the target and starts it. `initial_stack` is as for loader_load.
 _Noreturn void native_start(struct thread *thread, uint64_t *initial_stack);
 
-// From border.S.
+// From context_switch.S.
 
 // Stands in for the entry point, and calls native_reach_entry_point.
 void native_entry_point(void);

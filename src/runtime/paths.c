@@ -3,9 +3,9 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "runtime/deferred_files.h"
 #include "runtime/guest.h"
 #include "runtime/input.h"
-#include "runtime/promises.h"
 #include "runtime/syscalls.h"
 #include "runtime/worker.h"
 

@@ -3,9 +3,9 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
+#include "instrument/heapcheck/runtime.h"
 #include "runtime/exec.h"
 #include "runtime/guest.h"
-#include "runtime/heap.h"
 #include "runtime/loader.h"
 #include "runtime/native.h"
 #include "runtime/view.h"

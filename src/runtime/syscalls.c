@@ -3,14 +3,14 @@
 #include <linux/futex.h>
 #include <sys/prctl.h>
 
+#include "instrument/heapcheck/runtime.h"
 #include "runtime/cpu.h"
+#include "runtime/deferred_files.h"
 #include "runtime/delivery.h"
 #include "runtime/exec.h"
 #include "runtime/guest.h"
-#include "runtime/heap.h"
 #include "runtime/input.h"
 #include "runtime/paths.h"
-#include "runtime/promises.h"
 #include "runtime/tasks.h"
 #include "runtime/waits.h"
 #include "runtime/worker.h"

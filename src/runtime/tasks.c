@@ -3,8 +3,8 @@
 #include <linux/sched.h>
 #include <sys/mman.h>
 
+#include "instrument/heapcheck/runtime.h"
 #include "runtime/guest.h"
-#include "runtime/heap.h"
 #include "runtime/syscalls.h"
 #include "runtime/worker.h"
 

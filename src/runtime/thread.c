@@ -3,15 +3,15 @@
 #include <asm/prctl.h>
 #include <dlfcn.h>
 
+#include "instrument/branchlog/runtime.h"
+#include "instrument/cmplog/runtime.h"
+#include "instrument/heapcheck/runtime.h"
 #include "runtime/cpu.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
-#include "runtime/heap.h"
 #include "runtime/input.h"
 #include "runtime/maps.h"
-#include "runtime/recorder.h"
 #include "runtime/syscalls.h"
-#include "runtime/transfers.h"
 
 void thread_adopt(struct thread *thread)
 {

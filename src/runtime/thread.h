@@ -1,12 +1,12 @@
-// A guest thread, and the border between translated code and the runtime (border.S).
+// A guest thread, and the border between translated code and the runtime (context_switch.S).
 //
 // The runtime is compiled without vector registers, so the guest's stay where they are.
 #pragma once
 
 #include <signal.h>
 
+#include "abi/gs.h"
 #include "runtime/bare.h"
-#include "runtime/gs.h"
 
 enum {
     DIRECTION_FLAG = 0x400,
@@ -82,7 +82,7 @@ struct syscall {
     uint64_t arg[6];
 };
 
-// From border.S.
+// From context_switch.S.
 
 void enter_runtime(void);
 _Noreturn void resume_guest(void);
@@ -94,7 +94,7 @@ long clone_thread(const struct syscall *call, struct thread *child, void (*start
 size_t copy_guarded(void *to, const void *from, size_t size);
 void return_from_signal(void);
 
-// The places in border.S that a signal needs to know about.
+// The places in context_switch.S that a signal needs to know about.
 extern const char resume_guest_end[], forward_check[], forward_syscall[], forward_interrupted[],
     copy_guarded_move[], copy_guarded_done[];
 

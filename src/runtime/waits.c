@@ -2,8 +2,8 @@
 
 #include <poll.h>
 
+#include "runtime/deferred_files.h"
 #include "runtime/guest.h"
-#include "runtime/promises.h"
 #include "runtime/syscalls.h"
 
 // Files and /dev/null are always ready.

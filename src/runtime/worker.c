@@ -2,11 +2,11 @@
 
 #include <sys/prctl.h>
 
+#include "instrument/cmplog/runtime.h"
 #include "runtime/delivery.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
 #include "runtime/input.h"
-#include "runtime/recorder.h"
 #include "runtime/server.h"
 
 static void take_snapshot(struct thread *thread)

@@ -1,8 +1,8 @@
 // AFL's file names for findings, which its tools and its users' scripts take apart.
 #pragma once
 
-#include "exec/contexts.h"
-#include "fuzz/campaign.h"
+#include "fuzz/fuzzer.h"
+#include "target/contexts.h"
 
 // As in `id:000042,src:000007,time:1234,execs:56789,op:havoc,rep:4,+cov.png`. Whatever a seed was
 // called, the name is plain ASCII and fits a directory entry. The name says how the input's context

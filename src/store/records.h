@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "fuzz/campaign.h"
+#include "fuzz/fuzzer.h"
 #include "store/history.h"
 #include "store/stats_file.h"
 

@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "exec/harness.h"
+#include "target/target.h"
 
 struct run_line {
     const struct harness_options *options;

@@ -1,7 +1,7 @@
 // Reads fuzzer_stats, whether we wrote it or AFL did.
 #pragma once
 
-#include "fuzz/campaign.h"
+#include "fuzz/fuzzer.h"
 
 // A key that is missing or garbled reads as 0.
 struct stats_file {

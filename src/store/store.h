@@ -1,9 +1,9 @@
 // A campaign on disk, laid out as AFL lays it out. docs/output.md describes the format.
 #pragma once
 
-#include "exec/contexts.h"
-#include "store/past.h"
+#include "store/earlier_runs.h"
 #include "store/records.h"
+#include "target/contexts.h"
 
 #define CHECKPOINT_FILE "state"
 

@@ -11,7 +11,7 @@
 #include "base/memory.h"
 #include "base/secret.h"
 #include "base/shell.h"
-#include "exec/harness.h"
+#include "model/program.h"
 #include "target/target.h"
 
 #define FIRST_LINE "truzz-pt environment 1\n"

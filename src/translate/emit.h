@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/gs.h"
-#include "runtime/shared.h"
+#include "abi/gs.h"
+#include "abi/shared.h"
 
 // A host address is where the target's process sees a byte of `struct shared`.
 #define HOST_ADDRESS(member) ((uint32_t)(SHARED_BASE + offsetof(struct shared, member)))

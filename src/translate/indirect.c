@@ -1,8 +1,8 @@
 #include "translate/indirect.h"
 
+#include "instrument/branchlog/branchlog.h"
 #include "translate/links.h"
 #include "translate/relocate.h"
-#include "translate/transfers.h"
 
 enum {
     TABLE_SIZE = 256,

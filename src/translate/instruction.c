@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/shared.h"
+#include "abi/shared.h"
 
 enum {
     // Compiled code nearly always settles the flags within this many instructions.

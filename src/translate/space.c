@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "abi/shared.h"
 #include "base/memory.h"
-#include "runtime/shared.h"
 
 enum {
     // Left unmapped after each place, so that running off a module's end faults.

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "coverage/edge_table.h"
-#include "target/modules.h"
+#include "model/modules.h"
 
 struct resident {
     const struct module *module;

@@ -3,13 +3,13 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "translate/heap_checks.h"
+#include "instrument/branchlog/branchlog.h"
+#include "instrument/cmplog/probes.h"
+#include "instrument/heapcheck/accesses.h"
 #include "translate/indirect.h"
 #include "translate/links.h"
 #include "translate/relocate.h"
 #include "translate/returns.h"
-#include "translate/taps.h"
-#include "translate/transfers.h"
 
 enum {
     // Bounds what is translated on a guess, and with it the room that one answer needs.
@@ -145,7 +145,7 @@ static bool emit_refusal(struct trace *trace, const struct instruction *instruct
     return false;
 }
 
-// Only the CPU can tell garbage from a new instruction. runtime/gs.h draws this code.
+// Only the CPU can tell garbage from a new instruction. abi/gs.h draws this code.
 static bool emit_undecoded(struct trace *trace, const struct instruction *instruction)
 {
     _Static_assert(UNDECODED_BYTES == UNDECODED_EXIT + JUMP_BYTES, "gs.h");

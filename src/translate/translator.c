@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "instrument/branchlog/branchlog.h"
 #include "translate/indirect.h"
 #include "translate/links.h"
 #include "translate/returns.h"
 #include "translate/trace.h"
-#include "translate/transfers.h"
 
 enum {
     // More than one answer can use of anything, be it counted in bytes or in entries.

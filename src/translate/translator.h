@@ -5,9 +5,9 @@
 // that the exit is never taken again, by this worker or any later one.
 #pragma once
 
+#include "instrument/edges/slots.h"
+#include "instrument/heapcheck/routines.h"
 #include "translate/emit.h"
-#include "translate/heap_routines.h"
-#include "translate/slots.h"
 #include "translate/space.h"
 
 #define OVERWRITTEN_MESSAGE "the target wrote over the memory that it shares with the fuzzer"

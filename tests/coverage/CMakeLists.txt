@@ -1,2 +1,2 @@
 truzz_test(coverage
-    SOURCES bucket.c census.c edge_table.c novelty.c stability.c)
+    SOURCES bucket.c edge_table.c fault_map.c novelty.c stability.c)

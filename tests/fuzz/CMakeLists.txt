@@ -1,3 +1,4 @@
 truzz_test(fuzz
     SOURCES
-        byte_analysis.c campaign.c corpus.c dictionary.c dry_run.c judge.c mutant.c rig.c steps.c)
+        byte_analysis.c checkpoint_test.c corpus.c dictionary.c dry_run.c evaluator.c fixture.c
+        fuzzer.c mutant.c steps.c)

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "rig.h"
+#include "fixture.h"
 
 static void papers_example(struct trial *trial)
 {

@@ -1,7 +1,7 @@
 #include <criterion/criterion.h>
 
+#include "fixture.h"
 #include "fuzz/pace.h"
-#include "rig.h"
 
 // Does what the input's first letter says, or covers ten times as many edges as its first digit.
 static void obedient(struct trial *trial)

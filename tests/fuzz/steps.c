@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "fuzz/parts/steps.h"
+#include "fuzz/stages/steps.h"
 
 Test(steps, stay_inside_the_input_and_never_repeat_a_value_of_a_lone_byte)
 {

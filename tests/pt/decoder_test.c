@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "tests/pt/rig.h"
+#include "tests/pt/fixture.h"
 
 // It lies at 1000 and 5000, which are traced, and at 7000, which is not.
 static const char code[] = "\x90"                     // 00 nop

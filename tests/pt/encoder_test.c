@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "pt/packet.h"
-#include "tests/pt/rig.h"
+#include "tests/pt/fixture.h"
 
 static void print_packet(FILE *out, const struct pt_packet *packet)
 {

@@ -5,8 +5,8 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "tests/pt/fixture.h"
 #include "tests/pt/raw_set.h"
-#include "tests/pt/rig.h"
 
 static struct raw_set open_or_skip(const char *folder)
 {

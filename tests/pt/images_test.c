@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "pt/image_option.h"
-#include "tests/pt/rig.h"
+#include "tests/pt/fixture.h"
 
 #define SELF "/proc/self/exe"
 

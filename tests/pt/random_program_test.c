@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "pt/packet.h"
-#include "tests/pt/rig.h"
+#include "tests/pt/fixture.h"
 
 // The slots straddle a multiple of 2^32, so that every kind of address compression is needed.
 #define SLOTS        192

@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "pt/trace_file.h"
-#include "tests/pt/rig.h"
+#include "tests/pt/fixture.h"
 
 static const struct trace_setup setup = {{6, 0x9e, 10}, {{0x1000, 0x2000}, {5, 6}}, 2, 0x1234};
 

@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "model/image.h"
 #include "system/command.h"
-#include "target/image.h"
 
 #define SUBJECT GUEST("report_subject")
 #define PASSES  "M___word________________"

@@ -1,4 +1,4 @@
-#include "audit/report/timeline.h"
+#include "report/timeline.h"
 
 #include <criterion/criterion.h>
 #include <math.h>

@@ -1,1 +1,1 @@
-truzz_test(store SOURCES history_test.c names_test.c store_test.c)
+truzz_test(store SOURCES history_test.c names_test.c records_test.c store_test.c)

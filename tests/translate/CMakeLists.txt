@@ -1,3 +1,1 @@
-truzz_test(translate
-    SOURCES features_test.c harvest_test.c instruction_test.c slots_test.c space_test.c
-            translator_test.c)
+truzz_test(translate SOURCES instruction_test.c space_test.c translator_test.c)

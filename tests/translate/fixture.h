@@ -1,7 +1,7 @@
 // A traced module that is nothing but the given code.
 #pragma once
 
-#include "runtime/shared.h"
+#include "abi/shared.h"
 #include "translate/space.h"
 
 enum {

@@ -1,11 +1,11 @@
-#include "audit/triage/causes.h"
+#include "triage/causes.h"
 
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "../exec/playground.h"
-#include "audit/triage/ledger.h"
 #include "base/random.h"
+#include "playground.h"
+#include "triage/bug_list.h"
 
 TestSuite(causes, .init = playground_enter, .fini = playground_leave);
 

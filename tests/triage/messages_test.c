@@ -3,11 +3,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "audit/triage/last_words.h"
-#include "audit/triage/traceback.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "exec/rust.h"
+#include "exec/native/rust.h"
+#include "triage/fatal_message.h"
+#include "triage/traceback.h"
 
 static void expect_quote(const char *errors, const char *quote)
 {

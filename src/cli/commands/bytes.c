@@ -4,7 +4,7 @@
 
 #include "cli/byte_map.h"
 #include "cli/command.h"
-#include "cli/rig.h"
+#include "cli/command_setup.h"
 #include "cli/screen/terminal.h"
 #include "cli/stop.h"
 

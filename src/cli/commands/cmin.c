@@ -10,17 +10,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "audit/archive.h"
-#include "audit/findings.h"
-#include "audit/minimise/cover.h"
-#include "audit/pace.h"
+#include "archive/archive.h"
+#include "archive/findings.h"
 #include "base/figures.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/progress_lines.h"
 #include "cli/command.h"
-#include "cli/rig.h"
+#include "cli/command_setup.h"
 #include "cli/stop.h"
+#include "minimise/cover.h"
 
 struct job {
     const struct options *options;

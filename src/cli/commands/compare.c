@@ -7,19 +7,19 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "audit/compare/compare.h"
-#include "audit/findings.h"
+#include "archive/findings.h"
 #include "base/draft.h"
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/redact.h"
 #include "cli/command.h"
-#include "cli/rig.h"
+#include "cli/command_setup.h"
 #include "cli/stop.h"
+#include "compare/compare.h"
 #include "exec/afl/afl_build.h"
+#include "model/program.h"
 #include "seeds/samples.h"
-#include "target/target.h"
 
 enum {
     DEFAULT_ANALYSED = 8,     // inputs: some thousands of bytes, in a few seconds

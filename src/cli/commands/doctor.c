@@ -3,9 +3,9 @@
 
 #include "cli/command.h"
 #include "exec/afl/afl_map.h"
-#include "exec/process/sandbox_landlock.h"
-#include "exec/self_test.h"
 #include "pt/capture/survey.h"
+#include "sandbox/landlock.h"
+#include "target/self_test.h"
 
 #define FACT "%-21s"
 

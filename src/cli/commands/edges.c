@@ -2,7 +2,7 @@
 #include <sys/wait.h>
 
 #include "cli/command.h"
-#include "cli/rig.h"
+#include "cli/command_setup.h"
 #include "cli/stop.h"
 #include "cli/tally.h"
 

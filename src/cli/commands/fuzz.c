@@ -5,9 +5,9 @@
 
 #include "base/environment.h"
 #include "base/memory.h"
+#include "campaign/launcher.h"
+#include "campaign/strategy.h"
 #include "cli/command.h"
-#include "cli/session/crew.h"
-#include "cli/session/strategy.h"
 #include "cli/stop.h"
 
 enum {

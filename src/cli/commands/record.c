@@ -2,7 +2,7 @@
 #include <sys/wait.h>
 
 #include "cli/command.h"
-#include "cli/rig.h"
+#include "cli/command_setup.h"
 #include "cli/stop.h"
 
 static bool spares_input(const struct rig *rig, const char *output, struct error *error)

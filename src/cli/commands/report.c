@@ -7,8 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "audit/report/drcov.h"
-#include "audit/report/report.h"
 #include "base/draft.h"
 #include "base/figures.h"
 #include "base/file.h"
@@ -16,6 +14,8 @@
 #include "cli/command.h"
 #include "cli/replay.h"
 #include "cli/stop.h"
+#include "report/drcov.h"
+#include "report/report.h"
 
 enum {
     // Enough for tens of thousands of inputs, and as long as anyone waits for a page.

@@ -4,12 +4,12 @@
 
 #include "base/path.h"
 #include "cli/command.h"
+#include "cli/command_setup.h"
 #include "cli/heap_text.h"
-#include "cli/rig.h"
 #include "cli/stop.h"
-#include "exec/process/process_flood.h"
-#include "fuzz/campaign.h"
-#include "target/target.h"
+#include "fuzz/fuzzer.h"
+#include "model/program.h"
+#include "sandbox/process_flood.h"
 
 static bool run_once(const struct rig *rig, bool checks_heap, int *ending, struct error *error)
 {

@@ -2,11 +2,11 @@
 #include <string.h>
 #include <time.h>
 
-#include "audit/status.h"
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/stop.h"
-#include "cluster/report.h"
+#include "report/status.h"
+#include "sync/nats/report.h"
 
 static bool check(const struct options *options, struct error *error)
 {

@@ -7,14 +7,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "audit/minimise/minimise.h"
-#include "audit/pace.h"
 #include "base/figures.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/progress_lines.h"
 #include "cli/command.h"
-#include "cli/rig.h"
+#include "cli/command_setup.h"
 #include "cli/stop.h"
+#include "minimise/minimise.h"
 
 enum {
     TIMEOUT_MS = 1000, // as in afl-tmin; every step in minimising a hang takes this long

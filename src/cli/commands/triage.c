@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <sys/wait.h>
 
-#include "audit/triage/triage_print.h"
 #include "base/memory.h"
 #include "base/shell.h"
 #include "cli/command.h"
 #include "cli/replay.h"
 #include "cli/stop.h"
+#include "triage/triage_print.h"
 
 static bool check(const struct options *options, struct error *error)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/screen/canvas.h"
-#include "fuzz/campaign.h"
+#include "fuzz/fuzzer.h"
 #include "store/history.h"
 
 // One of the workers of -j.

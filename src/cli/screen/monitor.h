@@ -1,8 +1,8 @@
 // Keeps the user informed during a campaign: a live screen on a terminal, else progress lines.
 #pragma once
 
+#include "campaign/display.h"
 #include "cli/screen/dashboard.h"
-#include "cli/session/audience.h"
 
 enum {
     MONITOR_NOTES = 16 // log lines kept for the screen; more than a tall one usually has room for

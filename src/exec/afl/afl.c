@@ -8,8 +8,8 @@
 #include "base/environment.h"
 #include "base/memory.h"
 #include "exec/afl/afl_map.h"
-#include "exec/process/process_tree.h"
 #include "exec/runs.h"
+#include "sandbox/process_tree.h"
 
 enum {
     START_LIMIT_MS = 10 * 1000, // unless AFL_FORKSRV_INIT_TMOUT says otherwise

@@ -3,7 +3,7 @@
 
 #include "exec/afl/afl_build.h"
 #include "exec/afl/afl_hello.h"
-#include "exec/process/process.h"
+#include "sandbox/process.h"
 
 struct afl_target {
     const char *path;

@@ -2,7 +2,7 @@
 // it.
 #pragma once
 
-#include "exec/channel.h"
+#include "exec/forkserver/channel.h"
 #include "exec/pt/pt_source.h"
 #include "exec/pt/trace_edges.h"
 

@@ -2,7 +2,7 @@
 // the decoder has.
 #pragma once
 
-#include "exec/engine.h"
+#include "exec/forkserver/engine.h"
 #include "exec/pt/trace_edges.h"
 #include "pt/capture/capture.h"
 

@@ -1,10 +1,10 @@
 // Plays the CPU for --trace pt-soft: turns logged transfers of control into PT packets.
 #pragma once
 
+#include "abi/shared.h"
 #include "base/random.h"
 #include "pt/encoder.h"
 #include "pt/trace.h"
-#include "runtime/shared.h"
 
 // What real CPUs do now and then. A zeroed struct asks for none of it.
 struct soft_quirks {

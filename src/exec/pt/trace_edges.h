@@ -8,10 +8,10 @@
 #include "base/log.h"
 #include "coverage/edge_table.h"
 #include "exec/executor.h"
+#include "model/modules.h"
 #include "pt/capture/run_trace.h"
 #include "pt/decoder.h"
 #include "pt/trace_file.h"
-#include "target/modules.h"
 
 struct trace_edges_options {
     enum trace_origin origin;

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "fuzz/host.h"
-#include "fuzz/roster.h"
+#include "fuzz/operand_matcher.h"
 
 enum {
     MAX_PEERS = 4 // of one entry; a new one then replaces an old one

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "fuzz/spy.h"
+#include "fuzz/cmplog.h"
 
 enum probe_rule {
     FLIP_ONE_BIT,

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "base/map.h"
-#include "fuzz/roster.h"
+#include "fuzz/i2s/field.h"
+#include "fuzz/operand_matcher.h"
 #include "fuzz/round.h"
-#include "fuzz/solve/field.h"
 
 enum {
     TAINT_WINDOW = 256, // bytes that one round looks at; a longer entry takes several rounds

@@ -3,8 +3,8 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "fuzz/cmplog.h"
 #include "fuzz/greyone/taint.h"
-#include "fuzz/spy.h"
 
 enum {
     GUIDED_RUNS = 512,                 // for an entry with BASE_ENERGY

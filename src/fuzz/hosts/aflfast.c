@@ -1,8 +1,8 @@
 #include <sys/param.h>
 
 #include "fuzz/hosts/recipe.h"
-#include "fuzz/parts/afl_scheduler.h"
-#include "fuzz/parts/gate.h"
+#include "fuzz/schedulers/afl.h"
+#include "fuzz/stages/gate.h"
 
 enum {
     WALK_ENERGY_PER_DEPTH = 30 // the authors' price of the deterministic stages

@@ -1,6 +1,6 @@
-#include "fuzz/adapt/adapt.h"
 #include "fuzz/hosts/recipe.h"
-#include "fuzz/solve/solve.h"
+#include "fuzz/i2s/i2s.h"
+#include "fuzz/stages/adapt.h"
 
 enum {
     // The scheduler's choices find more than the seed rank's.

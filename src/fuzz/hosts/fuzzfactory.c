@@ -1,8 +1,8 @@
 // FuzzFactory (Padhye et al., OOPSLA 2019): AFL that also keeps the waypoints of chosen domains.
 #include "base/memory.h"
 #include "fuzz/comparison.h"
-#include "fuzz/domains/places.h"
-#include "fuzz/domains/waypoints.h"
+#include "fuzz/feedbacks/places.h"
+#include "fuzz/feedbacks/waypoints.h"
 #include "fuzz/hosts/recipe.h"
 
 // The original takes only == and !=, which machine code does not mark. Most of the others compare

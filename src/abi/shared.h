@@ -1,0 +1,249 @@
+// The memory that the fuzzer shares with the target's process, and the calls made through it.
+//
+// Everything that translated code names lies in the low 2 GiB, so that one 32-bit field reaches it:
+//
+//     0x00400000  a fixed-address executable
+//     0x48000000  position-independent modules, each at one address for the whole campaign
+//     0x70000000  the runtime's code, then its private state
+//     0x71000000  struct shared
+//
+// The heap, the stack and all other mappings stay high, where the kernel would put them.
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/stat.h>
+
+#include "abi/cmp_map.h"
+#include "abi/heapcheck.h"
+#include "abi/limits.h"
+
+#define NEAR_ARENA    0x48000000UL
+#define RUNTIME_IMAGE 0x70000000UL // repeated in CMakeLists.txt
+#define RUNTIME_STATE 0x70100000UL
+#define SHARED_BASE   0x71000000UL
+#define SHARED_END    (SHARED_BASE + sizeof(struct shared))
+#define FAR_ARENA     0x7a0000000000UL // for the modules that the near arena has no room for
+#define FAR_ARENA_END 0x7b0000000000UL
+
+#define PAGE_BYTES   4096UL
+#define PAGE_ALIGNED _Alignas(PAGE_BYTES)
+
+enum {
+    SHARED_FD = 3,
+    RUNTIME_CANNOT_MAP = 125, // its exit status when it cannot reach the fuzzer
+    PATH_BYTES = 4096,
+    HOT_CODE_BYTES = 64 << 20,
+    COLD_CODE_BYTES = 24 << 20,
+    MAX_POINTS = 4 << 20,
+    TABLE_ENTRIES = 2 << 20,
+    GROUP_SLOTS = 16, // counters to a cache line
+    MAX_GROUPS = 1 << 16,
+    MAX_SLOTS = MAX_GROUPS * GROUP_SLOTS,
+    MAX_RESULT_HITS = MAX_SLOTS + MAX_SLOTS / 2,
+    CODE_SAMPLE_BYTES = 256, // of generated code, sent along for translation
+    TRANSFER_LOG_ENTRIES = 1 << 16,
+    NO_REGISTER = 0xff,
+};
+
+// A host address at which every register holds the guest's value, about to run the instruction at
+// `guest`. Signals are delivered at points, and a fault is blamed on the point before it.
+struct point {
+    uint64_t guest;
+    uint32_t host;
+    uint16_t marked;  // the counter group that the code from here on takes as marked, or 0
+    uint8_t borrowed; // the register that its first host instruction spills, or NO_REGISTER
+};
+
+struct cache {
+    PAGE_ALIGNED uint8_t hot[HOT_CODE_BYTES];
+    uint8_t cold[COLD_CODE_BYTES];
+    PAGE_ALIGNED uint64_t tables[TABLE_ENTRIES]; // host addresses, for returns and indirect jumps
+    struct point points[MAX_POINTS];             // in rising host order
+    _Atomic uint32_t point_count;                // released after the points that it covers
+    uint32_t group_count;                        // of counters in use
+    uint32_t site_count;                         // 0 unless operands are captured
+    uint32_t dispatcher; // code that jumps to the guest address in GS_TARGET, with rcx spilled
+};
+
+// What translated code does besides counting edges.
+enum instrument {
+    INSTRUMENT_NONE,
+    INSTRUMENT_OPERANDS, // logs what is compared and allocated
+    INSTRUMENT_HEAP,     // checks the use of the heap
+};
+
+struct setup {
+    char executable[PATH_BYTES];
+    char scratch[PATH_BYTES];     // the only tree in which files come and go
+    char input_path[PATH_BYTES];  // where the input is, when it has to be on disk
+    char input_alias[PATH_BYTES]; // what the target was told
+    char preload[PATH_BYTES];     // see CALL_ENTRY_POINT
+    struct stat input_status, null_status;
+    struct statx input_statx;
+    uint64_t real_time, monotonic_time; // nanoseconds: the moment at which every run starts
+    uint64_t raw_time, boot_time;       // the same, on two more clocks
+    bool snapshot_taken;                // so a runtime that starts now is following an exec
+    enum instrument instrument;
+    bool input_on_stdin;
+    bool show_output;
+    bool favours_speed;  // as a campaign does, over making every check in every run: see view.h
+    bool writes_outside; // the sandbox lets the target change files outside `scratch`
+    bool restore;        // a worker may run more than one input
+    bool log_transfers;  // in place of counting edges
+    bool native;         // nothing is translated: see native.h
+    bool muted;          // in native mode, the next worker's output is dropped even if shown
+};
+
+struct batch {
+    uint32_t count;
+    struct {
+        uint32_t offset, size;
+    } inputs[BATCH_MAX_INPUTS];
+    uint8_t data[BATCH_MAX_INPUTS * INPUT_MAX_SIZE];
+};
+
+// An edge increments its slot and marks the slot's group, neither of which takes a branch. The
+// marks lead the harvest to the few cache lines that a run has touched.
+struct counters {
+    _Alignas(64) uint8_t marks[MAX_GROUPS];
+    uint32_t slots[MAX_SLOTS];
+};
+
+struct slot_hit {
+    uint32_t slot, count;
+};
+
+// For --trace pt-soft: the ways in which control comes to a destination.
+enum transfer {
+    TRANSFER_PASSED, // a conditional branch
+    TRANSFER_TAKEN,
+    TRANSFER_INDIRECT,     // a jump, a call or a return
+    TRANSFER_CROSSING,     // a direct jump or call, into or out of traced code
+    TRANSFER_SYSTEM_CALL,  // it has no destination
+    TRANSFER_INTERRUPTION, // a signal; the destination is the instruction that has not run
+    TRANSFER_ARRIVAL,      // from the kernel
+};
+
+// Whoever fills the last entry has the fuzzer empty the log.
+struct transfer_log {
+    uint32_t count;
+    uint8_t cloned; // the run has threads or children, whose entries are mixed
+    uint8_t kinds[TRANSFER_LOG_ENTRIES];
+    uint64_t destinations[TRANSFER_LOG_ENTRIES];
+};
+
+// What the runtime has seen the current run do.
+struct run_notes {
+    uint8_t read_input;
+    uint8_t used_socket;
+    uint8_t crash_signal; // one that killed a child, or whose handler did nothing but exit
+    uint8_t wrote_files;  // the scratch directory needs sweeping
+};
+
+// A worker that restores itself reports its runs here. One that dies leaves the counters and
+// `notes` for the fuzzer to read.
+struct results {
+    _Atomic uint32_t done; // the index of the input being run; released after its predecessor
+    uint32_t hit_count;
+    struct run_notes notes;
+    struct result {
+        uint32_t first_hit, hit_count;
+        uint8_t exit_status;
+        struct run_notes notes;
+        struct tape_span operands;
+    } runs[BATCH_MAX_INPUTS];
+    struct heap_report heap;
+    uint32_t missing_size;
+    char missing[PATH_BYTES]; // paths that may be in the scratch directory and were not found; each
+                              // ends in a NUL
+    uint32_t complaint_size;
+    char complaint[1024]; // what was written to stderr before the entry point
+    struct slot_hit hits[MAX_RESULT_HITS];
+};
+
+// Each call blocks until the fuzzer answers.
+enum call_kind {
+    // (exit, target, bytes of code in `text` or -1) -> a host address or an ANSWER_*.
+    CALL_TRANSLATE,
+    // (length, alignment), a path in `text` -> the address that is kept for that file.
+    CALL_PLACE,
+    // (address, file offset, enum mapper), a path in `text`: code from that file is mapped.
+    // -> the address of an executable's entry point, an ANSWER_*, or 0.
+    CALL_MAPPED,
+    // (address, length): memory that may hold a module's code has become writable.
+    CALL_UNPROTECTED,
+    // A path in `text` -> whether an exec of that program can be followed.
+    CALL_EXEC,
+    // (libraries loaded so far) -> the address of dlopen, to be called on setup.preload; or 0.
+    CALL_ENTRY_POINT,
+    // Put the current input on disk.
+    CALL_WRITE_INPUT,
+    // The batch is done, or the results need collecting, or the scratch directory sweeping.
+    CALL_IDLE,
+    // Empty the log of transfers.
+    CALL_LOG_FULL,
+    // (errno), a cause in `text`: the runtime cannot go on. Never answered.
+    CALL_GIVE_UP,
+    // From the fork server: the snapshot is taken. The answer asks for a worker.
+    CALL_READY,
+    // From the fork server: (waitpid status). The answer asks for the next worker.
+    CALL_WORKER_ENDED,
+};
+
+enum {
+    ANSWER_SEND_CODE = 1, // the target is in no module: ask again with its bytes
+    ANSWER_NOT_CODE = 2,  // let the jump fault
+    ANSWER_LOADER = 3,    // the executable is a dynamic loader, and will map the program itself
+    ANSWER_OVER_CODE = 4, // the mapping has replaced some of a module
+};
+
+enum mapper {
+    MAPPED_AS_EXECUTABLE,
+    MAPPED_AS_LOADER,
+    MAPPED_BY_GUEST,
+    MAPPED_AFTER_EXEC, // by a program that a run has executed
+};
+
+struct mailbox {
+    _Atomic uint32_t lock;  // a futex: threads and child processes share the workers' mailbox
+    _Atomic uint32_t asked; // a futex: the caller releases 1, the fuzzer 0 after the answer
+    uint32_t kind;
+    uint64_t arguments[3];
+    uint64_t answer;
+    char text[PATH_BYTES];
+};
+
+struct shared {
+    // Only the fuzzer can write these.
+    struct cache cache;
+    struct setup setup;
+    struct batch batch;
+
+    // The target can write anything here, so the fuzzer checks all that it reads.
+    PAGE_ALIGNED struct counters counters;
+    struct results results;
+    _Atomic uint32_t doorbell; // a futex: incremented after a call is put in either mailbox
+    struct mailbox calls;
+    struct transfer_log transfers;
+    struct tape tape;
+
+    // Workers do not inherit this, so the fuzzer may believe it.
+    PAGE_ALIGNED struct {
+        _Atomic int32_t worker; // its pid, or 0
+        int32_t pid;            // in native mode, the server's own
+        uint64_t vdso;          // likewise, where the vDSO lies; or 0
+        struct mailbox calls;
+    } server;
+};
+
+_Static_assert(SHARED_END <= 0x7fff0000, "within 32 bits, and below ASan's shadow memory");
+_Static_assert(offsetof(struct shared, cache.hot) == 0, "code is mapped executable from offset 0");
+_Static_assert(sizeof(struct point) == 16, "a point");
+_Static_assert(MAX_GROUPS - 1 <= UINT16_MAX, "point.marked holds a group");
+
+// Moves the hit counts of the marked groups to `hits`, which has room for MAX_SLOTS, and leaves the
+// counters clear. Compiled into both sides. Uses SSE registers.
+uint32_t counters_harvest(struct counters *counters, uint32_t group_count, struct slot_hit *hits);

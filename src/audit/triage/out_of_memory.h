@@ -1,9 +1,0 @@
-// The diagnosis of a run that was stopped at the memory limit, with its cause.
-#pragma once
-
-#include "audit/triage/symbols.h"
-#include "exec/inquest.h"
-
-// Blames the place whose blocks hold the most memory. It writes over the inquest's testimony.
-void out_of_memory_diagnose(struct diagnosis *diagnosis, struct inquest *inquest,
-                            struct symbols *symbols);

@@ -1,0 +1,128 @@
+#include "campaign/identity.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/draft.h"
+#include "base/memory.h"
+#include "store/names.h"
+#include "store/place.h"
+
+static const char first_line[] = "truzz-pt target 1\n";
+
+enum {
+    MAX_RECORD_BYTES = 1 << 20
+};
+
+// The record is a line "KEY VALUE" for the arguments and for each module.
+struct fact {
+    char key[128], value[24];
+};
+
+static struct fact arguments_fact(char *const *target)
+{
+    uint64_t hash = 0;
+    while (*++target)
+        hash = XXH3_64bits_withSeed(*target, strlen(*target) + 1, hash);
+    struct fact fact = {.key = "arguments"};
+    snprintf(fact.value, sizeof fact.value, "%016" PRIx64, hash);
+    return fact;
+}
+
+// Only contents count, so a program may be moved or touched.
+static uint64_t hash_module(const struct module *module, uint64_t hash)
+{
+    for (size_t i = 0; i < module->image.segment_count; i++) {
+        const struct segment *segment = &module->image.segments[i];
+        hash = XXH3_64bits_withSeed(segment->bytes, segment->file_size, hash);
+    }
+    return hash;
+}
+
+static struct fact module_fact(const struct module *module)
+{
+    struct fact fact = {"program", "untraced"};
+    if (module->role != MODULE_EXECUTABLE) {
+        char *name = plain_name(module->name);
+        snprintf(fact.key, sizeof fact.key, "library:%s", name);
+        free(name);
+    }
+    if (module->traced || module->role == MODULE_EXECUTABLE)
+        snprintf(fact.value, sizeof fact.value, "%016" PRIx64, hash_module(module, module->traced));
+    return fact;
+}
+
+static enum likeness look_up(const char *record, struct fact fact)
+{
+    char *key = format_string("\n%s ", fact.key);
+    char *line = format_string("%s%s\n", key, fact.value);
+    enum likeness likeness = strstr(record, line)  ? LIKENESS_SAME
+                             : strstr(record, key) ? LIKENESS_CHANGED
+                                                   : LIKENESS_UNKNOWN;
+    free(line);
+    free(key);
+    return likeness;
+}
+
+static bool matches(struct identity identity, const char *record, struct error *what)
+{
+    for (size_t i = 0; i < identity.modules->count; i++) {
+        const struct module *module = identity.modules->items[i];
+        enum likeness likeness = look_up(record, module_fact(module));
+        // A late library may just not have been loaded by the time of the record.
+        bool may_be_absent = !module->traced || module->role == MODULE_LATE_LIBRARY;
+        if (likeness == LIKENESS_CHANGED || (likeness == LIKENESS_UNKNOWN && !may_be_absent))
+            return fail(what, "%s, or whether it is traced", module->name);
+    }
+    return look_up(record, arguments_fact(identity.target)) == LIKENESS_SAME ||
+           fail(what, "its arguments");
+}
+
+enum likeness identity_compare(struct identity identity, const struct instance *instance,
+                               struct error *what)
+{
+    uint8_t *record;
+    size_t size;
+    enum likeness likeness = LIKENESS_UNKNOWN;
+    if (instance_read(instance, TARGET_FILE, MAX_RECORD_BYTES, &record, &size, what) &&
+        strncmp((char *)record, first_line, strlen(first_line)) == 0)
+        likeness = matches(identity, (char *)record, what) ? LIKENESS_SAME : LIKENESS_CHANGED;
+    free(record);
+    return likeness;
+}
+
+static void put_fact(FILE *out, struct fact fact)
+{
+    fprintf(out, "%s %s\n", fact.key, fact.value);
+}
+
+bool identity_save(struct identity identity, const struct instance *instance, struct error *error)
+{
+    struct draft draft;
+    fputs(first_line, draft_open(&draft));
+    put_fact(draft.out, arguments_fact(identity.target));
+    for (size_t i = 0; i < identity.modules->count; i++)
+        put_fact(draft.out, module_fact(identity.modules->items[i]));
+    char *text = draft_finish(&draft);
+    bool ok = instance_write(instance, TARGET_FILE, text, draft.size, false, error);
+    free(text);
+    return ok;
+}
+
+// Late libraries are left out, since it depends on the seeds which have been loaded.
+struct build identity_build(const struct module_list *modules)
+{
+    struct build build = {.name = "unknown"};
+    for (size_t i = 0; i < modules->count; i++) {
+        const struct module *module = modules->items[i];
+        if (module->role == MODULE_EXECUTABLE) {
+            build.program = hash_module(module, 0);
+            name_copy(build.name, sizeof build.name, module->name);
+        } else if (module->traced && module->role != MODULE_LATE_LIBRARY) {
+            build.libraries += hash_module(module, 0);
+        }
+    }
+    return build;
+}

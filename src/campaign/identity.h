@@ -1,0 +1,26 @@
+// What a campaign's measurements depend on: the target's arguments, and the code that is traced.
+#pragma once
+
+#include "model/modules.h"
+#include "store/instance.h"
+#include "sync/nats/protocol.h"
+
+struct identity {
+    char *const *target; // TARGET ARGS
+    const struct module_list *modules;
+};
+
+enum likeness {
+    LIKENESS_SAME,
+    LIKENESS_CHANGED,
+    LIKENESS_UNKNOWN, // there is no record to go by
+};
+
+// Compares with the instance's record. For a change, `what` says in a few words what it is.
+enum likeness identity_compare(struct identity identity, const struct instance *instance,
+                               struct error *what);
+
+bool identity_save(struct identity identity, const struct instance *instance, struct error *error);
+
+// What a cluster compares. It leaves out the arguments, whose paths may differ between machines.
+struct build identity_build(const struct module_list *modules);

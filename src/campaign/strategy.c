@@ -1,0 +1,83 @@
+#include "campaign/strategy.h"
+
+#include <string.h>
+#include <sys/random.h>
+
+#include "base/clock.h"
+#include "base/environment.h"
+#include "base/memory.h"
+#include "cli/stop.h"
+#include "fuzz/host.h"
+
+static uint64_t draw_random_seed(void)
+{
+    uint32_t seed; // short enough to type again
+    return getrandom(&seed, sizeof seed, GRND_NONBLOCK) == sizeof seed ? seed : clock_micros();
+}
+
+// Without --host, the options that only one host has choose it.
+static void choose_host(const struct options *options, struct campaign_options *chosen)
+{
+    if (options->schedule.given)
+        chosen->schedule = (enum schedule)(SCHEDULE_FAST + options->schedule.value);
+    chosen->pacemaker_given = options->pacemaker_minutes.given;
+    chosen->pacemaker_minutes = (uint32_t)options->pacemaker_minutes.value;
+    chosen->valid_exits = options->valid_exits;
+    chosen->error_sites_path = options->error_sites;
+    chosen->changes_path = options->changes;
+    chosen->domains = options->domains | (options->changes ? DOMAIN_DIFF : 0U) |
+                      (options->valid_exits.given || options->error_sites ? DOMAIN_VALID : 0U);
+    chosen->host = options->host ? options->host : host_implied_by(chosen);
+}
+
+struct campaign_options strategy_choose(const struct options *options)
+{
+    struct campaign_options chosen = campaign_defaults();
+    choose_host(options, &chosen);
+    chosen.random_seed =
+        options->random_seed.given ? options->random_seed.value : draw_random_seed();
+    chosen.random_seed_given = options->random_seed.given;
+    chosen.max_execs = options->executions.value;
+    chosen.max_seconds = options->seconds.value;
+    chosen.stop_at_crash = options->stop_on_crash || environment_flag("AFL_BENCH_UNTIL_CRASH");
+    chosen.timeout_ms = options->timeout.ms;
+    chosen.timeout_is_ceiling = options->timeout.is_ceiling;
+    if (options->min_length.given)
+        chosen.min_length = (uint32_t)options->min_length.value;
+    if (options->max_length.given)
+        chosen.max_length = (uint32_t)options->max_length.value;
+    if (options->deterministic != TOGGLE_DEFAULT)
+        chosen.deterministic =
+            options->deterministic == TOGGLE_ON ? DETERMINISTIC_FULL : DETERMINISTIC_OFF;
+    if (options->heap_check.given)
+        chosen.heap_check = (enum heap_check_mode)options->heap_check.value;
+    chosen.byte_analysis = !options->no_byte_analysis;
+    chosen.seed_rank = !options->no_seed_rank;
+    chosen.analysis = options_analysis(options);
+    chosen.stop = stop_flag();
+    return chosen;
+}
+
+// The workers take these in turn. The default is the strongest alone, so every other one has it.
+static const char *const rotation[] = {"auto", "auto",    "mopt", "auto",       "aflfast",
+                                       "auto", "greyone", "auto", "fuzzfactory"};
+
+struct campaign_options strategy_for_worker(const struct options *options, unsigned index)
+{
+    struct campaign_options chosen = strategy_choose(options);
+    if (index == 0)
+        return chosen;
+    chosen.random_seed += index;
+
+    struct campaign_options varied = chosen;
+    struct error ignored;
+    varied.host = rotation[index % COUNT_OF(rotation)];
+    bool host_is_open = !options->host && strcmp(chosen.host, rotation[0]) == 0;
+    if (host_is_open && campaign_check_options(&varied, &ignored))
+        chosen = varied;
+
+    // Workers share their entries, so these stages would make the first one's mutants again.
+    if (options->deterministic == TOGGLE_DEFAULT)
+        chosen.deterministic = DETERMINISTIC_OFF;
+    return chosen;
+}

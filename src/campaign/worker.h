@@ -1,0 +1,37 @@
+// One worker of -j, as its leader sees it: an instance with a strategy of its own, in a child
+// process that can be started again.
+#pragma once
+
+#include <sys/types.h>
+
+#include "campaign/worker_pipe.h"
+#include "cli/screen/dashboard.h"
+
+struct worker {
+    struct options options; // the user's, for this instance; not to be closed
+    struct campaign_options strategy;
+    char *path, *first_queue;
+    struct worker_row *row;
+
+    pid_t pid;                        // 0 while there is no process
+    int socket;                       // -1 likewise
+    bool has_begun;                   // in this process
+    uint64_t execs_at_begin;          // in the first figures since; 0 until then
+    struct moment sampled;            // for the rate
+    bool is_done;                     // and is not to be started again
+    unsigned false_starts;            // deaths in a row before it had begun
+    uint64_t started_us, start_at_us; // the last time, and the earliest for the next
+};
+
+// `options` name the output folder, and must outlive the worker, as must `row`.
+void worker_open(struct worker *worker, const struct options *options, unsigned index,
+                 unsigned count, struct worker_row *row);
+void worker_close(struct worker *worker);
+
+// The process gets what is left of the worker's time and executions. It is killed if we die.
+bool worker_start(struct worker *worker, struct error *error);
+void worker_stop(const struct worker *worker);
+
+// Takes the next message, and keeps its figures. False once the process has ended, and `*status`
+// then says how.
+bool worker_listen(struct worker *worker, struct message *message, int *status);

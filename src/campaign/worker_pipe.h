@@ -1,0 +1,24 @@
+// A worker's audience: everything goes as messages to the process that leads the workers. Both are
+// the same program, forked, so the static strings in the figures mean the same to both.
+#pragma once
+
+#include "campaign/campaign.h"
+
+enum message_kind {
+    MESSAGE_NOTE,
+    MESSAGE_BEGUN, // the text is the manner
+    MESSAGE_FIGURES,
+    MESSAGE_DONE,    // at one of its limits
+    MESSAGE_STOPPED, // by a signal
+    MESSAGE_FAILED,  // the text says why
+};
+
+struct message {
+    enum message_kind kind;
+    struct session_result result; // with figures, and with the last three
+    struct error text;
+};
+
+// Runs a session that reports to `socket`, which keeps message boundaries, and ends the process.
+_Noreturn void relay_session(const struct options *options, struct campaign_options strategy,
+                             int socket);

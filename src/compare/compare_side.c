@@ -1,0 +1,226 @@
+#include "compare/compare_side.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/shell.h"
+#include "coverage/bucket.h"
+#include "coverage/novelty.h"
+#include "exec/afl/afl.h"
+
+struct survey {
+    struct compare_side *side;
+    struct harness *harness;
+    const struct compare_plan *plan;
+    const struct log *log;
+    struct input *inputs;
+
+    struct novelty queue;   // what a campaign would know: the runs that exit, after the snapshot
+    struct novelty covered; // everything
+    struct map paths;
+    bool read_input;
+};
+
+// Fails at a request to stop, which would leave the figures incomplete.
+static bool run_batch(struct executor *executor, const struct input *inputs, size_t count,
+                      struct run *runs, struct error *error)
+{
+    return executor_run(executor, inputs, count, runs, error) &&
+           (!executor_must_stop(executor) || fail(error, "interrupted"));
+}
+
+static void take_run(struct survey *survey, size_t index, const struct run *run)
+{
+    struct compare_side *side = survey->side;
+    struct sighting *seen = &side->seen[index];
+    *seen = (struct sighting){run->outcome, run->code, .edges = run->edges.count};
+    side->outcomes[run->outcome]++;
+    if (run->outcome == OUTCOME_LOST) {
+        if (side->outcomes[OUTCOME_LOST] == 1 && run->why_lost)
+            log_note(survey->log, "%s could not follow %s: %s", side->trace,
+                     survey->plan->inputs->items[index].path, run->why_lost);
+        return;
+    }
+    survey->read_input |= run->read_input;
+    novelty_merge(&survey->covered, survey->harness->executor->prelude);
+    novelty_merge(&survey->covered, run->edges);
+    if (run->outcome != OUTCOME_EXIT)
+        return;
+    seen->is_new = novelty_in(&survey->queue, run->edges);
+    seen->rank = novelty_merge(&survey->queue, run->edges);
+    side->new_inputs += seen->is_new;
+    map_put(&survey->paths, path_hash(run->edges), 0, 0);
+}
+
+static bool run_corpus(struct survey *survey, struct error *error)
+{
+    struct compare_side *side = survey->side;
+    for (size_t first = 0; first < side->input_count; first += BATCH_MAX_INPUTS) {
+        struct run runs[BATCH_MAX_INPUTS];
+        size_t count = MIN(side->input_count - first, BATCH_MAX_INPUTS);
+        if (!run_batch(survey->harness->executor, survey->inputs + first, count, runs, error))
+            return false;
+        for (size_t i = 0; i < count; i++)
+            take_run(survey, first + i, &runs[i]);
+    }
+    side->paths = survey->paths.count;
+    if (side->outcomes[OUTCOME_LOST] == side->input_count)
+        return fail(error, "%s could follow none of the runs; compare other back ends",
+                    side->trace);
+    return survey->read_input ||
+           fail(error, "the target never read its input; if it takes a file name, put @@ where "
+                       "the name goes");
+}
+
+static int by_text(const void *left, const void *right)
+{
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+// A module's index differs from one harness to the next, and its name does not.
+static void name_edges(const struct survey *survey)
+{
+    const struct harness *harness = survey->harness;
+    struct module *const *modules = harness->modules.items;
+    char **names = allocate(survey->covered.edges, sizeof *names);
+    size_t count = 0;
+    for (size_t id = 0; id < survey->covered.capacity; id++) {
+        if (!survey->covered.buckets[id])
+            continue;
+        struct edge edge = harness->edges.edges[id];
+        names[count++] =
+            format_string("%s+%" PRIx64 " %s+%" PRIx64, modules[edge.from.module]->name,
+                          edge.from.address, modules[edge.to.module]->name, edge.to.address);
+    }
+    qsort(names, count, sizeof *names, by_text);
+    survey->side->edge_names = names;
+}
+
+static void count_edges(const struct survey *survey)
+{
+    struct compare_side *side = survey->side;
+    side->edge_count = survey->covered.edges;
+    if (survey->harness->uses_afl)
+        side->map_size = afl_hello_of(survey->harness->executor)->map_size;
+    else
+        name_edges(survey);
+    side->collisions = collisions_of(side->edge_count, side->map_size);
+}
+
+// Whole passes over the inputs that exit, so that both sides are timed on the same mix.
+static bool measure_speed(const struct survey *survey, struct error *error)
+{
+    struct compare_side *side = survey->side;
+    if (!survey->plan->timing_ms || !side->outcomes[OUTCOME_EXIT])
+        return true;
+    struct input *pass = allocate(side->input_count + 2UL * BATCH_MAX_INPUTS, sizeof *pass);
+    size_t length = 0;
+    while (length < BATCH_MAX_INPUTS) // a campaign's batches are full, however small its corpus
+        for (size_t i = 0; i < side->input_count; i++)
+            if (side->seen[i].outcome == OUTCOME_EXIT)
+                pass[length++] = survey->inputs[i];
+
+    bool ok = true;
+    uint64_t start = clock_micros(), elapsed = 0, execs = 0;
+    for (; ok && elapsed < survey->plan->timing_ms * 1000UL; elapsed = clock_micros() - start) {
+        struct run runs[BATCH_MAX_INPUTS];
+        for (size_t first = 0; ok && first < length; first += BATCH_MAX_INPUTS)
+            ok = run_batch(survey->harness->executor, pass + first,
+                           MIN(length - first, BATCH_MAX_INPUTS), runs, error);
+        execs += length;
+    }
+    side->execs_per_second = (double)execs * 1e6 / (double)elapsed;
+    free(pass);
+    return ok;
+}
+
+static bool analyse(const struct survey *survey, size_t index, struct error *error)
+{
+    struct sighting *seen = &survey->side->seen[index];
+    if (seen->outcome != OUTCOME_EXIT || seen->edges == 0)
+        return true;
+    struct executor *executor = survey->harness->executor;
+    struct byte_report report;
+    if (byte_report_open(&report, executor, survey->inputs[index], &survey->plan->analysis,
+                         error)) {
+        seen->fitness = duplicate(report.fitness, survey->inputs[index].size * sizeof(float));
+        byte_report_close(&report);
+        return true;
+    }
+    if (executor_must_stop(executor))
+        return false;
+    log_note(survey->log, "not analysing %s: %s", survey->plan->inputs->items[index].path,
+             error->message);
+    return true;
+}
+
+// The choice rests on sizes alone, so both sides make the same one.
+static bool analyse_sample(const struct survey *survey, struct error *error)
+{
+    size_t *eligible = allocate(survey->side->input_count, sizeof *eligible), count = 0;
+    for (size_t i = 0; i < survey->side->input_count; i++)
+        if (survey->inputs[i].size > 0 && survey->inputs[i].size <= COMPARE_MAX_ANALYSED_SIZE)
+            eligible[count++] = i;
+
+    bool ok = true;
+    size_t wanted = MIN(count, survey->plan->analysed_inputs);
+    if (wanted)
+        log_note(survey->log, "analysing the bytes of %zu of them", wanted);
+    for (size_t i = 0; ok && i < wanted; i++)
+        ok = analyse(survey, eligible[i * count / wanted], error);
+    free(eligible);
+    return ok;
+}
+
+static bool conduct(struct survey *survey, struct error *error)
+{
+    struct compare_side *side = survey->side;
+    if (!harness_choose_reset(survey->harness, survey->inputs, side->input_count, error))
+        return false;
+    side->trace = survey->harness->trace_name;
+    side->reset = survey->harness->reset_name;
+    log_note(survey->log, "running %zu input%s under --trace %s: %s", side->input_count,
+             side->input_count == 1 ? "" : "s", side->trace, side->command);
+    if (!run_corpus(survey, error))
+        return false;
+    count_edges(survey);
+    return measure_speed(survey, error) && analyse_sample(survey, error);
+}
+
+bool compare_side_open(struct compare_side *side, struct harness *harness, char *const *command,
+                       const struct compare_plan *plan, const struct log *log, struct error *error)
+{
+    size_t count = plan->inputs->count;
+    *side = (struct compare_side){.command = shell_line(command),
+                                  .seen = allocate(count, sizeof *side->seen),
+                                  .input_count = count,
+                                  .execs_per_second = NAN};
+    struct survey survey = {side, harness, plan, log,
+                            .inputs = allocate(count, sizeof *survey.inputs)};
+    for (size_t i = 0; i < count; i++)
+        survey.inputs[i] = (struct input){plan->inputs->items[i].data, plan->inputs->items[i].size};
+
+    bool ok = conduct(&survey, error);
+    novelty_close(&survey.queue);
+    novelty_close(&survey.covered);
+    map_close(&survey.paths);
+    free(survey.inputs);
+    return ok;
+}
+
+void compare_side_close(struct compare_side *side)
+{
+    for (size_t i = 0; i < side->input_count; i++)
+        free(side->seen[i].fitness);
+    for (size_t i = 0; side->edge_names && i < side->edge_count; i++)
+        free(side->edge_names[i]);
+    free(side->edge_names);
+    free(side->seen);
+    free(side->command);
+    *side = (struct compare_side){0};
+}

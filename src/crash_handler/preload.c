@@ -1,0 +1,78 @@
+// The witness as a library for LD_PRELOAD. It stands in front of three of libc's functions, so that
+// the target's own handlers run after ours, and every thread has a stack for signals.
+#include <pthread.h>
+#include <sys/mman.h>
+
+#include "crash_handler/crash_handler.h"
+#include "crash_handler/interpose.h"
+#include "crash_handler/launcher.h"
+#include "crash_handler/panics.h"
+#include "runtime/bare.h"
+
+__attribute__((constructor)) static void on_load(void)
+{
+    struct testimony *testimony = witness_open();
+    if (!testimony)
+        return;
+    launcher_open(testimony);
+    panics_watch(testimony);
+}
+
+__attribute__((destructor)) static void on_unload(void)
+{
+    witness_note_exit();
+}
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
+
+EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    if (!witness_watches(number))
+        return NEXT(sigaction)(number, action, old);
+    struct sigaction previous = *witness_wish(number);
+    if (action)
+        *witness_wish(number) = *action;
+    if (old)
+        *old = previous;
+    return 0;
+}
+
+EXPORTED sighandler_t signal(int number, sighandler_t handler)
+{
+    if (!witness_watches(number))
+        return NEXT(signal)(number, handler);
+    sighandler_t previous = witness_wish(number)->sa_handler;
+    *witness_wish(number) = (struct sigaction){.sa_handler = handler};
+    return previous;
+}
+
+struct launch {
+    void *(*start)(void *);
+    void *argument;
+};
+
+static void *run_thread(void *page)
+{
+    struct launch launch = *(struct launch *)page;
+    sys(munmap, page, sizeof launch);
+    void *stack = witness_add_stack(), *result = launch.start(launch.argument);
+    witness_drop_stack(stack);
+    return result;
+}
+
+// A page of its own carries the launch, because malloc would disturb the target's heap.
+EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
+                            void *(*start)(void *), void *argument)
+{
+    long page = sys(mmap, NULL, sizeof(struct launch), PROT_READ | PROT_WRITE,
+                    MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (page < 0)
+        return EAGAIN;
+    *(struct launch *)page = (struct launch){start, argument};
+    int failure = NEXT(pthread_create)(thread, attributes, run_thread, (void *)page);
+    if (failure)
+        sys(munmap, page, sizeof(struct launch));
+    return failure;
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

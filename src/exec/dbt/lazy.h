@@ -1,0 +1,12 @@
+// A second translated target beside the main executor, with a fork server and a code cache of its
+// own. It is started by its first batch, so one that is never used costs nothing.
+//
+// The two never run at once, and so they share the scratch directory: the target sees the same
+// paths under both, and takes the same branches.
+#pragma once
+
+#include "exec/dbt/translated.h"
+
+// `*restore` is read before each batch, and says whether workers restore themselves. A target that
+// cannot start is an error of the first batch.
+struct executor *standby_open(const struct translated_options *options, const bool *restore);

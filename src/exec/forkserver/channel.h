@@ -1,0 +1,54 @@
+// The fuzzer's end of the fork server: the shared memory, the runtime's process and its calls.
+#pragma once
+
+#include "abi/shared.h"
+#include "sandbox/process.h"
+
+struct channel_options {
+    const char *executable;
+    const struct scratch *scratch;
+    const char *input_alias; // or NULL
+    uint64_t memory_limit_mb;
+    bool show_output;
+    struct soft_tracer *tracer; // takes a log of transfers, in place of counts; or NULL
+    bool native;                // the target runs untranslated
+    enum instrument instrument;
+    bool fixed_clocks; // as in struct harness_options
+};
+
+struct channel {
+    struct shared *shared;
+    struct channel_options options;
+    int memory_fd, program_fd;
+    struct process process;
+    uint32_t context_changes;        // of the scratch directory, when the runtime was started
+    bool server_waits, worker_waits; // has made a call that we have taken and not yet answered
+};
+
+// A copy of a call, which the target can no longer change.
+struct call {
+    bool from_server;
+    enum call_kind kind;
+    uint64_t arguments[3];
+    char text[PATH_BYTES]; // always terminated
+};
+
+bool channel_open(struct channel *channel, struct channel_options options, struct error *error);
+void channel_close(struct channel *channel);
+
+// Starts the runtime, in place of any that is running.
+bool channel_start(struct channel *channel, struct error *error);
+void channel_stop(struct channel *channel);
+// Whether the input's context has changed since the start.
+bool channel_is_outdated(const struct channel *channel);
+
+// Takes the next call, waiting for it at most `micros`. A signal also ends the wait.
+bool channel_receive(struct channel *channel, uint32_t micros, struct call *call);
+void channel_answer_server(struct channel *channel);
+void channel_answer_worker(struct channel *channel, uint64_t answer);
+
+// Asks the kernel to end the worker. The server then reports it, as it does for any other end.
+void channel_kill_worker(const struct channel *channel);
+
+// Has the runtime's stat of the input describe the file that is now on disk, but for its size.
+void channel_describe_input(struct channel *channel);

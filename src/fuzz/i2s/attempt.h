@@ -1,0 +1,13 @@
+// Tries the edits that would reach an entry's goals. Protection is no bar to them, as the bytes
+// that byte analysis protects are the very ones that checks read.
+#pragma once
+
+#include "fuzz/i2s/goals.h"
+
+struct workbench {
+    uint8_t combined[INPUT_MAX_SIZE], scratch[INPUT_MAX_SIZE];
+};
+
+// `log` is the entry's.
+bool attempt_goals(struct round *round, struct operand_log log, const struct goals *goals,
+                   struct workbench *bench, struct error *error);

@@ -1,0 +1,236 @@
+#include "fuzz/i2s/colour.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "fuzz/cmplog.h"
+#include "fuzz/operand_matcher.h"
+
+enum {
+    FIRST_RANGES = 8,     // at most, into which the entry is cut
+    TAIL_BYTES = 67,      // that a probe appends: room for a keyword, and no round number
+    BASE_PROBES = 24,     // for any entry
+    PROBES_PER_GOAL = 4,  // in addition,
+    MAX_PROBES = 160,     // up to this
+    MIN_BLIND_RANGE = 16, // bytes: smaller ones are halved only if they hold an operand's value
+    MIN_BLIND_SHARE = 32, // or, in a short entry, ones smaller than this part of it
+    MAX_RANGES = FIRST_RANGES + 1 + 2 * MAX_PROBES,
+};
+
+// A range, and the goals whose fields it may hold.
+struct lead {
+    struct range range;
+    bool suspects[MAX_GOALS];
+};
+
+struct search {
+    struct round *round;
+    struct input entry;
+    struct goals *goals;
+    struct roster roster;
+    uint32_t sites[MAX_GOALS];     // the goals'
+    struct lead leads[MAX_RANGES]; // a queue, and so the widest first
+    size_t next, count;
+};
+
+// Another byte of the same class, so that words and numbers still parse.
+static uint8_t recolour(uint8_t byte, struct random *random)
+{
+    uint32_t first = isdigit(byte) ? '0' : islower(byte) ? 'a' : isupper(byte) ? 'A' : 0;
+    uint32_t size = isdigit(byte) ? 10 : isalpha(byte) ? 26 : 256;
+    return (uint8_t)(first + (byte - first + 1 + random_below(random, size - 1)) % size);
+}
+
+// A value of some substance that the entry holds exactly once needs no probe.
+static void locate_unique(struct search *search, struct goal *goal)
+{
+    struct fields *fields = &goal->fields;
+    fields_by_value(fields, search->entry, (struct range){0, search->entry.size}, goal->operands,
+                    search->round->random);
+    const struct field *best = &fields->items[0];
+    struct edit edits[MAX_SOLUTIONS];
+    goal->located =
+        fields->offered == 1 && best->size > 2 &&
+        (compares_bytes(goal->operands) || side_value(goal->operands, best->side) > UINT8_MAX) &&
+        field_solve(best, goal->operands, edits) > 0;
+    if (!goal->located)
+        *fields = (struct fields){0};
+}
+
+static void add_first_lead(struct search *search, struct range range)
+{
+    struct lead *lead = &search->leads[search->count++];
+    lead->range = range;
+    for (size_t i = 0; i < search->goals->count; i++)
+        lead->suspects[i] = true;
+}
+
+// Ranges are aligned powers of two, as the fields of binary formats are. The tail comes last, and
+// finds the goals that depend on the entry's size or on bytes that it lacks.
+static void add_first_leads(struct search *search)
+{
+    uint32_t size = search->entry.size;
+    uint32_t step = 8;
+    while (step * FIRST_RANGES < size)
+        step *= 2;
+    for (uint32_t from = 0; from < size; from += step)
+        add_first_lead(search, (struct range){from, MIN(from + step, size)});
+    if (size < search->round->options->max_length)
+        add_first_lead(search, (struct range){size, MIN(size + TAIL_BYTES,
+                                                        search->round->options->max_length)});
+}
+
+static bool is_open(const struct search *search, const struct lead *lead, size_t goal)
+{
+    return lead->suspects[goal] && !search->goals->items[goal].located;
+}
+
+static bool is_worth_a_probe(const struct search *search, const struct lead *lead)
+{
+    for (size_t i = 0; i < search->goals->count; i++)
+        if (is_open(search, lead, i))
+            return true;
+    return lead->range.from == search->entry.size;
+}
+
+static void draft_probe(struct search *search, struct range range)
+{
+    struct round *round = search->round;
+    uint8_t *data = batch_draft(round->batch, search->entry);
+    for (uint32_t at = range.from; at < range.to; at++)
+        data[at] = recolour(at < search->entry.size ? data[at] : 0, round->random);
+    struct origin origin = round_origin(round);
+    origin.position = range.from;
+    batch_add(round->batch, MAX(search->entry.size, range.to), origin);
+}
+
+static void guess(struct search *search, const struct lead *lead)
+{
+    for (size_t i = 0; i < search->goals->count; i++) {
+        struct goal *goal = &search->goals->items[i];
+        if (is_open(search, lead, i))
+            fields_by_value(&goal->fields, search->entry, lead->range, goal->operands,
+                            search->round->random);
+    }
+}
+
+static void add_half(struct search *search, const struct lead *whole, struct range range)
+{
+    struct lead *half = &search->leads[search->count++];
+    half->range = range;
+    for (size_t i = 0; i < search->goals->count; i++)
+        half->suspects[i] =
+            is_open(search, whole, i) &&
+            (range.to - range.from >= MIN(MIN_BLIND_RANGE, search->entry.size / MIN_BLIND_SHARE) ||
+             may_hold_field(search->entry, range, search->goals->items[i].operands));
+}
+
+static void halve(struct search *search, const struct lead *lead)
+{
+    struct range range = lead->range;
+    if (range.from == search->entry.size)
+        return;
+    if (range.to - range.from == 1) {
+        guess(search, lead);
+        return;
+    }
+    uint32_t middle = range.from + (1U << (31 - __builtin_clz(range.to - range.from - 1)));
+    add_half(search, lead, (struct range){range.from, middle});
+    add_half(search, lead, (struct range){middle, range.to});
+}
+
+// For a goal that a longer input does not reach, perhaps for want of a length field to match.
+static void guess_length(struct goal *goal, uint32_t size)
+{
+    const struct operands *operands = goal->operands;
+    for (enum side side = SIDE_LEFT; side < variable_sides(operands); side++)
+        if (!compares_bytes(operands) && side_value(operands, side) == size)
+            goal->length = length_field(operands, side, size);
+}
+
+// Returns whether the probe settles what its range has to do with the goal.
+static bool examine(struct goal *goal, const struct change *change, const struct operands *after)
+{
+    const struct operands *before = goal->operands;
+    if (!after) {
+        if (change->after.size > change->before.size)
+            guess_length(goal, change->before.size);
+        return false;
+    }
+    if (!operands_changed(before, after))
+        return true;
+
+    struct fields found = {0};
+    fields_by_change(&found, change, before, after);
+    if (found.count == 0 || found.offered > MAX_FIELDS)
+        return false;
+    // A check of a length field against the size can be passed from either side.
+    if (found.items[0].encoding == ENCODING_LENGTH) {
+        goal->length = found.items[0];
+    } else if (!goal->located) {
+        goal->fields = found;
+        goal->located = true;
+    }
+    return true;
+}
+
+static void digest(struct search *search, struct lead *lead, struct input probe,
+                   const struct run *run)
+{
+    const struct operands *counterparts[MAX_GOALS];
+    roster_call(&search->roster, run->operands, counterparts);
+    struct change change = {search->entry, probe, lead->range};
+    bool is_tail = probe.size > search->entry.size;
+    for (size_t i = 0; i < search->goals->count; i++)
+        if (is_tail || is_open(search, lead, i))
+            lead->suspects[i] = !examine(&search->goals->items[i], &change, counterparts[i]);
+}
+
+// Probes the leads at the head of the queue, at most `*allowance` of them.
+static bool probe_batch(struct search *search, uint32_t *allowance, struct error *error)
+{
+    struct batch *batch = search->round->batch;
+    struct lead *leads[BATCH_MAX_INPUTS];
+    size_t count = 0;
+    for (; search->next < search->count && count < MIN(*allowance, BATCH_MAX_INPUTS);
+         search->next++) {
+        if (!is_worth_a_probe(search, &search->leads[search->next]))
+            continue;
+        leads[count] = &search->leads[search->next];
+        draft_probe(search, leads[count++]->range);
+    }
+    *allowance -= (uint32_t)count;
+    spy_execute(search->round, (struct site_list){search->sites, search->goals->count});
+    for (size_t i = 0; i < count; i++)
+        digest(search, leads[i], batch->inputs[i], &batch->runs[i]);
+    for (size_t i = 0; i < count; i++)
+        halve(search, leads[i]);
+    return spy_dismiss(search->round, error);
+}
+
+bool colour_entry(struct round *round, struct goals *goals, struct error *error)
+{
+    struct search *search = allocate(1, sizeof *search);
+    search->round = round;
+    search->entry = entry_input(round->entry);
+    search->goals = goals;
+    for (size_t i = 0; i < goals->count; i++) {
+        search->sites[i] = goals->items[i].operands->site;
+        roster_add(&search->roster, goals->items[i].operands);
+        locate_unique(search, &goals->items[i]);
+    }
+    add_first_leads(search);
+
+    uint32_t allowance = MIN(BASE_PROBES + PROBES_PER_GOAL * (uint32_t)goals->count, MAX_PROBES);
+    bool ok = true;
+    while (ok && allowance > 0 && search->next < search->count && !round_is_over(round))
+        ok = probe_batch(search, &allowance, error);
+    for (; search->next < search->count; search->next++)
+        guess(search, &search->leads[search->next]);
+
+    roster_close(&search->roster);
+    free(search);
+    return ok;
+}

@@ -1,0 +1,119 @@
+// Rewriting fields.
+#include <sys/param.h>
+
+#include "fuzz/i2s/field.h"
+
+enum {
+    MAX_GROWTH = 1 << 16, // bytes: enough for any 16-bit length
+};
+
+static bool assign_binary(const struct field *field, uint64_t value, uint32_t size,
+                          struct edit *edit)
+{
+    integer_store(edit->bytes, field->size, field->encoding == ENCODING_BIG, value);
+    uint64_t stored = integer_truncate(value, field->size);
+    return stored == value || integer_truncate(integer_extend(stored, field->size), size) == value;
+}
+
+// Keeps the width where zeros in front can, as formats with fixed columns need.
+static bool assign_numeral(const struct field *field, uint64_t value, uint32_t size,
+                           struct edit *edit)
+{
+    bool negative = field->radix == 10 && size >= 4 && (int64_t)integer_extend(value, size) < 0 &&
+                    (int64_t)integer_extend(value, size) >= INT16_MIN;
+    if (negative)
+        value = -integer_extend(value, size);
+    uint32_t digits = 1;
+    for (uint64_t rest = value / field->radix; rest > 0; rest /= field->radix)
+        digits++;
+    edit->size = MAX(field->size, digits + negative);
+    for (uint32_t i = edit->size; i-- > 0; value /= field->radix)
+        edit->bytes[i] = (uint8_t) "0123456789abcdef"[value % field->radix];
+    if (negative)
+        edit->bytes[0] = '-';
+    return true;
+}
+
+static bool assign_length(const struct field *field, uint64_t length, struct edit *edit)
+{
+    if (length == field->size || length > field->size + MAX_GROWTH)
+        return false;
+    uint32_t kept = MIN((uint32_t)length, field->size);
+    *edit = (struct edit){kept, field->size - kept, 0, (uint32_t)length, {0}};
+    return true;
+}
+
+bool field_assign(const struct field *field, const struct operands *operands, uint64_t value,
+                  struct edit *edit)
+{
+    uint32_t size = side_size(operands, field->side);
+    value = integer_truncate(value - field->bias, size);
+    *edit = (struct edit){field->at, field->size, field->size, 0, {0}};
+    if (field->encoding == ENCODING_LENGTH)
+        return assign_length(field, value, edit);
+    if (field->encoding == ENCODING_NUMERAL)
+        return assign_numeral(field, value, size, edit);
+    return assign_binary(field, value, size, edit);
+}
+
+// A string may end at a NUL in a table of offsets, at a delimiter in text, or at a given length.
+static uint32_t solve_bytes(const struct field *field, const struct operands *operands,
+                            struct edit *edits)
+{
+    uint32_t size = side_size(operands, opposite(field->side));
+    struct edit edit = {field->at, size, size, 0, {0}};
+    memcpy(edit.bytes, side_bytes(operands, opposite(field->side)), size);
+    edits[0] = edits[1] = edits[2] = edit;
+    if (operands->kind != OPERANDS_STRING || size == field->size)
+        return 1;
+    edits[0].removed = edits[0].size = size + 1;
+    edits[1].removed = field->size;
+    return 3;
+}
+
+uint32_t field_solve(const struct field *field, const struct operands *operands,
+                     struct edit edits[MAX_SOLUTIONS])
+{
+    if (field->encoding == ENCODING_BYTES)
+        return solve_bytes(field, operands, edits);
+    uint64_t wanted = side_value(operands, opposite(field->side));
+    uint32_t count = field_assign(field, operands, wanted, edits);
+    count += field_assign(field, operands, wanted + 1, edits + count);
+    return count + field_assign(field, operands, wanted - 1, edits + count);
+}
+
+// Unlike zeros, a jumble of letters shows where each later operand was read from.
+static uint8_t filler(uint32_t at)
+{
+    return (uint8_t)('a' + scramble(at) % 26);
+}
+
+uint32_t edited_size(uint32_t size, const struct edit *edit)
+{
+    size = MAX(size, edit->at + edit->removed) - edit->removed + edit->size;
+    return MAX(size, edit->least_size);
+}
+
+uint32_t edit_apply(uint8_t *data, uint32_t size, const struct edit *edit)
+{
+    uint32_t end = edit->at + edit->removed;
+    if (edit->at > size)
+        memset(data + size, 0, edit->at - size);
+    if (end < size)
+        memmove(data + edit->at + edit->size, data + end, size - end);
+    memcpy(data + edit->at, edit->bytes, edit->size);
+    for (size = MAX(size, end) - edit->removed + edit->size; size < edit->least_size; size++)
+        data[size] = filler(size);
+    return size;
+}
+
+bool edit_draft(struct round *round, struct input input, const struct edit *edit)
+{
+    uint32_t size = edited_size(input.size, edit);
+    if (size < round->options->min_length || size > round->options->max_length)
+        return false;
+    struct origin origin = round_origin(round);
+    origin.position = edit->at;
+    batch_add(round->batch, edit_apply(batch_draft(round->batch, input), input.size, edit), origin);
+    return true;
+}

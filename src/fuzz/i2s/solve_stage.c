@@ -1,0 +1,130 @@
+// Input-to-state replacement, as in RedQueen and AFL++'s CmpLog: where a program compares bytes of
+// its input with a value, writes that value there.
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "fuzz/cmplog.h"
+#include "fuzz/i2s/attempt.h"
+#include "fuzz/i2s/colour.h"
+#include "fuzz/i2s/i2s.h"
+#include "fuzz/time_budget.h"
+#include "truzz/ranking.h"
+
+// First attempts mostly find several times as much as havoc does, and later ones about as much.
+enum {
+    SCOUTING_PERCENT = 25,
+    RETRY_PERCENT = 8,
+    SCOUTING_RUNS = 4096,  // in one round, at their mean effort
+    WORTH_SCALE = 1 << 20, // makes whole numbers of new edges for each branch
+};
+
+struct solve_stage {
+    struct stage stage;
+    struct purse scouting, retries;
+    struct agenda agenda;
+    struct lexicon *lexicon;
+    struct goals goals;
+    struct workbench bench;
+    struct truzz_ranking *unscouted; // by context
+    size_t contexts;
+    size_t enlisted; // entries
+};
+
+static bool pursue(struct solve_stage *solver, struct round *round, struct operand_log log,
+                   struct error *error)
+{
+    if (!colour_entry(round, &solver->goals, error))
+        return false;
+    for (size_t i = 0; i < solver->goals.count; i++)
+        lexicon_learn(solver->lexicon, &solver->goals.items[i], round->random);
+    return attempt_goals(round, log, &solver->goals, &solver->bench, error);
+}
+
+static bool solve_entry(struct solve_stage *solver, struct round *round, bool only_new,
+                        struct error *error)
+{
+    struct mark mark = mark_now(round);
+    struct operand_log log = spy_on(round, entry_input(round->entry));
+    agenda_choose(&solver->agenda, log, only_new, round->random, &solver->goals);
+    bool ok = solver->goals.count == 0 || pursue(solver, round, log, error);
+    operand_log_free(log);
+    purse_settle(only_new ? &solver->scouting : &solver->retries, round, mark);
+    return ok;
+}
+
+static struct truzz_ranking *unscouted_in(struct solve_stage *solver, uint32_t context)
+{
+    RESERVE(solver->unscouted, solver->contexts, (size_t)context + 1);
+    return &solver->unscouted[context];
+}
+
+// Cheap entries go first, and may take the comparisons of slow ones off their hands.
+static void enlist(struct solve_stage *solver, const struct corpus *corpus)
+{
+    for (; solver->enlisted < corpus->count; solver->enlisted++) {
+        const struct entry *entry = corpus->entries[solver->enlisted];
+        uint64_t worth = ((uint64_t)entry->new_edges * WORTH_SCALE + entry->cost - 1) / entry->cost;
+        struct truzz_ranked ranked = {entry->id, (uint32_t)MIN(worth, UINT32_MAX), entry->id};
+        if (!entry->from_twin && entry->speed == SPEED_USUAL &&
+            !truzz_ranking_put(unscouted_in(solver, entry->context), ranked))
+            out_of_memory();
+    }
+}
+
+// New edges lead to new comparisons, and most entries wait long for a round of their own.
+static bool scout(struct solve_stage *solver, struct round *round, struct error *error)
+{
+    struct runner *runner = round->runner;
+    struct round visit = *round;
+    uint32_t edges = round->corpus->coverage.edges - runner->unearned_edges;
+    struct mark mark = mark_now(round);
+    double length = SCOUTING_RUNS * runner_mean_effort(runner);
+    bool ok = true;
+    struct truzz_ranked top;
+    round_set_deadline(&visit);
+    for (enlist(solver, round->corpus);
+         ok && purse_has_credit(&solver->scouting, round) &&
+         yield_since(round, mark).effort < length && !round_is_over(&visit) &&
+         truzz_ranking_take(unscouted_in(solver, runner->context), &top);
+         enlist(solver, round->corpus)) {
+        visit.entry = round->corpus->entries[top.seed];
+        round_set_deadline(&visit);
+        ok = solve_entry(solver, &visit, true, error);
+    }
+    // None of this is the doing of the round's own entry.
+    runner->unearned_edges = round->corpus->coverage.edges - edges;
+    round->began += runner_effort(runner) - mark.effort;
+    return ok;
+}
+
+static bool solve(struct stage *self, struct round *round, struct error *error)
+{
+    struct solve_stage *solver = (struct solve_stage *)self;
+    lexicon_read(solver->lexicon, round->runner->setup.modules, round->random);
+    if (round->entry->speed != SPEED_USUAL) // its turn has been paid for
+        return solve_entry(solver, round, false, error);
+    if (purse_has_credit(&solver->retries, round) && !solve_entry(solver, round, false, error))
+        return false;
+    return scout(solver, round, error);
+}
+
+static void close_stage(struct part *self)
+{
+    struct solve_stage *solver = (struct solve_stage *)self;
+    agenda_close(&solver->agenda);
+    lexicon_close(solver->lexicon);
+    for (size_t i = 0; i < solver->contexts; i++)
+        truzz_ranking_close(&solver->unscouted[i]);
+    free(solver->unscouted);
+}
+
+struct stage *solve_stage(struct lexicon *lexicon)
+{
+    struct solve_stage *solver = allocate(1, sizeof *solver);
+    solver->stage = (struct stage){.part.close = close_stage, .name = "its", .run = solve};
+    solver->scouting.percent = SCOUTING_PERCENT;
+    solver->retries.percent = RETRY_PERCENT;
+    solver->lexicon = lexicon;
+    return &solver->stage;
+}

@@ -1,0 +1,140 @@
+#include "fuzz/mutators/autodict.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "model/constants.h"
+
+enum {
+    MAX_TOKENS = 4096, // in each stock; beyond it, a random sample
+    MIN_TOKEN = 2,     // bytes: havoc finds single ones by itself
+    // Shares of the mutants. Operands have been seen to matter; most constants never will.
+    USER_SHARE = 4,
+    OPERAND_SHARE = 3,
+    CONSTANT_SHARE = 1,
+};
+
+struct stock {
+    struct dictionary dictionary;
+    struct map known; // by hash
+};
+
+struct lexicon {
+    struct stock constants, operands;
+    size_t modules_read;
+};
+
+static void add_token(struct stock *stock, const uint8_t *bytes, size_t size, struct random *random)
+{
+    uint64_t hash = 0;
+    for (size_t i = 0; i < size; i++)
+        hash = scramble(hash) + bytes[i];
+    if (size < MIN_TOKEN || map_get(&stock->known, hash, size) != MAP_ABSENT)
+        return;
+    map_put(&stock->known, hash, size, 0);
+
+    struct dictionary *dictionary = &stock->dictionary;
+    size_t index = dictionary->count < MAX_TOKENS
+                       ? dictionary->count++
+                       : random_below(random, (uint32_t)stock->known.count);
+    if (index >= MAX_TOKENS)
+        return;
+    RESERVE(dictionary->tokens, dictionary->capacity, dictionary->count);
+    dictionary->tokens[index].size = (uint32_t)size;
+    memcpy(dictionary->tokens[index].bytes, bytes, size);
+}
+
+struct reading {
+    struct stock *stock;
+    struct random *random;
+};
+
+static void add_constant(void *context, const uint8_t *bytes, size_t size)
+{
+    const struct reading *reading = context;
+    add_token(reading->stock, bytes, size, reading->random);
+}
+
+void lexicon_read(struct lexicon *lexicon, const struct module_list *modules, struct random *random)
+{
+    for (; modules && lexicon->modules_read < modules->count; lexicon->modules_read++) {
+        const struct module *module = modules->items[lexicon->modules_read];
+        if (module->traced)
+            image_constants(&module->image, add_constant,
+                            &(struct reading){&lexicon->constants, random});
+    }
+}
+
+// With no field to show how the input would spell the number, it is noted in each likely way.
+// Zero is what a parser of numerals makes of anything else.
+static void learn_spellings(struct lexicon *lexicon, const struct operands *operands,
+                            struct random *random)
+{
+    uint64_t value = side_value(operands, SIDE_RIGHT);
+    uint32_t size = value > UINT32_MAX ? 8 : value > UINT16_MAX ? 4 : 2;
+    enum encoding last = side_value(operands, SIDE_LEFT) == 0 ? ENCODING_NUMERAL : ENCODING_BIG;
+    for (enum encoding encoding = ENCODING_LITTLE; encoding <= last; encoding++) {
+        struct field field = {0, encoding == ENCODING_NUMERAL ? 1 : size, encoding, SIDE_LEFT, 10,
+                              0};
+        struct edit edit;
+        if (field_assign(&field, operands, value, &edit))
+            add_token(&lexicon->operands, edit.bytes, edit.size, random);
+    }
+}
+
+void lexicon_learn(struct lexicon *lexicon, const struct goal *goal, struct random *random)
+{
+    const struct operands *operands = goal->operands;
+    const struct field *field = &goal->fields.items[0];
+    if (compares_bytes(operands)) {
+        enum side side = goal->located ? opposite(field->side) : SIDE_RIGHT;
+        if (operands->constant || goal->located)
+            add_token(&lexicon->operands, side_bytes(operands, side), side_size(operands, side),
+                      random);
+        return;
+    }
+    uint64_t value = side_value(operands, SIDE_RIGHT);
+    if (!expects_magic(operands))
+        return;
+    struct edit edit;
+    if (goal->located && field_assign(field, operands, value, &edit))
+        add_token(&lexicon->operands, edit.bytes, edit.size, random);
+    else
+        learn_spellings(lexicon, operands, random);
+}
+
+static uint32_t share_of(const struct dictionary *dictionary, uint32_t share)
+{
+    return dictionary && dictionary->count > 0 ? share : 0;
+}
+
+const struct dictionary *lexicon_draw(const struct lexicon *lexicon, const struct dictionary *users,
+                                      struct random *random)
+{
+    uint32_t operand_share = share_of(&lexicon->operands.dictionary, OPERAND_SHARE);
+    uint32_t ticket =
+        random_below(random, CONSTANT_SHARE + operand_share + share_of(users, USER_SHARE));
+    if (ticket < operand_share)
+        return &lexicon->operands.dictionary;
+    if (ticket < operand_share + CONSTANT_SHARE && lexicon->constants.dictionary.count > 0)
+        return &lexicon->constants.dictionary;
+    return users;
+}
+
+static void close_stock(struct stock *stock)
+{
+    dictionary_close(&stock->dictionary);
+    map_close(&stock->known);
+}
+
+struct lexicon *lexicon_open(void)
+{
+    return allocate(1, sizeof(struct lexicon));
+}
+
+void lexicon_close(struct lexicon *lexicon)
+{
+    close_stock(&lexicon->constants);
+    close_stock(&lexicon->operands);
+    free(lexicon);
+}

@@ -1,0 +1,161 @@
+// Draws an edge, and fuzzes an entry that has it. The likeliest edges are those that few runs have
+// taken, and whose branch hides much code that has never run.
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "fuzz/round.h"
+#include "fuzz/schedulers/afl.h"
+#include "fuzz/schedulers/unreached.h"
+#include "fuzz/stages/adapt.h"
+
+enum {
+    RUNS_PER_SAMPLE = 8, // one of which has its edges counted
+    FIRST_EXPOSURE = 64, // runs; a new edge is the likeliest, but no certainty
+    STRAY_RARITY = 8,    // one choice in so many ignores edges
+    // New edges outdate the prospects. But a survey is followed by a rest: a tenth of the campaign
+    // so far, up to a minute, and longer if surveys are slow.
+    REST_PERCENT = 10,
+    LONGEST_REST_MICROS = 60 * 1000 * 1000,
+    REST_FACTOR = 50,
+};
+
+#define NO_EDGE UINT32_MAX
+
+struct lead {
+    // Runs that took the edge, and the effort of the rounds charged to it, in average runs.
+    double exposure;
+    uint32_t entries; // that have the edge,
+    uint32_t deputy;  // and one of them, drawn at random
+};
+
+struct frontier {
+    struct scheduler scheduler;
+    struct lead *leads; // by edge id
+    size_t capacity;
+    uint32_t aim; // the edge that this round was drawn for; or NO_EDGE
+    uint64_t runs;
+    struct prospects prospects;
+    uint32_t surveyed_edges;
+    uint64_t next_survey; // an effort
+};
+
+static void watch(struct part *self, const struct verdict *verdict)
+{
+    struct frontier *frontier = (struct frontier *)self;
+    bool sampled = frontier->runs++ % RUNS_PER_SAMPLE == 0;
+    bool is_deputy = verdict->entry && verdict->entry->speed == SPEED_USUAL;
+    if (!sampled && !is_deputy)
+        return;
+    struct random random = {scramble(frontier->runs)};
+    struct edge_set edges = verdict->run->edges;
+    for (uint32_t i = 0; i < edges.count; i++) {
+        RESERVE(frontier->leads, frontier->capacity, (size_t)edges.hits[i].id + 1);
+        struct lead *lead = &frontier->leads[edges.hits[i].id];
+        lead->exposure += sampled ? RUNS_PER_SAMPLE : 0;
+        if (is_deputy && random_one_in(&random, ++lead->entries))
+            lead->deputy = verdict->entry->id;
+    }
+}
+
+static double weigh(const struct frontier *frontier, size_t id)
+{
+    const struct lead *lead = &frontier->leads[id];
+    double exposure = FIRST_EXPOSURE + lead->exposure;
+    return lead->entries ? (1 + prospect_of(&frontier->prospects, id)) / (exposure * exposure) : 0;
+}
+
+static uint32_t draw_edge(const struct frontier *frontier, size_t count, struct random *random)
+{
+    double left = 0;
+    for (size_t id = 0; id < count; id++)
+        left += weigh(frontier, id);
+    left *= random_fraction(random);
+    for (size_t id = 0; id < count; id++) {
+        left -= weigh(frontier, id);
+        if (left < 0)
+            return (uint32_t)id;
+    }
+    return NO_EDGE;
+}
+
+// Progress may show in hit counts alone, on edges that are common. The latest find has the most.
+static struct entry *stray(const struct corpus *corpus, struct random *random)
+{
+    for (size_t id = corpus->count; corpus->stats->pending_total > 0 && id-- > 0;)
+        if (corpus->entries[id]->rounds == 0 && corpus->entries[id]->speed == SPEED_USUAL)
+            return corpus->entries[id];
+    return corpus->entries[random_below(random, (uint32_t)corpus->count)];
+}
+
+static struct entry *next(struct scheduler *self, struct corpus *corpus, struct random *random)
+{
+    struct frontier *frontier = (struct frontier *)self;
+    afl_count_draw(corpus);
+    size_t edges = MIN(frontier->capacity, corpus->champion_capacity);
+    uint32_t aim =
+        random_one_in(random, STRAY_RARITY) ? NO_EDGE : draw_edge(frontier, edges, random);
+    frontier->aim = aim;
+    if (aim == NO_EDGE)
+        return stray(corpus, random);
+    // The champion is the cheapest way to the edge, but it may reach it in a state that leads
+    // nowhere.
+    return corpus->champions[aim] && random_one_in(random, 2)
+               ? corpus->champions[aim]
+               : corpus->entries[frontier->leads[aim].deputy];
+}
+
+static void survey(struct frontier *frontier, const struct round *round)
+{
+    const struct campaign_setup *setup = &round->runner->setup;
+    const struct novelty *coverage = &round->corpus->coverage;
+    uint64_t began = runner_effort(round->runner);
+    if (!setup->edges || coverage->edges == frontier->surveyed_edges ||
+        began < frontier->next_survey)
+        return;
+    prospects_survey(&frontier->prospects, coverage, setup->edges, setup->modules);
+    frontier->surveyed_edges = coverage->edges;
+    uint64_t took = runner_effort(round->runner) - began;
+    frontier->next_survey = began + MAX(MIN(began * REST_PERCENT / 100, LONGEST_REST_MICROS),
+                                        MIN(took * REST_FACTOR, began));
+}
+
+// Counting runs alone would return for ever to an entry that is slow, or whose mutants lose the
+// edge.
+// So a round is charged to all the edges of its entry if those are on record, or else to its aim.
+static void review(struct scheduler *self, const struct round *round)
+{
+    struct frontier *frontier = (struct frontier *)self;
+    const struct entry *entry = round->entry;
+    double runs =
+        (double)(runner_effort(round->runner) - round->began) / runner_mean_effort(round->runner);
+    for (uint32_t i = 0; entry->edges && i < entry->edge_count; i++)
+        if (entry->edges[i] < frontier->capacity)
+            frontier->leads[entry->edges[i]].exposure += runs;
+    if (!entry->edges && frontier->aim != NO_EDGE)
+        frontier->leads[frontier->aim].exposure += runs;
+    frontier->aim = NO_EDGE;
+    survey(frontier, round);
+}
+
+static uint32_t energy(struct scheduler *self, const struct corpus *corpus, struct entry *entry)
+{
+    (void)self, (void)corpus, (void)entry;
+    return BASE_ENERGY;
+}
+
+static void close_scheduler(struct part *self)
+{
+    struct frontier *frontier = (struct frontier *)self;
+    prospects_close(&frontier->prospects);
+    free(frontier->leads);
+}
+
+struct scheduler *frontier_scheduler(void)
+{
+    struct frontier *frontier = allocate(1, sizeof *frontier);
+    frontier->scheduler =
+        (struct scheduler){{watch, close_scheduler}, next, afl_order, energy, review};
+    frontier->aim = NO_EDGE;
+    return &frontier->scheduler;
+}

@@ -1,0 +1,40 @@
+// NEUZZ draws its entries at random: by turns from those found since the warm-up, and from all.
+#include "base/memory.h"
+#include "fuzz/parts.h"
+#include "fuzz/schedulers/afl.h"
+
+struct draw_scheduler {
+    struct scheduler scheduler;
+    struct scheduler *afl; // for the warm-up
+    size_t warm_count;     // entries at the first draw
+    size_t draws;
+};
+
+static struct entry *next(struct scheduler *self, struct corpus *corpus, struct random *random)
+{
+    struct draw_scheduler *drawer = (struct draw_scheduler *)self;
+    if (corpus->count < WARM_QUEUE)
+        return drawer->afl->next(drawer->afl, corpus, random);
+
+    if (drawer->warm_count == 0)
+        drawer->warm_count = corpus->count;
+    afl_count_draw(corpus);
+    bool recent = drawer->draws++ % 2 == 0 && corpus->count > drawer->warm_count;
+    size_t first = recent ? drawer->warm_count : 0;
+    return corpus->entries[first + random_below(random, (uint32_t)(corpus->count - first))];
+}
+
+static void close_scheduler(struct part *self)
+{
+    part_free(&((struct draw_scheduler *)self)->afl->part);
+}
+
+struct scheduler *draw_scheduler(void)
+{
+    struct draw_scheduler *drawer = allocate(1, sizeof *drawer);
+    drawer->afl = afl_scheduler();
+    // AFL's order and energy depend on the entry alone.
+    drawer->scheduler = (struct scheduler){
+        {.close = close_scheduler}, next, drawer->afl->order, drawer->afl->energy, NULL};
+    return &drawer->scheduler;
+}

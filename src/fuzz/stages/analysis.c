@@ -1,0 +1,128 @@
+#include "base/memory.h"
+#include "fuzz/parts.h"
+#include "fuzz/probes.h"
+#include "fuzz/time_budget.h"
+#include "truzz/protection.h"
+
+enum {
+    // For one entry. That isolates a few dozen checked bytes in kilobytes; where nearly every byte
+    // matters, as in compressed data, more probes would only repeat the coarse answer.
+    MAX_PROBES = 512,
+    ANALYSIS_GRANT = 16384, // executions; an entry that finds the budget spent waits a round
+    ANALYSIS_PERCENT = 10,
+};
+
+enum {
+    THRIFTY_PERCENT = 4,    // of the campaign's effort
+    OWN_ANALYSIS_EDGES = 8, // an entry with so many new ones may have new checks as well
+    // A size or a count that is inverted can make a run take a thousand times as long.
+    SLOW_FACTOR = 8,
+    SLOW_MARGIN = 20000, // branches
+};
+
+struct analysis_stage {
+    struct stage stage;
+    struct budget budget;
+    struct purse purse; // of a thrifty one
+};
+
+static void protect(struct round *round, const float *fitness)
+{
+    const struct analysis_options *options = &round->options->analysis;
+    struct entry *entry = round->entry;
+    uint8_t *odds = allocate(entry->size, 1);
+    uint32_t protected_bytes = 0;
+    for (uint32_t i = 0; i < entry->size; i++) {
+        odds[i] = truzz_odds(truzz_probability(fitness[i], options->floor));
+        protected_bytes += fitness[i] > options->threshold;
+    }
+    corpus_protect(round->corpus, entry, odds, protected_bytes);
+}
+
+static bool run_probes(struct round *round, struct probes *probes, struct budget *budget,
+                       struct error *error)
+{
+    uint64_t limit = budget->spent + MAX_PROBES;
+    while (budget->spent < limit && !round_is_over(round) &&
+           probes_fill(probes, round->batch, round_origin(round))) {
+        budget->spent += round->batch->count;
+        if (!round_execute(round, error))
+            return false;
+        probes_digest(probes, round->batch);
+        if (!round_judge(round, error))
+            return false;
+    }
+    return true;
+}
+
+static bool probe(struct round *round, struct budget *budget, bool shuns_slow, struct error *error)
+{
+    if (budget_left(budget, round) == 0)
+        return true;
+
+    struct run run;
+    if (!round_run_entry(round, &run, error))
+        return false;
+    if (run.outcome != OUTCOME_EXIT)
+        return true;
+
+    struct probes probes;
+    probes_open(&probes, entry_input(round->entry), run.edges, &round->options->analysis);
+    probes.too_slow = shuns_slow ? run.branches * SLOW_FACTOR + SLOW_MARGIN : 0;
+    bool ok = run_probes(round, &probes, budget, error);
+    if (ok)
+        protect(round, probes.dichotomy.fitness);
+    probes_close(&probes);
+    return ok;
+}
+
+static bool analyse(struct stage *self, struct round *round, struct error *error)
+{
+    struct analysis_stage *analyser = (struct analysis_stage *)self;
+    return round->entry->analysed || probe(round, &analyser->budget, false, error);
+}
+
+// The parent, if it has been analysed and the entry is likely to have the same layout.
+static const struct entry *find_lender(const struct corpus *corpus, const struct entry *entry)
+{
+    const struct entry *parent = entry->parent == NO_ENTRY ? NULL : corpus->entries[entry->parent];
+    return parent && parent->odds && parent->size == entry->size ? parent : NULL;
+}
+
+static bool analyse_thriftily(struct stage *self, struct round *round, struct error *error)
+{
+    struct analysis_stage *analyser = (struct analysis_stage *)self;
+    struct entry *entry = round->entry;
+    if (entry->analysed)
+        return true;
+    bool affordable = purse_has_credit(&analyser->purse, round);
+    const struct entry *lender = find_lender(round->corpus, entry);
+    if (lender && (!affordable || entry->new_edges < OWN_ANALYSIS_EDGES))
+        corpus_protect(round->corpus, entry, duplicate(lender->odds, entry->size),
+                       lender->protected_bytes);
+    if (entry->analysed || !affordable)
+        return true;
+
+    struct mark mark = mark_now(round);
+    bool ok = probe(round, &analyser->budget, true, error);
+    round->timeouts = 0; // the purse pays for them, and protection keeps havoc from more
+    purse_settle(&analyser->purse, round, mark);
+    return ok;
+}
+
+static struct stage *make_stage(struct stage stage)
+{
+    struct analysis_stage analyser = {
+        stage, {ANALYSIS_GRANT, ANALYSIS_PERCENT, 0}, {THRIFTY_PERCENT, 0}};
+    return duplicate(&analyser, sizeof analyser);
+}
+
+struct stage *analysis_stage(void)
+{
+    return make_stage((struct stage){.name = "analysis", .run = analyse});
+}
+
+struct stage *thrifty_analysis_stage(void)
+{
+    return make_stage((struct stage){.name = "analysis", .run = analyse_thriftily});
+}

@@ -1,0 +1,83 @@
+#include "fuzz/stages/base.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "truzz/protection.h"
+
+static const struct entry *any_entry(struct round *round)
+{
+    return round->corpus->entries[random_below(round->random, (uint32_t)round->corpus->count)];
+}
+
+struct base base_of(const struct entry *entry)
+{
+    return (struct base){entry->data, entry->odds, entry->size, NO_ENTRY};
+}
+
+// A place with a difference between the two on either side of it, or 0 if there is none.
+static uint32_t pick_seam(const struct entry *head, const struct entry *tail, struct random *random)
+{
+    uint32_t first = 0;
+    uint32_t end = MIN(head->size, tail->size);
+    while (first < end && head->data[first] == tail->data[first])
+        first++;
+    while (end > first && head->data[end - 1] == tail->data[end - 1])
+        end--;
+    return end - first < 2 ? 0 : first + 1 + random_below(random, end - first - 1);
+}
+
+// Each byte keeps the protection that it had in its own entry. A partner that has not been
+// analysed borrows the head's, as the two are mostly relatives with the same layout.
+static uint8_t *cross_odds(const struct entry *head, const struct entry *tail, uint32_t seam)
+{
+    if (!head->odds && !tail->odds)
+        return NULL;
+    uint8_t *odds = memset(allocate(tail->size, 1), TRUZZ_UNPROTECTED, tail->size);
+    if (head->odds)
+        memcpy(odds, head->odds, MIN(head->size, tail->size));
+    if (tail->odds)
+        memcpy(odds + seam, tail->odds + seam, tail->size - seam);
+    return odds;
+}
+
+bool base_cross(struct base *base, struct round *round)
+{
+    const struct entry *head = round->entry;
+    const struct entry *tail = any_entry(round);
+    uint32_t seam = pick_seam(head, tail, round->random);
+    if (seam == 0)
+        return false;
+    *base = (struct base){duplicate(tail->data, tail->size), cross_odds(head, tail, seam),
+                          tail->size, tail->id};
+    memcpy(base->data, head->data, seam);
+    return true;
+}
+
+void base_close(struct base *base)
+{
+    if (base->partner == NO_ENTRY)
+        return;
+    free(base->data);
+    free(base->odds);
+}
+
+struct mutant base_mutant(const struct base *base, struct round *round)
+{
+    return (struct mutant){
+        .min_size = round->options->min_length,
+        .max_size = MAX(round_size_limit(round), base->size),
+        .random = round->random,
+        .dictionary = round->options->dictionary,
+        .donor = entry_input(any_entry(round)),
+    };
+}
+
+void base_draft(const struct base *base, struct batch *batch, struct mutant *mutant, uint8_t *odds)
+{
+    mutant->data = batch_draft(batch, (struct input){base->data, base->size});
+    mutant->odds = odds && base->odds ? memcpy(odds, base->odds, base->size) : NULL;
+    mutant->size = base->size;
+}

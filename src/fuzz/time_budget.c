@@ -1,0 +1,39 @@
+#include "fuzz/time_budget.h"
+
+#include <sys/param.h>
+
+enum {
+    GRANT_MICROS = 250000,
+    // Of the campaign's effort. Early riches must not pay for hours of work that finds nothing.
+    MAX_SAVINGS_PERCENT = 10,
+};
+
+struct mark mark_now(const struct round *round)
+{
+    return (struct mark){runner_effort(round->runner), round->corpus->discoveries};
+}
+
+struct yield yield_since(const struct round *round, struct mark mark)
+{
+    struct mark now = mark_now(round);
+    return (struct yield){(double)(now.effort - mark.effort), now.discoveries - mark.discoveries};
+}
+
+static double share(const struct round *round, uint32_t percent)
+{
+    return (double)runner_effort(round->runner) * percent / 100;
+}
+
+bool purse_has_credit(const struct purse *purse, const struct round *round)
+{
+    return purse->spent < GRANT_MICROS + share(round, purse->percent);
+}
+
+void purse_settle(struct purse *purse, const struct round *round, struct mark mark)
+{
+    struct yield work = yield_since(round, mark);
+    struct yield havoc = round->judge->host->havoc_yield;
+    double price = havoc.effort / (havoc.reward + 1);
+    double least = share(round, purse->percent) - share(round, MAX_SAVINGS_PERCENT);
+    purse->spent = MAX(purse->spent + work.effort - work.reward * price, MIN(least, purse->spent));
+}

@@ -1,0 +1,131 @@
+#include "instrument/cmplog/runtime.h"
+
+#define TAPE (&SHARED->tape)
+
+#define LOWEST_MODULE  0x10000UL // the usual vm.mmap_min_addr
+#define LOWEST_MAPPING (1UL << 40)
+#define USER_SPACE_END (1UL << 47)
+
+// Gives the record's offset, or TAPE_BYTES if there was no room.
+static uint32_t append(const void *record, uint32_t size)
+{
+    uint32_t at = *(volatile uint32_t *)&TAPE->run.end;
+    if (at > TAPE_BYTES - size)
+        return TAPE_BYTES;
+    TAPE->run.end = at + size;
+    memcpy(TAPE->records + at, record, size);
+    return at;
+}
+
+static uint64_t value_of(const struct thread *thread, uint8_t reg, uint64_t otherwise)
+{
+    return reg == NO_REGISTER ? otherwise : thread->regs.by_number[reg];
+}
+
+static void record_vector(union tape_request request, uint32_t turn)
+{
+    struct {
+        _Alignas(16) uint8_t x87[160];
+        uint64_t xmm[16][2];
+        uint8_t unused[96];
+    } area;
+    __asm__ volatile("fxsave64 %0" : "=m"(area));
+    const uint64_t *halves = area.xmm[request.left];
+    struct value_record record = {request.site, turn, halves[0], halves[1]};
+    append(&record, sizeof record);
+}
+
+// A program may make all its allocations in one wrapper, so the last turn adds up all later ones.
+static void record_size(const struct thread *thread, union tape_request request, uint32_t turn)
+{
+    uint64_t size;
+    if (__builtin_mul_overflow(value_of(thread, request.left, 1),
+                               value_of(thread, request.right, 1), &size))
+        size = UINT64_MAX;
+    struct value_record record = {request.site, turn, size, 0};
+    uint32_t at = *(volatile uint32_t *)&TAPE->latest[request.site];
+    if (turn < OPERANDS_PER_SITE) {
+        TAPE->latest[request.site] = append(&record, sizeof record);
+    } else if (at <= TAPE_BYTES - sizeof record) {
+        struct value_record *last = (struct value_record *)(TAPE->records + at);
+        if (__builtin_add_overflow(last->left, size, &last->left))
+            last->left = UINT64_MAX;
+    }
+}
+
+// Spares most numbers that are no pointers the cost of a fault.
+static bool may_be_pointer(uint64_t value)
+{
+    return range_holds((struct range){LOWEST_MODULE, RUNTIME_IMAGE}, value) ||
+           range_holds((struct range){LOWEST_MAPPING, USER_SPACE_END}, value);
+}
+
+// Page by page, since a copy that faults need not have got as far as it could.
+static bool read_side(struct tape_side *side)
+{
+    uint64_t first = smaller(sizeof side->bytes, PAGE_BYTES - side->address % PAGE_BYTES);
+    uint64_t rest = sizeof side->bytes - first;
+    if (copy_in(side->bytes, side->address, first))
+        return false;
+    bool whole = !rest || !copy_in(side->bytes + first, side->address + first, rest);
+    side->readable = whole ? sizeof side->bytes : first;
+    return true;
+}
+
+static void record_bytes(const struct thread *thread, union tape_request request, uint32_t turn)
+{
+    uint64_t left = value_of(thread, request.left, 0), right = value_of(thread, request.right, 0);
+    if (request.action == RECORD_STRING_OBJECT && copy_in(&left, left, sizeof left))
+        return;
+    if (!may_be_pointer(left) || !may_be_pointer(right))
+        return;
+    struct bytes_record record = {
+        .site = request.site,
+        .turn = turn,
+        .left = {left, .length = value_of(thread, request.left_length, UINT64_MAX)},
+        .right = {right, .length = value_of(thread, request.right_length, UINT64_MAX)},
+    };
+    if (read_side(&record.left) && read_side(&record.right))
+        append(&record, sizeof record);
+}
+
+void recorder_serve(const struct thread *thread)
+{
+    union tape_request request = {.word = thread->target};
+    if (TAPE->muted[request.site])
+        return;
+    uint32_t turn = TAPE->turns[request.site];
+    if (turn < OPERANDS_PER_SITE)
+        TAPE->turns[request.site] = (uint8_t)(turn + 1);
+
+    if (request.action == RECORD_SIZE) {
+        record_size(thread, request, turn);
+    } else if (request.action == RECORD_VALUE) {
+        struct value_record record = {request.site, turn, value_of(thread, request.left, 0), 0};
+        append(&record, sizeof record);
+    } else if (request.action == RECORD_VECTOR) {
+        record_vector(request, turn);
+    } else {
+        record_bytes(thread, request, turn);
+    }
+}
+
+void recorder_begin_run(void)
+{
+    if (SHARED->cache.site_count)
+        memcpy(TAPE->turns, TAPE->muted, SHARED->cache.site_count);
+}
+
+struct tape_span recorder_end_run(void)
+{
+    if (!SHARED->cache.site_count)
+        return (struct tape_span){0};
+    struct tape_span span = TAPE->run;
+    TAPE->run.start = span.end;
+    return span;
+}
+
+bool recorder_is_full(void)
+{
+    return SHARED->cache.site_count && TAPE->run.end > TAPE_BYTES - RUN_TAPE_BYTES;
+}

@@ -1,0 +1,162 @@
+#include "instrument/heapcheck/routines.h"
+
+#include <elf.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "base/memory.h"
+#include "translate/instruction.h"
+
+enum {
+    BYTE = 1,
+    WIDE = sizeof(wchar_t),
+};
+
+static const struct routine {
+    const char *name;
+    uint8_t deed, element, flags;
+} routines_by_name[] = {
+    {"malloc", DEED_MALLOC, 0, 0},
+    {"calloc", DEED_CALLOC, 0, 0},
+    {"realloc", DEED_REALLOC, 0, 0},
+    {"free", DEED_FREE, 0, 0},
+    {"memalign", DEED_MEMALIGN, 0, 0},
+    {"aligned_alloc", DEED_MEMALIGN, 0, 0},
+    {"posix_memalign", DEED_POSIX_MEMALIGN, 0, 0},
+    {"valloc", DEED_VALLOC, 0, 0},
+    {"pvalloc", DEED_PVALLOC, 0, 0},
+    {"malloc_usable_size", DEED_USABLE_SIZE, 0, 0},
+
+    {"memcpy", DEED_MEMCPY, BYTE, 0},
+    {"memmove", DEED_MEMCPY, BYTE, 0},
+    {"mempcpy", DEED_MEMCPY, BYTE, 0},
+    {"memset", DEED_MEMSET, BYTE, 0},
+    {"wmemset", DEED_MEMSET, WIDE, 0},
+    {"memcmp", DEED_MEMCMP, BYTE, QUERY_BOUNDED},
+    {"__memcmpeq", DEED_MEMCMP, BYTE, QUERY_BOUNDED},
+    {"wmemcmp", DEED_MEMCMP, WIDE, QUERY_BOUNDED},
+    {"memchr", DEED_MEMCHR, BYTE, QUERY_BOUNDED},
+    {"wmemchr", DEED_MEMCHR, WIDE, QUERY_BOUNDED},
+    {"rawmemchr", DEED_MEMCHR, BYTE, 0},
+    {"memrchr", DEED_MEMRCHR, BYTE, 0},
+    {"strlen", DEED_STRLEN, BYTE, 0},
+    {"wcslen", DEED_STRLEN, WIDE, 0},
+    {"strrchr", DEED_STRLEN, BYTE, 0},
+    {"wcsrchr", DEED_STRLEN, WIDE, 0},
+    {"strnlen", DEED_STRLEN, BYTE, QUERY_BOUNDED},
+    {"wcsnlen", DEED_STRLEN, WIDE, QUERY_BOUNDED},
+    {"strchr", DEED_STRCHR, BYTE, 0},
+    {"strchrnul", DEED_STRCHR, BYTE, 0},
+    {"wcschr", DEED_STRCHR, WIDE, 0},
+    {"strcmp", DEED_STRCMP, BYTE, 0},
+    {"wcscmp", DEED_STRCMP, WIDE, 0},
+    {"strncmp", DEED_STRCMP, BYTE, QUERY_BOUNDED},
+    {"wcsncmp", DEED_STRCMP, WIDE, QUERY_BOUNDED},
+    {"strcasecmp", DEED_STRCASECMP, BYTE, 0},
+    {"strcasecmp_l", DEED_STRCASECMP, BYTE, 0},
+    {"strncasecmp", DEED_STRCASECMP, BYTE, QUERY_BOUNDED},
+    {"strncasecmp_l", DEED_STRCASECMP, BYTE, QUERY_BOUNDED},
+    {"strcpy", DEED_STRCPY, BYTE, 0},
+    {"stpcpy", DEED_STRCPY, BYTE, 0},
+    {"wcscpy", DEED_STRCPY, WIDE, 0},
+    {"wcpcpy", DEED_STRCPY, WIDE, 0},
+    {"strncpy", DEED_STRCPY, BYTE, QUERY_BOUNDED},
+    {"stpncpy", DEED_STRCPY, BYTE, QUERY_BOUNDED},
+    {"wcsncpy", DEED_STRCPY, WIDE, QUERY_BOUNDED},
+    {"wcpncpy", DEED_STRCPY, WIDE, QUERY_BOUNDED},
+    {"strcat", DEED_STRCAT, BYTE, 0},
+    {"wcscat", DEED_STRCAT, WIDE, 0},
+    {"strncat", DEED_STRCAT, BYTE, QUERY_BOUNDED},
+    {"wcsncat", DEED_STRCAT, WIDE, QUERY_BOUNDED},
+    {"strspn", DEED_STRSPN, BYTE, 0},
+    {"strcspn", DEED_STRCSPN, BYTE, 0},
+    {"strpbrk", DEED_STRCSPN, BYTE, 0},
+    {"strstr", DEED_STRSTR, BYTE, 0},
+};
+
+// One module's symbols, while they are looked through.
+struct survey {
+    struct heap_routines *routines;
+    const struct space *space;
+    const struct resident *resident;
+    bool is_libc, has_malloc, has_free;
+};
+
+void heap_routines_close(struct heap_routines *routines)
+{
+    map_close(&routines->by_address);
+}
+
+static void add(const struct survey *survey, const struct routine *routine, uint64_t address)
+{
+    union heap_query query = {
+        .deed = routine->deed,
+        .element = routine->element,
+        .flags = (uint8_t)(routine->flags | (survey->is_libc ? 0 : QUERY_FOREIGN)),
+    };
+    map_put(&survey->routines->by_address, address, 0, (uint32_t)(query.bits >> 32));
+}
+
+// An indirect function's symbol is a resolver, which picks the variant for this CPU. Variants have
+// no symbols in a stripped libc, but the resolver takes the address of each.
+static void add_variants(const struct survey *survey, const struct routine *routine, uint64_t at,
+                         uint64_t end)
+{
+    struct instruction instruction;
+    for (; at < end && instruction_fetch(&instruction, survey->space, at); at = instruction.next) {
+        uint64_t variant;
+        if (instruction.decoded.mnemonic == ZYDIS_MNEMONIC_LEA &&
+            instruction_names_address(&instruction, &variant))
+            add(survey, routine, variant);
+    }
+}
+
+static void note_landmark(void *context, struct function_symbol symbol)
+{
+    struct survey *survey = context;
+    survey->is_libc |= strcmp(symbol.name, "__libc_start_main") == 0;
+    survey->has_malloc |= strcmp(symbol.name, "malloc") == 0;
+    survey->has_free |= strcmp(symbol.name, "free") == 0;
+}
+
+static void note_routine(void *context, struct function_symbol symbol)
+{
+    const struct survey *survey = context;
+    const struct routine *routine = routines_by_name;
+    while (*routine->name != *symbol.name || strcmp(routine->name, symbol.name) != 0)
+        if (++routine == routines_by_name + COUNT_OF(routines_by_name))
+            return;
+    if (routine->deed < DEED_MEMCPY && !(survey->has_malloc && survey->has_free))
+        return;
+    uint64_t address = survey->resident->bias + symbol.address;
+    if (symbol.indirect)
+        add_variants(survey, routine, address, address + symbol.size);
+    else
+        add(survey, routine, address);
+}
+
+void heap_routines_update(struct heap_routines *routines, const struct space *space)
+{
+    while (routines->residents_seen < space->resident_count) {
+        struct survey survey = {.routines = routines,
+                                .space = space,
+                                .resident = &space->residents[routines->residents_seen++]};
+        const struct module *module = survey.resident->module;
+        bool is_static = module->role == MODULE_EXECUTABLE && !module->image.interpreter;
+        // Only in a static program do functions that are not exported stand for libc's.
+        uint32_t table = is_static ? SHT_SYMTAB : SHT_DYNSYM;
+        image_functions(&module->image, table, note_landmark, &survey);
+        image_functions(&module->image, table, note_routine, &survey);
+        if (is_static) // what a wrapper script's shell had is gone
+            routines->has_allocator = false;
+        routines->has_allocator |= survey.has_malloc && survey.has_free;
+    }
+}
+
+bool heap_routines_find(const struct heap_routines *routines, uint64_t address,
+                        union heap_query *query)
+{
+    uint32_t found = map_get(&routines->by_address, address, 0);
+    query->bits = (uint64_t)found << 32;
+    return found != MAP_ABSENT;
+}

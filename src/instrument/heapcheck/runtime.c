@@ -1,0 +1,184 @@
+#include "instrument/heapcheck/runtime.h"
+
+#include <sys/mman.h>
+#include <sys/uio.h>
+
+#include "instrument/heapcheck/runtime_checker.h"
+#include "runtime/fuzzer.h"
+#include "runtime/lock.h"
+
+static bool is_checking(void)
+{
+    return SHARED->setup.instrument == INSTRUMENT_HEAP;
+}
+
+void heap_open(struct thread *thread)
+{
+    if (!is_checking())
+        return;
+    must(sys(mmap, SHADOW_BASE, CHECKER_SPAN, PROT_READ | PROT_WRITE,
+             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1),
+         "reserve 4 GiB of addresses for the heap checker");
+    thread->calls = (struct call_record *)CHECKER->main_calls;
+}
+
+void heap_adopt(struct thread *thread)
+{
+    uint64_t room = (uint64_t)thread->call_room;
+    thread->calls = (struct call_record *)(room + -room % CALL_RING_BYTES);
+}
+
+void heap_lock(void)
+{
+    if (is_checking())
+        lock(&CHECKER->lock);
+}
+
+void heap_unlock(void)
+{
+    if (is_checking())
+        unlock(&CHECKER->lock);
+}
+
+void heap_enter_handler(struct thread *thread, uint64_t stack, uint64_t place)
+{
+    if (!is_checking())
+        return;
+    thread->calls = call_record_step(thread->calls, 1);
+    *thread->calls = (struct call_record){stack, heap_place(place), .unchecked = true};
+}
+
+// Instructions.
+
+static bool is_partly_open(uint64_t address, uint64_t size)
+{
+    for (uint64_t i = 0; i < size; i++)
+        if (!is_poisoned(address + i))
+            return true;
+    return false;
+}
+
+static void check_masked(struct scene scene, uint64_t address, bool writes)
+{
+    uint64_t mask = scene.thread->mask, width = scene.query.element;
+    for (uint64_t i = 0, packed = 0; i < scene.query.size / width; i++) {
+        uint64_t bit = scene.query.deed == DEED_BY_SIGNS ? (i + 1) * width - 1 : i;
+        if (mask >> bit & 1)
+            heap_check_range(scene,
+                             address + (scene.query.deed == DEED_PACKED ? packed++ : i) * width,
+                             width, writes);
+    }
+}
+
+static void check_access(struct scene scene)
+{
+    uint64_t address = scene.thread->target, size = scene.query.size;
+    bool writes = scene.query.flags & QUERY_WRITES;
+    if (!writes && scene.thread->calls->vouched)
+        return;
+    if (scene.query.deed != DEED_ACCESS)
+        check_masked(scene, address, writes);
+    else if (!(scene.query.flags & QUERY_LENIENT) || address % size ||
+             !is_partly_open(address, size))
+        heap_check_range(scene, address, size, writes);
+}
+
+static void check_stride(struct scene scene, uint64_t address, bool writes)
+{
+    const struct registers *regs = &scene.thread->regs;
+    uint64_t width = scene.query.element, size = smaller(regs->rcx, ARENA_BYTES) * width;
+    if ((regs->flags & DIRECTION_FLAG) && in_arena(address)) {
+        size = smaller(size, address + width - ARENA_BASE);
+        address = address + width - size;
+    }
+    heap_check_range(scene, address, size, writes);
+}
+
+static void check_comparison(struct scene scene)
+{
+    const struct registers *regs = &scene.thread->regs;
+    uint8_t deed = scene.query.deed, width = scene.query.element;
+    bool scans = deed == DEED_REPE_SCAS || deed == DEED_REPNE_SCAS;
+    bool while_equal = deed == DEED_REPE_SCAS || deed == DEED_REPE_CMPS;
+    uint64_t step = regs->flags & DIRECTION_FLAG ? -(uint64_t)width : width;
+    if (!in_arena(regs->rdi) && (scans || !in_arena(regs->rsi)))
+        return;
+    for (uint64_t i = 0; i < regs->rcx; i++) {
+        uint64_t wanted = scans ? regs->rax & (UINT64_MAX >> (64 - 8 * width))
+                                : heap_read(scene, regs->rsi, regs->rsi + i * step);
+        if ((heap_read(scene, regs->rdi, regs->rdi + i * step) == wanted) != while_equal)
+            return;
+    }
+}
+
+static void check_repeat(struct scene scene)
+{
+    uint8_t deed = scene.query.deed;
+    if (deed == DEED_REP_MOVS || deed == DEED_REP_LODS)
+        check_stride(scene, scene.thread->regs.rsi, false);
+    if (deed == DEED_REP_MOVS || deed == DEED_REP_STOS)
+        check_stride(scene, scene.thread->regs.rdi, true);
+    if (deed >= DEED_REPE_CMPS)
+        check_comparison(scene);
+}
+
+void heap_serve(struct thread *thread)
+{
+    struct scene scene = {thread, {.bits = thread->regs.rcx}};
+    thread->regs.rcx = thread->spill;
+    if (scene.query.deed >= DEED_MEMCPY)
+        heap_check_strings(scene);
+    else if (scene.query.deed >= DEED_MALLOC)
+        heap_serve_allocation(scene);
+    else if (scene.query.deed >= DEED_EPILOGUE)
+        heap_check_frame(scene);
+    else if (scene.query.deed >= DEED_REP_MOVS)
+        check_repeat(scene);
+    else
+        check_access(scene);
+}
+
+// System calls. What counts is how many bytes they did move, so they are checked afterwards.
+
+static const struct {
+    bool known, writes, vectored;
+    uint8_t argument;
+} buffers[] = {
+    [__NR_read] = {true, .writes = true, .argument = 1},
+    [__NR_pread64] = {true, .writes = true, .argument = 1},
+    [__NR_recvfrom] = {true, .writes = true, .argument = 1},
+    [__NR_readlink] = {true, .writes = true, .argument = 1},
+    [__NR_readlinkat] = {true, .writes = true, .argument = 2},
+    [__NR_getdents64] = {true, .writes = true, .argument = 1},
+    [__NR_getcwd] = {true, .writes = true, .argument = 0},
+    [__NR_getrandom] = {true, .writes = true, .argument = 0},
+    [__NR_readv] = {true, .writes = true, .vectored = true, .argument = 1},
+    [__NR_preadv] = {true, .writes = true, .vectored = true, .argument = 1},
+    [__NR_write] = {true, .argument = 1},
+    [__NR_pwrite64] = {true, .argument = 1},
+    [__NR_sendto] = {true, .argument = 1},
+    [__NR_writev] = {true, .vectored = true, .argument = 1},
+    [__NR_pwritev] = {true, .vectored = true, .argument = 1},
+};
+
+void heap_check_syscall(struct thread *thread, long result)
+{
+    const struct registers *regs = &thread->regs;
+    uint32_t number = (uint32_t)regs->rax;
+    if (!is_checking() || result <= 0 || number >= COUNT_OF(buffers) || !buffers[number].known)
+        return;
+    uint64_t place = regs->rcx - SYSCALL_INSTRUCTION_BYTES, left = (uint64_t)result;
+    struct scene scene = {thread, {.place = heap_place(place)}};
+    const uint64_t arguments[] = {regs->rdi, regs->rsi, regs->rdx, regs->r10};
+    uint64_t address = arguments[buffers[number].argument];
+    uint64_t count = arguments[buffers[number].argument + 1];
+
+    struct iovec part = {(void *)address, count};
+    for (uint64_t i = 0; left && i < (buffers[number].vectored ? count : 1); i++) {
+        if (buffers[number].vectored && copy_in(&part, address + i * sizeof part, sizeof part))
+            return;
+        uint64_t size = smaller(part.iov_len, left);
+        heap_check_range(scene, (uint64_t)part.iov_base, size, buffers[number].writes);
+        left -= size;
+    }
+}

@@ -1,0 +1,189 @@
+// A call that cannot be served goes on into the real function, with a size that is sure to fail
+// there. That sets errno as the guest's libc would.
+#include <sys/mman.h>
+
+#include "instrument/heapcheck/runtime.h"
+#include "instrument/heapcheck/runtime_checker.h"
+#include "runtime/guest.h"
+
+#define IMPOSSIBLE_SIZE UINT64_MAX
+
+// The entry for the giant that starts at `start`; for 0, a free entry. NULL if there is none.
+static struct giant *find_giant(uint64_t start)
+{
+    for (size_t i = 0; i < MAX_GIANTS; i++)
+        if (CHECKER->giants[i].start == start)
+            return &CHECKER->giants[i];
+    return NULL;
+}
+
+static uint64_t map_giant(struct thread *thread, uint64_t size, uint64_t alignment)
+{
+    struct giant *giant = find_giant(0);
+    uint64_t length;
+    if (!giant || __builtin_add_overflow(size, alignment, &length))
+        return 0;
+    long address = memory_map_private(thread->guest, length);
+    if (address < 0)
+        return 0;
+    uint64_t at = (uint64_t)address;
+    *giant = (struct giant){(at + alignment - 1) & -alignment, size, {at, at + length}};
+    return giant->start;
+}
+
+static uint64_t allocate(struct scene scene, uint64_t size, uint64_t alignment)
+{
+    struct arena *arena = &CHECKER->arena;
+    struct block *block = arena_take(arena, size, alignment, scene.query.deed == DEED_CALLOC);
+    if (!block)
+        return map_giant(scene.thread, size, alignment);
+    if (!scene.thread->guest->running)
+        arena->floor = arena->top;
+    heap_backtrace(scene, block->allocated, BLOCK_FRAMES);
+    return block_start(block);
+}
+
+// False unless `pointer` is a block in use.
+static bool measure(uint64_t pointer, uint64_t *size)
+{
+    const struct block *block = arena_block_at(pointer);
+    const struct giant *giant = block || !pointer ? NULL : find_giant(pointer);
+    *size = block ? block->size : giant ? giant->size : 0;
+    return block ? !block->is_freed : giant != NULL;
+}
+
+static void release(struct scene scene, uint64_t pointer)
+{
+    struct block *block = arena_block_at(pointer);
+    if (block) {
+        heap_backtrace(scene, block->freed, BLOCK_FRAMES);
+        arena_release(&CHECKER->arena, block);
+        return;
+    }
+    struct giant *giant = find_giant(pointer);
+    memory_unmap_private(scene.thread, giant->mapping);
+    giant->start = 0;
+}
+
+// Each of these gives true and sets rax, or leaves the call to the real function.
+
+static bool serve_malloc(struct scene scene, uint64_t *size, uint64_t alignment)
+{
+    uint64_t pointer = allocate(scene, *size, alignment);
+    if (pointer)
+        scene.thread->regs.rax = pointer;
+    else
+        *size = IMPOSSIBLE_SIZE;
+    return pointer;
+}
+
+static bool serve_calloc(struct scene scene)
+{
+    struct registers *regs = &scene.thread->regs;
+    if (__builtin_mul_overflow(regs->rdi, regs->rsi, &regs->rsi))
+        regs->rsi = IMPOSSIBLE_SIZE;
+    regs->rdi = 1;
+    return serve_malloc(scene, &regs->rsi, BLOCK_ALIGNMENT);
+}
+
+// As glibc does, this rounds an odd alignment up.
+static bool serve_memalign(struct scene scene)
+{
+    struct registers *regs = &scene.thread->regs;
+    uint64_t alignment = BLOCK_ALIGNMENT;
+    while (alignment && alignment < regs->rdi)
+        alignment *= 2;
+    return alignment && serve_malloc(scene, &regs->rsi, alignment);
+}
+
+static bool serve_posix_memalign(struct scene scene)
+{
+    struct registers *regs = &scene.thread->regs;
+    uint64_t alignment = regs->rsi;
+    if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
+        return false;
+    heap_check_range(scene, regs->rdi, sizeof(void *), true);
+    if (!serve_malloc(scene, &regs->rdx, alignment < BLOCK_ALIGNMENT ? BLOCK_ALIGNMENT : alignment))
+        return false;
+    if (copy_out(regs->rdi, &regs->rax, sizeof regs->rax))
+        signals_die(scene.thread, SIGSEGV);
+    regs->rax = 0;
+    return true;
+}
+
+// False for a block that a foreign allocator may have made behind our back.
+static bool check_freeable(struct scene scene, uint64_t pointer, uint64_t *size)
+{
+    if (measure(pointer, size))
+        return true;
+    if ((scene.query.flags & QUERY_FOREIGN) && !in_arena(pointer))
+        return false;
+    heap_report_free(scene, pointer);
+}
+
+static bool serve_free(struct scene scene)
+{
+    uint64_t pointer = scene.thread->regs.rdi, size;
+    if (pointer && !check_freeable(scene, pointer, &size))
+        return false;
+    if (pointer)
+        release(scene, pointer);
+    return true;
+}
+
+// The block always moves, so that any pointer kept to the old one shows.
+static bool serve_realloc(struct scene scene)
+{
+    struct registers *regs = &scene.thread->regs;
+    uint64_t old = regs->rdi, size;
+    if (!old)
+        return serve_malloc(scene, &regs->rsi, BLOCK_ALIGNMENT);
+    if (!check_freeable(scene, old, &size))
+        return false;
+    regs->rdi = regs->rax = 0;
+    if (regs->rsi && !serve_malloc(scene, &regs->rsi, BLOCK_ALIGNMENT))
+        return false;
+    memcpy((void *)regs->rax, (const void *)old, smaller(size, regs->rsi));
+    release(scene, old);
+    return true;
+}
+
+static bool serve(struct scene scene)
+{
+    struct registers *regs = &scene.thread->regs;
+    switch (scene.query.deed) {
+    case DEED_MALLOC:
+        return serve_malloc(scene, &regs->rdi, BLOCK_ALIGNMENT);
+    case DEED_CALLOC:
+        return serve_calloc(scene);
+    case DEED_REALLOC:
+        return serve_realloc(scene);
+    case DEED_FREE:
+        return serve_free(scene);
+    case DEED_MEMALIGN:
+        return serve_memalign(scene);
+    case DEED_POSIX_MEMALIGN:
+        return serve_posix_memalign(scene);
+    case DEED_PVALLOC:
+        regs->rdi = page_up(regs->rdi) < regs->rdi ? IMPOSSIBLE_SIZE : page_up(regs->rdi);
+        return serve_malloc(scene, &regs->rdi, PAGE_BYTES);
+    case DEED_VALLOC:
+        return serve_malloc(scene, &regs->rdi, PAGE_BYTES);
+    default: // DEED_USABLE_SIZE
+        return measure(regs->rdi, &regs->rax) || in_arena(regs->rdi);
+    }
+}
+
+void heap_serve_allocation(struct scene scene)
+{
+    struct thread *thread = scene.thread;
+    heap_lock();
+    bool served = serve(scene);
+    heap_unlock();
+    if (!served)
+        return;
+    uint64_t return_address = *(const uint64_t *)thread->regs.rsp;
+    thread->regs.rsp += sizeof return_address;
+    thread->calls = call_record_step(thread->calls, -1);
+    thread_jump(thread, return_address);
+}

@@ -1,0 +1,106 @@
+#include "minimise/shrink.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+
+enum {
+    FILLER = '0',     // as in afl-tmin: printable, and a number to a parser of text
+    SHORT_INPUT = 64, // bytes, up to which blocks of every size are tried at every offset
+};
+
+struct work {
+    struct shrink *shrink;
+    uint8_t *room; // for a batch of candidates
+    bool changed, halted;
+};
+
+struct edit {
+    bool removes; // or else fills
+    uint32_t length, stride;
+};
+
+// False if the edit would change nothing.
+static bool apply(const struct shrink *shrink, struct edit edit, uint32_t offset, uint8_t *room,
+                  struct input *candidate)
+{
+    uint32_t length = MIN(edit.length, shrink->size - offset), end = offset + length,
+             plain = offset;
+    while (plain < end && shrink->data[plain] == FILLER)
+        plain++;
+    if (!edit.removes && plain == end)
+        return false;
+
+    uint32_t gap = edit.removes ? 0 : length;
+    memcpy(room, shrink->data, offset);
+    memset(room + offset, FILLER, gap);
+    memcpy(room + offset + gap, shrink->data + end, shrink->size - end);
+    *candidate = (struct input){room, shrink->size - length + gap};
+    return true;
+}
+
+// Candidates after one that is kept are wasted, so batches grow only while they fail.
+static bool sweep(struct work *work, struct edit edit, struct error *error)
+{
+    struct shrink *shrink = work->shrink;
+    for (uint32_t offset = 0, width = 1; offset < shrink->size && !work->halted;) {
+        struct input candidates[BATCH_MAX_INPUTS];
+        uint32_t offsets[BATCH_MAX_INPUTS];
+        size_t count = 0, first;
+        for (; count < width && offset < shrink->size; offset += edit.stride) {
+            offsets[count] = offset;
+            count +=
+                apply(shrink, edit, offset, work->room + count * shrink->size, &candidates[count]);
+        }
+        work->halted = shrink->proceed && !shrink->proceed(shrink->watcher, shrink);
+        if (!count || work->halted)
+            break;
+        if (!shrink->judge(shrink->context, candidates, count, &first, error))
+            return false;
+        shrink->tries += count;
+        width = first < count ? 1 : MIN(width * 2, BATCH_MAX_INPUTS);
+        if (first < count) {
+            shrink->size = candidates[first].size;
+            memcpy(shrink->data, candidates[first].data, shrink->size);
+            offset = offsets[first] + (edit.removes ? 0 : edit.stride);
+            work->changed = true;
+        }
+    }
+    return true;
+}
+
+static bool sweep_by_halves(struct work *work, bool removes, struct error *error)
+{
+    uint32_t length = 1;
+    while (length * 2 <= work->shrink->size)
+        length *= 2;
+    for (; length; length /= 2)
+        if (!sweep(work, (struct edit){removes, length, length}, error))
+            return false;
+    return true;
+}
+
+// A record goes only as a whole, and is seldom aligned to a power of two.
+static bool remove_odd_blocks(struct work *work, struct error *error)
+{
+    for (uint32_t length = 2; work->shrink->size <= SHORT_INPUT && length < work->shrink->size;
+         length++)
+        if (!sweep(work, (struct edit){true, length, 1}, error))
+            return false;
+    return true;
+}
+
+bool shrink_run(struct shrink *shrink, struct error *error)
+{
+    struct work work = {shrink, allocate(BATCH_MAX_INPUTS, shrink->size + 1), .changed = true};
+    bool ok = true;
+    while (ok && work.changed && !work.halted) {
+        work.changed = false;
+        ok = sweep_by_halves(&work, true, error) && remove_odd_blocks(&work, error) &&
+             sweep_by_halves(&work, false, error);
+    }
+    free(work.room);
+    return ok;
+}

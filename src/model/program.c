@@ -1,0 +1,175 @@
+#include "model/program.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "model/image.h"
+
+enum {
+    MAX_WRAPPER_BYTES = 64 << 10, // of a script that are searched for an exec
+};
+
+static bool is_regular(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+// The first file called `name` on PATH that access(2) grants `mode` for, or NULL.
+static char *search_path(const char *name, int mode)
+{
+    const char *entry = getenv("PATH");
+    if (!entry)
+        entry = "/usr/local/bin:/usr/bin:/bin";
+    for (;; entry++) {
+        int length = (int)strcspn(entry, ":");
+        char *path = format_string("%.*s/%s", length ? length : 1, length ? entry : ".", name);
+        if (is_regular(path) && access(path, mode) == 0)
+            return path;
+        free(path);
+        entry += length;
+        if (!*entry)
+            return NULL;
+    }
+}
+
+static bool locate(struct target *target, const char *name, struct error *error)
+{
+    char *found = strchr(name, '/') ? format_string("%s", name) : search_path(name, X_OK);
+    if (!found)
+        found = search_path(name, F_OK); // to be refused later, with the reason
+    if (!found && is_regular(name))
+        return fail(error, "%s is not on PATH; write ./%s for the file in this directory", name,
+                    name);
+    if (!found)
+        return fail(error, "%s is not on PATH; install it, or give its path", name);
+
+    target->path = realpath(found, NULL);
+    if (!target->path)
+        error_set(error, "cannot find %s: %s; check the path", found, strerror(errno));
+    free(found);
+    if (target->path && !is_regular(target->path))
+        return fail(error, "%s is a directory or a special file; name a program", name);
+    return target->path;
+}
+
+static void append_word(struct target *target, size_t *count, const char *word, size_t length)
+{
+    target->command[(*count)++] = format_string("%.*s", (int)length, word);
+}
+
+// Whether some line that is no comment has `exec` as a word.
+static bool execs_a_program(const char *script)
+{
+    regex_t pattern;
+    regcomp(&pattern, "^([^#\n]*[;&|([:blank:]])?exec[[:blank:]]+[^<>0-9[:blank:]]",
+            REG_EXTENDED | REG_NEWLINE | REG_NOSUB);
+    bool found = regexec(&pattern, script, 0, NULL, 0) == 0;
+    regfree(&pattern);
+    return found;
+}
+
+// Starts the command with `INTERPRETER [ARGUMENT] SCRIPT`, as the kernel does for a #! line.
+static bool unwrap(struct target *target, size_t *count, const char *line, struct error *error)
+{
+    const char *blanks = " \t", *at = line + 2 + strspn(line + 2, blanks);
+    size_t length = strcspn(at, " \t\r\n");
+    append_word(target, count, at, length);
+    at += length + strspn(at + length, blanks);
+    for (length = strcspn(at, "\r\n"); length && strchr(blanks, at[length - 1]);)
+        length--;
+    if (length)
+        append_word(target, count, at, length);
+
+    target->command[(*count)++] = target->path;
+    target->path = NULL;
+    return locate(target, target->command[0], error);
+}
+
+static bool build_command(struct target *target, char *const *typed, struct error *error)
+{
+    size_t count = 0, typed_count = 0;
+    while (typed[typed_count])
+        typed_count++;
+    target->command = allocate(typed_count + 3, sizeof *target->command);
+
+    char start[MAX_WRAPPER_BYTES] = "";
+    int fd = open(target->path, O_RDONLY | O_CLOEXEC); // if not, image_open says why
+    ssize_t got = fd < 0 ? 0 : read(fd, start, sizeof start - 1);
+    if (fd >= 0)
+        close(fd);
+    const char *line = start + (strncmp(start, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
+    bool script = got >= 2 && strncmp(line, "#!", 2) == 0;
+    if (script && !execs_a_program(line))
+        return fail(error,
+                    "%s is a script (%.*s); name the program that it starts, or its interpreter "
+                    "followed by the script",
+                    target->path, (int)strcspn(line, "\r\n"), line);
+    if (script && !unwrap(target, &count, line, error))
+        return false;
+    for (size_t i = script; i < typed_count; i++)
+        append_word(target, &count, typed[i], strlen(typed[i]));
+    return true;
+}
+
+static bool check_can_start(const struct image *image, const char *path, struct error *error)
+{
+    if (!image->entry || (image->needs_libraries && !image->interpreter))
+        return fail(error,
+                    "%s is a shared library; name a program that uses it, and its edges are "
+                    "traced too",
+                    path);
+    const struct segment *segment = image_segment_at(image, image->entry);
+    if (!segment || !segment->executable)
+        return fail(error, "%s has no code at its entry point; get an intact copy", path);
+    if (access(path, X_OK) != 0)
+        return fail(error, "%s may not be executed; chmod +x it, or move it off a noexec mount",
+                    path);
+    return true;
+}
+
+static bool find_interpreter(struct target *target, const char *name, struct error *error)
+{
+    target->interpreter = realpath(name, NULL);
+    if (!target->interpreter)
+        return fail(error,
+                    "%s needs the loader %s, which is missing; install the C library that it was "
+                    "built for",
+                    target->path, name);
+
+    struct image loader;
+    if (!image_open(&loader, target->interpreter, error))
+        return fail(error, "the loader of %s is unusable: %s", target->path, error->message);
+    image_close(&loader);
+    return true;
+}
+
+bool target_open(struct target *target, char *const *command, struct error *error)
+{
+    *target = (struct target){0};
+    struct image image = {0};
+    bool ok = locate(target, command[0], error) && build_command(target, command, error) &&
+              image_open(&image, target->path, error) &&
+              check_can_start(&image, target->path, error) &&
+              (!image.interpreter || find_interpreter(target, image.interpreter, error));
+    image_close(&image);
+    if (!ok)
+        target_close(target);
+    return ok;
+}
+
+void target_close(struct target *target)
+{
+    for (char **word = target->command; word && *word; word++)
+        free(*word);
+    free(target->command);
+    free(target->path);
+    free(target->interpreter);
+    *target = (struct target){0};
+}

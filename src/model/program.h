@@ -1,0 +1,19 @@
+// The program to be fuzzed: found, and checked before anything is started.
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct target {
+    char *path;        // absolute, links resolved
+    char **command;    // as typed, or with a wrapper script's interpreter in front
+    char *interpreter; // its dynamic loader, named as `path` is; NULL for a static program
+};
+
+// Finds command[0] as a shell would and refuses, with the cause and the remedy, whatever is not an
+// x86-64 Linux ELF executable that can start: a missing file or loader, a script, a 32-bit or
+// foreign ELF, an object file or a plain library. A script that execs another program is a wrapper,
+// and is run by its interpreter.
+bool target_open(struct target *target, char *const *command, struct error *error);
+void target_close(struct target *target);

@@ -1,0 +1,112 @@
+#include "report/analysed_inputs.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "fuzz/probes.h"
+#include "target/contexts.h"
+
+enum {
+    PROBES_MAX = 4096, // for each specimen: enough for every byte that a page shows
+    // Inverted lengths often make a target loop. A probe may take this many times as long as the
+    // unchanged input, plus a margin in milliseconds for a busy machine.
+    PROBE_SLOWDOWN = 5,
+    PROBE_MARGIN_MS = 100,
+};
+
+static bool is_listed(const struct specimen_list *list, const struct played *input)
+{
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i].input == input)
+            return true;
+    return false;
+}
+
+// Adds the seed, or the find, with the most edges among those not listed yet. False if none is
+// left.
+static bool choose(struct specimen_list *list, const struct rerun *rerun, bool seed)
+{
+    const struct played *best = NULL;
+    for (size_t i = 0; i < rerun->count; i++) {
+        const struct played *input = &rerun->inputs[i];
+        if (input->queued && input->is_seed == seed && input->outcome == OUTCOME_EXIT &&
+            input->size && input->edges > (best ? best->edges : 0) && !is_listed(list, input))
+            best = input;
+    }
+    struct specimen specimen = {.input = best};
+    size_t size;
+    struct error ignored;
+    if (!best || !file_read(best->path, INPUT_MAX_SIZE, &specimen.data, &size, &ignored))
+        return false;
+    specimen.size = (uint32_t)size;
+    specimen.fitness = allocate(size, sizeof *specimen.fitness);
+    list->items[list->count++] = specimen;
+    return true;
+}
+
+static bool probe(struct specimen *specimen, struct probes *probes, struct executor *executor,
+                  uint64_t deadline, struct error *error)
+{
+    struct batch batch;
+    batch_open(&batch);
+    bool ok = true;
+    for (size_t done = 0; ok && probes_fill(probes, &batch, (struct origin){0}); batch.count = 0) {
+        specimen->coarse = done >= PROBES_MAX || (done && clock_micros() > deadline);
+        if (specimen->coarse)
+            break;
+        ok = executor_run(executor, batch.inputs, batch.count, batch.runs, error);
+        if (ok)
+            probes_digest(probes, &batch);
+        done += batch.count;
+    }
+    batch_close(&batch);
+    for (uint32_t i = 0; i < specimen->size; i++)
+        specimen->fitness[i] = probes->dichotomy.fitness[i];
+    return ok;
+}
+
+static bool analyse(struct specimen *specimen, struct executor *executor,
+                    const struct analysis_options *options, uint64_t micros, struct error *error)
+{
+    struct input input = {specimen->data, specimen->size};
+    struct run run;
+    struct probes probes;
+    uint64_t start = clock_micros();
+    if (!executor_run(executor, &input, 1, &run, error))
+        return false;
+    probes_open(&probes, input, run.edges, options);
+
+    uint32_t patient_ms = executor->timeout_ms;
+    uint64_t probe_ms = (clock_micros() - start) / 1000 * PROBE_SLOWDOWN + PROBE_MARGIN_MS;
+    executor->timeout_ms = (uint32_t)MIN(probe_ms, patient_ms);
+    bool ok = probe(specimen, &probes, executor, start + micros, error);
+    executor->timeout_ms = patient_ms;
+    probes_close(&probes);
+    return ok;
+}
+
+bool specimens_open(struct specimen_list *list, const struct rerun *rerun, struct harness *harness,
+                    struct executor *executor, const struct analysis_options *options,
+                    uint64_t seconds, struct error *error)
+{
+    *list = (struct specimen_list){0};
+    while (list->count < SPECIMENS_MAX - 1 && choose(list, rerun, true))
+        continue;
+    choose(list, rerun, false);
+    for (size_t i = 0; i < list->count; i++)
+        if (!contexts_select(harness, list->items[i].input->context, error) ||
+            !analyse(&list->items[i], executor, options, seconds * 1000000 / list->count, error))
+            return false;
+    return true;
+}
+
+void specimens_close(struct specimen_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        free(list->items[i].data);
+        free(list->items[i].fitness);
+    }
+}

@@ -1,0 +1,84 @@
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "report/page.h"
+
+enum {
+    BLOCKERS_UNFOLDED = 10,
+};
+
+static void write_decision(FILE *out, const struct blocker *blocker)
+{
+    const struct cfg *cfg = &blocker->territory->cfg;
+    struct excerpt excerpt = excerpt_of_decision(cfg, blocker->block);
+    fputs("<td><pre>", out);
+    for (size_t i = 0; i < excerpt.count; i++)
+        html_print(out, "<span class=faint>%" PRIx64 "</span>  %s\n", excerpt.lines[i].address,
+                   excerpt.lines[i].text);
+    fputs("</pre>", out);
+}
+
+static void write_blocker(FILE *out, const struct report *report, const struct blocker *blocker)
+{
+    const struct territory *territory = blocker->territory;
+    const struct block *block = &territory->cfg.blocks[blocker->block];
+    html_print(out, "<tr><td class=number><b>%s</b><br><small>instructions</small>",
+               figure_count(blocker->instructions).text);
+    if (blocker->functions)
+        html_print(out, "<br><small>%s</small>", counted(blocker->functions, "function").text);
+
+    fputs("<td>", out);
+    page_function_name(out, report, territory, block->function);
+    if (report->atlas.count > 1)
+        html_print(out, "<br><small>%s</small>", territory->module->name);
+    if (blocker->kind == BLOCKER_CASE)
+        html_print(out, "<br><span class=tag>never table entry %u</span>", blocker->entry);
+    else
+        html_print(out, "<br><span class=tag>%s jumps</span>",
+                   blocker->kind == BLOCKER_NEVER_TAKEN ? "never" : "always");
+    write_decision(out, blocker);
+
+    fputs("<td class=clues>", out);
+    page_clues(out, &blocker->clues);
+    fputs("<td>", out);
+    if (blocker->inputs) {
+        const struct played *witness = &report->rerun.inputs[blocker->witness];
+        page_input_name(out, report, witness->path);
+        html_print(out, "<br><small>%s</small>\n", counted(witness->size, "byte").text);
+    } else {
+        fputs("<small>Start-up, before the input is read: try other options</small>\n", out);
+    }
+}
+
+static void write_blockers(FILE *out, const struct report *report, size_t first, size_t end)
+{
+    fputs("<div class=blockers>", out);
+    html_table_open(out, ">Code behind|Branch|Decided by|The code behind mentions|Reached by");
+    for (size_t i = first; i < end; i++)
+        write_blocker(out, report, &report->blockers.items[i]);
+    html_table_close(out);
+    fputs("</div>\n", out);
+}
+
+void page_blockers(FILE *out, const struct report *report)
+{
+    const struct blocker_list *blockers = &report->blockers;
+    html_section_open(out, "blockers", "One-way branches", NULL);
+    html_print(
+        out,
+        "<p class=lead>%s only ever went one way. These, with the cases of switches that were "
+        "never chosen, have the most unreached code behind them; code behind several counts "
+        "for the first. A seed, a dictionary word or another option may open them.</p>\n",
+        counted(blockers->one_way, "conditional branch").text);
+    if (blockers->count)
+        write_blockers(out, report, 0, MIN(blockers->count, BLOCKERS_UNFOLDED));
+    else
+        fputs("<p class=faint>No unreached code lies behind any of them.</p>\n", out);
+    if (blockers->count > BLOCKERS_UNFOLDED) {
+        html_print(out, "<details><summary>The next %zu</summary>\n",
+                   blockers->count - BLOCKERS_UNFOLDED);
+        write_blockers(out, report, BLOCKERS_UNFOLDED, blockers->count);
+        fputs("</details>\n", out);
+    }
+    html_section_close(out);
+}

@@ -1,0 +1,40 @@
+// All that is known of a campaign, and the page that shows it.
+#pragma once
+
+#include <stdio.h>
+
+#include "report/analysed_inputs.h"
+#include "report/blockers.h"
+#include "report/timeline.h"
+#include "triage/triage.h"
+
+struct report {
+    const struct archive *archive;
+    const struct harness *harness;
+    char *const *command;    // TARGET ARGS
+    bool has_other_launches; // as in the setup
+    struct timeline timeline;
+    struct rerun rerun;
+    struct atlas atlas;
+    struct blocker_list blockers;
+    struct specimen_list specimens;
+    struct symbols *symbols;
+    const struct triage *triage; // its omissions are those of the whole report
+};
+
+struct report_setup {
+    const struct archive *archive;
+    struct harness *harness;
+    struct triage *triage;   // of the archive's crashes; what else is not examined is added to it
+    bool has_other_launches; // some instance ran the target in another way than `harness` does
+    const struct log *log;
+    struct analysis_options analysis;
+    uint64_t seconds; // for running the corpus again
+};
+
+// Runs the target. Being told to stop is no failure, but leaves a report that is not worth writing.
+// The report must not move, and must be closed even after a failure.
+bool report_open(struct report *report, const struct report_setup *setup, struct error *error);
+void report_close(struct report *report);
+
+void report_write_page(FILE *out, const struct report *report);

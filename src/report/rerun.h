@@ -1,0 +1,43 @@
+// A campaign's inputs, run once more: how each ends, and which of them reach each edge.
+#pragma once
+
+#include "archive/archive.h"
+#include "base/log.h"
+#include "exec/executor.h"
+
+struct harness;
+
+struct played {
+    const char *path; // the archive's
+    bool queued;      // rather than saved as a crash
+    bool is_seed;
+    uint32_t context, size, edges;
+    enum outcome outcome;
+    int code;
+};
+
+struct edge_record {
+    bool at_start;    // every run hits it before it reads its input
+    uint32_t inputs;  // that hit it after that
+    uint32_t witness; // if any did: the smallest of them, among those that exit if there are such
+};
+
+struct rerun {
+    struct played *inputs; // no two have the same contents
+    size_t count, capacity;
+    size_t lost;                // of those, how many could not be followed
+    size_t skipped;             // files for which there was no time
+    struct omissions omissions; // the lost ones, and files that could not be read
+    bool read_input;            // some run did
+    struct edge_record *edges;  // by id
+    size_t edge_capacity;
+};
+
+// Runs the queues and the crashes, until `seconds` have passed or the executor is told to stop.
+// The inputs that brought new edges come first. It must be closed even after a failure.
+bool rerun_open(struct rerun *rerun, const struct archive *archive, struct harness *harness,
+                uint64_t seconds, const struct log *log, struct error *error);
+void rerun_close(struct rerun *rerun);
+
+// Zeros for an edge that no input hit.
+struct edge_record rerun_edge(const struct rerun *rerun, size_t id);

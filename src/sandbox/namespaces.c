@@ -1,0 +1,200 @@
+#include "sandbox/namespaces.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <net/if.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/memory.h"
+
+// What the founder, the child that makes the namespaces, leaves in our descriptor table.
+struct founding {
+    int spaces[SPACE_COUNT];
+    int directory;
+    bool done;
+};
+
+static bool write_setting(const char *path, const char *text)
+{
+    int fd = open(path, O_WRONLY | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool ok = file_write_all(fd, text, strlen(text));
+    close(fd);
+    return ok;
+}
+
+static bool map_to_itself(const char *map, unsigned id)
+{
+    char line[32];
+    snprintf(line, sizeof line, "%u %u 1", id, id);
+    return write_setting(map, line);
+}
+
+static bool keep(struct founding *founding, enum sandbox_space space, const char *path)
+{
+    founding->spaces[space] = open(path, O_RDONLY | O_CLOEXEC);
+    return founding->spaces[space] >= 0;
+}
+
+// Root needs no user namespace, and in one would lose the right to read other users' files.
+static bool leave_our_mounts(struct founding *founding)
+{
+    uid_t user = geteuid();
+    gid_t group = getegid();
+    return unshare(CLONE_NEWNS) == 0 || (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 &&
+                                         write_setting("/proc/self/setgroups", "deny") &&
+                                         map_to_itself("/proc/self/uid_map", user) &&
+                                         map_to_itself("/proc/self/gid_map", group) &&
+                                         keep(founding, SPACE_USER, "/proc/self/ns/user"));
+}
+
+// A loopback of its own lets a server bind and wait, which is how a campaign recognises one.
+static bool leave_our_network(struct founding *founding)
+{
+    if (unshare(CLONE_NEWNET) != 0)
+        return false;
+    int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+    ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP});
+    close(fd);
+    return keep(founding, SPACE_NETWORK, "/proc/self/ns/net");
+}
+
+static bool set_attributes(int base, const char *path, uint64_t attributes)
+{
+    struct mount_attr change = {.attr_set = attributes};
+    return mount_setattr(base, path, AT_EMPTY_PATH | AT_RECURSIVE, &change, sizeof change) == 0;
+}
+
+// Makes every mount read-only and closes its devices, but for copies of the exceptions, which are
+// taken before and mounted after.
+static bool seal_files(const struct sandbox *sandbox)
+{
+    static const char *const devices[] = {"/dev/null", "/dev/zero", "/dev/full", "/dev/random",
+                                          "/dev/urandom"};
+    size_t count = COUNT_OF(devices) + sandbox->place_count - 1;
+    struct exception {
+        const char *path;
+        int copy;
+    } *exceptions = allocate(count, sizeof *exceptions);
+
+    bool ok = mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_device = i < COUNT_OF(devices);
+        const char *path = is_device ? devices[i] : sandbox->places[i - COUNT_OF(devices) + 1];
+        int copy = open_tree(AT_FDCWD, path, OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+        exceptions[i] = (struct exception){path, copy};
+        // A device may be missing. On a read-only mount it takes writes, but no chmod.
+        ok = ok &&
+             (copy < 0 ? is_device : !is_device || set_attributes(copy, "", MOUNT_ATTR_RDONLY));
+    }
+    ok = ok && set_attributes(AT_FDCWD, "/", MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV);
+    for (const struct exception *one = exceptions; one < exceptions + count; one++) {
+        if (one->copy < 0)
+            continue;
+        ok = ok && move_mount(one->copy, "", AT_FDCWD, one->path, MOVE_MOUNT_F_EMPTY_PATH) == 0;
+        close(one->copy);
+    }
+    free(exceptions);
+    return ok;
+}
+
+// The parent is covered too, since outside the namespace `directory` will be a link.
+static bool mount_scratch(struct founding *founding, const char *directory)
+{
+    char *parent = dirname(format_string("%s", directory));
+    char *bounds =
+        format_string("mode=700,size=%dm,nr_inodes=%d", SCRATCH_LIMIT_MB, SCRATCH_FILE_LIMIT);
+    if (mount("truzz-pt", parent, "tmpfs", 0, "mode=700") == 0 && mkdir(directory, S_IRWXU) == 0 &&
+        set_attributes(AT_FDCWD, parent, MOUNT_ATTR_RDONLY) &&
+        mount("truzz-pt", directory, "tmpfs", MS_NOSUID | MS_NODEV, bounds) == 0)
+        founding->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    free(bounds);
+    free(parent);
+    return founding->directory >= 0;
+}
+
+static struct founding found(const struct sandbox *sandbox)
+{
+    struct founding result = {.spaces = {-1, -1, -1}, .directory = -1};
+    struct founding *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return result;
+    *shared = result;
+
+    pid_t founder = (pid_t)syscall(SYS_clone, CLONE_FILES, NULL, NULL, NULL, 0);
+    if (founder == 0) {
+        shared->done = leave_our_mounts(shared) &&
+                       (sandbox->options.allow_network || leave_our_network(shared)) &&
+                       seal_files(sandbox) && mount_scratch(shared, sandbox->places[0]) &&
+                       keep(shared, SPACE_MOUNT, "/proc/self/ns/mnt");
+        _exit(0);
+    }
+    if (founder > 0)
+        TEMP_FAILURE_RETRY(waitpid(founder, NULL, __WALL));
+    result = *shared;
+    munmap(shared, sizeof *shared);
+    return result;
+}
+
+// Has `directory` lead to the same files for us as for the target.
+static bool link_scratch(const char *directory, int fd)
+{
+    char *self = realpath("/proc/self", NULL);
+    char *destination = format_string("%s/fd/%d", self ? self : "/proc/self", fd);
+    bool ok = rmdir(directory) == 0 && symlink(destination, directory) == 0;
+    free(destination);
+    free(self);
+    return ok;
+}
+
+bool spaces_open(struct sandbox *sandbox, struct error *error)
+{
+    struct founding founding = found(sandbox);
+    memcpy(sandbox->spaces, founding.spaces, sizeof sandbox->spaces);
+    sandbox->bounded_directory = founding.directory;
+    if (!founding.done) {
+        spaces_close(sandbox);
+        return true;
+    }
+    sandbox->means |= MEANS_NAMESPACES;
+    return link_scratch(sandbox->places[0], founding.directory) ||
+           fail(error, "cannot replace %s: %s; see that nothing else uses it", sandbox->places[0],
+                strerror(errno));
+}
+
+static void release(int *fd)
+{
+    if (*fd >= 0)
+        close(*fd);
+    *fd = -1;
+}
+
+void spaces_close(struct sandbox *sandbox)
+{
+    for (int space = 0; space < SPACE_COUNT; space++)
+        release(&sandbox->spaces[space]);
+    release(&sandbox->bounded_directory);
+}
+
+bool spaces_enter(const struct sandbox *sandbox, const int descriptors[SPACE_COUNT])
+{
+    for (int space = 0; space < SPACE_COUNT; space++)
+        if (sandbox->spaces[space] >= 0 && setns(descriptors[space], 0) != 0)
+            return false;
+    return true;
+}

@@ -1,0 +1,92 @@
+#include "sandbox/process.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "sandbox/supervisor.h"
+
+static bool cannot_start(struct error *error)
+{
+    return fail(error, "cannot start a process: %s; check `ulimit -a` and free memory",
+                strerror(errno));
+}
+
+static bool start_warden(struct process *process, const struct process_options *options, int report,
+                         struct error *error)
+{
+    int lifeline[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) != 0)
+        return cannot_start(error);
+
+    // Our signal handlers must never run in the warden.
+    sigset_t all, usual;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &usual);
+    pid_t warden = fork();
+    if (warden == 0)
+        warden_run(options, report, lifeline[1]);
+    bool ok = warden > 0 || cannot_start(error);
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+
+    close(lifeline[1]);
+    if (ok)
+        *process = (struct process){warden, lifeline[0]};
+    else
+        close(lifeline[0]);
+    return ok;
+}
+
+bool process_open(struct process *process, const struct process_options *options,
+                  struct error *error)
+{
+    *process = (struct process){0};
+    int report[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, report) != 0)
+        return cannot_start(error);
+
+    bool ok = start_warden(process, options, report[1], error);
+    close(report[1]);
+    ok = ok && TEMP_FAILURE_RETRY(read(report[0], error, sizeof *error)) <= 0;
+    close(report[0]);
+    if (!ok)
+        process_close(process);
+    return ok;
+}
+
+void process_close(struct process *process)
+{
+    if (!process->warden)
+        return;
+    send(process->lifeline, "", 1, MSG_NOSIGNAL);
+    TEMP_FAILURE_RETRY(waitpid(process->warden, NULL, 0));
+    close(process->lifeline);
+    *process = (struct process){0};
+}
+
+// The report stays in the socket for the next caller. If there is none at its end, the warden
+// itself was killed, and the child's parent-death signal has followed.
+static struct ending peek_ending(const struct process *process)
+{
+    struct ending ending;
+    if (recv(process->lifeline, &ending, sizeof ending, MSG_PEEK | MSG_DONTWAIT) != sizeof ending)
+        return (struct ending){SIGKILL, FLOOD_NONE};
+    return ending;
+}
+
+bool process_wait(struct process *process, int timeout_ms, int *status)
+{
+    if (poll(&(struct pollfd){process->lifeline, POLLIN, 0}, 1, timeout_ms) <= 0)
+        return false;
+    *status = peek_ending(process).status;
+    return true;
+}
+
+enum flood process_flood(const struct process *process)
+{
+    return process->warden ? peek_ending(process).flood : FLOOD_NONE;
+}

@@ -1,0 +1,46 @@
+// A confined child process that cannot outlive us.
+//
+// Between us and the child stands a warden: a subreaper in a session of its own. When the child
+// ends, when we ask, or when we die by any means, the warden kills every descendant. It also
+// judges system calls for the sandbox, and ends a flood.
+#pragma once
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "sandbox/process_flood.h"
+#include "sandbox/scratch.h"
+
+enum {
+    PROCESS_SHARED_FD = 3 // where the child finds `shared_fd`
+};
+
+struct process_options {
+    const char *path; // the program, or NULL to execute `program_fd`
+    int program_fd;
+    const struct scratch *scratch; // argv, environment, working directory: all that it may write to
+    int stdio[3];                  // its descriptors 0 to 2; -1 is /dev/null
+    int shared_fd;                 // one more to pass on, or -1; all others are closed
+    int shared_pair;               // unless 0, it goes to this high number and the next
+    uint64_t memory_limit_mb;      // RLIMIT_AS; 0 is no limit
+};
+
+struct process {
+    pid_t warden; // 0 once closed
+    int lifeline; // a socket to the warden
+};
+
+// Starts the child without ASLR (where allowed) or core dumps, with default signal handling, and
+// in the scratch directory's sandbox. A failed exec is an error here.
+bool process_open(struct process *process, const struct process_options *options,
+                  struct error *error);
+// Kills whatever is left and returns once it is gone. Does nothing to a zeroed or closed process.
+void process_close(struct process *process);
+
+// Waits up to `timeout_ms` (for ever if negative), or until we catch a signal, for the child to
+// end. If it has, gives its waitpid status and true, and its descendants are gone too.
+bool process_wait(struct process *process, int timeout_ms, int *status);
+
+// The limit for passing which the warden has killed the child, if any.
+enum flood process_flood(const struct process *process);

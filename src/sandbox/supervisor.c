@@ -1,0 +1,219 @@
+#include "sandbox/supervisor.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "sandbox/notifications.h"
+#include "sandbox/process_child.h"
+
+// The warden's descriptors, after the three standard ones. The child's exec keeps those up to
+// SLOT_SHARED.
+enum {
+    SLOT_SHARED = PROCESS_SHARED_FD,
+    SLOT_PROGRAM,
+    SLOT_SPACES,
+    SLOT_REPORT = SLOT_SPACES + SPACE_COUNT,
+    SLOT_LIFELINE,
+    SLOT_LISTENER,
+    SLOT_COUNT,
+};
+
+// Searches of /proc that may come up empty before we take it that it hides our children.
+enum {
+    FRUITLESS_SEARCH_LIMIT = 1000
+};
+
+// Moves each descriptor to its slot and closes all others.
+static bool arrange_descriptors(const struct process_options *options, int report, int lifeline)
+{
+    int null = open("/dev/null", O_RDWR);
+    int sources[SLOT_COUNT] = {
+        [SLOT_SHARED] = options->shared_fd,
+        [SLOT_PROGRAM] = options->path ? -1 : options->program_fd,
+        [SLOT_REPORT] = report,
+        [SLOT_LIFELINE] = lifeline,
+        [SLOT_LISTENER] = -1,
+    };
+    memcpy(sources, options->stdio, sizeof options->stdio);
+    memcpy(sources + SLOT_SPACES, options->scratch->sandbox.spaces, SPACE_COUNT * sizeof(int));
+
+    // By way of higher numbers, because one may be sitting in another's slot.
+    for (int slot = 0; slot < SLOT_COUNT; slot++) {
+        sources[slot] = fcntl(sources[slot] < 0 ? null : sources[slot], F_DUPFD, SLOT_COUNT);
+        if (sources[slot] < 0)
+            return false;
+    }
+    for (int slot = 0; slot < SLOT_COUNT; slot++)
+        dup3(sources[slot], slot, slot > SLOT_SHARED ? O_CLOEXEC : 0);
+    if (options->shared_fd < 0 || options->shared_pair)
+        fcntl(SLOT_SHARED, F_SETFD, FD_CLOEXEC);
+    closefrom(SLOT_COUNT);
+    return true;
+}
+
+static _Noreturn void give_up(int report, const char *step)
+{
+    struct error error = {""};
+    error_set(&error, "cannot %s: %s; check `ulimit -a` and free memory", step, strerror(errno));
+    file_write_all(report, &error, sizeof error);
+    _exit(1);
+}
+
+static pid_t start_child(const struct process_options *options)
+{
+    struct child_descriptors descriptors = {.program = SLOT_PROGRAM, .listener = SLOT_LISTENER};
+    for (int space = 0; space < SPACE_COUNT; space++)
+        descriptors.spaces[space] = SLOT_SPACES + space;
+
+    int pair = options->shared_pair;
+    if (pair && (dup2(SLOT_SHARED, pair) < 0 || dup2(SLOT_SHARED, pair + 1) < 0))
+        give_up(SLOT_REPORT, "pass descriptors to the target");
+
+    // Until its exec we wait and the child uses our descriptor table, where it leaves the listener.
+    pid_t warden = getpid();
+    pid_t child =
+        (pid_t)syscall(SYS_clone, CLONE_FILES | CLONE_VFORK | SIGCHLD, NULL, NULL, NULL, 0);
+    if (child < 0)
+        give_up(SLOT_REPORT, "start the target");
+    if (child == 0) {
+        struct error error = {""};
+        child_execute(options, &descriptors, warden, &error);
+        file_write_all(SLOT_REPORT, &error, sizeof error);
+        _exit(1);
+    }
+    for (int slot = 0; slot < SLOT_LIFELINE; slot++)
+        close(slot);
+    if (pair)
+        closefrom(pair);
+    return child;
+}
+
+// Taking the whole group at once catches a process that forks and exits faster than we search.
+static void kill_with_group(pid_t child)
+{
+    pid_t group = getpgid(child);
+    if (group > 1 && group != getpgrp())
+        kill(-group, SIGKILL);
+    kill(child, SIGKILL);
+}
+
+// Reaps whoever has ended. True if that includes the child, whose status it then gives.
+static bool reap(pid_t child, int child_signals, int *status)
+{
+    struct signalfd_siginfo taken;
+    if (read(child_signals, &taken, sizeof taken) < 0)
+        return false;
+    for (pid_t ended; (ended = waitpid(-1, status, WNOHANG | __WALL)) > 0;)
+        if (ended == child)
+            return true;
+    return false;
+}
+
+// Serves the sandbox until the child ends, or kills it at a flood or when the lifeline stirs.
+static struct ending watch(const struct sandbox *sandbox, pid_t child, int child_signals)
+{
+    struct pollfd events[] = {
+        {SLOT_LIFELINE, POLLIN, 0},
+        {child_signals, POLLIN, 0},
+        {sandbox_has(sandbox, MEANS_SUPERVISOR) ? SLOT_LISTENER : -1, POLLIN, 0},
+    };
+    const struct pollfd *lifeline = &events[0], *children = &events[1];
+    struct pollfd *listener = &events[2];
+    struct ending ending = {SIGKILL, FLOOD_NONE};
+
+    for (uint64_t checked = clock_micros(); !lifeline->revents && !ending.flood;) {
+        if (poll(events, COUNT_OF(events), FLOOD_CHECK_MS) < 0)
+            continue;
+        if (children->revents && reap(child, child_signals, &ending.status))
+            return ending;
+        if (listener->revents == POLLIN)
+            supervisor_answer(sandbox, SLOT_LISTENER);
+        else if (listener->revents & POLLHUP)
+            listener->fd = -1;
+        if (clock_micros() - checked >= FLOOD_CHECK_MS * 1000) {
+            ending.flood = flood_check(sandbox);
+            checked = clock_micros();
+        }
+    }
+    kill_with_group(child);
+    waitpid(child, &ending.status, 0);
+    return ending;
+}
+
+// Returns whether it found any. /proc only suggests numbers: waitid says which are our children,
+// and a child's number is not reused until we reap it.
+static bool kill_children(void)
+{
+    DIR *processes = opendir("/proc");
+    if (!processes)
+        return false;
+    bool found = false;
+    for (struct dirent *entry; (entry = readdir(processes));) {
+        pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+        siginfo_t info;
+        if (pid > 0 && waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0) {
+            kill_with_group(pid);
+            found = true;
+        }
+    }
+    closedir(processes);
+    return found;
+}
+
+// Each death hands its orphans to us, so this works down the tree until we have no children.
+static void kill_descendants(void)
+{
+    for (int fruitless = 0; fruitless < FRUITLESS_SEARCH_LIMIT;) {
+        pid_t ended = waitpid(-1, NULL, WNOHANG | __WALL);
+        if (ended < 0)
+            return;
+        if (ended > 0)
+            continue;
+        if (kill_children())
+            waitpid(-1, NULL, __WALL);
+        else
+            fruitless++;
+    }
+}
+
+_Noreturn void warden_run(const struct process_options *options, int report, int lifeline)
+{
+    // Out of reach of what is aimed at the fuzzer's process group or at its name.
+    setsid();
+    prctl(PR_SET_NAME, "tz-warden");
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    signal(SIGCHLD, SIG_DFL);
+    if (!arrange_descriptors(options, report, lifeline))
+        give_up(report, "pass descriptors to the target");
+
+    sigset_t wanted;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGCHLD);
+    int child_signals = signalfd(-1, &wanted, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (child_signals < 0)
+        give_up(SLOT_REPORT, "watch the target");
+
+    struct ending ending = watch(&options->scratch->sandbox, start_child(options), child_signals);
+    kill_descendants();
+    send(SLOT_LIFELINE, &ending, sizeof ending, MSG_NOSIGNAL);
+
+    char dismissal;
+    if (TEMP_FAILURE_RETRY(read(SLOT_LIFELINE, &dismissal, 1)) != 1)
+        scratch_remove(options->scratch);
+    _exit(0);
+}

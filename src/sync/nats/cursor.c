@@ -1,0 +1,76 @@
+#include "sync/nats/cursor.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/draft.h"
+#include "base/file.h"
+#include "base/memory.h"
+
+static const char first_line[] = "truzz-pt cluster 1\n";
+
+enum {
+    MAX_FILE_BYTES = 1024
+};
+
+// In the file, each field is a line.
+union fields {
+    struct cursor cursor;
+    uint64_t numbers[sizeof(struct cursor) / sizeof(uint64_t)];
+};
+
+struct cursor cursor_parse(const char *text)
+{
+    union fields fields;
+    if (strncmp(text, first_line, strlen(first_line)) != 0)
+        return (struct cursor){0};
+    text += strlen(first_line);
+    for (size_t i = 0; i < COUNT_OF(fields.numbers); i++) {
+        char *end;
+        fields.numbers[i] = strtoull(text, &end, 10);
+        if (!isdigit((unsigned char)*text) || *end != '\n')
+            return (struct cursor){0};
+        text = end + 1;
+    }
+    return fields.cursor.judged <= fields.cursor.anchor ? fields.cursor : (struct cursor){0};
+}
+
+struct cursor cursor_load(const char *instance_path)
+{
+    char *path = format_string("%s/.cluster/cursor", instance_path);
+    uint8_t *text;
+    size_t size;
+    struct error ignored;
+    bool found = file_read(path, MAX_FILE_BYTES, &text, &size, &ignored);
+    struct cursor cursor = cursor_parse(found ? (const char *)text : "");
+    free(text);
+    free(path);
+    return cursor;
+}
+
+// In a folder of its own, since a folder has one temporary name and the fuzzer is writing too.
+void cursor_save(const struct cursor *cursor, const char *instance_path)
+{
+    union fields fields = {*cursor};
+    struct draft draft;
+    fputs(first_line, draft_open(&draft));
+    for (size_t i = 0; i < COUNT_OF(fields.numbers); i++)
+        fprintf(draft.out, "%" PRIu64 "\n", fields.numbers[i]);
+    char *text = draft_finish(&draft);
+
+    struct instance folder = {.path = format_string("%s/.cluster", instance_path)};
+    mkdir(folder.path, 0700);
+    folder.fd = open(folder.path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (folder.fd >= 0) {
+        struct error ignored;
+        instance_write(&folder, "cursor", text, draft.size, false, &ignored);
+        close(folder.fd);
+    }
+    free(folder.path);
+    free(text);
+}

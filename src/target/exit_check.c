@@ -1,0 +1,106 @@
+#include "target/exit_check.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "coverage/fault_map.h"
+#include "exec/native/inspection.h"
+#include "exec/native/rust.h"
+#include "exec/runs.h"
+#include "model/program.h"
+
+enum {
+    LEAST_TIMEOUT_MS = 10000 // for a native run, which also loads the program
+};
+
+struct checker {
+    struct exit_check check;
+    const struct harness *harness;
+    bool has_rust, has_searched_target;
+    size_t searched_modules;
+    struct census panics, exits; // the runs with Rust's status that turned out to be either
+};
+
+// Modules come as the target loads them, and some back ends list none.
+static bool has_rust(struct checker *self)
+{
+    const struct module_list *modules = &self->harness->modules;
+    struct image image;
+    struct error ignored;
+    if (!self->has_searched_target && image_open(&image, self->harness->target->path, &ignored)) {
+        self->has_rust = rust_is_in(&image);
+        image_close(&image);
+    }
+    self->has_searched_target = true;
+    while (!self->has_rust && self->searched_modules < modules->count)
+        self->has_rust = rust_is_in(&modules->items[self->searched_modules++]->image);
+    return self->has_rust;
+}
+
+static bool ask_witness(struct checker *self, struct input input, struct run *run,
+                        struct error *error)
+{
+    uint32_t timeout_ms = MAX(self->harness->native->timeout_ms, LEAST_TIMEOUT_MS);
+    struct inquest inquest;
+    bool ok = inquest_open_once(&inquest, self->harness, input,
+                                (struct inquest_plan){timeout_ms, .watches = WATCH_PANIC}, error);
+    bool panicked = ok && inquest_shows_panic(&inquest);
+    bool was_stopped = inquest.run.outcome == OUTCOME_LOST && !inquest.run.why_lost;
+    inquest_close(&inquest);
+    if (!ok)
+        return false;
+    if (was_stopped && !panicked) {
+        *run = (struct run){.outcome = OUTCOME_LOST, .read_input = true};
+        return true;
+    }
+    if (run->edges.count)
+        census_add(panicked ? &self->panics : &self->exits, run->edges);
+    if (panicked)
+        run_blame_exit(run, CRASH_PANIC);
+    return true;
+}
+
+static bool check_panic(struct checker *self, struct input input, struct run *run,
+                        struct error *error)
+{
+    bool like_panic = !census_is_new(&self->panics, run->edges);
+    bool like_exit = !census_is_new(&self->exits, run->edges);
+    if (!run->edges.count || like_panic == like_exit)
+        return ask_witness(self, input, run, error);
+    if (like_panic)
+        run_blame_exit(run, CRASH_PANIC);
+    return true;
+}
+
+static bool apply(struct exit_check *check, const struct input *inputs, size_t count,
+                  struct run *runs, struct error *error)
+{
+    struct checker *self = (struct checker *)check;
+    for (size_t i = 0; i < count; i++) {
+        struct run *run = &runs[i];
+        if (run->outcome != OUTCOME_EXIT)
+            continue;
+        if (self->harness->options->crash_exits.has[(uint8_t)run->code])
+            run_blame_exit(run, CRASH_EXIT);
+        else if (run->code == RUST_PANIC_STATUS && has_rust(self) &&
+                 !check_panic(self, inputs[i], run, error))
+            return false;
+    }
+    return true;
+}
+
+struct exit_check *exit_check_open(const struct harness *harness)
+{
+    return duplicate(&(struct checker){{apply}, .harness = harness}, sizeof(struct checker));
+}
+
+void exit_check_close(struct exit_check *check)
+{
+    struct checker *self = (struct checker *)check;
+    if (!self)
+        return;
+    census_close(&self->panics);
+    census_close(&self->exits);
+    free(self);
+}

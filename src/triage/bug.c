@@ -1,0 +1,254 @@
+#include "triage/bug.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/draft.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/progress_lines.h"
+#include "base/text.h"
+#include "minimise/minimise.h"
+#include "triage/reproducer.h"
+
+enum {
+    STEADINESS_TRIES = 8,      // a crash that comes every other time passes once in 256
+    FLOOD_TRIES = 1,           // for one that fills all the memory that is allowed
+    MINIMISE_LIMIT_MS = 10000, // for each bug; tmin has no limit
+};
+
+struct trial {
+    unsigned tries, repeats;
+    struct diagnosis last; // of the last run that repeated
+};
+
+static unsigned tries_for(const struct diagnosis *diagnosis)
+{
+    return diagnosis_is_flood(diagnosis) ? FLOOD_TRIES : STEADINESS_TRIES;
+}
+
+static bool try_input(struct examiner *examiner, struct input input,
+                      const struct diagnosis *diagnosis, struct trial *trial, struct error *error)
+{
+    *trial = (struct trial){.last = *diagnosis};
+    for (; trial->tries < tries_for(diagnosis); trial->tries++) {
+        struct examination examination;
+        if (!examiner_run(examiner, input, &examination, error))
+            return false;
+        if (examiner_must_stop(examiner))
+            break;
+        if (examination_confirms(&examination, diagnosis)) {
+            trial->repeats++;
+            trial->last = examination.diagnosis;
+        }
+    }
+    return true;
+}
+
+bool bug_nominate(struct bug *bug, size_t index, const struct diagnosis *diagnosis,
+                  struct examiner *examiner, struct error *error)
+{
+    const char *path = bug->inputs[index];
+    uint8_t *data;
+    size_t size;
+    struct trial trial;
+    bool ok = file_read(path, INPUT_MAX_SIZE, &data, &size, error) &&
+              try_input(examiner, (struct input){data, (uint32_t)size}, diagnosis, &trial, error);
+    if (!ok || (bug->data && trial.repeats <= bug->repeats)) {
+        free(data);
+        return ok;
+    }
+    free(bug->data);
+    bug->data = data;
+    bug->size = bug->original_size = (uint32_t)size;
+    bug->diagnosis = *diagnosis;
+    bug->severity = diagnosis_severity(diagnosis);
+    bug->tries = trial.tries;
+    bug->repeats = trial.repeats;
+    bug->inputs[index] = bug->inputs[0];
+    bug->inputs[0] = path;
+    return true;
+}
+
+// Takes over `data`, which replaces the bug's input if it is no longer and shows the bug every
+// time, and at least `min_repeats` times if we are told to stop.
+static bool adopt(struct bug *bug, uint8_t *data, size_t size, unsigned min_repeats,
+                  struct examiner *examiner, struct error *error)
+{
+    struct trial trial = {0};
+    bool ok = size > bug->size || try_input(examiner, (struct input){data, (uint32_t)size},
+                                            &bug->diagnosis, &trial, error);
+    if (!ok || size > bug->size || trial.repeats < trial.tries || trial.repeats < min_repeats) {
+        free(data);
+        return ok;
+    }
+    free(bug->data);
+    bug->data = data;
+    bug->size = (uint32_t)size;
+    bug->diagnosis = trial.last;
+    return true;
+}
+
+struct watch {
+    const struct bug *bug;
+    const struct examiner *examiner;
+    struct pace pace;
+};
+
+static bool proceed(void *watcher, const struct shrink *shrink)
+{
+    struct watch *watch = watcher;
+    if (pace_is_due(&watch->pace))
+        log_note(watch->examiner->log, "minimising %s (%s): %u of %u bytes are left",
+                 watch->bug->id, bug_kind_name(watch->bug->diagnosis.kind), shrink->size,
+                 watch->bug->original_size);
+    return !examiner_must_stop(watch->examiner) &&
+           pace_elapsed_ms(&watch->pace) < MINIMISE_LIMIT_MS;
+}
+
+// Goes on from what an earlier triage has left at the bug's path, if that still shows the bug.
+static bool resume(struct bug *bug, struct examiner *examiner, struct error *error)
+{
+    uint8_t *earlier;
+    size_t size;
+    struct error absent;
+    return !file_read(bug->path, INPUT_MAX_SIZE, &earlier, &size, &absent) ||
+           adopt(bug, earlier, size, tries_for(&bug->diagnosis), examiner, error);
+}
+
+static bool minimise(struct bug *bug, struct examiner *examiner, struct error *error)
+{
+    struct watch watch = {bug, examiner, .pace = {0}};
+    struct shrink shrink = {duplicate(bug->data, bug->size), bug->size, .proceed = proceed,
+                            .watcher = &watch};
+    bool ok = minimise_crash(&shrink, examiner, &bug->diagnosis, error);
+    if (ok && (shrink.size < bug->size || memcmp(shrink.data, bug->data, bug->size) != 0))
+        return adopt(bug, shrink.data, shrink.size, 0, examiner, error);
+    free(shrink.data);
+    return ok;
+}
+
+// Gives the path of the minimised input, or NULL if it could not be stored.
+static char *store(const struct bug *bug, char *path, const struct triage_setup *setup)
+{
+    struct error why;
+    if (mkdir(setup->output, S_IRWXU) != 0 && errno != EEXIST)
+        error_set(&why, "cannot make %s: %s", setup->output, strerror(errno));
+    else if (file_replace(path, bug->data, bug->size, &why))
+        return path;
+    log_note(setup->log, "%s; -o names another folder for minimised inputs", why.message);
+    free(path);
+    return NULL;
+}
+
+// Gives their folder. If that cannot be made, the minimised input is of no use.
+static char *store_sidecars(struct bug *bug, const struct triage_setup *setup)
+{
+    char *folder = format_string("%s.sidecars", bug->path);
+    if (input_context_save(contexts_selected(&setup->harness->contexts), AT_FDCWD, folder))
+        return folder;
+    log_note(setup->log, "cannot write %s: %s; -o names another folder for minimised inputs",
+             folder, strerror(errno));
+    free(folder);
+    free(bug->path);
+    return bug->path = NULL;
+}
+
+bool bug_make_reproducer(struct bug *bug, struct examiner *examiner,
+                         const struct triage_setup *setup, struct error *error)
+{
+    const struct input_context *context = contexts_selected(&setup->harness->contexts);
+    const char *extension = context->extension;
+    if (setup->output && !bug_is_flaky(bug) && !examiner_must_stop(examiner)) {
+        bug->path = format_string("%s/%s-%s%s%s", setup->output, bug_kind_id(bug->diagnosis.kind),
+                                  bug->id, extension ? "." : "", extension ? extension : "");
+        if (!resume(bug, examiner, error))
+            return false;
+        if (examiner_must_stop(examiner)) { // an earlier file is neither trusted nor replaced
+            free(bug->path);
+            bug->path = NULL;
+        } else if (minimise(bug, examiner, error)) {
+            bug->path = store(bug, bug->path, setup);
+        } else {
+            return false;
+        }
+    }
+    const char *sidecars = setup->harness->options->sidecars;
+    char *copies =
+        bug->path && context->sidecar_count && !sidecars ? store_sidecars(bug, setup) : NULL;
+    if (!bug->path)
+        bug->path = format_string("%s", bug->inputs[0]);
+    bug->command = reproducer_line(setup->harness, setup->directory, bug->path,
+                                   copies ? copies : sidecars, &bug->diagnosis);
+    free(copies);
+    return true;
+}
+
+static void put_place(FILE *out, const struct frame *frame)
+{
+    if (frame->function)
+        fprintf(out, " in %s", frame->function);
+    if (frame->file)
+        fprintf(out, " at %s:%d", basename(frame->file), frame->line);
+    else if (frame->module)
+        fprintf(out, " at %s+0x%" PRIx64, basename(frame->module), frame->address);
+}
+
+// The line that a panic names is more exact than debug information, and needs none.
+static void name_raiser(struct frame_list *frames, const struct source_line *raised)
+{
+    if (!frames->count) {
+        RESERVE(frames->items, frames->capacity, 1);
+        frames->items[frames->count++] = (struct frame){0};
+    }
+    struct frame *frame = &frames->items[frames->culprit];
+    while (frame->inlined && frame->line != raised->line)
+        frame++;
+    frames->culprit = (size_t)(frame - frames->items);
+    free(frame->file);
+    frame->file = format_string("%s", raised->file);
+    frame->line = raised->line;
+    if (*raised->function) {
+        free(frame->function);
+        frame->function = format_string("%s", raised->function);
+    }
+}
+
+void bug_describe(struct bug *bug, struct symbols *symbols)
+{
+    const struct diagnosis *diagnosis = &bug->diagnosis;
+    symbols_describe(symbols, &diagnosis->where, &bug->backtrace);
+    symbols_describe(symbols, &diagnosis->allocated, &bug->allocated);
+    symbols_describe(symbols, &diagnosis->freed, &bug->freed);
+    if (*diagnosis->raised.file)
+        name_raiser(&bug->backtrace, &diagnosis->raised);
+
+    struct draft title;
+    FILE *out = draft_open(&title);
+    fputs(bug_kind_name(diagnosis->kind), out);
+    if (diagnosis->access && diagnosis->kind != BUG_STACK_EXHAUSTION &&
+        diagnosis->kind != BUG_WILD_JUMP)
+        fprintf(out, " (%s)", access_name(diagnosis->access));
+    if (diagnosis->kind == BUG_EXIT)
+        fprintf(out, " (status %d)", diagnosis->exit_status);
+    if (bug->backtrace.count)
+        put_place(out, &bug->backtrace.items[bug->backtrace.culprit]);
+    bug->title = text_printable(draft_finish(&title));
+    free(title.text);
+}
+
+void bug_close(struct bug *bug)
+{
+    frames_close(&bug->backtrace);
+    frames_close(&bug->allocated);
+    frames_close(&bug->freed);
+    free(bug->title);
+    free(bug->inputs);
+    free(bug->data);
+    free(bug->path);
+    free(bug->command);
+}

@@ -1,0 +1,181 @@
+#include "triage/bug_list.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/draft.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/progress_lines.h"
+
+#define FILE_NAME  "causes"
+#define FIRST_LINE "truzz-pt causes 2\n"
+// Its marks mean something else. They can be counted, but not joined with new ones.
+#define OLD_FIRST_LINE "truzz-pt causes 1\n"
+
+enum {
+    MAX_FILE_BYTES = 16 << 20 // ten times what the most crashes take
+};
+
+// A line of the file: ID [MARK...], in decimal and hex. A crash that showed no bug has no mark.
+struct entry {
+    uint32_t id;
+    struct cause cause;
+};
+
+struct entry_list {
+    struct entry *items;
+    size_t count, capacity;
+    bool are_old;
+};
+
+static bool parse_entry(struct entry *entry, char *line)
+{
+    if (!isdigit((unsigned char)*line))
+        return false;
+    *entry = (struct entry){.id = (uint32_t)strtoul(line, &line, 10)};
+    struct cause *cause = &entry->cause;
+    while (line[0] == ' ' && isxdigit((unsigned char)line[1]) && cause->count < CAUSE_MAX_MARKS)
+        cause->marks[cause->count++] = strtoull(line, &line, 16);
+    return !*line;
+}
+
+// Whatever is no whole line of ours is left out.
+static bool read_entries(struct entry_list *entries, const char *instance)
+{
+    char *path = format_string("%s/" FILE_NAME, instance);
+    uint8_t *data;
+    size_t size;
+    struct error absent;
+    bool found = file_read(path, MAX_FILE_BYTES, &data, &size, &absent);
+    entries->are_old = found && strncmp((char *)data, OLD_FIRST_LINE, strlen(OLD_FIRST_LINE)) == 0;
+    found =
+        entries->are_old || (found && strncmp((char *)data, FIRST_LINE, strlen(FIRST_LINE)) == 0);
+    for (char *rest = (char *)data, *line; found && (line = strsep(&rest, "\n")) && rest;) {
+        RESERVE(entries->items, entries->capacity, entries->count + 1);
+        entries->count += parse_entry(&entries->items[entries->count], line);
+    }
+    free(data);
+    free(path);
+    return found;
+}
+
+bool ledger_read(struct causes *causes, const char *path)
+{
+    struct entry_list entries = {0};
+    bool found = read_entries(&entries, path);
+    for (size_t i = 0; i < entries.count; i++)
+        causes_add(causes, &entries.items[i].cause);
+    free(entries.items);
+    return found;
+}
+
+void ledger_open(struct ledger *ledger, const struct instance *instance, struct harness *harness,
+                 bool checks_heap, const struct log *log)
+{
+    *ledger = (struct ledger){.instance = instance};
+    examiner_open(&ledger->examiner, harness, log);
+    if (!checks_heap)
+        ledger->examiner.checker = NULL;
+}
+
+void ledger_close(struct ledger *ledger)
+{
+    examiner_close(&ledger->examiner);
+    causes_close(&ledger->causes);
+}
+
+// The first call begins the file anew.
+static bool enter(struct ledger *ledger, const struct entry *entries, size_t count,
+                  struct error *error)
+{
+    struct draft lines;
+    FILE *out = draft_open(&lines);
+    fputs(ledger->has_file ? "" : FIRST_LINE, out);
+    for (size_t i = 0; i < count; i++) {
+        causes_add(&ledger->causes, &entries[i].cause);
+        fprintf(out, "%" PRIu32, entries[i].id);
+        for (size_t j = 0; j < entries[i].cause.count; j++)
+            fprintf(out, " %016" PRIx64, entries[i].cause.marks[j]);
+        fputc('\n', out);
+    }
+    char *text = draft_finish(&lines);
+    bool ok = ledger->has_file
+                  ? instance_append(ledger->instance, FILE_NAME, text, lines.size, error)
+                  : instance_write(ledger->instance, FILE_NAME, text, lines.size, false, error);
+    ledger->has_file = true;
+    free(text);
+    return ok;
+}
+
+// A crash that was saved must be counted, so a request to stop waits for this.
+bool ledger_add(struct ledger *ledger, uint32_t id, struct input input, struct error *error)
+{
+    struct executor *native = ledger->examiner.harness->native;
+    const volatile sig_atomic_t *stop = native->stop;
+    struct examination examination;
+    native->stop = NULL;
+    bool ok = examiner_insist(&ledger->examiner, input, &examination, error);
+    native->stop = stop;
+    return ok && enter(ledger, &(struct entry){id, examination.diagnosis.cause}, 1, error);
+}
+
+static bool add_saved(struct ledger *ledger, const struct listed_file *file, struct error *error)
+{
+    struct harness *harness = ledger->examiner.harness;
+    char *path = format_string("%s/crashes/%s", ledger->instance->path, file->name);
+    uint8_t *data = NULL;
+    size_t size;
+    uint32_t context, usual = harness->contexts.selected;
+    struct error ignored; // resuming names the files that cannot be read
+    bool ok = !file_read(path, INPUT_MAX_SIZE, &data, &size, &ignored) ||
+              !contexts_of_finding(harness, path, &context, &ignored) ||
+              (contexts_select(harness, context, error) &&
+               ledger_add(ledger, file->id, (struct input){data, (uint32_t)size}, error) &&
+               contexts_select(harness, usual, error));
+    free(data);
+    free(path);
+    return ok;
+}
+
+// Drops the entries of files that are gone, and notes in `known` the ids of the rest.
+static void keep_listed(struct entry_list *entries, const struct listing *crashes,
+                        struct map *known)
+{
+    struct map listed = {0};
+    for (size_t i = 0; i < crashes->count; i++)
+        map_put(&listed, crashes->files[i].id, 0, 0);
+    size_t kept = 0;
+    for (size_t i = 0; i < entries->count; i++) {
+        if (map_get(&listed, entries->items[i].id, 0) == MAP_ABSENT)
+            continue;
+        map_put(known, entries->items[i].id, 0, 0);
+        entries->items[kept++] = entries->items[i];
+    }
+    entries->count = kept;
+    map_close(&listed);
+}
+
+bool ledger_resume(struct ledger *ledger, const struct listing *crashes, bool same_target,
+                   struct error *error)
+{
+    struct entry_list entries = {0};
+    struct map known = {0};
+    bool had_file = read_entries(&entries, ledger->instance->path);
+    keep_listed(&entries, same_target && !entries.are_old ? crashes : &(struct listing){0}, &known);
+    bool ok = (!had_file && !crashes->count) || enter(ledger, entries.items, entries.count, error);
+
+    struct pace pace = {0};
+    for (size_t i = 0; ok && i < crashes->count && !examiner_must_stop(&ledger->examiner); i++) {
+        if (pace_is_due(&pace))
+            log_note(ledger->examiner.log, "counting the bugs in earlier crashes: %zu of %zu", i,
+                     crashes->count);
+        if (map_get(&known, crashes->files[i].id, 0) == MAP_ABSENT)
+            ok = add_saved(ledger, &crashes->files[i], error);
+    }
+    map_close(&known);
+    free(entries.items);
+    return ok;
+}

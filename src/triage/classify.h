@@ -1,0 +1,20 @@
+// From the evidence of one run to a diagnosis, but for its cause.
+#pragma once
+
+#include "exec/native/inspection.h"
+#include "triage/crashed_process.h"
+
+// The inquest has a testimony, and the scene is that testimony's.
+void classify_signal(struct diagnosis *diagnosis, const struct inquest *inquest,
+                     const struct scene *scene);
+
+// For an exit that the user counts as a crash. `scene` is that of the call, or NULL.
+void classify_exit(struct diagnosis *diagnosis, const struct inquest *inquest,
+                   const struct scene *scene);
+
+void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *fault,
+                         struct symbols *symbols);
+
+// Adds a clause to the diagnosis's detail, made printable, as far as there is room.
+void diagnosis_note(struct diagnosis *diagnosis, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));

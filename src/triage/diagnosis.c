@@ -1,0 +1,83 @@
+#include "triage/diagnosis.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static const struct {
+    const char *name, *id;
+    unsigned cwe;           // its number in the Common Weakness Enumeration
+    enum severity severity; // unless it only reads
+} kinds[BUG_KINDS] = {
+    [BUG_WILD_JUMP] = {"wild jump", "wild-jump", 822, SEVERITY_HIGH},
+    [BUG_STACK_BUFFER_OVERFLOW] = {"stack buffer overflow", "stack-buffer-overflow", 121,
+                                   SEVERITY_HIGH},
+    [BUG_USE_AFTER_FREE] = {"use after free", "use-after-free", 416, SEVERITY_HIGH},
+    [BUG_DOUBLE_FREE] = {"double free", "double-free", 415, SEVERITY_HIGH},
+    [BUG_INVALID_FREE] = {"invalid free", "invalid-free", 763, SEVERITY_HIGH},
+    [BUG_HEAP_OVERFLOW] = {"heap overflow", "heap-overflow", 122, SEVERITY_HIGH},
+    [BUG_BUFFER_OVERFLOW] = {"buffer overflow", "buffer-overflow", 120, SEVERITY_MEDIUM},
+    [BUG_HEAP_CORRUPTION] = {"heap corruption", "heap-corruption", 787, SEVERITY_HIGH},
+    [BUG_INVALID_ACCESS] = {"invalid access", "invalid-access", 787, SEVERITY_HIGH},
+    [BUG_ILLEGAL_INSTRUCTION] = {"illegal instruction", "illegal-instruction", 758, SEVERITY_LOW},
+    [BUG_NULL_DEREFERENCE] = {"null dereference", "null-dereference", 476, SEVERITY_LOW},
+    [BUG_STACK_EXHAUSTION] = {"stack exhaustion", "stack-exhaustion", 674, SEVERITY_LOW},
+    [BUG_DIVISION] = {"division error", "division-error", 369, SEVERITY_LOW},
+    [BUG_OUT_OF_MEMORY] = {"out of memory", "out-of-memory", 770, SEVERITY_LOW},
+    [BUG_PANIC] = {"panic", "panic", 248, SEVERITY_LOW},
+    [BUG_ABORT] = {"abort", "abort", 617, SEVERITY_LOW},
+    [BUG_EXIT] = {"error exit", "error-exit", 705, SEVERITY_LOW},
+    [BUG_SIGNAL] = {"fatal signal", "fatal-signal", 248, SEVERITY_MEDIUM},
+};
+
+enum {
+    CWE_OUT_OF_BOUNDS_READ = 125
+};
+
+static bool reads_out_of_bounds(enum bug_kind kind, enum access access)
+{
+    return (kind == BUG_HEAP_OVERFLOW || kind == BUG_INVALID_ACCESS) && access == ACCESS_READ;
+}
+
+const char *bug_kind_name(enum bug_kind kind)
+{
+    return kinds[kind].name;
+}
+
+const char *bug_kind_id(enum bug_kind kind)
+{
+    return kinds[kind].id;
+}
+
+unsigned bug_kind_cwe(enum bug_kind kind, enum access access)
+{
+    return reads_out_of_bounds(kind, access) ? CWE_OUT_OF_BOUNDS_READ : kinds[kind].cwe;
+}
+
+const char *access_name(enum access access)
+{
+    static const char *const names[] = {NULL, "read", "write", "execute"};
+    return names[access];
+}
+
+enum severity diagnosis_severity(const struct diagnosis *diagnosis)
+{
+    return reads_out_of_bounds(diagnosis->kind, diagnosis->access)
+               ? SEVERITY_MEDIUM
+               : kinds[diagnosis->kind].severity;
+}
+
+const char *severity_name(enum severity severity)
+{
+    static const char *const names[] = {"low", "medium", "high"};
+    return names[severity];
+}
+
+struct signal_name signal_name(int signal)
+{
+    struct signal_name name;
+    if (sigabbrev_np(signal))
+        snprintf(name.text, sizeof name.text, "SIG%s", sigabbrev_np(signal));
+    else
+        snprintf(name.text, sizeof name.text, "signal %d", signal);
+    return name;
+}

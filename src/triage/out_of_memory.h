@@ -1,0 +1,9 @@
+// The diagnosis of a run that was stopped at the memory limit, with its cause.
+#pragma once
+
+#include "exec/native/inspection.h"
+#include "triage/symbols.h"
+
+// Blames the place whose blocks hold the most memory. It writes over the inquest's testimony.
+void out_of_memory_diagnose(struct diagnosis *diagnosis, struct inquest *inquest,
+                            struct symbols *symbols);

@@ -1,0 +1,61 @@
+#include "triage/reproducer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/draft.h"
+#include "base/memory.h"
+#include "base/shell.h"
+#include "sandbox/scratch.h"
+#include "store/run_line.h"
+
+static char *absolute(const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    return resolved ? resolved : format_string("%s", path);
+}
+
+static void put_run(FILE *out, const struct harness *harness, const char *input,
+                    const char *sidecars, const struct diagnosis *diagnosis)
+{
+    const struct harness_options *options = harness->options;
+    struct run_line line = {options,
+                            options->command,
+                            options->environment.assignments,
+                            input,
+                            contexts_selected(&harness->contexts)->extension,
+                            sidecars};
+    // Without our limit, a run that fills memory would take all of the machine's.
+    bool needs_us = diagnosis->by_checker || diagnosis_is_flood(diagnosis) ||
+                    harness->scratch->names_stdin || contexts_name_has_sidecars(input);
+    if (!needs_us && run_line_can_be_plain(&line)) {
+        run_line_put_plain(out, &line);
+        return;
+    }
+    const char *name = program_invocation_name;
+    char *self = strchr(name, '/') ? absolute("/proc/self/exe") : format_string("%s", name);
+    run_line_put_ours(out, &line, self, diagnosis->by_checker);
+    free(self);
+}
+
+char *reproducer_line(const struct harness *harness, const char *directory, const char *input,
+                      const char *sidecars, const struct diagnosis *diagnosis)
+{
+    char *here = absolute("."), *path = absolute(input);
+    bool moves = directory && strcmp(directory, here) != 0;
+    struct draft line;
+    FILE *out = draft_open(&line);
+    if (moves) {
+        char *move = shell_line((char *[]){"cd", (char *)directory, NULL});
+        fprintf(out, "(%s && ", move);
+        free(move);
+    }
+    char *folder = sidecars ? absolute(sidecars) : NULL;
+    put_run(out, harness, path, folder, diagnosis);
+    free(folder);
+    fputs(moves ? ")" : "", out);
+    free(path);
+    free(here);
+    return draft_finish(&line);
+}

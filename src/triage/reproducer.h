@@ -1,0 +1,11 @@
+// The shell command that shows a bug again.
+#pragma once
+
+#include "target/target.h"
+#include "triage/diagnosis.h"
+
+// It is for the selected context, and `sidecars` is as in struct run_line.
+// `directory` is where the target's relative paths start, or NULL. The command is printable, works
+// from where we are, and is freed by the caller.
+char *reproducer_line(const struct harness *harness, const char *directory, const char *input,
+                      const char *sidecars, const struct diagnosis *diagnosis);

@@ -1,0 +1,80 @@
+// From a campaign's crashes to its distinct bugs.
+#pragma once
+
+#include <string.h>
+
+#include "archive/archive.h"
+#include "target/target.h"
+#include "triage/symbols.h"
+
+struct bug {
+    char id[9]; // hex digits that follow from the cause
+    struct diagnosis diagnosis;
+    enum severity severity;
+    char *title; // printable: "heap overflow (read) in parse_name at names.c:41"
+    struct frame_list backtrace, allocated, freed;
+
+    const char **inputs; // the archive's paths; the first is the one that was diagnosed
+    size_t input_count;
+    unsigned tries, repeats; // of that one; the bug is flaky if they differ
+    uint32_t original_size;
+
+    uint8_t *data; // that input, minimised if that was asked for
+    uint32_t size;
+    char *path;    // where it is stored
+    char *command; // printable; reproduces the bug from a shell
+};
+
+static inline bool bug_is_flaky(const struct bug *bug)
+{
+    return bug->repeats < bug->tries;
+}
+
+static inline bool bug_is_minimised(const struct bug *bug)
+{
+    return strcmp(bug->path, bug->inputs[0]) != 0;
+}
+
+// An input that showed no bug.
+struct dud {
+    const char *path;
+    char *why; // printable
+};
+
+// A zeroed struct is an empty result.
+struct triage {
+    struct bug *bugs; // the most severe first
+    size_t bug_count, bug_capacity;
+    struct dud *duds;
+    size_t dud_count, dud_capacity;
+    size_t input_count; // those that were examined
+    struct omissions omissions;
+    bool crashed_before;         // a campaign saved the inputs as crashes
+    struct examiner **examiners; // one for each triage_add, for they own the paths in diagnoses
+    size_t examiner_count, examiner_capacity;
+};
+
+// A campaign had crashes, and we can say nothing about them.
+static inline bool triage_reproduced_nothing(const struct triage *triage)
+{
+    return triage->crashed_before && triage->dud_count && !triage->bug_count;
+}
+
+static inline bool triage_is_complete(const struct triage *triage)
+{
+    return !triage->omissions.count && !triage_reproduced_nothing(triage);
+}
+
+struct triage_setup {
+    const struct path_list *inputs;
+    struct harness *harness; // open; its native executor has the time-out and the stop flag
+    const char *directory;   // where the target's relative paths start; NULL is our own directory
+    const char *output;      // the folder for minimised inputs; NULL minimises and writes nothing
+    const struct log *log;   // for progress
+    bool are_findings;       // the inputs lie in a campaign's folders
+};
+
+// Adds the inputs that are for one harness. Being told to stop is no failure: the rest are then
+// omissions. The result points to the inputs' paths, and must be closed even after a failure.
+bool triage_add(struct triage *triage, const struct triage_setup *setup, struct error *error);
+void triage_close(struct triage *triage);

@@ -1,0 +1,141 @@
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "triage/triage_print.h"
+
+enum {
+    SHOWN_FRAMES = 16, // of a backtrace
+    SHOWN_TURNS = 8,   // frames, of a recursion
+    SHOWN_ORIGINS = 6, // frames, of where a block was allocated or freed
+    SHOWN_DUDS = 10,
+};
+
+static void put_text(FILE *out, const char *before, const char *text)
+{
+    char *printable = text_printable(text);
+    fprintf(out, "%s%s", before, printable);
+    free(printable);
+}
+
+static const char *plural(size_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+void triage_print_frames(FILE *out, const char *heading, const struct frame_list *frames,
+                         size_t limit)
+{
+    limit += frames->culprit;
+    for (size_t i = 0; i < frames->count && i < limit; i++) {
+        const struct frame *frame = &frames->items[i];
+        fprintf(out, "  %-12s%c #%-2zu ", i ? "" : heading, i == frames->culprit ? '>' : ' ', i);
+        put_text(out, "", frame->module ? basename(frame->module) : "");
+        fprintf(out, "%s0x%" PRIx64, frame->module ? "+" : "", frame->address);
+        if (frame->function)
+            put_text(out, " in ", frame->function);
+        if (frame->file) {
+            put_text(out, " at ", frame->file);
+            fprintf(out, ":%d", frame->line);
+        }
+        fputs(frame->inlined ? " (inlined)\n" : "\n", out);
+    }
+    if (frames->count > limit)
+        fprintf(out, "%16s...\n", "");
+}
+
+static void put_fault(FILE *out, const struct diagnosis *diagnosis)
+{
+    if (diagnosis->signal)
+        fprintf(out, "  signal        %s (%s)\n", signal_name(diagnosis->signal).text,
+                strsignal(diagnosis->signal));
+    else if (diagnosis->by_checker)
+        fputs("  signal        none natively; only the heap checker sees it\n", out);
+    if (diagnosis->has_address)
+        fprintf(out, "  address       0x%" PRIx64 "%s\n", diagnosis->address,
+                diagnosis->by_checker ? " (under the heap checker)" : "");
+    if (*diagnosis->instruction)
+        fprintf(out, "  instruction   %s\n", diagnosis->instruction);
+    if (*diagnosis->detail)
+        fprintf(out, "  detail        %s\n", diagnosis->detail);
+}
+
+static void put_bug(FILE *out, const struct bug *bug, size_t number)
+{
+    fprintf(out, "Bug %zu (%s): %s\n", number, bug->id, bug->title);
+    fprintf(out, "  severity      %s\n", severity_name(bug->severity));
+    if (bug_is_flaky(bug))
+        fprintf(out, "  flaky         it came again in %u of %u runs\n", bug->repeats, bug->tries);
+    put_fault(out, &bug->diagnosis);
+    triage_print_frames(out, "backtrace", &bug->backtrace,
+                        bug->diagnosis.kind == BUG_STACK_EXHAUSTION ? SHOWN_TURNS : SHOWN_FRAMES);
+    triage_print_frames(out, "freed", &bug->freed, SHOWN_ORIGINS);
+    triage_print_frames(out, "allocated", &bug->allocated, SHOWN_ORIGINS);
+
+    fprintf(out, "  inputs        %zu", bug->input_count);
+    put_text(out, bug->input_count == 1 ? ": " : ", such as ", bug->inputs[0]);
+    if (bug_is_minimised(bug)) {
+        put_text(out, "\n  minimised     ", bug->path);
+        fprintf(out, " (%u byte%s, from %u)", bug->size, plural(bug->size), bug->original_size);
+    }
+    fprintf(out, "\n  reproduce     %s\n\n", bug->command);
+}
+
+static void put_duds(FILE *out, const struct triage *triage)
+{
+    fprintf(out, "No bug showed in %zu input%s:\n", triage->dud_count, plural(triage->dud_count));
+    for (size_t i = 0; i < triage->dud_count && i < SHOWN_DUDS; i++) {
+        put_text(out, "  ", triage->duds[i].path);
+        fprintf(out, ": %s\n", triage->duds[i].why);
+    }
+    if (triage->dud_count > SHOWN_DUDS)
+        fputs("  ... (--json lists them all)\n", out);
+    fputc('\n', out);
+}
+
+static void put_omissions(FILE *out, const struct omissions *omissions)
+{
+    fputs("Not examined:\n", out);
+    for (size_t i = 0; i < omissions->count && i < SHOWN_DUDS; i++) {
+        put_text(out, "  ", omissions->items[i].path);
+        fprintf(out, ": %s\n", omissions->items[i].why);
+    }
+    if (omissions->count > SHOWN_DUDS)
+        fputs("  ... (--json lists them all)\n", out);
+    fputc('\n', out);
+}
+
+// A count of 0 is given only where it can be relied on.
+static void put_verdict(FILE *out, const struct triage *triage)
+{
+    size_t inputs = triage->input_count, omitted = triage->omissions.count;
+    if (triage_reproduced_nothing(triage))
+        fprintf(out, "Bugs unknown: the campaign's crashes did not come again (%zu tried)", inputs);
+    else if (omitted && !triage->bug_count)
+        fprintf(out, "Bugs unknown: %zu input%s examined", inputs, plural(inputs));
+    else
+        fprintf(out, "%zu distinct bug%s in %zu input%s", triage->bug_count,
+                plural(triage->bug_count), inputs, plural(inputs));
+    if (omitted)
+        fprintf(out, "; %zu %s not examined", omitted,
+                omitted == 1 ? "file or folder was" : "files or folders were");
+    fputc('\n', out);
+}
+
+void triage_print_text(FILE *out, const struct triage *triage)
+{
+    for (size_t i = 0; i < triage->bug_count; i++)
+        put_bug(out, &triage->bugs[i], i + 1);
+    if (triage->dud_count)
+        put_duds(out, triage);
+    if (triage->omissions.count)
+        put_omissions(out, &triage->omissions);
+
+    put_verdict(out, triage);
+    for (size_t i = 0; i < triage->bug_count; i++) {
+        const struct bug *bug = &triage->bugs[i];
+        fprintf(out, "%3zu  %-6s  %s%s\n", i + 1, severity_name(bug->severity), bug->title,
+                bug_is_flaky(bug) ? " (flaky)" : "");
+    }
+}

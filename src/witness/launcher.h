@@ -1,7 +1,0 @@
-// A static program takes no preloaded library. So when the target starts one, as a wrapper script
-// does, the witness's loader is started in its place.
-#pragma once
-
-#include "witness/testimony.h"
-
-void launcher_open(struct testimony *testimony);

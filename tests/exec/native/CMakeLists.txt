@@ -1,0 +1,6 @@
+truzz_test(native SOURCES native_test.c USES playground)
+
+# Root passes every permission check, so it runs again as an ordinary user.
+add_test(NAME native_unprivileged COMMAND test_native)
+set_tests_properties(native_unprivileged PROPERTIES
+    LABELS unit TIMEOUT 400 ENVIRONMENT TRUZZ_TEST_UNPRIVILEGED=1)

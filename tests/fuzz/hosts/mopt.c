@@ -1,0 +1,125 @@
+#include <criterion/criterion.h>
+
+#include "../fixture.h"
+#include "base/memory.h"
+#include "fuzz/hosts/recipe.h"
+#include "fuzz/round.h"
+
+enum {
+    EXECS = 40000,
+    SHORT_PERIOD = 400, // runs, so that the swarms move often within the test
+};
+
+// Accepts only runs of one letter, and has an edge for each length. So the operators that pay are
+// those that cut and copy blocks, and every other one spoils the input.
+static void lengths(struct trial *trial)
+{
+    for (uint32_t i = 0; i < trial->size; i++)
+        if (trial->data[i] != 'a')
+            return;
+    cover(trial, trial->size % FAKE_EDGES, 1);
+}
+
+static void compose(struct host *host, uint32_t period, uint64_t random_seed)
+{
+    host->scheduler = afl_scheduler();
+    host->mutator = swarm_mutator(period, period, random_seed);
+    host_add_havoc_stages(host);
+}
+
+static void with_moving_swarms(struct host *host, const struct campaign_options *options)
+{
+    compose(host, SHORT_PERIOD, options->random_seed);
+}
+
+static void with_one_still_swarm(struct host *host, const struct campaign_options *options)
+{
+    compose(host, UINT32_MAX, options->random_seed);
+}
+
+static uint32_t lengths_found(struct recipe recipe, uint64_t random_seed)
+{
+    struct rig *rig = rig_open(lengths, EXECS);
+    rig->options.recipe = &recipe;
+    rig->options.random_seed = random_seed;
+    rig->options.byte_analysis = rig->options.seed_rank = false;
+    FUZZ(rig, "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa");
+    uint32_t found = rig->stats.edges_found;
+    rig_close(rig);
+    return found;
+}
+
+Test(mopt, moving_swarms_learn_the_operators_that_pay)
+{
+    uint32_t moving = 0;
+    uint32_t still = 0;
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        moving += lengths_found((struct recipe){.compose = with_moving_swarms}, seed);
+        still += lengths_found((struct recipe){.compose = with_one_still_swarm}, seed);
+    }
+    cr_expect_geq(moving, 740, "%u", moving);
+    cr_expect_lt(still, 740, "%u", still);
+}
+
+static bool count_round(struct stage *self, struct round *round, struct error *error)
+{
+    (void)self, (void)error;
+    round->energy++;
+    return true;
+}
+
+static struct stage *pacemaker(uint32_t minutes)
+{
+    return pacemaker_stage(duplicate(&(struct stage){.run = count_round}, sizeof(struct stage)),
+                           minutes);
+}
+
+// Whether the stage lets the one inside run, in a campaign that has got so far.
+static bool lets_through(struct stage *stage, uint64_t second, uint64_t last_find, uint32_t entries)
+{
+    struct runner runner = {.stats = {.elapsed_ms = second * 1000,
+                                      .last_find_ms = last_find * 1000,
+                                      .corpus_count = entries}};
+    struct round round = {.runner = &runner};
+    cr_assert(stage->run(stage, &round, NULL));
+    return round.energy > 0;
+}
+
+Test(mopt, the_pacemaker_starts_after_a_lull_and_stops_after_a_revival)
+{
+    struct stage *stage = pacemaker(2);
+    cr_expect(lets_through(stage, 129, 10, 90));
+    cr_expect_not(lets_through(stage, 130, 10, 90));
+    cr_expect_not(lets_through(stage, 140, 139, 100));
+    cr_expect(lets_through(stage, 150, 149, 101));
+    cr_expect_not(lets_through(stage, 269, 149, 101));
+    part_free(&stage->part);
+}
+
+static void any_byte(struct trial *trial)
+{
+    cover(trial, trial->data[0], 1);
+}
+
+// Finds of the deterministic stages, which have a position instead of a stack.
+static size_t walked_finds(uint32_t minutes)
+{
+    struct rig *rig = rig_open(any_byte, 3000);
+    rig->options.host = "mopt";
+    rig->options.byte_analysis = false;
+    rig->options.deterministic = DETERMINISTIC_FULL;
+    rig->options.pacemaker_given = true;
+    rig->options.pacemaker_minutes = minutes;
+    FUZZ(rig, "s");
+    size_t count = 0;
+    for (size_t i = 1; i < rig->finding_count; i++)
+        count += rig->findings[i].origin.repeats == 0;
+    rig_close(rig);
+    return count;
+}
+
+Test(mopt, a_lull_of_zero_never_runs_the_deterministic_stages)
+{
+    cr_expect_eq(walked_finds(0), 0);
+    cr_expect_gt(walked_finds(60), 50);
+}

@@ -1,0 +1,219 @@
+#include <criterion/criterion.h>
+
+#include "../fixture.h"
+#include "fuzz/hosts/recipe.h"
+#include "fuzz/neuzz/blas.h"
+
+enum {
+    SIZE = 32,
+    PAIRS = 8,
+    MAX_EXTREMES = 2, // bytes that are 0 or 255
+    NOISE_EDGES = 64,
+    FIRST_SLOPE = 100, // an edge id
+    FIRST_SUMMIT = 200,
+    UNITS = 256,
+};
+
+static void require_blas(void)
+{
+    struct blas blas;
+    struct error error;
+    if (!blas_open(&blas, &error))
+        cr_skip_test("%s", error.message);
+    blas_close(&blas);
+}
+
+TestSuite(neuzz, .init = require_blas);
+
+// A pair of bytes has one edge for a modest difference, and another, the summit, for the greatest.
+// No edge leads from one to the other, and a blind push of many bytes is rejected.
+static void hills(struct trial *trial)
+{
+    const uint8_t *data = trial->data;
+    uint32_t extremes = 0;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < SIZE; i++) {
+        extremes += data[i] == 0 || data[i] == UINT8_MAX;
+        hash = scramble(hash + data[i]);
+    }
+    if (extremes > MAX_EXTREMES)
+        return;
+    for (size_t pair = 0; pair < PAIRS; pair++) {
+        int difference = data[2 * pair] - data[SIZE - 1 - 2 * pair];
+        trial->counts[FIRST_SLOPE + pair] = difference > 16;
+        trial->counts[FIRST_SUMMIT + pair] = difference == UINT8_MAX;
+    }
+    // Hit counts make no labels, so this only fills the queue.
+    cover(trial, 0, NOISE_EDGES);
+    trial->counts[hash % NOISE_EDGES] = 2U << (hash >> 32) % 7;
+}
+
+static void compose(struct host *host, uint32_t epochs)
+{
+    host->scheduler = draw_scheduler();
+    host->mutator = stacking_mutator(3, 5);
+    struct stage *gradients = gradient_stage(UNITS, epochs);
+    host_add_stage(host, gradients);
+    host_add_stage(host, warm_up_stage(havoc_stage(host->mutator), gradients));
+}
+
+static void trained(struct host *host, const struct campaign_options *options)
+{
+    (void)options;
+    compose(host, 50);
+}
+
+static void untrained(struct host *host, const struct campaign_options *options)
+{
+    (void)options;
+    compose(host, 0);
+}
+
+static struct rig *open_hills(const struct recipe *recipe, uint64_t max_execs)
+{
+    struct rig *rig = rig_open(hills, max_execs);
+    rig->options.recipe = recipe;
+    rig->options.min_length = rig->options.max_length = SIZE;
+    rig->options.byte_analysis = rig->options.seed_rank = false;
+    return rig;
+}
+
+static void fuzz_hills(struct rig *rig)
+{
+    char seed[2 * SIZE] = "";
+    FUZZ(rig, memset(seed, 0x80, rig->options.max_length));
+}
+
+static size_t summits_reached(struct recipe recipe, uint64_t random_seed)
+{
+    struct rig *rig = open_hills(&recipe, 30000);
+    rig->options.random_seed = random_seed;
+    fuzz_hills(rig);
+    uint32_t summits = 0; // a bit for each
+    for (size_t i = 0; i < rig->finding_count; i++) {
+        struct trial trial = {.data = rig->findings[i].input.data};
+        hills(&trial);
+        for (size_t pair = 0; pair < PAIRS; pair++)
+            summits |= trial.counts[FIRST_SUMMIT + pair] << pair;
+    }
+    rig_close(rig);
+    return (size_t)__builtin_popcount(summits);
+}
+
+Test(neuzz, a_trained_network_leads_to_summits_that_an_untrained_one_misses)
+{
+    size_t with_training = 0;
+    size_t without = 0;
+    for (uint64_t seed = 0; seed < 4; seed++) {
+        with_training += summits_reached((struct recipe){.compose = trained}, seed);
+        without += summits_reached((struct recipe){.compose = untrained}, seed);
+    }
+    cr_expect_geq(with_training, 9, "%zu", with_training);
+    cr_expect_lt(without, 9, "%zu", without);
+}
+
+enum {
+    MAGIC_SIZE = 8
+};
+
+struct tally {
+    uint64_t runs, valid;
+};
+
+// The hills, and much else, behind a magic number.
+static void guarded_hills(struct trial *trial)
+{
+    bool valid = true;
+    for (size_t i = 0; i < MAGIC_SIZE; i++)
+        valid &= trial->data[SIZE + i] == 0x80;
+    cover(trial, 300, valid ? 500 : 1);
+    if (valid)
+        hills(trial);
+    struct tally *tally = trial->context;
+    tally->runs++;
+    tally->valid += valid;
+}
+
+static double valid_share(bool byte_analysis)
+{
+    struct tally tally = {0};
+    struct rig *rig = open_hills(&(struct recipe){.compose = untrained}, 30000);
+    rig->traced.target = guarded_hills;
+    rig->traced.context = &tally;
+    rig->options.min_length = rig->options.max_length = SIZE + MAGIC_SIZE;
+    rig->options.byte_analysis = byte_analysis;
+    fuzz_hills(rig);
+    cr_assert_gt(rig_noted(rig, "trained the network"), 0);
+    rig_close(rig);
+    return (double)tally.valid / (double)tally.runs;
+}
+
+Test(neuzz, gradients_obey_protection)
+{
+    double with = valid_share(true);
+    double without = valid_share(false);
+    cr_expect(with > 0.9 && without < 0.7, "%.2f and %.2f", with, without);
+}
+
+static void few_paths(struct trial *trial)
+{
+    cover(trial, trial->data[0] / 64U, 1);
+}
+
+static void one_path(struct trial *trial)
+{
+    cover(trial, 0, 1);
+}
+
+static size_t trainings(fake_target *target, uint64_t max_execs)
+{
+    struct rig *rig = rig_open(target, max_execs);
+    rig->options.recipe = &(struct recipe){.compose = trained};
+    FUZZ(rig, "s");
+    cr_expect_geq(rig->stats.execs, max_execs);
+    size_t count = rig_noted(rig, "trained the network");
+    rig_close(rig);
+    return count;
+}
+
+Test(neuzz, warms_up_by_itself_and_trains_once_there_is_something_to_learn)
+{
+    cr_expect_eq(trainings(few_paths, 30000), 0);
+    cr_expect_eq(trainings(few_paths, 35000), 1);
+    cr_expect_eq(trainings(one_path, 35000), 0);
+}
+
+static void many_paths(struct trial *trial)
+{
+    uint32_t hash = (uint32_t)scramble((uint64_t)trial->data[0] << 8 | trial->data[1]);
+    cover(trial, hash % 16 ? 0 : hash / 16 % FAKE_EDGES, 1);
+}
+
+Test(neuzz, trains_again_when_the_queue_has_doubled)
+{
+    struct rig *rig = rig_open(many_paths, 120000);
+    rig->options.recipe = &(struct recipe){.compose = untrained};
+    rig->options.min_length = rig->options.max_length = 2;
+    FUZZ(rig, "ab");
+    cr_expect_gt(rig->stats.corpus_count, 2 * WARM_QUEUE);
+    cr_expect_eq(rig_noted(rig, "trained the network"), 2, "%s", rig->notes);
+    rig_close(rig);
+}
+
+static void counts_only(struct trial *trial)
+{
+    uint64_t hash = scramble((uint64_t)trial->data[0] << 8 | trial->data[trial->size - 1]);
+    cover(trial, 0, NOISE_EDGES);
+    trial->counts[hash % NOISE_EDGES] = 2U << (hash >> 32) % 7;
+}
+
+Test(neuzz, goes_on_with_havoc_when_a_full_queue_teaches_nothing, .timeout = 120)
+{
+    struct rig *rig = rig_open(counts_only, 15000);
+    rig->options.host = "neuzz";
+    FUZZ(rig, "ab");
+    cr_expect_gt(rig->stats.corpus_count, WARM_QUEUE);
+    cr_expect_geq(rig->stats.execs, 15000);
+    cr_expect_eq(rig_noted(rig, "trained the network"), 0);
+    rig_close(rig);
+}

@@ -1,0 +1,48 @@
+#include <criterion/criterion.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "fuzz/i2s/goals.h"
+#include "records.h"
+
+static size_t attempts(struct operands operands, uint32_t runs, bool only_new)
+{
+    struct agenda agenda = {0};
+    struct goals *goals = allocate(1, sizeof *goals);
+    size_t count = 0;
+    while (runs-- > 0) {
+        agenda_choose(&agenda, (struct operand_log){&operands, 1}, only_new, &(struct random){1},
+                      goals);
+        count += goals->count;
+    }
+    free(goals);
+    agenda_close(&agenda);
+    return count;
+}
+
+Test(goals, a_comparison_is_tried_ever_more_rarely_and_hardly_at_all_once_settled)
+{
+    struct operands operands = numbers(3, 4, 1, 2);
+    cr_expect_eq(attempts(operands, 1000, false), 45);
+    cr_expect_eq(attempts(operands, 1000, true), 1);
+    operands.one_sided = false;
+    cr_expect_eq(attempts(operands, 1000, false), 5);
+    cr_expect_eq(attempts(strings("same", "same"), 1000, false), 0);
+}
+
+Test(goals, each_keyword_of_a_table_and_each_jump_table_is_a_goal)
+{
+    struct operands log[] = {strings("x", "if"), strings("x", "else"), numbers(1, 4, 3, 9),
+                             numbers(2, 8, 3, 9)};
+    log[1].turn = 1;
+    log[3].kind = OPERANDS_SWITCH;
+    struct agenda agenda = {0};
+    struct goals *goals = allocate(1, sizeof *goals);
+    agenda_choose(&agenda, (struct operand_log){log, COUNT_OF(log)}, true, &(struct random){1},
+                  goals);
+    cr_assert_eq(goals->count, 3);
+    cr_expect_eq(goals->items[2].operands, &log[2]);
+    cr_expect_eq(goals->items[2].cases, 10);
+    free(goals);
+    agenda_close(&agenda);
+}

@@ -1,0 +1,1 @@
+truzz_test(html SOURCES html_test.c USES playground)

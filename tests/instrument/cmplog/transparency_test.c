@@ -1,0 +1,94 @@
+// A run of the spy ends as an ordinary run does, and has the same edges.
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "cmplog.h"
+#include "tests/system/workspace.h"
+
+WORKSPACE_SUITE(transparency);
+
+static bool has_hit(struct edge_set edges, struct edge_hit hit)
+{
+    for (uint32_t i = 0; i < edges.count; i++)
+        if (edges.hits[i].id == hit.id)
+            return edges.hits[i].count == hit.count;
+    return false;
+}
+
+static void expect_same_runs(struct spy *spy, const struct input *inputs, size_t count)
+{
+    struct run plain[BATCH_MAX_INPUTS], spied[BATCH_MAX_INPUTS];
+    run_inputs(spy->harness.executor, inputs, count, plain);
+    run_inputs(spy->harness.spy, inputs, count, spied);
+    for (size_t i = 0; i < count; i++) {
+        const char *program = spy->command[0];
+        cr_expect(plain[i].outcome == spied[i].outcome && plain[i].code == spied[i].code,
+                  "%s ends otherwise on input %zu", program, i);
+        cr_expect(plain[i].operands.count == 0 && spied[i].operands.count > 0, "%s", program);
+        bool same = plain[i].edges.count && plain[i].edges.count == spied[i].edges.count;
+        for (uint32_t j = 0; same && j < plain[i].edges.count; j++)
+            same = has_hit(spied[i].edges, plain[i].edges.hits[j]);
+        cr_expect(same, "%s has other edges on input %zu", program, i);
+    }
+}
+
+static void expect_same_on_texts(const char *program, enum trace_mode trace, enum reset_mode reset,
+                                 const char *const *texts)
+{
+    struct input inputs[BATCH_MAX_INPUTS];
+    size_t count = 0;
+    for (; texts[count]; count++)
+        inputs[count] = text_input(texts[count]);
+    struct spy spy;
+    spy_open(&spy, program, NULL, trace, reset);
+    expect_same_runs(&spy, inputs, count);
+    spy_close(&spy);
+}
+
+Test(transparency, comparisons_wild_pointers_and_crashes)
+{
+    const char *texts[] = {"iIGAM", "fabcdefgh", "s6", "ckeyword", "a", "w", "!", "l\xa7", NULL};
+    expect_same_on_texts(GUEST("compares"), TRACE_TRANSLATE, RESET_RESTORE, texts);
+    expect_same_on_texts(GUEST("compares_static"), TRACE_TRANSLATE, RESET_RESTORE, texts);
+    expect_same_on_texts(GUEST("compares_far"), TRACE_TRANSLATE, RESET_FORK, texts);
+    expect_same_on_texts(GUEST("compares"), TRACE_PT_SOFT, RESET_RESTORE, texts);
+}
+
+Test(transparency, quirks)
+{
+    const char *texts[] = {"abcdefg", "\x90\xe1\xff\x08 c", "gfe hhh", NULL};
+    const char *programs[] = {
+        GUEST("live_flags"),        GUEST("red_zone"),     GUEST("odd_branches"),
+        GUEST("string_operations"), GUEST("prefixes"),     GUEST("far_rip_relative"),
+        GUEST("indirect_operands"), GUEST("long_jump"),    GUEST("generated_code"),
+        GUEST("fault_context"),     GUEST("signal_masks"), GUEST("switch_table"),
+        GUEST("uses_library"),
+    };
+    for (size_t i = 0; i < COUNT_OF(programs); i++)
+        expect_same_on_texts(programs[i], TRACE_TRANSLATE, RESET_RESTORE, texts);
+}
+
+// Their counts differ from run to run, but they check their own results.
+Test(transparency, threads_children_and_timers)
+{
+    const char *programs[] = {GUEST("threads"), GUEST("forks"), GUEST("timers")};
+    for (size_t i = 0; i < COUNT_OF(programs); i++) {
+        struct spy spy;
+        spy_open(&spy, programs[i], NULL, TRACE_TRANSLATE, RESET_RESTORE);
+        spy_run(&spy, "abcdefg");
+        cr_expect(spy.run.outcome == OUTCOME_EXIT && spy.run.code == 0, "%s", programs[i]);
+        spy_close(&spy);
+    }
+}
+
+Test(transparency, readelf)
+{
+    struct spy spy;
+    spy_open(&spy, READELF, "-a", TRACE_TRANSLATE, RESET_RESTORE);
+    struct contents object = read_contents(SMALL_OBJECT);
+    const uint8_t *bytes = (const uint8_t *)object.bytes;
+    struct input inputs[] = {{bytes, (uint32_t)object.size}, {bytes, 100}, {bytes + 1, 100}};
+    expect_same_runs(&spy, inputs, COUNT_OF(inputs));
+    free(object.bytes);
+    spy_close(&spy);
+}

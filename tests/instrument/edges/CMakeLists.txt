@@ -1,0 +1,1 @@
+truzz_test(edges SOURCES collect_test.c slots_test.c)

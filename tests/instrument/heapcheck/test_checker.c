@@ -1,0 +1,220 @@
+// The checker as an executor: what it reports, and what it lets pass.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "system/workspace.h"
+#include "target/target.h"
+
+WORKSPACE_SUITE(checker);
+
+enum {
+    UNSUPPORTED_STATUS = 77,
+    SIZE = 24, // of the blocks in heap_lifetimes
+};
+
+struct bench {
+    char *command[2];
+    struct harness_options options;
+    struct log log;
+    struct harness harness;
+};
+
+static void bench_open(struct bench *bench, const char *guest, enum reset_mode reset)
+{
+    *bench = (struct bench){.command = {(char *)guest}};
+    bench->options = (struct harness_options){bench->command, TRACE_TRANSLATE, .reset = reset};
+    struct error error;
+    cr_assert(harness_open(&bench->harness, &bench->options, &bench->log, &error), "%s",
+              error.message);
+}
+
+static struct run check(struct bench *bench, const char *text)
+{
+    struct input input = {(const uint8_t *)text, (uint32_t)strlen(text)};
+    struct executor *checker = bench->harness.checker;
+    struct run run;
+    struct error error;
+    cr_assert(checker->run(checker, &input, 1, &run, &error), "%s", error.message);
+    cr_assert(run.heap_checked);
+    return run;
+}
+
+static void expect_clean(struct run run, const char *text)
+{
+    cr_expect(run.outcome == OUTCOME_EXIT && run.code == 0, "%s: outcome %d, code %d, %s", text,
+              run.outcome, run.code, run.heap_fault ? heap_fault_summary(run.heap_fault) : "");
+}
+
+static struct heap_fault fault_of(struct run run, const char *text)
+{
+    cr_assert(run.heap_fault, "%s goes unnoticed: outcome %d, code %d", text, run.outcome,
+              run.code);
+    cr_expect(run.outcome == OUTCOME_CRASH && run.code == SIGABRT);
+    return *run.heap_fault;
+}
+
+// Touching the block's last byte is fine, and touching the next is not.
+static void expect_exact(struct bench *bench, const char *way, unsigned size, bool writes)
+{
+    char text[64];
+    snprintf(text, sizeof text, "%s %u %u", way, size, size);
+    struct run run = check(bench, text);
+    if (run.outcome == OUTCOME_EXIT && run.code == UNSUPPORTED_STATUS)
+        return;
+    expect_clean(run, text);
+
+    snprintf(text, sizeof text, "%s %u %u", way, size, size + 1);
+    struct heap_fault fault = fault_of(check(bench, text), text);
+    cr_expect(fault.kind == HEAP_OVERFLOW && fault.writes == writes && fault.block_size == size &&
+                  fault.address + fault.size == fault.block + size + 1,
+              "%s: %s", text, heap_fault_summary(&fault));
+}
+
+// Tries each of the ways, which are separated by spaces, on blocks of random sizes.
+static void expect_all_exact(struct bench *bench, const char *ways, unsigned least, bool writes)
+{
+    struct random random = {1};
+    char *list = format_string("%s", ways), *rest = list;
+    for (const char *way; (way = strsep(&rest, " "));) {
+        expect_exact(bench, way, least + random_below(&random, 40), writes);
+        expect_exact(bench, way, least + random_below(&random, 5000), writes);
+    }
+    free(list);
+}
+
+static void expect_exact_routines(const char *guest)
+{
+    struct bench bench;
+    bench_open(&bench, guest, RESET_RESTORE);
+    expect_all_exact(&bench,
+                     "memcpy-from memcmp memchr memrchr rawmemchr strlen strnlen strchr strrchr "
+                     "strcmp strncmp strcasecmp strncasecmp strspn strcspn strpbrk strstr "
+                     "strcpy-from strdup printf write",
+                     4, false);
+    expect_all_exact(
+        &bench, "memcpy mempcpy memmove memset wmemset stpcpy strncpy strncat sprintf read readv",
+        4, true);
+    harness_close(&bench.harness);
+}
+
+Test(checker, instructions_are_checked_to_the_byte)
+{
+    struct bench bench;
+    bench_open(&bench, GUEST("heap_touches"), RESET_RESTORE);
+    expect_all_exact(&bench,
+                     "load1 load2 load4 load8 load10 load16 load32 rep-movs-from repe-cmps "
+                     "repne-scas hints vmaskmov-load avx512-load",
+                     64, false);
+    expect_all_exact(&bench,
+                     "store1 store4 store16 movsb rep-movs-to rep-stos rep-stos-down "
+                     "vmaskmov-store maskmovdqu avx512-store avx512-whole avx512-compress",
+                     64, true);
+
+    expect_clean(check(&bench, "scan16 17 32"), "an aligned vector that starts within the block");
+    fault_of(check(&bench, "scan16 16 32"), "one that starts beyond it");
+    fault_of(check(&bench, "load16 31 32"), "a move that only happens to be aligned");
+    fault_of(check(&bench, "store16 17 32"), "a store");
+    fault_of(check(&bench, "load8 15 16"), "an aligned word");
+    harness_close(&bench.harness);
+}
+
+Test(checker, string_routines_are_checked_to_the_byte_and_not_blamed)
+{
+    expect_exact_routines(GUEST("heap_touches"));
+}
+
+Test(checker, likewise_their_avx2_variants)
+{
+    setenv("GLIBC_TUNABLES", "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW", true);
+    expect_exact_routines(GUEST("heap_touches"));
+}
+
+Test(checker, likewise_their_oldest_variants_in_a_static_program)
+{
+    setenv("GLIBC_TUNABLES", "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX2,-AVX,-SSE4_2,-SSSE3", true);
+    expect_exact_routines(GUEST("heap_static"));
+}
+
+static const struct misuse {
+    const char *story;
+    enum heap_fault_kind kind;
+    uint64_t block_size;
+    int64_t offset;
+} misuses[] = {
+    {"underflow", HEAP_OVERFLOW, SIZE, -1},
+    {"overflow early", HEAP_OVERFLOW, SIZE, SIZE},
+    {"overflow empty", HEAP_OVERFLOW, 0, 0},
+    {"overflow large", HEAP_OVERFLOW, (9 << 20) + 1, (9 << 20) + 1},
+    {"overflow aligned", HEAP_OVERFLOW, SIZE, SIZE},
+    {"overflow far", HEAP_OVERFLOW, SIZE, 1000},
+    {"overflow after churn", HEAP_OVERFLOW, SIZE, SIZE},
+    {"overflow in thread", HEAP_OVERFLOW, SIZE, SIZE},
+    {"overflow in child", HEAP_OVERFLOW, SIZE, SIZE},
+    {"use after free", HEAP_USE_AFTER_FREE, SIZE, SIZE - 1},
+    {"use after realloc", HEAP_USE_AFTER_FREE, SIZE, 0},
+    {"use after free early", HEAP_USE_AFTER_FREE, SIZE, 0},
+    {"double free", HEAP_DOUBLE_FREE, SIZE, 0},
+    {"realloc after free", HEAP_DOUBLE_FREE, SIZE, 0},
+    {"free inside", HEAP_INVALID_FREE, SIZE, 16},
+};
+
+static void expect_lifetimes(enum reset_mode reset)
+{
+    struct bench bench;
+    bench_open(&bench, GUEST("heap_lifetimes"), reset);
+    for (const struct misuse *misuse = misuses; misuse < misuses + COUNT_OF(misuses); misuse++) {
+        expect_clean(check(&bench, "free early"), "a block from before the snapshot");
+        struct heap_fault fault = fault_of(check(&bench, misuse->story), misuse->story);
+        cr_expect(fault.kind == misuse->kind && fault.block_size == misuse->block_size &&
+                      (int64_t)(fault.address - fault.block) == misuse->offset,
+                  "%s: %s", misuse->story, heap_fault_summary(&fault));
+        bool was_freed = fault.kind == HEAP_USE_AFTER_FREE || fault.kind == HEAP_DOUBLE_FREE;
+        cr_expect(fault.where.count > 1 && fault.allocated.count > 1 &&
+                      (fault.freed.count > 1) == was_freed,
+                  "%s lacks a backtrace", misuse->story);
+    }
+    struct heap_fault fault = fault_of(check(&bench, "free stack"), "free stack");
+    cr_expect(fault.kind == HEAP_INVALID_FREE && !fault.block && !fault.allocated.count);
+    harness_close(&bench.harness);
+}
+
+Test(checker, misuses_are_named_when_restoring)
+{
+    expect_lifetimes(RESET_RESTORE);
+}
+
+Test(checker, misuses_are_named_when_forking)
+{
+    expect_lifetimes(RESET_FORK);
+}
+
+Test(checker, the_allocator_keeps_its_promises)
+{
+    const char *const stories[] = {"promises", "churn",   "promises",
+                                   "churn",    "signals", "churn in threads"};
+    struct bench bench;
+    bench_open(&bench, GUEST("heap_lifetimes"), RESET_RESTORE);
+    for (size_t i = 0; i < COUNT_OF(stories); i++)
+        expect_clean(check(&bench, stories[i]), stories[i]);
+    harness_close(&bench.harness);
+}
+
+Test(checker, a_backtrace_holds_no_call_that_longjmp_has_left)
+{
+    struct bench bench;
+    bench_open(&bench, GUEST("heap_lifetimes"), RESET_RESTORE);
+    struct backtrace plain = fault_of(check(&bench, "leaps 0"), "no leaps").where;
+    struct backtrace after = fault_of(check(&bench, "leaps 9"), "leaps").where;
+    cr_assert_eq(after.count, plain.count);
+    cr_expect_arr_eq(after.frames, plain.frames, plain.count * sizeof *plain.frames);
+
+    // The same instruction, by way of another caller.
+    struct backtrace other = fault_of(check(&bench, "underflow"), "underflow").where;
+    cr_expect_str_eq(strrchr(other.frames[0].path, '/'), "/heap_lifetimes");
+    cr_expect_eq(other.frames[0].address, plain.frames[0].address);
+    cr_expect_neq(other.frames[1].address, plain.frames[1].address);
+    harness_close(&bench.harness);
+}

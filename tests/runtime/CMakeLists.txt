@@ -1,0 +1,1 @@
+truzz_test(features SOURCES features_test.c)

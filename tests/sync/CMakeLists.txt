@@ -1,0 +1,1 @@
+truzz_test(neighbours SOURCES neighbours_test.c)
