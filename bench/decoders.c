@@ -55,7 +55,7 @@ static uint64_t digest_edges(struct decoder *decoder, const struct workload *wor
         struct edge_set set =
             decoder_decode(decoder, work->timed[i].bytes, work->timed[i].size).edges;
         for (uint32_t k = 0; k < set.count; k++) {
-            struct branch edge = decoder_edge(decoder, set.hits[k].id);
+            struct tally_branch edge = decoder_edge(decoder, set.hits[k].id);
             digest += (edge.from * 0x9e3779b97f4a7c15 ^ edge.to) * set.hits[k].count;
         }
     }

@@ -40,22 +40,22 @@ static bool run_corpus(struct executor *executor, const struct seed_list *corpus
 static bool replay(const struct seed_list *corpus, double seconds, char **command,
                    const struct log *log, struct error *error)
 {
-    const struct harness_options options = {
+    const struct target_config options = {
         .command = command, .trace = TRACE_TRANSLATE, .reset = RESET_RESTORE, .load_once = true};
     uint64_t start = clock_micros(), execs = 0;
-    struct harness harness;
-    if (!harness_open(&harness, &options, log, error))
+    struct target target;
+    if (!target_open(&target, &options, log, error))
         return false;
-    harness.executor->timeout_ms = TIMEOUT_MS;
+    target.executor->timeout_ms = TIMEOUT_MS;
 
     bool ok = true;
     double elapsed = 0;
     while (ok && elapsed < seconds) {
-        ok = run_corpus(harness.executor, corpus, error);
+        ok = run_corpus(target.executor, corpus, error);
         execs += corpus->count;
         elapsed = (double)(clock_micros() - start) / 1e6;
     }
-    harness_close(&harness);
+    target_close(&target);
     if (ok)
         printf("%.1f\n", (double)execs / elapsed);
     return ok;

@@ -94,7 +94,7 @@ struct decoded_trace decoder_decode(struct decoder *decoder, const uint8_t *trac
     return result;
 }
 
-struct branch decoder_edge(const struct decoder *decoder, uint32_t id)
+struct tally_branch decoder_edge(const struct decoder *decoder, uint32_t id)
 {
     return decoder->tally.edges[id];
 }

@@ -46,6 +46,6 @@ void decoder_close(struct decoder *decoder);
 struct decoded_trace decoder_decode(struct decoder *decoder, const uint8_t *trace, size_t size);
 
 // The two ends of an edge. Ids count up from 0 and never change their meaning.
-struct branch decoder_edge(const struct decoder *decoder, uint32_t id);
+struct tally_branch decoder_edge(const struct decoder *decoder, uint32_t id);
 
 struct decoder_counters decoder_counters(const struct decoder *decoder);

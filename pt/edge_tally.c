@@ -15,7 +15,7 @@ void edge_tally_close(struct edge_tally *tally)
 }
 
 uint32_t edge_tally_id(struct edge_tally *tally, const struct code_images *images,
-                       struct branch branch)
+                       struct tally_branch branch)
 {
     uint32_t id = map_get(&tally->ids, branch.from, branch.to);
     if (id != MAP_ABSENT)

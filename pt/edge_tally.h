@@ -8,16 +8,16 @@
 #define NO_EDGE UINT32_MAX
 
 // Addresses in the traced process.
-struct branch {
+struct tally_branch {
     uint64_t from, to;
 };
 
 // A zeroed struct is an empty tally.
 struct edge_tally {
     struct map ids;
-    struct branch *edges; // by id
-    uint64_t *counts;     // by id
-    uint32_t *touched;    // the ids whose count is not 0
+    struct tally_branch *edges; // by id
+    uint64_t *counts;           // by id
+    uint32_t *touched;          // the ids whose count is not 0
     struct edge_hit *hits;
     size_t edge_count, touched_count;
     size_t edge_capacity, count_capacity, touched_capacity, hit_capacity;
@@ -27,7 +27,7 @@ void edge_tally_close(struct edge_tally *tally);
 
 // The id of a branch, or NO_EDGE unless both its ends are traced.
 uint32_t edge_tally_id(struct edge_tally *tally, const struct code_images *images,
-                       struct branch branch);
+                       struct tally_branch branch);
 
 // Free of branches, since no CPU can predict which hit is an edge's first.
 static inline void edge_tally_add(struct edge_tally *tally, uint32_t id, uint64_t count)

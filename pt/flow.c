@@ -47,7 +47,7 @@ static uint32_t edge_from(struct flow *flow, const struct node *node, uint64_t t
 {
     if (node->kind != BRANCH_CONDITIONAL && node->kind != BRANCH_INDIRECT)
         return NO_EDGE;
-    return edge_tally_id(flow->tally, flow->graph.images, (struct branch){node->branch, to});
+    return edge_tally_id(flow->tally, flow->graph.images, (struct tally_branch){node->branch, to});
 }
 
 static bool arrive(struct flow *flow, uint64_t address, uint32_t edge)

@@ -115,9 +115,9 @@ static int load_new_images(struct reference *reference)
 
 static bool is_prefix(uint8_t byte)
 {
-    static const uint8_t legacy[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
-                                     0x66, 0x67, 0xf0, 0xf2, 0xf3};
-    return (byte & 0xf0) == 0x40 || memchr(legacy, byte, sizeof legacy);
+    static const uint8_t resume_state[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
+                                           0x66, 0x67, 0xf0, 0xf2, 0xf3};
+    return (byte & 0xf0) == 0x40 || memchr(resume_state, byte, sizeof resume_state);
 }
 
 // Whether the instruction is FF /2 or FF /4. A block's class does not tell: it is the same for
@@ -138,7 +138,7 @@ static bool is_indirect_branch(const struct code_images *images, uint64_t addres
 static void arrive(struct walk *walk, uint64_t address)
 {
     if (walk->branch_open && walk->counting) {
-        struct branch branch = {walk->branch, address};
+        struct tally_branch branch = {walk->branch, address};
         uint32_t id = edge_tally_id(walk->tally, walk->reference->images, branch);
         if (id != NO_EDGE)
             edge_tally_add(walk->tally, id, 1);

@@ -34,9 +34,9 @@ target_link_options(truzz-pt-self-test PRIVATE -s -static -no-pie -Wl,-e,guest_s
 
 truzz_embed(runtime_program truzz-pt-runtime)
 truzz_embed(self_test_guest truzz-pt-self-test)
-truzz_embed(witness_library truzz-pt-witness)
-truzz_embed(witness_malloc truzz-pt-witness-malloc)
-truzz_embed(witness_loader truzz-pt-witness-loader)
+truzz_embed(crash_handler_library truzz-pt-crash-handler)
+truzz_embed(crash_handler_malloc truzz-pt-crash-handler-malloc)
+truzz_embed(crash_handler_loader truzz-pt-crash-handler-loader)
 truzz_embed(html_style_sheet ${CMAKE_CURRENT_SOURCE_DIR}/html/html.css)
 truzz_embed(manual_page ${PROJECT_SOURCE_DIR}/packaging/truzz-pt.roff)
 truzz_embed(manual_completion ${PROJECT_SOURCE_DIR}/packaging/completion.bash)

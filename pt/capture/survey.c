@@ -147,10 +147,10 @@ static void read_locked_memory(struct survey *survey, const char *proc_root)
         survey->perf_lock_bytes = kilobytes << 10;
     survey->lock_limit_bytes = read_lock_limit(proc_root);
 
-    uint64_t allowance;
+    uint64_t time_limit;
     if (survey->may_lock || survey->perf_event_paranoid < 0 ||
-        __builtin_mul_overflow(survey->perf_lock_bytes, survey->online_cpus, &allowance) ||
-        __builtin_add_overflow(allowance, survey->lock_limit_bytes, &survey->lockable_bytes))
+        __builtin_mul_overflow(survey->perf_lock_bytes, survey->online_cpus, &time_limit) ||
+        __builtin_add_overflow(time_limit, survey->lock_limit_bytes, &survey->lockable_bytes))
         survey->lockable_bytes = SURVEY_UNLIMITED;
 }
 
@@ -159,7 +159,7 @@ static void add_finding(struct survey *survey, enum finding_weight weight, const
 {
     if (survey->finding_count < SURVEY_MAX_FINDINGS)
         survey->findings[survey->finding_count++] =
-            (struct finding){weight, text_printable(problem), text_printable(command)};
+            (struct survey_item){weight, text_printable(problem), text_printable(command)};
 }
 
 static const char *why_no_pt(const struct survey *survey)
@@ -175,7 +175,7 @@ static const char *why_no_pt(const struct survey *survey)
     return "this CPU has no Intel PT, or its firmware hides it";
 }
 
-static void judge_hardware(struct survey *survey, const char *sys_root)
+static void check_hardware(struct survey *survey, const char *sys_root)
 {
     struct error error;
     survey->has_pt = pmu_read(&survey->pmu, sys_root, &error);
@@ -203,7 +203,7 @@ static void judge_hardware(struct survey *survey, const char *sys_root)
     }
 }
 
-static void judge_permissions(struct survey *survey)
+static void check_permissions(struct survey *survey)
 {
     if (survey->perf_event_paranoid > MAX_PARANOID && !survey->may_monitor)
         add_finding(survey, FINDING_BLOCKS_PT,
@@ -231,9 +231,9 @@ void survey_open(struct survey *survey, const char *sys_root, const char *proc_r
     read_locked_memory(survey, proc_root);
     survey->core_pattern = printable_text_of(proc_root, "sys/kernel/core_pattern");
 
-    judge_hardware(survey, sys_root);
+    check_hardware(survey, sys_root);
     if (survey->has_pt && survey->has_perf_events)
-        judge_permissions(survey);
+        check_permissions(survey);
     if (survey->core_pattern[0] == '|' || survey->core_pattern[0] == '@')
         add_finding(survey, FINDING_WARNING,
                     "core dumps go to a program, which can slow a crash until it looks like a hang",
@@ -253,7 +253,7 @@ void survey_close(struct survey *survey)
     *survey = (struct survey){0};
 }
 
-const struct finding *survey_obstacle(const struct survey *survey)
+const struct survey_item *survey_obstacle(const struct survey *survey)
 {
     for (size_t i = 0; i < survey->finding_count; i++) {
         if (survey->findings[i].weight == FINDING_BLOCKS_PT)

@@ -14,7 +14,7 @@ enum finding_weight {
     FINDING_BLOCKS_PT, // `--trace pt` cannot work
 };
 
-struct finding {
+struct survey_item {
     enum finding_weight weight;
     char *problem;
     char *command; // a shell command that fixes it, or the way round it
@@ -42,7 +42,7 @@ struct survey {
 
     char *core_pattern;
 
-    struct finding findings[SURVEY_MAX_FINDINGS];
+    struct survey_item findings[SURVEY_MAX_FINDINGS];
     size_t finding_count;
 };
 
@@ -51,4 +51,4 @@ void survey_open(struct survey *survey, const char *sys_root, const char *proc_r
 void survey_close(struct survey *survey);
 
 // The first finding that rules out `--trace pt`, or NULL.
-const struct finding *survey_obstacle(const struct survey *survey);
+const struct survey_item *survey_obstacle(const struct survey *survey);

@@ -1,7 +1,7 @@
 // Where a target that is translated with INSTRUMENT_OPERANDS writes what it compares: records of
 // two sizes, one after another. The site that a record names tells the fuzzer which size it has.
 //
-// Threads and children share the tape without a lock. They may garble a record, never overrun.
+// Threads and children share the cmp map without a lock. They may garble a record, never overrun.
 #pragma once
 
 #include <stdint.h>
@@ -9,9 +9,9 @@
 #include "abi/limits.h"
 
 enum {
-    MAX_SITES = 1 << 18,      // later ones are not watched; a large program reaches a tenth of it
-    TAPE_BYTES = 4 << 20,     // a batch of ordinary runs fits without a hand-over
-    RUN_TAPE_BYTES = 3 << 19, // what is read of one run: 65,536 comparisons of integers
+    MAX_SITES = 1 << 18,     // later ones are not watched; a large program reaches a tenth of it
+    CMP_MAP_BYTES = 4 << 20, // a batch of ordinary runs fits without a hand-over
+    RUN_CMP_MAP_BYTES = 3 << 19, // what is read of one run: 65,536 comparisons of integers
 };
 
 // Whole registers, or a memory operand with zeros above it.
@@ -22,7 +22,7 @@ struct value_record {
 
 struct bytes_record {
     uint32_t site, turn;
-    struct tape_side {
+    struct cmp_map_side {
         uint64_t address;
         uint64_t length; // as the guest gave it, or UINT64_MAX
         uint64_t readable;
@@ -31,21 +31,21 @@ struct bytes_record {
 };
 
 // Offsets into `records`.
-struct tape_span {
+struct cmp_map_span {
     uint32_t start, end;
 };
 
-struct tape {
-    struct tape_span run;       // the current one's
+struct cmp_map {
+    struct cmp_map_span run;    // the current one's
     uint8_t turns[MAX_SITES];   // in this run, up to OPERANDS_PER_SITE
     uint8_t muted[MAX_SITES];   // what `turns` start from: 0, or all of them for a site to ignore
     uint32_t latest[MAX_SITES]; // where an allocation's last record lies
-    _Alignas(64) uint8_t records[TAPE_BYTES];
+    _Alignas(64) uint8_t records[CMP_MAP_BYTES];
 };
 
 // Translated code records integers itself. For the rest it leaves by EXIT_OPERANDS, with a request
 // in GS_TARGET.
-enum tape_action {
+enum cmp_map_action {
     RECORD_VALUE,         // of `left`
     RECORD_VECTOR,        // the halves of the XMM register `left`, as two values
     RECORD_SIZE,          // `left` times `right`
@@ -53,7 +53,7 @@ enum tape_action {
     RECORD_STRING_OBJECT, // likewise, but `left` points to the pointer
 };
 
-union tape_request {
+union cmp_map_request {
     struct {
         uint32_t site : 24, action : 8;
         uint8_t left, right, left_length, right_length; // registers by encoding, or NO_REGISTER
@@ -61,6 +61,6 @@ union tape_request {
     uint64_t word;
 };
 
-_Static_assert(sizeof(union tape_request) == sizeof(uint64_t), "GS_TARGET holds a request");
+_Static_assert(sizeof(union cmp_map_request) == sizeof(uint64_t), "GS_TARGET holds a request");
 _Static_assert(sizeof(struct value_record) == 24 && sizeof(struct bytes_record) == 120, "records");
 _Static_assert(OPERANDS_PER_SITE <= INT8_MAX, "translated code compares turns with one byte");

@@ -1,5 +1,6 @@
-// What the witness in a native target writes down about how it ends. It lies in the file that
-// the target has as WITNESS_FD, after the witness's own code. The target can write anything there.
+// What the crash handler in a native target writes down about how it ends. It lies in the file that
+// the target has as CRASH_HANDLER_FD, after the crash handler's own code. The target can write
+// anything there.
 #pragma once
 
 #include <stddef.h>
@@ -7,16 +8,16 @@
 #include <sys/ucontext.h>
 
 enum {
-    WITNESS_FD = 3,
+    CRASH_HANDLER_FD = 3,
     LOADER_OFFSET = 1 << 19, // of a copy of the loader, for static programs that the target starts
-    TESTIMONY_OFFSET = 1 << 20,
+    CRASH_DUMP_OFFSET = 1 << 20,
     SAMPLES_OFFSET = 4 << 20,
-    TESTIMONY_STACK_BYTES = 1 << 20, // several turns of a recursion, even with large frames
-    TESTIMONY_MAPS_BYTES = 1 << 19,  // some 4,000 mappings
-    RED_ZONE_BYTES = 128,            // below the stack pointer, which a leaf function may use
+    CRASH_DUMP_STACK_BYTES = 1 << 20, // several turns of a recursion, even with large frames
+    CRASH_DUMP_MAPS_BYTES = 1 << 19,  // some 4,000 mappings
+    RED_ZONE_BYTES = 128,             // below the stack pointer, which a leaf function may use
 };
 
-// What the witness does besides waiting for a fatal signal. Each may disturb the target.
+// What the crash handler does besides waiting for a fatal signal. Each may disturb the target.
 enum {
     WATCH_SIGACTION = 1 << 0, // sees the handlers that the target sets without a shared libc
     WATCH_PINNED = 1 << 1,    // the target's attempts to handle fatal signals do nothing
@@ -25,17 +26,17 @@ enum {
     WATCH_MEMORY = 1 << 4,    // samples allocations
 };
 
-enum testimony_state {
-    TESTIMONY_NONE,
-    TESTIMONY_WRITING,
-    TESTIMONY_HANDLED, // the target's own handler has the signal, and has not returned
-    TESTIMONY_FATAL,
+enum crash_dump_state {
+    CRASH_DUMP_NONE,
+    CRASH_DUMP_WRITING,
+    CRASH_DUMP_HANDLED, // the target's own handler has the signal, and has not returned
+    CRASH_DUMP_FATAL,
     // These have no signal.
-    TESTIMONY_PANIC,
-    TESTIMONY_EXIT,
+    CRASH_DUMP_PANIC,
+    CRASH_DUMP_EXIT,
 };
 
-struct testimony {
+struct crash_dump {
     // From the fuzzer.
     char program[4096]; // for the loader
     uint32_t loader_size, watches;
@@ -51,8 +52,8 @@ struct testimony {
     uint64_t stack_address; // of the first readable byte from the red zone up; 0 if there is none
     gregset_t registers;
     uint8_t code_bytes[16]; // at the instruction pointer
-    uint8_t stack[TESTIMONY_STACK_BYTES];
-    char maps[TESTIMONY_MAPS_BYTES]; // /proc/self/maps
+    uint8_t stack[CRASH_DUMP_STACK_BYTES];
+    char maps[CRASH_DUMP_MAPS_BYTES]; // /proc/self/maps
 };
 
 enum {
@@ -63,8 +64,8 @@ enum {
 // A block of memory that is in use, and the thread that asked for it as it was then.
 struct sample {
     uint64_t address, size;
-    uint64_t weight;   // the bytes that it stands for; 0 in a free slot
-    uint64_t resident; // those of `weight` that took up memory when last measured
+    uint64_t weight; // the bytes that it stands for; 0 in a free slot
+    uint64_t loaded; // those of `weight` that took up memory when last measured
     uint32_t stack_size;
     gregset_t registers;
 };
@@ -75,5 +76,5 @@ struct samples {
     uint8_t stacks[SAMPLE_SLOTS][SAMPLE_STACK_BYTES]; // from the stack pointer up
 };
 
-_Static_assert(offsetof(struct testimony, stack) == 4368, "both sides lay it out alike");
-_Static_assert(TESTIMONY_OFFSET + sizeof(struct testimony) <= SAMPLES_OFFSET, "they lie apart");
+_Static_assert(offsetof(struct crash_dump, stack) == 4368, "both sides lay it out alike");
+_Static_assert(CRASH_DUMP_OFFSET + sizeof(struct crash_dump) <= SAMPLES_OFFSET, "they lie apart");

@@ -13,14 +13,14 @@
 #define GS_FLAGS  64
 #define GS_REGS   72  // sixteen registers, in the order of their encodings
 #define GS_CALLS  200 // for the heap checker: the innermost struct call_record
-#define GS_MASK   208 // likewise: see enum heap_deed
+#define GS_MASK   208 // likewise: see enum heap_action
 
 #define EXIT_SYSCALL     0 // rcx holds the guest address after the instruction
 #define EXIT_ENTRY_POINT 1 // about to run the executable's first instruction
 #define EXIT_LOG_FULL    2 // the log of transfers needs emptying
 #define EXIT_TIME_STAMP  3 // in place of rdtsc
 #define EXIT_RANDOM      4 // of rdrand: GS_TARGET holds its register, plus 16 times its width in bits
-#define EXIT_OPERANDS    5 // GS_TARGET holds a union tape_request
+#define EXIT_OPERANDS    5 // GS_TARGET holds a union cmp_map_request
 #define EXIT_HEAP        6 // rcx holds a union heap_query
 #define EXIT_CPUID       7 // in place of cpuid
 #define EXIT_FIRST_FREE  8 // the rest are the translator's, and mean "translate what comes next"

@@ -44,50 +44,50 @@ static inline uint32_t heap_place(uint64_t address)
 }
 
 // What translated code is about to do, when it asks the runtime.
-enum heap_deed {
+enum heap_action {
     // An instruction, at the address in GS_TARGET. For the last three, GS_MASK selects elements.
-    DEED_ACCESS,
-    DEED_BY_BITS,  // an AVX-512 mask
-    DEED_BY_SIGNS, // a bit for each byte of a vector, of which an element's last counts
-    DEED_PACKED,   // as many as the mask has bits, side by side
+    ACTION_ACCESS,
+    ACTION_BY_BITS,  // an AVX-512 mask
+    ACTION_BY_SIGNS, // a bit for each byte of a vector, of which an element's last counts
+    ACTION_PACKED,   // as many as the mask has bits, side by side
 
-    DEED_REP_MOVS,
-    DEED_REP_STOS,
-    DEED_REP_LODS,
-    DEED_REPE_CMPS,
-    DEED_REPNE_CMPS,
-    DEED_REPE_SCAS,
-    DEED_REPNE_SCAS,
+    ACTION_REP_MOVS,
+    ACTION_REP_STOS,
+    ACTION_REP_LODS,
+    ACTION_REPE_CMPS,
+    ACTION_REPNE_CMPS,
+    ACTION_REPE_SCAS,
+    ACTION_REPNE_SCAS,
 
     // The word at GS_TARGET differs from the innermost call record. The query's size is the number
     // of words from there to the return address, and if there are any, its element is the register.
-    DEED_EPILOGUE,
-    DEED_RETURN,
+    ACTION_EPILOGUE,
+    ACTION_RETURN,
 
-    DEED_MALLOC,
-    DEED_CALLOC,
-    DEED_REALLOC,
-    DEED_FREE,
-    DEED_MEMALIGN,
-    DEED_POSIX_MEMALIGN,
-    DEED_VALLOC,
-    DEED_PVALLOC,
-    DEED_USABLE_SIZE,
+    ACTION_MALLOC,
+    ACTION_CALLOC,
+    ACTION_REALLOC,
+    ACTION_FREE,
+    ACTION_MEMALIGN,
+    ACTION_POSIX_MEMALIGN,
+    ACTION_VALLOC,
+    ACTION_PVALLOC,
+    ACTION_USABLE_SIZE,
 
-    DEED_MEMCPY,
-    DEED_MEMSET,
-    DEED_MEMCMP,
-    DEED_MEMCHR,
-    DEED_MEMRCHR,
-    DEED_STRLEN,
-    DEED_STRCHR,
-    DEED_STRCMP,
-    DEED_STRCASECMP,
-    DEED_STRCPY,
-    DEED_STRCAT,
-    DEED_STRSPN,
-    DEED_STRCSPN,
-    DEED_STRSTR,
+    ACTION_MEMCPY,
+    ACTION_MEMSET,
+    ACTION_MEMCMP,
+    ACTION_MEMCHR,
+    ACTION_MEMRCHR,
+    ACTION_STRLEN,
+    ACTION_STRCHR,
+    ACTION_STRCMP,
+    ACTION_STRCASECMP,
+    ACTION_STRCPY,
+    ACTION_STRCAT,
+    ACTION_STRSPN,
+    ACTION_STRCSPN,
+    ACTION_STRSTR,
 };
 
 enum {
@@ -101,7 +101,7 @@ enum {
 union heap_query {
     struct {
         uint32_t place; // the guest's address; 0 unless it is near
-        uint8_t deed;
+        uint8_t action;
         uint8_t size;    // of an access, in bytes
         uint8_t element; // likewise, of a vector's element, a repeat's step or a character
         uint8_t flags;

@@ -97,7 +97,7 @@ struct setup {
     bool muted;          // in native mode, the next worker's output is dropped even if shown
 };
 
-struct batch {
+struct shared_batch {
     uint32_t count;
     struct {
         uint32_t offset, size;
@@ -106,7 +106,7 @@ struct batch {
 };
 
 // An edge increments its slot and marks the slot's group, neither of which takes a branch. The
-// marks lead the harvest to the few cache lines that a run has touched.
+// marks lead the collection to the few cache lines that a run has touched.
 struct counters {
     _Alignas(64) uint8_t marks[MAX_GROUPS];
     uint32_t slots[MAX_SLOTS];
@@ -153,7 +153,7 @@ struct results {
         uint32_t first_hit, hit_count;
         uint8_t exit_status;
         struct run_notes notes;
-        struct tape_span operands;
+        struct cmp_map_span operands;
     } runs[BATCH_MAX_INPUTS];
     struct heap_report heap;
     uint32_t missing_size;
@@ -220,7 +220,7 @@ struct shared {
     // Only the fuzzer can write these.
     struct cache cache;
     struct setup setup;
-    struct batch batch;
+    struct shared_batch batch;
 
     // The target can write anything here, so the fuzzer checks all that it reads.
     PAGE_ALIGNED struct counters counters;
@@ -228,7 +228,7 @@ struct shared {
     _Atomic uint32_t doorbell; // a futex: incremented after a call is put in either mailbox
     struct mailbox calls;
     struct transfer_log transfers;
-    struct tape tape;
+    struct cmp_map cmp_map;
 
     // Workers do not inherit this, so the fuzzer may believe it.
     PAGE_ALIGNED struct {
@@ -246,4 +246,4 @@ _Static_assert(MAX_GROUPS - 1 <= UINT16_MAX, "point.marked holds a group");
 
 // Moves the hit counts of the marked groups to `hits`, which has room for MAX_SLOTS, and leaves the
 // counters clear. Compiled into both sides. Uses SSE registers.
-uint32_t counters_harvest(struct counters *counters, uint32_t group_count, struct slot_hit *hits);
+uint32_t counters_collect(struct counters *counters, uint32_t group_count, struct slot_hit *hits);

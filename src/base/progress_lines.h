@@ -12,19 +12,19 @@ enum {
 };
 
 // A zeroed struct starts at the first call.
-struct pace {
+struct progress_lines {
     uint64_t started_ms, next_ms;
 };
 
-static inline uint64_t pace_elapsed_ms(struct pace *pace)
+static inline uint64_t pace_elapsed_ms(struct progress_lines *pace)
 {
     uint64_t now_ms = clock_micros() / 1000;
     if (!pace->started_ms)
-        *pace = (struct pace){now_ms, PACE_FIRST_MS};
+        *pace = (struct progress_lines){now_ms, PACE_FIRST_MS};
     return now_ms - pace->started_ms;
 }
 
-static inline bool pace_is_due(struct pace *pace)
+static inline bool progress_lines_due(struct progress_lines *pace)
 {
     uint64_t elapsed_ms = pace_elapsed_ms(pace), pause_ms = elapsed_ms / PACE_SLOWDOWN;
     if (elapsed_ms < pace->next_ms)

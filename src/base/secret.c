@@ -14,7 +14,7 @@ static const char secret_words[] =
     "NKEY AUTH OAUTH AUTHORIZATION BEARER COOKIE COOKIES CRED CREDS DSN JWT OTP TOTP WEBHOOK "
     "SSHPASS DBPASS";
 // Elsewhere in a name these mean other things, as in PASS_COUNT.
-static const char secret_last_words[] = "PASS PAT PW PWD";
+static const char secret_fatal_message[] = "PASS PAT PW PWD";
 static const char secret_names[] =
     "XAUTHORITY KRB5CCNAME GPG_AGENT_INFO BW_SESSION OP_SESSION_* PGPASSFILE";
 static const char harmless_names[] = "PWD AFL_TOKEN_FILE AFL_TARGET_ENV";
@@ -34,7 +34,7 @@ static bool has_secret_word(const char *name)
             word[length] = '\0';
             bool is_last = i + 1 + strspn(name + i + 1, "_0123456789") == size;
             found = variable_matches(word, secret_words) ||
-                    (is_last && variable_matches(word, secret_last_words));
+                    (is_last && variable_matches(word, secret_fatal_message));
             length = 0;
         }
     }

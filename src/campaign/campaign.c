@@ -25,221 +25,222 @@ enum {
     SEED_TIMEOUT_MS = 1000 // for a seed, before there is a calibrated time-out; as in AFL++
 };
 
-// What the rig's inputs are.
+// What the set-up's inputs are.
 enum inputs {
     INPUTS_SEEDS,
     INPUTS_SAMPLES,
     INPUTS_EXCERPT, // of the earlier queue, only to try the target on
 };
 
-struct session {
+struct campaign {
     const struct options *options;
-    struct campaign_options strategy;
-    struct audience *audience;
-    struct session_result *result;
+    struct fuzzer_options strategy;
+    struct display *display;
+    struct campaign_result *result;
     struct store store;
-    struct rig rig;
+    struct command_setup setup;
     enum inputs inputs;
     char *extension;
     struct dictionary dictionary;
     struct peers peers;
-    struct ledger ledger;
-    struct scribe scribe;
+    struct bug_list bug_list;
+    struct store_listener listener;
     bool same_target; // as in the run before
 };
 
-static const struct listing *earlier_queue(const struct session *session)
+static const struct listing *earlier_queue(const struct campaign *campaign)
 {
-    return &session->store.past.saved[FINDING_QUEUE];
+    return &campaign->store.earlier.saved[FINDING_QUEUE];
 }
 
-static struct identity identity_of(const struct session *session)
+static struct identity identity_of(const struct campaign *campaign)
 {
-    return (struct identity){session->options->target, &session->rig.harness.modules};
+    return (struct identity){campaign->options->target, &campaign->setup.target.modules};
 }
 
 // On an even sample of the inputs.
-static bool choose_reset(struct rig *rig, struct error *error)
+static bool choose_reset(struct command_setup *setup, struct error *error)
 {
     struct input inputs[BATCH_MAX_INPUTS];
-    size_t count = MIN(rig->inputs.count, BATCH_MAX_INPUTS);
+    size_t count = MIN(setup->inputs.count, BATCH_MAX_INPUTS);
     for (size_t i = 0; i < count; i++)
-        if (!rig_read(rig, i * rig->inputs.count / count, &inputs[i], error))
+        if (!command_setup_read(setup, i * setup->inputs.count / count, &inputs[i], error))
             return false;
-    return harness_choose_reset(&rig->harness, inputs, count, error);
+    return target_choose_reset(&setup->target, inputs, count, error);
 }
 
-static bool select_context(void *harness, uint32_t context, struct error *error)
+static bool select_context(void *target, uint32_t context, struct error *error)
 {
-    return contexts_select(harness, context, error);
+    return contexts_select(target, context, error);
 }
 
-static enum file_change check_files(void *harness, struct error *why)
+static enum file_change check_files(void *target, struct error *why)
 {
-    return harness_check_files(harness, why);
+    return target_check_files(target, why);
 }
 
-static bool resume(struct session *session, struct campaign *campaign, struct error *error)
+static bool resume(struct campaign *campaign, struct fuzzer *fuzzer, struct error *error)
 {
-    const struct log *log = &session->rig.log;
-    struct store *store = &session->store;
+    const struct log *log = &campaign->setup.log;
+    struct store *store = &campaign->store;
     log_note(log, "resuming the campaign in %s: %s queue entries, after %s", store->instance.path,
-             figure_count(earlier_queue(session)->count).text,
-             figure_duration(past_end(&store->past).ms).text);
+             figure_count(earlier_queue(campaign)->count).text,
+             figure_duration(earlier_runs_end(&store->earlier).ms).text);
 
     struct error what;
-    enum likeness likeness = identity_compare(identity_of(session), &store->instance, &what);
-    if (likeness == LIKENESS_CHANGED)
+    enum identity_match identity_match =
+        identity_compare(identity_of(campaign), &store->instance, &what);
+    if (identity_match == IDENTITY_MATCH_CHANGED)
         log_note(log,
                  "the target has changed (%s), so the corpus is measured again, and ranks "
                  "and byte analyses start afresh",
                  what.message);
-    session->same_target = likeness == LIKENESS_SAME;
+    campaign->same_target = identity_match == IDENTITY_MATCH_SAME;
 
-    struct heritage heritage;
-    heritage_open(&heritage, store, &session->rig.harness, session->same_target, log);
-    bool ok = campaign_resume(campaign, &heritage.legacy, error);
-    heritage_close(&heritage);
+    struct resume_reader resume_reader;
+    resume_reader_open(&resume_reader, store, &campaign->setup.target, campaign->same_target, log);
+    bool ok = fuzzer_resume(fuzzer, &resume_reader.resume_state, error);
+    resume_reader_close(&resume_reader);
     if (!ok || *stop_flag())
         return ok;
     // Only now that the command is known to work may it have a say in the crashes' causes.
-    return ledger_resume(&session->ledger, &store->past.saved[FINDING_CRASH], session->same_target,
-                         error);
+    return bug_list_resume(&campaign->bug_list, &store->earlier.saved[FINDING_CRASH],
+                           campaign->same_target, error);
 }
 
 static bool read_seed(void *context, size_t index, struct seed *seed, struct error *error)
 {
-    struct session *session = context;
-    struct rig *rig = &session->rig;
-    *seed = (struct seed){.name = rig->inputs.items[index].path};
-    return rig_read(rig, index, &seed->input, error) &&
-           (session->inputs == INPUTS_SAMPLES ||
-            contexts_of_file(&rig->harness, seed->name, seed->input, &seed->context, error));
+    struct campaign *campaign = context;
+    struct command_setup *setup = &campaign->setup;
+    *seed = (struct seed){.name = setup->inputs.items[index].path};
+    return command_setup_read(setup, index, &seed->input, error) &&
+           (campaign->inputs == INPUTS_SAMPLES ||
+            contexts_of_file(&setup->target, seed->name, seed->input, &seed->context, error));
 }
 
-static bool dry_run(struct session *session, struct campaign *campaign, struct error *error)
+static bool dry_run(struct campaign *campaign, struct fuzzer *fuzzer, struct error *error)
 {
-    struct rig *rig = &session->rig;
-    struct seed_source seeds = {session->inputs == INPUTS_EXCERPT ? 0 : rig->inputs.count,
-                                session->inputs == INPUTS_SAMPLES, read_seed, session};
-    bool ok = campaign_dry_run(campaign, &seeds, error);
-    seeds_close(&rig->inputs);
+    struct command_setup *setup = &campaign->setup;
+    struct seed_source seeds = {campaign->inputs == INPUTS_EXCERPT ? 0 : setup->inputs.count,
+                                campaign->inputs == INPUTS_SAMPLES, read_seed, campaign};
+    bool ok = fuzzer_dry_run(fuzzer, &seeds, error);
+    seeds_close(&setup->inputs);
     return ok;
 }
 
 // The old checkpoint goes first, so that no kill leaves it beside the record of a new target.
-static bool record_start(struct session *session, struct error *error)
+static bool record_start(struct campaign *campaign, struct error *error)
 {
-    const struct instance *instance = &session->store.instance;
-    if (!session->same_target)
+    const struct instance *instance = &campaign->store.instance;
+    if (!campaign->same_target)
         unlinkat(instance->fd, CHECKPOINT_FILE, 0);
-    return identity_save(identity_of(session), instance, error) &&
-           scribe_record(&session->scribe, error);
+    return identity_save(identity_of(campaign), instance, error) &&
+           store_listener_record(&campaign->listener, error);
 }
 
-static void announce(struct session *session)
+static void announce(struct campaign *campaign)
 {
-    const struct campaign_facts *facts = &session->store.facts;
-    const char *path = session->store.instance.path;
-    log_note(&session->rig.log, "fuzzing with -s %" PRIu64 "; findings go to %s",
+    const struct campaign_facts *facts = &campaign->store.facts;
+    const char *path = campaign->store.instance.path;
+    log_note(&campaign->setup.log, "fuzzing with -s %" PRIu64 "; findings go to %s",
              facts->random_seed, path);
     char *manner = format_string("%s, %s", facts->trace, facts->reset);
-    session->audience->begin(session->audience, manner, path);
+    campaign->display->begin(campaign->display, manner, path);
     free(manner);
 }
 
-static bool conduct(struct session *session, struct campaign *campaign, struct error *error)
+static bool conduct(struct campaign *campaign, struct fuzzer *fuzzer, struct error *error)
 {
-    const struct log *log = &session->rig.log;
-    const char *path = session->store.instance.path;
-    if (session->store.worth_keeping && !resume(session, campaign, error))
+    const struct log *log = &campaign->setup.log;
+    const char *path = campaign->store.instance.path;
+    if (campaign->store.worth_keeping && !resume(campaign, fuzzer, error))
         return false;
-    if (*stop_flag() && earlier_queue(session)->count > 0) {
+    if (*stop_flag() && earlier_queue(campaign)->count > 0) {
         log_note(log, "stopped before the whole queue had run; %s is as it was", path);
         return true;
     }
-    if (session->strategy.stop_at_crash && campaign_has_crash(campaign))
+    if (campaign->strategy.stop_at_crash && fuzzer_has_crash(fuzzer))
         log_note(log, "an input that is saved in %s/crashes crashes the target", path);
 
-    if (!dry_run(session, campaign, error))
+    if (!dry_run(campaign, fuzzer, error))
         return false;
-    if (campaign_stats(campaign)->corpus_count == 0) {
-        if (*stop_flag() == SIGALRM && !campaign_has_crash(campaign))
+    if (fuzzer_stats(fuzzer)->corpus_count == 0) {
+        if (*stop_flag() == SIGALRM && !fuzzer_has_crash(fuzzer))
             return fail(error, "the time ran out before any seed was queued; raise -V");
         if (*stop_flag())
             log_note(log, "stopped before any seed was queued");
         return true;
     }
-    if (!record_start(session, error))
+    if (!record_start(campaign, error))
         return false;
-    announce(session);
+    announce(campaign);
 
     // After a failure, the last figures are still worth a try, but its message is the one to show.
     struct error later;
-    bool ok = campaign_run(campaign, error);
-    ok = scribe_record(&session->scribe, ok ? error : &later) && ok;
-    session->result->stats = session->scribe.stats;
+    bool ok = fuzzer_run(fuzzer, error);
+    ok = store_listener_record(&campaign->listener, ok ? error : &later) && ok;
+    campaign->result->stats = campaign->listener.stats;
     return ok;
 }
 
-static bool run_campaign(struct session *session, struct error *error)
+static bool run_campaign(struct campaign *campaign, struct error *error)
 {
     // -V bounds the comparison of reset modes too, and then counts from the campaign's start.
-    struct harness *harness = &session->rig.harness;
-    unsigned seconds = (unsigned)session->options->seconds.value;
+    struct target *target = &campaign->setup.target;
+    unsigned seconds = (unsigned)campaign->options->seconds.value;
     stop_after(seconds);
-    if (!choose_reset(&session->rig, error))
+    if (!choose_reset(&campaign->setup, error))
         return false;
-    harness_describe(harness);
-    session->store.facts.harness = harness;
-    session->store.facts.trace = harness->trace_name;
-    session->store.facts.reset = harness->reset_name;
-    session->store.facts.extension = session->extension;
-    session->store.contexts = &harness->contexts;
-    session->store.facts.cpu = harness->cpu;
-    session->store.facts.start_time = time(NULL);
+    target_describe(target);
+    campaign->store.facts.target = target;
+    campaign->store.facts.trace = target->trace_name;
+    campaign->store.facts.reset = target->reset_name;
+    campaign->store.facts.extension = campaign->extension;
+    campaign->store.contexts = &target->contexts;
+    campaign->store.facts.cpu = target->cpu;
+    campaign->store.facts.start_time = time(NULL);
 
-    if (!peers_open(&session->peers, session->options, &session->rig, &session->store, error))
+    if (!peers_open(&campaign->peers, campaign->options, &campaign->setup, &campaign->store, error))
         return false;
 
-    struct campaign_setup setup = {
-        .executor = harness->executor,
-        .native = harness->native,
-        .spy = harness->spy,
-        .checker = harness->checker,
-        .modules = &harness->modules,
-        .edges = harness->uses_afl ? NULL : &harness->edges,
-        .edges_lack_addresses = harness->uses_afl,
-        .log = &session->rig.log,
-        .observer = scribe_observer(&session->scribe),
-        .source = peers_source(&session->peers),
-        .target = {select_context, check_files, harness},
-        .options = session->strategy,
+    struct fuzzer_setup setup = {
+        .executor = target->executor,
+        .native = target->native,
+        .cmplog = target->cmplog,
+        .checker = target->checker,
+        .modules = &target->modules,
+        .edges = target->uses_afl ? NULL : &target->edges,
+        .edges_lack_addresses = target->uses_afl,
+        .log = &campaign->setup.log,
+        .listener = store_listener_interface(&campaign->listener),
+        .source = peers_source(&campaign->peers),
+        .target = {select_context, check_files, target},
+        .options = campaign->strategy,
     };
-    struct campaign *campaign = campaign_open(&setup, error);
-    if (!campaign)
+    struct fuzzer *fuzzer = fuzzer_open(&setup, error);
+    if (!fuzzer)
         return false;
-    ledger_open(&session->ledger, &session->store.instance, harness,
-                session->strategy.heap_check != HEAP_CHECK_OFF, setup.log);
-    session->scribe = (struct scribe){.store = &session->store,
-                                      .ledger = &session->ledger,
-                                      .peers = &session->peers,
-                                      .audience = session->audience,
-                                      .campaign = campaign};
+    bug_list_open(&campaign->bug_list, &campaign->store.instance, target,
+                  campaign->strategy.heap_check != HEAP_CHECK_OFF, setup.log);
+    campaign->listener = (struct store_listener){.store = &campaign->store,
+                                                 .bug_list = &campaign->bug_list,
+                                                 .peers = &campaign->peers,
+                                                 .display = campaign->display,
+                                                 .fuzzer = fuzzer};
     stop_after(seconds);
-    bool ok = conduct(session, campaign, error);
+    bool ok = conduct(campaign, fuzzer, error);
     if (ok && *stop_flag() == SIGBUS)
-        ok = harness_check_files(harness, error) == FILE_SAME;
-    session->result->has_crash = campaign_has_crash(campaign);
-    ledger_close(&session->ledger);
-    campaign_close(campaign);
+        ok = target_check_files(target, error) == FILE_SAME;
+    campaign->result->has_crash = fuzzer_has_crash(fuzzer);
+    bug_list_close(&campaign->bug_list);
+    fuzzer_close(fuzzer);
     return ok;
 }
 
-static void add_compiled_tokens(struct session *session)
+static void add_compiled_tokens(struct campaign *campaign)
 {
-    const struct afl_hello *hello = afl_hello_of(session->rig.harness.executor);
-    struct dictionary *dictionary = &session->dictionary;
+    const struct afl_hello *hello = afl_hello_of(campaign->setup.target.executor);
+    struct dictionary *dictionary = &campaign->dictionary;
     size_t before = dictionary->count;
     const uint8_t *bytes;
     for (uint32_t offset = 0, size; (size = afl_hello_next_token(hello, &offset, &bytes));) {
@@ -248,167 +249,167 @@ static void add_compiled_tokens(struct session *session)
         dictionary_add(dictionary, &token);
     }
     if (dictionary->count > before)
-        log_note(&session->rig.log, "dictionary tokens that afl-cc built into the target: %zu",
+        log_note(&campaign->setup.log, "dictionary tokens that afl-cc built into the target: %zu",
                  dictionary->count - before);
 }
 
-static void infer_extension(struct session *session, bool trusts_seeds)
+static void infer_extension(struct campaign *campaign, bool trusts_seeds)
 {
-    const struct listing *queue = earlier_queue(session);
+    const struct listing *queue = earlier_queue(campaign);
     const char *name = NULL;
     for (size_t i = 0; i < queue->count; i++)
         name = name_with_usual_extension(name, queue->files[i].name, trusts_seeds);
     if (name)
-        session->rig.wishes.extension = path_extension(name);
+        campaign->setup.config.extension = path_extension(name);
 }
 
-static void load_excerpt(struct session *session)
+static void load_excerpt(struct campaign *campaign)
 {
-    const struct listing *queue = earlier_queue(session);
+    const struct listing *queue = earlier_queue(campaign);
     size_t count = MIN(queue->count, BATCH_MAX_INPUTS);
     for (size_t i = 0; i < count; i++) {
         char *name = format_string("queue/%s", queue->files[i * queue->count / count].name);
         uint8_t *data;
         size_t size;
         struct error ignored; // resuming names the files that cannot be read
-        if (instance_read(&session->store.instance, name, INPUT_MAX_SIZE, &data, &size, &ignored))
-            seeds_add(&session->rig.inputs, name, data, size);
+        if (instance_read(&campaign->store.instance, name, INPUT_MAX_SIZE, &data, &size, &ignored))
+            seeds_add(&campaign->setup.inputs, name, data, size);
         free(name);
     }
 }
 
 // A campaign that has a queue can do without the seeds, which may be long gone.
-static bool load_seeds(struct session *session, struct error *error)
+static bool load_seeds(struct campaign *campaign, struct error *error)
 {
-    struct rig *rig = &session->rig;
+    struct command_setup *setup = &campaign->setup;
     struct error why;
     // The campaign may lie among its seeds, as under `-i .`.
     struct seed_limits limits = {INPUT_MAX_SIZE, .on_demand = true,
-                                 .except = session->store.instance.path};
-    if (seeds_load(&rig->inputs, session->options->input, limits, &rig->log, &why))
+                                 .except = campaign->store.instance.path};
+    if (seeds_load(&setup->inputs, campaign->options->input, limits, &setup->log, &why))
         return true;
-    if (earlier_queue(session)->count == 0)
+    if (earlier_queue(campaign)->count == 0)
         return fail(error,
                     "%s; give -i files of 1 byte to 1 MiB, or leave it out to start from "
                     "built-in samples",
                     why.message);
-    log_note(&rig->log, "%s; going on with the campaign's queue alone", why.message);
+    log_note(&setup->log, "%s; going on with the campaign's queue alone", why.message);
     return true;
 }
 
-static bool choose_inputs(struct session *session, struct error *error)
+static bool choose_inputs(struct campaign *campaign, struct error *error)
 {
-    const struct options *options = session->options;
-    struct rig *rig = &session->rig;
-    bool has_queue = earlier_queue(session)->count > 0;
+    const struct options *options = campaign->options;
+    struct command_setup *setup = &campaign->setup;
+    bool has_queue = earlier_queue(campaign)->count > 0;
     if (options->must_resume && !has_queue)
         return fail(error,
                     "there is no campaign to resume in %s; name its folder with -o (and "
                     "its instance with -M or -S), or leave out `-i -`",
-                    session->store.instance.path);
+                    campaign->store.instance.path);
     if (has_queue && !options->must_resume &&
-        !place_check_program(session->store.instance.path, options->target[0], error))
+        !place_check_program(campaign->store.instance.path, options->target[0], error))
         return false;
-    if (options->input && !load_seeds(session, error))
+    if (options->input && !load_seeds(campaign, error))
         return false;
 
     // A start that was cut short has recorded nothing, and may not have tried every sample.
-    bool has_begun = has_queue && session->store.past.recorded.start_time;
+    bool has_begun = has_queue && campaign->store.earlier.recorded.start_time;
     bool names_inputs = options->input || options->must_resume;
-    session->inputs = rig->inputs.count > 0       ? INPUTS_SEEDS
-                      : names_inputs || has_begun ? INPUTS_EXCERPT
-                                                  : INPUTS_SAMPLES;
+    campaign->inputs = setup->inputs.count > 0     ? INPUTS_SEEDS
+                       : names_inputs || has_begun ? INPUTS_EXCERPT
+                                                   : INPUTS_SAMPLES;
     // AFL++ names its finds without the extension, so there the seeds know better.
-    bool was_ours = faccessat(session->store.instance.fd, TARGET_FILE, F_OK, 0) == 0;
-    if (!rig->wishes.extension && has_queue && (session->inputs == INPUTS_EXCERPT || was_ours))
-        infer_extension(session, names_inputs);
+    bool was_ours = faccessat(campaign->store.instance.fd, TARGET_FILE, F_OK, 0) == 0;
+    if (!setup->config.extension && has_queue && (campaign->inputs == INPUTS_EXCERPT || was_ours))
+        infer_extension(campaign, names_inputs);
     return true;
 }
 
-static bool load_places(struct session *session, const char *path, struct places **places,
+static bool load_places(struct campaign *campaign, const char *path, struct places **places,
                         struct error *error)
 {
-    struct harness *harness = &session->rig.harness;
+    struct target *target = &campaign->setup.target;
     if (path)
-        *places = places_load(path, &harness->modules, &harness->edges, &session->rig.log, error);
+        *places = places_load(path, &target->modules, &target->edges, &campaign->setup.log, error);
     return !path || *places;
 }
 
-static bool prepare(struct session *session, struct error *error)
+static bool prepare(struct campaign *campaign, struct error *error)
 {
-    const struct options *options = session->options;
-    struct rig *rig = &session->rig;
+    const struct options *options = campaign->options;
+    struct command_setup *setup = &campaign->setup;
     for (size_t i = 0; i < options->dictionaries.count; i++)
-        if (!dictionary_load(&session->dictionary, options->dictionaries.items[i], &rig->log,
+        if (!dictionary_load(&campaign->dictionary, options->dictionaries.items[i], &setup->log,
                              error))
             return false;
 
-    if (!choose_inputs(session, error))
+    if (!choose_inputs(campaign, error))
         return false;
 
     // A copy, since the seeds are let go after the dry run.
     const char *extension =
-        rig->wishes.extension ? rig->wishes.extension : seeds_extension(&rig->inputs);
+        setup->config.extension ? setup->config.extension : seeds_extension(&setup->inputs);
     if (extension)
-        rig->wishes.extension = session->extension = format_string("%s", extension);
-    if (!rig_start(rig, SEED_TIMEOUT_MS, error))
+        setup->config.extension = campaign->extension = format_string("%s", extension);
+    if (!command_setup_start(setup, SEED_TIMEOUT_MS, error))
         return false;
-    if (contexts_can_vary(&rig->harness) && !options->extension)
-        seeds_group(&rig->inputs);
-    if (!load_places(session, options->error_sites, &session->strategy.error_sites, error) ||
-        !load_places(session, options->changes, &session->strategy.changes, error))
+    if (contexts_can_vary(&setup->target) && !options->extension)
+        seeds_group(&setup->inputs);
+    if (!load_places(campaign, options->error_sites, &campaign->strategy.error_sites, error) ||
+        !load_places(campaign, options->changes, &campaign->strategy.changes, error))
         return false;
-    if (rig->harness.uses_afl && !environment_flag("AFL_NO_AUTODICT"))
-        add_compiled_tokens(session);
-    if (session->dictionary.count)
-        session->strategy.dictionary = &session->dictionary;
+    if (setup->target.uses_afl && !environment_flag("AFL_NO_AUTODICT"))
+        add_compiled_tokens(campaign);
+    if (campaign->dictionary.count)
+        campaign->strategy.dictionary = &campaign->dictionary;
     // Only now, for their extensions say nothing about the target.
-    if (session->inputs == INPUTS_SAMPLES)
-        samples_add(&rig->inputs);
-    if (session->inputs == INPUTS_EXCERPT)
-        load_excerpt(session);
+    if (campaign->inputs == INPUTS_SAMPLES)
+        samples_add(&setup->inputs);
+    if (campaign->inputs == INPUTS_EXCERPT)
+        load_excerpt(campaign);
     return true;
 }
 
-static bool run_in_store(struct session *session, struct error *error)
+static bool run_in_store(struct campaign *campaign, struct error *error)
 {
-    struct rig *rig = &session->rig;
-    rig_open(rig, session->options);
-    rig->log = session->audience->log;
-    rig->wishes.load_once = true;
-    rig->wishes.fixed_clocks = session->options->random_seed.given;
-    if (session->options->random_seed.given)
-        rig->wishes.scratch_seed = &session->strategy.random_seed;
-    rig_use_plain_messages();
-    rig->wishes.pin = !environment_flag("AFL_NO_AFFINITY");
+    struct command_setup *setup = &campaign->setup;
+    command_setup_open(setup, campaign->options);
+    setup->log = campaign->display->log;
+    setup->config.load_once = true;
+    setup->config.fixed_clocks = campaign->options->random_seed.given;
+    if (campaign->options->random_seed.given)
+        setup->config.scratch_seed = &campaign->strategy.random_seed;
+    command_setup_use_plain_messages();
+    setup->config.pin = !environment_flag("AFL_NO_AFFINITY");
 
-    bool ok = prepare(session, error) && run_campaign(session, error);
+    bool ok = prepare(campaign, error) && run_campaign(campaign, error);
 
-    peers_close(&session->peers);
-    dictionary_close(&session->dictionary);
-    places_close(session->strategy.error_sites);
-    places_close(session->strategy.changes);
-    rig_close(rig);
-    free(session->extension);
+    peers_close(&campaign->peers);
+    dictionary_close(&campaign->dictionary);
+    places_close(campaign->strategy.error_sites);
+    places_close(campaign->strategy.changes);
+    command_setup_close(setup);
+    free(campaign->extension);
     return ok;
 }
 
-bool session_run(const struct options *options, struct campaign_options strategy,
-                 struct audience *audience, struct session_result *result, struct error *error)
+bool campaign_run(const struct options *options, struct fuzzer_options strategy,
+                  struct display *display, struct campaign_result *result, struct error *error)
 {
-    struct session session = {
-        .options = options, .strategy = strategy, .audience = audience, .result = result};
+    struct campaign campaign = {
+        .options = options, .strategy = strategy, .display = display, .result = result};
     struct campaign_facts facts = {
         .invocation = options->invocation,
-        .target = options->target,
+        .command = options->target,
         .name = *options->instance.text ? options->instance.text : NULL,
         .is_main = options->instance.is_main,
         .random_seed = strategy.random_seed,
     };
-    *result = (struct session_result){0};
-    if (!store_open(&session.store, options->output, &facts, &audience->log, error))
+    *result = (struct campaign_result){0};
+    if (!store_open(&campaign.store, options->output, &facts, &display->log, error))
         return false;
-    bool ok = run_in_store(&session, error);
-    store_close(&session.store);
+    bool ok = run_in_store(&campaign, error);
+    store_close(&campaign.store);
     return ok;
 }

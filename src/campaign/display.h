@@ -1,13 +1,13 @@
-// Whoever watches a session: the user's terminal, or the process that leads the workers of -j.
+// Whoever watches a campaign: the user's terminal, or the process that leads the workers of -j.
 #pragma once
 
 #include "fuzz/fuzzer.h"
 
 // One with state embeds this as its first member.
-struct audience {
+struct display {
     struct log log;
     // The start-up is over. `manner` says in a few words how the target is run.
-    void (*begin)(struct audience *self, const char *manner, const char *path);
+    void (*begin)(struct display *self, const char *manner, const char *path);
     // The whole campaign's figures, many times a second.
-    void (*update)(struct audience *self, const struct campaign_stats *stats);
+    void (*update)(struct display *self, const struct fuzzer_stats *stats);
 };

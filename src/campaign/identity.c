@@ -54,43 +54,45 @@ static struct fact module_fact(const struct module *module)
     return fact;
 }
 
-static enum likeness look_up(const char *record, struct fact fact)
+static enum identity_match look_up(const char *record, struct fact fact)
 {
     char *key = format_string("\n%s ", fact.key);
     char *line = format_string("%s%s\n", key, fact.value);
-    enum likeness likeness = strstr(record, line)  ? LIKENESS_SAME
-                             : strstr(record, key) ? LIKENESS_CHANGED
-                                                   : LIKENESS_UNKNOWN;
+    enum identity_match identity_match = strstr(record, line)  ? IDENTITY_MATCH_SAME
+                                         : strstr(record, key) ? IDENTITY_MATCH_CHANGED
+                                                               : IDENTITY_MATCH_UNKNOWN;
     free(line);
     free(key);
-    return likeness;
+    return identity_match;
 }
 
 static bool matches(struct identity identity, const char *record, struct error *what)
 {
     for (size_t i = 0; i < identity.modules->count; i++) {
         const struct module *module = identity.modules->items[i];
-        enum likeness likeness = look_up(record, module_fact(module));
+        enum identity_match identity_match = look_up(record, module_fact(module));
         // A late library may just not have been loaded by the time of the record.
         bool may_be_absent = !module->traced || module->role == MODULE_LATE_LIBRARY;
-        if (likeness == LIKENESS_CHANGED || (likeness == LIKENESS_UNKNOWN && !may_be_absent))
+        if (identity_match == IDENTITY_MATCH_CHANGED ||
+            (identity_match == IDENTITY_MATCH_UNKNOWN && !may_be_absent))
             return fail(what, "%s, or whether it is traced", module->name);
     }
-    return look_up(record, arguments_fact(identity.target)) == LIKENESS_SAME ||
+    return look_up(record, arguments_fact(identity.target)) == IDENTITY_MATCH_SAME ||
            fail(what, "its arguments");
 }
 
-enum likeness identity_compare(struct identity identity, const struct instance *instance,
-                               struct error *what)
+enum identity_match identity_compare(struct identity identity, const struct instance *instance,
+                                     struct error *what)
 {
     uint8_t *record;
     size_t size;
-    enum likeness likeness = LIKENESS_UNKNOWN;
+    enum identity_match identity_match = IDENTITY_MATCH_UNKNOWN;
     if (instance_read(instance, TARGET_FILE, MAX_RECORD_BYTES, &record, &size, what) &&
         strncmp((char *)record, first_line, strlen(first_line)) == 0)
-        likeness = matches(identity, (char *)record, what) ? LIKENESS_SAME : LIKENESS_CHANGED;
+        identity_match =
+            matches(identity, (char *)record, what) ? IDENTITY_MATCH_SAME : IDENTITY_MATCH_CHANGED;
     free(record);
-    return likeness;
+    return identity_match;
 }
 
 static void put_fact(FILE *out, struct fact fact)

@@ -10,15 +10,15 @@ struct identity {
     const struct module_list *modules;
 };
 
-enum likeness {
-    LIKENESS_SAME,
-    LIKENESS_CHANGED,
-    LIKENESS_UNKNOWN, // there is no record to go by
+enum identity_match {
+    IDENTITY_MATCH_SAME,
+    IDENTITY_MATCH_CHANGED,
+    IDENTITY_MATCH_UNKNOWN, // there is no record to go by
 };
 
 // Compares with the instance's record. For a change, `what` says in a few words what it is.
-enum likeness identity_compare(struct identity identity, const struct instance *instance,
-                               struct error *what);
+enum identity_match identity_compare(struct identity identity, const struct instance *instance,
+                                     struct error *what);
 
 bool identity_save(struct identity identity, const struct instance *instance, struct error *error);
 

@@ -23,7 +23,7 @@ enum {
     MAX_FALSE_STARTS = 5,        // of one worker in a row, before the campaign fails
 };
 
-struct crew {
+struct launcher {
     struct monitor *monitor;
     const struct log *log;
     const char *output;
@@ -35,83 +35,85 @@ struct crew {
 
     bool first_is_in;               // the first worker has its folder and its target
     char *manner;                   // as the first to begin said
-    struct campaign_stats starting; // the latest figures from a start-up
+    struct fuzzer_stats starting;   // the latest figures from a start-up
     uint32_t bugs, counted_crashes; // among all workers, when they last had this many crashes
     bool has_crash, stopping, failed;
     struct error *error;
 };
 
-static void stop_all(struct crew *crew)
+static void stop_all(struct launcher *launcher)
 {
-    for (unsigned i = 0; i < crew->count && !crew->stopping; i++)
-        worker_stop(&crew->workers[i]);
-    crew->stopping = true;
+    for (unsigned i = 0; i < launcher->count && !launcher->stopping; i++)
+        worker_stop(&launcher->workers[i]);
+    launcher->stopping = true;
 }
 
-static void fail_all(struct crew *crew, const char *message)
+static void fail_all(struct launcher *launcher, const char *message)
 {
-    if (!crew->failed)
-        error_set(crew->error, "%s", message);
-    crew->failed = true;
-    stop_all(crew);
+    if (!launcher->failed)
+        error_set(launcher->error, "%s", message);
+    launcher->failed = true;
+    stop_all(launcher);
 }
 
 // The others wait for the first, so that a mistake that all would make is made once.
-static void start_those_due(struct crew *crew)
+static void start_those_due(struct launcher *launcher)
 {
     uint64_t now = clock_micros();
     if (*stop_flag())
-        stop_all(crew);
-    for (unsigned i = 0; i < (crew->first_is_in ? crew->count : 1) && !crew->stopping; i++) {
-        struct worker *worker = &crew->workers[i];
+        stop_all(launcher);
+    for (unsigned i = 0; i < (launcher->first_is_in ? launcher->count : 1) && !launcher->stopping;
+         i++) {
+        struct worker *worker = &launcher->workers[i];
         struct error why;
         if (!worker->pid && !worker->is_done && now >= worker->start_at_us &&
             !worker_start(worker, &why))
-            fail_all(crew, why.message);
+            fail_all(launcher, why.message);
     }
 }
 
 // All say much the same as they start, so only the first is heard then.
-static void pass_on(const struct crew *crew, const struct worker *worker, const char *note)
+static void pass_on(const struct launcher *launcher, const struct worker *worker, const char *note)
 {
     if (worker->has_begun)
-        log_note(crew->log, "%s: %s", worker->row->name, note);
-    else if (worker == crew->workers && worker->row->restarts == 0)
-        log_note(crew->log, "%s", note);
+        log_note(launcher->log, "%s: %s", worker->row->name, note);
+    else if (worker == launcher->workers && worker->row->restarts == 0)
+        log_note(launcher->log, "%s", note);
 }
 
-static void heed(struct crew *crew, struct worker *worker, const struct message *message)
+static void heed(struct launcher *launcher, struct worker *worker, const struct message *message)
 {
-    crew->first_is_in = true;
-    crew->has_crash |= message->result.has_crash;
+    launcher->first_is_in = true;
+    launcher->has_crash |= message->result.has_crash;
     switch (message->kind) {
     case MESSAGE_NOTE:
-        pass_on(crew, worker, message->text.message);
+        pass_on(launcher, worker, message->text.message);
         break;
     case MESSAGE_BEGUN:
-        if (!crew->manner)
-            crew->manner = format_string("%u workers, %s", crew->count, message->text.message);
+        if (!launcher->manner)
+            launcher->manner =
+                format_string("%u workers, %s", launcher->count, message->text.message);
         break;
     case MESSAGE_FIGURES:
         if (!worker->has_begun)
-            crew->starting = message->result.stats;
+            launcher->starting = message->result.stats;
         break;
     case MESSAGE_DONE:
         worker->is_done = true;
-        if (crew->has_crash && crew->stop_at_crash)
-            stop_all(crew);
+        if (launcher->has_crash && launcher->stop_at_crash)
+            stop_all(launcher);
         break;
     case MESSAGE_STOPPED:
         break;
     case MESSAGE_FAILED:
-        fail_all(crew, message->text.message);
+        fail_all(launcher, message->text.message);
         break;
     }
 }
 
-static void mourn(struct crew *crew, struct worker *worker, int status)
+static void mourn(struct launcher *launcher, struct worker *worker, int status)
 {
-    if (worker->is_done || crew->stopping || *stop_flag())
+    if (worker->is_done || launcher->stopping || *stop_flag())
         return;
     const char *name = worker->row->name;
     const char *cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status))
@@ -123,71 +125,71 @@ static void mourn(struct crew *crew, struct worker *worker, int status)
                   "the worker %s ended %d times while it was starting (%s); if memory is "
                   "short, lower -j",
                   name, MAX_FALSE_STARTS, cause);
-        fail_all(crew, why.message);
+        fail_all(launcher, why.message);
         return;
     }
-    log_note(crew->log, "the worker %s has ended (%s), and is started again", name, cause);
+    log_note(launcher->log, "the worker %s has ended (%s), and is started again", name, cause);
     worker->row->restarts++;
     worker->start_at_us = clock_micros() + RESTART_MICROS;
 }
 
-static void listen_to_all(struct crew *crew)
+static void listen_to_all(struct launcher *launcher)
 {
-    for (unsigned i = 0; i < crew->count; i++)
-        crew->sockets[i] = (struct pollfd){.fd = crew->workers[i].socket, .events = POLLIN};
-    poll(crew->sockets, crew->count, POLL_MS);
-    for (unsigned i = 0; i < crew->count; i++) {
+    for (unsigned i = 0; i < launcher->count; i++)
+        launcher->sockets[i] = (struct pollfd){.fd = launcher->workers[i].socket, .events = POLLIN};
+    poll(launcher->sockets, launcher->count, POLL_MS);
+    for (unsigned i = 0; i < launcher->count; i++) {
         struct message message;
         int status;
-        if (!crew->sockets[i].revents)
+        if (!launcher->sockets[i].revents)
             continue;
-        if (worker_listen(&crew->workers[i], &message, &status))
-            heed(crew, &crew->workers[i], &message);
+        if (worker_listen(&launcher->workers[i], &message, &status))
+            heed(launcher, &launcher->workers[i], &message);
         else
-            mourn(crew, &crew->workers[i], status);
+            mourn(launcher, &launcher->workers[i], status);
     }
 }
 
 // Workers find the same bugs, so their counts cannot be added.
-static uint32_t count_bugs(const struct crew *crew)
+static uint32_t count_bugs(const struct launcher *launcher)
 {
     struct causes causes = {0};
-    for (unsigned i = 0; i < crew->count; i++)
-        ledger_read(&causes, crew->workers[i].path);
+    for (unsigned i = 0; i < launcher->count; i++)
+        bug_list_read(&causes, launcher->workers[i].path);
     uint32_t count = causes.bug_count;
     causes_close(&causes);
     return count;
 }
 
-static struct campaign_stats sum_up(struct crew *crew)
+static struct fuzzer_stats sum_up(struct launcher *launcher)
 {
-    struct campaign_stats total = {0};
-    for (unsigned i = 0; i < crew->count; i++)
-        totals_add(&total, &crew->rows[i].stats);
-    if (total.crashes != crew->counted_crashes)
-        crew->bugs = count_bugs(crew);
-    crew->counted_crashes = total.crashes;
-    total.bugs = crew->bugs;
+    struct fuzzer_stats total = {0};
+    for (unsigned i = 0; i < launcher->count; i++)
+        totals_add(&total, &launcher->rows[i].stats);
+    if (total.crashes != launcher->counted_crashes)
+        launcher->bugs = count_bugs(launcher);
+    launcher->counted_crashes = total.crashes;
+    total.bugs = launcher->bugs;
     return total;
 }
 
 // The totals would leap as each resumed worker came in, so they wait for the last.
-static void show(struct crew *crew)
+static void show(struct launcher *launcher)
 {
-    struct audience *audience = &crew->monitor->audience;
+    struct display *display = &launcher->monitor->display;
     bool all_in = true;
-    for (unsigned i = 0; i < crew->count; i++)
-        all_in &= crew->rows[i].stats.corpus_count > 0 || crew->workers[i].is_done;
-    if (crew->manner && !crew->monitor->path && (all_in || crew->stopping))
-        audience->begin(audience, crew->manner, crew->output);
-    struct campaign_stats stats = crew->monitor->path ? sum_up(crew) : crew->starting;
-    audience->update(audience, &stats);
+    for (unsigned i = 0; i < launcher->count; i++)
+        all_in &= launcher->rows[i].stats.corpus_count > 0 || launcher->workers[i].is_done;
+    if (launcher->manner && !launcher->monitor->path && (all_in || launcher->stopping))
+        display->begin(display, launcher->manner, launcher->output);
+    struct fuzzer_stats stats = launcher->monitor->path ? sum_up(launcher) : launcher->starting;
+    display->update(display, &stats);
 }
 
-static bool has_work(const struct crew *crew)
+static bool has_work(const struct launcher *launcher)
 {
-    for (unsigned i = 0; i < crew->count; i++)
-        if (crew->workers[i].pid || !(crew->workers[i].is_done || crew->stopping))
+    for (unsigned i = 0; i < launcher->count; i++)
+        if (launcher->workers[i].pid || !(launcher->workers[i].is_done || launcher->stopping))
             return true;
     return false;
 }
@@ -204,52 +206,52 @@ static unsigned count_workers(const struct options *options, const struct log *l
     return count;
 }
 
-static struct session_result lead(struct crew *crew, const struct options *options)
+static struct campaign_result lead(struct launcher *launcher, const struct options *options)
 {
-    for (unsigned i = 0; i < crew->count; i++)
-        worker_open(&crew->workers[i], options, i, crew->count, &crew->rows[i]);
-    crew->monitor->workers = crew->rows;
-    crew->monitor->worker_count = crew->count;
+    for (unsigned i = 0; i < launcher->count; i++)
+        worker_open(&launcher->workers[i], options, i, launcher->count, &launcher->rows[i]);
+    launcher->monitor->workers = launcher->rows;
+    launcher->monitor->worker_count = launcher->count;
 
-    while (has_work(crew)) {
-        start_those_due(crew);
-        listen_to_all(crew);
-        show(crew);
+    while (has_work(launcher)) {
+        start_those_due(launcher);
+        listen_to_all(launcher);
+        show(launcher);
     }
 
-    struct session_result result = {sum_up(crew), crew->has_crash};
-    crew->monitor->workers = NULL;
-    for (unsigned i = 0; i < crew->count; i++)
-        worker_close(&crew->workers[i]);
+    struct campaign_result result = {sum_up(launcher), launcher->has_crash};
+    launcher->monitor->workers = NULL;
+    for (unsigned i = 0; i < launcher->count; i++)
+        worker_close(&launcher->workers[i]);
     return result;
 }
 
-bool crew_run(const struct options *options, struct monitor *monitor, struct session_result *result,
-              struct error *error)
+bool launcher_run(const struct options *options, struct monitor *monitor,
+                  struct campaign_result *result, struct error *error)
 {
-    const struct log *log = &monitor->audience.log;
+    const struct log *log = &monitor->display.log;
     char *chosen = options->output ? NULL : place_default_output(options->target, log);
     struct options placed = *options;
     placed.output = chosen ? chosen : options->output;
 
     unsigned count = count_workers(options, log);
-    struct crew crew = {
+    struct launcher launcher = {
         .monitor = monitor,
         .log = log,
         .output = placed.output,
-        .workers = allocate(count, sizeof *crew.workers),
-        .rows = allocate(count, sizeof *crew.rows),
-        .sockets = allocate(count, sizeof *crew.sockets),
+        .workers = allocate(count, sizeof *launcher.workers),
+        .rows = allocate(count, sizeof *launcher.rows),
+        .sockets = allocate(count, sizeof *launcher.sockets),
         .count = count,
         .stop_at_crash = strategy_choose(options).stop_at_crash,
         .error = error,
     };
-    *result = lead(&crew, &placed);
+    *result = lead(&launcher, &placed);
 
-    free(crew.manner);
-    free(crew.sockets);
-    free(crew.rows);
-    free(crew.workers);
+    free(launcher.manner);
+    free(launcher.sockets);
+    free(launcher.rows);
+    free(launcher.workers);
     free(chosen);
-    return !crew.failed;
+    return !launcher.failed;
 }

@@ -5,6 +5,6 @@
 #include "campaign/campaign.h"
 #include "cli/screen/monitor.h"
 
-// As session_run, with the totals of the workers that -j asks for.
-bool crew_run(const struct options *options, struct monitor *monitor, struct session_result *result,
-              struct error *error);
+// As campaign_run, with the totals of the workers that -j asks for.
+bool launcher_run(const struct options *options, struct monitor *monitor,
+                  struct campaign_result *result, struct error *error);

@@ -17,15 +17,16 @@ static bool peers_add(struct peers *peers, struct peer *peer)
     return true;
 }
 
-bool peers_open(struct peers *peers, const struct options *options, struct rig *rig,
+bool peers_open(struct peers *peers, const struct options *options, struct command_setup *setup,
                 const struct store *store, struct error *error)
 {
-    peers->harness = &rig->harness;
-    if (!peers_add(peers, sync_open(&store->instance, options->foreign.items, &rig->log, error)))
+    peers->target = &setup->target;
+    if (!peers_add(peers, sync_open(&store->instance, options->foreign.items, &setup->log, error)))
         return false;
     return !options->cluster.url ||
-           peers_add(peers, cluster_open(&options->cluster, store->instance.path,
-                                         identity_build(&rig->harness.modules), &rig->log, error));
+           peers_add(peers,
+                     cluster_open(&options->cluster, store->instance.path,
+                                  identity_build(&setup->target.modules), &setup->log, error));
 }
 
 void peers_close(struct peers *peers)
@@ -49,7 +50,7 @@ static bool next_input(void *context, struct import *import)
     for (size_t i = 0; i < peers->count; i++) {
         if (!peers->items[i]->next(peers->items[i], import))
             continue;
-        if (!import->path || !contexts_of_import(peers->harness, import->path, &import->context))
+        if (!import->path || !contexts_of_import(peers->target, import->path, &import->context))
             import->context = ANY_CONTEXT;
         return true;
     }

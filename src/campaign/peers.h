@@ -9,12 +9,12 @@
 struct peers {
     struct peer **items;
     size_t count, capacity;
-    struct harness *harness;
+    struct target *target;
 };
 
-// The target has run by now, so the rig knows its modules. The arguments must outlive the peers,
+// The target has run by now, so the set-up knows its modules. The arguments must outlive the peers,
 // which must be closed even after a failure.
-bool peers_open(struct peers *peers, const struct options *options, struct rig *rig,
+bool peers_open(struct peers *peers, const struct options *options, struct command_setup *setup,
                 const struct store *store, struct error *error);
 void peers_close(struct peers *peers);
 

@@ -13,7 +13,7 @@ enum {
     CHECKPOINT_PAUSE_FACTOR = 200, // times as long as the last took: large ones cost 0.5% at most
 };
 
-static void tell_of_crash(struct scribe *scribe, const struct finding *finding)
+static void tell_of_crash(struct store_listener *self, const struct finding *finding)
 {
     const char *seed = finding->origin.seed_name;
     char *cause =
@@ -21,85 +21,85 @@ static void tell_of_crash(struct scribe *scribe, const struct finding *finding)
             ? heap_fault_summary(finding->heap_fault)
             : format_string("%s",
                             crash_text(finding->crash, finding->signal, finding->exit_status).text);
-    log_note(&scribe->audience->log, "%s crash%s%s, by %s: see %s/%s",
+    log_note(&self->display->log, "%s crash%s%s, by %s: see %s/%s",
              finding->id == 0 ? "first" : "new", seed ? ", on the seed " : "", seed ? seed : "",
-             cause, scribe->store->instance.path, finding_folder(finding->kind));
-    scribe->told_of_crash = true;
+             cause, self->store->instance.path, finding_folder(finding->kind));
+    self->told_of_crash = true;
     free(cause);
 }
 
 static bool on_found(void *context, const struct finding *finding, struct error *error)
 {
-    struct scribe *scribe = context;
-    if (!store_save(scribe->store, finding, error))
+    struct store_listener *self = context;
+    if (!store_save(self->store, finding, error))
         return false;
-    peers_found(scribe->peers);
+    peers_found(self->peers);
     // A seed's fault is always news, since the user takes it for a healthy file.
     if (finding->kind == FINDING_CRASH &&
-        (!scribe->told_of_crash || (finding->heap_fault && finding->origin.seed_name)))
-        tell_of_crash(scribe, finding);
+        (!self->told_of_crash || (finding->heap_fault && finding->origin.seed_name)))
+        tell_of_crash(self, finding);
     // Last, because it ends the life of the finding's heap fault.
     return finding->kind != FINDING_CRASH ||
-           ledger_add(scribe->ledger, scribe->store->next_ids[FINDING_CRASH] - 1, finding->input,
-                      error);
+           bug_list_add(self->bug_list, self->store->next_ids[FINDING_CRASH] - 1, finding->input,
+                        error);
 }
 
 static bool on_trimmed(void *context, uint32_t id, struct input input, struct error *error)
 {
-    struct scribe *scribe = context;
-    return store_replace(scribe->store, id, input, error);
+    struct store_listener *self = context;
+    return store_replace(self->store, id, input, error);
 }
 
-static void remember(struct scribe *scribe, const struct campaign_stats *run)
+static void remember(struct store_listener *self, const struct fuzzer_stats *run)
 {
-    const struct past *past = &scribe->store->past;
-    const struct campaign_stats *stats = &scribe->stats;
-    scribe->stats = past_add(past, run);
-    scribe->stats.bugs = scribe->ledger->causes.bug_count;
-    scribe->history.start = past_end(past);
-    if (scribe->recording)
-        history_add(&scribe->history,
+    const struct earlier_runs *earlier = &self->store->earlier;
+    const struct fuzzer_stats *stats = &self->stats;
+    self->stats = earlier_runs_add(earlier, run);
+    self->stats.bugs = self->bug_list->causes.bug_count;
+    self->history.start = earlier_runs_end(earlier);
+    if (self->recording)
+        history_add(&self->history,
                     (struct moment){stats->elapsed_ms, stats->execs, stats->edges_found});
 }
 
-static bool write_figures(struct scribe *scribe, struct error *error)
+static bool write_figures(struct store_listener *self, struct error *error)
 {
-    scribe->next_record_ms = scribe->stats.elapsed_ms + RECORD_MS;
-    return store_record(scribe->store, &scribe->stats, &scribe->history, error);
+    self->next_record_ms = self->stats.elapsed_ms + RECORD_MS;
+    return store_record(self->store, &self->stats, &self->history, error);
 }
 
-static bool write_checkpoint(struct scribe *scribe, struct error *error)
+static bool write_checkpoint(struct store_listener *self, struct error *error)
 {
     uint64_t began = clock_micros();
     size_t size;
-    uint8_t *bytes = campaign_checkpoint(scribe->campaign, &size);
-    bool ok = instance_write(&scribe->store->instance, CHECKPOINT_FILE, bytes, size, false, error);
+    uint8_t *bytes = fuzzer_checkpoint(self->fuzzer, &size);
+    bool ok = instance_write(&self->store->instance, CHECKPOINT_FILE, bytes, size, false, error);
     free(bytes);
-    scribe->next_checkpoint_us = began + (clock_micros() - began) * CHECKPOINT_PAUSE_FACTOR;
+    self->next_checkpoint_us = began + (clock_micros() - began) * CHECKPOINT_PAUSE_FACTOR;
     return ok;
 }
 
-static bool on_tick(void *context, const struct campaign_stats *run, struct error *error)
+static bool on_tick(void *context, const struct fuzzer_stats *run, struct error *error)
 {
-    struct scribe *scribe = context;
-    remember(scribe, run);
-    scribe->audience->update(scribe->audience, &scribe->stats);
-    if (!scribe->recording)
+    struct store_listener *self = context;
+    remember(self, run);
+    self->display->update(self->display, &self->stats);
+    if (!self->recording)
         return true;
-    return scribe->stats.elapsed_ms < scribe->next_record_ms ||
-           (write_figures(scribe, error) &&
-            (clock_micros() < scribe->next_checkpoint_us || write_checkpoint(scribe, error)));
+    return self->stats.elapsed_ms < self->next_record_ms ||
+           (write_figures(self, error) &&
+            (clock_micros() < self->next_checkpoint_us || write_checkpoint(self, error)));
 }
 
-struct observer scribe_observer(struct scribe *scribe)
+struct listener store_listener_interface(struct store_listener *self)
 {
-    return (struct observer){
-        .found = on_found, .trimmed = on_trimmed, .tick = on_tick, .context = scribe};
+    return (struct listener){
+        .found = on_found, .trimmed = on_trimmed, .tick = on_tick, .context = self};
 }
 
-bool scribe_record(struct scribe *scribe, struct error *error)
+bool store_listener_record(struct store_listener *self, struct error *error)
 {
-    scribe->recording = true;
-    remember(scribe, campaign_stats(scribe->campaign));
-    return write_figures(scribe, error) && write_checkpoint(scribe, error);
+    self->recording = true;
+    remember(self, fuzzer_stats(self->fuzzer));
+    return write_figures(self, error) && write_checkpoint(self, error);
 }

@@ -1,4 +1,4 @@
-// A campaign's observer: passes what it reports to the store, the peers and the audience.
+// A campaign's listener: passes what it reports to the store, the peers and the display.
 #pragma once
 
 #include "campaign/display.h"
@@ -6,21 +6,21 @@
 #include "triage/bug_list.h"
 
 // Set the pointers and zero the rest.
-struct scribe {
+struct store_listener {
     struct store *store;
-    struct ledger *ledger;
+    struct bug_list *bug_list;
     const struct peers *peers;
-    struct audience *audience;
-    const struct campaign *campaign;
+    struct display *display;
+    const struct fuzzer *fuzzer;
 
-    struct campaign_stats stats; // of the whole campaign, as last reported
+    struct fuzzer_stats stats; // of the whole campaign, as last reported
     struct history history;
     bool recording, told_of_crash;
     uint64_t next_record_ms, next_checkpoint_us;
 };
 
-struct observer scribe_observer(struct scribe *scribe);
+struct listener store_listener_interface(struct store_listener *self);
 
 // Stores the figures and a checkpoint now, and from then on at intervals. Until the first call the
 // corpus may be incomplete, and those of an earlier run are left alone.
-bool scribe_record(struct scribe *scribe, struct error *error);
+bool store_listener_record(struct store_listener *self, struct error *error);

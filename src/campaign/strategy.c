@@ -16,7 +16,7 @@ static uint64_t draw_random_seed(void)
 }
 
 // Without --host, the options that only one host has choose it.
-static void choose_host(const struct options *options, struct campaign_options *chosen)
+static void choose_host(const struct options *options, struct fuzzer_options *chosen)
 {
     if (options->schedule.given)
         chosen->schedule = (enum schedule)(SCHEDULE_FAST + options->schedule.value);
@@ -30,9 +30,9 @@ static void choose_host(const struct options *options, struct campaign_options *
     chosen->host = options->host ? options->host : host_implied_by(chosen);
 }
 
-struct campaign_options strategy_choose(const struct options *options)
+struct fuzzer_options strategy_choose(const struct options *options)
 {
-    struct campaign_options chosen = campaign_defaults();
+    struct fuzzer_options chosen = fuzzer_defaults();
     choose_host(options, &chosen);
     chosen.random_seed =
         options->random_seed.given ? options->random_seed.value : draw_random_seed();
@@ -62,18 +62,18 @@ struct campaign_options strategy_choose(const struct options *options)
 static const char *const rotation[] = {"auto", "auto",    "mopt", "auto",       "aflfast",
                                        "auto", "greyone", "auto", "fuzzfactory"};
 
-struct campaign_options strategy_for_worker(const struct options *options, unsigned index)
+struct fuzzer_options strategy_for_worker(const struct options *options, unsigned index)
 {
-    struct campaign_options chosen = strategy_choose(options);
+    struct fuzzer_options chosen = strategy_choose(options);
     if (index == 0)
         return chosen;
     chosen.random_seed += index;
 
-    struct campaign_options varied = chosen;
+    struct fuzzer_options varied = chosen;
     struct error ignored;
     varied.host = rotation[index % COUNT_OF(rotation)];
     bool host_is_open = !options->host && strcmp(chosen.host, rotation[0]) == 0;
-    if (host_is_open && campaign_check_options(&varied, &ignored))
+    if (host_is_open && fuzzer_check_options(&varied, &ignored))
         chosen = varied;
 
     // Workers share their entries, so these stages would make the first one's mutants again.

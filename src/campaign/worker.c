@@ -61,12 +61,12 @@ void worker_close(struct worker *worker)
     free(worker->path);
 }
 
-static _Noreturn void work(struct worker *worker, pid_t leader, int socket)
+static _Noreturn void work(struct worker *worker, pid_t launcher, int socket)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != leader)
+    if (getppid() != launcher)
         _Exit(EXIT_FAILURE);
-    relay_session(&worker->options, worker->strategy, socket);
+    worker_pipe_run(&worker->options, worker->strategy, socket);
 }
 
 // A limit of 0 is none, so one that is used up stays at 1.
@@ -77,7 +77,7 @@ static uint64_t what_is_left(uint64_t limit, uint64_t used)
 
 static void deduct_last_life(struct worker *worker)
 {
-    struct campaign_options *limits = &worker->strategy;
+    struct fuzzer_options *limits = &worker->strategy;
     if (worker->execs_at_begin)
         limits->max_execs =
             what_is_left(limits->max_execs, worker->row->stats.execs - worker->execs_at_begin);
@@ -99,10 +99,10 @@ bool worker_start(struct worker *worker, struct error *error)
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return fail(error, "cannot start a worker: %s; lower -j", strerror(errno));
-    pid_t leader = getpid(), pid = fork();
+    pid_t launcher = getpid(), pid = fork();
     if (pid == 0) {
         close(ends[0]);
-        work(worker, leader, ends[1]);
+        work(worker, launcher, ends[1]);
     }
     if (pid < 0)
         error_set(error, "cannot start a worker: %s; lower -j", strerror(errno));
@@ -126,7 +126,7 @@ void worker_stop(const struct worker *worker)
     }
 }
 
-static void keep_figures(struct worker *worker, const struct campaign_stats *stats)
+static void keep_figures(struct worker *worker, const struct fuzzer_stats *stats)
 {
     struct worker_row *row = worker->row;
     struct moment now = {stats->elapsed_ms, stats->execs, stats->edges_found};

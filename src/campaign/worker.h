@@ -1,4 +1,4 @@
-// One worker of -j, as its leader sees it: an instance with a strategy of its own, in a child
+// One worker of -j, as its launcher sees it: an instance with a strategy of its own, in a child
 // process that can be started again.
 #pragma once
 
@@ -9,7 +9,7 @@
 
 struct worker {
     struct options options; // the user's, for this instance; not to be closed
-    struct campaign_options strategy;
+    struct fuzzer_options strategy;
     char *path, *first_queue;
     struct worker_row *row;
 

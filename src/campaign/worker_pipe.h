@@ -1,4 +1,4 @@
-// A worker's audience: everything goes as messages to the process that leads the workers. Both are
+// A worker's display: everything goes as messages to the process that leads the workers. Both are
 // the same program, forked, so the static strings in the figures mean the same to both.
 #pragma once
 
@@ -15,10 +15,10 @@ enum message_kind {
 
 struct message {
     enum message_kind kind;
-    struct session_result result; // with figures, and with the last three
+    struct campaign_result result; // with figures, and with the last three
     struct error text;
 };
 
-// Runs a session that reports to `socket`, which keeps message boundaries, and ends the process.
-_Noreturn void relay_session(const struct options *options, struct campaign_options strategy,
-                             int socket);
+// Runs a campaign that reports to `socket`, which keeps message boundaries, and ends the process.
+_Noreturn void worker_pipe_run(const struct options *options, struct fuzzer_options strategy,
+                               int socket);

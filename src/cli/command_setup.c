@@ -10,10 +10,10 @@
 #include "cli/stop.h"
 #include "exec/crash_text.h"
 
-void rig_open(struct rig *rig, const struct options *options)
+void command_setup_open(struct command_setup *setup, const struct options *options)
 {
-    *rig = (struct rig){.typed_timeout_ms = options->timeout.ms};
-    rig->wishes = (struct harness_options){
+    *setup = (struct command_setup){.typed_timeout_ms = options->timeout.ms};
+    setup->config = (struct target_config){
         .command = options->target,
         .trace = (enum trace_mode)options->trace,
         .decoder = (enum decoder_kind)options->decoder,
@@ -39,31 +39,31 @@ void rig_open(struct rig *rig, const struct options *options)
     };
 }
 
-void rig_close(struct rig *rig)
+void command_setup_close(struct command_setup *setup)
 {
-    if (rig->started)
-        harness_close(&rig->harness);
-    seeds_close(&rig->inputs);
+    if (setup->started)
+        target_close(&setup->target);
+    seeds_close(&setup->inputs);
 }
 
-bool rig_load_file(struct rig *rig, const char *path, struct error *error)
+bool command_setup_load_file(struct command_setup *setup, const char *path, struct error *error)
 {
     struct stat status;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return fail(error, "%s is a folder; give this command one file", path);
     struct seed_limits limits = {.max_size = INPUT_MAX_SIZE, .allow_empty = true};
-    return seeds_load_file(&rig->inputs, path, limits, error);
+    return seeds_load_file(&setup->inputs, path, limits, error);
 }
 
-const char *rig_find_input(const struct rig *rig, const char *path)
+const char *command_setup_find_input(const struct command_setup *setup, const char *path)
 {
-    for (size_t i = 0; path && i < rig->inputs.count; i++)
-        if (file_is_same(path, rig->inputs.items[i].path))
-            return rig->inputs.items[i].path;
+    for (size_t i = 0; path && i < setup->inputs.count; i++)
+        if (file_is_same(path, setup->inputs.items[i].path))
+            return setup->inputs.items[i].path;
     return NULL;
 }
 
-void rig_use_plain_messages(void)
+void command_setup_use_plain_messages(void)
 {
     setenv("LC_MESSAGES", "C", false);
 }
@@ -79,69 +79,72 @@ static bool obey_crash_exitcode(struct exit_set *exits, struct error *error)
     return true;
 }
 
-bool rig_start(struct rig *rig, uint32_t timeout_ms, struct error *error)
+bool command_setup_start(struct command_setup *setup, uint32_t timeout_ms, struct error *error)
 {
-    const char *input = rig_find_input(rig, rig->wishes.input_file);
+    const char *input = command_setup_find_input(setup, setup->config.input_file);
     if (input)
         return fail(error, "-f would overwrite the input %s; give -i a copy of it", input);
-    if (rig->typed_timeout_ms)
-        timeout_ms = rig->typed_timeout_ms;
-    if (!rig->wishes.extension)
-        rig->wishes.extension = seeds_extension(&rig->inputs);
-    if (!obey_crash_exitcode(&rig->wishes.crash_exits, error) ||
-        !harness_open(&rig->harness, &rig->wishes, &rig->log, error))
+    if (setup->typed_timeout_ms)
+        timeout_ms = setup->typed_timeout_ms;
+    if (!setup->config.extension)
+        setup->config.extension = seeds_extension(&setup->inputs);
+    if (!obey_crash_exitcode(&setup->config.crash_exits, error) ||
+        !target_open(&setup->target, &setup->config, &setup->log, error))
         return false;
-    rig->started = true;
-    rig->harness.executor->timeout_ms = rig->harness.native->timeout_ms = timeout_ms;
-    rig->harness.executor->stop = rig->harness.native->stop = stop_flag();
+    setup->started = true;
+    setup->target.executor->timeout_ms = setup->target.native->timeout_ms = timeout_ms;
+    setup->target.executor->stop = setup->target.native->stop = stop_flag();
     return true;
 }
 
-struct input rig_input(const struct rig *rig)
+struct input command_setup_input(const struct command_setup *setup)
 {
-    return (struct input){rig->inputs.items[0].data, rig->inputs.items[0].size};
+    return (struct input){setup->inputs.items[0].data, setup->inputs.items[0].size};
 }
 
-bool rig_start_on_file(struct rig *rig, uint32_t timeout_ms, struct error *error)
+bool command_setup_start_on_file(struct command_setup *setup, uint32_t timeout_ms,
+                                 struct error *error)
 {
     uint32_t context;
-    return rig_start(rig, timeout_ms, error) &&
-           contexts_of_file(&rig->harness, rig->inputs.items[0].path, rig_input(rig), &context,
-                            error) &&
-           contexts_select(&rig->harness, context, error);
+    return command_setup_start(setup, timeout_ms, error) &&
+           contexts_of_file(&setup->target, setup->inputs.items[0].path, command_setup_input(setup),
+                            &context, error) &&
+           contexts_select(&setup->target, context, error);
 }
 
-bool rig_read(struct rig *rig, size_t index, struct input *input, struct error *error)
+bool command_setup_read(struct command_setup *setup, size_t index, struct input *input,
+                        struct error *error)
 {
-    *input = (struct input){seeds_read(&rig->inputs, index, error), rig->inputs.items[index].size};
+    *input =
+        (struct input){seeds_read(&setup->inputs, index, error), setup->inputs.items[index].size};
     return input->data;
 }
 
 _Static_assert((int)SEEDS_HELD > BATCH_MAX_INPUTS, "a batch's inputs stay valid");
 
-bool rig_read_batch(struct rig *rig, size_t first, struct input *inputs, size_t *count,
-                    struct error *error)
+bool command_setup_read_batch(struct command_setup *setup, size_t first, struct input *inputs,
+                              size_t *count, struct error *error)
 {
     uint32_t batch_context = 0, context;
-    for (*count = 0; *count < BATCH_MAX_INPUTS && first + *count < rig->inputs.count; ++*count) {
-        const char *path = rig->inputs.items[first + *count].path;
-        if (!rig_read(rig, first + *count, &inputs[*count], error) ||
-            !contexts_of_file(&rig->harness, path, inputs[*count], &context, error))
+    for (*count = 0; *count < BATCH_MAX_INPUTS && first + *count < setup->inputs.count; ++*count) {
+        const char *path = setup->inputs.items[first + *count].path;
+        if (!command_setup_read(setup, first + *count, &inputs[*count], error) ||
+            !contexts_of_file(&setup->target, path, inputs[*count], &context, error))
             return false;
         if (*count && context != batch_context)
             break;
         batch_context = context;
     }
-    return contexts_select(&rig->harness, batch_context, error);
+    return contexts_select(&setup->target, batch_context, error);
 }
 
-bool rig_check_skipped(const struct rig *rig, struct error *error)
+bool command_setup_check_skipped(const struct command_setup *setup, struct error *error)
 {
-    return !rig->inputs.skipped ||
+    return !setup->inputs.skipped ||
            fail(error,
                 "files that could not be run are left out: %zu; make them readable, or move "
                 "those over 1 MiB elsewhere",
-                rig->inputs.skipped);
+                setup->inputs.skipped);
 }
 
 static bool names_input(char *const *command)
@@ -152,26 +155,27 @@ static bool names_input(char *const *command)
     return false;
 }
 
-void rig_note_unread(const struct rig *rig, const struct run *run)
+void command_setup_note_unread(const struct command_setup *setup, const struct run *run)
 {
     if (run->read_input)
         return;
     const char *remedy = "if it wants a file name, put @@ in its arguments";
     if (run->used_socket)
         remedy = "it uses a socket, so run it in a mode that reads a file or stdin";
-    else if (rig->wishes.input_file)
+    else if (setup->config.input_file)
         remedy = "check that -f names the file that it opens";
-    else if (names_input(rig->wishes.command))
+    else if (names_input(setup->config.command))
         remedy = "check its arguments (`truzz-pt run` shows its messages), or drop @@ for stdin";
-    log_note(&rig->log, "%s never read its input; %s", rig->wishes.command[0], remedy);
+    log_note(&setup->log, "%s never read its input; %s", setup->config.command[0], remedy);
 }
 
-void rig_note_outcome(const struct rig *rig, const char *path, const struct run *run)
+void command_setup_note_outcome(const struct command_setup *setup, const char *path,
+                                const struct run *run)
 {
     if (run->outcome == OUTCOME_CRASH)
-        log_note(&rig->log, "%s crashes the target with %s", path,
+        log_note(&setup->log, "%s crashes the target with %s", path,
                  crash_text(run->crash, run->code, run->exit_status).text);
     else if (run->outcome == OUTCOME_HANG)
-        log_note(&rig->log, "%s hangs the target, which was stopped after %u ms; -t allows more",
-                 path, rig->harness.executor->timeout_ms);
+        log_note(&setup->log, "%s hangs the target, which was stopped after %u ms; -t allows more",
+                 path, setup->target.executor->timeout_ms);
 }

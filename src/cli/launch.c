@@ -34,7 +34,7 @@ static void replace_word(char **word, char *other)
     *word = other;
 }
 
-// The harness opens in the campaign's directory, which must not decide what a typed path means.
+// The target opens in the campaign's directory, which must not decide what a typed path means.
 static void anchor_typed_paths(struct launch *launch, const char *here)
 {
     struct options *options = &launch->options;
@@ -122,23 +122,23 @@ static void take_target(struct launch *launch, const struct archive_setup *setup
 
 static char *make_key(const struct launch *launch)
 {
-    const struct harness_options *wishes = &launch->rig.wishes;
+    const struct target_config *config = &launch->setup.config;
     struct draft key;
     FILE *out = draft_open(&key);
-    char *const *lists[] = {wishes->command, launch->variables.items,
-                            (char *const *)wishes->modules.trace,
-                            (char *const *)wishes->modules.skip};
+    char *const *lists[] = {config->command, launch->variables.items,
+                            (char *const *)config->modules.trace,
+                            (char *const *)config->modules.skip};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (char *const *word = lists[i]; word && *word; word++)
             shell_quote(out, *word);
         fputc('\n', out);
     }
     shell_quote(out, launch->directory ? launch->directory : "");
-    shell_quote(out, wishes->extension ? wishes->extension : "");
+    shell_quote(out, config->extension ? config->extension : "");
     for (size_t status = 0; status <= UINT8_MAX; status++)
-        fputc('0' + wishes->crash_exits.has[status], out);
-    fprintf(out, " %" PRIu64 " %u %s%s", wishes->memory_limit_mb,
-            MAX(launch->stored.timeout.ms, RIG_TIMEOUT_MS), launch->notes,
+        fputc('0' + config->crash_exits.has[status], out);
+    fprintf(out, " %" PRIu64 " %u %s%s", config->memory_limit_mb,
+            MAX(launch->stored.timeout.ms, COMMAND_SETUP_TIMEOUT_MS), launch->notes,
             launch->obstacle.message);
     return draft_finish(&key);
 }
@@ -161,18 +161,18 @@ void launch_open(struct launch *launch, const struct options *typed,
     launch_variables_gather(&launch->variables, typed, setup, here, notes, &launch->obstacle);
     free(cwd);
 
-    rig_open(&launch->rig, &launch->options);
-    launch->rig.wishes.load_once = true;
+    command_setup_open(&launch->setup, &launch->options);
+    launch->setup.config.load_once = true;
     // A stored -m limits the address space too, but does not lift the limit on resident memory.
-    launch->rig.wishes.sandbox.any_memory = typed->memory_mb.given;
-    launch->rig.wishes.environment.assignments = launch->variables.items;
+    launch->setup.config.sandbox.any_memory = typed->memory_mb.given;
+    launch->setup.config.environment.assignments = launch->variables.items;
     launch->notes = draft_finish(&draft);
     launch->key = make_key(launch);
 }
 
 void launch_close(struct launch *launch)
 {
-    rig_close(&launch->rig);
+    command_setup_close(&launch->setup);
     options_close(&launch->stored);
     variables_close(&launch->variables);
     words_free(launch->command);
@@ -202,22 +202,23 @@ void launch_add(struct launch *launch, const struct archive_instance *instance)
 static void log_notes(struct launch *launch)
 {
     for (const char *line = launch->notes, *end; (end = strchr(line, '\n')); line = end + 1)
-        log_note(&launch->rig.log, "%.*s", (int)(end - line), line);
+        log_note(&launch->setup.log, "%.*s", (int)(end - line), line);
     *launch->notes = '\0';
 }
 
-// A harness resolves every path as it opens.
+// A target resolves every path as it opens.
 static bool start_in_directory(struct launch *launch, struct error *error)
 {
     int home = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
     bool moved = home >= 0 && launch->directory && chdir(launch->directory) == 0;
     if (launch->directory && !moved)
-        log_note(&launch->rig.log, "cannot enter %s, where the campaign ran: %s", launch->directory,
-                 strerror(errno));
-    bool ok = rig_start(&launch->rig, MAX(launch->stored.timeout.ms, RIG_TIMEOUT_MS), error);
+        log_note(&launch->setup.log, "cannot enter %s, where the campaign ran: %s",
+                 launch->directory, strerror(errno));
+    bool ok = command_setup_start(&launch->setup,
+                                  MAX(launch->stored.timeout.ms, COMMAND_SETUP_TIMEOUT_MS), error);
     if (ok) {
-        launch_variables_complete(&launch->variables, &launch->rig.harness);
-        launch->rig.wishes.environment.assignments = launch->variables.items;
+        launch_variables_complete(&launch->variables, &launch->setup.target);
+        launch->setup.config.environment.assignments = launch->variables.items;
     }
     if (moved && fchdir(home) != 0)
         ok = fail(error, "cannot return to the working directory: %s", strerror(errno));
@@ -235,8 +236,8 @@ bool launch_start(struct launch *launch, struct error *error)
     log_notes(launch);
     if (*launch->obstacle.message)
         return fail(error, "%s", launch->obstacle.message);
-    if (!launch->rig.wishes.extension && launch->usual_name)
-        launch->rig.wishes.extension = path_extension(launch->usual_name);
+    if (!launch->setup.config.extension && launch->usual_name)
+        launch->setup.config.extension = path_extension(launch->usual_name);
     if (start_in_directory(launch, error))
         return true;
     return !launch->typed->target &&

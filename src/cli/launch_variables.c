@@ -124,10 +124,10 @@ bool launch_variables_gather(struct variables *variables, const struct options *
     return ok;
 }
 
-void launch_variables_complete(struct variables *variables, const struct harness *harness)
+void launch_variables_complete(struct variables *variables, const struct target *target)
 {
     struct variables ours = {0};
-    target_variables_choose(&ours, harness);
+    target_variables_choose(&ours, target);
     for (size_t i = 0; i < ours.count; i++)
         if (!variable_matches(ours.items[i], LOGIN_VARIABLES) &&
             !variable_value(variables->items, ours.items[i]))

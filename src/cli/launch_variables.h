@@ -12,4 +12,4 @@ bool launch_variables_gather(struct variables *variables, const struct options *
 
 // Adds those of our own that the started target has inherited and may read, so that the list is all
 // that another shell needs.
-void launch_variables_complete(struct variables *variables, const struct harness *harness);
+void launch_variables_complete(struct variables *variables, const struct target *target);

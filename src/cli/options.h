@@ -9,7 +9,7 @@
 #include "sync/nats/access.h"
 #include "target/target.h"
 
-struct campaign_options;
+struct fuzzer_options;
 
 // Each option belongs to one group, and each command takes some of the groups.
 enum option_group {

@@ -50,12 +50,12 @@ static void match_edges(struct comparison *comparison)
     }
 }
 
-static bool both_exit(const struct sighting *a, const struct sighting *b)
+static bool both_exit(const struct observation *a, const struct observation *b)
 {
     return a->outcome == OUTCOME_EXIT && b->outcome == OUTCOME_EXIT;
 }
 
-static bool end_differently(const struct sighting *a, const struct sighting *b)
+static bool end_differently(const struct observation *a, const struct observation *b)
 {
     if (a->outcome == OUTCOME_LOST || b->outcome == OUTCOME_LOST)
         return false;
@@ -69,8 +69,8 @@ static void match_inputs(struct comparison *comparison)
     pairs_open(ranks, count);
     pairs_open(lengths, count);
     for (size_t i = 0; i < count; i++) {
-        const struct sighting *a = &comparison->sides[0].seen[i],
-                              *b = &comparison->sides[1].seen[i];
+        const struct observation *a = &comparison->sides[0].seen[i],
+                                 *b = &comparison->sides[1].seen[i];
         comparison->outcomes_differ += end_differently(a, b);
         if (!both_exit(a, b))
             continue;
@@ -86,7 +86,7 @@ static void match_inputs(struct comparison *comparison)
 static void match_bytes(struct comparison *comparison)
 {
     const struct seed_list *inputs = comparison->plan->inputs;
-    const struct sighting *a = comparison->sides[0].seen, *b = comparison->sides[1].seen;
+    const struct observation *a = comparison->sides[0].seen, *b = comparison->sides[1].seen;
     size_t total = 0;
     for (size_t i = 0; i < inputs->count; i++)
         total += a[i].fitness && b[i].fitness ? inputs->items[i].size : 0;
@@ -128,7 +128,7 @@ void comparison_close(struct comparison *comparison)
 
 bool comparison_only_new(const struct comparison *comparison, size_t input, int side)
 {
-    const struct sighting *here = &comparison->sides[side].seen[input],
-                          *there = &comparison->sides[!side].seen[input];
+    const struct observation *here = &comparison->sides[side].seen[input],
+                             *there = &comparison->sides[!side].seen[input];
     return both_exit(here, there) && here->is_new && !there->is_new;
 }

@@ -81,7 +81,7 @@ static json_t *agreement(const struct comparison *comparison)
     // clang-format on
 }
 
-static json_t *sighting(const struct sighting *seen)
+static json_t *observation(const struct observation *seen)
 {
     static const char *const outcomes[] = {[OUTCOME_EXIT] = "exit",
                                            [OUTCOME_CRASH] = "crash",
@@ -99,8 +99,8 @@ static json_t *inputs(const struct comparison *comparison)
     json_t *list = json_array();
     for (size_t i = 0; i < files->count; i++)
         json_array_append_new(list, json_pack("{so so so}", "path", json_text(files->items[i].path),
-                                              "a", sighting(&comparison->sides[0].seen[i]), "b",
-                                              sighting(&comparison->sides[1].seen[i])));
+                                              "a", observation(&comparison->sides[0].seen[i]), "b",
+                                              observation(&comparison->sides[1].seen[i])));
     return list;
 }
 

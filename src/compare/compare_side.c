@@ -15,7 +15,7 @@
 
 struct survey {
     struct compare_side *side;
-    struct harness *harness;
+    struct target *target;
     const struct compare_plan *plan;
     const struct log *log;
     struct input *inputs;
@@ -37,8 +37,8 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
 static void take_run(struct survey *survey, size_t index, const struct run *run)
 {
     struct compare_side *side = survey->side;
-    struct sighting *seen = &side->seen[index];
-    *seen = (struct sighting){run->outcome, run->code, .edges = run->edges.count};
+    struct observation *seen = &side->seen[index];
+    *seen = (struct observation){run->outcome, run->code, .edges = run->edges.count};
     side->outcomes[run->outcome]++;
     if (run->outcome == OUTCOME_LOST) {
         if (side->outcomes[OUTCOME_LOST] == 1 && run->why_lost)
@@ -47,7 +47,7 @@ static void take_run(struct survey *survey, size_t index, const struct run *run)
         return;
     }
     survey->read_input |= run->read_input;
-    novelty_merge(&survey->covered, survey->harness->executor->prelude);
+    novelty_merge(&survey->covered, survey->target->executor->startup_edges);
     novelty_merge(&survey->covered, run->edges);
     if (run->outcome != OUTCOME_EXIT)
         return;
@@ -63,7 +63,7 @@ static bool run_corpus(struct survey *survey, struct error *error)
     for (size_t first = 0; first < side->input_count; first += BATCH_MAX_INPUTS) {
         struct run runs[BATCH_MAX_INPUTS];
         size_t count = MIN(side->input_count - first, BATCH_MAX_INPUTS);
-        if (!run_batch(survey->harness->executor, survey->inputs + first, count, runs, error))
+        if (!run_batch(survey->target->executor, survey->inputs + first, count, runs, error))
             return false;
         for (size_t i = 0; i < count; i++)
             take_run(survey, first + i, &runs[i]);
@@ -82,17 +82,17 @@ static int by_text(const void *left, const void *right)
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
-// A module's index differs from one harness to the next, and its name does not.
+// A module's index differs from one target to the next, and its name does not.
 static void name_edges(const struct survey *survey)
 {
-    const struct harness *harness = survey->harness;
-    struct module *const *modules = harness->modules.items;
+    const struct target *target = survey->target;
+    struct module *const *modules = target->modules.items;
     char **names = allocate(survey->covered.edges, sizeof *names);
     size_t count = 0;
     for (size_t id = 0; id < survey->covered.capacity; id++) {
         if (!survey->covered.buckets[id])
             continue;
-        struct edge edge = harness->edges.edges[id];
+        struct edge edge = target->edges.edges[id];
         names[count++] =
             format_string("%s+%" PRIx64 " %s+%" PRIx64, modules[edge.from.module]->name,
                           edge.from.address, modules[edge.to.module]->name, edge.to.address);
@@ -105,8 +105,8 @@ static void count_edges(const struct survey *survey)
 {
     struct compare_side *side = survey->side;
     side->edge_count = survey->covered.edges;
-    if (survey->harness->uses_afl)
-        side->map_size = afl_hello_of(survey->harness->executor)->map_size;
+    if (survey->target->uses_afl)
+        side->map_size = afl_hello_of(survey->target->executor)->map_size;
     else
         name_edges(survey);
     side->collisions = collisions_of(side->edge_count, side->map_size);
@@ -130,7 +130,7 @@ static bool measure_speed(const struct survey *survey, struct error *error)
     for (; ok && elapsed < survey->plan->timing_ms * 1000UL; elapsed = clock_micros() - start) {
         struct run runs[BATCH_MAX_INPUTS];
         for (size_t first = 0; ok && first < length; first += BATCH_MAX_INPUTS)
-            ok = run_batch(survey->harness->executor, pass + first,
+            ok = run_batch(survey->target->executor, pass + first,
                            MIN(length - first, BATCH_MAX_INPUTS), runs, error);
         execs += length;
     }
@@ -141,10 +141,10 @@ static bool measure_speed(const struct survey *survey, struct error *error)
 
 static bool analyse(const struct survey *survey, size_t index, struct error *error)
 {
-    struct sighting *seen = &survey->side->seen[index];
+    struct observation *seen = &survey->side->seen[index];
     if (seen->outcome != OUTCOME_EXIT || seen->edges == 0)
         return true;
-    struct executor *executor = survey->harness->executor;
+    struct executor *executor = survey->target->executor;
     struct byte_report report;
     if (byte_report_open(&report, executor, survey->inputs[index], &survey->plan->analysis,
                          error)) {
@@ -180,10 +180,10 @@ static bool analyse_sample(const struct survey *survey, struct error *error)
 static bool conduct(struct survey *survey, struct error *error)
 {
     struct compare_side *side = survey->side;
-    if (!harness_choose_reset(survey->harness, survey->inputs, side->input_count, error))
+    if (!target_choose_reset(survey->target, survey->inputs, side->input_count, error))
         return false;
-    side->trace = survey->harness->trace_name;
-    side->reset = survey->harness->reset_name;
+    side->trace = survey->target->trace_name;
+    side->reset = survey->target->reset_name;
     log_note(survey->log, "running %zu input%s under --trace %s: %s", side->input_count,
              side->input_count == 1 ? "" : "s", side->trace, side->command);
     if (!run_corpus(survey, error))
@@ -192,7 +192,7 @@ static bool conduct(struct survey *survey, struct error *error)
     return measure_speed(survey, error) && analyse_sample(survey, error);
 }
 
-bool compare_side_open(struct compare_side *side, struct harness *harness, char *const *command,
+bool compare_side_open(struct compare_side *side, struct target *target, char *const *command,
                        const struct compare_plan *plan, const struct log *log, struct error *error)
 {
     size_t count = plan->inputs->count;
@@ -200,7 +200,7 @@ bool compare_side_open(struct compare_side *side, struct harness *harness, char 
                                   .seen = allocate(count, sizeof *side->seen),
                                   .input_count = count,
                                   .execs_per_second = NAN};
-    struct survey survey = {side, harness, plan, log,
+    struct survey survey = {side, target, plan, log,
                             .inputs = allocate(count, sizeof *survey.inputs)};
     for (size_t i = 0; i < count; i++)
         survey.inputs[i] = (struct input){plan->inputs->items[i].data, plan->inputs->items[i].size};

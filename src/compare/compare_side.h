@@ -1,5 +1,5 @@
 // One side of a comparison: what one back end, on one program, sees of a corpus and at what cost.
-// It outlives the harness that it was measured on, so the two sides never run at once.
+// It outlives the target that it was measured on, so the two sides never run at once.
 #pragma once
 
 #include "archive/omissions.h"
@@ -23,7 +23,7 @@ struct compare_plan {
 };
 
 // One input on one side.
-struct sighting {
+struct observation {
     enum outcome outcome;
     int code;
     uint32_t edges; // after the snapshot
@@ -33,11 +33,11 @@ struct sighting {
 };
 
 struct compare_side {
-    char *command;         // as a line for a shell
-    const char *trace;     // as --trace spells it
-    const char *reset;     // likewise
-    uint32_t map_size;     // slots under afl, or else 0
-    struct sighting *seen; // by input
+    char *command;            // as a line for a shell
+    const char *trace;        // as --trace spells it
+    const char *reset;        // likewise
+    uint32_t map_size;        // slots under afl, or else 0
+    struct observation *seen; // by input
     size_t input_count;
 
     size_t edge_count; // over all inputs, as `edges` counts them
@@ -50,6 +50,6 @@ struct compare_side {
 };
 
 // Resets the target as a campaign would. Must be closed even after a failure.
-bool compare_side_open(struct compare_side *side, struct harness *harness, char *const *command,
+bool compare_side_open(struct compare_side *side, struct target *target, char *const *command,
                        const struct compare_plan *plan, const struct log *log, struct error *error);
 void compare_side_close(struct compare_side *side);

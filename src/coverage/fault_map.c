@@ -4,30 +4,30 @@
 
 #include "base/memory.h"
 
-bool census_is_new(const struct census *census, struct edge_set edges)
+bool fault_map_is_new(const struct fault_map *fault_map, struct edge_set edges)
 {
     uint32_t common = 0;
     for (uint32_t i = 0; i < edges.count; i++) {
         uint32_t id = edges.hits[i].id;
-        if (id >= census->capacity || census->runs_with[id] == 0)
+        if (id >= fault_map->capacity || fault_map->runs_with[id] == 0)
             return true;
-        common += census->runs_with[id] == census->runs;
+        common += fault_map->runs_with[id] == fault_map->runs;
     }
-    return census->runs == 0 || common < census->common_edges;
+    return fault_map->runs == 0 || common < fault_map->common_edges;
 }
 
-void census_add(struct census *census, struct edge_set edges)
+void fault_map_add(struct fault_map *fault_map, struct edge_set edges)
 {
-    census->runs++;
-    census->common_edges = 0;
+    fault_map->runs++;
+    fault_map->common_edges = 0;
     for (uint32_t i = 0; i < edges.count; i++) {
         uint32_t id = edges.hits[i].id;
-        RESERVE(census->runs_with, census->capacity, (size_t)id + 1);
-        census->common_edges += ++census->runs_with[id] == census->runs;
+        RESERVE(fault_map->runs_with, fault_map->capacity, (size_t)id + 1);
+        fault_map->common_edges += ++fault_map->runs_with[id] == fault_map->runs;
     }
 }
 
-void census_close(struct census *census)
+void fault_map_close(struct fault_map *fault_map)
 {
-    free(census->runs_with);
+    free(fault_map->runs_with);
 }

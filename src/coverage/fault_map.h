@@ -8,13 +8,13 @@
 #include "coverage/edge_set.h"
 
 // A zeroed struct has counted no run.
-struct census {
+struct fault_map {
     uint32_t *runs_with; // by edge id
     size_t capacity;
     uint32_t runs;
     uint32_t common_edges; // those that every run had
 };
 
-bool census_is_new(const struct census *census, struct edge_set edges);
-void census_add(struct census *census, struct edge_set edges);
-void census_close(struct census *census);
+bool fault_map_is_new(const struct fault_map *fault_map, struct edge_set edges);
+void fault_map_add(struct fault_map *fault_map, struct edge_set edges);
+void fault_map_close(struct fault_map *fault_map);

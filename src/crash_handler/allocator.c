@@ -1,5 +1,5 @@
-// The preloaded witness in front of malloc, mmap and their kin, for the sampler. C++'s `new` and
-// Rust's allocator reach these.
+// The preloaded crash handler in front of malloc, mmap and their kin, for the sampler. C++'s `new`
+// and Rust's allocator reach these.
 #include <sys/mman.h>
 
 #include "crash_handler/interpose.h"

@@ -21,10 +21,10 @@ enum {
 
 // A signal handler is handed no context of its own, so this must be global.
 static struct {
-    struct testimony *testimony;
+    struct crash_dump *dump;
     uint64_t watched;
-    struct sigaction wishes[NSIG];
-} witness;
+    struct sigaction target_actions[NSIG];
+} crash_handler;
 
 // The bytes are those by which unwinders know a signal's frame.
 void return_from_signal(void);
@@ -45,7 +45,7 @@ static bool is_readable(uint64_t address)
            sys(rt_sigprocmask, -1, page_down(address), NULL, sizeof(uint64_t)) != -EFAULT;
 }
 
-uint32_t witness_copy(void *to, uint64_t from, uint32_t limit)
+uint32_t crash_handler_copy(void *to, uint64_t from, uint32_t limit)
 {
     uint64_t end = from;
     while (end - from < limit && is_readable(end))
@@ -55,28 +55,28 @@ uint32_t witness_copy(void *to, uint64_t from, uint32_t limit)
     return size;
 }
 
-static void copy_stack(struct testimony *testimony, uint64_t pointer)
+static void copy_stack(struct crash_dump *dump, uint64_t pointer)
 {
     uint64_t start = pointer - RED_ZONE_BYTES;
     while (start + RED_ZONE_BYTES - pointer < STACK_SEARCH_BYTES && !is_readable(start))
         start = page_down(start) + PAGE_BYTES;
-    testimony->stack_size = witness_copy(testimony->stack, start, sizeof testimony->stack);
-    testimony->stack_address = testimony->stack_size ? start : 0;
+    dump->stack_size = crash_handler_copy(dump->stack, start, sizeof dump->stack);
+    dump->stack_address = dump->stack_size ? start : 0;
 }
 
-void witness_copy_maps(struct testimony *testimony)
+void crash_handler_copy_maps(struct crash_dump *dump)
 {
     long fd = sys(open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
     uint32_t size = 0;
-    while ((got = sys(read, fd, testimony->maps + size, sizeof testimony->maps - size)) > 0)
+    while ((got = sys(read, fd, dump->maps + size, sizeof dump->maps - size)) > 0)
         size += (uint32_t)got;
-    testimony->maps_size = size;
+    dump->maps_size = size;
     sys(close, fd);
 }
 
-static bool is_ours(const struct testimony *testimony)
+static bool is_ours(const struct crash_dump *dump)
 {
-    return testimony->state == TESTIMONY_HANDLED && testimony->tid == sys(gettid);
+    return dump->state == CRASH_DUMP_HANDLED && dump->tid == sys(gettid);
 }
 
 static bool is_on_signal_stack(const ucontext_t *context)
@@ -87,63 +87,60 @@ static bool is_on_signal_stack(const ucontext_t *context)
 
 // Whether the signal comes from the target's handler of the one that we have written down: while
 // that runs, or as soon as it has returned.
-static bool is_echo(const struct testimony *testimony, const ucontext_t *context)
+static bool is_echo(const struct crash_dump *dump, const ucontext_t *context)
 {
     const greg_t *registers = context->uc_mcontext.gregs;
-    return testimony->tid == sys(gettid) &&
-           (is_on_signal_stack(context) || (registers[REG_RIP] == testimony->registers[REG_RIP] &&
-                                            registers[REG_RSP] == testimony->registers[REG_RSP]));
+    return dump->tid == sys(gettid) &&
+           (is_on_signal_stack(context) || (registers[REG_RIP] == dump->registers[REG_RIP] &&
+                                            registers[REG_RSP] == dump->registers[REG_RSP]));
 }
 
-static void write_down(struct testimony *testimony, const siginfo_t *info,
-                       const ucontext_t *context)
+static void write_down(struct crash_dump *dump, const siginfo_t *info, const ucontext_t *context)
 {
     const greg_t *registers = context->uc_mcontext.gregs;
-    testimony->pid = (int32_t)sys(getpid);
-    testimony->tid = (int32_t)sys(gettid);
-    testimony->signal = info->si_signo;
-    testimony->code = info->si_code;
-    testimony->address = (uint64_t)info->si_addr;
-    memcpy(testimony->registers, registers, sizeof testimony->registers);
-    testimony->code_size = witness_copy(testimony->code_bytes, (uint64_t)registers[REG_RIP],
-                                        sizeof testimony->code_bytes);
-    copy_stack(testimony, (uint64_t)registers[REG_RSP]);
-    witness_copy_maps(testimony);
+    dump->pid = (int32_t)sys(getpid);
+    dump->tid = (int32_t)sys(gettid);
+    dump->signal = info->si_signo;
+    dump->code = info->si_code;
+    dump->address = (uint64_t)info->si_addr;
+    memcpy(dump->registers, registers, sizeof dump->registers);
+    dump->code_size =
+        crash_handler_copy(dump->code_bytes, (uint64_t)registers[REG_RIP], sizeof dump->code_bytes);
+    copy_stack(dump, (uint64_t)registers[REG_RSP]);
+    crash_handler_copy_maps(dump);
 }
 
 // The first fatal signal or exit stands, in whichever thread or process. A handled signal gives way
 // to any later one that it did not bring about.
-static void testify(const siginfo_t *info, const ucontext_t *context, enum testimony_state verdict)
+static void testify(const siginfo_t *info, const ucontext_t *context, enum crash_dump_state verdict)
 {
-    struct testimony *testimony = witness.testimony;
-    uint32_t state = testimony->state;
-    if (state == TESTIMONY_WRITING || state == TESTIMONY_FATAL || state == TESTIMONY_EXIT ||
-        !atomic_compare_exchange_strong(&testimony->state, &state, TESTIMONY_WRITING))
+    struct crash_dump *dump = crash_handler.dump;
+    uint32_t state = dump->state;
+    if (state == CRASH_DUMP_WRITING || state == CRASH_DUMP_FATAL || state == CRASH_DUMP_EXIT ||
+        !atomic_compare_exchange_strong(&dump->state, &state, CRASH_DUMP_WRITING))
         return;
-    bool is_new_fault = info->si_code > 0 && state == TESTIMONY_NONE;
-    if (is_new_fault || state == TESTIMONY_PANIC || !is_echo(testimony, context))
-        write_down(testimony, info, context);
-    testimony->state = verdict;
+    bool is_new_fault = info->si_code > 0 && state == CRASH_DUMP_NONE;
+    if (is_new_fault || state == CRASH_DUMP_PANIC || !is_echo(dump, context))
+        write_down(dump, info, context);
+    dump->state = verdict;
 }
 
 // A thread that panics takes others with it, as they join it or wait for its messages.
 static void on_panic(const siginfo_t *info, const ucontext_t *context)
 {
-    const struct testimony *testimony = witness.testimony;
-    if (testimony->state != TESTIMONY_PANIC || testimony->tid == testimony->pid ||
-        testimony->tid == sys(gettid))
-        testify(info, context, TESTIMONY_PANIC);
+    const struct crash_dump *dump = crash_handler.dump;
+    if (dump->state != CRASH_DUMP_PANIC || dump->tid == dump->pid || dump->tid == sys(gettid))
+        testify(info, context, CRASH_DUMP_PANIC);
 }
 
 static _Noreturn void on_exit_call(const siginfo_t *info, const ucontext_t *context)
 {
-    struct testimony *testimony = witness.testimony;
+    struct crash_dump *dump = crash_handler.dump;
     uint8_t status = (uint8_t)context->uc_mcontext.gregs[REG_RDI];
-    if (is_ours(testimony) && !is_on_signal_stack(context))
-        testimony->state = TESTIMONY_NONE;
-    if (testimony->watches & WATCH_EXIT && status == testimony->exit_status &&
-        testimony->state == TESTIMONY_NONE)
-        testify(info, context, TESTIMONY_EXIT);
+    if (is_ours(dump) && !is_on_signal_stack(context))
+        dump->state = CRASH_DUMP_NONE;
+    if (dump->watches & WATCH_EXIT && status == dump->exit_status && dump->state == CRASH_DUMP_NONE)
+        testify(info, context, CRASH_DUMP_EXIT);
     for (;;)
         sys(exit_group, status, 0, 0, 0, OUR_MARK);
 }
@@ -154,17 +151,17 @@ static long on_sigaction_call(const greg_t *registers)
         void (*handler)(int);
         uint64_t flags, restorer, mask;
     } action, *old = (struct kernel_action *)registers[REG_RDX];
-    struct sigaction *wish = witness_wish((int)registers[REG_RDI]);
+    struct sigaction *wanted = crash_handler_target_action((int)registers[REG_RDI]);
     uint64_t given = (uint64_t)registers[REG_RSI];
-    if (given && witness_copy(&action, given, sizeof action) < sizeof action)
+    if (given && crash_handler_copy(&action, given, sizeof action) < sizeof action)
         return -EFAULT;
     if (old)
-        *old = (struct kernel_action){wish->sa_handler, (unsigned)wish->sa_flags, 0,
-                                      wish->sa_mask.__val[0]};
+        *old = (struct kernel_action){wanted->sa_handler, (unsigned)wanted->sa_flags, 0,
+                                      wanted->sa_mask.__val[0]};
     if (given)
-        *wish = (struct sigaction){.sa_handler = action.handler,
-                                   .sa_flags = (int)action.flags,
-                                   .sa_mask = {{action.mask}}};
+        *wanted = (struct sigaction){.sa_handler = action.handler,
+                                     .sa_flags = (int)action.flags,
+                                     .sa_mask = {{action.mask}}};
     return 0;
 }
 
@@ -192,22 +189,22 @@ static bool serve_own_signal(const siginfo_t *info, ucontext_t *context)
 static void die(int signal)
 {
     // Another thread may still be writing, and would be cut short.
-    for (int waits = 0; waits < 1000 && witness.testimony->state == TESTIMONY_WRITING; waits++)
+    for (int waits = 0; waits < 1000 && crash_handler.dump->state == CRASH_DUMP_WRITING; waits++)
         sys(poll, NULL, 0, 1);
     set_handler(signal, NULL);
     sys(tgkill, sys(getpid), sys(gettid), signal);
 }
 
-static void call_wish(int signal, siginfo_t *info, void *context)
+static void call_target_action(int signal, siginfo_t *info, void *context)
 {
-    struct sigaction *wish = witness_wish(signal);
-    void (*handler)(int, siginfo_t *, void *) = wish->sa_sigaction;
-    uint64_t own = BIT(signal), mask = wish->sa_mask.__val[0] & ~BIT(SIGSYS);
-    if (wish->sa_flags & SA_NODEFER)
+    struct sigaction *wanted = crash_handler_target_action(signal);
+    void (*handler)(int, siginfo_t *, void *) = wanted->sa_sigaction;
+    uint64_t own = BIT(signal), mask = wanted->sa_mask.__val[0] & ~BIT(SIGSYS);
+    if (wanted->sa_flags & SA_NODEFER)
         sys(rt_sigprocmask, SIG_UNBLOCK, &own, NULL, sizeof own);
     sys(rt_sigprocmask, SIG_BLOCK, &mask, NULL, sizeof own);
-    if ((unsigned)wish->sa_flags & SA_RESETHAND)
-        wish->sa_handler = SIG_DFL;
+    if ((unsigned)wanted->sa_flags & SA_RESETHAND)
+        wanted->sa_handler = SIG_DFL;
     handler(signal, info, context);
 }
 
@@ -215,68 +212,68 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 {
     if (serve_own_signal(info, context))
         return;
-    void (*handler)(int) = witness_wish(signal)->sa_handler;
+    void (*handler)(int) = crash_handler_target_action(signal)->sa_handler;
     bool was_sent = info->si_code <= 0;
     if (handler == SIG_IGN && was_sent)
         return;
     if (handler == SIG_DFL || handler == SIG_IGN) {
-        testify(info, context, TESTIMONY_FATAL);
+        testify(info, context, CRASH_DUMP_FATAL);
         die(signal);
         return;
     }
-    testify(info, context, TESTIMONY_HANDLED);
-    call_wish(signal, info, context);
-    if (is_ours(witness.testimony))
-        witness.testimony->state = TESTIMONY_NONE;
+    testify(info, context, CRASH_DUMP_HANDLED);
+    call_target_action(signal, info, context);
+    if (is_ours(crash_handler.dump))
+        crash_handler.dump->state = CRASH_DUMP_NONE;
 }
 
-static void watch_signals(const struct testimony *testimony)
+static void watch_signals(const struct crash_dump *dump)
 {
-    witness.watched = FAULTS | (testimony->watches & NEEDS_TRAPS ? BIT(SIGSYS) : 0);
-    if (testimony->extra_signal > 0 && testimony->extra_signal < NSIG)
-        witness.watched |= BIT(testimony->extra_signal);
-    witness_add_stack();
+    crash_handler.watched = FAULTS | (dump->watches & NEEDS_TRAPS ? BIT(SIGSYS) : 0);
+    if (dump->extra_signal > 0 && dump->extra_signal < NSIG)
+        crash_handler.watched |= BIT(dump->extra_signal);
+    crash_handler_add_stack();
     for (int signal = 1; signal < NSIG; signal++)
-        if (witness_watches(signal))
+        if (crash_handler_watches(signal))
             set_handler(signal, on_signal);
 
-    if (testimony->watches & WATCH_PINNED)
-        traps_ignore_sigaction(witness.watched);
-    else if (testimony->watches & WATCH_SIGACTION)
-        traps_add_sigaction(witness.watched);
-    else if (testimony->watches & NEEDS_TRAPS)
+    if (dump->watches & WATCH_PINNED)
+        traps_ignore_sigaction(crash_handler.watched);
+    else if (dump->watches & WATCH_SIGACTION)
+        traps_add_sigaction(crash_handler.watched);
+    else if (dump->watches & NEEDS_TRAPS)
         traps_ignore_sigaction(BIT(SIGSYS));
-    if (testimony->watches & (WATCH_SIGACTION | WATCH_EXIT))
+    if (dump->watches & (WATCH_SIGACTION | WATCH_EXIT))
         traps_add(__NR_exit_group);
 }
 
-struct testimony *witness_open(void)
+struct crash_dump *crash_handler_open(void)
 {
-    long mapped = sys(mmap, NULL, sizeof *witness.testimony, PROT_READ | PROT_WRITE, MAP_SHARED,
-                      WITNESS_FD, TESTIMONY_OFFSET);
+    long mapped = sys(mmap, NULL, sizeof *crash_handler.dump, PROT_READ | PROT_WRITE, MAP_SHARED,
+                      CRASH_HANDLER_FD, CRASH_DUMP_OFFSET);
     if (mapped < 0)
         return NULL;
-    witness.testimony = (struct testimony *)mapped;
-    if (!witness.testimony->first_pid)
-        witness.testimony->first_pid = (int32_t)sys(getpid);
+    crash_handler.dump = (struct crash_dump *)mapped;
+    if (!crash_handler.dump->first_pid)
+        crash_handler.dump->first_pid = (int32_t)sys(getpid);
 
-    watch_signals(witness.testimony);
-    if (witness.testimony->watches & WATCH_MEMORY)
-        sampler_open(witness.testimony);
-    return witness.testimony;
+    watch_signals(crash_handler.dump);
+    if (crash_handler.dump->watches & WATCH_MEMORY)
+        sampler_open(crash_handler.dump);
+    return crash_handler.dump;
 }
 
-bool witness_watches(int signal)
+bool crash_handler_watches(int signal)
 {
-    return signal > 0 && signal < NSIG && witness.watched & BIT(signal);
+    return signal > 0 && signal < NSIG && crash_handler.watched & BIT(signal);
 }
 
-struct sigaction *witness_wish(int signal)
+struct sigaction *crash_handler_target_action(int signal)
 {
-    return &witness.wishes[signal];
+    return &crash_handler.target_actions[signal];
 }
 
-void *witness_add_stack(void)
+void *crash_handler_add_stack(void)
 {
     long mapped = sys(mmap, NULL, SIGNAL_STACK_BYTES, PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, OUR_MARK);
@@ -287,17 +284,17 @@ void *witness_add_stack(void)
     return stack.ss_sp;
 }
 
-void witness_drop_stack(void *stack)
+void crash_handler_drop_stack(void *stack)
 {
     stack_t none = {.ss_flags = SS_DISABLE};
     if (stack && sys(sigaltstack, &none) == 0)
         sys(munmap, stack, SIGNAL_STACK_BYTES);
 }
 
-void witness_note_exit(void)
+void crash_handler_note_exit(void)
 {
     stack_t stack = {0};
     sys(sigaltstack, NULL, &stack);
-    if (witness.testimony && is_ours(witness.testimony) && !(stack.ss_flags & SS_ONSTACK))
-        witness.testimony->state = TESTIMONY_NONE;
+    if (crash_handler.dump && is_ours(crash_handler.dump) && !(stack.ss_flags & SS_ONSTACK))
+        crash_handler.dump->state = CRASH_DUMP_NONE;
 }

@@ -1,4 +1,4 @@
-// For the preloaded witness, which stands in front of some of libc's functions.
+// For the preloaded crash handler, which stands in front of some of libc's functions.
 #pragma once
 
 #include <dlfcn.h>

@@ -8,11 +8,11 @@
 #include "crash_handler/interpose.h"
 #include "runtime/bare.h"
 
-static struct testimony *shared; // NULL if we are loaded without one
+static struct crash_dump *shared; // NULL if we are loaded without one
 
-void launcher_open(struct testimony *testimony)
+void launcher_open(struct crash_dump *dump)
 {
-    shared = testimony;
+    shared = dump;
 }
 
 static bool needs_no_loader(long fd)
@@ -44,9 +44,10 @@ static void try_loader(const char *path, char *const *arguments, char *const *en
     if (!shared || string_length(path) >= sizeof shared->program || !is_static_program(path))
         return;
     // The target may have put a file of its own in the place of ours, which alone has seals.
-    long copy = sys(memfd_create, "truzz-pt-witness", MFD_CLOEXEC), offset = LOADER_OFFSET;
-    if (sys(fcntl, WITNESS_FD, F_GET_SEALS) > 0 &&
-        sys(sendfile, copy, WITNESS_FD, &offset, shared->loader_size) == shared->loader_size) {
+    long copy = sys(memfd_create, "truzz-pt-crash-handler", MFD_CLOEXEC), offset = LOADER_OFFSET;
+    if (sys(fcntl, CRASH_HANDLER_FD, F_GET_SEALS) > 0 &&
+        sys(sendfile, copy, CRASH_HANDLER_FD, &offset, shared->loader_size) ==
+            shared->loader_size) {
         append_string(shared->program, path);
         sys(execveat, copy, "", arguments, environment, AT_EMPTY_PATH);
     }

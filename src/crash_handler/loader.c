@@ -1,5 +1,5 @@
-// The witness as a program, which maps a static target beside itself and hands over the stack that
-// the kernel made, with the arguments and the environment on it.
+// The crash handler as a program, which maps a static target beside itself and hands over the stack
+// that the kernel made, with the arguments and the environment on it.
 #include <elf.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -95,12 +95,12 @@ static void describe_program(uint64_t *stack, const struct program *program)
 
 uint64_t load_target(uint64_t *stack)
 {
-    struct testimony *testimony = witness_open();
-    sys(close, WITNESS_FD);
-    if (!testimony)
+    struct crash_dump *dump = crash_handler_open();
+    sys(close, CRASH_HANDLER_FD);
+    if (!dump)
         give_up();
-    testimony->used_loader = true;
-    struct program program = {.fd = sys(open, testimony->program, O_RDONLY)};
+    dump->used_loader = true;
+    struct program program = {.fd = sys(open, dump->program, O_RDONLY)};
     check(sys(pread64, program.fd, &program.header, sizeof program.header, 0));
     check(MAX_PROGRAM_HEADERS - program.header.e_phnum);
     check(sys(pread64, program.fd, program.segments, program.header.e_phnum * sizeof(Elf64_Phdr),
@@ -108,7 +108,7 @@ uint64_t load_target(uint64_t *stack)
     map_program(&program);
     sys(close, program.fd);
     describe_program(stack, &program);
-    panics_watch(testimony);
+    panics_watch(dump);
     sampler_trap_calls();
     return program.bias + program.header.e_entry;
 }

@@ -61,14 +61,14 @@ static void search_mapping(const char *line)
             set_breakpoint(code);
 }
 
-void panics_watch(struct testimony *testimony)
+void panics_watch(struct crash_dump *dump)
 {
-    if (!(testimony->watches & WATCH_PANIC) || testimony->state != TESTIMONY_NONE)
+    if (!(dump->watches & WATCH_PANIC) || dump->state != CRASH_DUMP_NONE)
         return;
-    witness_copy_maps(testimony);
-    for (uint32_t i = 0, start = 0; i < testimony->maps_size; i++) {
-        if (testimony->maps[i] == '\n') {
-            search_mapping(testimony->maps + start);
+    crash_handler_copy_maps(dump);
+    for (uint32_t i = 0, start = 0; i < dump->maps_size; i++) {
+        if (dump->maps[i] == '\n') {
+            search_mapping(dump->maps + start);
             start = i + 1;
         }
     }

@@ -7,7 +7,7 @@
 #include "abi/crash_dump.h"
 
 // Under WATCH_PANIC, sets them in all the code that is mapped.
-void panics_watch(struct testimony *testimony);
+void panics_watch(struct crash_dump *dump);
 
 // If the thread has hit one, does what the instruction there would have done, and gives true.
 bool panics_step(greg_t *registers);

@@ -1,5 +1,5 @@
-// The witness as a library for LD_PRELOAD. It stands in front of three of libc's functions, so that
-// the target's own handlers run after ours, and every thread has a stack for signals.
+// The crash handler as a library for LD_PRELOAD. It stands in front of three of libc's functions,
+// so that the target's own handlers run after ours, and every thread has a stack for signals.
 #include <pthread.h>
 #include <sys/mman.h>
 
@@ -11,27 +11,27 @@
 
 __attribute__((constructor)) static void on_load(void)
 {
-    struct testimony *testimony = witness_open();
-    if (!testimony)
+    struct crash_dump *dump = crash_handler_open();
+    if (!dump)
         return;
-    launcher_open(testimony);
-    panics_watch(testimony);
+    launcher_open(dump);
+    panics_watch(dump);
 }
 
 __attribute__((destructor)) static void on_unload(void)
 {
-    witness_note_exit();
+    crash_handler_note_exit();
 }
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names are reserved
 
 EXPORTED int sigaction(int number, const struct sigaction *action, struct sigaction *old)
 {
-    if (!witness_watches(number))
+    if (!crash_handler_watches(number))
         return NEXT(sigaction)(number, action, old);
-    struct sigaction previous = *witness_wish(number);
+    struct sigaction previous = *crash_handler_target_action(number);
     if (action)
-        *witness_wish(number) = *action;
+        *crash_handler_target_action(number) = *action;
     if (old)
         *old = previous;
     return 0;
@@ -39,10 +39,10 @@ EXPORTED int sigaction(int number, const struct sigaction *action, struct sigact
 
 EXPORTED sighandler_t signal(int number, sighandler_t handler)
 {
-    if (!witness_watches(number))
+    if (!crash_handler_watches(number))
         return NEXT(signal)(number, handler);
-    sighandler_t previous = witness_wish(number)->sa_handler;
-    *witness_wish(number) = (struct sigaction){.sa_handler = handler};
+    sighandler_t previous = crash_handler_target_action(number)->sa_handler;
+    *crash_handler_target_action(number) = (struct sigaction){.sa_handler = handler};
     return previous;
 }
 
@@ -55,8 +55,8 @@ static void *run_thread(void *page)
 {
     struct launch launch = *(struct launch *)page;
     sys(munmap, page, sizeof launch);
-    void *stack = witness_add_stack(), *result = launch.start(launch.argument);
-    witness_drop_stack(stack);
+    void *stack = crash_handler_add_stack(), *result = launch.start(launch.argument);
+    crash_handler_drop_stack(stack);
     return result;
 }
 

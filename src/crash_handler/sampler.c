@@ -16,7 +16,7 @@ enum {
 
 // Threads may race for these, which at worst loses a sample.
 static struct {
-    struct testimony *testimony;
+    struct crash_dump *dump;
     struct samples *samples;          // NULL unless we sample
     uint64_t addresses[SAMPLE_SLOTS]; // of this process's blocks; others share the slots
     uint64_t bytes_left, draws, heap_end;
@@ -33,11 +33,11 @@ static size_t slot_of(uint64_t address)
     return spread(address) % SAMPLE_SLOTS;
 }
 
-void sampler_open(struct testimony *testimony)
+void sampler_open(struct crash_dump *dump)
 {
     long mapped = sys(mmap, NULL, sizeof *sampler.samples, PROT_READ | PROT_WRITE, MAP_SHARED,
-                      WITNESS_FD, SAMPLES_OFFSET);
-    sampler.testimony = testimony;
+                      CRASH_HANDLER_FD, SAMPLES_OFFSET);
+    sampler.dump = dump;
     sampler.samples = mapped < 0 ? NULL : (struct samples *)mapped;
     sampler.bytes_left = INTERVAL_BYTES;
 }
@@ -64,7 +64,7 @@ static void start_timer(void)
     struct itimerspec period = {{0, TICK_NS}, {0, TICK_NS}};
     int timer = 0;
     sampler.timed_pid = sys(getpid);
-    witness_copy_maps(sampler.testimony);
+    crash_handler_copy_maps(sampler.dump);
     if (sys(timer_create, CLOCK_PROCESS_CPUTIME_ID, &event, &timer) == 0)
         sys(timer_settime, timer, 0, &period, NULL);
 }
@@ -82,9 +82,9 @@ void sampler_add(uint64_t address, uint64_t size, const greg_t *registers)
     sampler.addresses[slot] = sample->address = address;
     sample->size = size;
     memcpy(sample->registers, registers, sizeof sample->registers);
-    sample->stack_size = witness_copy(sampler.samples->stacks[slot], (uint64_t)registers[REG_RSP],
-                                      SAMPLE_STACK_BYTES);
-    sample->weight = sample->resident = weight;
+    sample->stack_size = crash_handler_copy(sampler.samples->stacks[slot],
+                                            (uint64_t)registers[REG_RSP], SAMPLE_STACK_BYTES);
+    sample->weight = sample->loaded = weight;
 }
 
 void sampler_forget(uint64_t address)
@@ -148,7 +148,7 @@ static void measure(struct sample *sample)
         present += state & 1;
     }
     if (probes)
-        sample->resident = smaller(sample->weight, vast) / probes * present;
+        sample->loaded = smaller(sample->weight, vast) / probes * present;
 }
 
 // Its call has not returned, and it goes by an address on the caller's stack.
@@ -165,6 +165,6 @@ bool sampler_take_tick(const siginfo_t *info)
     for (size_t slot = 0; slot < SAMPLE_SLOTS; slot++)
         if (sampler.addresses[slot] && !is_pending(&sampler.samples->slots[slot]))
             measure(&sampler.samples->slots[slot]);
-    witness_copy_maps(sampler.testimony); // libraries may have come since
+    crash_handler_copy_maps(sampler.dump); // libraries may have come since
     return true;
 }

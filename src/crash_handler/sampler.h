@@ -7,7 +7,7 @@
 
 #include "abi/crash_dump.h"
 
-void sampler_open(struct testimony *testimony);
+void sampler_open(struct crash_dump *dump);
 
 // Counts a new block, and says whether it is to be given to sampler_add.
 bool sampler_wants(uint64_t size);

@@ -1,5 +1,5 @@
-// Seccomp filters that turn the target's system calls into SIGSYS, for the witness to serve. They
-// last across exec, and kill a thread that has the signal blocked.
+// Seccomp filters that turn the target's system calls into SIGSYS, for the crash handler to serve.
+// They last across exec, and kill a thread that has the signal blocked.
 #pragma once
 
 #include <signal.h>

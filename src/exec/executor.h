@@ -41,7 +41,7 @@ struct run {
     enum outcome outcome;
     int code;
     enum crash_kind crash; // for OUTCOME_CRASH
-    bool disguised;        // a crash, though the target itself exits, as after one of a child;
+    bool exits_anyway;     // a crash, though the target itself exits, as after one of a child;
     int exit_status;       // it does so with this status
     bool read_input;       // the target touched its input (true where a back end cannot tell)
     bool used_socket;      // it bound, listened or waited on a socket
@@ -52,7 +52,7 @@ struct run {
 
     // From the executors made for them, and valid as long as `edges`.
     struct operand_log operands;
-    struct edge_set spied_edges; // those of the run that gave `operands`, if that was another
+    struct edge_set cmplog_edges; // those of the run that gave `operands`, if that was another
     const struct heap_fault *heap_fault; // with OUTCOME_CRASH and SIGABRT; or NULL
     bool heap_checked;                   // false if the checker found no allocator to stand in for
 };
@@ -72,7 +72,7 @@ struct executor {
     void (*close)(struct executor *self);
 
     // The edges that every run hits before the snapshot. Valid after the first batch.
-    struct edge_set prelude;
+    struct edge_set startup_edges;
     // It cannot tell whether a run reads its input, but a translated run of the target would.
     bool assumes_reading;
     // Some paths that the target has sought in vain, in its start and in the last batch, each with
@@ -86,8 +86,8 @@ struct executor {
     // The user of the executor may change these between batches.
     uint32_t timeout_ms;               // for each run; 0 is no limit
     const volatile sig_atomic_t *stop; // if set and non-zero, the rest of a batch is lost at once
-    bool hasty;                        // a run that is lost by chance is not tried again
-    struct site_list only_sites;       // a hint to a spy, for which other sites are lost time
+    bool no_retries;                   // a run that is lost by chance is not tried again
+    struct site_list only_sites; // a hint to a cmplog executor, for which other sites are lost time
 };
 
 // As `run`, which takes every exit at its word, and then the executor's exit check.

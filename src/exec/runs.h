@@ -35,7 +35,8 @@ static inline bool run_is_filling_memory(uint32_t timeout_ms, pid_t pid, uint32_
     return *grown_mb >= before + FILLING_MB;
 }
 
-// The run of a process that the warden has stopped at a limit, or else one that is lost for `why`.
+// The run of a process that the supervisor has stopped at a limit, or else one that is lost for
+// `why`.
 static inline struct run run_of_flood(const struct process *process, const char *why)
 {
     enum flood flood = process_flood(process);
@@ -50,7 +51,7 @@ static inline void run_blame_exit(struct run *run, enum crash_kind kind)
 {
     run->outcome = OUTCOME_CRASH;
     run->crash = kind;
-    run->disguised = true;
+    run->exits_anyway = true;
     run->exit_status = run->code;
     run->code = SIGABRT;
 }

@@ -26,8 +26,8 @@ struct header {
 };
 
 enum {
-    HAS_ODDS = 1 << 0,    // the record is followed by a byte for each of the entry's
-    HAS_EFFECTS = 1 << 1, // and then by one for each block of its walk
+    HAS_PROTECTION = 1 << 0, // the record is followed by a byte for each of the entry's
+    HAS_EFFECTS = 1 << 1,    // and then by one for each block of its walk
 };
 
 struct record {
@@ -41,9 +41,9 @@ struct record {
 
 _Static_assert(sizeof(struct header) == 48 && sizeof(struct record) == 56, "stored as they are");
 
-static size_t odds_size(const struct record *record)
+static size_t protection_size(const struct record *record)
 {
-    return record->flags & HAS_ODDS ? record->size : 0;
+    return record->flags & HAS_PROTECTION ? record->size : 0;
 }
 
 static size_t effects_size(const struct record *record)
@@ -62,7 +62,8 @@ static struct record describe(const struct entry *entry)
         .hash = entry->inherited ? entry->file_hash : checkpoint_hash(entry),
         .handicap = entry->handicap,
         .size = entry->size,
-        .flags = (entry->odds ? HAS_ODDS : 0U) | (entry->walk.block_matters ? HAS_EFFECTS : 0U),
+        .flags = (entry->protection ? HAS_PROTECTION : 0U) |
+                 (entry->walk.block_matters ? HAS_EFFECTS : 0U),
         .rank = entry->rank,
         .rounds = entry->rounds,
         .stalls = entry->stalls,
@@ -108,7 +109,7 @@ uint8_t *checkpoint_encode(const struct corpus *corpus, const struct analysis_op
         const struct entry *entry = corpus->entries[i];
         struct record record = describe(entry);
         put(&writer, &record, sizeof record);
-        put(&writer, entry->odds, odds_size(&record));
+        put(&writer, entry->protection, protection_size(&record));
         put(&writer, entry->walk.block_matters, effects_size(&record));
     }
     uint64_t checksum = XXH3_64bits(writer.bytes, writer.size);
@@ -132,7 +133,7 @@ static bool index_records(struct index *index, uint32_t count, const uint8_t *at
         if ((size_t)(end - at) < sizeof record)
             return false;
         memcpy(&record, at, sizeof record);
-        size_t size = sizeof record + odds_size(&record) + effects_size(&record);
+        size_t size = sizeof record + protection_size(&record) + effects_size(&record);
         if ((size_t)(end - at) < size || record.step > step_count ||
             record.protected_bytes > record.size)
             return false;
@@ -153,11 +154,12 @@ static void restore_walk(struct walk *walk, const struct record *record, const u
         walk->block_matters[i] = effects[i];
 }
 
-static void restore(struct corpus *corpus, struct entry *entry, const uint8_t *at, bool with_odds)
+static void restore(struct corpus *corpus, struct entry *entry, const uint8_t *at,
+                    bool with_protection)
 {
     struct record record;
     memcpy(&record, at, sizeof record);
-    const uint8_t *odds = at + sizeof record;
+    const uint8_t *protection = at + sizeof record;
 
     if (record.rounds > 0)
         corpus_finish_round(corpus, entry);
@@ -165,29 +167,30 @@ static void restore(struct corpus *corpus, struct entry *entry, const uint8_t *a
     entry->rank = record.rank;
     entry->stalls = record.stalls;
     entry->handicap = record.handicap;
-    restore_walk(&entry->walk, &record, odds + odds_size(&record));
-    if (with_odds && record.flags & HAS_ODDS)
-        corpus_protect(corpus, entry, duplicate(odds, record.size), record.protected_bytes);
+    restore_walk(&entry->walk, &record, protection + protection_size(&record));
+    if (with_protection && record.flags & HAS_PROTECTION)
+        corpus_protect(corpus, entry, duplicate(protection, record.size), record.protected_bytes);
 }
 
-static void restore_all(struct corpus *corpus, const struct campaign_options *options,
+static void restore_all(struct corpus *corpus, const struct fuzzer_options *options,
                         const struct header *header, const struct index *index)
 {
     const struct analysis_options *analysis = &options->analysis;
-    bool with_odds = options->byte_analysis && header->min_interval == analysis->min_interval &&
-                     header->threshold == analysis->threshold && header->floor == analysis->floor;
+    bool with_protection =
+        options->byte_analysis && header->min_interval == analysis->min_interval &&
+        header->threshold == analysis->threshold && header->floor == analysis->floor;
     for (size_t i = 0; i < corpus->count && index->records; i++) {
         struct entry *entry = corpus->entries[i];
         uint32_t number = map_get(&index->numbers, checkpoint_hash(entry), entry->size);
         if (number != MAP_ABSENT)
-            restore(corpus, entry, index->records[number], with_odds);
+            restore(corpus, entry, index->records[number], with_protection);
     }
     corpus->cycle = (struct cycle){MIN(header->cursor, corpus->count),
                                    MIN(header->count_at_cycle_start, corpus->count)};
     corpus->largest_seed = MAX(corpus->largest_seed, MIN(header->largest_seed, INPUT_MAX_SIZE));
 }
 
-bool checkpoint_apply(struct corpus *corpus, const struct campaign_options *options,
+bool checkpoint_apply(struct corpus *corpus, const struct fuzzer_options *options,
                       const uint8_t *bytes, size_t size, struct error *why)
 {
     struct header header;

@@ -13,5 +13,5 @@ uint8_t *checkpoint_encode(const struct corpus *corpus, const struct analysis_op
 // Gives each entry of a corpus that has not been fuzzed what the checkpoint says of it. Analyses
 // are left out unless they were made as `options` would make them. Damaged bytes change nothing,
 // and `why` then says what is wrong with them.
-bool checkpoint_apply(struct corpus *corpus, const struct campaign_options *options,
+bool checkpoint_apply(struct corpus *corpus, const struct fuzzer_options *options,
                       const uint8_t *bytes, size_t size, struct error *why);

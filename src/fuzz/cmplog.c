@@ -7,14 +7,14 @@
 static void execute(struct round *round, const struct input *inputs, size_t count,
                     struct site_list sites, struct run *runs)
 {
-    runner_spy(round->runner, inputs, count, sites, runs);
+    runner_cmplog(round->runner, inputs, count, sites, runs);
     for (size_t i = 0; i < count; i++) {
         round->timeouts += runs[i].outcome == OUTCOME_HANG;
         round->branches += runs[i].branches;
     }
 }
 
-void spy_execute(struct round *round, struct site_list sites)
+void cmplog_execute(struct round *round, struct site_list sites)
 {
     struct batch *batch = round->batch;
     if (batch->count > 0)
@@ -28,7 +28,7 @@ static bool is_notable(const struct round *round, const struct run *run)
             novelty_in(&round->corpus->coverage, run->edges));
 }
 
-bool spy_dismiss(struct round *round, struct error *error)
+bool cmplog_dismiss(struct round *round, struct error *error)
 {
     struct batch *batch = round->batch;
     size_t kept = 0;
@@ -42,7 +42,7 @@ bool spy_dismiss(struct round *round, struct error *error)
     return round_flush(round, error);
 }
 
-struct operand_log spy_on(struct round *round, struct input input)
+struct operand_log cmplog_of(struct round *round, struct input input)
 {
     struct run run;
     execute(round, &input, 1, ALL_SITES, &run);

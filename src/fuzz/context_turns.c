@@ -8,7 +8,7 @@
 enum {
     BUDGET_PERCENT = 4, // of the campaign's effort
     GRANT_MICROS = 100000,
-    STARTS_PER_CHANGE = 3,     // the executor, the spy and the heap checker
+    STARTS_PER_CHANGE = 3,     // the executor, the cmplog executor and the heap checker
     MODEL_START_MICROS = 5000, // for a campaign that must repeat
     VISIT_BATCHES = 16,
 };
@@ -38,16 +38,16 @@ bool context_turns_may_change(const struct context_turns *turns, const struct ru
            turns->spent < GRANT_MICROS + runner_effort(runner) * BUDGET_PERCENT / 100;
 }
 
-bool context_turns_change(struct context_turns *turns, struct judge *judge, uint32_t context,
-                          struct error *error)
+bool context_turns_change(struct context_turns *turns, struct evaluator *evaluator,
+                          uint32_t context, struct error *error)
 {
-    const struct campaign_setup *setup = &judge->runner->setup;
-    if (context == judge->runner->context)
+    const struct fuzzer_setup *setup = &evaluator->runner->setup;
+    if (context == evaluator->runner->context)
         return true;
     turns->spent +=
         STARTS_PER_CHANGE *
-        (campaign_must_repeat(&setup->options) ? MODEL_START_MICROS : setup->executor->start_us);
-    return judge_select_context(judge, context, error);
+        (fuzzer_must_repeat(&setup->options) ? MODEL_START_MICROS : setup->executor->start_us);
+    return evaluator_select_context(evaluator, context, error);
 }
 
 static void fill_batch(struct round *round, uint32_t *tried)
@@ -67,7 +67,7 @@ bool context_turns_visit(struct context_turns *turns, struct round round, struct
     struct runner *runner = round.runner;
     turns->visited = (turns->visited + 1) % turns->count;
     struct context_turn *turn = &turns->items[turns->visited];
-    if (!context_turns_change(turns, round.judge, turn->context, error))
+    if (!context_turns_change(turns, round.evaluator, turn->context, error))
         return false;
 
     uint64_t began = runner_effort(runner);

@@ -14,8 +14,8 @@ struct context_turns {
 
 void context_turns_note(struct context_turns *turns, uint32_t context);
 bool context_turns_may_change(const struct context_turns *turns, const struct runner *runner);
-bool context_turns_change(struct context_turns *turns, struct judge *judge, uint32_t context,
-                          struct error *error);
+bool context_turns_change(struct context_turns *turns, struct evaluator *evaluator,
+                          uint32_t context, struct error *error);
 // Changes to the next context in order, and tries there the entries that others have found, since
 // the target may mind the context only deep down. `round` lacks only its entry.
 bool context_turns_visit(struct context_turns *turns, struct round round, struct error *error);

@@ -29,16 +29,16 @@ static int commonness(const struct entry *entry)
     return entry->path_runs > 1 ? 64 - __builtin_clzll(entry->path_runs - 1) : 0;
 }
 
-static bool beats(const struct entry *entry, const struct entry *champion)
+static bool beats(const struct entry *entry, const struct entry *best)
 {
-    if (commonness(entry) != commonness(champion))
-        return commonness(entry) < commonness(champion);
-    return burden(entry) < burden(champion);
+    if (commonness(entry) != commonness(best))
+        return commonness(entry) < commonness(best);
+    return burden(entry) < burden(best);
 }
 
 static void drop_idle_edges(struct entry *entry)
 {
-    if (entry->titles > 0)
+    if (entry->top_rated_edges > 0)
         return;
     free(entry->edges);
     entry->edges = NULL;
@@ -46,17 +46,17 @@ static void drop_idle_edges(struct entry *entry)
 
 static void challenge(struct corpus *corpus, struct entry *entry, uint32_t id)
 {
-    RESERVE(corpus->champions, corpus->champion_capacity, (size_t)id + 1);
-    struct entry *champion = corpus->champions[id];
-    if (champion && !beats(entry, champion))
+    RESERVE(corpus->top_rated, corpus->top_rated_capacity, (size_t)id + 1);
+    struct entry *best = corpus->top_rated[id];
+    if (best && !beats(entry, best))
         return;
-    if (champion) {
-        champion->titles--;
-        drop_idle_edges(champion);
+    if (best) {
+        best->top_rated_edges--;
+        drop_idle_edges(best);
     }
-    corpus->champions[id] = entry;
-    corpus->champions_changed = true;
-    entry->titles++;
+    corpus->top_rated[id] = entry;
+    corpus->top_rated_changed = true;
+    entry->top_rated_edges++;
 }
 
 void corpus_measure(struct corpus *corpus, struct entry *entry, const struct run *run)
@@ -82,7 +82,7 @@ void corpus_measure(struct corpus *corpus, struct entry *entry, const struct run
 struct entry *corpus_add(struct corpus *corpus, struct input input, uint32_t parent,
                          const struct run *run, enum speed speed)
 {
-    struct campaign_stats *stats = corpus->stats;
+    struct fuzzer_stats *stats = corpus->stats;
     struct entry *entry = allocate(1, sizeof *entry);
     *entry = (struct entry){
         .id = (uint32_t)corpus->count,
@@ -106,18 +106,18 @@ struct entry *corpus_add(struct corpus *corpus, struct input input, uint32_t par
     return entry;
 }
 
-static void favour(struct campaign_stats *stats, struct entry *entry)
+static void favour(struct fuzzer_stats *stats, struct entry *entry)
 {
     entry->favoured = true;
     stats->corpus_favoured++;
     stats->pending_favoured += entry->rounds == 0;
 }
 
-void corpus_protect(struct corpus *corpus, struct entry *entry, uint8_t *odds,
+void corpus_protect(struct corpus *corpus, struct entry *entry, uint8_t *protection,
                     uint32_t protected_bytes)
 {
     entry->analysed = true;
-    entry->odds = odds;
+    entry->protection = protection;
     entry->protected_bytes = protected_bytes;
     corpus->stats->entries_analysed++;
     corpus->stats->bytes_analysed += entry->size;
@@ -126,23 +126,23 @@ void corpus_protect(struct corpus *corpus, struct entry *entry, uint8_t *odds,
 
 void corpus_cull(struct corpus *corpus)
 {
-    if (!corpus->champions_changed)
+    if (!corpus->top_rated_changed)
         return;
-    corpus->champions_changed = false;
+    corpus->top_rated_changed = false;
 
-    struct campaign_stats *stats = corpus->stats;
+    struct fuzzer_stats *stats = corpus->stats;
     stats->corpus_favoured = stats->pending_favoured = 0;
     for (size_t i = 0; i < corpus->count; i++)
         corpus->entries[i]->favoured = false;
 
-    bool *covered = allocate(corpus->champion_capacity, sizeof *covered);
-    for (size_t id = 0; id < corpus->champion_capacity; id++) {
-        struct entry *champion = corpus->champions[id];
-        if (!champion || covered[id] || champion->favoured)
+    bool *covered = allocate(corpus->top_rated_capacity, sizeof *covered);
+    for (size_t id = 0; id < corpus->top_rated_capacity; id++) {
+        struct entry *best = corpus->top_rated[id];
+        if (!best || covered[id] || best->favoured)
             continue;
-        for (uint32_t i = 0; i < champion->edge_count; i++)
-            covered[champion->edges[i]] = true;
-        favour(stats, champion);
+        for (uint32_t i = 0; i < best->edge_count; i++)
+            covered[best->edges[i]] = true;
+        favour(stats, best);
     }
     free(covered);
     for (size_t i = 0; i < corpus->count; i++)
@@ -164,12 +164,12 @@ void corpus_close(struct corpus *corpus)
     for (size_t i = 0; i < corpus->count; i++) {
         struct entry *entry = corpus->entries[i];
         free(entry->data);
-        free(entry->odds);
+        free(entry->protection);
         free(entry->walk.block_matters);
         free(entry->edges);
         free(entry);
     }
     free(corpus->entries);
-    free(corpus->champions);
+    free(corpus->top_rated);
     novelty_close(&corpus->coverage);
 }

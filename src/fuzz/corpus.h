@@ -33,7 +33,8 @@ struct entry {
     uint32_t context; // as in struct target_control
     uint8_t *data;
     uint32_t size;
-    uint8_t *odds; // for each byte, once `analysed` (truzz/protection.h); NULL protects nothing
+    uint8_t
+        *protection; // for each byte, once `analysed` (truzz/protection.h); NULL protects nothing
     uint32_t protected_bytes;
     struct changes changes; // from its parent
 
@@ -57,8 +58,8 @@ struct entry {
     struct walk walk;
 
     uint32_t records; // that it holds in a feedback other than coverage, which make it favoured
-    uint32_t titles;  // edges for which it is the cheapest entry
-    uint32_t *edges;  // its edge ids, held only while it has a title
+    uint32_t top_rated_edges; // edges for which it is the cheapest entry
+    uint32_t *edges;          // its edge ids, held only while it has a title
 };
 
 // Where a scheduler that goes through the queue in order has got to.
@@ -76,11 +77,11 @@ struct corpus {
     uint32_t largest_seed;            // bytes
     uint32_t discoveries;             // finds of our own that had new edges
 
-    struct entry **champions; // by edge id: the cheapest entry that has the edge, or NULL
-    size_t champion_capacity;
-    bool champions_changed;
+    struct entry **top_rated; // by edge id: the cheapest entry that has the edge, or NULL
+    size_t top_rated_capacity;
+    bool top_rated_changed;
 
-    struct campaign_stats *stats; // the corpus keeps its counts there
+    struct fuzzer_stats *stats; // the corpus keeps its counts there
 };
 
 static inline struct input entry_input(const struct entry *entry)
@@ -98,8 +99,8 @@ struct entry *corpus_add(struct corpus *corpus, struct input input, uint32_t par
 // Takes an entry's path and cost from a new run of it, and lets it compete for its edges.
 void corpus_measure(struct corpus *corpus, struct entry *entry, const struct run *run);
 
-// Gives an entry the result of its byte analysis, and takes over `odds`.
-void corpus_protect(struct corpus *corpus, struct entry *entry, uint8_t *odds,
+// Gives an entry the result of its byte analysis, and takes over `protection`.
+void corpus_protect(struct corpus *corpus, struct entry *entry, uint8_t *protection,
                     uint32_t protected_bytes);
 
 // Favours a small set of cheap entries that together cover every edge.

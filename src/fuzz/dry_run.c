@@ -21,7 +21,7 @@ struct candidate {
 };
 
 struct survey {
-    struct judge *judge;
+    struct evaluator *evaluator;
     struct runner *runner;
     const struct seed_source *source;
     struct candidate *candidates;
@@ -36,8 +36,8 @@ struct survey {
 static bool fetch(struct survey *survey, struct candidate *candidate, struct input *input,
                   struct error *error)
 {
-    const struct campaign_setup *setup = &survey->runner->setup;
-    const struct campaign_options *options = &setup->options;
+    const struct fuzzer_setup *setup = &survey->runner->setup;
+    const struct fuzzer_options *options = &setup->options;
     struct seed seed;
     if (!survey->source->read(survey->source->context, candidate->index, &seed, error))
         return false;
@@ -55,7 +55,7 @@ static bool fetch(struct survey *survey, struct candidate *candidate, struct inp
     }
     candidate->name = seed.name;
     candidate->size = input->size;
-    return judge_select_context(survey->judge, seed.context, error);
+    return evaluator_select_context(survey->evaluator, seed.context, error);
 }
 
 static void note_first_run(struct survey *survey, struct candidate *candidate,
@@ -90,16 +90,16 @@ static void note_first_run(struct survey *survey, struct candidate *candidate,
     }
 }
 
-// Where the back end cannot see whether the target reads, the spy looks, until it has seen it do
-// so.
+// Where the back end cannot see whether the target reads, the cmplog executor looks, until it has
+// seen it do so.
 static void check_reading(const struct survey *survey, struct runner *runner, struct input input,
                           struct run *run)
 {
-    if (survey->read_input || run->outcome == OUTCOME_LOST || !runner->setup.spy ||
+    if (survey->read_input || run->outcome == OUTCOME_LOST || !runner->setup.cmplog ||
         !runner->setup.executor->assumes_reading)
         return;
     struct run seen;
-    runner_spy(runner, &input, 1, ALL_SITES, &seen);
+    runner_cmplog(runner, &input, 1, ALL_SITES, &seen);
     if (seen.outcome != run->outcome || seen.code != run->code)
         return;
     run->read_input = seen.read_input;
@@ -110,7 +110,7 @@ static void check_reading(const struct survey *survey, struct runner *runner, st
 static bool try_seed(struct survey *survey, struct candidate *candidate, bool may_queue,
                      struct error *error)
 {
-    struct judge *judge = survey->judge;
+    struct evaluator *evaluator = survey->evaluator;
     struct input input;
     struct run run;
     if (!fetch(survey, candidate, &input, error) ||
@@ -125,11 +125,11 @@ static bool try_seed(struct survey *survey, struct candidate *candidate, bool ma
         return true;
 
     struct origin origin = {candidate->name, .parent = NO_ENTRY, .partner = NO_ENTRY};
-    size_t known = judge->corpus->count;
-    if (!judge_runs(judge, &input, &origin, &run, 1, error))
+    size_t known = evaluator->corpus->count;
+    if (!evaluate_runs(evaluator, &input, &origin, &run, 1, error))
         return false;
-    candidate->queued = judge->corpus->count > known;
-    return !candidate->queued || pace_time(&judge->pace, survey->runner, input, error);
+    candidate->queued = evaluator->corpus->count > known;
+    return !candidate->queued || pace_time(&evaluator->pace, survey->runner, input, error);
 }
 
 static bool must_end(const struct survey *survey)
@@ -229,7 +229,7 @@ static void name_samples(const struct survey *survey, const struct log *log)
 
 static bool conduct(struct survey *survey, struct error *error)
 {
-    const struct corpus *corpus = survey->judge->corpus;
+    const struct corpus *corpus = survey->evaluator->corpus;
     const struct log *log = survey->runner->setup.log;
     bool resumed = corpus->count > 0, samples = survey->source->are_samples;
     if (!take_survey(survey, error) ||
@@ -254,19 +254,19 @@ static bool conduct(struct survey *survey, struct error *error)
     else if (!resumed && corpus->count < survey->exits)
         log_note(log, "skipping %zu of %zu seeds that cover nothing new",
                  survey->exits - corpus->count, survey->count);
-    survey->runner->stats.timeout_ms = survey->judge->pace.timeout_ms;
+    survey->runner->stats.timeout_ms = survey->evaluator->pace.timeout_ms;
     return true;
 }
 
-bool dry_run(struct judge *judge, const struct seed_source *seeds, struct error *error)
+bool dry_run(struct evaluator *evaluator, const struct seed_source *seeds, struct error *error)
 {
     struct survey survey = {
-        .judge = judge,
-        .runner = judge->runner,
+        .evaluator = evaluator,
+        .runner = evaluator->runner,
         .source = seeds,
         .candidates = allocate(seeds->count, sizeof *survey.candidates),
         .count = seeds->count,
-        .padding = allocate(judge->runner->setup.options.min_length, 1),
+        .padding = allocate(evaluator->runner->setup.options.min_length, 1),
         .fewest_edges = UINT32_MAX,
     };
     for (size_t i = 0; i < survey.count; i++)
@@ -276,6 +276,6 @@ bool dry_run(struct judge *judge, const struct seed_source *seeds, struct error 
 
     free(survey.padding);
     free(survey.candidates);
-    judge->runner->stats.progress = (struct progress){0};
+    evaluator->runner->stats.progress = (struct progress){0};
     return ok;
 }

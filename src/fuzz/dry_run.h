@@ -3,5 +3,5 @@
 
 #include "fuzz/evaluator.h"
 
-// As campaign_dry_run.
-bool dry_run(struct judge *judge, const struct seed_source *seeds, struct error *error);
+// As fuzzer_dry_run.
+bool dry_run(struct evaluator *evaluator, const struct seed_source *seeds, struct error *error);

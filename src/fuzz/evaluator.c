@@ -16,7 +16,7 @@ enum {
 };
 
 // A run that deserves a closer look, with its own copy of the edges and operands.
-struct suspect {
+struct candidate {
     struct input input;
     struct origin origin;
     struct run run;
@@ -29,57 +29,59 @@ static struct edge_set copy_edges(struct edge_set edges)
     return edges;
 }
 
-static void release(struct suspect *suspect)
+static void release(struct candidate *candidate)
 {
-    free((void *)suspect->run.edges.hits);
-    free((void *)suspect->run.spied_edges.hits);
-    operand_log_free(suspect->run.operands);
+    free((void *)candidate->run.edges.hits);
+    free((void *)candidate->run.cmplog_edges.hits);
+    operand_log_free(candidate->run.operands);
 }
 
-static void hold(struct suspect *suspect, const struct run *run)
+static void hold(struct candidate *candidate, const struct run *run)
 {
     struct run copy = *run;
     copy.edges = copy_edges(run->edges);
-    copy.spied_edges = copy_edges(run->spied_edges);
+    copy.cmplog_edges = copy_edges(run->cmplog_edges);
     copy.operands = operand_log_copy(run->operands);
-    if (run->why_lost && run->why_lost != suspect->why_lost.message)
-        error_set(&suspect->why_lost, "%s", run->why_lost);
-    copy.why_lost = run->why_lost ? suspect->why_lost.message : NULL;
-    release(suspect);
-    suspect->run = copy;
+    if (run->why_lost && run->why_lost != candidate->why_lost.message)
+        error_set(&candidate->why_lost, "%s", run->why_lost);
+    copy.why_lost = run->why_lost ? candidate->why_lost.message : NULL;
+    release(candidate);
+    candidate->run = copy;
 }
 
 // Seeds set the limit, and an import is, like them, somebody's choice.
-static bool is_costly(const struct judge *judge, const struct origin *origin, const struct run *run)
+static bool is_costly(const struct evaluator *evaluator, const struct origin *origin,
+                      const struct run *run)
 {
-    return run->branches > pace_max_branches(&judge->pace) && !origin->seed_name &&
+    return run->branches > pace_max_branches(&evaluator->pace) && !origin->seed_name &&
            (!origin->peer || origin->from_twin);
 }
 
 // A context with no entry would be forgotten, though the target may mind it on a deeper path.
-static bool opens_context(const struct judge *judge)
+static bool opens_context(const struct evaluator *evaluator)
 {
-    const struct corpus *corpus = judge->corpus;
+    const struct corpus *corpus = evaluator->corpus;
     for (size_t id = corpus->count; id-- > 0;)
-        if (corpus->entries[id]->context == judge->runner->context)
+        if (corpus->entries[id]->context == evaluator->runner->context)
             return false;
     return true;
 }
 
-static bool is_wanted(const struct judge *judge, const struct origin *origin, const struct run *run)
+static bool is_wanted(const struct evaluator *evaluator, const struct origin *origin,
+                      const struct run *run)
 {
     // Each of the user's files that fails is news, however like another it is.
     if (run->outcome != OUTCOME_EXIT)
         return (origin->seed_name && run->outcome != OUTCOME_LOST &&
-                !judge->knows_earlier_faults) ||
-               faults_want(&judge->faults, judge->runner, run);
-    if (is_costly(judge, origin, run))
-        return novelty_has_edge(&judge->corpus->coverage, run->edges);
-    if (origin->seed_name && run->edges.count && opens_context(judge))
+                !evaluator->knows_earlier_faults) ||
+               faults_want(&evaluator->faults, evaluator->runner, run);
+    if (is_costly(evaluator, origin, run))
+        return novelty_has_edge(&evaluator->corpus->coverage, run->edges);
+    if (origin->seed_name && run->edges.count && opens_context(evaluator))
         return true;
-    for (size_t i = 0; i < judge->host->feedback_count; i++) {
-        const struct feedback *feedback = judge->host->feedbacks[i];
-        if (feedback->wants(feedback, judge->corpus, run))
+    for (size_t i = 0; i < evaluator->host->feedback_count; i++) {
+        const struct feedback *feedback = evaluator->host->feedbacks[i];
+        if (feedback->wants(feedback, evaluator->corpus, run))
             return true;
     }
     return false;
@@ -87,36 +89,36 @@ static bool is_wanted(const struct judge *judge, const struct origin *origin, co
 
 // The last batch was runs of the input. A busy machine can make any look slow, so a time that
 // would matter is taken again.
-static bool settle_time(struct judge *judge, struct input input, struct run *runs, size_t count,
-                        struct error *error)
+static bool settle_time(struct evaluator *evaluator, struct input input, struct run *runs,
+                        size_t count, struct error *error)
 {
-    struct runner *runner = judge->runner;
-    bool matters = !campaign_must_repeat(&runner->setup.options) && judge->pace.seeds &&
-                   runner->each_us * ENTRY_TIMEOUT_FACTOR > judge->pace.timeout_ms * 1000ULL;
+    struct runner *runner = evaluator->runner;
+    bool matters = !fuzzer_must_repeat(&runner->setup.options) && evaluator->pace.seeds &&
+                   runner->each_us * ENTRY_TIMEOUT_FACTOR > evaluator->pace.timeout_ms * 1000ULL;
     for (size_t i = 0; i < count; i++)
-        matters &=
-            runs[i].outcome == OUTCOME_EXIT && runs[i].branches <= pace_max_branches(&judge->pace);
+        matters &= runs[i].outcome == OUTCOME_EXIT &&
+                   runs[i].branches <= pace_max_branches(&evaluator->pace);
     return !matters || runner_repeat_here(runner, input, count, runs, error);
 }
 
 // The last batch was runs of the input.
-static struct entry *enqueue(struct judge *judge, struct input input, const struct origin *origin,
-                             const struct run *run)
+static struct entry *enqueue(struct evaluator *evaluator, struct input input,
+                             const struct origin *origin, const struct run *run)
 {
-    struct corpus *corpus = judge->corpus;
-    const struct runner *runner = judge->runner;
-    uint64_t run_us = campaign_must_repeat(&runner->setup.options) ? 0 : runner->each_us;
+    struct corpus *corpus = evaluator->corpus;
+    const struct runner *runner = evaluator->runner;
+    uint64_t run_us = fuzzer_must_repeat(&runner->setup.options) ? 0 : runner->each_us;
     enum speed speed = SPEED_USUAL;
-    if (corpus->count && is_costly(judge, origin, run))
+    if (corpus->count && is_costly(evaluator, origin, run))
         speed = SPEED_COSTLY;
-    else if (corpus->count && !origin->seed_name && run_us > judge->pace.timeout_ms * 1000ULL)
+    else if (corpus->count && !origin->seed_name && run_us > evaluator->pace.timeout_ms * 1000ULL)
         speed = SPEED_SLOW;
     struct entry *entry =
         corpus_add(corpus, input, origin->seed_name ? NO_ENTRY : origin->parent, run, speed);
     entry->context = runner->context;
     entry->run_us = run_us;
-    for (size_t i = 0; i < judge->host->feedback_count; i++)
-        judge->host->feedbacks[i]->keep(judge->host->feedbacks[i], corpus, entry, run);
+    for (size_t i = 0; i < evaluator->host->feedback_count; i++)
+        evaluator->host->feedbacks[i]->keep(evaluator->host->feedbacks[i], corpus, entry, run);
     // Twins that each put their own finds first do not do the same work twice.
     entry->from_twin = origin->from_twin;
     entry->rank = origin->from_twin ? 0 : entry->new_edges;
@@ -124,226 +126,238 @@ static struct entry *enqueue(struct judge *judge, struct input input, const stru
     if (origin->seed_name) {
         corpus->largest_seed = MAX(corpus->largest_seed, entry->size);
     } else if (origin->peer) {
-        judge->runner->stats.corpus_imported++;
+        evaluator->runner->stats.corpus_imported++;
     } else {
-        judge->runner->stats.corpus_found++;
+        evaluator->runner->stats.corpus_found++;
         corpus->discoveries += entry->new_edges > 0;
     }
     return entry;
 }
 
 // Edges on which runs of one input differ are written off, so that they raise no more false hopes.
-static bool is_stable(struct judge *judge, const struct run *first, const struct run *others,
-                      size_t count)
+static bool is_stable(struct evaluator *evaluator, const struct run *first,
+                      const struct run *others, size_t count)
 {
-    struct novelty *coverage = &judge->corpus->coverage;
+    struct novelty *coverage = &evaluator->corpus->coverage;
     bool stable = true;
     for (size_t i = 0; i < count; i++)
-        stable &= stability_compare(&judge->stability, first->edges, others[i].edges, coverage);
-    judge->runner->stats.edges_found = coverage->edges;
-    judge->runner->stats.edges_variable = judge->stability.variable_edges;
+        stable &= stability_compare(&evaluator->stability, first->edges, others[i].edges, coverage);
+    evaluator->runner->stats.edges_found = coverage->edges;
+    evaluator->runner->stats.edges_variable = evaluator->stability.variable_edges;
     return stable;
 }
 
 // Queues the input if the first of its calibration runs is wanted too.
-static bool admit(struct judge *judge, const struct suspect *suspect, const struct run *runs,
-                  struct error *error)
+static bool admit(struct evaluator *evaluator, const struct candidate *candidate,
+                  const struct run *runs, struct error *error)
 {
-    struct entry *entry = is_wanted(judge, &suspect->origin, runs)
-                              ? enqueue(judge, suspect->input, &suspect->origin, runs)
+    struct entry *entry = is_wanted(evaluator, &candidate->origin, runs)
+                              ? enqueue(evaluator, candidate->input, &candidate->origin, runs)
                               : NULL;
-    bool stable = is_stable(judge, &suspect->run, runs, CALIBRATION_RUNS);
-    judge->steady_finds = stable ? judge->steady_finds + 1 : 0;
+    bool stable = is_stable(evaluator, &candidate->run, runs, CALIBRATION_RUNS);
+    evaluator->steady_finds = stable ? evaluator->steady_finds + 1 : 0;
     if (!entry)
         return true;
 
-    struct campaign_stats *stats = &judge->runner->stats;
+    struct fuzzer_stats *stats = &evaluator->runner->stats;
     stats->corpus_variable += !stable;
-    if (!suspect->origin.seed_name)
+    if (!candidate->origin.seed_name)
         stats->last_find_ms = MAX(stats->elapsed_ms, 1);
     struct finding finding = {
         .kind = FINDING_QUEUE,
         .id = entry->id,
-        .input = suspect->input,
-        .origin = suspect->origin,
+        .input = candidate->input,
+        .origin = candidate->origin,
         .new_edges = entry->new_edges > 0,
     };
-    return runner_report(judge->runner, finding, error) &&
-           (suspect->origin.from_twin || heap_check_entry(&judge->heap_check, judge->runner,
-                                                          suspect->input, suspect->origin, error));
+    return runner_report(evaluator->runner, finding, error) &&
+           (candidate->origin.from_twin ||
+            heap_check_entry(&evaluator->heap_check, evaluator->runner, candidate->input,
+                             candidate->origin, error));
 }
 
-static bool check_crash(struct judge *judge, const struct suspect *suspect, const struct run *run,
-                        struct error *error)
+static bool check_crash(struct evaluator *evaluator, const struct candidate *candidate,
+                        const struct run *run, struct error *error)
 {
-    return faults_check_crash(&judge->faults, judge->runner, suspect->input, suspect->origin, run,
-                              error);
+    return faults_check_crash(&evaluator->faults, evaluator->runner, candidate->input,
+                              candidate->origin, run, error);
 }
 
-static bool run_again(struct judge *judge, const struct suspect *suspect, struct run *runs,
+static bool run_again(struct evaluator *evaluator, const struct candidate *candidate,
+                      struct run *runs, struct error *error)
+{
+    bool trusted = evaluator->steady_finds >= FINDS_UNTIL_TRUSTED &&
+                   evaluator->steady_finds % FINDS_PER_SPOT_CHECK;
+    // A twin has already confirmed its find.
+    if (trusted || candidate->origin.from_twin)
+        return runner_repeat_here(evaluator->runner, candidate->input, CALIBRATION_RUNS, runs,
+                                  error);
+    return runner_repeat(evaluator->runner, candidate->input, CALIBRATION_RUNS, runs, error);
+}
+
+static bool calibrate(struct evaluator *evaluator, const struct candidate *candidate,
                       struct error *error)
 {
-    bool trusted =
-        judge->steady_finds >= FINDS_UNTIL_TRUSTED && judge->steady_finds % FINDS_PER_SPOT_CHECK;
-    // A twin has already confirmed its find.
-    if (trusted || suspect->origin.from_twin)
-        return runner_repeat_here(judge->runner, suspect->input, CALIBRATION_RUNS, runs, error);
-    return runner_repeat(judge->runner, suspect->input, CALIBRATION_RUNS, runs, error);
-}
-
-static bool calibrate(struct judge *judge, const struct suspect *suspect, struct error *error)
-{
     struct run runs[CALIBRATION_RUNS];
-    if (!run_again(judge, suspect, runs, error) ||
-        !settle_time(judge, suspect->input, runs, CALIBRATION_RUNS, error))
+    if (!run_again(evaluator, candidate, runs, error) ||
+        !settle_time(evaluator, candidate->input, runs, CALIBRATION_RUNS, error))
         return false;
 
     for (const struct run *run = runs; run < runs + CALIBRATION_RUNS; run++) {
         if (run->outcome == OUTCOME_EXIT)
             continue;
-        judge->steady_finds = 0;
+        evaluator->steady_finds = 0;
         // An input that only sometimes exits is no use as a parent. Chasing it again would cost
         // seconds if it hangs, so then its coverage counts as seen.
-        if (run->outcome == OUTCOME_HANG && !suspect->origin.seed_name)
-            novelty_merge(&judge->corpus->coverage, suspect->run.edges);
-        bool new_crash = run->outcome == OUTCOME_CRASH && is_wanted(judge, &suspect->origin, run);
-        return !new_crash || check_crash(judge, suspect, run, error);
+        if (run->outcome == OUTCOME_HANG && !candidate->origin.seed_name)
+            novelty_merge(&evaluator->corpus->coverage, candidate->run.edges);
+        bool new_crash =
+            run->outcome == OUTCOME_CRASH && is_wanted(evaluator, &candidate->origin, run);
+        return !new_crash || check_crash(evaluator, candidate, run, error);
     }
-    return admit(judge, suspect, runs, error);
+    return admit(evaluator, candidate, runs, error);
 }
 
 // New edges may be the way to a slow part of the target, which must not be forgotten.
-static void postpone(struct judge *judge, const struct suspect *suspect)
+static void postpone(struct evaluator *evaluator, const struct candidate *candidate)
 {
-    struct edge_set edges = suspect->run.edges;
-    if (novelty_has_edge(&judge->corpus->coverage, edges) &&
-        census_is_new(&judge->held_hangs, edges) &&
-        backlog_add(&judge->time_outs, suspect->input, suspect->origin, judge->runner->context))
-        census_add(&judge->held_hangs, edges);
+    struct edge_set edges = candidate->run.edges;
+    if (novelty_has_edge(&evaluator->corpus->coverage, edges) &&
+        fault_map_is_new(&evaluator->held_hangs, edges) &&
+        backlog_add(&evaluator->time_outs, candidate->input, candidate->origin,
+                    evaluator->runner->context))
+        fault_map_add(&evaluator->held_hangs, edges);
 }
 
-static bool check_hang(struct judge *judge, struct suspect *suspect, struct error *error)
+static bool check_hang(struct evaluator *evaluator, struct candidate *candidate,
+                       struct error *error)
 {
-    struct runner *runner = judge->runner;
+    struct runner *runner = evaluator->runner;
     bool needs_second_run = runner_timeout_ms(runner) < PATIENT_TIMEOUT_MS;
-    if (needs_second_run && !suspect->origin.seed_name &&
-        (runner_was_stopped(runner) || !faults_afford_hang(&judge->faults, runner))) {
-        postpone(judge, suspect);
+    if (needs_second_run && !candidate->origin.seed_name &&
+        (runner_was_stopped(runner) || !faults_afford_hang(&evaluator->faults, runner))) {
+        postpone(evaluator, candidate);
         return true;
     }
     struct run again;
-    if (!faults_check_hang(&judge->faults, runner, suspect->input, suspect->origin, &suspect->run,
-                           &again, error))
+    if (!faults_check_hang(&evaluator->faults, runner, candidate->input, candidate->origin,
+                           &candidate->run, &again, error))
         return false;
-    hold(suspect, &again);
+    hold(candidate, &again);
     return true;
 }
 
-static bool examine(struct judge *judge, struct suspect *suspect, struct error *error)
+static bool examine(struct evaluator *evaluator, struct candidate *candidate, struct error *error)
 {
-    const struct run *run = &suspect->run;
-    if (run->outcome == OUTCOME_HANG && is_wanted(judge, &suspect->origin, run) &&
-        !check_hang(judge, suspect, error))
+    const struct run *run = &candidate->run;
+    if (run->outcome == OUTCOME_HANG && is_wanted(evaluator, &candidate->origin, run) &&
+        !check_hang(evaluator, candidate, error))
         return false;
-    // An earlier suspect of the same batch may have taken what was new in this one.
-    if (run->outcome == OUTCOME_HANG || !is_wanted(judge, &suspect->origin, run))
+    // An earlier candidate of the same batch may have taken what was new in this one.
+    if (run->outcome == OUTCOME_HANG || !is_wanted(evaluator, &candidate->origin, run))
         return true;
     if (run->outcome == OUTCOME_LOST)
-        return faults_check_loss(&judge->faults, judge->runner, suspect->input, suspect->origin,
-                                 run, error);
+        return faults_check_loss(&evaluator->faults, evaluator->runner, candidate->input,
+                                 candidate->origin, run, error);
     if (run->outcome == OUTCOME_CRASH)
-        return check_crash(judge, suspect, run, error);
-    return calibrate(judge, suspect, error);
+        return check_crash(evaluator, candidate, run, error);
+    return calibrate(evaluator, candidate, error);
 }
 
-// Examines the suspect, and tells the host's watchers what came of it.
-static bool settle(struct judge *judge, struct suspect *suspect, struct error *error)
+// Examines the candidate, and tells the host's watchers what came of it.
+static bool settle(struct evaluator *evaluator, struct candidate *candidate, struct error *error)
 {
-    const struct campaign_stats *stats = &judge->runner->stats;
-    size_t entries = judge->corpus->count;
+    const struct fuzzer_stats *stats = &evaluator->runner->stats;
+    size_t entries = evaluator->corpus->count;
     uint32_t crashes = stats->crashes;
-    if (!examine(judge, suspect, error))
+    if (!examine(evaluator, candidate, error))
         return false;
-    struct entry *entry = judge->corpus->count > entries ? judge->corpus->entries[entries] : NULL;
-    host_watch(judge->host, &(struct verdict){suspect->input, &suspect->origin, &suspect->run,
-                                              entry, entry || stats->crashes > crashes});
+    struct entry *entry =
+        evaluator->corpus->count > entries ? evaluator->corpus->entries[entries] : NULL;
+    host_watch(evaluator->host,
+               &(struct evaluation){candidate->input, &candidate->origin, &candidate->run, entry,
+                                    entry || stats->crashes > crashes});
     return true;
 }
 
-bool judge_runs(struct judge *judge, const struct input *inputs, const struct origin *origins,
-                const struct run *runs, size_t count, struct error *error)
+bool evaluate_runs(struct evaluator *evaluator, const struct input *inputs,
+                   const struct origin *origins, const struct run *runs, size_t count,
+                   struct error *error)
 {
-    if (!heap_check_batch(&judge->heap_check, judge->runner, inputs, origins, runs, count, error))
+    if (!heap_check_batch(&evaluator->heap_check, evaluator->runner, inputs, origins, runs, count,
+                          error))
         return false;
-    struct suspect suspects[BATCH_MAX_INPUTS];
-    size_t suspect_count = 0;
+    struct candidate candidates[BATCH_MAX_INPUTS];
+    size_t candidate_count = 0;
     for (size_t i = 0; i < count; i++) {
-        if (!is_wanted(judge, &origins[i], &runs[i])) {
-            host_watch(judge->host,
-                       &(struct verdict){inputs[i], &origins[i], &runs[i], NULL, false});
+        if (!is_wanted(evaluator, &origins[i], &runs[i])) {
+            host_watch(evaluator->host,
+                       &(struct evaluation){inputs[i], &origins[i], &runs[i], NULL, false});
             continue;
         }
-        suspects[suspect_count] = (struct suspect){.input = inputs[i], .origin = origins[i]};
-        hold(&suspects[suspect_count++], &runs[i]);
+        candidates[candidate_count] = (struct candidate){.input = inputs[i], .origin = origins[i]};
+        hold(&candidates[candidate_count++], &runs[i]);
     }
 
     bool ok = true;
-    for (size_t i = 0; i < suspect_count; i++) {
-        ok = ok && settle(judge, &suspects[i], error);
-        release(&suspects[i]);
+    for (size_t i = 0; i < candidate_count; i++) {
+        ok = ok && settle(evaluator, &candidates[i], error);
+        release(&candidates[i]);
     }
     return ok;
 }
 
-bool judge_input(struct judge *judge, struct input input, struct origin origin, struct error *error)
+bool evaluate_input(struct evaluator *evaluator, struct input input, struct origin origin,
+                    struct error *error)
 {
     struct run run;
-    return runner_run(judge->runner, &input, 1, &run, error) &&
-           judge_runs(judge, &input, &origin, &run, 1, error);
+    return runner_run(evaluator->runner, &input, 1, &run, error) &&
+           evaluate_runs(evaluator, &input, &origin, &run, 1, error);
 }
 
-bool judge_catch_up(struct judge *judge, struct error *error)
+bool evaluator_catch_up(struct evaluator *evaluator, struct error *error)
 {
-    struct runner *runner = judge->runner;
+    struct runner *runner = evaluator->runner;
     bool ok = true;
     for (struct held_input held; ok && !runner_is_done(runner) &&
-                                 faults_afford_hang(&judge->faults, runner) &&
-                                 backlog_take(&judge->time_outs, runner->context, &held);) {
-        ok = judge_input(judge, held.input, held.origin, error);
+                                 faults_afford_hang(&evaluator->faults, runner) &&
+                                 backlog_take(&evaluator->time_outs, runner->context, &held);) {
+        ok = evaluate_input(evaluator, held.input, held.origin, error);
         held_input_close(&held);
     }
     return ok;
 }
 
-bool judge_select_context(struct judge *judge, uint32_t context, struct error *error)
+bool evaluator_select_context(struct evaluator *evaluator, uint32_t context, struct error *error)
 {
-    struct runner *runner = judge->runner;
+    struct runner *runner = evaluator->runner;
     const struct target_control *target = &runner->setup.target;
-    if (context != runner->context && !heap_check_leave_context(&judge->heap_check, runner, error))
+    if (context != runner->context &&
+        !heap_check_leave_context(&evaluator->heap_check, runner, error))
         return false;
     runner->context = context;
     return !target->select_context || target->select_context(target->owner, context, error);
 }
 
-bool judge_restore(struct judge *judge, struct input input, struct origin origin, struct run *runs,
-                   size_t count, struct error *error)
+bool evaluator_restore(struct evaluator *evaluator, struct input input, struct origin origin,
+                       struct run *runs, size_t count, struct error *error)
 {
-    if (!settle_time(judge, input, runs, count, error))
+    if (!settle_time(evaluator, input, runs, count, error))
         return false;
-    struct entry *entry = enqueue(judge, input, &origin, runs);
+    struct entry *entry = enqueue(evaluator, input, &origin, runs);
     entry->inherited = true;
     entry->file_hash = checkpoint_hash(entry);
-    judge->runner->stats.corpus_variable += !is_stable(judge, runs, runs + 1, count - 1);
-    host_watch(judge->host, &(struct verdict){input, &origin, runs, entry, true});
+    evaluator->runner->stats.corpus_variable += !is_stable(evaluator, runs, runs + 1, count - 1);
+    host_watch(evaluator->host, &(struct evaluation){input, &origin, runs, entry, true});
     return true;
 }
 
-void judge_close(struct judge *judge)
+void evaluator_close(struct evaluator *evaluator)
 {
-    stability_close(&judge->stability);
-    faults_close(&judge->faults);
-    backlog_close(&judge->time_outs);
-    backlog_close(&judge->imports);
-    census_close(&judge->held_hangs);
-    heap_check_close(&judge->heap_check);
+    stability_close(&evaluator->stability);
+    faults_close(&evaluator->faults);
+    backlog_close(&evaluator->time_outs);
+    backlog_close(&evaluator->imports);
+    fault_map_close(&evaluator->held_hangs);
+    heap_check_close(&evaluator->heap_check);
 }

@@ -31,13 +31,13 @@ bool faults_afford_hang(const struct faults *faults, const struct runner *runner
 
 static bool is_unfamiliar(const struct fault_record *record, struct edge_set edges, uint64_t execs)
 {
-    return census_is_new(&record->confirmed, edges) &&
-           (execs >= record->next_retry || census_is_new(&record->refuted, edges));
+    return fault_map_is_new(&record->confirmed, edges) &&
+           (execs >= record->next_retry || fault_map_is_new(&record->refuted, edges));
 }
 
 bool faults_want(const struct faults *faults, const struct runner *runner, const struct run *run)
 {
-    const struct campaign_stats *stats = &runner->stats;
+    const struct fuzzer_stats *stats = &runner->stats;
     if (run->outcome == OUTCOME_HANG)
         return stats->hangs < MAX_HANGS && is_unfamiliar(&faults->hangs, run->edges, stats->execs);
     if (stats->crashes >= MAX_CRASHES)
@@ -51,9 +51,9 @@ bool faults_want(const struct faults *faults, const struct runner *runner, const
 static bool refute(struct fault_record *record, struct edge_set edges, uint64_t execs)
 {
     record->next_retry = execs + RETRY_EXECS;
-    bool is_new = census_is_new(&record->refuted, edges);
+    bool is_new = fault_map_is_new(&record->refuted, edges);
     if (is_new)
-        census_add(&record->refuted, edges);
+        fault_map_add(&record->refuted, edges);
     return is_new;
 }
 
@@ -67,7 +67,7 @@ static bool was_stopped_with_us(const struct runner *runner, const struct run *r
 }
 
 static bool run_natively(struct runner *runner, struct input input, const struct run *traced,
-                         struct run *verdict, struct error *error)
+                         struct run *evaluation, struct error *error)
 {
     struct executor *native = runner->setup.native;
     uint64_t patient_ms =
@@ -75,9 +75,9 @@ static bool run_natively(struct runner *runner, struct input input, const struct
     uint32_t usual_ms = (uint32_t)MIN(patient_ms * NATIVE_TIMEOUT_FACTOR, INT32_MAX);
     native->timeout_ms = usual_ms + (traced->crash == CRASH_MEMORY ? FILL_LIMIT_MS : 0);
     native->stop = NULL;
-    bool ok =
-        executor_run(native, &input, 1, verdict, error) &&
-        (!was_stopped_with_us(runner, verdict) || executor_run(native, &input, 1, verdict, error));
+    bool ok = executor_run(native, &input, 1, evaluation, error) &&
+              (!was_stopped_with_us(runner, evaluation) ||
+               executor_run(native, &input, 1, evaluation, error));
     native->stop = runner->setup.options.stop;
     native->timeout_ms = usual_ms;
     return ok;
@@ -85,7 +85,7 @@ static bool run_natively(struct runner *runner, struct input input, const struct
 
 static struct finding crash_finding(enum finding_kind kind, struct input input,
                                     struct origin origin, const struct run *crash,
-                                    const struct run *verdict)
+                                    const struct run *evaluation)
 {
     return (struct finding){kind,
                             .input = input,
@@ -93,8 +93,8 @@ static struct finding crash_finding(enum finding_kind kind, struct input input,
                             .signal = crash->code,
                             .crash = crash->crash,
                             .exit_status = crash->exit_status,
-                            .native_outcome = verdict->outcome,
-                            .native_code = verdict->code};
+                            .native_outcome = evaluation->outcome,
+                            .native_code = evaluation->code};
 }
 
 bool faults_check_crash(struct faults *faults, struct runner *runner, struct input input,
@@ -102,22 +102,23 @@ bool faults_check_crash(struct faults *faults, struct runner *runner, struct inp
 {
     if (was_stopped_with_us(runner, run))
         return true;
-    struct run verdict = {OUTCOME_LOST, .code = 0};
-    bool ran = run_natively(runner, input, run, &verdict, error);
+    struct run evaluation = {OUTCOME_LOST, .code = 0};
+    bool ran = run_natively(runner, input, run, &evaluation, error);
     // The program that crashed is gone, so no native run can speak for it or against it.
     if (runner_check_files(runner, error) != FILE_SAME) {
-        runner_report(runner, crash_finding(FINDING_CRASH, input, origin, run, &verdict), error);
+        runner_report(runner, crash_finding(FINDING_CRASH, input, origin, run, &evaluation), error);
         return false;
     }
 
-    // From outside, a disguised crash shows only by the status that follows from it.
-    bool same_disguise =
-        run->disguised && verdict.outcome == OUTCOME_EXIT && verdict.code == run->exit_status;
+    // From outside, a crash after which the target exits shows only by that status.
+    bool same_exit = run->exits_anyway && evaluation.outcome == OUTCOME_EXIT &&
+                     evaluation.code == run->exit_status;
     struct fault_record *record = &faults->crashes[run->code % NSIG];
-    if (verdict.outcome == OUTCOME_CRASH || same_disguise) {
-        census_add(&record->confirmed, run->edges);
-        const struct run *crash = same_disguise ? run : &verdict;
-        return runner_report(runner, crash_finding(FINDING_CRASH, input, origin, crash, &verdict),
+    if (evaluation.outcome == OUTCOME_CRASH || same_exit) {
+        fault_map_add(&record->confirmed, run->edges);
+        const struct run *crash = same_exit ? run : &evaluation;
+        return runner_report(runner,
+                             crash_finding(FINDING_CRASH, input, origin, crash, &evaluation),
                              error) &&
                ran;
     }
@@ -125,7 +126,7 @@ bool faults_check_crash(struct faults *faults, struct runner *runner, struct inp
         runner->stats.unconfirmed_crashes == MAX_CRASHES)
         return ran;
     return runner_report(runner,
-                         crash_finding(FINDING_UNCONFIRMED_CRASH, input, origin, run, &verdict),
+                         crash_finding(FINDING_UNCONFIRMED_CRASH, input, origin, run, &evaluation),
                          error) &&
            ran;
 }
@@ -152,13 +153,15 @@ bool faults_check_loss(struct faults *faults, struct runner *runner, struct inpu
 {
     if (runner_was_stopped(runner) && !run->code)
         return true;
-    struct run verdict;
+    struct run evaluation;
     uint64_t began = clock_micros();
-    if (!run_natively(runner, input, run, &verdict, error))
+    if (!run_natively(runner, input, run, &evaluation, error))
         return false;
     faults->loss_check_ms += howmany(clock_micros() - began, 1000);
-    return verdict.outcome != OUTCOME_CRASH || !admits_lost_crash(faults, run, verdict.code) ||
-           runner_report(runner, crash_finding(FINDING_CRASH, input, origin, &verdict, &verdict),
+    return evaluation.outcome != OUTCOME_CRASH ||
+           !admits_lost_crash(faults, run, evaluation.code) ||
+           runner_report(runner,
+                         crash_finding(FINDING_CRASH, input, origin, &evaluation, &evaluation),
                          error);
 }
 
@@ -180,7 +183,7 @@ bool faults_check_hang(struct faults *faults, struct runner *runner, struct inpu
                        struct origin origin, const struct run *run, struct run *again,
                        struct error *error)
 {
-    struct campaign_stats *stats = &runner->stats;
+    struct fuzzer_stats *stats = &runner->stats;
     uint64_t before = stats->elapsed_ms;
     *again = *run;
     if (!look_again(runner, input, again, error))
@@ -190,7 +193,7 @@ bool faults_check_hang(struct faults *faults, struct runner *runner, struct inpu
         refute(&faults->hangs, run->edges, stats->execs);
         return true;
     }
-    census_add(&faults->hangs.confirmed, run->edges);
+    fault_map_add(&faults->hangs.confirmed, run->edges);
     return runner_report(runner, (struct finding){FINDING_HANG, .input = input, .origin = origin},
                          error);
 }
@@ -202,7 +205,7 @@ bool faults_recall(struct faults *faults, struct runner *runner, enum finding_ki
     if (!runner_run(runner, &input, 1, &run, error))
         return false;
     if (kind == FINDING_HANG && run.outcome == OUTCOME_HANG)
-        census_add(&faults->hangs.confirmed, run.edges);
+        fault_map_add(&faults->hangs.confirmed, run.edges);
     if (kind == FINDING_HANG)
         return true;
 
@@ -218,15 +221,15 @@ bool faults_recall(struct faults *faults, struct runner *runner, enum finding_ki
     if (traced.outcome == OUTCOME_LOST)
         admits_lost_crash(faults, &traced, run.code);
     else
-        census_add(kind == FINDING_CRASH ? &record->confirmed : &record->refuted, run.edges);
+        fault_map_add(kind == FINDING_CRASH ? &record->confirmed : &record->refuted, run.edges);
     runner->has_crash |= kind == FINDING_CRASH;
     return true;
 }
 
 static void record_close(struct fault_record *record)
 {
-    census_close(&record->confirmed);
-    census_close(&record->refuted);
+    fault_map_close(&record->confirmed);
+    fault_map_close(&record->refuted);
 }
 
 void faults_close(struct faults *faults)

@@ -7,7 +7,7 @@
 
 // The crashes of one signal, or the hangs, that have had a second look.
 struct fault_record {
-    struct census confirmed, refuted;
+    struct fault_map confirmed, refuted;
     uint64_t next_retry; // the execution from which a look-alike of a refuted one gets a look too
 };
 

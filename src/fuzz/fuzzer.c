@@ -17,11 +17,11 @@ enum {
     MAX_DRAWS = 16,           // from the scheduler, for an entry that can be fuzzed now
 };
 
-struct campaign {
+struct fuzzer {
     struct runner runner;
     struct corpus corpus;
     struct host host;
-    struct judge judge;
+    struct evaluator evaluator;
     struct slow_entries slow;
     struct context_turns contexts;
     struct batch batch;
@@ -32,9 +32,9 @@ struct campaign {
     uint64_t rounds;
 };
 
-struct campaign_options campaign_defaults(void)
+struct fuzzer_options fuzzer_defaults(void)
 {
-    return (struct campaign_options){
+    return (struct fuzzer_options){
         .host = "auto",
         .min_length = 1,
         .max_length = INPUT_MAX_SIZE,
@@ -45,7 +45,7 @@ struct campaign_options campaign_defaults(void)
     };
 }
 
-bool campaign_check_options(const struct campaign_options *options, struct error *error)
+bool fuzzer_check_options(const struct fuzzer_options *options, struct error *error)
 {
     const struct analysis_options *analysis = &options->analysis;
     if (options->min_length < 1 || options->max_length > INPUT_MAX_SIZE)
@@ -64,107 +64,108 @@ bool campaign_check_options(const struct campaign_options *options, struct error
     return host_check_options(options, error);
 }
 
-struct campaign *campaign_open(const struct campaign_setup *setup, struct error *error)
+struct fuzzer *fuzzer_open(const struct fuzzer_setup *setup, struct error *error)
 {
     struct host host;
-    if (!campaign_check_options(&setup->options, error) ||
-        !host_open(&host, &setup->options, error))
+    if (!fuzzer_check_options(&setup->options, error) || !host_open(&host, &setup->options, error))
         return NULL;
 
-    struct campaign *campaign = allocate(1, sizeof *campaign);
-    runner_open(&campaign->runner, setup);
-    batch_open(&campaign->batch);
-    campaign->host = host;
-    campaign->runner.spies_on_all =
+    struct fuzzer *fuzzer = allocate(1, sizeof *fuzzer);
+    runner_open(&fuzzer->runner, setup);
+    batch_open(&fuzzer->batch);
+    fuzzer->host = host;
+    fuzzer->runner.cmplog_on_all =
         host.needs_operands || (host.needs_addresses && setup->edges_lack_addresses);
-    campaign->corpus.stats = &campaign->runner.stats;
-    campaign->random.state = setup->options.random_seed;
-    campaign->judge = (struct judge){
-        .runner = &campaign->runner, .corpus = &campaign->corpus, .host = &campaign->host};
-    return campaign;
+    fuzzer->corpus.stats = &fuzzer->runner.stats;
+    fuzzer->random.state = setup->options.random_seed;
+    fuzzer->evaluator = (struct evaluator){
+        .runner = &fuzzer->runner, .corpus = &fuzzer->corpus, .host = &fuzzer->host};
+    return fuzzer;
 }
 
-void campaign_close(struct campaign *campaign)
+void fuzzer_close(struct fuzzer *fuzzer)
 {
-    if (!campaign)
+    if (!fuzzer)
         return;
-    truzz_ranking_close(&campaign->ranking);
-    slow_entries_close(&campaign->slow);
-    context_turns_close(&campaign->contexts);
-    judge_close(&campaign->judge);
-    corpus_close(&campaign->corpus);
-    host_close(&campaign->host);
-    batch_close(&campaign->batch);
-    runner_close(&campaign->runner);
-    free(campaign);
+    truzz_ranking_close(&fuzzer->ranking);
+    slow_entries_close(&fuzzer->slow);
+    context_turns_close(&fuzzer->contexts);
+    evaluator_close(&fuzzer->evaluator);
+    corpus_close(&fuzzer->corpus);
+    host_close(&fuzzer->host);
+    batch_close(&fuzzer->batch);
+    runner_close(&fuzzer->runner);
+    free(fuzzer);
 }
 
-bool campaign_resume(struct campaign *campaign, const struct legacy *legacy, struct error *error)
+bool fuzzer_resume(struct fuzzer *fuzzer, const struct resume_state *resume_state,
+                   struct error *error)
 {
-    const struct campaign_setup *setup = &campaign->runner.setup;
-    campaign->random.state ^= scramble(legacy->stats.execs); // or one -s would repeat its mutants
-    if (!resume(&campaign->judge, legacy, error))
+    const struct fuzzer_setup *setup = &fuzzer->runner.setup;
+    fuzzer->random.state ^=
+        scramble(resume_state->stats.execs); // or one -s would repeat its mutants
+    if (!resume(&fuzzer->evaluator, resume_state, error))
         return false;
     struct error why;
-    if (legacy->checkpoint && !checkpoint_apply(&campaign->corpus, &setup->options,
-                                                legacy->checkpoint, legacy->checkpoint_size, &why))
+    if (resume_state->checkpoint &&
+        !checkpoint_apply(&fuzzer->corpus, &setup->options, resume_state->checkpoint,
+                          resume_state->checkpoint_size, &why))
         log_note(setup->log,
                  "cannot use the saved state: %s; ranks and byte analyses are rebuilt "
                  "from the queue",
                  why.message);
-    corpus_cull(&campaign->corpus);
+    corpus_cull(&fuzzer->corpus);
     return true;
 }
 
-uint8_t *campaign_checkpoint(const struct campaign *campaign, size_t *size)
+uint8_t *fuzzer_checkpoint(const struct fuzzer *fuzzer, size_t *size)
 {
-    return checkpoint_encode(&campaign->corpus, &campaign->runner.setup.options.analysis, size);
+    return checkpoint_encode(&fuzzer->corpus, &fuzzer->runner.setup.options.analysis, size);
 }
 
-bool campaign_has_crash(const struct campaign *campaign)
+bool fuzzer_has_crash(const struct fuzzer *fuzzer)
 {
-    return campaign->runner.has_crash;
+    return fuzzer->runner.has_crash;
 }
 
-bool campaign_dry_run(struct campaign *campaign, const struct seed_source *seeds,
-                      struct error *error)
+bool fuzzer_dry_run(struct fuzzer *fuzzer, const struct seed_source *seeds, struct error *error)
 {
-    return dry_run(&campaign->judge, seeds, error);
+    return dry_run(&fuzzer->evaluator, seeds, error);
 }
 
 // Without seed ranking, the ranking stays empty and the host makes every choice.
-static void rank(struct campaign *campaign, const struct entry *entry)
+static void rank(struct fuzzer *fuzzer, const struct entry *entry)
 {
-    const struct scheduler *scheduler = campaign->host.scheduler;
+    const struct scheduler *scheduler = fuzzer->host.scheduler;
     struct truzz_ranked ranked = {entry->id, entry->rank, scheduler->order(scheduler, entry)};
-    if (campaign->runner.setup.options.seed_rank && !truzz_ranking_put(&campaign->ranking, ranked))
+    if (fuzzer->runner.setup.options.seed_rank && !truzz_ranking_put(&fuzzer->ranking, ranked))
         out_of_memory();
 }
 
-static void take_in_new_entries(struct campaign *campaign)
+static void take_in_new_entries(struct fuzzer *fuzzer)
 {
-    struct corpus *corpus = &campaign->corpus;
-    while (campaign->ranked < corpus->count) {
-        struct entry *entry = corpus->entries[campaign->ranked++];
-        context_turns_note(&campaign->contexts, entry->context);
+    struct corpus *corpus = &fuzzer->corpus;
+    while (fuzzer->ranked < corpus->count) {
+        struct entry *entry = corpus->entries[fuzzer->ranked++];
+        context_turns_note(&fuzzer->contexts, entry->context);
         if (entry->speed == SPEED_USUAL)
-            rank(campaign, entry);
+            rank(fuzzer, entry);
         else
-            slow_entries_add(&campaign->slow, entry);
+            slow_entries_add(&fuzzer->slow, entry);
     }
-    uint64_t execs = campaign->runner.stats.execs;
-    if (execs >= campaign->next_cull) {
+    uint64_t execs = fuzzer->runner.stats.execs;
+    if (execs >= fuzzer->next_cull) {
         corpus_cull(corpus);
-        campaign->next_cull = execs + corpus->count * CULL_EXECS_PER_ENTRY;
+        fuzzer->next_cull = execs + corpus->count * CULL_EXECS_PER_ENTRY;
     }
 }
 
 // A round that the scheduler chose may have replaced a rank since it was put in.
-static struct entry *take_top_ranked(struct campaign *campaign)
+static struct entry *take_top_ranked(struct fuzzer *fuzzer)
 {
-    for (struct truzz_ranked top; truzz_ranking_take(&campaign->ranking, &top);)
-        if (campaign->corpus.entries[top.seed]->rank == top.rank)
-            return campaign->corpus.entries[top.seed];
+    for (struct truzz_ranked top; truzz_ranking_take(&fuzzer->ranking, &top);)
+        if (fuzzer->corpus.entries[top.seed]->rank == top.rank)
+            return fuzzer->corpus.entries[top.seed];
     return NULL;
 }
 
@@ -174,123 +175,123 @@ static bool can_fuzz(const struct entry *entry, uint32_t context)
 }
 
 // Where the scheduler keeps choosing others, any entry will do. The first is never a slow one.
-static struct entry *draw_entry(struct campaign *campaign, uint32_t context)
+static struct entry *draw_entry(struct fuzzer *fuzzer, uint32_t context)
 {
-    struct scheduler *scheduler = campaign->host.scheduler;
-    struct corpus *corpus = &campaign->corpus;
+    struct scheduler *scheduler = fuzzer->host.scheduler;
+    struct corpus *corpus = &fuzzer->corpus;
     for (int i = 0; i < MAX_DRAWS; i++) {
-        struct entry *entry = scheduler->next(scheduler, corpus, &campaign->random);
+        struct entry *entry = scheduler->next(scheduler, corpus, &fuzzer->random);
         if (can_fuzz(entry, context))
             return entry;
     }
-    size_t first = random_below(&campaign->random, (uint32_t)corpus->count);
+    size_t first = random_below(&fuzzer->random, (uint32_t)corpus->count);
     for (size_t i = 0; i < corpus->count; i++)
         if (can_fuzz(corpus->entries[(first + i) % corpus->count], context))
             return corpus->entries[(first + i) % corpus->count];
     return corpus->entries[0];
 }
 
-static struct entry *pick_entry(struct campaign *campaign, uint32_t context)
+static struct entry *pick_entry(struct fuzzer *fuzzer, uint32_t context)
 {
-    const struct host *host = &campaign->host;
-    struct campaign_stats *stats = &campaign->runner.stats;
+    const struct host *host = &fuzzer->host;
+    struct fuzzer_stats *stats = &fuzzer->runner.stats;
     struct entry *entry =
-        campaign->rounds++ % host->rounds_per_ranked == 0 ? take_top_ranked(campaign) : NULL;
+        fuzzer->rounds++ % host->rounds_per_ranked == 0 ? take_top_ranked(fuzzer) : NULL;
     if (entry && !can_fuzz(entry, context)) {
-        rank(campaign, entry);
+        rank(fuzzer, entry);
         entry = NULL;
     }
     stats->current_rank = entry ? entry->rank : 0;
     if (!entry)
-        entry = draw_entry(campaign, context);
+        entry = draw_entry(fuzzer, context);
     stats->current_entry = entry->id;
     return entry;
 }
 
-static uint32_t own_edges(const struct campaign *campaign)
+static uint32_t own_edges(const struct fuzzer *fuzzer)
 {
-    return campaign->corpus.coverage.edges - campaign->runner.unearned_edges;
+    return fuzzer->corpus.coverage.edges - fuzzer->runner.unearned_edges;
 }
 
-static struct round blank_round(struct campaign *campaign)
+static struct round blank_round(struct fuzzer *fuzzer)
 {
     return (struct round){
-        .corpus = &campaign->corpus,
-        .batch = &campaign->batch,
-        .random = &campaign->random,
-        .options = &campaign->runner.setup.options,
-        .runner = &campaign->runner,
-        .judge = &campaign->judge,
-        .began = runner_effort(&campaign->runner),
-        .patience = campaign->host.patience,
+        .corpus = &fuzzer->corpus,
+        .batch = &fuzzer->batch,
+        .random = &fuzzer->random,
+        .options = &fuzzer->runner.setup.options,
+        .runner = &fuzzer->runner,
+        .evaluator = &fuzzer->evaluator,
+        .began = runner_effort(&fuzzer->runner),
+        .patience = fuzzer->host.patience,
     };
 }
 
-static bool fuzz_entry(struct campaign *campaign, struct entry *entry, struct error *error)
+static bool fuzz_entry(struct fuzzer *fuzzer, struct entry *entry, struct error *error)
 {
-    const struct host *host = &campaign->host;
-    struct corpus *corpus = &campaign->corpus;
-    struct round round = blank_round(campaign);
+    const struct host *host = &fuzzer->host;
+    struct corpus *corpus = &fuzzer->corpus;
+    struct round round = blank_round(fuzzer);
     round.entry = entry;
     round.energy = host->scheduler->energy(host->scheduler, corpus, entry);
-    campaign->runner.round_timeout_ms = pace_entry_timeout_ms(round.options, entry->run_us);
+    fuzzer->runner.round_timeout_ms = pace_entry_timeout_ms(round.options, entry->run_us);
 
-    uint32_t known_edges = own_edges(campaign);
+    uint32_t known_edges = own_edges(fuzzer);
     for (size_t i = 0; i < host->stage_count; i++) {
         round_set_deadline(&round);
         if (round_is_over(&round))
             break;
-        campaign->runner.stats.stage = host->stages[i]->name;
+        fuzzer->runner.stats.stage = host->stages[i]->name;
         if (!host->stages[i]->run(host->stages[i], &round, error))
             return false;
     }
-    campaign->runner.round_timeout_ms = 0;
+    fuzzer->runner.round_timeout_ms = 0;
     if (host->scheduler->review)
         host->scheduler->review(host->scheduler, &round);
     entry->stalls = round_is_stalled(&round) ? entry->stalls + 1 : 0;
     corpus_finish_round(corpus, entry);
-    entry->rank = own_edges(campaign) - known_edges;
-    rank(campaign, entry);
-    return heap_check_flush(&campaign->judge.heap_check, &campaign->runner, error);
+    entry->rank = own_edges(fuzzer) - known_edges;
+    rank(fuzzer, entry);
+    return heap_check_flush(&fuzzer->evaluator.heap_check, &fuzzer->runner, error);
 }
 
 // What is done between the host's rounds.
-static bool catch_up(struct campaign *campaign, struct error *error)
+static bool catch_up(struct fuzzer *fuzzer, struct error *error)
 {
-    if (!imports_take(&campaign->judge, error) || !judge_catch_up(&campaign->judge, error))
+    if (!imports_take(&fuzzer->evaluator, error) || !evaluator_catch_up(&fuzzer->evaluator, error))
         return false;
-    take_in_new_entries(campaign);
-    for (size_t i = 0; i < campaign->judge.imports.count; i++)
-        context_turns_note(&campaign->contexts, campaign->judge.imports.items[i].context);
-    return slow_entries_fuzz(&campaign->slow, blank_round(campaign), error);
+    take_in_new_entries(fuzzer);
+    for (size_t i = 0; i < fuzzer->evaluator.imports.count; i++)
+        context_turns_note(&fuzzer->contexts, fuzzer->evaluator.imports.items[i].context);
+    return slow_entries_fuzz(&fuzzer->slow, blank_round(fuzzer), error);
 }
 
-static bool take_turn(struct campaign *campaign, struct error *error)
+static bool take_turn(struct fuzzer *fuzzer, struct error *error)
 {
-    struct context_turns *contexts = &campaign->contexts;
-    bool may_change = context_turns_may_change(contexts, &campaign->runner);
-    if ((may_change && !context_turns_visit(contexts, blank_round(campaign), error)) ||
-        !catch_up(campaign, error))
+    struct context_turns *contexts = &fuzzer->contexts;
+    bool may_change = context_turns_may_change(contexts, &fuzzer->runner);
+    if ((may_change && !context_turns_visit(contexts, blank_round(fuzzer), error)) ||
+        !catch_up(fuzzer, error))
         return false;
-    struct entry *entry = pick_entry(campaign, may_change ? ANY_CONTEXT : campaign->runner.context);
-    return context_turns_change(contexts, &campaign->judge, entry->context, error) &&
-           fuzz_entry(campaign, entry, error);
+    struct entry *entry = pick_entry(fuzzer, may_change ? ANY_CONTEXT : fuzzer->runner.context);
+    return context_turns_change(contexts, &fuzzer->evaluator, entry->context, error) &&
+           fuzz_entry(fuzzer, entry, error);
 }
 
-bool campaign_run(struct campaign *campaign, struct error *error)
+bool fuzzer_run(struct fuzzer *fuzzer, struct error *error)
 {
-    struct runner *runner = &campaign->runner;
+    struct runner *runner = &fuzzer->runner;
     // A seed was worth several tries, but one mutant is as good as the next.
-    runner->setup.executor->hasty = true;
-    while (campaign->corpus.count > 0 && !runner_is_done(runner))
-        if (!take_turn(campaign, error))
+    runner->setup.executor->no_retries = true;
+    while (fuzzer->corpus.count > 0 && !runner_is_done(runner))
+        if (!take_turn(fuzzer, error))
             return false;
-    corpus_cull(&campaign->corpus);
+    corpus_cull(&fuzzer->corpus);
     runner->next_file_check_ms = 0;
     return runner_tick(runner, error);
 }
 
-const struct campaign_stats *campaign_stats(const struct campaign *campaign)
+const struct fuzzer_stats *fuzzer_stats(const struct fuzzer *fuzzer)
 {
-    return &campaign->runner.stats;
+    return &fuzzer->runner.stats;
 }

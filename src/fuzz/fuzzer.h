@@ -1,4 +1,4 @@
-// A fuzzing campaign: open it, give it seeds, run it. It reports to an observer and knows nothing
+// The fuzzing loop: open it, give it seeds, run it. It reports to a listener and knows nothing
 // of files or terminals.
 #pragma once
 
@@ -47,7 +47,7 @@ enum heap_check_mode {
     HEAP_CHECK_OFF,
 };
 
-struct campaign_options {
+struct fuzzer_options {
     const char *host;                // --host
     const struct recipe *recipe;     // a host of the caller's own, in place of that; or NULL
     uint64_t random_seed;            // -s; the caller draws one if the user gave none
@@ -74,16 +74,16 @@ struct campaign_options {
     const volatile sig_atomic_t *stop;   // ends the campaign cleanly once non-zero; or NULL
 };
 
-struct campaign_options campaign_defaults(void);
+struct fuzzer_options fuzzer_defaults(void);
 
 // Then no choice may depend on the clock.
-static inline bool campaign_must_repeat(const struct campaign_options *options)
+static inline bool fuzzer_must_repeat(const struct fuzzer_options *options)
 {
     return options->random_seed_given && options->max_execs;
 }
 
-// Refuses an unknown host or values that contradict each other. campaign_open does so too.
-bool campaign_check_options(const struct campaign_options *options, struct error *error);
+// Refuses an unknown host or values that contradict each other. fuzzer_open does so too.
+bool fuzzer_check_options(const struct fuzzer_options *options, struct error *error);
 
 enum finding_kind {
     FINDING_QUEUE,
@@ -136,8 +136,8 @@ struct progress {
     uint64_t done, total;
 };
 
-// Times and runs count from campaign_open. A `last_` time is 0 for never.
-struct campaign_stats {
+// Times and runs count from fuzzer_open. A `last_` time is 0 for never.
+struct fuzzer_stats {
     uint64_t elapsed_ms, execs;
     uint64_t cycles, cycles_without_finds;
     uint32_t corpus_count; // seeds, finds and imports
@@ -153,7 +153,7 @@ struct campaign_stats {
     uint64_t passed_runs, rejected_runs; // that exited with 0, and with another status
     uint64_t last_find_ms, last_crash_ms, last_hang_ms;
     uint64_t execs_at_last_crash;
-    uint32_t bugs;                       // distinct causes among `crashes`; an observer counts them
+    uint32_t bugs;                       // distinct causes among `crashes`; a listener counts them
     uint32_t heap_faults;                // those of `crashes` that the heap checker found
     uint64_t heap_checks, heap_check_ms; // its runs, which are no part of `execs`, and their time
     uint32_t timeout_ms, slowest_run_ms;
@@ -165,12 +165,12 @@ struct campaign_stats {
 };
 
 // A callback that returns false ends the campaign with its error. Any may be NULL.
-struct observer {
+struct listener {
     bool (*found)(void *context, const struct finding *finding, struct error *error);
     // Queue entry `id` now has these contents, which take the same path and are no longer.
     bool (*trimmed)(void *context, uint32_t id, struct input input, struct error *error);
     // About twenty times a second while runs finish, the dry run included, and once at the end.
-    bool (*tick)(void *context, const struct campaign_stats *stats, struct error *error);
+    bool (*tick)(void *context, const struct fuzzer_stats *stats, struct error *error);
     void *context;
 };
 
@@ -219,41 +219,41 @@ struct seed_source {
 };
 
 // All of these must outlive the campaign, which sets the executors' `timeout_ms` and `stop`.
-struct campaign_setup {
+struct fuzzer_setup {
     struct executor *executor;
-    struct executor *native;           // the judge of crashes
-    struct executor *spy;              // gives operands; or NULL
+    struct executor *native;           // confirms crashes
+    struct executor *cmplog;           // gives operands; or NULL
     struct executor *checker;          // gives heap faults; or NULL
     const struct module_list *modules; // the target's; or NULL
-    const struct edge_table *edges;    // that `executor` and `spy` share; or NULL
+    const struct edge_table *edges;    // that `executor` and `cmplog` share; or NULL
     bool edges_lack_addresses;         // those of `executor`, as in an afl-cc build
     const struct log *log;
-    struct observer observer;
+    struct listener listener;
     struct source source;
     struct target_control target;
-    struct campaign_options options;
+    struct fuzzer_options options;
 };
 
-struct campaign *campaign_open(const struct campaign_setup *setup, struct error *error);
-void campaign_close(struct campaign *campaign);
+struct fuzzer *fuzzer_open(const struct fuzzer_setup *setup, struct error *error);
+void fuzzer_close(struct fuzzer *fuzzer);
 
 // Before the dry run: rebuilds the corpus and the known faults from what earlier runs saved. Those
 // inputs are not reported again, nor trimmed. Being told to stop is not a failure.
-struct legacy;
-bool campaign_resume(struct campaign *campaign, const struct legacy *legacy, struct error *error);
+struct resume_state;
+bool fuzzer_resume(struct fuzzer *fuzzer, const struct resume_state *resume_state,
+                   struct error *error);
 
 // The dry run: queues the usable seeds, reports those that crash or hang the target, and
 // calibrates the time-out. A resumed campaign needs no seeds. Being told to stop is not a failure.
-bool campaign_dry_run(struct campaign *campaign, const struct seed_source *seeds,
-                      struct error *error);
+bool fuzzer_dry_run(struct fuzzer *fuzzer, const struct seed_source *seeds, struct error *error);
 
 // Fuzzes until a limit is reached or the stop flag is set.
-bool campaign_run(struct campaign *campaign, struct error *error);
+bool fuzzer_run(struct fuzzer *fuzzer, struct error *error);
 
-// What a later run cannot measure again, as bytes for its legacy. The caller frees them.
-uint8_t *campaign_checkpoint(const struct campaign *campaign, size_t *size);
+// What a later run cannot measure again, as bytes for its resume state. The caller frees them.
+uint8_t *fuzzer_checkpoint(const struct fuzzer *fuzzer, size_t *size);
 
-// Whether a crash has been saved, or one of the legacy's has crashed the target again.
-bool campaign_has_crash(const struct campaign *campaign);
+// Whether a crash has been saved, or one of the resume state's has crashed the target again.
+bool fuzzer_has_crash(const struct fuzzer *fuzzer);
 
-const struct campaign_stats *campaign_stats(const struct campaign *campaign);
+const struct fuzzer_stats *fuzzer_stats(const struct fuzzer *fuzzer);

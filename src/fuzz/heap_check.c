@@ -143,11 +143,12 @@ static bool check_inputs(struct heap_check *check, struct runner *runner,
     return true;
 }
 
-static void put(struct basket *basket, uint32_t slot, struct input input, struct origin origin)
+static void put(struct pending_checks *pending, uint32_t slot, struct input input,
+                struct origin origin)
 {
-    free((void *)basket->inputs[slot].data);
-    basket->inputs[slot] = (struct input){duplicate(input.data, input.size), input.size};
-    basket->origins[slot] = origin;
+    free((void *)pending->inputs[slot].data);
+    pending->inputs[slot] = (struct input){duplicate(input.data, input.size), input.size};
+    pending->origins[slot] = origin;
 }
 
 // Reservoir sampling: every input since the last check has the same chance to be in the next.
@@ -167,7 +168,7 @@ struct account {
 
 static struct account account_of(const struct heap_check *check, const struct runner *runner)
 {
-    if (campaign_must_repeat(&runner->setup.options))
+    if (fuzzer_must_repeat(&runner->setup.options))
         return (struct account){check->spent_work, check->campaign_work};
     return (struct account){check->spent_us, runner->stats.elapsed_ms * 1000};
 }

@@ -7,7 +7,7 @@
 #include "fuzz/runner.h"
 
 // Copies of inputs that wait to be checked together.
-struct basket {
+struct pending_checks {
     struct input inputs[BATCH_MAX_INPUTS];
     struct origin origins[BATCH_MAX_INPUTS];
 };
@@ -18,10 +18,11 @@ struct heap_check {
     bool given_up;
     bool must_finish; // even if the campaign is told to stop
 
-    struct basket entries; // the checker's code and data are cold when it is called for just one
+    struct pending_checks
+        entries; // the checker's code and data are cold when it is called for just one
     uint32_t waiting;
 
-    struct basket sample; // an even one, of the inputs since the last was checked
+    struct pending_checks sample; // an even one, of the inputs since the last was checked
     uint32_t offered;
     struct random random;
 

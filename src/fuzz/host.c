@@ -26,7 +26,7 @@ void host_add_feedback(struct host *host, struct feedback *feedback)
 
 // What every host starts from: edge coverage, and entries that are trimmed and then analysed.
 static void add_basics(struct host *host, const struct recipe *recipe,
-                       const struct campaign_options *options)
+                       const struct fuzzer_options *options)
 {
     host_add_feedback(host, coverage_feedback());
     host_add_stage(host, trim_stage());
@@ -35,7 +35,7 @@ static void add_basics(struct host *host, const struct recipe *recipe,
     host->basic_stages = host->stage_count;
 }
 
-struct stage *afl_walk(const struct campaign_options *options)
+struct stage *afl_walk(const struct fuzzer_options *options)
 {
     return deterministic_stage(options->deterministic == DETERMINISTIC_BUDGETED);
 }
@@ -51,7 +51,7 @@ static const struct recipe *const recipes[] = {
     &fuzzfactory_host, &neuzz_host, &greyone_host, NULL,
 };
 
-static const struct recipe *find_recipe(const struct campaign_options *options, struct error *error)
+static const struct recipe *find_recipe(const struct fuzzer_options *options, struct error *error)
 {
     if (options->recipe)
         return options->recipe;
@@ -67,14 +67,14 @@ static const struct recipe *find_recipe(const struct campaign_options *options, 
     return NULL;
 }
 
-static unsigned options_given(const struct campaign_options *options)
+static unsigned options_given(const struct fuzzer_options *options)
 {
     return (options->schedule != SCHEDULE_DEFAULT ? TAKES_SCHEDULE : 0U) |
            (options->pacemaker_given ? TAKES_PACEMAKER : 0U) |
            (options->domains ? TAKES_DOMAINS : 0U);
 }
 
-bool host_check_options(const struct campaign_options *options, struct error *error)
+bool host_check_options(const struct fuzzer_options *options, struct error *error)
 {
     static const struct {
         enum host_option option;
@@ -94,7 +94,7 @@ bool host_check_options(const struct campaign_options *options, struct error *er
     return !recipe->check || recipe->check(options, error);
 }
 
-const char *host_implied_by(const struct campaign_options *options)
+const char *host_implied_by(const struct fuzzer_options *options)
 {
     for (size_t i = 0; recipes[i]; i++)
         if (!(options_given(options) & ~recipes[i]->takes))
@@ -125,7 +125,7 @@ static void close_part(struct host *host, struct part *part)
     part_free(part);
 }
 
-bool host_open(struct host *host, const struct campaign_options *options, struct error *error)
+bool host_open(struct host *host, const struct fuzzer_options *options, struct error *error)
 {
     *host = (struct host){.rounds_per_ranked = 1};
     const struct recipe *recipe = find_recipe(options, error);

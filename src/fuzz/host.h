@@ -16,7 +16,7 @@ enum {
 struct round;
 
 // What became of one run. Its input and edges are valid only during the call.
-struct verdict {
+struct evaluation {
     struct input input;
     const struct origin *origin;
     const struct run *run;
@@ -27,7 +27,7 @@ struct verdict {
 // What every part begins with. Either may be NULL.
 struct part {
     // Sees each judged run once, seeds included. Within a batch, those of interest come last.
-    void (*watch)(struct part *self, const struct verdict *verdict);
+    void (*watch)(struct part *self, const struct evaluation *evaluation);
     // Releases what the part owns besides itself.
     void (*close)(struct part *self);
 };
@@ -64,7 +64,7 @@ struct feedback {
     struct part part;
     // Asked after each run, and again while a find is being confirmed.
     bool (*wants)(const struct feedback *self, const struct corpus *corpus, const struct run *run);
-    // The entry has been queued, at the wish of any feedback.
+    // The entry has been queued, because some feedback wanted it.
     void (*keep)(struct feedback *self, struct corpus *corpus, struct entry *entry,
                  const struct run *run);
     // Whether a run with the entry's path still has all that the entry was kept for. May be NULL.
@@ -85,20 +85,20 @@ struct host {
     size_t watcher_count;
     bool needs_operands;      // of every run
     bool needs_addresses;     // of every run's edges
-    struct yield havoc_yield; // in discoveries, lately: what purses are measured against
+    struct yield havoc_yield; // in discoveries, lately: what time budgets are measured against
 };
 
 // Refuses an unknown host, and options that the host has no use for.
-bool host_check_options(const struct campaign_options *options, struct error *error);
+bool host_check_options(const struct fuzzer_options *options, struct error *error);
 
 // The first host that has a use for all of the options given, for a user who named none.
-const char *host_implied_by(const struct campaign_options *options);
+const char *host_implied_by(const struct fuzzer_options *options);
 
-bool host_open(struct host *host, const struct campaign_options *options, struct error *error);
+bool host_open(struct host *host, const struct fuzzer_options *options, struct error *error);
 void host_close(struct host *host);
 
-static inline void host_watch(const struct host *host, const struct verdict *verdict)
+static inline void host_watch(const struct host *host, const struct evaluation *evaluation)
 {
     for (size_t i = 0; i < host->watcher_count; i++)
-        host->watchers[i]->watch(host->watchers[i], verdict);
+        host->watchers[i]->watch(host->watchers[i], evaluation);
 }

@@ -16,22 +16,22 @@ static bool run_import(struct runner *runner, struct input input, struct run *ru
     return is_settled || runner_run(runner, &input, 1, run, error);
 }
 
-static bool judge_import(struct judge *judge, struct input input, struct origin origin,
-                         struct error *error)
+static bool evaluate_import(struct evaluator *evaluator, struct input input, struct origin origin,
+                            struct error *error)
 {
-    uint32_t known_edges = judge->corpus->coverage.edges;
+    uint32_t known_edges = evaluator->corpus->coverage.edges;
     struct run run;
-    bool ok = run_import(judge->runner, input, &run, error) &&
-              judge_runs(judge, &input, &origin, &run, 1, error);
-    judge->runner->unearned_edges += judge->corpus->coverage.edges - known_edges;
+    bool ok = run_import(evaluator->runner, input, &run, error) &&
+              evaluate_runs(evaluator, &input, &origin, &run, 1, error);
+    evaluator->runner->unearned_edges += evaluator->corpus->coverage.edges - known_edges;
     return ok;
 }
 
 // One of another context may well do in this one too, and need not wait to be queued.
-static bool take(struct judge *judge, const struct import *import, struct error *error)
+static bool take(struct evaluator *evaluator, const struct import *import, struct error *error)
 {
-    const struct runner *runner = judge->runner;
-    const struct campaign_options *options = &runner->setup.options;
+    const struct runner *runner = evaluator->runner;
+    const struct fuzzer_options *options = &runner->setup.options;
     struct input input = {import->input.data, MIN(import->input.size, options->max_length)};
     if (input.size < options->min_length)
         return true;
@@ -41,36 +41,36 @@ static bool take(struct judge *judge, const struct import *import, struct error 
                             .parent = NO_ENTRY,
                             .partner = NO_ENTRY};
     if (import->context != ANY_CONTEXT && import->context != runner->context)
-        backlog_add(&judge->imports, input, origin, import->context);
-    return judge_import(judge, input, origin, error);
+        backlog_add(&evaluator->imports, input, origin, import->context);
+    return evaluate_import(evaluator, input, origin, error);
 }
 
-static bool take_all(struct judge *judge, struct error *error)
+static bool take_all(struct evaluator *evaluator, struct error *error)
 {
-    struct runner *runner = judge->runner;
+    struct runner *runner = evaluator->runner;
     const struct source *source = &runner->setup.source;
     bool ok = true;
-    for (struct held_input held;
-         ok && !runner_is_done(runner) && backlog_take(&judge->imports, runner->context, &held);) {
-        ok = judge_import(judge, held.input, held.origin, error);
+    for (struct held_input held; ok && !runner_is_done(runner) &&
+                                 backlog_take(&evaluator->imports, runner->context, &held);) {
+        ok = evaluate_import(evaluator, held.input, held.origin, error);
         held_input_close(&held);
     }
     struct import import;
     while (ok && !runner_is_done(runner) && source->next(source->context, &import))
-        ok = take(judge, &import, error);
+        ok = take(evaluator, &import, error);
     return ok;
 }
 
-bool imports_take(struct judge *judge, struct error *error)
+bool imports_take(struct evaluator *evaluator, struct error *error)
 {
-    struct runner *runner = judge->runner;
+    struct runner *runner = evaluator->runner;
     if (!runner->setup.source.next || runner->stats.elapsed_ms < runner->next_import_ms)
         return true;
 
     const char *stage = runner->stats.stage;
     runner->stats.stage = "sync";
     uint64_t began = runner_effort(runner);
-    bool ok = take_all(judge, error);
+    bool ok = take_all(evaluator, error);
     runner->import_effort += runner->slow.is_on ? 0 : runner_effort(runner) - began;
     runner->stats.stage = stage;
     runner->next_import_ms = runner->stats.elapsed_ms + POLL_MS;

@@ -5,4 +5,4 @@
 
 // Runs and judges all that the campaign's source has to offer, if it is time to ask. This may run
 // the executor, which ends the life of its edge sets.
-bool imports_take(struct judge *judge, struct error *error);
+bool imports_take(struct evaluator *evaluator, struct error *error);

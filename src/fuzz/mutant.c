@@ -14,7 +14,8 @@ static uint32_t draw(struct mutant *mutant, uint32_t limit)
 
 static bool accepts(struct mutant *mutant, uint32_t at, uint32_t count)
 {
-    return !mutant->odds || truzz_accepts(mutant->odds + at, count, (uint8_t)draw(mutant, 256));
+    return !mutant->protection ||
+           truzz_accepts(mutant->protection + at, count, (uint8_t)draw(mutant, 256));
 }
 
 // From 0 to `limit` - 1.
@@ -46,9 +47,9 @@ static uint8_t *pick_gap(struct mutant *mutant, uint32_t count)
         return NULL;
 
     memmove(mutant->data + at + count, mutant->data + at, tail);
-    if (mutant->odds) {
-        memmove(mutant->odds + at + count, mutant->odds + at, tail);
-        memset(mutant->odds + at, TRUZZ_UNPROTECTED, count);
+    if (mutant->protection) {
+        memmove(mutant->protection + at + count, mutant->protection + at, tail);
+        memset(mutant->protection + at, TRUZZ_UNPROTECTED, count);
     }
     mutant->size += count;
     return mutant->data + at;
@@ -145,8 +146,8 @@ static bool delete_block(struct mutant *mutant)
     size_t at = (size_t)(block - mutant->data);
     mutant->size -= count;
     memmove(block, block + count, mutant->size - at);
-    if (mutant->odds)
-        memmove(mutant->odds + at, mutant->odds + at + count, mutant->size - at);
+    if (mutant->protection)
+        memmove(mutant->protection + at, mutant->protection + at + count, mutant->size - at);
     return true;
 }
 

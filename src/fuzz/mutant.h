@@ -10,8 +10,8 @@ enum {
 };
 
 struct mutant {
-    uint8_t *data; // with room for `max_size` bytes
-    uint8_t *odds; // likewise, and moved along with the bytes; NULL protects nothing
+    uint8_t *data;       // with room for `max_size` bytes
+    uint8_t *protection; // likewise, and moved along with the bytes; NULL protects nothing
     uint32_t size;
     uint32_t min_size, max_size; // 1 <= min_size <= size <= max_size
     struct random *random;

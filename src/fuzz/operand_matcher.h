@@ -3,8 +3,8 @@
 
 #include "exec/operands.h"
 
-// A zeroed struct is an empty roster.
-struct roster {
+// A zeroed struct is an empty matcher.
+struct operand_matcher {
     const struct operands **members; // in the order in which they were added
     size_t count, capacity;
     uint32_t *earlier; // by member: 1 + the index of the previous one at its site, or 0
@@ -13,11 +13,11 @@ struct roster {
     size_t site_capacity;
 };
 
-// The record must outlive the roster.
-void roster_add(struct roster *roster, const struct operands *operands);
+// The record must outlive the matcher.
+void operand_matcher_add(struct operand_matcher *matcher, const struct operands *operands);
 
 // Gives each member's counterpart in the log, or NULL if that run did not get there.
-void roster_call(const struct roster *roster, struct operand_log log,
-                 const struct operands **counterparts);
+void operand_matcher_find(const struct operand_matcher *matcher, struct operand_log log,
+                          const struct operands **counterparts);
 
-void roster_close(struct roster *roster);
+void operand_matcher_close(struct operand_matcher *matcher);

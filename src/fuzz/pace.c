@@ -13,7 +13,7 @@ enum {
     MIN_BRANCH_LIMIT = 2000000,
 };
 
-static uint32_t longest_timeout_ms(const struct campaign_options *options)
+static uint32_t longest_timeout_ms(const struct fuzzer_options *options)
 {
     return options->timeout_ms ? options->timeout_ms : PATIENT_TIMEOUT_MS;
 }
@@ -34,9 +34,9 @@ bool pace_time(struct pace *pace, struct runner *runner, struct input seed, stru
     pace->most_branches = MAX(pace->most_branches, runs[0].branches);
 
     // A campaign that must repeat keeps the dry run's long time-out, which no clock has shaped.
-    const struct campaign_options *options = &runner->setup.options;
+    const struct fuzzer_options *options = &runner->setup.options;
     bool fixed = options->timeout_ms && !options->timeout_is_ceiling;
-    pace->timeout_ms = campaign_must_repeat(options) || fixed
+    pace->timeout_ms = fuzzer_must_repeat(options) || fixed
                            ? longest_timeout_ms(options)
                            : pace_timeout_ms(pace, longest_timeout_ms(options));
     return true;
@@ -61,7 +61,7 @@ uint64_t pace_max_branches(const struct pace *pace)
     return MAX(pace->most_branches * BRANCH_LIMIT_FACTOR, MIN_BRANCH_LIMIT);
 }
 
-uint32_t pace_entry_timeout_ms(const struct campaign_options *options, uint64_t run_us)
+uint32_t pace_entry_timeout_ms(const struct fuzzer_options *options, uint64_t run_us)
 {
     return (uint32_t)MIN(run_us * ENTRY_TIMEOUT_FACTOR / 1000, longest_timeout_ms(options));
 }

@@ -19,7 +19,7 @@ bool pace_time(struct pace *pace, struct runner *runner, struct input seed, stru
 // The most branches that a usual entry may take.
 uint64_t pace_max_branches(const struct pace *pace);
 // The time-out for the mutants of an entry that takes so long, within what the user allows.
-uint32_t pace_entry_timeout_ms(const struct campaign_options *options, uint64_t run_us);
+uint32_t pace_entry_timeout_ms(const struct fuzzer_options *options, uint64_t run_us);
 
 // AFL++'s rule, from the mean and the longest time of the seeds' runs.
 uint32_t calibrated_timeout_ms(uint64_t mean_us, uint64_t slowest_us, uint32_t ceiling_ms);

@@ -32,8 +32,8 @@ struct stage *trim_stage(void);
 // through them, obey its protection.
 struct stage *analysis_stage(void);
 
-// The same within a purse. An entry that is much like its parent borrows the parent's analysis, and
-// bytes whose change makes the run very slow are protected too.
+// The same within a time budget. An entry that is much like its parent borrows the parent's
+// analysis, and bytes whose change makes the run very slow are protected too.
 struct stage *thrifty_analysis_stage(void);
 
 // Tries every value of the byte after one whose change brought new edges.

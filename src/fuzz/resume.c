@@ -12,21 +12,21 @@ enum {
 };
 
 struct replay {
-    struct judge *judge;
+    struct evaluator *evaluator;
     struct runner *runner;
-    const struct legacy *legacy;
+    const struct resume_state *resume_state;
     size_t deaf_runs;
     bool read_input;
     bool *crashes; // by index in the saved queue: it crashes the target now
 };
 
-// Also selects its context. A file that cannot serve gives a relic without a name.
-static bool read_relic(const struct replay *replay, enum finding_kind kind, size_t index,
-                       struct relic *relic, struct error *error)
+// Also selects its context. A file that cannot serve gives a saved input without a name.
+static bool read_saved_input(const struct replay *replay, enum finding_kind kind, size_t index,
+                             struct saved_input *saved_input, struct error *error)
 {
-    if (replay->legacy->read(replay->legacy->context, kind, index, relic))
-        return judge_select_context(replay->judge, relic->context, error);
-    relic->name = NULL;
+    if (replay->resume_state->read(replay->resume_state->context, kind, index, saved_input))
+        return evaluator_select_context(replay->evaluator, saved_input->context, error);
+    saved_input->name = NULL;
     return true;
 }
 
@@ -38,12 +38,12 @@ static const struct run *find_misfit(const struct run *runs)
     return NULL;
 }
 
-static bool check_hearing(struct replay *replay, const struct run *run, struct error *error)
+static bool check_inspection_run(struct replay *replay, const struct run *run, struct error *error)
 {
     replay->read_input |= run->read_input;
     replay->deaf_runs += run->outcome == OUTCOME_EXIT || run->outcome == OUTCOME_HANG;
     return replay->read_input ||
-           replay->deaf_runs < MIN(MAX_DEAF_RUNS, replay->legacy->counts[FINDING_QUEUE]) ||
+           replay->deaf_runs < MIN(MAX_DEAF_RUNS, replay->resume_state->counts[FINDING_QUEUE]) ||
            fail(error, "the target never read its input; give it the arguments that the campaign "
                        "had, which are in its file `cmdline`");
 }
@@ -51,38 +51,40 @@ static bool check_hearing(struct replay *replay, const struct run *run, struct e
 static bool replay_entry(struct replay *replay, size_t index, struct error *error)
 {
     struct runner *runner = replay->runner;
-    struct relic relic;
+    struct saved_input saved_input;
     runner->stats.progress.done++;
-    if (!read_relic(replay, FINDING_QUEUE, index, &relic, error))
+    if (!read_saved_input(replay, FINDING_QUEUE, index, &saved_input, error))
         return false;
-    if (!relic.name || relic.input.size < runner->setup.options.min_length ||
-        relic.input.size > runner->setup.options.max_length)
+    if (!saved_input.name || saved_input.input.size < runner->setup.options.min_length ||
+        saved_input.input.size > runner->setup.options.max_length)
         return true;
 
-    struct input inputs[REPLAYS] = {relic.input, relic.input};
+    struct input inputs[REPLAYS] = {saved_input.input, saved_input.input};
     struct run runs[REPLAYS];
-    if (!runner_run(runner, inputs, REPLAYS, runs, error) || !check_hearing(replay, runs, error))
+    if (!runner_run(runner, inputs, REPLAYS, runs, error) ||
+        !check_inspection_run(replay, runs, error))
         return false;
     // It ran to its end when it was saved, so it gets a second chance, in a fresh worker.
-    if (find_misfit(runs) && !runner_repeat(runner, relic.input, REPLAYS, runs, error))
+    if (find_misfit(runs) && !runner_repeat(runner, saved_input.input, REPLAYS, runs, error))
         return false;
     if (find_misfit(runs)) {
         replay->crashes[index] = find_misfit(runs)->outcome == OUTCOME_CRASH;
         return true;
     }
 
-    struct pace *pace = &replay->judge->pace;
-    if (!judge_restore(replay->judge, relic.input, relic.origin, runs, REPLAYS, error))
+    struct pace *pace = &replay->evaluator->pace;
+    if (!evaluator_restore(replay->evaluator, saved_input.input, saved_input.origin, runs, REPLAYS,
+                           error))
         return false;
-    replay->legacy->queued(replay->legacy->context, index);
-    bool sets_pace = relic.origin.seed_name || pace->seeds == 0;
-    return !sets_pace || pace_time(pace, runner, relic.input, error);
+    replay->resume_state->queued(replay->resume_state->context, index);
+    bool sets_pace = saved_input.origin.seed_name || pace->seeds == 0;
+    return !sets_pace || pace_time(pace, runner, saved_input.input, error);
 }
 
 static bool replay_queue(struct replay *replay, struct error *error)
 {
-    const struct corpus *corpus = replay->judge->corpus;
-    size_t count = replay->legacy->counts[FINDING_QUEUE];
+    const struct corpus *corpus = replay->evaluator->corpus;
+    size_t count = replay->resume_state->counts[FINDING_QUEUE];
     for (size_t i = 0; i < count && !runner_was_stopped(replay->runner); i++)
         if (!replay_entry(replay, i, error))
             return false;
@@ -104,16 +106,16 @@ static bool replay_queue(struct replay *replay, struct error *error)
 static bool replay_faults(struct replay *replay, enum finding_kind kind, struct error *error)
 {
     struct runner *runner = replay->runner;
-    for (size_t i = 0; i < replay->legacy->counts[kind] && !runner_was_stopped(runner); i++) {
-        struct relic relic;
+    for (size_t i = 0; i < replay->resume_state->counts[kind] && !runner_was_stopped(runner); i++) {
+        struct saved_input saved_input;
         runner->stats.progress.done++;
-        if (!read_relic(replay, kind, i, &relic, error))
+        if (!read_saved_input(replay, kind, i, &saved_input, error))
             return false;
-        if (!relic.name)
+        if (!saved_input.name)
             continue;
-        if (strstr(relic.name, ",heap:"))
-            heap_check_recall(&replay->judge->heap_check, runner, relic.input);
-        else if (!faults_recall(&replay->judge->faults, runner, kind, relic.input, error))
+        if (strstr(saved_input.name, ",heap:"))
+            heap_check_recall(&replay->evaluator->heap_check, runner, saved_input.input);
+        else if (!faults_recall(&replay->evaluator->faults, runner, kind, saved_input.input, error))
             return false;
     }
     return true;
@@ -122,9 +124,9 @@ static bool replay_faults(struct replay *replay, enum finding_kind kind, struct 
 // Each costs a time-out, so they get the short one even where the campaign does not.
 static bool replay_hangs(struct replay *replay, struct error *error)
 {
-    struct campaign_stats *stats = &replay->runner->stats;
+    struct fuzzer_stats *stats = &replay->runner->stats;
     uint32_t timeout_ms = stats->timeout_ms;
-    stats->timeout_ms = pace_timeout_ms(&replay->judge->pace, timeout_ms);
+    stats->timeout_ms = pace_timeout_ms(&replay->evaluator->pace, timeout_ms);
     bool ok = replay_faults(replay, FINDING_HANG, error);
     stats->timeout_ms = timeout_ms;
     return ok;
@@ -133,20 +135,20 @@ static bool replay_hangs(struct replay *replay, struct error *error)
 // After the target has changed, what was a queue entry may be a crash.
 static bool report_new_crashes(struct replay *replay, struct error *error)
 {
-    const struct legacy *legacy = replay->legacy;
-    for (size_t i = 0; i < legacy->counts[FINDING_QUEUE]; i++) {
-        struct relic relic;
+    const struct resume_state *resume_state = replay->resume_state;
+    for (size_t i = 0; i < resume_state->counts[FINDING_QUEUE]; i++) {
+        struct saved_input saved_input;
         if (!replay->crashes[i])
             continue;
-        if (!read_relic(replay, FINDING_QUEUE, i, &relic, error))
+        if (!read_saved_input(replay, FINDING_QUEUE, i, &saved_input, error))
             return false;
-        if (!relic.name)
+        if (!saved_input.name)
             continue;
-        struct origin origin = {relic.name, .parent = NO_ENTRY, .partner = NO_ENTRY};
+        struct origin origin = {saved_input.name, .parent = NO_ENTRY, .partner = NO_ENTRY};
         struct run run;
-        if (!runner_run(replay->runner, &relic.input, 1, &run, error) ||
+        if (!runner_run(replay->runner, &saved_input.input, 1, &run, error) ||
             (run.outcome == OUTCOME_CRASH &&
-             !judge_runs(replay->judge, &relic.input, &origin, &run, 1, error)))
+             !evaluate_runs(replay->evaluator, &saved_input.input, &origin, &run, 1, error)))
             return false;
     }
     return true;
@@ -155,44 +157,45 @@ static bool report_new_crashes(struct replay *replay, struct error *error)
 // Without a checkpoint, nothing says that the heap checker has seen these entries with this target.
 static bool check_heap(struct replay *replay, struct error *error)
 {
-    struct judge *judge = replay->judge;
-    size_t count = replay->legacy->checkpoint ? 0 : judge->corpus->count;
+    struct evaluator *evaluator = replay->evaluator;
+    size_t count = replay->resume_state->checkpoint ? 0 : evaluator->corpus->count;
     struct origin origin = {.partner = NO_ENTRY, .stage = "resume"};
-    for (; origin.parent < count && !runner_was_stopped(judge->runner); origin.parent++) {
-        const struct entry *entry = judge->corpus->entries[origin.parent];
-        judge->runner->stats.progress =
+    for (; origin.parent < count && !runner_was_stopped(evaluator->runner); origin.parent++) {
+        const struct entry *entry = evaluator->corpus->entries[origin.parent];
+        evaluator->runner->stats.progress =
             (struct progress){"checking the heap", origin.parent, count};
-        if (!judge_select_context(judge, entry->context, error) ||
-            !heap_check_entry(&judge->heap_check, judge->runner, entry_input(entry), origin,
+        if (!evaluator_select_context(evaluator, entry->context, error) ||
+            !heap_check_entry(&evaluator->heap_check, evaluator->runner, entry_input(entry), origin,
                               error) ||
-            !runner_tick(judge->runner, error))
+            !runner_tick(evaluator->runner, error))
             return false;
     }
-    return heap_check_flush(&judge->heap_check, judge->runner, error);
+    return heap_check_flush(&evaluator->heap_check, evaluator->runner, error);
 }
 
-static void carry_over(struct campaign_stats *stats, const struct legacy *legacy)
+static void carry_over(struct fuzzer_stats *stats, const struct resume_state *resume_state)
 {
-    stats->cycles = legacy->stats.cycles;
-    stats->cycles_without_finds = legacy->stats.cycles_without_finds;
-    stats->slowest_run_ms = legacy->stats.slowest_run_ms;
-    stats->crashes = (uint32_t)legacy->counts[FINDING_CRASH];
-    stats->unconfirmed_crashes = (uint32_t)legacy->counts[FINDING_UNCONFIRMED_CRASH];
-    stats->hangs = (uint32_t)legacy->counts[FINDING_HANG];
+    stats->cycles = resume_state->stats.cycles;
+    stats->cycles_without_finds = resume_state->stats.cycles_without_finds;
+    stats->slowest_run_ms = resume_state->stats.slowest_run_ms;
+    stats->crashes = (uint32_t)resume_state->counts[FINDING_CRASH];
+    stats->unconfirmed_crashes = (uint32_t)resume_state->counts[FINDING_UNCONFIRMED_CRASH];
+    stats->hangs = (uint32_t)resume_state->counts[FINDING_HANG];
 }
 
-bool resume(struct judge *judge, const struct legacy *legacy, struct error *error)
+bool resume(struct evaluator *evaluator, const struct resume_state *resume_state,
+            struct error *error)
 {
-    struct campaign_stats *stats = &judge->runner->stats;
+    struct fuzzer_stats *stats = &evaluator->runner->stats;
     stats->progress = (struct progress){.task = "resuming"};
     for (size_t kind = 0; kind < FINDING_KINDS; kind++)
-        stats->progress.total += legacy->counts[kind];
+        stats->progress.total += resume_state->counts[kind];
 
-    struct replay replay = {judge, judge->runner, legacy,
-                            .crashes = allocate(legacy->counts[FINDING_QUEUE], sizeof(bool))};
-    judge->knows_earlier_faults = true;
+    struct replay replay = {evaluator, evaluator->runner, resume_state,
+                            .crashes = allocate(resume_state->counts[FINDING_QUEUE], sizeof(bool))};
+    evaluator->knows_earlier_faults = true;
     bool ok = replay_queue(&replay, error);
-    carry_over(stats, legacy); // only now, or every entry would be owed the cycles so far
+    carry_over(stats, resume_state); // only now, or every entry would be owed the cycles so far
     ok = ok && replay_faults(&replay, FINDING_CRASH, error) &&
          replay_faults(&replay, FINDING_UNCONFIRMED_CRASH, error) && replay_hangs(&replay, error) &&
          report_new_crashes(&replay, error) && check_heap(&replay, error);

@@ -4,5 +4,6 @@
 #include "fuzz/evaluator.h"
 #include "fuzz/resume_state.h"
 
-// As campaign_resume, without the checkpoint. The campaign's first seeds set the pace again.
-bool resume(struct judge *judge, const struct legacy *legacy, struct error *error);
+// As fuzzer_resume, without the checkpoint. The campaign's first seeds set the pace again.
+bool resume(struct evaluator *evaluator, const struct resume_state *resume_state,
+            struct error *error);

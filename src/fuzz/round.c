@@ -30,21 +30,21 @@ bool round_execute(struct round *round, struct error *error)
     return true;
 }
 
-bool round_judge(struct round *round, struct error *error)
+bool round_evaluate(struct round *round, struct error *error)
 {
     struct batch *batch = round->batch;
     uint32_t discoveries = round->corpus->discoveries;
-    bool ok =
-        judge_runs(round->judge, batch->inputs, batch->origins, batch->runs, batch->count, error);
+    bool ok = evaluate_runs(round->evaluator, batch->inputs, batch->origins, batch->runs,
+                            batch->count, error);
     if (round->deadline && round->corpus->discoveries > discoveries)
         round_set_deadline(round);
     batch->count = 0;
-    return ok && imports_take(round->judge, error);
+    return ok && imports_take(round->evaluator, error);
 }
 
 bool round_flush(struct round *round, struct error *error)
 {
-    return round_execute(round, error) && round_judge(round, error);
+    return round_execute(round, error) && round_evaluate(round, error);
 }
 
 bool round_run_entry(struct round *round, struct run *run, struct error *error)
@@ -81,8 +81,9 @@ struct origin round_origin(const struct round *round)
 
 bool round_accepts(struct round *round, uint32_t at, uint32_t count)
 {
-    const uint8_t *odds = round->entry->odds;
-    return !odds || truzz_accepts(odds + at, count, (uint8_t)random_below(round->random, 256));
+    const uint8_t *protection = round->entry->protection;
+    return !protection ||
+           truzz_accepts(protection + at, count, (uint8_t)random_below(round->random, 256));
 }
 
 uint32_t round_size_limit(const struct round *round)

@@ -11,9 +11,9 @@ struct round {
     struct corpus *corpus;
     struct batch *batch;
     struct random *random;
-    const struct campaign_options *options;
+    const struct fuzzer_options *options;
     struct runner *runner;
-    struct judge *judge;
+    struct evaluator *evaluator;
     uint64_t began;    // as runner_effort counts, plus the effort of work on other entries
     uint32_t patience; // as in struct host
     uint64_t deadline; // the effort at which the running stage must give up; or 0
@@ -21,11 +21,11 @@ struct round {
     uint64_t branches; // likewise, in its batches
 };
 
-// Runs the batch, for a stage that wants to see `batch->runs`. It must then call round_judge.
+// Runs the batch, for a stage that wants to see `batch->runs`. It must then call round_evaluate.
 bool round_execute(struct round *round, struct error *error);
 
 // Keeps whatever the batch found, and empties it. Other fuzzers' finds come in here too.
-bool round_judge(struct round *round, struct error *error);
+bool round_evaluate(struct round *round, struct error *error);
 
 // Both of the above.
 bool round_flush(struct round *round, struct error *error);

@@ -10,7 +10,7 @@
 enum {
     TICK_MS = 50,        // often enough for any status screen
     FILE_CHECK_MS = 250, // between looks at the target's files, of which there may be hundreds
-    SPY_PATIENCE = 2,    // times the time-out, as logging operands slows a run
+    CMPLOG_PATIENCE = 2, // times the time-out, as logging operands slows a run
 };
 
 // The model of effort.
@@ -19,7 +19,7 @@ enum {
     RECORD_WORK = 8, // likewise: writing a record of operands, and reading it twice
 };
 
-void runner_open(struct runner *runner, const struct campaign_setup *setup)
+void runner_open(struct runner *runner, const struct fuzzer_setup *setup)
 {
     uint32_t timeout_ms = setup->options.timeout_ms;
     *runner = (struct runner){
@@ -63,7 +63,7 @@ static void count_work(struct runner *runner, const struct run *run)
 
 static void count_run(struct runner *runner, const struct run *run)
 {
-    struct campaign_stats *stats = &runner->stats;
+    struct fuzzer_stats *stats = &runner->stats;
     count_work(runner, run);
     stats->lost_runs += run->retries;
     stats->execs += run->retries;
@@ -80,26 +80,27 @@ static void count_run(struct runner *runner, const struct run *run)
     stats->timed_out_runs += run->outcome == OUTCOME_HANG;
 }
 
-static void do_without_spy(struct runner *runner, const char *reason)
+static void do_without_cmplog(struct runner *runner, const char *reason)
 {
-    if (!runner->spy_is_missed && !runner_was_stopped(runner))
+    if (!runner->cmplog_is_missed && !runner_was_stopped(runner))
         log_note(runner->setup.log, "going on without the operands of comparisons: %s", reason);
-    runner->spy_is_missed = true;
-    runner->setup.spy = NULL;
+    runner->cmplog_is_missed = true;
+    runner->setup.cmplog = NULL;
 }
 
-void runner_spy(struct runner *runner, const struct input *inputs, size_t count,
-                struct site_list sites, struct run *runs)
+void runner_cmplog(struct runner *runner, const struct input *inputs, size_t count,
+                   struct site_list sites, struct run *runs)
 {
-    struct executor *spy = runner->setup.spy;
+    struct executor *cmplog = runner->setup.cmplog;
     struct error error = {"nothing captures them for this target"};
-    if (spy) {
-        spy->only_sites = sites;
-        spy->stop = runner->setup.options.stop;
-        spy->timeout_ms = MIN(runner_timeout_ms(runner), UINT32_MAX / SPY_PATIENCE) * SPY_PATIENCE;
+    if (cmplog) {
+        cmplog->only_sites = sites;
+        cmplog->stop = runner->setup.options.stop;
+        cmplog->timeout_ms =
+            MIN(runner_timeout_ms(runner), UINT32_MAX / CMPLOG_PATIENCE) * CMPLOG_PATIENCE;
     }
-    if (!spy || !executor_run(spy, inputs, count, runs, &error)) {
-        do_without_spy(runner, error.message);
+    if (!cmplog || !executor_run(cmplog, inputs, count, runs, &error)) {
+        do_without_cmplog(runner, error.message);
         for (size_t i = 0; i < count; i++)
             runs[i] = (struct run){.outcome = OUTCOME_LOST};
     }
@@ -110,30 +111,30 @@ void runner_spy(struct runner *runner, const struct input *inputs, size_t count,
     runner->stats.elapsed_ms = (clock_micros() - runner->started_us) / 1000;
 }
 
-// Only runs that exited are worth the spy's time, as feedbacks see no others.
-static void add_sightings(struct runner *runner, const struct input *inputs, size_t count,
-                          struct run *runs)
+// Only runs that exited are worth the cmplog executor's time, as feedbacks see no others.
+static void add_observations(struct runner *runner, const struct input *inputs, size_t count,
+                             struct run *runs)
 {
     struct input exited[BATCH_MAX_INPUTS];
-    struct run sightings[BATCH_MAX_INPUTS];
+    struct run observations[BATCH_MAX_INPUTS];
     size_t exits = 0;
     for (size_t i = 0; i < count; i++)
         if (runs[i].outcome == OUTCOME_EXIT)
             exited[exits++] = inputs[i];
     if (exits > 0)
-        runner_spy(runner, exited, exits, ALL_SITES, sightings);
+        runner_cmplog(runner, exited, exits, ALL_SITES, observations);
     for (size_t i = count; exits > 0 && i-- > 0;) {
-        if (runs[i].outcome != OUTCOME_EXIT || sightings[--exits].outcome != OUTCOME_EXIT)
+        if (runs[i].outcome != OUTCOME_EXIT || observations[--exits].outcome != OUTCOME_EXIT)
             continue;
-        runs[i].operands = sightings[exits].operands;
-        runs[i].spied_edges = sightings[exits].edges;
+        runs[i].operands = observations[exits].operands;
+        runs[i].cmplog_edges = observations[exits].edges;
     }
 }
 
 static bool execute(struct runner *runner, const struct input *inputs, size_t count,
                     struct run *runs, uint32_t timeout_ms, struct error *error)
 {
-    struct campaign_stats *stats = &runner->stats;
+    struct fuzzer_stats *stats = &runner->stats;
     struct executor *executor = runner->setup.executor;
     executor->timeout_ms = timeout_ms;
     uint64_t before = clock_micros();
@@ -154,8 +155,8 @@ static bool execute(struct runner *runner, const struct input *inputs, size_t co
         stats->slowest_run_ms = each_ms;
 
     stats->elapsed_ms = (now - runner->started_us) / 1000;
-    if (runner->spies_on_all)
-        add_sightings(runner, inputs, count, runs);
+    if (runner->cmplog_on_all)
+        add_observations(runner, inputs, count, runs);
     return stats->elapsed_ms < runner->next_tick_ms || runner_tick(runner, error);
 }
 
@@ -184,9 +185,8 @@ bool runner_repeat(struct runner *runner, struct input input, size_t count, stru
 
 static uint64_t real_effort(const struct runner *runner)
 {
-    uint64_t all = campaign_must_repeat(&runner->setup.options)
-                       ? runner->work / BRANCHES_PER_MICRO
-                       : clock_micros() - runner->started_us;
+    uint64_t all = fuzzer_must_repeat(&runner->setup.options) ? runner->work / BRANCHES_PER_MICRO
+                                                              : clock_micros() - runner->started_us;
     return all - runner->import_effort - runner->slow.left_out;
 }
 
@@ -226,23 +226,23 @@ enum file_change runner_check_files(struct runner *runner, struct error *why)
 
 bool runner_tick(struct runner *runner, struct error *error)
 {
-    const struct observer *observer = &runner->setup.observer;
+    const struct listener *listener = &runner->setup.listener;
     runner->stats.elapsed_ms = (clock_micros() - runner->started_us) / 1000;
     runner->next_tick_ms = runner->stats.elapsed_ms + TICK_MS;
     if (runner->stats.elapsed_ms >= runner->next_file_check_ms &&
         runner_check_files(runner, error) != FILE_SAME)
         return false;
-    return !observer->tick || observer->tick(observer->context, &runner->stats, error);
+    return !listener->tick || listener->tick(listener->context, &runner->stats, error);
 }
 
 bool runner_report(struct runner *runner, struct finding finding, struct error *error)
 {
-    const struct observer *observer = &runner->setup.observer;
+    const struct listener *listener = &runner->setup.listener;
     // What a target does once its code has changed under it is no finding.
     struct error why;
     if (finding.kind != FINDING_QUEUE && runner_check_files(runner, &why) == FILE_OVERWRITTEN)
         return fail(error, "%s", why.message);
-    struct campaign_stats *stats = &runner->stats;
+    struct fuzzer_stats *stats = &runner->stats;
     if (finding.kind == FINDING_CRASH) {
         finding.id = stats->crashes++;
         stats->heap_faults += finding.heap_fault != NULL;
@@ -259,7 +259,7 @@ bool runner_report(struct runner *runner, struct finding finding, struct error *
         finding.time_ms = runner->stats.elapsed_ms;
         finding.execs = runner->stats.execs;
     }
-    return !observer->found || observer->found(observer->context, &finding, error);
+    return !listener->found || listener->found(listener->context, &finding, error);
 }
 
 bool runner_was_stopped(const struct runner *runner)
@@ -269,7 +269,7 @@ bool runner_was_stopped(const struct runner *runner)
 
 bool runner_is_done(const struct runner *runner)
 {
-    const struct campaign_options *options = &runner->setup.options;
+    const struct fuzzer_options *options = &runner->setup.options;
     return runner_was_stopped(runner) || (options->stop_at_crash && runner->has_crash) ||
            (options->max_execs && runner->stats.execs >= options->max_execs) ||
            (options->max_seconds && runner->stats.elapsed_ms / 1000 >= options->max_seconds);

@@ -1,5 +1,5 @@
 // Every execution of a campaign passes through here: it is counted, the limits are watched, and
-// the observer gets its ticks.
+// the listener gets its ticks.
 #pragma once
 
 #include "fuzz/fuzzer.h"
@@ -19,8 +19,8 @@ struct slow_turn {
 };
 
 struct runner {
-    struct campaign_setup setup;
-    struct campaign_stats stats;
+    struct fuzzer_setup setup;
+    struct fuzzer_stats stats;
     uint64_t started_us, next_tick_ms;
     uint64_t next_import_ms;
     uint64_t runs, work; // since it was opened; the work is in branches
@@ -32,13 +32,13 @@ struct runner {
     struct slow_turn slow;
     uint32_t unearned_edges; // from other fuzzers or out of turn, which raise no entry's rank
     bool has_crash;          // a saved one has crashed the target since the runner was opened
-    bool spy_is_missed;      // the user has been told that there is none
-    bool spies_on_all;       // every run is made by the spy too, which adds what it saw
+    bool cmplog_is_missed;   // the user has been told that there is none
+    bool cmplog_on_all;      // every run is made by the cmplog executor too, which adds what it saw
     char *lost_reasons[MAX_LOST_REASONS];
     size_t lost_reason_count;
 };
 
-void runner_open(struct runner *runner, const struct campaign_setup *setup);
+void runner_open(struct runner *runner, const struct fuzzer_setup *setup);
 void runner_close(struct runner *runner);
 
 // The campaign's time-out, which is `stats.timeout_ms`, or the round's.
@@ -54,9 +54,10 @@ bool runner_repeat_here(struct runner *runner, struct input input, size_t count,
 bool runner_repeat(struct runner *runner, struct input input, size_t count, struct run *runs,
                    struct error *error);
 
-// Runs under the spy. If there is none, or it breaks, the runs are lost and the campaign goes on.
-void runner_spy(struct runner *runner, const struct input *inputs, size_t count,
-                struct site_list sites, struct run *runs);
+// Runs under the cmplog executor. If there is none, or it breaks, the runs are lost and the
+// campaign goes on.
+void runner_cmplog(struct runner *runner, const struct input *inputs, size_t count,
+                   struct site_list sites, struct run *runs);
 
 // What the campaign has taken so far, in microseconds, but for imports, which interrupt any stage.
 // One that must repeat goes by a model.
@@ -73,7 +74,7 @@ uint64_t runner_end_slow_turn(struct runner *runner);
 enum file_change runner_check_files(struct runner *runner, struct error *why);
 bool runner_tick(struct runner *runner, struct error *error);
 
-// Counts and numbers a fault, stamps any finding with the time, and hands it to the observer.
+// Counts and numbers a fault, stamps any finding with the time, and hands it to the listener.
 bool runner_report(struct runner *runner, struct finding finding, struct error *error);
 
 bool runner_was_stopped(const struct runner *runner);

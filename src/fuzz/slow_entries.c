@@ -54,7 +54,7 @@ static struct slow_entry *choose(struct slow_entries *slow, uint32_t context)
 static bool is_affordable(const struct slow_entries *slow, const struct slow_entry *item,
                           const struct round *round)
 {
-    const struct host *host = round->judge->host;
+    const struct host *host = round->evaluator->host;
     uint64_t effort = runner_effort(round->runner), lull = effort - slow->discovered_at;
     bool is_early = item->entry->new_edges &&
                     item->stages_run < EARLY_PASSES * (host->stage_count - host->basic_stages);
@@ -66,7 +66,7 @@ static bool is_affordable(const struct slow_entries *slow, const struct slow_ent
 // Trimming and byte analysis would take all the runs that the entry is ever likely to get.
 static bool run_next_stage(struct slow_entry *item, struct round *round, struct error *error)
 {
-    const struct host *host = round->judge->host;
+    const struct host *host = round->evaluator->host;
     size_t index = item->stages_run++ % (host->stage_count - host->basic_stages);
     struct stage *stage = host->stages[host->basic_stages + index];
     round->runner->stats.stage = stage->name;
@@ -94,7 +94,7 @@ bool slow_entries_fuzz(struct slow_entries *slow, struct round round, struct err
     runner->round_timeout_ms = pace_entry_timeout_ms(round.options, item->entry->run_us);
     runner_begin_slow_turn(runner);
     bool ok = run_next_stage(item, &round, error) &&
-              heap_check_flush(&round.judge->heap_check, runner, error);
+              heap_check_flush(&round.evaluator->heap_check, runner, error);
     uint64_t cost = runner_end_slow_turn(runner);
     runner->round_timeout_ms = 0;
 

@@ -24,16 +24,18 @@ static double share(const struct round *round, uint32_t percent)
     return (double)runner_effort(round->runner) * percent / 100;
 }
 
-bool purse_has_credit(const struct purse *purse, const struct round *round)
+bool time_budget_has_credit(const struct time_budget *time_budget, const struct round *round)
 {
-    return purse->spent < GRANT_MICROS + share(round, purse->percent);
+    return time_budget->spent < GRANT_MICROS + share(round, time_budget->percent);
 }
 
-void purse_settle(struct purse *purse, const struct round *round, struct mark mark)
+void time_budget_settle(struct time_budget *time_budget, const struct round *round,
+                        struct mark mark)
 {
     struct yield work = yield_since(round, mark);
-    struct yield havoc = round->judge->host->havoc_yield;
+    struct yield havoc = round->evaluator->host->havoc_yield;
     double price = havoc.effort / (havoc.reward + 1);
-    double least = share(round, purse->percent) - share(round, MAX_SAVINGS_PERCENT);
-    purse->spent = MAX(purse->spent + work.effort - work.reward * price, MIN(least, purse->spent));
+    double least = share(round, time_budget->percent) - share(round, MAX_SAVINGS_PERCENT);
+    time_budget->spent =
+        MAX(time_budget->spent + work.effort - work.reward * price, MIN(least, time_budget->spent));
 }

@@ -6,7 +6,7 @@
 #include "fuzz/round.h"
 
 // Set `percent`, and zero the rest.
-struct purse {
+struct time_budget {
     uint32_t percent;
     double spent; // effort, less earnings
 };
@@ -22,7 +22,8 @@ struct mark mark_now(const struct round *round);
 // The effort and the discoveries since the mark.
 struct yield yield_since(const struct round *round, struct mark mark);
 
-bool purse_has_credit(const struct purse *purse, const struct round *round);
+bool time_budget_has_credit(const struct time_budget *time_budget, const struct round *round);
 
 // Pays for the work since the mark.
-void purse_settle(struct purse *purse, const struct round *round, struct mark mark);
+void time_budget_settle(struct time_budget *time_budget, const struct round *round,
+                        struct mark mark);

@@ -70,7 +70,7 @@ struct truzz_pt_trace truzz_pt_decode(struct truzz_pt *decoder, const void *pack
     RESERVE(decoder->edges, decoder->capacity, decoded.edges.count);
     for (uint32_t i = 0; i < decoded.edges.count; i++) {
         struct edge_hit hit = decoded.edges.hits[i];
-        struct branch branch = decoder_edge(decoder->decoder, hit.id);
+        struct tally_branch branch = decoder_edge(decoder->decoder, hit.id);
         decoder->edges[i] = (struct truzz_pt_edge){branch.from, branch.to, hit.id, hit.count};
     }
     return (struct truzz_pt_trace){decoder->edges, decoded.edges.count, decoded.status.flaws};

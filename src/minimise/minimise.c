@@ -15,80 +15,80 @@ enum {
     MAX_FLOODS = 8,
 };
 
-struct crash_judge {
-    struct examiner *examiner;
+struct crash_test {
+    struct replayer *replayer;
     const struct diagnosis *diagnosis;
     bool sieves; // a batch under a fast executor picks the candidates that are worth examining
     unsigned floods;
 };
 
-static bool sieve(const struct crash_judge *judge, const struct input *inputs, size_t count,
+static bool sieve(const struct crash_test *test, const struct input *inputs, size_t count,
                   struct run *runs, struct error *error)
 {
-    struct executor *executor = judge->examiner->harness->executor;
-    return judge->diagnosis->by_checker && judge->examiner->checker
-               ? examiner_check(judge->examiner, inputs, count, runs, error)
+    struct executor *executor = test->replayer->target->executor;
+    return test->diagnosis->by_checker && test->replayer->checker
+               ? replayer_check(test->replayer, inputs, count, runs, error)
                : executor_run(executor, inputs, count, runs, error);
 }
 
-static bool judge_crash(void *context, const struct input *candidates, size_t count, size_t *first,
+static bool check_crash(void *context, const struct input *candidates, size_t count, size_t *first,
                         struct error *error)
 {
-    struct crash_judge *judge = context;
+    struct crash_test *test = context;
     struct run runs[BATCH_MAX_INPUTS];
-    if (judge->sieves && !sieve(judge, candidates, count, runs, error))
+    if (test->sieves && !sieve(test, candidates, count, runs, error))
         return false;
     for (*first = 0; *first < count; ++*first) {
-        if (judge->floods >= MAX_FLOODS || (judge->sieves && runs[*first].outcome != OUTCOME_CRASH))
+        if (test->floods >= MAX_FLOODS || (test->sieves && runs[*first].outcome != OUTCOME_CRASH))
             continue;
         struct examination examination;
-        if (!examiner_run(judge->examiner, candidates[*first], &examination, error))
+        if (!replayer_run(test->replayer, candidates[*first], &examination, error))
             return false;
-        judge->floods += diagnosis_is_flood(judge->diagnosis) && run_is_flood(&examination.run);
-        if (examination_confirms(&examination, judge->diagnosis))
+        test->floods += diagnosis_is_flood(test->diagnosis) && run_is_flood(&examination.run);
+        if (examination_confirms(&examination, test->diagnosis))
             break;
     }
     return true;
 }
 
-static bool shrink_crash(struct shrink *shrink, struct crash_judge *judge, struct error *error)
+static bool shrink_crash(struct shrink *shrink, struct crash_test *test, struct error *error)
 {
-    shrink->judge = judge_crash;
-    shrink->context = judge;
+    shrink->test = check_crash;
+    shrink->context = test;
     bool ok = shrink_run(shrink, error);
     shrink->context = NULL;
-    if (judge->floods >= MAX_FLOODS)
-        log_note(judge->examiner->log, "minimising ends after %d runs that reach the memory limit",
+    if (test->floods >= MAX_FLOODS)
+        log_note(test->replayer->log, "minimising ends after %d runs that reach the memory limit",
                  MAX_FLOODS);
     return ok;
 }
 
-bool minimise_crash(struct shrink *shrink, struct examiner *examiner,
+bool minimise_crash(struct shrink *shrink, struct replayer *replayer,
                     const struct diagnosis *diagnosis, struct error *error)
 {
-    struct executor *executor = examiner->harness->executor, *native = examiner->harness->native;
-    struct crash_judge judge = {examiner, diagnosis, .sieves = false};
+    struct executor *executor = replayer->target->executor, *native = replayer->target->native;
+    struct crash_test test = {replayer, diagnosis, .sieves = false};
     if (diagnosis_is_flood(diagnosis))
-        return shrink_crash(shrink, &judge, error);
+        return shrink_crash(shrink, &test, error);
 
     struct input original = {shrink->data, shrink->size};
     uint64_t started = clock_micros();
     struct run sieved, plain;
-    if (!sieve(&judge, &original, 1, &sieved, error) ||
+    if (!sieve(&test, &original, 1, &sieved, error) ||
         !executor_run(native, &original, 1, &plain, error))
         return false;
-    judge.sieves = sieved.outcome == OUTCOME_CRASH;
+    test.sieves = sieved.outcome == OUTCOME_CRASH;
 
     uint32_t usual_ms = native->timeout_ms;
     uint64_t patience_ms = LEAST_PATIENCE_MS + (clock_micros() - started) / 1000 * PATIENCE_FACTOR;
     executor->timeout_ms = native->timeout_ms = (uint32_t)MIN(patience_ms, usual_ms);
-    bool ok = shrink_crash(shrink, &judge, error);
+    bool ok = shrink_crash(shrink, &test, error);
     executor->timeout_ms = native->timeout_ms = usual_ms;
     return ok;
 }
 
 // One at a time: a second hang in a batch would be a long wait for nothing.
-static bool judge_hang(void *context, const struct input *candidates, size_t count, size_t *first,
+static bool check_hang(void *context, const struct input *candidates, size_t count, size_t *first,
                        struct error *error)
 {
     struct executor *executor = context;
@@ -104,12 +104,12 @@ static bool judge_hang(void *context, const struct input *candidates, size_t cou
 
 bool minimise_hang(struct shrink *shrink, struct executor *executor, struct error *error)
 {
-    shrink->judge = judge_hang;
+    shrink->test = check_hang;
     shrink->context = executor;
     return shrink_run(shrink, error);
 }
 
-struct path_judge {
+struct path_test {
     struct executor *executor;
     bool edges_only;
     uint64_t path;
@@ -123,15 +123,15 @@ static uint64_t path_of(const struct run *run, bool edges_only)
     return sum ^ scramble((uint64_t)run->outcome << 32 | (uint32_t)run->code);
 }
 
-static bool judge_path(void *context, const struct input *candidates, size_t count, size_t *first,
+static bool check_path(void *context, const struct input *candidates, size_t count, size_t *first,
                        struct error *error)
 {
-    const struct path_judge *judge = context;
+    const struct path_test *test = context;
     struct run runs[BATCH_MAX_INPUTS];
-    if (!executor_run(judge->executor, candidates, count, runs, error))
+    if (!executor_run(test->executor, candidates, count, runs, error))
         return false;
     *first = 0;
-    while (*first < count && path_of(&runs[*first], judge->edges_only) != judge->path)
+    while (*first < count && path_of(&runs[*first], test->edges_only) != test->path)
         ++*first;
     return true;
 }
@@ -147,13 +147,13 @@ bool minimise_path(struct shrink *shrink, struct executor *executor, bool edges_
         const char *why = runs[0].why_lost ? runs[0].why_lost : runs[1].why_lost;
         return !why || fail(error, "%s", why);
     }
-    struct path_judge judge = {executor, edges_only, path_of(&runs[0], edges_only)};
-    if (path_of(&runs[1], edges_only) != judge.path)
+    struct path_test test = {executor, edges_only, path_of(&runs[0], edges_only)};
+    if (path_of(&runs[1], edges_only) != test.path)
         return fail(error, "two runs of the input take different paths, so there is none to keep; "
                            "try --edges-only, or --skip-module for the part that varies");
 
-    shrink->judge = judge_path;
-    shrink->context = &judge;
+    shrink->test = check_path;
+    shrink->context = &test;
     bool ok = shrink_run(shrink, error);
     shrink->context = NULL;
     return ok;

@@ -1,11 +1,11 @@
-// The three things that a minimised input can keep. Each function sets the judge and runs `shrink`.
+// The three things that a minimised input can keep. Each function sets the test and runs `shrink`.
 #pragma once
 
 #include "minimise/shrink.h"
 #include "triage/replayer.h"
 
 // The same kind of bug, with the same cause.
-bool minimise_crash(struct shrink *shrink, struct examiner *examiner,
+bool minimise_crash(struct shrink *shrink, struct replayer *replayer,
                     const struct diagnosis *diagnosis, struct error *error);
 
 // A run that reaches the executor's time-out.

@@ -57,7 +57,7 @@ static bool sweep(struct work *work, struct edit edit, struct error *error)
         work->halted = shrink->proceed && !shrink->proceed(shrink->watcher, shrink);
         if (!count || work->halted)
             break;
-        if (!shrink->judge(shrink->context, candidates, count, &first, error))
+        if (!shrink->test(shrink->context, candidates, count, &first, error))
             return false;
         shrink->tries += count;
         width = first < count ? 1 : MIN(width * 2, BATCH_MAX_INPUTS);

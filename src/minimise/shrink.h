@@ -1,4 +1,4 @@
-// Makes an input shorter and plainer for as long as a judge finds it as good as before.
+// Makes an input shorter and plainer for as long as a test finds it as good as before.
 #pragma once
 
 #include "exec/executor.h"
@@ -9,8 +9,8 @@ struct shrink {
     uint64_t tries;
 
     // Gives the index of the first candidate that will do, or `count`.
-    bool (*judge)(void *context, const struct input *candidates, size_t count, size_t *first,
-                  struct error *error);
+    bool (*test)(void *context, const struct input *candidates, size_t count, size_t *first,
+                 struct error *error);
     void *context;
     // Called before each batch; false ends the work. May be NULL.
     bool (*proceed)(void *watcher, const struct shrink *shrink);

@@ -39,7 +39,7 @@ static char *search_path(const char *name, int mode)
     }
 }
 
-static bool locate(struct target *target, const char *name, struct error *error)
+static bool locate(struct program *program, const char *name, struct error *error)
 {
     char *found = strchr(name, '/') ? format_string("%s", name) : search_path(name, X_OK);
     if (!found)
@@ -50,18 +50,18 @@ static bool locate(struct target *target, const char *name, struct error *error)
     if (!found)
         return fail(error, "%s is not on PATH; install it, or give its path", name);
 
-    target->path = realpath(found, NULL);
-    if (!target->path)
+    program->path = realpath(found, NULL);
+    if (!program->path)
         error_set(error, "cannot find %s: %s; check the path", found, strerror(errno));
     free(found);
-    if (target->path && !is_regular(target->path))
+    if (program->path && !is_regular(program->path))
         return fail(error, "%s is a directory or a special file; name a program", name);
-    return target->path;
+    return program->path;
 }
 
-static void append_word(struct target *target, size_t *count, const char *word, size_t length)
+static void append_word(struct program *program, size_t *count, const char *word, size_t length)
 {
-    target->command[(*count)++] = format_string("%.*s", (int)length, word);
+    program->command[(*count)++] = format_string("%.*s", (int)length, word);
 }
 
 // Whether some line that is no comment has `exec` as a word.
@@ -76,31 +76,31 @@ static bool execs_a_program(const char *script)
 }
 
 // Starts the command with `INTERPRETER [ARGUMENT] SCRIPT`, as the kernel does for a #! line.
-static bool unwrap(struct target *target, size_t *count, const char *line, struct error *error)
+static bool unwrap(struct program *program, size_t *count, const char *line, struct error *error)
 {
     const char *blanks = " \t", *at = line + 2 + strspn(line + 2, blanks);
     size_t length = strcspn(at, " \t\r\n");
-    append_word(target, count, at, length);
+    append_word(program, count, at, length);
     at += length + strspn(at + length, blanks);
     for (length = strcspn(at, "\r\n"); length && strchr(blanks, at[length - 1]);)
         length--;
     if (length)
-        append_word(target, count, at, length);
+        append_word(program, count, at, length);
 
-    target->command[(*count)++] = target->path;
-    target->path = NULL;
-    return locate(target, target->command[0], error);
+    program->command[(*count)++] = program->path;
+    program->path = NULL;
+    return locate(program, program->command[0], error);
 }
 
-static bool build_command(struct target *target, char *const *typed, struct error *error)
+static bool build_command(struct program *program, char *const *typed, struct error *error)
 {
     size_t count = 0, typed_count = 0;
     while (typed[typed_count])
         typed_count++;
-    target->command = allocate(typed_count + 3, sizeof *target->command);
+    program->command = allocate(typed_count + 3, sizeof *program->command);
 
     char start[MAX_WRAPPER_BYTES] = "";
-    int fd = open(target->path, O_RDONLY | O_CLOEXEC); // if not, image_open says why
+    int fd = open(program->path, O_RDONLY | O_CLOEXEC); // if not, image_open says why
     ssize_t got = fd < 0 ? 0 : read(fd, start, sizeof start - 1);
     if (fd >= 0)
         close(fd);
@@ -110,11 +110,11 @@ static bool build_command(struct target *target, char *const *typed, struct erro
         return fail(error,
                     "%s is a script (%.*s); name the program that it starts, or its interpreter "
                     "followed by the script",
-                    target->path, (int)strcspn(line, "\r\n"), line);
-    if (script && !unwrap(target, &count, line, error))
+                    program->path, (int)strcspn(line, "\r\n"), line);
+    if (script && !unwrap(program, &count, line, error))
         return false;
     for (size_t i = script; i < typed_count; i++)
-        append_word(target, &count, typed[i], strlen(typed[i]));
+        append_word(program, &count, typed[i], strlen(typed[i]));
     return true;
 }
 
@@ -134,42 +134,42 @@ static bool check_can_start(const struct image *image, const char *path, struct 
     return true;
 }
 
-static bool find_interpreter(struct target *target, const char *name, struct error *error)
+static bool find_interpreter(struct program *program, const char *name, struct error *error)
 {
-    target->interpreter = realpath(name, NULL);
-    if (!target->interpreter)
+    program->interpreter = realpath(name, NULL);
+    if (!program->interpreter)
         return fail(error,
                     "%s needs the loader %s, which is missing; install the C library that it was "
                     "built for",
-                    target->path, name);
+                    program->path, name);
 
     struct image loader;
-    if (!image_open(&loader, target->interpreter, error))
-        return fail(error, "the loader of %s is unusable: %s", target->path, error->message);
+    if (!image_open(&loader, program->interpreter, error))
+        return fail(error, "the loader of %s is unusable: %s", program->path, error->message);
     image_close(&loader);
     return true;
 }
 
-bool target_open(struct target *target, char *const *command, struct error *error)
+bool program_open(struct program *program, char *const *command, struct error *error)
 {
-    *target = (struct target){0};
+    *program = (struct program){0};
     struct image image = {0};
-    bool ok = locate(target, command[0], error) && build_command(target, command, error) &&
-              image_open(&image, target->path, error) &&
-              check_can_start(&image, target->path, error) &&
-              (!image.interpreter || find_interpreter(target, image.interpreter, error));
+    bool ok = locate(program, command[0], error) && build_command(program, command, error) &&
+              image_open(&image, program->path, error) &&
+              check_can_start(&image, program->path, error) &&
+              (!image.interpreter || find_interpreter(program, image.interpreter, error));
     image_close(&image);
     if (!ok)
-        target_close(target);
+        program_close(program);
     return ok;
 }
 
-void target_close(struct target *target)
+void program_close(struct program *program)
 {
-    for (char **word = target->command; word && *word; word++)
+    for (char **word = program->command; word && *word; word++)
         free(*word);
-    free(target->command);
-    free(target->path);
-    free(target->interpreter);
-    *target = (struct target){0};
+    free(program->command);
+    free(program->path);
+    free(program->interpreter);
+    *program = (struct program){0};
 }

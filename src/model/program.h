@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 
-struct target {
+struct program {
     char *path;        // absolute, links resolved
     char **command;    // as typed, or with a wrapper script's interpreter in front
     char *interpreter; // its dynamic loader, named as `path` is; NULL for a static program
@@ -15,5 +15,5 @@ struct target {
 // x86-64 Linux ELF executable that can start: a missing file or loader, a script, a 32-bit or
 // foreign ELF, an object file or a plain library. A script that execs another program is a wrapper,
 // and is run by its interpreter.
-bool target_open(struct target *target, char *const *command, struct error *error);
-void target_close(struct target *target);
+bool program_open(struct program *program, char *const *command, struct error *error);
+void program_close(struct program *program);

@@ -5,10 +5,10 @@
 #include "report/rerun.h"
 
 enum {
-    SPECIMENS_MAX = 4,
+    ANALYSED_INPUTS_MAX = 4,
 };
 
-struct specimen {
+struct analysed_input {
     const struct played *input;
     uint8_t *data;
     float *fitness;
@@ -16,13 +16,14 @@ struct specimen {
     bool coarse; // the analysis was cut short, so some bytes have their neighbourhood's fitness
 };
 
-struct specimen_list {
-    struct specimen items[SPECIMENS_MAX];
+struct analysed_input_list {
+    struct analysed_input items[ANALYSED_INPUTS_MAX];
     size_t count;
 };
 
 // Spends at most about `seconds`. The list must be closed even after a failure.
-bool specimens_open(struct specimen_list *list, const struct rerun *rerun, struct harness *harness,
-                    struct executor *executor, const struct analysis_options *options,
-                    uint64_t seconds, struct error *error);
-void specimens_close(struct specimen_list *list);
+bool analysed_inputs_open(struct analysed_input_list *list, const struct rerun *rerun,
+                          struct target *target, struct executor *executor,
+                          const struct analysis_options *options, uint64_t seconds,
+                          struct error *error);
+void analysed_inputs_close(struct analysed_input_list *list);

@@ -31,33 +31,34 @@ static bool is_instrumentation(const struct cfg *cfg, uint32_t block)
 
 static void consider(struct candidates *all, struct blocker blocker)
 {
-    if (blocker.beyond == NO_BLOCK || reach_ran(&blocker.territory->reach, blocker.beyond) ||
-        is_instrumentation(&blocker.territory->cfg, blocker.block))
+    if (blocker.beyond == NO_BLOCK || reach_ran(&blocker.module_coverage->reach, blocker.beyond) ||
+        is_instrumentation(&blocker.module_coverage->cfg, blocker.block))
         return;
     RESERVE(all->items, all->capacity, all->count + 1);
     all->items[all->count++] = blocker;
 }
 
 // Returns the number of conditional branches that went one way.
-static size_t collect(struct candidates *all, struct territory *territory)
+static size_t collect(struct candidates *all, struct module_coverage *module_coverage)
 {
-    const struct cfg *cfg = &territory->cfg;
+    const struct cfg *cfg = &module_coverage->cfg;
     size_t one_way = 0;
     for (uint32_t i = 0; i < cfg->block_count; i++) {
-        const struct block *block = &cfg->blocks[i];
-        unsigned ways = territory->reach.marks[i] & (REACH_TAKEN | REACH_FELL);
+        const struct cfg_block *block = &cfg->blocks[i];
+        unsigned ways = module_coverage->reach.marks[i] & (REACH_TAKEN | REACH_FELL);
         if (block->exit == EXIT_BRANCH && ways == REACH_FELL)
-            consider(all,
-                     (struct blocker){territory, i, block->target, .kind = BLOCKER_NEVER_TAKEN});
+            consider(all, (struct blocker){module_coverage, i, block->target,
+                                           .kind = BLOCKER_NEVER_TAKEN});
         if (block->exit == EXIT_BRANCH && ways == REACH_TAKEN)
-            consider(all,
-                     (struct blocker){territory, i, block->next, .kind = BLOCKER_ALWAYS_TAKEN});
+            consider(all, (struct blocker){module_coverage, i, block->next,
+                                           .kind = BLOCKER_ALWAYS_TAKEN});
         one_way += block->exit == EXIT_BRANCH && (ways == REACH_FELL || ways == REACH_TAKEN);
 
         const uint32_t *cases = cfg->cases + block->first_case;
         for (uint32_t k = 0; ways && k < block->case_count; k++)
             if (k == 0 || cases[k] != cases[k - 1])
-                consider(all, (struct blocker){territory, i, cases[k], BLOCKER_CASE, .entry = k});
+                consider(all,
+                         (struct blocker){module_coverage, i, cases[k], BLOCKER_CASE, .entry = k});
     }
     return one_way;
 }
@@ -66,8 +67,8 @@ static bool ranks_above(const struct blocker *a, const struct blocker *b)
 {
     if (a->instructions != b->instructions)
         return a->instructions > b->instructions;
-    if (a->territory != b->territory)
-        return a->territory->module->index < b->territory->module->index;
+    if (a->module_coverage != b->module_coverage)
+        return a->module_coverage->module->index < b->module_coverage->module->index;
     return a->block != b->block ? a->block < b->block : a->entry < b->entry;
 }
 
@@ -89,7 +90,7 @@ static size_t sift_down(struct candidates *heap, size_t at)
 // From the walk that measured it.
 static void describe(struct blocker *blocker)
 {
-    const struct reach *reach = &blocker->territory->reach;
+    const struct reach *reach = &blocker->module_coverage->reach;
     for (uint32_t i = 0; i < reach->walk_count; i++) {
         uint32_t block = reach->walk[i];
         const struct function *function =
@@ -106,48 +107,48 @@ static void pick(struct blocker_list *blockers, struct candidates *heap)
         sift_down(heap, i);
     while (heap->count && blockers->count < BLOCKERS_MAX) {
         struct blocker *top = &heap->items[0];
-        top->instructions = reach_behind(&top->territory->reach, top->beyond, UINT32_MAX);
+        top->instructions = reach_behind(&top->module_coverage->reach, top->beyond, UINT32_MAX);
         if (sift_down(heap, 0) != 0)
             continue;
         if (!top->instructions)
             break;
         describe(top);
-        reach_claim(&top->territory->reach);
+        reach_claim(&top->module_coverage->reach);
         blockers->items[blockers->count++] = *top;
         *top = heap->items[--heap->count];
         sift_down(heap, 0);
     }
 }
 
-static void find_witness(struct blocker *blocker, const struct edge_table *edges,
+static void find_example(struct blocker *blocker, const struct edge_table *edges,
                          const struct rerun *rerun)
 {
-    uint64_t branch = blocker->territory->cfg.blocks[blocker->block].last;
+    uint64_t branch = blocker->module_coverage->cfg.blocks[blocker->block].last;
     for (size_t id = 0; id < edges->count; id++) {
         struct location from = edges->edges[id].from;
         struct edge_record record = rerun_edge(rerun, id);
-        if (from.address == branch && from.module == blocker->territory->module->index &&
+        if (from.address == branch && from.module == blocker->module_coverage->module->index &&
             record.inputs > blocker->inputs) {
             blocker->inputs = record.inputs;
-            blocker->witness = record.witness;
+            blocker->example = record.example;
         }
     }
 }
 
-void blockers_find(struct blocker_list *blockers, struct atlas *atlas,
+void blockers_find(struct blocker_list *blockers, struct coverage_map *coverage_map,
                    const struct edge_table *edges, const struct rerun *rerun)
 {
     *blockers = (struct blocker_list){0};
     struct candidates all = {0};
-    for (size_t i = 0; i < atlas->count; i++)
-        blockers->one_way += collect(&all, atlas->items[i]);
+    for (size_t i = 0; i < coverage_map->count; i++)
+        blockers->one_way += collect(&all, coverage_map->items[i]);
     for (size_t i = 0; i < all.count; i++) {
         struct blocker *blocker = &all.items[i];
-        blocker->instructions = reach_behind(&blocker->territory->reach, blocker->beyond,
+        blocker->instructions = reach_behind(&blocker->module_coverage->reach, blocker->beyond,
                                              (uint32_t)MAX(WALK_BUDGET / all.count, 1));
     }
     pick(blockers, &all);
     free(all.items);
     for (size_t i = 0; i < blockers->count; i++)
-        find_witness(&blockers->items[i], edges, rerun);
+        find_example(&blockers->items[i], edges, rerun);
 }

@@ -16,7 +16,7 @@ enum blocker_kind {
 };
 
 struct blocker {
-    struct territory *territory;
+    struct module_coverage *module_coverage;
     uint32_t block, beyond; // the one that branches, and the one that it never went to
     enum blocker_kind kind;
     uint32_t entry; // BLOCKER_CASE: the first in the jump table that leads there
@@ -26,7 +26,7 @@ struct blocker {
     struct clues clues;    // from the nearest of them
 
     uint32_t inputs;  // at least this many get there; 0 if that happens only during start-up
-    uint32_t witness; // one of them, in the rerun
+    uint32_t example; // one of them, in the rerun
 };
 
 struct blocker_list {
@@ -35,6 +35,6 @@ struct blocker_list {
     size_t one_way; // all conditional branches that went one way only
 };
 
-// Claims the code behind the blockers in the atlas.
-void blockers_find(struct blocker_list *blockers, struct atlas *atlas,
+// Claims the code behind the blockers in the coverage map.
+void blockers_find(struct blocker_list *blockers, struct coverage_map *coverage_map,
                    const struct edge_table *edges, const struct rerun *rerun);

@@ -23,16 +23,16 @@ static void add_coverage(struct coverage *sum, struct coverage part)
     add_ratio(&sum->functions, part.functions);
 }
 
-struct coverage function_coverage(const struct territory *territory, uint32_t index)
+struct coverage function_coverage(const struct module_coverage *module_coverage, uint32_t index)
 {
-    const struct function *function = &territory->cfg.functions[index];
+    const struct function *function = &module_coverage->cfg.functions[index];
     struct coverage coverage = {0};
     if (function->stubs)
         return coverage;
     for (uint32_t i = function->first_block; i < function->first_block + function->block_count;
          i++) {
-        const struct block *block = &territory->cfg.blocks[i];
-        unsigned marks = territory->reach.marks[i];
+        const struct cfg_block *block = &module_coverage->cfg.blocks[i];
+        unsigned marks = module_coverage->reach.marks[i];
         uint64_t ways = (marks & REACH_TAKEN ? 1U : 0) + (marks & REACH_FELL ? 1U : 0);
         add_ratio(&coverage.instructions,
                   (struct ratio){marks & REACH_RAN ? block->instructions : 0, block->instructions});
@@ -44,51 +44,52 @@ struct coverage function_coverage(const struct territory *territory, uint32_t in
 }
 
 // A program links libraries that it never calls for the job at hand. They would swamp the totals.
-static bool *find_used_modules(const struct harness *harness, const struct rerun *rerun)
+static bool *find_used_modules(const struct target *target, const struct rerun *rerun)
 {
-    bool *used = allocate(harness->modules.count, sizeof *used);
-    size_t *edges = allocate(harness->modules.count, sizeof *edges);
-    for (size_t id = 0; id < harness->edges.count; id++) {
+    bool *used = allocate(target->modules.count, sizeof *used);
+    size_t *edges = allocate(target->modules.count, sizeof *edges);
+    for (size_t id = 0; id < target->edges.count; id++) {
         struct edge_record record = rerun_edge(rerun, id);
-        uint32_t from = harness->edges.edges[id].from.module;
-        uint32_t to = harness->edges.edges[id].to.module;
+        uint32_t from = target->edges.edges[id].from.module;
+        uint32_t to = target->edges.edges[id].to.module;
         if ((record.inputs || record.at_start) &&
             (from != to || ++edges[from] > IDLE_LIBRARY_EDGES ||
-             harness->modules.items[from]->role == MODULE_EXECUTABLE))
+             target->modules.items[from]->role == MODULE_EXECUTABLE))
             used[from] = used[to] = true;
     }
     free(edges);
     return used;
 }
 
-static void open_territories(struct atlas *atlas, const struct harness *harness,
+static void open_territories(struct coverage_map *coverage_map, const struct target *target,
                              const struct rerun *rerun, const struct log *log)
 {
-    bool *used = find_used_modules(harness, rerun);
-    for (size_t i = 0; i < atlas->module_count; i++) {
+    bool *used = find_used_modules(target, rerun);
+    for (size_t i = 0; i < coverage_map->module_count; i++) {
         if (!used[i])
             continue;
-        const struct module *module = harness->modules.items[i];
-        struct territory *territory = allocate(1, sizeof *territory);
+        const struct module *module = target->modules.items[i];
+        struct module_coverage *module_coverage = allocate(1, sizeof *module_coverage);
         struct error why;
-        if (cfg_open(&territory->cfg, &module->image, module->name, &why)) {
-            territory->module = module;
-            reach_open(&territory->reach, &territory->cfg);
-            atlas->items[atlas->count++] = atlas->by_module[i] = territory;
+        if (cfg_open(&module_coverage->cfg, &module->image, module->name, &why)) {
+            module_coverage->module = module;
+            reach_open(&module_coverage->reach, &module_coverage->cfg);
+            coverage_map->items[coverage_map->count++] = coverage_map->by_module[i] =
+                module_coverage;
         } else {
             log_note(log, "%s; it is left out", why.message);
-            atlas->too_large[i] = true;
-            free(territory);
+            coverage_map->too_large[i] = true;
+            free(module_coverage);
         }
     }
     free(used);
 }
 
-static void add_edge(struct atlas *atlas, const struct edge *edge, bool counts)
+static void add_edge(struct coverage_map *coverage_map, const struct edge *edge, bool counts)
 {
-    struct territory *from = atlas->by_module[edge->from.module];
-    struct territory *to = atlas->by_module[edge->to.module];
-    atlas->edges += counts;
+    struct module_coverage *from = coverage_map->by_module[edge->from.module];
+    struct module_coverage *to = coverage_map->by_module[edge->to.module];
+    coverage_map->edges += counts;
     if (from) {
         reach_leave(&from->reach, edge->from.address, from == to ? edge->to.address : 0);
         from->edges += counts;
@@ -99,45 +100,46 @@ static void add_edge(struct atlas *atlas, const struct edge *edge, bool counts)
 
 static int by_edges(const void *left, const void *right)
 {
-    const struct territory *a = *(struct territory *const *)left;
-    const struct territory *b = *(struct territory *const *)right;
+    const struct module_coverage *a = *(struct module_coverage *const *)left;
+    const struct module_coverage *b = *(struct module_coverage *const *)right;
     if (a->edges != b->edges)
         return a->edges > b->edges ? -1 : 1;
     return a->module->index < b->module->index ? -1 : 1;
 }
 
-void atlas_open(struct atlas *atlas, const struct harness *harness, const struct rerun *rerun,
-                const struct log *log)
+void coverage_map_open(struct coverage_map *coverage_map, const struct target *target,
+                       const struct rerun *rerun, const struct log *log)
 {
-    *atlas = (struct atlas){.module_count = harness->modules.count};
-    atlas->items = allocate(atlas->module_count, sizeof(struct territory *));
-    atlas->by_module = allocate(atlas->module_count, sizeof(struct territory *));
-    atlas->too_large = allocate(atlas->module_count, sizeof *atlas->too_large);
-    open_territories(atlas, harness, rerun, log);
+    *coverage_map = (struct coverage_map){.module_count = target->modules.count};
+    coverage_map->items = allocate(coverage_map->module_count, sizeof(struct module_coverage *));
+    coverage_map->by_module =
+        allocate(coverage_map->module_count, sizeof(struct module_coverage *));
+    coverage_map->too_large = allocate(coverage_map->module_count, sizeof *coverage_map->too_large);
+    open_territories(coverage_map, target, rerun, log);
 
-    for (size_t id = 0; id < harness->edges.count; id++) {
+    for (size_t id = 0; id < target->edges.count; id++) {
         struct edge_record record = rerun_edge(rerun, id);
         if (record.inputs || record.at_start)
-            add_edge(atlas, &harness->edges.edges[id], record.inputs > 0);
+            add_edge(coverage_map, &target->edges.edges[id], record.inputs > 0);
     }
-    for (size_t i = 0; i < atlas->count; i++) {
-        struct territory *territory = atlas->items[i];
-        reach_settle(&territory->reach, territory->module->role == MODULE_EXECUTABLE);
-        for (uint32_t k = 0; k < territory->cfg.function_count; k++)
-            add_coverage(&territory->coverage, function_coverage(territory, k));
-        add_coverage(&atlas->coverage, territory->coverage);
+    for (size_t i = 0; i < coverage_map->count; i++) {
+        struct module_coverage *module_coverage = coverage_map->items[i];
+        reach_settle(&module_coverage->reach, module_coverage->module->role == MODULE_EXECUTABLE);
+        for (uint32_t k = 0; k < module_coverage->cfg.function_count; k++)
+            add_coverage(&module_coverage->coverage, function_coverage(module_coverage, k));
+        add_coverage(&coverage_map->coverage, module_coverage->coverage);
     }
-    qsort(atlas->items, atlas->count, sizeof(struct territory *), by_edges);
+    qsort(coverage_map->items, coverage_map->count, sizeof(struct module_coverage *), by_edges);
 }
 
-void atlas_close(struct atlas *atlas)
+void coverage_map_close(struct coverage_map *coverage_map)
 {
-    for (size_t i = 0; i < atlas->count; i++) {
-        reach_close(&atlas->items[i]->reach);
-        cfg_close(&atlas->items[i]->cfg);
-        free(atlas->items[i]);
+    for (size_t i = 0; i < coverage_map->count; i++) {
+        reach_close(&coverage_map->items[i]->reach);
+        cfg_close(&coverage_map->items[i]->cfg);
+        free(coverage_map->items[i]);
     }
-    free(atlas->items);
-    free(atlas->by_module);
-    free(atlas->too_large);
+    free(coverage_map->items);
+    free(coverage_map->by_module);
+    free(coverage_map->too_large);
 }

@@ -40,15 +40,15 @@ static void write_module(FILE *out, const struct module *module, size_t id)
 }
 
 // Returns the number of records, and writes them unless `out` is NULL.
-static size_t write_blocks(FILE *out, const struct atlas *atlas)
+static size_t write_blocks(FILE *out, const struct coverage_map *coverage_map)
 {
     size_t count = 0;
-    for (size_t id = 0; id < atlas->count; id++) {
-        const struct territory *territory = atlas->items[id];
-        for (uint32_t i = 0; i < territory->cfg.block_count; i++) {
-            const struct block *block = &territory->cfg.blocks[i];
-            uint64_t offset = block->address - territory->module->image.start;
-            if (!reach_ran(&territory->reach, i) || offset + block->size > UINT32_MAX)
+    for (size_t id = 0; id < coverage_map->count; id++) {
+        const struct module_coverage *module_coverage = coverage_map->items[id];
+        for (uint32_t i = 0; i < module_coverage->cfg.block_count; i++) {
+            const struct cfg_block *block = &module_coverage->cfg.blocks[i];
+            uint64_t offset = block->address - module_coverage->module->image.start;
+            if (!reach_ran(&module_coverage->reach, i) || offset + block->size > UINT32_MAX)
                 continue;
             for (uint32_t done = 0; done < block->size; done += RECORD_MAX_BYTES, count++) {
                 struct record record = {(uint32_t)offset + done,
@@ -62,14 +62,14 @@ static size_t write_blocks(FILE *out, const struct atlas *atlas)
     return count;
 }
 
-void drcov_write(FILE *out, const struct atlas *atlas)
+void drcov_write(FILE *out, const struct coverage_map *coverage_map)
 {
     fprintf(out,
             "DRCOV VERSION: 2\nDRCOV FLAVOR: drcov\nModule Table: version 2, count %zu\n"
             "Columns: id, base, end, entry, path\n",
-            atlas->count);
-    for (size_t id = 0; id < atlas->count; id++)
-        write_module(out, atlas->items[id]->module, id);
-    fprintf(out, "BB Table: %zu bbs\n", write_blocks(NULL, atlas));
-    write_blocks(out, atlas);
+            coverage_map->count);
+    for (size_t id = 0; id < coverage_map->count; id++)
+        write_module(out, coverage_map->items[id]->module, id);
+    fprintf(out, "BB Table: %zu bbs\n", write_blocks(NULL, coverage_map));
+    write_blocks(out, coverage_map);
 }

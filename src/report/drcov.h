@@ -6,4 +6,4 @@
 
 #include "report/coverage_map.h"
 
-void drcov_write(FILE *out, const struct atlas *atlas);
+void drcov_write(FILE *out, const struct coverage_map *coverage_map);

@@ -45,7 +45,7 @@ static void write_bug_tile(FILE *out, const struct triage *triage)
 static void write_tiles(FILE *out, const struct report *report)
 {
     const struct timeline *timeline = &report->timeline;
-    const struct coverage *coverage = &report->atlas.coverage;
+    const struct coverage *coverage = &report->coverage_map.coverage;
     char note[96];
     fputs("<div class=tiles>\n", out);
     write_bug_tile(out, report->triage);
@@ -53,7 +53,7 @@ static void write_tiles(FILE *out, const struct report *report)
     html_tile(out, "Code reached", percentage(coverage->instructions).text, note);
     snprintf(note, sizeof note, "from %s",
              counted(report->rerun.count - report->rerun.lost, "input").text);
-    html_tile(out, "Edges", figure_count(report->atlas.edges).text, note);
+    html_tile(out, "Edges", figure_count(report->coverage_map.edges).text, note);
     page_validation_tile(out, report);
     snprintf(note, sizeof note, "%s a second",
              figure_count(timeline->seconds ? timeline->execs / timeline->seconds : 0).text);
@@ -101,10 +101,10 @@ static void write_caveats(FILE *out, const struct report *report)
                    counted(rerun->lost, "run").text);
     if (rerun->count > rerun->lost && !rerun->read_input)
         fputs("<p class=caveat>The target never read its input. Check its arguments.</p>\n", out);
-    for (size_t i = 0; i < report->atlas.module_count; i++)
-        if (report->atlas.too_large[i])
+    for (size_t i = 0; i < report->coverage_map.module_count; i++)
+        if (report->coverage_map.too_large[i])
             html_print(out, "<p class=caveat><code>%s</code> has too much code to analyse.</p>\n",
-                       report->harness->modules.items[i]->name);
+                       report->target->modules.items[i]->name);
 }
 
 static void write_history(FILE *out, const struct report *report)
@@ -137,7 +137,7 @@ static void write_history(FILE *out, const struct report *report)
 void report_write_page(FILE *out, const struct report *report)
 {
     char *title = format_string("Fuzzing report: %s", basename(report->command[0]));
-    char *command = redact_line(report->command, report->harness->options->environment.assignments);
+    char *command = redact_line(report->command, report->target->options->environment.assignments);
     html_page_open(out, title, command);
     free(command);
     free(title);

@@ -21,8 +21,8 @@ struct figure percentage(struct ratio ratio);
 void page_clipped(FILE *out, const char *text, size_t limit);
 
 // A function's symbol, or sub_ADDRESS as a disassembler would call it.
-void page_function_name(FILE *out, const struct report *report, const struct territory *territory,
-                        uint32_t index);
+void page_function_name(FILE *out, const struct report *report,
+                        const struct module_coverage *module_coverage, uint32_t index);
 void page_clues(FILE *out, const struct clues *clues);
 
 // An input by its instance, folder and id, with the whole path as a tool tip.

@@ -9,7 +9,7 @@ enum {
 
 static void write_decision(FILE *out, const struct blocker *blocker)
 {
-    const struct cfg *cfg = &blocker->territory->cfg;
+    const struct cfg *cfg = &blocker->module_coverage->cfg;
     struct excerpt excerpt = excerpt_of_decision(cfg, blocker->block);
     fputs("<td><pre>", out);
     for (size_t i = 0; i < excerpt.count; i++)
@@ -20,17 +20,17 @@ static void write_decision(FILE *out, const struct blocker *blocker)
 
 static void write_blocker(FILE *out, const struct report *report, const struct blocker *blocker)
 {
-    const struct territory *territory = blocker->territory;
-    const struct block *block = &territory->cfg.blocks[blocker->block];
+    const struct module_coverage *module_coverage = blocker->module_coverage;
+    const struct cfg_block *block = &module_coverage->cfg.blocks[blocker->block];
     html_print(out, "<tr><td class=number><b>%s</b><br><small>instructions</small>",
                figure_count(blocker->instructions).text);
     if (blocker->functions)
         html_print(out, "<br><small>%s</small>", counted(blocker->functions, "function").text);
 
     fputs("<td>", out);
-    page_function_name(out, report, territory, block->function);
-    if (report->atlas.count > 1)
-        html_print(out, "<br><small>%s</small>", territory->module->name);
+    page_function_name(out, report, module_coverage, block->function);
+    if (report->coverage_map.count > 1)
+        html_print(out, "<br><small>%s</small>", module_coverage->module->name);
     if (blocker->kind == BLOCKER_CASE)
         html_print(out, "<br><span class=tag>never table entry %u</span>", blocker->entry);
     else
@@ -42,9 +42,9 @@ static void write_blocker(FILE *out, const struct report *report, const struct b
     page_clues(out, &blocker->clues);
     fputs("<td>", out);
     if (blocker->inputs) {
-        const struct played *witness = &report->rerun.inputs[blocker->witness];
-        page_input_name(out, report, witness->path);
-        html_print(out, "<br><small>%s</small>\n", counted(witness->size, "byte").text);
+        const struct played *example = &report->rerun.inputs[blocker->example];
+        page_input_name(out, report, example->path);
+        html_print(out, "<br><small>%s</small>\n", counted(example->size, "byte").text);
     } else {
         fputs("<small>Start-up, before the input is read: try other options</small>\n", out);
     }

@@ -76,16 +76,16 @@ static void write_bug(FILE *out, const struct report *report, const struct bug *
     fputs("\n</dl></details>\n", out);
 }
 
-static void write_duds(FILE *out, const struct report *report)
+static void write_harmless(FILE *out, const struct report *report)
 {
     const struct triage *triage = report->triage;
     html_print(out, "<details><summary>%s showed no bug this time</summary>\n",
-               counted(triage->dud_count, "saved crash").text);
+               counted(triage->harmless_count, "saved crash").text);
     html_table_open(out, "Input|What happened");
-    for (size_t i = 0; i < MIN(triage->dud_count, PATHS_SHOWN); i++) {
+    for (size_t i = 0; i < MIN(triage->harmless_count, PATHS_SHOWN); i++) {
         fputs("<tr><td>", out);
-        page_input_name(out, report, triage->duds[i].path);
-        html_print(out, "<td>%s\n", triage->duds[i].why);
+        page_input_name(out, report, triage->harmless[i].path);
+        html_print(out, "<td>%s\n", triage->harmless[i].why);
     }
     html_table_close(out);
     fputs("</details>\n", out);
@@ -111,8 +111,8 @@ void page_bugs(FILE *out, const struct report *report)
 
     for (size_t i = 0; i < triage->bug_count; i++)
         write_bug(out, report, &triage->bugs[i], i < BUGS_OPEN);
-    if (triage->dud_count)
-        write_duds(out, report);
+    if (triage->harmless_count)
+        write_harmless(out, report);
     if (unconfirmed)
         html_print(out,
                    "<p><code>unconfirmed/</code> holds %s that crashed only under tracing.</p>\n",

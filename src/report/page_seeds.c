@@ -30,12 +30,12 @@ static const struct shade *shade_of(float fitness)
 }
 
 // Neighbours with one fitness share an element.
-static void write_cells(FILE *out, const struct specimen *specimen, uint32_t first, uint32_t end,
-                        bool as_text)
+static void write_cells(FILE *out, const struct analysed_input *analysed_input, uint32_t first,
+                        uint32_t end, bool as_text)
 {
-    const float *fitness = specimen->fitness;
+    const float *fitness = analysed_input->fitness;
     for (uint32_t i = first; i < end; i++) {
-        uint8_t byte = specimen->data[i];
+        uint8_t byte = analysed_input->data[i];
         fputs(as_text || i == first ? "" : " ", out);
         if (i == first || fitness[i] != fitness[i - 1])
             html_print(out, "<span class=%s title=\"fitness %.2f\">", shade_of(fitness[i])->class,
@@ -49,10 +49,10 @@ static void write_cells(FILE *out, const struct specimen *specimen, uint32_t fir
     }
 }
 
-static bool is_fit(const struct specimen *specimen, uint32_t first, uint32_t end)
+static bool is_fit(const struct analysed_input *analysed_input, uint32_t first, uint32_t end)
 {
     for (uint32_t i = first; i < end; i++)
-        if (shade_of(specimen->fitness[i]) <= &shades[1])
+        if (shade_of(analysed_input->fitness[i]) <= &shades[1])
             return true;
     return false;
 }
@@ -64,38 +64,40 @@ static void write_gap(FILE *out, uint32_t size)
                    counted(size, "byte").text);
 }
 
-static void write_dump(FILE *out, const struct specimen *specimen)
+static void write_dump(FILE *out, const struct analysed_input *analysed_input)
 {
     uint32_t rows = 0, shown_to = 0;
     fputs("<pre class=hex>", out);
-    for (uint32_t at = 0; at < specimen->size && rows < ROWS_MAX; at += BYTES_PER_ROW) {
-        uint32_t end = MIN(at + BYTES_PER_ROW, specimen->size);
-        if (rows >= ROWS_LEAD && !is_fit(specimen, at, end))
+    for (uint32_t at = 0; at < analysed_input->size && rows < ROWS_MAX; at += BYTES_PER_ROW) {
+        uint32_t end = MIN(at + BYTES_PER_ROW, analysed_input->size);
+        if (rows >= ROWS_LEAD && !is_fit(analysed_input, at, end))
             continue;
         write_gap(out, at - shown_to);
         fprintf(out, "<span class=faint>%05x</span>  ", at);
-        write_cells(out, specimen, at, end, false);
+        write_cells(out, analysed_input, at, end, false);
         fprintf(out, "%*s", (int)(2 + 3 * (at + BYTES_PER_ROW - end)), "");
-        write_cells(out, specimen, at, end, true);
+        write_cells(out, analysed_input, at, end, true);
         fputc('\n', out);
         rows++;
         shown_to = end;
     }
-    write_gap(out, specimen->size - shown_to);
+    write_gap(out, analysed_input->size - shown_to);
     fputs("</pre>\n", out);
 }
 
-static void write_specimen(FILE *out, const struct report *report, const struct specimen *specimen)
+static void write_analysed_input(FILE *out, const struct report *report,
+                                 const struct analysed_input *analysed_input)
 {
-    const struct played *input = specimen->input;
+    const struct played *input = analysed_input->input;
     html_print(out, "<div><h4>%s</h4>\n<p><small>",
                input->is_seed ? strstr(basename(input->path), ",orig:") + strlen(",orig:")
                               : "The find with the most edges");
     page_input_name(out, report, input->path);
-    html_print(out, " &middot; %s &middot; %s", counted(specimen->size, "byte").text,
+    html_print(out, " &middot; %s &middot; %s", counted(analysed_input->size, "byte").text,
                counted(input->edges, "edge").text);
-    fputs(specimen->coarse ? " &middot; analysed coarsely</small></p>\n" : "</small></p>\n", out);
-    write_dump(out, specimen);
+    fputs(analysed_input->coarse ? " &middot; analysed coarsely</small></p>\n" : "</small></p>\n",
+          out);
+    write_dump(out, analysed_input);
     fputs("</div>\n", out);
 }
 
@@ -105,13 +107,13 @@ void page_seeds(FILE *out, const struct report *report)
                       "A byte's fitness is how much of the run is lost when it is inverted. Fit "
                       "bytes are the ones that the target validates, so a campaign seldom changes "
                       "them. After the first rows, only those with a byte above 0.2 are shown.");
-    if (report->specimens.count) {
+    if (report->analysed_inputs.count) {
         fputs("<p class=legend>Fitness", out);
         for (size_t i = 0; i < COUNT_OF(shades); i++)
             html_print(out, " <span class=%s>%s</span>", shades[i].class, shades[i].meaning);
-        fputs("</p>\n<div class=specimens>\n", out);
-        for (size_t i = 0; i < report->specimens.count; i++)
-            write_specimen(out, report, &report->specimens.items[i]);
+        fputs("</p>\n<div class=inputs>\n", out);
+        for (size_t i = 0; i < report->analysed_inputs.count; i++)
+            write_analysed_input(out, report, &report->analysed_inputs.items[i]);
         fputs("</div>\n", out);
     } else {
         fputs("<p class=faint>The queue has no input that could be analysed.</p>\n", out);

@@ -32,7 +32,7 @@ static int by_inputs(const void *left, const void *right)
     return a->how < b->how ? -1 : 1;
 }
 
-static void judge(struct verdicts *verdicts, const struct report *report)
+static void tally(struct verdicts *verdicts, const struct report *report)
 {
     const struct rerun *rerun = &report->rerun;
     const struct timeline *timeline = &report->timeline;
@@ -61,7 +61,7 @@ static void judge(struct verdicts *verdicts, const struct report *report)
 void page_validation_tile(FILE *out, const struct report *report)
 {
     struct verdicts verdicts;
-    judge(&verdicts, report);
+    tally(&verdicts, report);
     bool counted_all = verdicts.executions.total > 0;
     html_tile(out, "Pass validation",
               percentage(counted_all ? verdicts.executions : verdicts.queue).text,
@@ -98,7 +98,7 @@ static void write_endings(FILE *out, const struct verdicts *verdicts)
 void page_validation(FILE *out, const struct report *report)
 {
     struct verdicts verdicts;
-    judge(&verdicts, report);
+    tally(&verdicts, report);
     html_section_open(
         out, "validation", "Validation",
         "An input passes if the target exits with status 0. Some targets exit with 0 "

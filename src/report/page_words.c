@@ -40,11 +40,12 @@ void page_clipped(FILE *out, const char *text, size_t limit)
     free(start);
 }
 
-void page_function_name(FILE *out, const struct report *report, const struct territory *territory,
-                        uint32_t index)
+void page_function_name(FILE *out, const struct report *report,
+                        const struct module_coverage *module_coverage, uint32_t index)
 {
-    const struct function *function = &territory->cfg.functions[index];
-    struct stack stack = {.places = {{territory->module->path, function->address}}, .count = 1};
+    const struct function *function = &module_coverage->cfg.functions[index];
+    struct stack stack = {.places = {{module_coverage->module->path, function->address}},
+                          .count = 1};
     struct frame_list frames = {0};
     symbols_describe(report->symbols, &stack, &frames);
     const struct frame *outermost = &frames.items[frames.count - 1];

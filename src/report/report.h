@@ -10,23 +10,23 @@
 
 struct report {
     const struct archive *archive;
-    const struct harness *harness;
+    const struct target *target;
     char *const *command;    // TARGET ARGS
     bool has_other_launches; // as in the setup
     struct timeline timeline;
     struct rerun rerun;
-    struct atlas atlas;
+    struct coverage_map coverage_map;
     struct blocker_list blockers;
-    struct specimen_list specimens;
+    struct analysed_input_list analysed_inputs;
     struct symbols *symbols;
     const struct triage *triage; // its omissions are those of the whole report
 };
 
 struct report_setup {
     const struct archive *archive;
-    struct harness *harness;
+    struct target *target;
     struct triage *triage;   // of the archive's crashes; what else is not examined is added to it
-    bool has_other_launches; // some instance ran the target in another way than `harness` does
+    bool has_other_launches; // some instance ran the target in another way than `target` does
     const struct log *log;
     struct analysis_options analysis;
     uint64_t seconds; // for running the corpus again

@@ -20,9 +20,9 @@ enum turn {
 
 struct player {
     struct rerun *rerun;
-    struct harness *harness;
+    struct target *target;
     const struct log *log;
-    struct pace pace;
+    struct progress_lines pace;
     uint64_t deadline;   // microseconds
     struct map contents; // the hashes of what was taken
     struct input batch[BATCH_MAX_INPUTS];
@@ -30,7 +30,7 @@ struct player {
     bool has_run;
 };
 
-static bool is_better_witness(const struct played *a, const struct played *b)
+static bool is_better_example(const struct played *a, const struct played *b)
 {
     bool a_exits = a->outcome == OUTCOME_EXIT, b_exits = b->outcome == OUTCOME_EXIT;
     return a_exits != b_exits ? a_exits : a->size < b->size;
@@ -57,28 +57,28 @@ static void take_run(struct rerun *rerun, uint32_t index, const struct run *run)
     rerun->read_input |= run->read_input;
     for (uint32_t i = 0; i < run->edges.count; i++) {
         struct edge_record *edge = record_of(rerun, run->edges.hits[i].id);
-        if (!edge->inputs++ || is_better_witness(input, &rerun->inputs[edge->witness]))
-            edge->witness = index;
+        if (!edge->inputs++ || is_better_example(input, &rerun->inputs[edge->example]))
+            edge->example = index;
     }
 }
 
 static bool run_batch(struct player *self, struct error *error)
 {
     struct rerun *rerun = self->rerun;
-    if (!self->has_run && !harness_choose_reset(self->harness, self->batch, self->waiting, error))
+    if (!self->has_run && !target_choose_reset(self->target, self->batch, self->waiting, error))
         return false;
     self->has_run = true;
 
-    struct executor *executor = self->harness->executor;
+    struct executor *executor = self->target->executor;
     struct run runs[BATCH_MAX_INPUTS];
     if (!executor_run(executor, self->batch, self->waiting, runs, error))
         return false;
     for (size_t i = 0; i < self->waiting; i++)
         take_run(rerun, (uint32_t)(rerun->count - self->waiting + i), &runs[i]);
-    for (uint32_t i = 0; i < executor->prelude.count; i++)
-        record_of(rerun, executor->prelude.hits[i].id)->at_start = true;
+    for (uint32_t i = 0; i < executor->startup_edges.count; i++)
+        record_of(rerun, executor->startup_edges.hits[i].id)->at_start = true;
 
-    if (pace_is_due(&self->pace))
+    if (progress_lines_due(&self->pace))
         log_note(self->log, "ran %s inputs so far", figure_count(rerun->count).text);
     return true;
 }
@@ -94,18 +94,18 @@ static bool flush(struct player *self, struct error *error)
 static bool play(struct player *self, struct played input, struct error *error)
 {
     struct rerun *rerun = self->rerun;
-    if (executor_must_stop(self->harness->executor) ||
+    if (executor_must_stop(self->target->executor) ||
         (self->has_run && clock_micros() > self->deadline)) {
         rerun->skipped++;
         return true;
     }
     struct error why;
-    if (!contexts_of_finding(self->harness, input.path, &input.context, &why)) {
+    if (!contexts_of_finding(self->target, input.path, &input.context, &why)) {
         omissions_add(&rerun->omissions, input.path, PART_ANY, why.message);
         return true;
     }
-    if (input.context != self->harness->contexts.selected &&
-        (!flush(self, error) || !contexts_select(self->harness, input.context, error)))
+    if (input.context != self->target->contexts.selected &&
+        (!flush(self, error) || !contexts_select(self->target, input.context, error)))
         return false;
 
     uint8_t *data;
@@ -141,11 +141,11 @@ static bool play_turn(struct player *self, const struct archive_instance *instan
     return true;
 }
 
-bool rerun_open(struct rerun *rerun, const struct archive *archive, struct harness *harness,
+bool rerun_open(struct rerun *rerun, const struct archive *archive, struct target *target,
                 uint64_t seconds, const struct log *log, struct error *error)
 {
     *rerun = (struct rerun){0};
-    struct player player = {rerun, harness, log, .deadline = clock_micros() + seconds * 1000000};
+    struct player player = {rerun, target, log, .deadline = clock_micros() + seconds * 1000000};
     bool ok = true;
     for (enum turn turn = 0; ok && turn < TURNS; turn++) {
         for (size_t i = 0; ok && i < archive->count; i++)

@@ -5,7 +5,7 @@
 #include "base/log.h"
 #include "exec/executor.h"
 
-struct harness;
+struct target;
 
 struct played {
     const char *path; // the archive's
@@ -19,7 +19,7 @@ struct played {
 struct edge_record {
     bool at_start;    // every run hits it before it reads its input
     uint32_t inputs;  // that hit it after that
-    uint32_t witness; // if any did: the smallest of them, among those that exit if there are such
+    uint32_t example; // if any did: the smallest of them, among those that exit if there are such
 };
 
 struct rerun {
@@ -35,7 +35,7 @@ struct rerun {
 
 // Runs the queues and the crashes, until `seconds` have passed or the executor is told to stop.
 // The inputs that brought new edges come first. It must be closed even after a failure.
-bool rerun_open(struct rerun *rerun, const struct archive *archive, struct harness *harness,
+bool rerun_open(struct rerun *rerun, const struct archive *archive, struct target *target,
                 uint64_t seconds, const struct log *log, struct error *error);
 void rerun_close(struct rerun *rerun);
 

@@ -21,7 +21,7 @@ static uint32_t count_bugs(const struct archive_instance *instances, size_t coun
 {
     struct causes causes = {0};
     for (size_t i = 0; i < count; i++)
-        ledger_read(&causes, instances[i].path);
+        bug_list_read(&causes, instances[i].path);
     uint32_t bugs = causes.bug_count;
     causes_close(&causes);
     return bugs;
@@ -99,7 +99,7 @@ void status_close(struct status *status)
 static void print_total(const struct status *status, uint64_t now, FILE *out)
 {
     const struct stats_file *total = &status->total.recorded;
-    const struct campaign_stats *stats = &total->stats;
+    const struct fuzzer_stats *stats = &total->stats;
     if (status->target)
         fprintf(out, "target       %s\n", status->target);
     fprintf(out, "instances    %s running, of %zu\n", figure_count(status->total.running).text,
@@ -137,7 +137,7 @@ void status_print(const struct status *status, uint64_t now, FILE *out)
     fprintf(out, "\n" COLUMNS, width, "instance", "state", "executions", "a second", "edges",
             "corpus", "crashes", "hangs");
     for (const struct status_row *row = status->rows; row < status->rows + status->count; row++) {
-        const struct campaign_stats *stats = &row->recorded.stats;
+        const struct fuzzer_stats *stats = &row->recorded.stats;
         fprintf(out, COLUMNS, width, row->name, row->running ? "running" : "stopped",
                 figure_count(stats->execs).text, figure_count(row->recorded.recent_rate).text,
                 figure_count(stats->edges_found).text, figure_count(stats->corpus_count).text,

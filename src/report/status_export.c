@@ -28,7 +28,7 @@ struct metrics {
 static struct metrics measure(const struct status_row *row)
 {
     const struct stats_file *file = &row->recorded;
-    const struct campaign_stats *stats = &file->stats;
+    const struct fuzzer_stats *stats = &file->stats;
     return (struct metrics){{
         {"running", "running", "1 while the instance runs.", row->running},
         {"run_time", "run_seconds_total", "Time spent fuzzing.", stats->elapsed_ms / 1000},

@@ -32,7 +32,7 @@ struct row {
     double values[COLUMNS];
 };
 
-struct log_book {
+struct instance_log {
     double started; // Unix time, as if the instance had never paused; 0 if unknown
     double run_time, last_find;
     struct row *rows; // by time
@@ -50,7 +50,7 @@ static bool parse_figure(const char *text, double *value)
 }
 
 // Columns go by their names in the first line, because AFL++ adds to them from time to time.
-static void read_plot(struct log_book *book, FILE *file)
+static void read_plot(struct instance_log *book, FILE *file)
 {
     int places[COLUMNS] = {-1, -1, -1, -1};
     char line[LINE_MAX_BYTES];
@@ -80,7 +80,7 @@ static void read_plot(struct log_book *book, FILE *file)
         book->run_time = MAX(book->run_time, book->rows[book->count - 1].values[TIME]);
 }
 
-static void read_instance(struct timeline *timeline, struct log_book *book, const char *folder)
+static void read_instance(struct timeline *timeline, struct instance_log *book, const char *folder)
 {
     struct stats_file file;
     stats_file_read(&file, folder);
@@ -104,7 +104,7 @@ static void read_instance(struct timeline *timeline, struct log_book *book, cons
 }
 
 // The row at `time`, drawn between its neighbours. `after` is the first row that is later.
-static struct row interpolate(const struct log_book *book, size_t after, double time)
+static struct row interpolate(const struct instance_log *book, size_t after, double time)
 {
     struct row row = book->rows[after - 1];
     if (after == book->count)
@@ -116,7 +116,7 @@ static struct row interpolate(const struct log_book *book, size_t after, double 
     return row;
 }
 
-static void add_history(struct timeline *timeline, const struct log_book *book, double delay)
+static void add_history(struct timeline *timeline, const struct instance_log *book, double delay)
 {
     size_t after = 0;
     for (size_t i = 0; i < TIMELINE_POINTS; i++) {
@@ -141,7 +141,7 @@ static void add_history(struct timeline *timeline, const struct log_book *book, 
 void timeline_read(struct timeline *timeline, const struct archive *archive)
 {
     *timeline = (struct timeline){0};
-    struct log_book *books = allocate(archive->count, sizeof *books);
+    struct instance_log *books = allocate(archive->count, sizeof *books);
     double start = 0;
     for (size_t i = 0; i < archive->count; i++) {
         read_instance(timeline, &books[i], archive->instances[i].path);
@@ -149,14 +149,14 @@ void timeline_read(struct timeline *timeline, const struct archive *archive)
             start = books[i].started;
     }
     timeline->started = (uint64_t)start;
-    for (struct log_book *book = books; book < books + archive->count; book++) {
+    for (struct instance_log *book = books; book < books + archive->count; book++) {
         book->started = book->started > 0 ? book->started : start;
         timeline->seconds =
             MAX(timeline->seconds, (uint64_t)(book->started - start + book->run_time));
         if (start > 0 && book->last_find > start)
             timeline->last_find = MAX(timeline->last_find, (uint64_t)(book->last_find - start));
     }
-    for (struct log_book *book = books; book < books + archive->count; book++) {
+    for (struct instance_log *book = books; book < books + archive->count; book++) {
         timeline->has_history |= book->count > 1 && timeline->seconds > 0;
         add_history(timeline, book, book->started - start);
         free(book->rows);

@@ -9,7 +9,7 @@
 #include "runtime/guest.h"
 #include "runtime/syscalls.h"
 
-long promises_pipe(struct thread *thread, struct syscall *call)
+long deferred_files_pipe(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
     struct descriptors *all = &guest->state.descriptors;
@@ -26,7 +26,7 @@ long promises_pipe(struct thread *thread, struct syscall *call)
     return copy_out(call->arg[0], ends, sizeof ends);
 }
 
-long promises_socket(struct thread *thread, struct syscall *call)
+long deferred_files_socket(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
     bool as_for_nscd = (int)call->arg[0] == AF_UNIX && (int)call->arg[2] == 0 &&
@@ -38,7 +38,7 @@ long promises_socket(struct thread *thread, struct syscall *call)
 }
 
 // nscd is never there, so glibc looks users and groups up by itself.
-long promises_connect(struct thread *thread, struct syscall *call)
+long deferred_files_connect(struct thread *thread, struct syscall *call)
 {
     const struct file *file = descriptors_file(thread->guest, call->arg[0]);
     struct sockaddr_un address = {0};
@@ -72,7 +72,7 @@ static void make_pipe(struct descriptors *all, int64_t number)
             sys(close, ends[i]);
 }
 
-void promises_keep(struct descriptors *all)
+void deferred_files_create(struct descriptors *all)
 {
     for (struct file *file = all->files; file < all->files + all->file_count; file++) {
         if (file->references && file->kind == FILE_PIPE)

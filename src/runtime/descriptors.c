@@ -197,7 +197,7 @@ void descriptors_release(struct guest *guest)
         return;
     guest->irreversible = true;
     descriptors_put_input_on_disk(guest);
-    promises_keep(all);
+    deferred_files_create(all);
     // From here on we cannot tell.
     SHARED->results.notes.wrote_files = true;
 
@@ -305,7 +305,7 @@ long descriptors_fcntl(struct thread *thread, struct syscall *call)
         if (file->kind == FILE_KERNEL)
             return descriptors_forward(thread, call);
         return (file->flags & (O_ACCMODE | O_APPEND | O_NONBLOCK | O_NOFOLLOW)) |
-               (is_promised(file) ? 0 : KERNEL_O_LARGEFILE);
+               (is_deferred(file) ? 0 : KERNEL_O_LARGEFILE);
     default:
         all->has_record_locks |= (int)call->arg[1] == F_SETLK || (int)call->arg[1] == F_SETLKW;
         // Locks and flags die with a file that this run opened.
@@ -318,7 +318,7 @@ long descriptors_fcntl(struct thread *thread, struct syscall *call)
 long descriptors_forward(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
-    if (is_promised(descriptors_file(guest, call->arg[0])))
+    if (is_deferred(descriptors_file(guest, call->arg[0])))
         return syscalls_forward_unknown(thread, call);
     if (!guest->running && descriptors_is_input(guest, call->arg[0]))
         return worker_start(thread);

@@ -17,7 +17,7 @@
 
 void input_select(struct guest *guest, uint32_t index)
 {
-    const struct batch *batch = &SHARED->batch;
+    const struct shared_batch *batch = &SHARED->batch;
     guest->input.data = batch->data + batch->inputs[index].offset;
     guest->input.size = batch->inputs[index].size;
 }

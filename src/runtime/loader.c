@@ -117,8 +117,9 @@ static void map_stack(const struct program *program)
     struct rlimit limit = {0};
     sys(getrlimit, RLIMIT_STACK, &limit);
     uint64_t size = page_up(smaller(limit.rlim_cur, MAX_STACK_BYTES));
-    const Elf64_Phdr *wish = find_segment(program, PT_GNU_STACK);
-    int protection = PROT_READ | PROT_WRITE | (wish && (wish->p_flags & PF_X) ? PROT_EXEC : 0);
+    const Elf64_Phdr *stack_header = find_segment(program, PT_GNU_STACK);
+    int protection =
+        PROT_READ | PROT_WRITE | (stack_header && (stack_header->p_flags & PF_X) ? PROT_EXEC : 0);
     must(sys(mmap, STACK_TOP - size, size, protection,
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1),
          "map a stack");

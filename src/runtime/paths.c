@@ -268,7 +268,7 @@ long paths_serve(struct thread *thread, struct syscall *call)
                        (shape.at && descriptors_is_input(guest, call->arg[shape.paths[i] - 2]));
         escapes |=
             paths[i].meaning == PATH_DESCRIPTOR ||
-            (shape.at && is_promised(descriptors_file(guest, call->arg[shape.paths[i] - 2])));
+            (shape.at && is_deferred(descriptors_file(guest, call->arg[shape.paths[i] - 2])));
     }
     // This is how glibc spells fstat.
     if (call->number == __NR_newfstatat && paths[0].meaning == PATH_EMPTY &&

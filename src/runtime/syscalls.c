@@ -140,10 +140,10 @@ static handler *const handlers[] = {
     [__NR_fchmod] = modifies_file,
     [__NR_fchown] = modifies_file,
 
-    [__NR_pipe] = promises_pipe,
-    [__NR_pipe2] = promises_pipe,
-    [__NR_socket] = promises_socket,
-    [__NR_connect] = promises_connect,
+    [__NR_pipe] = deferred_files_pipe,
+    [__NR_pipe2] = deferred_files_pipe,
+    [__NR_socket] = deferred_files_socket,
+    [__NR_connect] = deferred_files_connect,
 
     [__NR_brk] = memory_brk,
     [__NR_mmap] = memory_mmap,

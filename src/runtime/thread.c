@@ -82,7 +82,7 @@ void thread_exited_cache(struct thread *thread)
     else if (thread->exit == EXIT_HEAP)
         heap_serve(thread);
     else if (thread->exit == EXIT_OPERANDS)
-        recorder_serve(thread);
+        cmplog_runtime_serve(thread);
     else if (thread->exit == EXIT_ENTRY_POINT)
         reach_entry_point(thread);
     else if (thread->exit == EXIT_TIME_STAMP)

@@ -1,4 +1,5 @@
-// A guest thread, and the border between translated code and the runtime (context_switch.S).
+// A guest thread, and the context switch between translated code and the runtime
+// (context_switch.S).
 //
 // The runtime is compiled without vector registers, so the guest's stay where they are.
 #pragma once

@@ -31,7 +31,8 @@ static void take_snapshot(struct thread *thread)
     pages_save(&snapshot->pages);
 }
 
-// Puts back all but the memory, which may fail, and the vector registers, which the harvest uses.
+// Puts back all but the memory, which may fail, and the vector registers, which collecting the
+// counters uses.
 static void return_to_snapshot(struct thread *thread)
 {
     struct guest *guest = thread->guest;
@@ -57,22 +58,22 @@ static void report_run(uint8_t exit_status)
     uint32_t index = atomic_load_explicit(&results->done, memory_order_relaxed);
     uint32_t first = results->hit_count;
     uint32_t count =
-        counters_harvest(&SHARED->counters, SHARED->cache.group_count, results->hits + first);
+        counters_collect(&SHARED->counters, SHARED->cache.group_count, results->hits + first);
     results->runs[index] =
-        (struct result){first, count, exit_status, results->notes, recorder_end_run()};
+        (struct result){first, count, exit_status, results->notes, cmplog_runtime_end_run()};
     results->hit_count += count;
     results->notes = (struct run_notes){0};
     // Pairs with the fuzzer's load when it collects the results.
     atomic_store_explicit(&results->done, index + 1, memory_order_release);
 
     if (index + 1 == SHARED->batch.count || results->runs[index].notes.wrote_files ||
-        results->hit_count > MAX_RESULT_HITS - MAX_SLOTS || recorder_is_full())
+        results->hit_count > MAX_RESULT_HITS - MAX_SLOTS || cmplog_runtime_is_full())
         fuzzer_ask((struct question){.kind = CALL_IDLE});
 }
 
 static long begin_run(struct guest *guest)
 {
-    recorder_begin_run();
+    cmplog_runtime_begin_run();
     input_select(guest, atomic_load(&SHARED->results.done));
     return SYSCALL_AGAIN;
 }

@@ -20,8 +20,8 @@ static uint8_t *read_sidecar(const struct sidecar *sidecar, size_t *size)
     uint8_t *data = NULL;
     struct stat status;
     struct error ignored;
-    if (stat(sidecar->path, &status) == 0 && props_would_copy(&status))
-        file_read(sidecar->path, PROP_COPY_LIMIT, &data, size, &ignored);
+    if (stat(sidecar->path, &status) == 0 && stand_ins_would_copy(&status))
+        file_read(sidecar->path, STAND_IN_COPY_LIMIT, &data, size, &ignored);
     return data;
 }
 

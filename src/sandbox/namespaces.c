@@ -20,8 +20,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 
-// What the founder, the child that makes the namespaces, leaves in our descriptor table.
-struct founding {
+// What the child that makes the namespaces leaves in our descriptor table.
+struct namespace_files {
     int spaces[SPACE_COUNT];
     int directory;
     bool done;
@@ -44,14 +44,15 @@ static bool map_to_itself(const char *map, unsigned id)
     return write_setting(map, line);
 }
 
-static bool keep(struct founding *founding, enum sandbox_space space, const char *path)
+static bool keep(struct namespace_files *namespace_files, enum sandbox_space space,
+                 const char *path)
 {
-    founding->spaces[space] = open(path, O_RDONLY | O_CLOEXEC);
-    return founding->spaces[space] >= 0;
+    namespace_files->spaces[space] = open(path, O_RDONLY | O_CLOEXEC);
+    return namespace_files->spaces[space] >= 0;
 }
 
 // Root needs no user namespace, and in one would lose the right to read other users' files.
-static bool leave_our_mounts(struct founding *founding)
+static bool leave_our_mounts(struct namespace_files *namespace_files)
 {
     uid_t user = geteuid();
     gid_t group = getegid();
@@ -59,18 +60,18 @@ static bool leave_our_mounts(struct founding *founding)
                                          write_setting("/proc/self/setgroups", "deny") &&
                                          map_to_itself("/proc/self/uid_map", user) &&
                                          map_to_itself("/proc/self/gid_map", group) &&
-                                         keep(founding, SPACE_USER, "/proc/self/ns/user"));
+                                         keep(namespace_files, SPACE_USER, "/proc/self/ns/user"));
 }
 
 // A loopback of its own lets a server bind and wait, which is how a campaign recognises one.
-static bool leave_our_network(struct founding *founding)
+static bool leave_our_network(struct namespace_files *namespace_files)
 {
     if (unshare(CLONE_NEWNET) != 0)
         return false;
     int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP});
     close(fd);
-    return keep(founding, SPACE_NETWORK, "/proc/self/ns/net");
+    return keep(namespace_files, SPACE_NETWORK, "/proc/self/ns/net");
 }
 
 static bool set_attributes(int base, const char *path, uint64_t attributes)
@@ -113,7 +114,7 @@ static bool seal_files(const struct sandbox *sandbox)
 }
 
 // The parent is covered too, since outside the namespace `directory` will be a link.
-static bool mount_scratch(struct founding *founding, const char *directory)
+static bool mount_scratch(struct namespace_files *namespace_files, const char *directory)
 {
     char *parent = dirname(format_string("%s", directory));
     char *bounds =
@@ -121,31 +122,31 @@ static bool mount_scratch(struct founding *founding, const char *directory)
     if (mount("truzz-pt", parent, "tmpfs", 0, "mode=700") == 0 && mkdir(directory, S_IRWXU) == 0 &&
         set_attributes(AT_FDCWD, parent, MOUNT_ATTR_RDONLY) &&
         mount("truzz-pt", directory, "tmpfs", MS_NOSUID | MS_NODEV, bounds) == 0)
-        founding->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        namespace_files->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     free(bounds);
     free(parent);
-    return founding->directory >= 0;
+    return namespace_files->directory >= 0;
 }
 
-static struct founding found(const struct sandbox *sandbox)
+static struct namespace_files found(const struct sandbox *sandbox)
 {
-    struct founding result = {.spaces = {-1, -1, -1}, .directory = -1};
-    struct founding *shared =
+    struct namespace_files result = {.spaces = {-1, -1, -1}, .directory = -1};
+    struct namespace_files *shared =
         mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         return result;
     *shared = result;
 
-    pid_t founder = (pid_t)syscall(SYS_clone, CLONE_FILES, NULL, NULL, NULL, 0);
-    if (founder == 0) {
+    pid_t helper = (pid_t)syscall(SYS_clone, CLONE_FILES, NULL, NULL, NULL, 0);
+    if (helper == 0) {
         shared->done = leave_our_mounts(shared) &&
                        (sandbox->options.allow_network || leave_our_network(shared)) &&
                        seal_files(sandbox) && mount_scratch(shared, sandbox->places[0]) &&
                        keep(shared, SPACE_MOUNT, "/proc/self/ns/mnt");
         _exit(0);
     }
-    if (founder > 0)
-        TEMP_FAILURE_RETRY(waitpid(founder, NULL, __WALL));
+    if (helper > 0)
+        TEMP_FAILURE_RETRY(waitpid(helper, NULL, __WALL));
     result = *shared;
     munmap(shared, sizeof *shared);
     return result;
@@ -164,15 +165,15 @@ static bool link_scratch(const char *directory, int fd)
 
 bool spaces_open(struct sandbox *sandbox, struct error *error)
 {
-    struct founding founding = found(sandbox);
-    memcpy(sandbox->spaces, founding.spaces, sizeof sandbox->spaces);
-    sandbox->bounded_directory = founding.directory;
-    if (!founding.done) {
+    struct namespace_files namespace_files = found(sandbox);
+    memcpy(sandbox->spaces, namespace_files.spaces, sizeof sandbox->spaces);
+    sandbox->bounded_directory = namespace_files.directory;
+    if (!namespace_files.done) {
         spaces_close(sandbox);
         return true;
     }
     sandbox->means |= MEANS_NAMESPACES;
-    return link_scratch(sandbox->places[0], founding.directory) ||
+    return link_scratch(sandbox->places[0], namespace_files.directory) ||
            fail(error, "cannot replace %s: %s; see that nothing else uses it", sandbox->places[0],
                 strerror(errno));
 }

@@ -82,7 +82,7 @@ static bool is_writable(const struct sandbox *sandbox, const char *path)
     return *path != '/' || after(path, "/memfd:"); // pipes and the like are in no folder
 }
 
-static int judge_path(const struct request *request, int base, const char *path, bool follow)
+static int check_path(const struct request *request, int base, const char *path, bool follow)
 {
     char ours[PROC_PATH_BYTES], resolved[PATH_MAX] = "";
     respell(request->caller, base, path, ours);
@@ -113,7 +113,7 @@ static const struct file_call {
     {SYS_truncate, NONE, 0, NONE, true},
 };
 
-static int judge_file(const struct request *request, const struct file_call *call)
+static int check_file(const struct request *request, const struct file_call *call)
 {
     const uint64_t *arg = request->arg;
     char path[PATH_MAX] = "";
@@ -121,13 +121,13 @@ static int judge_file(const struct request *request, const struct file_call *cal
         !memchr(path, '\0', peek(request, arg[call->path], path, sizeof path)))
         return EFAULT;
     bool follow = call->follows && !(call->flags != NONE && arg[call->flags] & AT_SYMLINK_NOFOLLOW);
-    return judge_path(request, call->base == NONE ? AT_FDCWD : (int)arg[call->base], path, follow);
+    return check_path(request, call->base == NONE ? AT_FDCWD : (int)arg[call->base], path, follow);
 }
 
 // Sockets.
 
 // Other kinds reach out without the calls that we see, or past a network namespace.
-static int judge_socket(int family, int type, int protocol)
+static int check_socket(int family, int type, int protocol)
 {
     type &= ~(SOCK_NONBLOCK | SOCK_CLOEXEC);
     bool plain = (type == SOCK_STREAM && (!protocol || protocol == IPPROTO_TCP)) ||
@@ -137,7 +137,7 @@ static int judge_socket(int family, int type, int protocol)
     return ok ? PROCEED : EACCES;
 }
 
-static int judge_destination(const struct request *request, uint64_t address, uint32_t size)
+static int check_destination(const struct request *request, uint64_t address, uint32_t size)
 {
     union {
         struct sockaddr_un local;
@@ -150,14 +150,14 @@ static int judge_destination(const struct request *request, uint64_t address, ui
         return EFAULT;
 
     if (to.local.sun_family == AF_UNIX && to.local.sun_path[0])
-        return judge_path(request, AT_FDCWD, to.local.sun_path, true);
+        return check_path(request, AT_FDCWD, to.local.sun_path, true);
     if (to.local.sun_family == AF_NETLINK && !to.kernel.nl_pid)
         return PROCEED;
     return sandbox_has(request->sandbox, MEANS_NAMESPACES) ? PROCEED : ENETUNREACH;
 }
 
 // `address` is that of a msghdr, which is also how each of several mmsghdr starts.
-static int judge_messages(const struct request *request, uint64_t address, uint32_t count)
+static int check_messages(const struct request *request, uint64_t address, uint32_t count)
 {
     int verdict = PROCEED;
     for (uint32_t i = 0; i < count && i < IOV_MAX && verdict == PROCEED; i++) {
@@ -165,13 +165,13 @@ static int judge_messages(const struct request *request, uint64_t address, uint3
         if (peek(request, address + i * sizeof(struct mmsghdr), &message, sizeof message) !=
             sizeof message)
             return EFAULT;
-        verdict = judge_destination(request, (uint64_t)message.msg_name, message.msg_namelen);
+        verdict = check_destination(request, (uint64_t)message.msg_name, message.msg_namelen);
     }
     return verdict;
 }
 
 // Without a network of its own, a server gets no port, and waits for a client as if it had one.
-static int judge_serving(const struct request *request, int verdict_for_ports)
+static int check_serving(const struct request *request, int verdict_for_ports)
 {
     char path[PROC_PATH_BYTES], protocol[32] = "";
     respell(request->caller, (int)request->arg[0], "", path);
@@ -183,7 +183,7 @@ static int judge_serving(const struct request *request, int verdict_for_ports)
 // Processes.
 
 // `id` is as for kill: a process or thread, the caller or its group (0), or a negated group.
-static int judge_process(pid_t id)
+static int check_process(pid_t id)
 {
     if (id < 0)
         return id != -1 && id != INT_MIN && process_tree_has_group(-id) ? PROCEED : EPERM;
@@ -192,49 +192,49 @@ static int judge_process(pid_t id)
     return getpgid(id) < 0 ? ESRCH : EPERM;
 }
 
-static int judge_owner(const struct request *request)
+static int check_owner(const struct request *request)
 {
     struct f_owner_ex owner = {F_OWNER_PID, (pid_t)request->arg[2]};
     if ((int)request->arg[1] == F_SETOWN_EX &&
         peek(request, request->arg[2], &owner, sizeof owner) != sizeof owner)
         return EFAULT;
-    return judge_process(owner.pid); // a group has the number of its leader
+    return check_process(owner.pid); // a group has the number of its leader
 }
 
-static int judge(const struct request *request)
+static int check(const struct request *request)
 {
     const uint64_t *arg = request->arg;
     for (size_t i = 0; i < COUNT_OF(file_calls); i++)
         if (file_calls[i].number == request->number)
-            return judge_file(request, &file_calls[i]);
+            return check_file(request, &file_calls[i]);
 
     switch (request->number) {
     case SYS_socket:
-        return judge_socket((int)arg[0], (int)arg[1], (int)arg[2]);
+        return check_socket((int)arg[0], (int)arg[1], (int)arg[2]);
     case SYS_connect:
-        return judge_destination(request, arg[1], (uint32_t)arg[2]);
+        return check_destination(request, arg[1], (uint32_t)arg[2]);
     case SYS_sendto:
-        return judge_destination(request, arg[4], (uint32_t)arg[5]);
+        return check_destination(request, arg[4], (uint32_t)arg[5]);
     case SYS_sendmsg:
-        return judge_messages(request, arg[1], 1);
+        return check_messages(request, arg[1], 1);
     case SYS_sendmmsg:
-        return judge_messages(request, arg[1], (uint32_t)arg[2]);
+        return check_messages(request, arg[1], (uint32_t)arg[2]);
     case SYS_bind:
     case SYS_listen:
-        return judge_serving(request, PRETEND);
+        return check_serving(request, PRETEND);
     case SYS_accept:
     case SYS_accept4:
-        return judge_serving(request, STALL);
+        return check_serving(request, STALL);
     case SYS_fcntl:
-        return judge_owner(request);
+        return check_owner(request);
     case SYS_setpriority:
-        return (int)arg[0] == PRIO_PROCESS ? judge_process((pid_t)arg[1]) : EPERM;
+        return (int)arg[0] == PRIO_PROCESS ? check_process((pid_t)arg[1]) : EPERM;
     case SYS_ioprio_set:
-        return (int)arg[0] == IOPRIO_WHO_PROCESS ? judge_process((pid_t)arg[1]) : EPERM;
+        return (int)arg[0] == IOPRIO_WHO_PROCESS ? check_process((pid_t)arg[1]) : EPERM;
     case SYS_ptrace:
-        return judge_process((pid_t)arg[1]);
+        return check_process((pid_t)arg[1]);
     default: // all the rest name a process first
-        return judge_process((pid_t)arg[0]);
+        return check_process((pid_t)arg[0]);
     }
 }
 
@@ -246,7 +246,7 @@ void supervisor_answer(const struct sandbox *sandbox, int listener)
     struct request request = {sandbox, (pid_t)call.pid, call.data.nr, {0}};
     memcpy(request.arg, call.data.args, sizeof request.arg);
 
-    int verdict = judge(&request);
+    int verdict = check(&request);
     struct seccomp_notif_resp answer = {
         .id = call.id,
         .error = verdict > 0 ? -verdict : 0,

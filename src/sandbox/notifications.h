@@ -1,4 +1,4 @@
-// The warden's judgement of the system calls that the filter cannot decide, because that takes
+// The supervisor's judgement of the system calls that the filter cannot decide, because that takes
 // following a pointer or knowing whose a process is. The kernel reads the arguments again
 // afterwards, so another thread could change them in between: no accident does.
 #pragma once

@@ -16,28 +16,28 @@ static bool cannot_start(struct error *error)
                 strerror(errno));
 }
 
-static bool start_warden(struct process *process, const struct process_options *options, int report,
-                         struct error *error)
+static bool start_supervisor(struct process *process, const struct process_options *options,
+                             int report, struct error *error)
 {
-    int lifeline[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, lifeline) != 0)
+    int control_socket[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, control_socket) != 0)
         return cannot_start(error);
 
-    // Our signal handlers must never run in the warden.
+    // Our signal handlers must never run in the supervisor.
     sigset_t all, usual;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &usual);
-    pid_t warden = fork();
-    if (warden == 0)
-        warden_run(options, report, lifeline[1]);
-    bool ok = warden > 0 || cannot_start(error);
+    pid_t supervisor = fork();
+    if (supervisor == 0)
+        supervisor_run(options, report, control_socket[1]);
+    bool ok = supervisor > 0 || cannot_start(error);
     sigprocmask(SIG_SETMASK, &usual, NULL);
 
-    close(lifeline[1]);
+    close(control_socket[1]);
     if (ok)
-        *process = (struct process){warden, lifeline[0]};
+        *process = (struct process){supervisor, control_socket[0]};
     else
-        close(lifeline[0]);
+        close(control_socket[0]);
     return ok;
 }
 
@@ -49,7 +49,7 @@ bool process_open(struct process *process, const struct process_options *options
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, report) != 0)
         return cannot_start(error);
 
-    bool ok = start_warden(process, options, report[1], error);
+    bool ok = start_supervisor(process, options, report[1], error);
     close(report[1]);
     ok = ok && TEMP_FAILURE_RETRY(read(report[0], error, sizeof *error)) <= 0;
     close(report[0]);
@@ -60,27 +60,28 @@ bool process_open(struct process *process, const struct process_options *options
 
 void process_close(struct process *process)
 {
-    if (!process->warden)
+    if (!process->supervisor)
         return;
-    send(process->lifeline, "", 1, MSG_NOSIGNAL);
-    TEMP_FAILURE_RETRY(waitpid(process->warden, NULL, 0));
-    close(process->lifeline);
+    send(process->control_socket, "", 1, MSG_NOSIGNAL);
+    TEMP_FAILURE_RETRY(waitpid(process->supervisor, NULL, 0));
+    close(process->control_socket);
     *process = (struct process){0};
 }
 
-// The report stays in the socket for the next caller. If there is none at its end, the warden
+// The report stays in the socket for the next caller. If there is none at its end, the supervisor
 // itself was killed, and the child's parent-death signal has followed.
 static struct ending peek_ending(const struct process *process)
 {
     struct ending ending;
-    if (recv(process->lifeline, &ending, sizeof ending, MSG_PEEK | MSG_DONTWAIT) != sizeof ending)
+    if (recv(process->control_socket, &ending, sizeof ending, MSG_PEEK | MSG_DONTWAIT) !=
+        sizeof ending)
         return (struct ending){SIGKILL, FLOOD_NONE};
     return ending;
 }
 
 bool process_wait(struct process *process, int timeout_ms, int *status)
 {
-    if (poll(&(struct pollfd){process->lifeline, POLLIN, 0}, 1, timeout_ms) <= 0)
+    if (poll(&(struct pollfd){process->control_socket, POLLIN, 0}, 1, timeout_ms) <= 0)
         return false;
     *status = peek_ending(process).status;
     return true;
@@ -88,5 +89,5 @@ bool process_wait(struct process *process, int timeout_ms, int *status)
 
 enum flood process_flood(const struct process *process)
 {
-    return process->warden ? peek_ending(process).flood : FLOOD_NONE;
+    return process->supervisor ? peek_ending(process).flood : FLOOD_NONE;
 }

@@ -1,7 +1,7 @@
 // A confined child process that cannot outlive us.
 //
-// Between us and the child stands a warden: a subreaper in a session of its own. When the child
-// ends, when we ask, or when we die by any means, the warden kills every descendant. It also
+// Between us and the child stands a supervisor: a subreaper in a session of its own. When the child
+// ends, when we ask, or when we die by any means, the supervisor kills every descendant. It also
 // judges system calls for the sandbox, and ends a flood.
 #pragma once
 
@@ -27,8 +27,8 @@ struct process_options {
 };
 
 struct process {
-    pid_t warden; // 0 once closed
-    int lifeline; // a socket to the warden
+    pid_t supervisor;   // 0 once closed
+    int control_socket; // a socket to the supervisor
 };
 
 // Starts the child without ASLR (where allowed) or core dumps, with default signal handling, and
@@ -42,5 +42,5 @@ void process_close(struct process *process);
 // end. If it has, gives its waitpid status and true, and its descendants are gone too.
 bool process_wait(struct process *process, int timeout_ms, int *status);
 
-// The limit for passing which the warden has killed the child, if any.
+// The limit for passing which the supervisor has killed the child, if any.
 enum flood process_flood(const struct process *process);

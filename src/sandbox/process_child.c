@@ -50,7 +50,8 @@ static void set_limits(const struct process_options *options)
     }
     if (options->memory_limit_mb && options->memory_limit_mb <= RLIM_INFINITY >> 20)
         limit(RLIMIT_AS, options->memory_limit_mb << 20);
-    // Behind the warden's count. Only in a user namespace does this leave our other processes out.
+    // Behind the supervisor's count. Only in a user namespace does this leave our other processes
+    // out.
     if (options->scratch->sandbox.spaces[SPACE_USER] >= 0)
         limit(RLIMIT_NPROC, 2 * TASK_LIMIT);
 }
@@ -90,7 +91,7 @@ static bool confine(const struct process_options *options,
         return fail(error, "cannot enter %s: %s; see that nothing else removes it",
                     scratch->directory, strerror(errno));
 
-    // The warden waits for our exec, so from here on no call may be one that it has to judge.
+    // The supervisor waits for our exec, so from here on no call may be one that it has to judge.
     int listener;
     if (!sandbox_enter(&scratch->sandbox, &listener, error))
         return false;
@@ -102,14 +103,15 @@ static bool confine(const struct process_options *options,
 }
 
 void child_execute(const struct process_options *options,
-                   const struct child_descriptors *descriptors, pid_t warden, struct error *error)
+                   const struct child_descriptors *descriptors, pid_t supervisor,
+                   struct error *error)
 {
     const struct scratch *scratch = options->scratch;
-    setsid(); // what the target sends to its process group stays away from the warden
+    setsid(); // what the target sends to its process group stays away from the supervisor
     if (!confine(options, descriptors, error))
         return;
     prctl(PR_SET_PDEATHSIG, SIGKILL); // only now, since a change of credentials clears it
-    if (getppid() != warden)
+    if (getppid() != supervisor)
         _exit(1);
 
     personality(ADDR_NO_RANDOMIZE); // containers may refuse, and then addresses vary

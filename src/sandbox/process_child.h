@@ -1,4 +1,4 @@
-// What happens between the warden's fork and the target's first instruction.
+// What happens between the supervisor's fork and the target's first instruction.
 #pragma once
 
 #include "sandbox/process.h"
@@ -12,4 +12,5 @@ struct child_descriptors {
 // Confines this process and executes `options->path`, or else the program's descriptor. The
 // standard ones are in place already. Returns only if that fails.
 void child_execute(const struct process_options *options,
-                   const struct child_descriptors *descriptors, pid_t warden, struct error *error);
+                   const struct child_descriptors *descriptors, pid_t supervisor,
+                   struct error *error);

@@ -1,5 +1,5 @@
-// The limits that the warden keeps by looking, since no resource limit can: RLIMIT_NPROC does not
-// bind root, and RLIMIT_AS and RLIMIT_DATA count the terabytes that a sanitizer reserves.
+// The limits that the supervisor keeps by looking, since no resource limit can: RLIMIT_NPROC does
+// not bind root, and RLIMIT_AS and RLIMIT_DATA count the terabytes that a sanitizer reserves.
 #pragma once
 
 #include <stdint.h>

@@ -71,7 +71,7 @@ void sandbox_close(struct sandbox *sandbox)
 static const struct {
     unsigned means;
     bool is_network;
-    const char *lacking, *deed;
+    const char *lacking, *action;
 } guards[] = {
     {MEANS_NAMESPACES | MEANS_LANDLOCK, false, "namespaces or Landlock",
      "create, change and delete files outside its scratch directory"},
@@ -101,7 +101,7 @@ void sandbox_describe(const struct sandbox *sandbox, const struct log *log)
         if (!sandbox_has(sandbox, guards[i].means) &&
             !(guards[i].is_network && sandbox->options.allow_network))
             log_note(log, "without %s, the target can %s; run it as a user with nothing to lose",
-                     guards[i].lacking, guards[i].deed);
+                     guards[i].lacking, guards[i].action);
 }
 
 // Root stays root to the files that it can reach, and may become another user. The rest goes.

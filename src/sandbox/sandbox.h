@@ -2,7 +2,7 @@
 //
 //     namespaces   a read-only view of all files, a bounded scratch directory, an empty network
 //     Landlock     writes, ptrace and, in later versions, signals
-//     seccomp      refuses what leads round those, and has the warden judge what they miss
+//     seccomp      refuses what leads round those, and has the supervisor judge what they miss
 //
 // This guards against a program gone wrong, not against one written to escape.
 #pragma once
@@ -28,7 +28,7 @@ enum sandbox_means {
     MEANS_LANDLOCK_TRUNCATE = 1 << 2, // Linux 6.2
     MEANS_LANDLOCK_SIGNALS = 1 << 3,  // Linux 6.12
     MEANS_SECCOMP = 1 << 4,
-    MEANS_SUPERVISOR = 1 << 5,   // seccomp can pass a system call to the warden
+    MEANS_SUPERVISOR = 1 << 5,   // seccomp can pass a system call to the supervisor
     MEANS_PROCESS_TREE = 1 << 6, // /proc lists a process's children
 };
 

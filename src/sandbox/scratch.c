@@ -92,7 +92,7 @@ static bool claim_fixed_input(struct scratch *scratch, const char *home, const c
     // However the arguments spell it, the target must see the file itself and not a copy.
     size_t length = strlen(home);
     if (strncmp(scratch->input_path, home, length) == 0 && scratch->input_path[length] == '/')
-        props_add(scratch->props, home, scratch->input_path + length + 1, false);
+        stand_ins_add(scratch->stand_ins, home, scratch->input_path + length + 1, false);
     return true;
 }
 
@@ -146,7 +146,7 @@ static void fill_arguments(struct scratch *scratch, const struct scratch_options
         if (mark)
             scratch->uses_stdin = false;
         // A program may look for its files beside argv[0], so that one is never copied.
-        scratch->arguments[i] = props_add_argument(scratch->props, home, filled, i > 0);
+        scratch->arguments[i] = stand_ins_add_argument(scratch->stand_ins, home, filled, i > 0);
         free(filled);
     }
 
@@ -160,7 +160,8 @@ static void fill_arguments(struct scratch *scratch, const struct scratch_options
 bool scratch_open(struct scratch *scratch, const struct scratch_options *options,
                   struct error *error)
 {
-    *scratch = (struct scratch){.directory_fd = -1, .props = allocate(1, sizeof *scratch->props)};
+    *scratch =
+        (struct scratch){.directory_fd = -1, .stand_ins = allocate(1, sizeof *scratch->stand_ins)};
     char *home = getcwd(NULL, 0);
     if (!home)
         error_set(error, "the current directory is gone: %s; change to another", strerror(errno));
@@ -189,10 +190,10 @@ void scratch_close(struct scratch *scratch)
         free(*argument);
     free(scratch->arguments);
     environment_close(scratch->environment);
-    if (scratch->props)
-        props_close(scratch->props);
-    free(scratch->props);
-    props_close(&scratch->sidecars);
+    if (scratch->stand_ins)
+        stand_ins_close(scratch->stand_ins);
+    free(scratch->stand_ins);
+    stand_ins_close(&scratch->sidecars);
     free(scratch->input_path);
     free(scratch->directory);
     free(scratch->root);
@@ -240,8 +241,8 @@ bool scratch_put_input(struct scratch *scratch, struct input input, struct error
 static bool belongs(const void *context, const char *name)
 {
     const struct scratch *scratch = context;
-    return strcmp(name, scratch->input_name) == 0 || props_include(scratch->props, name) ||
-           props_include(&scratch->sidecars, name);
+    return strcmp(name, scratch->input_name) == 0 || stand_ins_include(scratch->stand_ins, name) ||
+           stand_ins_include(&scratch->sidecars, name);
 }
 
 static bool repair_input(const struct scratch *scratch)
@@ -263,8 +264,8 @@ bool scratch_sweep(struct scratch *scratch, struct error *error)
         !tree_empty(scratch->directory_fd, belongs, scratch))
         return fail(error, "cannot empty %s: %s; see that nothing else uses or removes it",
                     scratch->directory, strerror(errno));
-    return props_place(scratch->props, scratch->directory_fd, error) &&
-           props_place(&scratch->sidecars, scratch->directory_fd, error) &&
+    return stand_ins_place(scratch->stand_ins, scratch->directory_fd, error) &&
+           stand_ins_place(&scratch->sidecars, scratch->directory_fd, error) &&
            (repair_input(scratch) || cannot_write_input(scratch, error));
 }
 
@@ -288,12 +289,12 @@ bool scratch_set_context(struct scratch *scratch, const struct input_context *co
 {
     if (!scratch->input_is_fixed)
         rename_input(scratch, context->extension);
-    props_close(&scratch->sidecars);
+    stand_ins_close(&scratch->sidecars);
     for (size_t i = 0; i < context->sidecar_count; i++) {
         const struct sidecar *sidecar = &context->sidecars[i];
         char *name = sidecar_name(sidecar, INPUT_STEM);
         if (!belongs(scratch, name))
-            props_add_as(&scratch->sidecars, name, sidecar->path, true);
+            stand_ins_add_as(&scratch->sidecars, name, sidecar->path, true);
         free(name);
     }
     scratch->context_changes++;

@@ -30,8 +30,8 @@ struct scratch {
     bool names_stdin; // and so `arguments[1]` is ours
     char **arguments; // the target's argv, with @@ filled in
     char **environment;
-    struct scratch_props *props; // stand-ins that keep relative paths in the arguments working
-    struct scratch_props sidecars;
+    struct stand_ins *stand_ins; // stand-ins that keep relative paths in the arguments working
+    struct stand_ins sidecars;
     uint32_t context_changes; // a target that was started before the last must start again
     struct sandbox sandbox;   // what keeps the target in `directory`
     int directory_fd;
@@ -46,7 +46,7 @@ bool scratch_open(struct scratch *scratch, const struct scratch_options *options
 // Does nothing to a zeroed or closed one.
 void scratch_close(struct scratch *scratch);
 
-// Removes the directory and the -f file. Part of scratch_close; a warden calls it if we die.
+// Removes the directory and the -f file. Part of scratch_close; a supervisor calls it if we die.
 void scratch_remove(const struct scratch *scratch);
 
 // Renames the input file, in the arguments too, and puts the context's sidecars beside it.

@@ -21,14 +21,14 @@
 #include "sandbox/notifications.h"
 #include "sandbox/process_child.h"
 
-// The warden's descriptors, after the three standard ones. The child's exec keeps those up to
+// The supervisor's descriptors, after the three standard ones. The child's exec keeps those up to
 // SLOT_SHARED.
 enum {
     SLOT_SHARED = PROCESS_SHARED_FD,
     SLOT_PROGRAM,
     SLOT_SPACES,
     SLOT_REPORT = SLOT_SPACES + SPACE_COUNT,
-    SLOT_LIFELINE,
+    SLOT_CONTROL_SOCKET,
     SLOT_LISTENER,
     SLOT_COUNT,
 };
@@ -39,14 +39,15 @@ enum {
 };
 
 // Moves each descriptor to its slot and closes all others.
-static bool arrange_descriptors(const struct process_options *options, int report, int lifeline)
+static bool arrange_descriptors(const struct process_options *options, int report,
+                                int control_socket)
 {
     int null = open("/dev/null", O_RDWR);
     int sources[SLOT_COUNT] = {
         [SLOT_SHARED] = options->shared_fd,
         [SLOT_PROGRAM] = options->path ? -1 : options->program_fd,
         [SLOT_REPORT] = report,
-        [SLOT_LIFELINE] = lifeline,
+        [SLOT_CONTROL_SOCKET] = control_socket,
         [SLOT_LISTENER] = -1,
     };
     memcpy(sources, options->stdio, sizeof options->stdio);
@@ -85,18 +86,18 @@ static pid_t start_child(const struct process_options *options)
         give_up(SLOT_REPORT, "pass descriptors to the target");
 
     // Until its exec we wait and the child uses our descriptor table, where it leaves the listener.
-    pid_t warden = getpid();
+    pid_t supervisor = getpid();
     pid_t child =
         (pid_t)syscall(SYS_clone, CLONE_FILES | CLONE_VFORK | SIGCHLD, NULL, NULL, NULL, 0);
     if (child < 0)
         give_up(SLOT_REPORT, "start the target");
     if (child == 0) {
         struct error error = {""};
-        child_execute(options, &descriptors, warden, &error);
+        child_execute(options, &descriptors, supervisor, &error);
         file_write_all(SLOT_REPORT, &error, sizeof error);
         _exit(1);
     }
-    for (int slot = 0; slot < SLOT_LIFELINE; slot++)
+    for (int slot = 0; slot < SLOT_CONTROL_SOCKET; slot++)
         close(slot);
     if (pair)
         closefrom(pair);
@@ -124,19 +125,19 @@ static bool reap(pid_t child, int child_signals, int *status)
     return false;
 }
 
-// Serves the sandbox until the child ends, or kills it at a flood or when the lifeline stirs.
+// Serves the sandbox until the child ends, or kills it at a flood or when the control socket stirs.
 static struct ending watch(const struct sandbox *sandbox, pid_t child, int child_signals)
 {
     struct pollfd events[] = {
-        {SLOT_LIFELINE, POLLIN, 0},
+        {SLOT_CONTROL_SOCKET, POLLIN, 0},
         {child_signals, POLLIN, 0},
         {sandbox_has(sandbox, MEANS_SUPERVISOR) ? SLOT_LISTENER : -1, POLLIN, 0},
     };
-    const struct pollfd *lifeline = &events[0], *children = &events[1];
+    const struct pollfd *control_socket = &events[0], *children = &events[1];
     struct pollfd *listener = &events[2];
     struct ending ending = {SIGKILL, FLOOD_NONE};
 
-    for (uint64_t checked = clock_micros(); !lifeline->revents && !ending.flood;) {
+    for (uint64_t checked = clock_micros(); !control_socket->revents && !ending.flood;) {
         if (poll(events, COUNT_OF(events), FLOOD_CHECK_MS) < 0)
             continue;
         if (children->revents && reap(child, child_signals, &ending.status))
@@ -191,14 +192,14 @@ static void kill_descendants(void)
     }
 }
 
-_Noreturn void warden_run(const struct process_options *options, int report, int lifeline)
+_Noreturn void supervisor_run(const struct process_options *options, int report, int control_socket)
 {
     // Out of reach of what is aimed at the fuzzer's process group or at its name.
     setsid();
-    prctl(PR_SET_NAME, "tz-warden");
+    prctl(PR_SET_NAME, "tz-supervisor");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     signal(SIGCHLD, SIG_DFL);
-    if (!arrange_descriptors(options, report, lifeline))
+    if (!arrange_descriptors(options, report, control_socket))
         give_up(report, "pass descriptors to the target");
 
     sigset_t wanted;
@@ -210,10 +211,10 @@ _Noreturn void warden_run(const struct process_options *options, int report, int
 
     struct ending ending = watch(&options->scratch->sandbox, start_child(options), child_signals);
     kill_descendants();
-    send(SLOT_LIFELINE, &ending, sizeof ending, MSG_NOSIGNAL);
+    send(SLOT_CONTROL_SOCKET, &ending, sizeof ending, MSG_NOSIGNAL);
 
     char dismissal;
-    if (TEMP_FAILURE_RETRY(read(SLOT_LIFELINE, &dismissal, 1)) != 1)
+    if (TEMP_FAILURE_RETRY(read(SLOT_CONTROL_SOCKET, &dismissal, 1)) != 1)
         scratch_remove(options->scratch);
     _exit(0);
 }

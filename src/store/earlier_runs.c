@@ -9,11 +9,11 @@
 #include "store/names.h"
 
 // After a kill, the newest files are younger than the last record, and their names say by how much.
-static void catch_up(struct past *past, const struct instance *instance, enum finding_kind kind,
-                     uint64_t *last_ms, uint64_t *date)
+static void catch_up(struct earlier_runs *earlier, const struct instance *instance,
+                     enum finding_kind kind, uint64_t *last_ms, uint64_t *date)
 {
-    struct campaign_stats *stats = &past->recorded.stats;
-    const struct listing *listing = &past->saved[kind];
+    struct fuzzer_stats *stats = &earlier->recorded.stats;
+    const struct listing *listing = &earlier->saved[kind];
     const char *newest = NULL;
     for (size_t i = 0; i < listing->count; i++) {
         const char *name = listing->files[i].name;
@@ -36,43 +36,45 @@ static void catch_up(struct past *past, const struct instance *instance, enum fi
     *last_ms = MAX(*last_ms, 1);
 }
 
-bool past_open(struct past *past, const struct instance *instance, struct error *error)
+bool earlier_runs_open(struct earlier_runs *earlier, const struct instance *instance,
+                       struct error *error)
 {
-    *past = (struct past){0};
+    *earlier = (struct earlier_runs){0};
     for (unsigned kind = 0; kind < FINDING_KINDS; kind++) {
         char *path = format_string("%s/%s", instance->path, finding_folder(kind));
-        bool ok = listing_open(&past->saved[kind], path, error);
+        bool ok = listing_open(&earlier->saved[kind], path, error);
         free(path);
         if (!ok)
             return false;
     }
 
-    struct stats_file *recorded = &past->recorded;
-    struct campaign_stats *stats = &recorded->stats;
+    struct stats_file *recorded = &earlier->recorded;
+    struct fuzzer_stats *stats = &recorded->stats;
     stats_file_read(recorded, instance->path);
-    catch_up(past, instance, FINDING_QUEUE, &stats->last_find_ms, &recorded->last_find);
-    catch_up(past, instance, FINDING_CRASH, &stats->last_crash_ms, &recorded->last_crash);
-    catch_up(past, instance, FINDING_HANG, &stats->last_hang_ms, &recorded->last_hang);
+    catch_up(earlier, instance, FINDING_QUEUE, &stats->last_find_ms, &recorded->last_find);
+    catch_up(earlier, instance, FINDING_CRASH, &stats->last_crash_ms, &recorded->last_crash);
+    catch_up(earlier, instance, FINDING_HANG, &stats->last_hang_ms, &recorded->last_hang);
     stats->elapsed_ms = MAX(MAX(stats->elapsed_ms, stats->last_find_ms),
                             MAX(stats->last_crash_ms, stats->last_hang_ms));
     return true;
 }
 
-void past_close(struct past *past)
+void earlier_runs_close(struct earlier_runs *earlier)
 {
     for (size_t kind = 0; kind < FINDING_KINDS; kind++)
-        listing_close(&past->saved[kind]);
+        listing_close(&earlier->saved[kind]);
 }
 
-static uint64_t latest(uint64_t past_ms, uint64_t run_ms, uint64_t offset_ms)
+static uint64_t latest(uint64_t earlier_ms, uint64_t run_ms, uint64_t offset_ms)
 {
-    return run_ms ? offset_ms + run_ms : past_ms;
+    return run_ms ? offset_ms + run_ms : earlier_ms;
 }
 
-struct campaign_stats past_add(const struct past *past, const struct campaign_stats *run)
+struct fuzzer_stats earlier_runs_add(const struct earlier_runs *earlier,
+                                     const struct fuzzer_stats *run)
 {
-    const struct campaign_stats *before = &past->recorded.stats;
-    struct campaign_stats sum = *run;
+    const struct fuzzer_stats *before = &earlier->recorded.stats;
+    struct fuzzer_stats sum = *run;
     sum.elapsed_ms += before->elapsed_ms;
     sum.execs += before->execs;
     sum.crashing_runs += before->crashing_runs;
@@ -90,8 +92,8 @@ struct campaign_stats past_add(const struct past *past, const struct campaign_st
     return sum;
 }
 
-struct moment past_end(const struct past *past)
+struct moment earlier_runs_end(const struct earlier_runs *earlier)
 {
-    const struct campaign_stats *stats = &past->recorded.stats;
+    const struct fuzzer_stats *stats = &earlier->recorded.stats;
     return (struct moment){stats->elapsed_ms, stats->execs, stats->edges_found};
 }

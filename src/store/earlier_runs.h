@@ -8,16 +8,18 @@
 #include "store/stats_file.h"
 
 // A zeroed struct is the past of a new campaign.
-struct past {
+struct earlier_runs {
     struct stats_file recorded; // and brought up to date with what was saved after the record
     struct listing saved[FINDING_KINDS];
 };
 
-bool past_open(struct past *past, const struct instance *instance, struct error *error);
-void past_close(struct past *past);
+bool earlier_runs_open(struct earlier_runs *earlier, const struct instance *instance,
+                       struct error *error);
+void earlier_runs_close(struct earlier_runs *earlier);
 
 // The figures of the whole campaign, from those of this run.
-struct campaign_stats past_add(const struct past *past, const struct campaign_stats *run);
+struct fuzzer_stats earlier_runs_add(const struct earlier_runs *earlier,
+                                     const struct fuzzer_stats *run);
 
 // The moment at which this run began.
-struct moment past_end(const struct past *past);
+struct moment earlier_runs_end(const struct earlier_runs *earlier);

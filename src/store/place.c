@@ -59,7 +59,7 @@ bool place_check_program(const char *path, const char *program, struct error *er
 
     struct draft ours;
     char *const command[] = {basename(program), NULL};
-    record_cmdline(draft_open(&ours), &(struct campaign_facts){.target = command});
+    record_cmdline(draft_open(&ours), &(struct campaign_facts){.command = command});
     char *name = format_string("%s/cmdline", path), *our_line = draft_finish(&ours);
     our_line[strcspn(our_line, "\n")] = '\0';
 
@@ -112,7 +112,7 @@ static bool suits(const char *output, const struct draft *cmdline)
 char *place_default_output(char *const *target, const struct log *log)
 {
     struct draft cmdline;
-    record_cmdline(draft_open(&cmdline), &(struct campaign_facts){.target = target});
+    record_cmdline(draft_open(&cmdline), &(struct campaign_facts){.command = target});
     draft_finish(&cmdline);
 
     char *output = format_string("%s", default_output);

@@ -30,7 +30,7 @@ static void put_line(FILE *out, const char *text)
 
 void record_cmdline(FILE *out, const struct campaign_facts *facts)
 {
-    for (char *const *word = facts->target; *word; word++)
+    for (char *const *word = facts->command; *word; word++)
         put_line(out, *word);
 }
 
@@ -59,7 +59,7 @@ void record_directory(FILE *out, const struct campaign_facts *facts)
 void record_environment(FILE *out, const struct campaign_facts *facts)
 {
     struct variables variables = {0};
-    target_variables_choose(&variables, facts->harness);
+    target_variables_choose(&variables, facts->target);
     target_variables_write(out, &variables);
     variables_close(&variables);
 }
@@ -69,7 +69,7 @@ static void gather_variables(struct variables *variables, const struct campaign_
 {
     struct variables chosen = {0};
     struct error ignored; // the target has started with them
-    target_variables_choose(&chosen, facts->harness);
+    target_variables_choose(&chosen, facts->target);
     for (size_t i = 0; i < chosen.count; i++)
         if (!variable_matches(chosen.items[i], "PATH"))
             variables_put(variables, chosen.items[i]);
@@ -80,9 +80,9 @@ static void gather_variables(struct variables *variables, const struct campaign_
 static void put_run_line(FILE *out, const struct campaign_facts *facts, const char *directory)
 {
     size_t count = 0;
-    while (facts->target[count])
+    while (facts->command[count])
         count++;
-    char **command = duplicate(facts->target, (count + 1) * sizeof *command);
+    char **command = duplicate(facts->command, (count + 1) * sizeof *command);
     char *found =
         strchr(*command, '/') ? NULL : file_find_program(*command, getenv("PATH"), directory);
     if (found)
@@ -90,8 +90,8 @@ static void put_run_line(FILE *out, const struct campaign_facts *facts, const ch
 
     struct variables variables = {0};
     gather_variables(&variables, facts);
-    struct harness_options plain = {0};
-    struct run_line line = {facts->harness ? facts->harness->options : &plain, command,
+    struct target_config plain = {0};
+    struct run_line line = {facts->target ? facts->target->options : &plain, command,
                             variables.items, .input = "FILE"};
     run_line_put_ours(out, &line, "truzz-pt", false);
     variables_close(&variables);
@@ -118,14 +118,14 @@ void record_crash_readme(FILE *out, const struct campaign_facts *facts)
     free(invocation);
 }
 
-double stability(const struct campaign_stats *stats)
+double stability(const struct fuzzer_stats *stats)
 {
     if (stats->edges_variable >= stats->edges_found)
         return stats->edges_variable ? 0 : 100;
     return 100 - 100.0 * stats->edges_variable / stats->edges_found;
 }
 
-static double map_share(const struct campaign_stats *stats)
+static double map_share(const struct fuzzer_stats *stats)
 {
     return stats->edges_found < NOMINAL_MAP_EDGES ? 100.0 * stats->edges_found / NOMINAL_MAP_EDGES
                                                   : 100;
@@ -152,15 +152,15 @@ static void put_word(FILE *out, const char *key, const char *value)
 // The campaign's clock stands still between runs, so what happened in an earlier one keeps its
 // date.
 static void put_date(FILE *out, const char *key, const struct campaign_facts *facts, uint64_t ms,
-                     uint64_t past_date)
+                     uint64_t earlier_runs_date)
 {
-    uint64_t past_ms = facts->past->stats.elapsed_ms;
+    uint64_t earlier_ms = facts->earlier->stats.elapsed_ms;
     put_count(out, key,
-              ms > past_ms ? (uint64_t)facts->start_time + (ms - past_ms) / 1000 : past_date);
+              ms > earlier_ms ? (uint64_t)facts->start_time + (ms - earlier_ms) / 1000
+                              : earlier_runs_date);
 }
 
-static void put_progress(FILE *out, const struct campaign_stats *stats,
-                         const struct history *history)
+static void put_progress(FILE *out, const struct fuzzer_stats *stats, const struct history *history)
 {
     put_count(out, "cycles_done", stats->cycles);
     put_count(out, "cycles_wo_finds", stats->cycles_without_finds);
@@ -182,7 +182,7 @@ static void put_progress(FILE *out, const struct campaign_stats *stats,
 
 // What AFL has no key for.
 static void put_extras(FILE *out, const struct campaign_facts *facts,
-                       const struct campaign_stats *stats)
+                       const struct fuzzer_stats *stats)
 {
     put_count(out, "run_time_ms", stats->elapsed_ms);
     put_count(out, "distinct_bugs", stats->bugs);
@@ -202,20 +202,21 @@ static void put_extras(FILE *out, const struct campaign_facts *facts,
     put_word(out, "reset_mode", facts->reset);
 }
 
-void record_stats(FILE *out, const struct campaign_facts *facts, const struct campaign_stats *stats,
+void record_stats(FILE *out, const struct campaign_facts *facts, const struct fuzzer_stats *stats,
                   const struct history *history)
 {
-    const struct stats_file *past = facts->past;
-    put_count(out, "start_time", past->start_time ? past->start_time : (uint64_t)facts->start_time);
+    const struct stats_file *earlier = facts->earlier;
+    put_count(out, "start_time",
+              earlier->start_time ? earlier->start_time : (uint64_t)facts->start_time);
     put_count(out, "last_update", (uint64_t)time(NULL));
     put_count(out, "run_time", stats->elapsed_ms / 1000);
     put_count(out, "fuzzer_pid", (uint64_t)getpid());
     put_progress(out, stats, history);
     put_count(out, "saved_crashes", stats->crashes);
     put_count(out, "saved_hangs", stats->hangs);
-    put_date(out, "last_find", facts, stats->last_find_ms, past->last_find);
-    put_date(out, "last_crash", facts, stats->last_crash_ms, past->last_crash);
-    put_date(out, "last_hang", facts, stats->last_hang_ms, past->last_hang);
+    put_date(out, "last_find", facts, stats->last_find_ms, earlier->last_find);
+    put_date(out, "last_crash", facts, stats->last_crash_ms, earlier->last_crash);
+    put_date(out, "last_hang", facts, stats->last_hang_ms, earlier->last_hang);
     put_count(out, "execs_since_crash", stats->execs - stats->execs_at_last_crash);
     put_count(out, "exec_timeout", stats->timeout_ms);
     put_count(out, "slowest_exec_ms", stats->slowest_run_ms);
@@ -223,7 +224,7 @@ void record_stats(FILE *out, const struct campaign_facts *facts, const struct ca
     put_count(out, "edges_found", stats->edges_found);
     put_count(out, "var_byte_count", stats->edges_variable);
     put_extras(out, facts, stats);
-    put_word(out, "afl_banner", basename(facts->target[0]));
+    put_word(out, "afl_banner", basename(facts->command[0]));
     put_word(out, "afl_version", "truzz-pt-" TRUZZ_VERSION);
     put_word(out, "target_mode", facts->trace);
 
@@ -240,7 +241,7 @@ void record_plot_header(FILE *out)
           out);
 }
 
-void record_plot_row(FILE *out, const struct campaign_stats *stats, double execs_per_second)
+void record_plot_row(FILE *out, const struct fuzzer_stats *stats, double execs_per_second)
 {
     fprintf(out, "%" PRIu64 ", %" PRIu64 ", %u, %u, %u, %u, %.2f%%, ", stats->elapsed_ms / 1000,
             stats->cycles, stats->current_entry == NO_ENTRY ? 0 : stats->current_entry,

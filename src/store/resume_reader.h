@@ -5,16 +5,16 @@
 #include "fuzz/resume_state.h"
 #include "store/store.h"
 
-struct heritage {
-    struct legacy legacy;
+struct resume_reader {
+    struct resume_state resume_state;
     struct store *store;
     const struct log *log;
-    struct harness *harness; // gives the files their contexts
-    struct map entries;      // from a queue file's id to its entry's
-    uint8_t *data;           // of the file last read
+    struct target *target; // gives the files their contexts
+    struct map entries;    // from a queue file's id to its entry's
+    uint8_t *data;         // of the file last read
 };
 
-// The heritage must not move. Without `same_target`, the checkpoint is left out.
-void heritage_open(struct heritage *heritage, struct store *store, struct harness *harness,
-                   bool same_target, const struct log *log);
-void heritage_close(struct heritage *heritage);
+// The reader must not move. Without `same_target`, the checkpoint is left out.
+void resume_reader_open(struct resume_reader *resume_reader, struct store *store,
+                        struct target *target, bool same_target, const struct log *log);
+void resume_reader_close(struct resume_reader *resume_reader);

@@ -123,7 +123,7 @@ static void put_target_env(FILE *out, char *const *variables)
     fputc(' ', out);
 }
 
-static void put_options(FILE *out, const struct harness_options *options)
+static void put_options(FILE *out, const struct target_config *options)
 {
     if (options->memory_limit_mb)
         fprintf(out, " -m %" PRIu64, options->memory_limit_mb);

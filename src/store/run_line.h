@@ -7,7 +7,7 @@
 #include "target/target.h"
 
 struct run_line {
-    const struct harness_options *options;
+    const struct target_config *options;
     char *const *command; // TARGET ARGS, with @@ in place
     char *const *variables;
     const char *input;

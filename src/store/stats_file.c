@@ -87,7 +87,7 @@ void stats_file_parse(struct stats_file *file, const char *text)
     }
     file->recent_rate = find_number(text, "execs_ps_last_min");
 
-    struct campaign_stats *stats = &file->stats;
+    struct fuzzer_stats *stats = &file->stats;
     if (stats->elapsed_ms == 0)
         stats->elapsed_ms = find_number(text, "run_time") * 1000;
     uint64_t since_crash = find_number(text, "execs_since_crash");

@@ -5,7 +5,7 @@
 
 // A key that is missing or garbled reads as 0.
 struct stats_file {
-    struct campaign_stats stats; // without the `last_` times, which are here as dates
+    struct fuzzer_stats stats; // without the `last_` times, which are here as dates
     uint64_t start_time, last_update, last_find, last_crash, last_hang; // Unix seconds
     uint64_t recent_rate; // executions a second, over the last minute
 };

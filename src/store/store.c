@@ -36,7 +36,7 @@ static bool write_record(const struct store *store, const char *name,
 
 static bool describe(struct store *store, struct error *error)
 {
-    store->described = store->facts.harness; // until then, the target's libraries are unknown
+    store->described = store->facts.target; // until then, the target's libraries are unknown
     return write_record(store, "cmdline", record_cmdline, error) &&
            write_record(store, "fuzzer_setup", record_setup, error) &&
            write_record(store, ENVIRONMENT_FILE, record_environment, error) &&
@@ -77,13 +77,13 @@ static bool move_in(struct store *store, struct error *error)
                     "%s was written by a later version of truzz-pt; use that version, or choose "
                     "another folder with -o and give -i %s/queue",
                     path, path);
-    if (!past_open(&store->past, &store->instance, error))
+    if (!earlier_runs_open(&store->earlier, &store->instance, error))
         return false;
 
     for (size_t kind = 0; kind < FINDING_KINDS; kind++)
-        store->next_ids[kind] = listing_next_id(&store->past.saved[kind]);
-    store->plotted = past_end(&store->past);
-    store->facts.past = &store->past.recorded;
+        store->next_ids[kind] = listing_next_id(&store->earlier.saved[kind]);
+    store->plotted = earlier_runs_end(&store->earlier);
+    store->facts.earlier = &store->earlier.recorded;
     // An earlier command stays on record until this one has been seen to work.
     return lay_out(store, error) && (store->next_ids[FINDING_QUEUE] > 0 || describe(store, error));
 }
@@ -92,7 +92,7 @@ bool store_open(struct store *store, const char *output, const struct campaign_f
                 const struct log *log, struct error *error)
 {
     *store = (struct store){.facts = *facts};
-    char *chosen = output ? NULL : place_default_output(facts->target, log);
+    char *chosen = output ? NULL : place_default_output(facts->command, log);
     bool claimed = instance_open(&store->instance, output ? output : chosen,
                                  facts->name ? facts->name : DEFAULT_INSTANCE, error);
     free(chosen);
@@ -110,7 +110,7 @@ void store_close(struct store *store)
     if (!store->worth_keeping)
         instance_erase(&store->instance);
     instance_close(&store->instance);
-    past_close(&store->past);
+    earlier_runs_close(&store->earlier);
     for (size_t id = 0; id < store->queue_count; id++)
         free(store->queue[id].path);
     free(store->queue);
@@ -131,7 +131,7 @@ static uint32_t file_id_of(const struct store *store, uint32_t entry)
 static char *choose_path(const struct store *store, struct finding finding,
                          const struct input_context *context)
 {
-    struct moment before = past_end(&store->past);
+    struct moment before = earlier_runs_end(&store->earlier);
     finding.id = store->next_ids[finding.kind];
     finding.time_ms += before.ms;
     finding.execs += before.execs;
@@ -219,14 +219,14 @@ bool store_replace(struct store *store, uint32_t id, struct input input, struct 
                                                     input.data, input.size, false, error);
 }
 
-bool store_record(struct store *store, const struct campaign_stats *stats,
+bool store_record(struct store *store, const struct fuzzer_stats *stats,
                   const struct history *history, struct error *error)
 {
     if (!instance_check_folder(&store->instance, finding_folder(FINDING_QUEUE), error) ||
         (!store->described && !describe(store, error)))
         return false;
 
-    struct campaign_stats shown = *stats;
+    struct fuzzer_stats shown = *stats;
     shown.current_entry = file_id_of(store, stats->current_entry);
     struct draft draft;
     record_stats(draft_open(&draft), &store->facts, &shown, history);

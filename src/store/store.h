@@ -16,7 +16,7 @@ struct queue_file {
 struct store {
     struct instance instance;
     struct campaign_facts facts; // may be completed until the first store_record
-    struct past past;
+    struct earlier_runs earlier;
     const struct contexts *contexts; // of the findings; or NULL for `facts.extension` alone
     uint32_t next_ids[FINDING_KINDS];
     struct queue_file *queue; // by entry id
@@ -45,5 +45,5 @@ bool store_replace(struct store *store, uint32_t id, struct input input, struct 
 // Writes fuzzer_stats and adds a row to plot_data, from the whole campaign's figures. The first
 // call marks the campaign as begun; AFL's tools divide by the size of the queue, so it must not be
 // empty by then.
-bool store_record(struct store *store, const struct campaign_stats *stats,
+bool store_record(struct store *store, const struct fuzzer_stats *stats,
                   const struct history *history, struct error *error);

@@ -102,16 +102,16 @@ static void search_file(struct search *search, const char *path)
 }
 
 // Of the arguments only small files are read: scripts and settings, rather than data.
-static void search_target(struct search *search, const struct harness *harness)
+static void search_target(struct search *search, const struct target *target)
 {
-    for (char **word = harness->target->command; *word; word++) {
+    for (char **word = target->program->command; *word; word++) {
         struct stat status;
         search_text(search, *word, strlen(*word));
         if (stat(*word, &status) == 0 && status.st_size <= 16 * CHUNK_BYTES)
             search_file(search, *word);
     }
-    for (size_t i = 0; i < harness->modules.count; i++) {
-        const struct module *module = harness->modules.items[i];
+    for (size_t i = 0; i < target->modules.count; i++) {
+        const struct module *module = target->modules.items[i];
         // These name much that bears on no target, and `always` has the rest.
         if (module->role != MODULE_LOADER && strncmp(module->name, "libc.so", 7) != 0)
             search_file(search, module->path);
@@ -124,7 +124,7 @@ static bool is_usual_home(const char *assignment)
     return user && strcmp(assignment + strlen("HOME="), user->pw_dir) == 0;
 }
 
-void target_variables_choose(struct variables *chosen, const struct harness *harness)
+void target_variables_choose(struct variables *chosen, const struct target *target)
 {
     struct search *search = allocate(1, sizeof *search);
     search->chosen = chosen;
@@ -136,8 +136,8 @@ void target_variables_choose(struct variables *chosen, const struct harness *har
         else if (isalpha((unsigned char)**ours) || **ours == '_')
             seek(search, *ours);
     }
-    if (harness)
-        search_target(search, harness);
+    if (target)
+        search_target(search, target);
     free(search->sought);
     free(search);
 }

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-static void add_work(struct campaign_stats *total, const struct campaign_stats *one)
+static void add_work(struct fuzzer_stats *total, const struct fuzzer_stats *one)
 {
     total->execs += one->execs;
     total->crashing_runs += one->crashing_runs;
@@ -19,7 +19,7 @@ static void add_work(struct campaign_stats *total, const struct campaign_stats *
     total->bytes_protected += one->bytes_protected;
 }
 
-static void take_largest(struct campaign_stats *total, const struct campaign_stats *one)
+static void take_largest(struct fuzzer_stats *total, const struct fuzzer_stats *one)
 {
     if (one->corpus_count > total->corpus_count) {
         total->corpus_count = one->corpus_count;
@@ -47,7 +47,7 @@ static uint64_t latest(uint64_t age, uint64_t other_age, uint64_t now_ms)
     return age == UINT64_MAX ? 0 : MAX(now_ms - age, 1);
 }
 
-void totals_add(struct campaign_stats *total, const struct campaign_stats *instance)
+void totals_add(struct fuzzer_stats *total, const struct fuzzer_stats *instance)
 {
     add_work(total, instance);
     take_largest(total, instance);

@@ -5,4 +5,4 @@
 
 // Adds an instance to a total that starts out zeroed. Work and faults are summed. Instances share
 // their corpus and find the same bugs, so of those figures, and of the times, the largest is taken.
-void totals_add(struct campaign_stats *total, const struct campaign_stats *instance);
+void totals_add(struct fuzzer_stats *total, const struct fuzzer_stats *instance);

@@ -77,15 +77,15 @@ static bool add_folder(struct input_context *context, const char *folder, struct
     return ok;
 }
 
-bool contexts_open(struct harness *harness, struct error *error)
+bool contexts_open(struct target *target, struct error *error)
 {
-    const struct harness_options *options = harness->options;
+    const struct target_config *options = target->options;
     struct input_context first = {.extension = options->extension && *options->extension
                                                    ? format_string("%s", options->extension)
                                                    : NULL};
     bool ok = !options->sidecars || add_folder(&first, options->sidecars, error);
-    intern(&harness->contexts, first);
-    return ok && (!first.sidecar_count || scratch_set_context(harness->scratch, &first, error));
+    intern(&target->contexts, first);
+    return ok && (!first.sidecar_count || scratch_set_context(target->scratch, &first, error));
 }
 
 void contexts_close(struct contexts *contexts)
@@ -96,26 +96,26 @@ void contexts_close(struct contexts *contexts)
     map_close(&contexts->barren_probes);
 }
 
-bool contexts_select(struct harness *harness, uint32_t context, struct error *error)
+bool contexts_select(struct target *target, uint32_t context, struct error *error)
 {
-    struct contexts *contexts = &harness->contexts;
+    struct contexts *contexts = &target->contexts;
     if (context == contexts->selected)
         return true;
     contexts->selected = context;
-    return scratch_set_context(harness->scratch, contexts_selected(contexts), error);
+    return scratch_set_context(target->scratch, contexts_selected(contexts), error);
 }
 
-bool contexts_can_vary(const struct harness *harness)
+bool contexts_can_vary(const struct target *target)
 {
-    return !harness->scratch->uses_stdin && !harness->scratch->input_is_fixed;
+    return !target->scratch->uses_stdin && !target->scratch->input_is_fixed;
 }
 
 // With the sidecars that the user named, if any.
-static struct input_context begin_context(const struct harness *harness, const char *extension)
+static struct input_context begin_context(const struct target *target, const char *extension)
 {
-    const struct contexts *contexts = &harness->contexts;
+    const struct contexts *contexts = &target->contexts;
     const struct input_context *first = &contexts->items[0];
-    if (harness->options->extension_is_fixed || !contexts_can_vary(harness) ||
+    if (target->options->extension_is_fixed || !contexts_can_vary(target) ||
         (contexts->extensions >= MAX_EXTENSIONS && !knows_extension(contexts, extension)))
         extension = extension_in(first);
     struct input_context context = {*extension ? format_string("%s", extension) : NULL,
@@ -151,55 +151,55 @@ static char *stored_sidecars(const char *path)
               : NULL;
 }
 
-static bool add_stored(struct harness *harness, const char *path, const char *extension,
+static bool add_stored(struct target *target, const char *path, const char *extension,
                        uint32_t *context, struct error *error)
 {
-    struct input_context found = begin_context(harness, extension);
-    char *folder = harness->options->sidecars ? NULL : stored_sidecars(path);
+    struct input_context found = begin_context(target, extension);
+    char *folder = target->options->sidecars ? NULL : stored_sidecars(path);
     bool ok = !folder || add_folder(&found, folder, error);
     free(folder);
-    *context = intern(&harness->contexts, found);
+    *context = intern(&target->contexts, found);
     return ok;
 }
 
-bool contexts_of_finding(struct harness *harness, const char *path, uint32_t *context,
+bool contexts_of_finding(struct target *target, const char *path, uint32_t *context,
                          struct error *error)
 {
     const char *field = field_of(path, "," EXTENSION_FIELD ":");
-    const char *extension = !field          ? extension_in(&harness->contexts.items[0])
+    const char *extension = !field          ? extension_in(&target->contexts.items[0])
                             : *field == ',' ? ""
                                             : path_extension(path);
-    return add_stored(harness, path, extension, context, error);
+    return add_stored(target, path, extension, context, error);
 }
 
-bool contexts_of_import(struct harness *harness, const char *path, uint32_t *context)
+bool contexts_of_import(struct target *target, const char *path, uint32_t *context)
 {
     struct error ignored;
     if (is_finding(path))
-        return contexts_of_finding(harness, path, context, &ignored);
-    return find_extension(&harness->contexts, path_extension(path), context);
+        return contexts_of_finding(target, path, context, &ignored);
+    return find_extension(&target->contexts, path_extension(path), context);
 }
 
-bool contexts_of_file(struct harness *harness, const char *path, struct input input,
+bool contexts_of_file(struct target *target, const char *path, struct input input,
                       uint32_t *context, struct error *error)
 {
-    struct contexts *contexts = &harness->contexts;
+    struct contexts *contexts = &target->contexts;
     const char *extension = path_extension(path);
     struct error moved; // such a file may have been copied from its campaign, and its sidecars too
-    if (contexts_name_has_sidecars(path) && add_stored(harness, path, extension, context, &moved))
+    if (contexts_name_has_sidecars(path) && add_stored(target, path, extension, context, &moved))
         return true;
 
-    *context = intern(contexts, begin_context(harness, extension));
+    *context = intern(contexts, begin_context(target, extension));
     uint64_t key = XXH3_64bits(extension, strlen(extension));
     uint32_t barren = map_get(&contexts->barren_probes, key, 0);
-    if (!contexts_can_vary(harness) || harness->options->sidecars || barren == MAX_BARREN_PROBES)
+    if (!contexts_can_vary(target) || target->options->sidecars || barren == MAX_BARREN_PROBES)
         return true;
 
-    struct input_context found = begin_context(harness, extension);
-    bool ok = contexts_select(harness, *context, error);
-    uint32_t changes = harness->scratch->context_changes;
-    ok = ok && sidecar_probe(harness, path, input, &found, error);
-    if (harness->scratch->context_changes != changes)
+    struct input_context found = begin_context(target, extension);
+    bool ok = contexts_select(target, *context, error);
+    uint32_t changes = target->scratch->context_changes;
+    ok = ok && sidecar_probe(target, path, input, &found, error);
+    if (target->scratch->context_changes != changes)
         contexts->selected = NO_CONTEXT;
     map_put(&contexts->barren_probes, key, 0,
             found.sidecar_count    ? 0

@@ -16,19 +16,19 @@ enum {
 
 struct checker {
     struct exit_check check;
-    const struct harness *harness;
+    const struct target *target;
     bool has_rust, has_searched_target;
     size_t searched_modules;
-    struct census panics, exits; // the runs with Rust's status that turned out to be either
+    struct fault_map panics, exits; // the runs with Rust's status that turned out to be either
 };
 
 // Modules come as the target loads them, and some back ends list none.
 static bool has_rust(struct checker *self)
 {
-    const struct module_list *modules = &self->harness->modules;
+    const struct module_list *modules = &self->target->modules;
     struct image image;
     struct error ignored;
-    if (!self->has_searched_target && image_open(&image, self->harness->target->path, &ignored)) {
+    if (!self->has_searched_target && image_open(&image, self->target->program->path, &ignored)) {
         self->has_rust = rust_is_in(&image);
         image_close(&image);
     }
@@ -38,16 +38,17 @@ static bool has_rust(struct checker *self)
     return self->has_rust;
 }
 
-static bool ask_witness(struct checker *self, struct input input, struct run *run,
-                        struct error *error)
+static bool ask_crash_handler(struct checker *self, struct input input, struct run *run,
+                              struct error *error)
 {
-    uint32_t timeout_ms = MAX(self->harness->native->timeout_ms, LEAST_TIMEOUT_MS);
-    struct inquest inquest;
-    bool ok = inquest_open_once(&inquest, self->harness, input,
-                                (struct inquest_plan){timeout_ms, .watches = WATCH_PANIC}, error);
-    bool panicked = ok && inquest_shows_panic(&inquest);
-    bool was_stopped = inquest.run.outcome == OUTCOME_LOST && !inquest.run.why_lost;
-    inquest_close(&inquest);
+    uint32_t timeout_ms = MAX(self->target->native->timeout_ms, LEAST_TIMEOUT_MS);
+    struct inspection inspection;
+    bool ok =
+        inspection_open_once(&inspection, self->target, input,
+                             (struct inspection_plan){timeout_ms, .watches = WATCH_PANIC}, error);
+    bool panicked = ok && inspection_shows_panic(&inspection);
+    bool was_stopped = inspection.run.outcome == OUTCOME_LOST && !inspection.run.why_lost;
+    inspection_close(&inspection);
     if (!ok)
         return false;
     if (was_stopped && !panicked) {
@@ -55,7 +56,7 @@ static bool ask_witness(struct checker *self, struct input input, struct run *ru
         return true;
     }
     if (run->edges.count)
-        census_add(panicked ? &self->panics : &self->exits, run->edges);
+        fault_map_add(panicked ? &self->panics : &self->exits, run->edges);
     if (panicked)
         run_blame_exit(run, CRASH_PANIC);
     return true;
@@ -64,10 +65,10 @@ static bool ask_witness(struct checker *self, struct input input, struct run *ru
 static bool check_panic(struct checker *self, struct input input, struct run *run,
                         struct error *error)
 {
-    bool like_panic = !census_is_new(&self->panics, run->edges);
-    bool like_exit = !census_is_new(&self->exits, run->edges);
+    bool like_panic = !fault_map_is_new(&self->panics, run->edges);
+    bool like_exit = !fault_map_is_new(&self->exits, run->edges);
     if (!run->edges.count || like_panic == like_exit)
-        return ask_witness(self, input, run, error);
+        return ask_crash_handler(self, input, run, error);
     if (like_panic)
         run_blame_exit(run, CRASH_PANIC);
     return true;
@@ -81,7 +82,7 @@ static bool apply(struct exit_check *check, const struct input *inputs, size_t c
         struct run *run = &runs[i];
         if (run->outcome != OUTCOME_EXIT)
             continue;
-        if (self->harness->options->crash_exits.has[(uint8_t)run->code])
+        if (self->target->options->crash_exits.has[(uint8_t)run->code])
             run_blame_exit(run, CRASH_EXIT);
         else if (run->code == RUST_PANIC_STATUS && has_rust(self) &&
                  !check_panic(self, inputs[i], run, error))
@@ -90,9 +91,9 @@ static bool apply(struct exit_check *check, const struct input *inputs, size_t c
     return true;
 }
 
-struct exit_check *exit_check_open(const struct harness *harness)
+struct exit_check *exit_check_open(const struct target *target)
 {
-    return duplicate(&(struct checker){{apply}, .harness = harness}, sizeof(struct checker));
+    return duplicate(&(struct checker){{apply}, .target = target}, sizeof(struct checker));
 }
 
 void exit_check_close(struct exit_check *check)
@@ -100,7 +101,7 @@ void exit_check_close(struct exit_check *check)
     struct checker *self = (struct checker *)check;
     if (!self)
         return;
-    census_close(&self->panics);
-    census_close(&self->exits);
+    fault_map_close(&self->panics);
+    fault_map_close(&self->exits);
     free(self);
 }

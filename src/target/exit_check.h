@@ -3,6 +3,6 @@
 
 #include "target/target.h"
 
-// The harness must outlive the check.
-struct exit_check *exit_check_open(const struct harness *harness);
+// The target must outlive the check.
+struct exit_check *exit_check_open(const struct target *target);
 void exit_check_close(struct exit_check *check);

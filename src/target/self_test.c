@@ -36,8 +36,8 @@ static bool write_guest(char *path, struct error *error)
     return ok;
 }
 
-static bool compare(struct harness *reference, struct harness *candidate,
-                    struct agreement *agreement, struct error *error)
+static bool compare(struct target *reference, struct target *candidate, struct agreement *agreement,
+                    struct error *error)
 {
     struct input inputs[COUNT_OF(texts)];
     for (size_t i = 0; i < COUNT_OF(texts); i++)
@@ -54,15 +54,15 @@ bool self_test(enum trace_mode trace, struct pt_source source, const struct log 
     const char *folder = getenv("TMPDIR");
     char *path = format_string("%s/truzz-pt-self-test-XXXXXX", folder && *folder ? folder : "/tmp");
     char *const command[] = {path, NULL};
-    struct harness_options translated = {.command = command, .trace = TRACE_TRANSLATE};
-    struct harness_options tested = {.command = command, .trace = trace, .pt_source = source};
+    struct target_config translated = {.command = command, .trace = TRACE_TRANSLATE};
+    struct target_config tested = {.command = command, .trace = trace, .pt_source = source};
 
-    struct harness reference = {0}, candidate = {0};
-    bool ok = write_guest(path, error) && harness_open(&reference, &translated, log, error) &&
-              harness_open(&candidate, &tested, log, error) &&
+    struct target reference = {0}, candidate = {0};
+    bool ok = write_guest(path, error) && target_open(&reference, &translated, log, error) &&
+              target_open(&candidate, &tested, log, error) &&
               compare(&reference, &candidate, agreement, error);
-    harness_close(&candidate);
-    harness_close(&reference);
+    target_close(&candidate);
+    target_close(&reference);
     unlink(path);
     free(path);
     return ok;

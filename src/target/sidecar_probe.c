@@ -45,7 +45,7 @@ static bool add_counterpart(struct input_context *context, const char *directory
     return added;
 }
 
-static bool add_counterparts(struct input_context *context, const struct harness *harness,
+static bool add_counterparts(struct input_context *context, const struct target *target,
                              const struct executor *executor, const char *file)
 {
     size_t size = executor->missing_size;
@@ -54,7 +54,7 @@ static bool add_counterparts(struct input_context *context, const struct harness
         memcpy(paths, executor->missing, size);
     bool added = false;
     for (const char *path = paths; path < paths + size; path += strlen(path) + 1)
-        added |= add_counterpart(context, harness->scratch->directory, path, file);
+        added |= add_counterpart(context, target->scratch->directory, path, file);
     free(paths);
     return added;
 }
@@ -72,15 +72,15 @@ static struct run try_input(struct executor *executor, struct input input)
     return run;
 }
 
-bool sidecar_probe(struct harness *harness, const char *path, struct input input,
+bool sidecar_probe(struct target *target, const char *path, struct input input,
                    struct input_context *context, struct error *error)
 {
-    struct executor *executor = harness->executor->missing ? harness->executor : harness->spy;
+    struct executor *executor = target->executor->missing ? target->executor : target->cmplog;
     struct run first = try_input(executor, input), last = first;
     for (int probes = 1; probes < MAX_PROBES && last.outcome != OUTCOME_LOST &&
-                         add_counterparts(context, harness, executor, path);
+                         add_counterparts(context, target, executor, path);
          probes++) {
-        if (!scratch_set_context(harness->scratch, context, error))
+        if (!scratch_set_context(target->scratch, context, error))
             return false;
         last = try_input(executor, input);
     }

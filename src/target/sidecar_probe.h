@@ -5,5 +5,5 @@
 
 // Adds them to `context`, which has none and is like the one that the scratch directory is in.
 // The directory may be left in any.
-bool sidecar_probe(struct harness *harness, const char *path, struct input input,
+bool sidecar_probe(struct target *target, const char *path, struct input input,
                    struct input_context *context, struct error *error);

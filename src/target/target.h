@@ -1,5 +1,5 @@
 // Everything that it takes to run one target: the checked program, its scratch directory, and the
-// executors for the chosen back end. Commands open a harness and use its executors.
+// executors for the chosen back end. Commands open a target and use its executors.
 #pragma once
 
 #include "base/log.h"
@@ -16,7 +16,7 @@
 #include "target/contexts.h"
 
 enum trace_mode {
-    TRACE_AUTO, // afl for its builds; else translate, unless harness_choose_trace takes pt
+    TRACE_AUTO, // afl for its builds; else translate, unless target_choose_trace takes pt
     TRACE_TRANSLATE,
     TRACE_PT,
     TRACE_PT_SOFT,
@@ -24,12 +24,12 @@ enum trace_mode {
 };
 
 enum reset_mode {
-    RESET_AUTO, // forks until harness_choose_reset has compared the two
+    RESET_AUTO, // forks until target_choose_reset has compared the two
     RESET_RESTORE,
     RESET_FORK,
 };
 
-struct harness_options {
+struct target_config {
     char *const *command; // TARGET ARGS as typed, with @@ in place; NULL-terminated
     enum trace_mode trace;
     enum decoder_kind decoder;
@@ -57,10 +57,10 @@ struct harness_options {
     bool pin;                          // bind this process and the target to one free core
 };
 
-struct harness {
+struct target {
     struct executor *executor; // with edges
-    struct executor *native;   // a plain execve per input, without edges: the judge of crashes
-    struct executor *spy;      // with operands, and edges in `edges`; starts at its first batch
+    struct executor *native;   // a plain execve per input, without edges: it confirms crashes
+    struct executor *cmplog;   // with operands, and edges in `edges`; starts at its first batch
     struct executor *checker;  // likewise, with heap faults
     struct edge_table edges;
     struct module_list modules;
@@ -72,31 +72,31 @@ struct harness {
     int cpu;                   // the core that we are bound to, or -1
 
     // For whoever starts the target in another way.
-    const struct harness_options *options;
-    const struct target *target;
+    const struct target_config *options;
+    const struct program *program;
     struct scratch *scratch;
 
-    struct harness_parts *parts;
+    struct target_parts *parts;
 };
 
-// Checks the target and starts it. `options` and `log` must outlive the harness, which must not
+// Checks the target and starts it. `options` and `log` must outlive the target, which must not
 // move. A target that cannot start (a missing library, say) is an error here.
-bool harness_open(struct harness *harness, const struct harness_options *options,
-                  const struct log *log, struct error *error);
-void harness_close(struct harness *harness);
+bool target_open(struct target *target, const struct target_config *options, const struct log *log,
+                 struct error *error);
+void target_close(struct target *target);
 
 // Under TRACE_AUTO, replaces `executor` by one for Intel PT if that finds the same edges on the
 // inputs. Does nothing under the other modes, or a second time.
-bool harness_choose_trace(struct harness *harness, const struct input *inputs, size_t count,
-                          struct error *error);
+bool target_choose_trace(struct target *target, const struct input *inputs, size_t count,
+                         struct error *error);
 
-// Calls harness_choose_trace. Then, under RESET_AUTO and the translator, runs the inputs both ways
+// Calls target_choose_trace. Then, under RESET_AUTO and the translator, runs the inputs both ways
 // and restores from then on if the two agree; if not, says why and keeps forking. Under afl,
 // RESET_AUTO lets a persistent build's loop run from then on.
-bool harness_choose_reset(struct harness *harness, const struct input *inputs, size_t count,
-                          struct error *error);
+bool target_choose_reset(struct target *target, const struct input *inputs, size_t count,
+                         struct error *error);
 
 // Whether the files of the target, as far as it has loaded them, are those that it started with.
-enum file_change harness_check_files(const struct harness *harness, struct error *why);
+enum file_change target_check_files(const struct target *target, struct error *why);
 // Logs the back end, the reset mode, and which modules are traced and which are not.
-void harness_describe(const struct harness *harness);
+void target_describe(const struct target *target);

@@ -71,7 +71,7 @@ static struct point destination(const struct translator *translator, uint64_t so
                                 uint64_t target)
 {
     if (target == translator->at_exit) {
-        const struct resident *caller = space_find(translator->space, source);
+        const struct loaded_module *caller = space_find(translator->space, source);
         if (caller && caller->module->role == MODULE_LATE_LIBRARY && !caller->module->traced)
             return (struct point){.host = translator->does_nothing};
     }

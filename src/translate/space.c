@@ -18,7 +18,7 @@ void space_close(struct space *space)
     for (size_t i = 0; i < space->place_count; i++)
         free(space->places[i].path);
     free(space->places);
-    free(space->residents);
+    free(space->loaded);
 }
 
 static uint64_t take(uint64_t *used, uint64_t base, uint64_t end, uint64_t length,
@@ -72,71 +72,71 @@ static const struct segment *code_at(const struct module *module, uint64_t offse
     return NULL;
 }
 
-struct resident *space_admit(struct space *space, const struct module *module, uint64_t address,
-                             uint64_t offset)
+struct loaded_module *space_admit(struct space *space, const struct module *module,
+                                  uint64_t address, uint64_t offset)
 {
     const struct segment *segment = code_at(module, offset);
     if (!segment)
         return NULL;
     uint64_t bias = address - segment->address / PAGE_BYTES * PAGE_BYTES;
-    const struct resident *known = space_find(space, address);
+    const struct loaded_module *known = space_find(space, address);
     if (known)
         return known->module == module && known->bias == bias
-                   ? &space->residents[known - space->residents]
+                   ? &space->loaded[known - space->loaded]
                    : NULL;
     // A fixed-address executable is mapped first, and may reach into the arena.
     const struct image *image = &module->image;
     if (!image->relocatable && image->start < RUNTIME_IMAGE &&
         image->end > NEAR_ARENA + space->near_used)
         space->near_used = image->end - NEAR_ARENA + GAP_BYTES;
-    RESERVE(space->residents, space->resident_capacity, space->resident_count + 1);
-    space->residents[space->resident_count] = (struct resident){.module = module, .bias = bias};
-    return &space->residents[space->resident_count++];
+    RESERVE(space->loaded, space->loaded_capacity, space->loaded_count + 1);
+    space->loaded[space->loaded_count] = (struct loaded_module){.module = module, .bias = bias};
+    return &space->loaded[space->loaded_count++];
 }
 
 bool space_unprotect(struct space *space, uint64_t address, uint64_t length)
 {
     bool news = false;
-    for (size_t i = 0; i < space->resident_count; i++) {
-        struct resident *resident = &space->residents[i];
-        const struct image *image = &resident->module->image;
-        for (size_t j = 0; j < image->segment_count && !resident->rewritten; j++) {
+    for (size_t i = 0; i < space->loaded_count; i++) {
+        struct loaded_module *loaded = &space->loaded[i];
+        const struct image *image = &loaded->module->image;
+        for (size_t j = 0; j < image->segment_count && !loaded->rewritten; j++) {
             const struct segment *segment = &image->segments[j];
-            uint64_t start = resident->bias + segment->address;
+            uint64_t start = loaded->bias + segment->address;
             if (segment->executable && !segment->writable && address < start + segment->size &&
                 start / PAGE_BYTES * PAGE_BYTES < address + length)
-                news = resident->rewritten = true;
+                news = loaded->rewritten = true;
         }
     }
     return news;
 }
 
-const struct resident *space_find(const struct space *space, uint64_t address)
+const struct loaded_module *space_find(const struct space *space, uint64_t address)
 {
-    for (size_t i = 0; i < space->resident_count; i++) {
-        const struct resident *resident = &space->residents[i];
-        const struct image *image = &resident->module->image;
-        if (address - resident->bias - image->start < image->end - image->start)
-            return resident;
+    for (size_t i = 0; i < space->loaded_count; i++) {
+        const struct loaded_module *loaded = &space->loaded[i];
+        const struct image *image = &loaded->module->image;
+        if (address - loaded->bias - image->start < image->end - image->start)
+            return loaded;
     }
     return NULL;
 }
 
 bool space_is_entry_point(const struct space *space, uint64_t address)
 {
-    const struct resident *resident = space_find(space, address);
-    return resident && resident->module->role == MODULE_EXECUTABLE &&
-           address == resident->bias + resident->module->image.entry;
+    const struct loaded_module *loaded = space_find(space, address);
+    return loaded && loaded->module->role == MODULE_EXECUTABLE &&
+           address == loaded->bias + loaded->module->image.entry;
 }
 
 static const uint8_t *unchanging_bytes(const struct space *space, uint64_t address, bool executable,
                                        size_t *size)
 {
-    const struct resident *resident = space_find(space, address);
-    if (!resident || resident->rewritten)
+    const struct loaded_module *loaded = space_find(space, address);
+    if (!loaded || loaded->rewritten)
         return NULL;
-    address -= resident->bias;
-    const struct segment *segment = image_segment_at(&resident->module->image, address);
+    address -= loaded->bias;
+    const struct segment *segment = image_segment_at(&loaded->module->image, address);
     if (!segment || (executable && !segment->executable) || segment->writable)
         return NULL;
     *size = segment->file_size - (address - segment->address);
@@ -155,9 +155,9 @@ const uint8_t *space_constant(const struct space *space, uint64_t address, size_
 
 bool space_locate_traced(const struct space *space, uint64_t address, struct location *location)
 {
-    const struct resident *resident = space_find(space, address);
-    if (!resident || !resident->module->traced)
+    const struct loaded_module *loaded = space_find(space, address);
+    if (!loaded || !loaded->module->traced)
         return false;
-    *location = (struct location){resident->module->index, address - resident->bias};
+    *location = (struct location){loaded->module->index, address - loaded->bias};
     return true;
 }

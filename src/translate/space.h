@@ -8,7 +8,7 @@
 #include "coverage/edge_table.h"
 #include "model/modules.h"
 
-struct resident {
+struct loaded_module {
     const struct module *module;
     uint64_t bias;    // added to its ELF addresses
     bool rewritten;   // the target may change its code, which then counts as generated
@@ -23,8 +23,8 @@ struct space {
     } * places;
     size_t place_count, place_capacity;
     uint64_t near_used, far_used; // bytes of each arena
-    struct resident *residents;
-    size_t resident_count, resident_capacity;
+    struct loaded_module *loaded;
+    size_t loaded_count, loaded_capacity;
 };
 
 void space_close(struct space *space);
@@ -35,13 +35,13 @@ uint64_t space_place(struct space *space, const char *path, uint64_t length, uin
 bool space_is_placed(const struct space *space, const char *path, uint64_t address);
 // Notes that the module's code from `offset` in its file is mapped at `address`. Gives NULL if
 // that is no code of the module's, or if something else is known to lie there.
-struct resident *space_admit(struct space *space, const struct module *module, uint64_t address,
-                             uint64_t offset);
+struct loaded_module *space_admit(struct space *space, const struct module *module,
+                                  uint64_t address, uint64_t offset);
 // Notes that a range is now writable. True if that makes earlier translations unsafe.
 bool space_unprotect(struct space *space, uint64_t address, uint64_t length);
 
 // The module that spans `address`, or NULL.
-const struct resident *space_find(const struct space *space, uint64_t address);
+const struct loaded_module *space_find(const struct space *space, uint64_t address);
 // Whether an executable starts at `address`.
 bool space_is_entry_point(const struct space *space, uint64_t address);
 // The bytes from `address` to the end of its segment, if they are a module's unchanging code.

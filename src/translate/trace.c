@@ -215,7 +215,7 @@ static bool emit_instruction(struct trace *trace, const struct instruction *inst
         emit_runtime_call(trace, EXIT_ENTRY_POINT);
         links_add_point(translator, address, trace->marked, borrowed);
     }
-    if (translator->taps && taps_emit(translator, instruction, trace->marked))
+    if (translator->probes && cmplog_probes_emit(translator, instruction, trace->marked))
         links_add_point(translator, address, trace->marked, borrowed);
 
     heap_checks_emit(translator, instruction);

@@ -109,15 +109,15 @@ static void count_branch_to_data(struct translator *translator, const struct exi
 static bool refuse(const struct translator *translator, const struct exit *exit,
                    struct error *error)
 {
-    const struct resident *resident = space_find(translator->space, exit->source);
+    const struct loaded_module *loaded = space_find(translator->space, exit->source);
     const char *what = exit->kind == EXIT_UNDECODED
                            ? "an encoding that the CPU knows and the decoder does not"
                            : "a far branch, a 32-bit system call or a use of GS";
     return fail(error,
                 "the instruction at %s+0x%" PRIx64 " is %s, which the translator cannot follow; "
                 "such code needs --trace pt",
-                resident ? resident->module->name : "memory",
-                exit->source - (resident ? resident->bias : 0), what);
+                loaded ? loaded->module->name : "memory",
+                exit->source - (loaded ? loaded->bias : 0), what);
 }
 
 bool translator_answer(struct translator *translator, uint64_t exit, uint64_t target,

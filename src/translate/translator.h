@@ -38,7 +38,7 @@ struct translator {
     struct shared *shared;
     const struct space *space;
     enum instrument instrument;
-    struct taps *taps; // its user sets this under INSTRUMENT_OPERANDS
+    struct cmplog_probes *probes; // its user sets this under INSTRUMENT_OPERANDS
     struct heap_routines heap_routines;
     // If set, the address of __cxa_atexit. Untraced late libraries then register no destructors:
     // loaded once for all runs, they would otherwise be torn down in every one.

@@ -31,15 +31,15 @@ static unsigned tries_for(const struct diagnosis *diagnosis)
     return diagnosis_is_flood(diagnosis) ? FLOOD_TRIES : STEADINESS_TRIES;
 }
 
-static bool try_input(struct examiner *examiner, struct input input,
+static bool try_input(struct replayer *replayer, struct input input,
                       const struct diagnosis *diagnosis, struct trial *trial, struct error *error)
 {
     *trial = (struct trial){.last = *diagnosis};
     for (; trial->tries < tries_for(diagnosis); trial->tries++) {
         struct examination examination;
-        if (!examiner_run(examiner, input, &examination, error))
+        if (!replayer_run(replayer, input, &examination, error))
             return false;
-        if (examiner_must_stop(examiner))
+        if (replayer_must_stop(replayer))
             break;
         if (examination_confirms(&examination, diagnosis)) {
             trial->repeats++;
@@ -50,14 +50,14 @@ static bool try_input(struct examiner *examiner, struct input input,
 }
 
 bool bug_nominate(struct bug *bug, size_t index, const struct diagnosis *diagnosis,
-                  struct examiner *examiner, struct error *error)
+                  struct replayer *replayer, struct error *error)
 {
     const char *path = bug->inputs[index];
     uint8_t *data;
     size_t size;
     struct trial trial;
     bool ok = file_read(path, INPUT_MAX_SIZE, &data, &size, error) &&
-              try_input(examiner, (struct input){data, (uint32_t)size}, diagnosis, &trial, error);
+              try_input(replayer, (struct input){data, (uint32_t)size}, diagnosis, &trial, error);
     if (!ok || (bug->data && trial.repeats <= bug->repeats)) {
         free(data);
         return ok;
@@ -77,10 +77,10 @@ bool bug_nominate(struct bug *bug, size_t index, const struct diagnosis *diagnos
 // Takes over `data`, which replaces the bug's input if it is no longer and shows the bug every
 // time, and at least `min_repeats` times if we are told to stop.
 static bool adopt(struct bug *bug, uint8_t *data, size_t size, unsigned min_repeats,
-                  struct examiner *examiner, struct error *error)
+                  struct replayer *replayer, struct error *error)
 {
     struct trial trial = {0};
-    bool ok = size > bug->size || try_input(examiner, (struct input){data, (uint32_t)size},
+    bool ok = size > bug->size || try_input(replayer, (struct input){data, (uint32_t)size},
                                             &bug->diagnosis, &trial, error);
     if (!ok || size > bug->size || trial.repeats < trial.tries || trial.repeats < min_repeats) {
         free(data);
@@ -95,39 +95,39 @@ static bool adopt(struct bug *bug, uint8_t *data, size_t size, unsigned min_repe
 
 struct watch {
     const struct bug *bug;
-    const struct examiner *examiner;
-    struct pace pace;
+    const struct replayer *replayer;
+    struct progress_lines pace;
 };
 
 static bool proceed(void *watcher, const struct shrink *shrink)
 {
     struct watch *watch = watcher;
-    if (pace_is_due(&watch->pace))
-        log_note(watch->examiner->log, "minimising %s (%s): %u of %u bytes are left",
+    if (progress_lines_due(&watch->pace))
+        log_note(watch->replayer->log, "minimising %s (%s): %u of %u bytes are left",
                  watch->bug->id, bug_kind_name(watch->bug->diagnosis.kind), shrink->size,
                  watch->bug->original_size);
-    return !examiner_must_stop(watch->examiner) &&
+    return !replayer_must_stop(watch->replayer) &&
            pace_elapsed_ms(&watch->pace) < MINIMISE_LIMIT_MS;
 }
 
 // Goes on from what an earlier triage has left at the bug's path, if that still shows the bug.
-static bool resume(struct bug *bug, struct examiner *examiner, struct error *error)
+static bool resume(struct bug *bug, struct replayer *replayer, struct error *error)
 {
     uint8_t *earlier;
     size_t size;
     struct error absent;
     return !file_read(bug->path, INPUT_MAX_SIZE, &earlier, &size, &absent) ||
-           adopt(bug, earlier, size, tries_for(&bug->diagnosis), examiner, error);
+           adopt(bug, earlier, size, tries_for(&bug->diagnosis), replayer, error);
 }
 
-static bool minimise(struct bug *bug, struct examiner *examiner, struct error *error)
+static bool minimise(struct bug *bug, struct replayer *replayer, struct error *error)
 {
-    struct watch watch = {bug, examiner, .pace = {0}};
+    struct watch watch = {bug, replayer, .pace = {0}};
     struct shrink shrink = {duplicate(bug->data, bug->size), bug->size, .proceed = proceed,
                             .watcher = &watch};
-    bool ok = minimise_crash(&shrink, examiner, &bug->diagnosis, error);
+    bool ok = minimise_crash(&shrink, replayer, &bug->diagnosis, error);
     if (ok && (shrink.size < bug->size || memcmp(shrink.data, bug->data, bug->size) != 0))
-        return adopt(bug, shrink.data, shrink.size, 0, examiner, error);
+        return adopt(bug, shrink.data, shrink.size, 0, replayer, error);
     free(shrink.data);
     return ok;
 }
@@ -149,7 +149,7 @@ static char *store(const struct bug *bug, char *path, const struct triage_setup 
 static char *store_sidecars(struct bug *bug, const struct triage_setup *setup)
 {
     char *folder = format_string("%s.sidecars", bug->path);
-    if (input_context_save(contexts_selected(&setup->harness->contexts), AT_FDCWD, folder))
+    if (input_context_save(contexts_selected(&setup->target->contexts), AT_FDCWD, folder))
         return folder;
     log_note(setup->log, "cannot write %s: %s; -o names another folder for minimised inputs",
              folder, strerror(errno));
@@ -158,31 +158,31 @@ static char *store_sidecars(struct bug *bug, const struct triage_setup *setup)
     return bug->path = NULL;
 }
 
-bool bug_make_reproducer(struct bug *bug, struct examiner *examiner,
+bool bug_make_reproducer(struct bug *bug, struct replayer *replayer,
                          const struct triage_setup *setup, struct error *error)
 {
-    const struct input_context *context = contexts_selected(&setup->harness->contexts);
+    const struct input_context *context = contexts_selected(&setup->target->contexts);
     const char *extension = context->extension;
-    if (setup->output && !bug_is_flaky(bug) && !examiner_must_stop(examiner)) {
+    if (setup->output && !bug_is_flaky(bug) && !replayer_must_stop(replayer)) {
         bug->path = format_string("%s/%s-%s%s%s", setup->output, bug_kind_id(bug->diagnosis.kind),
                                   bug->id, extension ? "." : "", extension ? extension : "");
-        if (!resume(bug, examiner, error))
+        if (!resume(bug, replayer, error))
             return false;
-        if (examiner_must_stop(examiner)) { // an earlier file is neither trusted nor replaced
+        if (replayer_must_stop(replayer)) { // an earlier file is neither trusted nor replaced
             free(bug->path);
             bug->path = NULL;
-        } else if (minimise(bug, examiner, error)) {
+        } else if (minimise(bug, replayer, error)) {
             bug->path = store(bug, bug->path, setup);
         } else {
             return false;
         }
     }
-    const char *sidecars = setup->harness->options->sidecars;
+    const char *sidecars = setup->target->options->sidecars;
     char *copies =
         bug->path && context->sidecar_count && !sidecars ? store_sidecars(bug, setup) : NULL;
     if (!bug->path)
         bug->path = format_string("%s", bug->inputs[0]);
-    bug->command = reproducer_line(setup->harness, setup->directory, bug->path,
+    bug->command = reproducer_line(setup->target, setup->directory, bug->path,
                                    copies ? copies : sidecars, &bug->diagnosis);
     free(copies);
     return true;

@@ -7,10 +7,10 @@
 // Runs one of the bug's inputs several times. It comes to stand for the bug if it is the first to
 // be nominated, or steadier than the one that does.
 bool bug_nominate(struct bug *bug, size_t index, const struct diagnosis *diagnosis,
-                  struct examiner *examiner, struct error *error);
+                  struct replayer *replayer, struct error *error);
 
 // Minimises and stores that input if the setup has an output folder, and spells the command.
-bool bug_make_reproducer(struct bug *bug, struct examiner *examiner,
+bool bug_make_reproducer(struct bug *bug, struct replayer *replayer,
                          const struct triage_setup *setup, struct error *error);
 
 // Fills in the backtraces and the title.

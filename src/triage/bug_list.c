@@ -62,7 +62,7 @@ static bool read_entries(struct entry_list *entries, const char *instance)
     return found;
 }
 
-bool ledger_read(struct causes *causes, const char *path)
+bool bug_list_read(struct causes *causes, const char *path)
 {
     struct entry_list entries = {0};
     bool found = read_entries(&entries, path);
@@ -72,69 +72,70 @@ bool ledger_read(struct causes *causes, const char *path)
     return found;
 }
 
-void ledger_open(struct ledger *ledger, const struct instance *instance, struct harness *harness,
-                 bool checks_heap, const struct log *log)
+void bug_list_open(struct bug_list *bug_list, const struct instance *instance,
+                   struct target *target, bool checks_heap, const struct log *log)
 {
-    *ledger = (struct ledger){.instance = instance};
-    examiner_open(&ledger->examiner, harness, log);
+    *bug_list = (struct bug_list){.instance = instance};
+    replayer_open(&bug_list->replayer, target, log);
     if (!checks_heap)
-        ledger->examiner.checker = NULL;
+        bug_list->replayer.checker = NULL;
 }
 
-void ledger_close(struct ledger *ledger)
+void bug_list_close(struct bug_list *bug_list)
 {
-    examiner_close(&ledger->examiner);
-    causes_close(&ledger->causes);
+    replayer_close(&bug_list->replayer);
+    causes_close(&bug_list->causes);
 }
 
 // The first call begins the file anew.
-static bool enter(struct ledger *ledger, const struct entry *entries, size_t count,
+static bool enter(struct bug_list *bug_list, const struct entry *entries, size_t count,
                   struct error *error)
 {
     struct draft lines;
     FILE *out = draft_open(&lines);
-    fputs(ledger->has_file ? "" : FIRST_LINE, out);
+    fputs(bug_list->has_file ? "" : FIRST_LINE, out);
     for (size_t i = 0; i < count; i++) {
-        causes_add(&ledger->causes, &entries[i].cause);
+        causes_add(&bug_list->causes, &entries[i].cause);
         fprintf(out, "%" PRIu32, entries[i].id);
         for (size_t j = 0; j < entries[i].cause.count; j++)
             fprintf(out, " %016" PRIx64, entries[i].cause.marks[j]);
         fputc('\n', out);
     }
     char *text = draft_finish(&lines);
-    bool ok = ledger->has_file
-                  ? instance_append(ledger->instance, FILE_NAME, text, lines.size, error)
-                  : instance_write(ledger->instance, FILE_NAME, text, lines.size, false, error);
-    ledger->has_file = true;
+    bool ok = bug_list->has_file
+                  ? instance_append(bug_list->instance, FILE_NAME, text, lines.size, error)
+                  : instance_write(bug_list->instance, FILE_NAME, text, lines.size, false, error);
+    bug_list->has_file = true;
     free(text);
     return ok;
 }
 
 // A crash that was saved must be counted, so a request to stop waits for this.
-bool ledger_add(struct ledger *ledger, uint32_t id, struct input input, struct error *error)
+bool bug_list_add(struct bug_list *bug_list, uint32_t id, struct input input, struct error *error)
 {
-    struct executor *native = ledger->examiner.harness->native;
+    struct executor *native = bug_list->replayer.target->native;
     const volatile sig_atomic_t *stop = native->stop;
     struct examination examination;
     native->stop = NULL;
-    bool ok = examiner_insist(&ledger->examiner, input, &examination, error);
+    bool ok = replayer_insist(&bug_list->replayer, input, &examination, error);
     native->stop = stop;
-    return ok && enter(ledger, &(struct entry){id, examination.diagnosis.cause}, 1, error);
+    return ok && enter(bug_list, &(struct entry){id, examination.diagnosis.cause}, 1, error);
 }
 
-static bool add_saved(struct ledger *ledger, const struct listed_file *file, struct error *error)
+static bool add_saved(struct bug_list *bug_list, const struct listed_file *file,
+                      struct error *error)
 {
-    struct harness *harness = ledger->examiner.harness;
-    char *path = format_string("%s/crashes/%s", ledger->instance->path, file->name);
+    struct target *target = bug_list->replayer.target;
+    char *path = format_string("%s/crashes/%s", bug_list->instance->path, file->name);
     uint8_t *data = NULL;
     size_t size;
-    uint32_t context, usual = harness->contexts.selected;
+    uint32_t context, usual = target->contexts.selected;
     struct error ignored; // resuming names the files that cannot be read
     bool ok = !file_read(path, INPUT_MAX_SIZE, &data, &size, &ignored) ||
-              !contexts_of_finding(harness, path, &context, &ignored) ||
-              (contexts_select(harness, context, error) &&
-               ledger_add(ledger, file->id, (struct input){data, (uint32_t)size}, error) &&
-               contexts_select(harness, usual, error));
+              !contexts_of_finding(target, path, &context, &ignored) ||
+              (contexts_select(target, context, error) &&
+               bug_list_add(bug_list, file->id, (struct input){data, (uint32_t)size}, error) &&
+               contexts_select(target, usual, error));
     free(data);
     free(path);
     return ok;
@@ -158,22 +159,23 @@ static void keep_listed(struct entry_list *entries, const struct listing *crashe
     map_close(&listed);
 }
 
-bool ledger_resume(struct ledger *ledger, const struct listing *crashes, bool same_target,
-                   struct error *error)
+bool bug_list_resume(struct bug_list *bug_list, const struct listing *crashes, bool same_target,
+                     struct error *error)
 {
     struct entry_list entries = {0};
     struct map known = {0};
-    bool had_file = read_entries(&entries, ledger->instance->path);
+    bool had_file = read_entries(&entries, bug_list->instance->path);
     keep_listed(&entries, same_target && !entries.are_old ? crashes : &(struct listing){0}, &known);
-    bool ok = (!had_file && !crashes->count) || enter(ledger, entries.items, entries.count, error);
+    bool ok =
+        (!had_file && !crashes->count) || enter(bug_list, entries.items, entries.count, error);
 
-    struct pace pace = {0};
-    for (size_t i = 0; ok && i < crashes->count && !examiner_must_stop(&ledger->examiner); i++) {
-        if (pace_is_due(&pace))
-            log_note(ledger->examiner.log, "counting the bugs in earlier crashes: %zu of %zu", i,
+    struct progress_lines pace = {0};
+    for (size_t i = 0; ok && i < crashes->count && !replayer_must_stop(&bug_list->replayer); i++) {
+        if (progress_lines_due(&pace))
+            log_note(bug_list->replayer.log, "counting the bugs in earlier crashes: %zu of %zu", i,
                      crashes->count);
         if (map_get(&known, crashes->files[i].id, 0) == MAP_ABSENT)
-            ok = add_saved(ledger, &crashes->files[i], error);
+            ok = add_saved(bug_list, &crashes->files[i], error);
     }
     map_close(&known);
     free(entries.items);

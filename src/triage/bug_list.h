@@ -7,24 +7,24 @@
 #include "triage/causes.h"
 #include "triage/replayer.h"
 
-struct ledger {
+struct bug_list {
     struct causes causes;
-    struct examiner examiner;
+    struct replayer replayer;
     const struct instance *instance;
     bool has_file;
 };
 
-void ledger_open(struct ledger *ledger, const struct instance *instance, struct harness *harness,
-                 bool checks_heap, const struct log *log);
-void ledger_close(struct ledger *ledger);
+void bug_list_open(struct bug_list *bug_list, const struct instance *instance,
+                   struct target *target, bool checks_heap, const struct log *log);
+void bug_list_close(struct bug_list *bug_list);
 
 // Counts the crashes of earlier runs: from the file if the target and the file's version are the
 // same, else by running them.
-bool ledger_resume(struct ledger *ledger, const struct listing *crashes, bool same_target,
-                   struct error *error);
+bool bug_list_resume(struct bug_list *bug_list, const struct listing *crashes, bool same_target,
+                     struct error *error);
 
-// Counts the crash that was saved under this id. It runs the harness's heap checker.
-bool ledger_add(struct ledger *ledger, uint32_t id, struct input input, struct error *error);
+// Counts the crash that was saved under this id. It runs the target's heap checker.
+bool bug_list_add(struct bug_list *bug_list, uint32_t id, struct input input, struct error *error);
 
 // Adds the causes on record in the instance at `path`. False if there is no record.
-bool ledger_read(struct causes *causes, const char *path);
+bool bug_list_read(struct causes *causes, const char *path);

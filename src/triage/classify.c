@@ -64,37 +64,37 @@ static ZydisMnemonic describe_instruction(struct diagnosis *diagnosis,
 }
 
 // The access was near the stack pointer, but below where the stack begins.
-static bool exhausts_stack(const struct testimony *testimony)
+static bool exhausts_stack(const struct crash_dump *dump)
 {
-    uint64_t pointer = (uint64_t)testimony->registers[REG_RSP];
-    return testimony->address + STACK_REACH >= pointer &&
-           testimony->address < testimony->stack_address;
+    uint64_t pointer = (uint64_t)dump->registers[REG_RSP];
+    return dump->address + STACK_REACH >= pointer && dump->address < dump->stack_address;
 }
 
-static bool runs_off_heap(const struct scene *scene, uint64_t address)
+static bool runs_off_heap(const struct crashed_process *crashed, uint64_t address)
 {
-    const struct region *below = scene_region(scene, address - HEAP_REACH);
+    const struct region *below = crashed_process_region(crashed, address - HEAP_REACH);
     return below && below->is_heap;
 }
 
-static enum bug_kind classify_page_fault(struct diagnosis *diagnosis, const struct scene *scene)
+static enum bug_kind classify_page_fault(struct diagnosis *diagnosis,
+                                         const struct crashed_process *crashed)
 {
-    const struct testimony *testimony = scene->testimony;
-    greg_t fault = testimony->registers[REG_ERR];
+    const struct crash_dump *dump = crashed->dump;
+    greg_t fault = dump->registers[REG_ERR];
     diagnosis->has_address = true;
-    diagnosis->address = testimony->address;
-    if (testimony->registers[REG_TRAPNO] == TRAP_PAGE_FAULT)
+    diagnosis->address = dump->address;
+    if (dump->registers[REG_TRAPNO] == TRAP_PAGE_FAULT)
         diagnosis->access = fault & FAULT_WRITES ? ACCESS_WRITE : ACCESS_READ;
-    if (fault & FAULT_FETCHES || testimony->address == (uint64_t)testimony->registers[REG_RIP])
+    if (fault & FAULT_FETCHES || dump->address == (uint64_t)dump->registers[REG_RIP])
         diagnosis->access = ACCESS_EXECUTE;
 
-    if (testimony->address + NULL_REACH < 2 * NULL_REACH)
+    if (dump->address + NULL_REACH < 2 * NULL_REACH)
         return BUG_NULL_DEREFERENCE;
     if (diagnosis->access == ACCESS_EXECUTE)
         return BUG_WILD_JUMP;
-    if (exhausts_stack(testimony))
+    if (exhausts_stack(dump))
         return BUG_STACK_EXHAUSTION;
-    return runs_off_heap(scene, testimony->address) ? BUG_HEAP_OVERFLOW : BUG_INVALID_ACCESS;
+    return runs_off_heap(crashed, dump->address) ? BUG_HEAP_OVERFLOW : BUG_INVALID_ACCESS;
 }
 
 // The CPU names no address for these.
@@ -113,38 +113,38 @@ static enum bug_kind classify_protection_fault(struct diagnosis *diagnosis, Zydi
     return BUG_WILD_JUMP;
 }
 
-static void quote(struct diagnosis *diagnosis, const struct last_words *words)
+static void quote(struct diagnosis *diagnosis, const struct fatal_message *words)
 {
     if (*words->quote)
         diagnosis_note(diagnosis, "its last words were \"%s\"", words->quote);
 }
 
-static enum bug_kind choose_kind(struct diagnosis *diagnosis, const struct last_words *words,
-                                 const struct scene *scene, ZydisMnemonic mnemonic)
+static enum bug_kind choose_kind(struct diagnosis *diagnosis, const struct fatal_message *words,
+                                 const struct crashed_process *crashed, ZydisMnemonic mnemonic)
 {
-    const struct testimony *testimony = scene->testimony;
-    bool was_sent = testimony->code <= 0;
-    if (!was_sent && (testimony->signal == SIGSEGV || testimony->signal == SIGBUS))
-        return testimony->code == SI_KERNEL ? classify_protection_fault(diagnosis, mnemonic)
-                                            : classify_page_fault(diagnosis, scene);
+    const struct crash_dump *dump = crashed->dump;
+    bool was_sent = dump->code <= 0;
+    if (!was_sent && (dump->signal == SIGSEGV || dump->signal == SIGBUS))
+        return dump->code == SI_KERNEL ? classify_protection_fault(diagnosis, mnemonic)
+                                       : classify_page_fault(diagnosis, crashed);
     diagnosis->access = ACCESS_UNKNOWN;
-    if (testimony->signal == SIGABRT)
+    if (dump->signal == SIGABRT)
         return words->kind;
     if (was_sent)
         return BUG_SIGNAL;
-    if (testimony->signal == SIGFPE)
+    if (dump->signal == SIGFPE)
         return BUG_DIVISION;
-    if (testimony->signal == SIGILL)
+    if (dump->signal == SIGILL)
         return BUG_ILLEGAL_INSTRUCTION;
-    return testimony->signal == SIGTRAP ? BUG_ABORT : BUG_SIGNAL;
+    return dump->signal == SIGTRAP ? BUG_ABORT : BUG_SIGNAL;
 }
 
 // An overflow of a buffer on the stack can bring a function down before it returns, by way of its
 // other variables.
-static void blame_overrun_frame(struct diagnosis *diagnosis, const struct scene *scene)
+static void blame_overrun_frame(struct diagnosis *diagnosis, const struct crashed_process *crashed)
 {
     struct stack *where = &diagnosis->where;
-    if (!scene->ends_overrun || scene->call_count > where->count ||
+    if (!crashed->ends_overrun || crashed->call_count > where->count ||
         diagnosis->kind == BUG_STACK_BUFFER_OVERFLOW || diagnosis->kind == BUG_STACK_EXHAUSTION)
         return;
     diagnosis_note(diagnosis, "the return address was overwritten, and it ends in: %s",
@@ -178,55 +178,54 @@ static void blame_by_kind(struct diagnosis *diagnosis, struct symbols *symbols)
     }
 }
 
-void classify_signal(struct diagnosis *diagnosis, const struct inquest *inquest,
-                     const struct scene *scene)
+void classify_signal(struct diagnosis *diagnosis, const struct inspection *inspection,
+                     const struct crashed_process *crashed)
 {
-    const struct testimony *testimony = inquest->testimony;
-    *diagnosis = (struct diagnosis){.signal = testimony->signal};
+    const struct crash_dump *dump = inspection->dump;
+    *diagnosis = (struct diagnosis){.signal = dump->signal};
     struct stack *where = &diagnosis->where;
-    struct last_words words = last_words_find(inquest->errors);
-    blame_fill(where, scene->calls, scene->call_count, scene->symbols);
-    if (testimony->signal == SIGABRT) {
-        blame_caller_of_abort(where, words.depth, scene->symbols);
+    struct fatal_message words = fatal_message_find(inspection->errors);
+    blame_fill(where, crashed->calls, crashed->call_count, crashed->symbols);
+    if (dump->signal == SIGABRT) {
+        blame_caller_of_abort(where, words.depth, crashed->symbols);
         quote(diagnosis, &words);
     }
 
     // A signal that was sent finds the pointer at an instruction that has nothing to do with it.
     ZydisDisassembledInstruction instruction;
     ZydisMnemonic mnemonic = ZYDIS_MNEMONIC_INVALID;
-    if (testimony->code > 0 && testimony->signal != SIGTRAP &&
+    if (dump->code > 0 && dump->signal != SIGTRAP &&
         ZYAN_SUCCESS(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, where->places[0].address,
-                                           testimony->code_bytes, testimony->code_size,
-                                           &instruction)))
+                                           dump->code_bytes, dump->code_size, &instruction)))
         mnemonic = describe_instruction(diagnosis, &instruction);
-    diagnosis->kind = choose_kind(diagnosis, &words, scene, mnemonic);
-    blame_overrun_frame(diagnosis, scene);
-    blame_by_kind(diagnosis, scene->symbols);
+    diagnosis->kind = choose_kind(diagnosis, &words, crashed, mnemonic);
+    blame_overrun_frame(diagnosis, crashed);
+    blame_by_kind(diagnosis, crashed->symbols);
 
-    if (testimony->pid != testimony->first_pid)
+    if (dump->pid != dump->first_pid)
         diagnosis_note(diagnosis, "in a child process");
-    else if (testimony->tid != testimony->pid)
+    else if (dump->tid != dump->pid)
         diagnosis_note(diagnosis, "in a thread other than the first");
-    if (inquest->was_handled)
+    if (inspection->was_handled)
         diagnosis_note(diagnosis, "the target has its own handler for the signal");
-    if (inquest->run.outcome == OUTCOME_EXIT)
-        diagnosis_note(diagnosis, "the target exits with status %d", inquest->run.code);
+    if (inspection->run.outcome == OUTCOME_EXIT)
+        diagnosis_note(diagnosis, "the target exits with status %d", inspection->run.code);
 }
 
-void classify_exit(struct diagnosis *diagnosis, const struct inquest *inquest,
-                   const struct scene *scene)
+void classify_exit(struct diagnosis *diagnosis, const struct inspection *inspection,
+                   const struct crashed_process *crashed)
 {
-    struct last_words words = last_words_find(inquest->errors);
+    struct fatal_message words = fatal_message_find(inspection->errors);
     struct stack *where = &diagnosis->where;
-    *diagnosis = (struct diagnosis){.kind = BUG_EXIT, .exit_status = inquest->run.code};
-    diagnosis_note(diagnosis, "the target exits with status %d", inquest->run.code);
+    *diagnosis = (struct diagnosis){.kind = BUG_EXIT, .exit_status = inspection->run.code};
+    diagnosis_note(diagnosis, "the target exits with status %d", inspection->run.code);
     quote(diagnosis, &words);
-    if (!scene)
+    if (!crashed)
         return;
-    blame_fill(where, scene->calls, scene->call_count, scene->symbols);
-    blame_by_kind(diagnosis, scene->symbols);
+    blame_fill(where, crashed->calls, crashed->call_count, crashed->symbols);
+    blame_by_kind(diagnosis, crashed->symbols);
     // After a return from main, the program's only frame is the one of its entry point.
-    if (!where->culprit || symbols_is_entry(scene->symbols, stack_place(where, where->culprit)))
+    if (!where->culprit || symbols_is_entry(crashed->symbols, stack_place(where, where->culprit)))
         *where = (struct stack){0};
 }
 

@@ -4,13 +4,13 @@
 #include "exec/native/inspection.h"
 #include "triage/crashed_process.h"
 
-// The inquest has a testimony, and the scene is that testimony's.
-void classify_signal(struct diagnosis *diagnosis, const struct inquest *inquest,
-                     const struct scene *scene);
+// The inspection has a crash dump, and the crashed process is that crash dump's.
+void classify_signal(struct diagnosis *diagnosis, const struct inspection *inspection,
+                     const struct crashed_process *crashed);
 
-// For an exit that the user counts as a crash. `scene` is that of the call, or NULL.
-void classify_exit(struct diagnosis *diagnosis, const struct inquest *inquest,
-                   const struct scene *scene);
+// For an exit that the user counts as a crash. `crashed` is that of the call, or NULL.
+void classify_exit(struct diagnosis *diagnosis, const struct inspection *inspection,
+                   const struct crashed_process *crashed);
 
 void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *fault,
                          struct symbols *symbols);

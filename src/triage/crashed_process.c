@@ -36,7 +36,7 @@ static void place_module(struct region *region, const struct module *module, uin
 }
 
 // START-END PERMISSIONS OFFSET DEVICE INODE [PATH]
-static void add_region(struct scene *scene, char *line)
+static void add_region(struct crashed_process *crashed, char *line)
 {
     struct region region = {.start = strtoull(line, &line, 16)};
     if (*line != '-')
@@ -49,22 +49,22 @@ static void add_region(struct scene *scene, char *line)
     const char *name = line + strcspn(line, "/[");
     region.is_heap = strcmp(name, "[heap]") == 0;
     if (region.is_code && *name == '/')
-        place_module(&region, symbols_module(scene->symbols, name), offset);
-    RESERVE(scene->regions, scene->region_capacity, scene->region_count + 1);
-    scene->regions[scene->region_count++] = region;
+        place_module(&region, symbols_module(crashed->symbols, name), offset);
+    RESERVE(crashed->regions, crashed->region_capacity, crashed->region_count + 1);
+    crashed->regions[crashed->region_count++] = region;
 }
 
-const struct region *scene_region(const struct scene *scene, uint64_t address)
+const struct region *crashed_process_region(const struct crashed_process *crashed, uint64_t address)
 {
-    for (size_t i = 0; i < scene->region_count; i++)
-        if (address >= scene->regions[i].start && address < scene->regions[i].end)
-            return &scene->regions[i];
+    for (size_t i = 0; i < crashed->region_count; i++)
+        if (address >= crashed->regions[i].start && address < crashed->regions[i].end)
+            return &crashed->regions[i];
     return NULL;
 }
 
-struct code_place scene_locate(const struct scene *scene, uint64_t address)
+struct code_place crashed_process_locate(const struct crashed_process *crashed, uint64_t address)
 {
-    const struct region *region = scene_region(scene, address);
+    const struct region *region = crashed_process_region(crashed, address);
     return region && region->module
                ? (struct code_place){region->module->path, address - region->bias}
                : (struct code_place){NULL, address};
@@ -72,18 +72,18 @@ struct code_place scene_locate(const struct scene *scene, uint64_t address)
 
 // One pass of libdw up the stack.
 struct walk {
-    struct scene *scene;
+    struct crashed_process *crashed;
     Dwarf_Word registers[DWARF_REGISTERS];
     bool resumes; // the instruction pointer is one short of a return address, and so in the call
     bool has_begun;
 };
 
-static bool read_stack(const struct testimony *testimony, uint64_t address, uint64_t *word)
+static bool read_stack(const struct crash_dump *dump, uint64_t address, uint64_t *word)
 {
-    uint64_t offset = address - testimony->stack_address;
-    if (offset > testimony->stack_size || testimony->stack_size - offset < sizeof *word)
+    uint64_t offset = address - dump->stack_address;
+    if (offset > dump->stack_size || dump->stack_size - offset < sizeof *word)
         return false;
-    memcpy(word, testimony->stack + offset, sizeof *word);
+    memcpy(word, dump->stack + offset, sizeof *word);
     return true;
 }
 
@@ -98,7 +98,7 @@ static pid_t next_thread(Dwfl *session, void *walk, void **thread)
 static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void *walk)
 {
     (void)session;
-    return read_stack(((struct walk *)walk)->scene->testimony, address, word);
+    return read_stack(((struct walk *)walk)->crashed->dump, address, word);
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *walk)
@@ -116,29 +116,30 @@ static int find_nothing(Dwfl_Module *module, void **data, const char *name, Dwar
 }
 
 // For the return address of the last frame. Without unwind tables it would be a guess.
-static bool is_overrun(const struct scene *scene, uint64_t address)
+static bool is_overrun(const struct crashed_process *crashed, uint64_t address)
 {
-    const struct region *region = scene_region(scene, address);
-    struct code_place last = scene->calls[scene->call_count - 1];
-    last.address -= scene->call_count > 1;
-    return !(region && region->is_code) && !symbols_is_run_time(scene->symbols, last) &&
-           symbols_can_unwind(scene->symbols, last);
+    const struct region *region = crashed_process_region(crashed, address);
+    struct code_place last = crashed->calls[crashed->call_count - 1];
+    last.address -= crashed->call_count > 1;
+    return !(region && region->is_code) && !symbols_is_run_time(crashed->symbols, last) &&
+           symbols_can_unwind(crashed->symbols, last);
 }
 
 static int take_frame(Dwfl_Frame *frame, void *context)
 {
     struct walk *walk = context;
-    struct scene *scene = walk->scene;
+    struct crashed_process *crashed = walk->crashed;
     Dwarf_Addr address;
-    if (scene->call_count == SCENE_MAX_CALLS || !dwfl_frame_pc(frame, &address, NULL))
+    if (crashed->call_count == CRASHED_PROCESS_MAX_CALLS || !dwfl_frame_pc(frame, &address, NULL))
         return DWARF_CB_ABORT;
-    struct code_place place = scene_locate(scene, address + (walk->resumes && !walk->has_begun));
+    struct code_place place =
+        crashed_process_locate(crashed, address + (walk->resumes && !walk->has_begun));
     if (!place.path) {
-        scene->ends_overrun = walk->has_begun && !walk->resumes && is_overrun(scene, address);
+        crashed->ends_overrun = walk->has_begun && !walk->resumes && is_overrun(crashed, address);
         return DWARF_CB_ABORT;
     }
     walk->has_begun = true;
-    scene->calls[scene->call_count++] = place;
+    crashed->calls[crashed->call_count++] = place;
     return DWARF_CB_OK;
 }
 
@@ -148,14 +149,14 @@ static void unwind(struct walk *walk)
     static const Dwfl_Thread_Callbacks threads = {.next_thread = next_thread,
                                                   .memory_read = read_word,
                                                   .set_initial_registers = set_registers};
-    const struct scene *scene = walk->scene;
+    const struct crashed_process *crashed = walk->crashed;
     Dwfl *session = dwfl_begin(&files);
     if (!session)
         return;
-    for (size_t i = 0; i < scene->region_count; i++) {
-        const struct region *region = &scene->regions[i];
+    for (size_t i = 0; i < crashed->region_count; i++) {
+        const struct region *region = &crashed->regions[i];
         bool is_known = false;
-        for (const struct region *earlier = scene->regions; earlier < region; earlier++)
+        for (const struct region *earlier = crashed->regions; earlier < region; earlier++)
             is_known |= earlier->module == region->module;
         if (region->module && !is_known)
             dwfl_report_elf(session, region->module->name, region->module->path, -1, region->bias,
@@ -182,14 +183,15 @@ static bool follows_call(struct symbols *symbols, struct code_place place)
 // musl. The nearest word on the stack that could be a return address into the program is taken.
 static void unwind_by_guess(struct walk *walk, uint64_t at)
 {
-    struct scene *scene = walk->scene;
+    struct crashed_process *crashed = walk->crashed;
     uint64_t word;
-    if (at < scene->testimony->stack_address)
-        at = scene->testimony->stack_address;
-    for (int i = 0; i < SCAN_WORDS && read_stack(scene->testimony, at, &word); i++) {
-        struct code_place place = scene_locate(scene, word);
+    if (at < crashed->dump->stack_address)
+        at = crashed->dump->stack_address;
+    for (int i = 0; i < SCAN_WORDS && read_stack(crashed->dump, at, &word); i++) {
+        struct code_place place = crashed_process_locate(crashed, word);
         at += sizeof word;
-        if (follows_call(scene->symbols, place) && !symbols_is_run_time(scene->symbols, place)) {
+        if (follows_call(crashed->symbols, place) &&
+            !symbols_is_run_time(crashed->symbols, place)) {
             walk->registers[DWARF_RSP] = at;
             walk->registers[DWARF_RIP] = word - 1;
             walk->resumes = true;
@@ -200,56 +202,59 @@ static void unwind_by_guess(struct walk *walk, uint64_t at)
     }
 }
 
-static bool reaches_program(const struct scene *scene)
+static bool reaches_program(const struct crashed_process *crashed)
 {
-    for (size_t i = 0; i < scene->call_count; i++)
-        if (!symbols_is_run_time(scene->symbols, scene->calls[i]))
+    for (size_t i = 0; i < crashed->call_count; i++)
+        if (!symbols_is_run_time(crashed->symbols, crashed->calls[i]))
             return true;
     return false;
 }
 
 // Rust may reach abort through code that has no unwind tables, if it never unwinds.
-static bool is_stuck(const struct scene *scene)
+static bool is_stuck(const struct crashed_process *crashed)
 {
-    struct code_place last = scene->calls[scene->call_count - 1];
+    struct code_place last = crashed->calls[crashed->call_count - 1];
     last.address--;
-    return scene->call_count < SCENE_MAX_CALLS && !symbols_is_run_time(scene->symbols, last) &&
-           !symbols_can_unwind(scene->symbols, last);
+    return crashed->call_count < CRASHED_PROCESS_MAX_CALLS &&
+           !symbols_is_run_time(crashed->symbols, last) &&
+           !symbols_can_unwind(crashed->symbols, last);
 }
 
 // Just past the last return address that is known, or the end of the stack.
-static uint64_t last_frame(const struct scene *scene)
+static uint64_t last_frame(const struct crashed_process *crashed)
 {
-    uint64_t at = (uint64_t)scene->testimony->registers[REG_RSP], word;
-    for (size_t i = 1; i < scene->call_count && read_stack(scene->testimony, at, &word);
+    uint64_t at = (uint64_t)crashed->dump->registers[REG_RSP], word;
+    for (size_t i = 1; i < crashed->call_count && read_stack(crashed->dump, at, &word);
          at += sizeof word) {
-        struct code_place place = scene_locate(scene, word);
-        i += place.path == scene->calls[i].path && place.address == scene->calls[i].address;
+        struct code_place place = crashed_process_locate(crashed, word);
+        i += place.path == crashed->calls[i].path && place.address == crashed->calls[i].address;
     }
     return at;
 }
 
-void scene_open(struct scene *scene, const struct testimony *testimony, struct symbols *symbols)
+void crashed_process_open(struct crashed_process *crashed, const struct crash_dump *dump,
+                          struct symbols *symbols)
 {
-    *scene = (struct scene){.testimony = testimony, .symbols = symbols};
-    char *maps = format_string("%.*s", (int)testimony->maps_size, testimony->maps);
+    *crashed = (struct crashed_process){.dump = dump, .symbols = symbols};
+    char *maps = format_string("%.*s", (int)dump->maps_size, dump->maps);
     for (char *rest = maps, *line; (line = strsep(&rest, "\n"));)
-        add_region(scene, line);
+        add_region(crashed, line);
     free(maps);
 
-    struct walk walk = {.scene = scene};
+    struct walk walk = {.crashed = crashed};
     for (size_t i = 0; i < DWARF_REGISTERS; i++)
-        walk.registers[i] = (uint64_t)testimony->registers[dwarf_order[i]];
+        walk.registers[i] = (uint64_t)dump->registers[dwarf_order[i]];
     unwind(&walk);
-    if (!scene->call_count)
-        scene->calls[scene->call_count++] = scene_locate(scene, walk.registers[DWARF_RIP]);
-    if (scene->call_count < SCENE_MAX_CALLS && !reaches_program(scene))
+    if (!crashed->call_count)
+        crashed->calls[crashed->call_count++] =
+            crashed_process_locate(crashed, walk.registers[DWARF_RIP]);
+    if (crashed->call_count < CRASHED_PROCESS_MAX_CALLS && !reaches_program(crashed))
         unwind_by_guess(&walk, walk.registers[DWARF_RSP]);
-    for (int i = 0; i < MAX_GUESSES && testimony->signal == SIGABRT && is_stuck(scene); i++)
-        unwind_by_guess(&walk, last_frame(scene));
+    for (int i = 0; i < MAX_GUESSES && dump->signal == SIGABRT && is_stuck(crashed); i++)
+        unwind_by_guess(&walk, last_frame(crashed));
 }
 
-void scene_close(struct scene *scene)
+void crashed_process_close(struct crashed_process *crashed)
 {
-    free(scene->regions);
+    free(crashed->regions);
 }

@@ -1,4 +1,4 @@
-// The address space of a crashed target, as its testimony describes it, and the calls that were
+// The address space of a crashed target, as its crash dump describes it, and the calls that were
 // under way in it.
 #pragma once
 
@@ -6,7 +6,7 @@
 #include "triage/symbols.h"
 
 enum {
-    SCENE_MAX_CALLS = 512 // many turns of any recursion
+    CRASHED_PROCESS_MAX_CALLS = 512 // many turns of any recursion
 };
 
 struct region {
@@ -16,19 +16,21 @@ struct region {
     bool is_heap, is_code;
 };
 
-struct scene {
-    const struct testimony *testimony;
+struct crashed_process {
+    const struct crash_dump *dump;
     struct symbols *symbols;
     struct region *regions;
     size_t region_count, region_capacity;
-    struct code_place calls[SCENE_MAX_CALLS]; // the instruction, then return addresses
-    size_t call_count;                        // at least 1
+    struct code_place calls[CRASHED_PROCESS_MAX_CALLS]; // the instruction, then return addresses
+    size_t call_count;                                  // at least 1
     bool ends_overrun; // the last of them is the program's, and its return address is no code
 };
 
-void scene_open(struct scene *scene, const struct testimony *testimony, struct symbols *symbols);
-void scene_close(struct scene *scene);
+void crashed_process_open(struct crashed_process *crashed, const struct crash_dump *dump,
+                          struct symbols *symbols);
+void crashed_process_close(struct crashed_process *crashed);
 
 // NULL where nothing was mapped.
-const struct region *scene_region(const struct scene *scene, uint64_t address);
-struct code_place scene_locate(const struct scene *scene, uint64_t address);
+const struct region *crashed_process_region(const struct crashed_process *crashed,
+                                            uint64_t address);
+struct code_place crashed_process_locate(const struct crashed_process *crashed, uint64_t address);

@@ -74,7 +74,7 @@ static const struct complaint *complaint_in(const char *line)
     return NULL;
 }
 
-static bool take_line(struct last_words *words, const char *start)
+static bool take_line(struct fatal_message *words, const char *start)
 {
     char line[1024];
     size_t length = strcspn(start, "\n");
@@ -84,7 +84,7 @@ static bool take_line(struct last_words *words, const char *start)
     const struct complaint *complaint = complaint_in(line);
     if (!complaint || (strstr(line, "memory allocation of ") && !strstr(line, " bytes failed")))
         return false;
-    *words = (struct last_words){.kind = complaint->kind, .depth = complaint->depth};
+    *words = (struct fatal_message){.kind = complaint->kind, .depth = complaint->depth};
     snprintf(words->quote, sizeof words->quote, "%s", strstr(line, complaint->words));
     // glibc puts the program's name first.
     if (strncmp(complaint->words, "Assertion", strlen("Assertion")) == 0 && strchr(line, ':'))
@@ -93,7 +93,7 @@ static bool take_line(struct last_words *words, const char *start)
 }
 
 // What C++'s exception says of itself follows the line that names it.
-static void add_what(struct last_words *words, const char *line)
+static void add_what(struct fatal_message *words, const char *line)
 {
     static const char heading[] = "\n  what():  ";
     const char *next = strchrnul(line, '\n');
@@ -103,9 +103,9 @@ static void add_what(struct last_words *words, const char *line)
                  (int)strcspn(next + strlen(heading), "\n"), next + strlen(heading));
 }
 
-struct last_words last_words_find(const char *errors)
+struct fatal_message fatal_message_find(const char *errors)
 {
-    struct last_words words = {.kind = BUG_ABORT};
+    struct fatal_message words = {.kind = BUG_ABORT};
     if (!errors || take_line(&words, last_line(errors)))
         return words;
     for (size_t i = 0; i < COUNT_OF(headings); i++) {

@@ -5,11 +5,11 @@
 #include "triage/diagnosis.h"
 
 // Any bytes but NUL.
-struct last_words {
+struct fatal_message {
     char quote[256];     // empty if there is no such message
     char assertion[256]; // the place and the text of one that failed; or empty
     enum bug_kind kind;
     size_t depth; // glibc's frames between abort and the program, for where no symbol shows them
 };
 
-struct last_words last_words_find(const char *errors);
+struct fatal_message fatal_message_find(const char *errors);

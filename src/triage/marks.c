@@ -105,14 +105,15 @@ static uint64_t mix_helper(uint64_t mark, const struct stack *stack, struct symb
 
 // Where the stack runs out is chance, and the turns of a recursion vary with the input. So each
 // function that recurs is a mark. The inner half of the frames may be mere passengers.
-static void mark_recursion(struct cause *cause, const struct scene *scene, bool in_run_time)
+static void mark_recursion(struct cause *cause, const struct crashed_process *crashed,
+                           bool in_run_time)
 {
-    uint64_t marks[SCENE_MAX_CALLS];
-    size_t count = 0, first = (scene->call_count + 1) / 2;
-    for (size_t i = first; i < scene->call_count; i++) {
-        struct code_place place = {scene->calls[i].path, scene->calls[i].address - 1};
-        if (symbols_is_run_time(scene->symbols, place) == in_run_time)
-            marks[count++] = mix_function(SORT_RECURSION, place, scene->symbols);
+    uint64_t marks[CRASHED_PROCESS_MAX_CALLS];
+    size_t count = 0, first = (crashed->call_count + 1) / 2;
+    for (size_t i = first; i < crashed->call_count; i++) {
+        struct code_place place = {crashed->calls[i].path, crashed->calls[i].address - 1};
+        if (symbols_is_run_time(crashed->symbols, place) == in_run_time)
+            marks[count++] = mix_function(SORT_RECURSION, place, crashed->symbols);
     }
     for (size_t i = 0; i < count; i++) {
         size_t repeats = 0;
@@ -124,17 +125,17 @@ static void mark_recursion(struct cause *cause, const struct scene *scene, bool 
 }
 
 // The culprit of a stack exhaustion is the first function that recurs.
-static void mark_exhaustion(struct diagnosis *diagnosis, const struct scene *scene)
+static void mark_exhaustion(struct diagnosis *diagnosis, const struct crashed_process *crashed)
 {
     struct cause *cause = &diagnosis->cause;
     struct stack *where = &diagnosis->where;
-    mark_recursion(cause, scene, false);
-    if (!cause->count && scene->call_count == SCENE_MAX_CALLS)
-        mark_recursion(cause, scene, true);
+    mark_recursion(cause, crashed, false);
+    if (!cause->count && crashed->call_count == CRASHED_PROCESS_MAX_CALLS)
+        mark_recursion(cause, crashed, true);
 
     for (size_t i = where->culprit; i < where->count; i++) {
         struct code_place place = stack_place(where, i);
-        uint64_t mark = mix_function(SORT_RECURSION, place, scene->symbols);
+        uint64_t mark = mix_function(SORT_RECURSION, place, crashed->symbols);
         if (!cause->count) // one vast frame
             add_mark(cause, mark);
         if (memmem(cause->marks, cause->count * sizeof mark, &mark, sizeof mark)) {
@@ -154,14 +155,15 @@ static uint64_t family_of(const struct diagnosis *diagnosis)
 }
 
 // A timer or another process finds the program at a place that has nothing to do with the signal.
-static bool came_from_outside(const struct diagnosis *diagnosis, const struct scene *scene)
+static bool came_from_outside(const struct diagnosis *diagnosis,
+                              const struct crashed_process *crashed)
 {
-    const struct testimony *testimony = scene ? scene->testimony : NULL;
-    if (!testimony || diagnosis->kind != BUG_SIGNAL)
+    const struct crash_dump *dump = crashed ? crashed->dump : NULL;
+    if (!dump || diagnosis->kind != BUG_SIGNAL)
         return false;
-    int32_t sender = (int32_t)testimony->address; // si_pid lies where si_addr does
-    return testimony->code == SI_TIMER || testimony->code == SI_KERNEL ||
-           (testimony->code <= 0 && sender != testimony->pid);
+    int32_t sender = (int32_t)dump->address; // si_pid lies where si_addr does
+    return dump->code == SI_TIMER || dump->code == SI_KERNEL ||
+           (dump->code <= 0 && sender != dump->pid);
 }
 
 static uint64_t mark_of_place(const struct diagnosis *diagnosis, struct symbols *symbols)
@@ -197,18 +199,18 @@ static void mark_relatives(struct diagnosis *diagnosis, struct symbols *symbols)
                  mix_origin(mix_origin(SORT_LIFETIME, &diagnosis->allocated), &diagnosis->freed));
 }
 
-void marks_find(struct diagnosis *diagnosis, struct symbols *symbols, const struct scene *scene,
-                const struct last_words *words)
+void marks_find(struct diagnosis *diagnosis, struct symbols *symbols,
+                const struct crashed_process *crashed, const struct fatal_message *words)
 {
     struct cause *cause = &diagnosis->cause;
     const struct stack *where = &diagnosis->where;
     int code = diagnosis->kind == BUG_EXIT ? diagnosis->exit_status : diagnosis->signal;
-    if (!where->count || came_from_outside(diagnosis, scene)) {
+    if (!where->count || came_from_outside(diagnosis, crashed)) {
         add_mark(cause, mix(mix(SORT_SIGNAL, diagnosis->kind), (uint64_t)code));
         return;
     }
     if (diagnosis->kind == BUG_STACK_EXHAUSTION)
-        mark_exhaustion(diagnosis, scene);
+        mark_exhaustion(diagnosis, crashed);
     else if (diagnosis->kind == BUG_ABORT && words && *words->assertion && !stack_has_helper(where))
         add_mark(cause, mix_text(SORT_ASSERTION, words->assertion));
     else

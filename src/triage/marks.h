@@ -4,9 +4,9 @@
 #include "triage/crashed_process.h"
 #include "triage/fatal_message.h"
 
-// Fills in the diagnosis's cause. `scene` and `words` are those of its native run, or NULL.
-void marks_find(struct diagnosis *diagnosis, struct symbols *symbols, const struct scene *scene,
-                const struct last_words *words);
+// Fills in the diagnosis's cause. `crashed` and `words` are those of its native run, or NULL.
+void marks_find(struct diagnosis *diagnosis, struct symbols *symbols,
+                const struct crashed_process *crashed, const struct fatal_message *words);
 
 // For a panic: the line that raised it with the program's own line that led there, or a function
 // that recurs, or failing these the calls up to the culprit.

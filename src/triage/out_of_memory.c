@@ -13,7 +13,7 @@
 struct site {
     struct stack stack;
     uint64_t mark;
-    uint64_t resident, largest; // bytes: of all its blocks, and of one
+    uint64_t loaded, largest; // bytes: of all its blocks, and of one
 };
 
 struct site_tally {
@@ -21,20 +21,20 @@ struct site_tally {
     size_t count, capacity;
 };
 
-static void unwind_sample(struct stack *stack, struct inquest *inquest, size_t slot,
+static void unwind_sample(struct stack *stack, struct inspection *inspection, size_t slot,
                           struct symbols *symbols)
 {
-    const struct sample *sample = &inquest->samples->slots[slot];
-    struct testimony *testimony = inquest->testimony;
-    memcpy(testimony->registers, sample->registers, sizeof testimony->registers);
-    testimony->stack_address = (uint64_t)sample->registers[REG_RSP];
-    testimony->stack_size = sample->stack_size;
-    memcpy(testimony->stack, inquest->samples->stacks[slot], sample->stack_size);
+    const struct sample *sample = &inspection->samples->slots[slot];
+    struct crash_dump *dump = inspection->dump;
+    memcpy(dump->registers, sample->registers, sizeof dump->registers);
+    dump->stack_address = (uint64_t)sample->registers[REG_RSP];
+    dump->stack_size = sample->stack_size;
+    memcpy(dump->stack, inspection->samples->stacks[slot], sample->stack_size);
 
-    struct scene scene;
-    scene_open(&scene, testimony, symbols);
-    blame_fill(stack, scene.calls, scene.call_count, symbols);
-    scene_close(&scene);
+    struct crashed_process crashed;
+    crashed_process_open(&crashed, dump, symbols);
+    blame_fill(stack, crashed.calls, crashed.call_count, symbols);
+    crashed_process_close(&crashed);
 }
 
 static bool is_same(const struct stack *a, const struct stack *b)
@@ -58,17 +58,17 @@ static struct site *site_of(struct site_tally *tally, struct stack *stack, struc
     return &tally->items[tally->count++];
 }
 
-static void tally_samples(struct site_tally *tally, struct inquest *inquest,
+static void tally_samples(struct site_tally *tally, struct inspection *inspection,
                           struct symbols *symbols)
 {
-    for (size_t slot = 0; inquest->samples && slot < SAMPLE_SLOTS; slot++) {
-        const struct sample *sample = &inquest->samples->slots[slot];
+    for (size_t slot = 0; inspection->samples && slot < SAMPLE_SLOTS; slot++) {
+        const struct sample *sample = &inspection->samples->slots[slot];
         if (!sample->weight || sample->stack_size > SAMPLE_STACK_BYTES)
             continue;
         struct stack stack;
-        unwind_sample(&stack, inquest, slot, symbols);
+        unwind_sample(&stack, inspection, slot, symbols);
         struct site *site = site_of(tally, &stack, symbols);
-        site->resident += sample->resident;
+        site->loaded += sample->loaded;
         site->largest = sample->size > site->largest ? sample->size : site->largest;
     }
 }
@@ -76,14 +76,14 @@ static void tally_samples(struct site_tally *tally, struct inquest *inquest,
 static int by_memory(const void *left, const void *right)
 {
     const struct site *a = left, *b = right;
-    return (a->resident < b->resident) - (a->resident > b->resident);
+    return (a->loaded < b->loaded) - (a->loaded > b->loaded);
 }
 
-void out_of_memory_diagnose(struct diagnosis *diagnosis, struct inquest *inquest,
+void out_of_memory_diagnose(struct diagnosis *diagnosis, struct inspection *inspection,
                             struct symbols *symbols)
 {
     struct site_tally tally = {0};
-    tally_samples(&tally, inquest, symbols);
+    tally_samples(&tally, inspection, symbols);
     *diagnosis = (struct diagnosis){.kind = BUG_OUT_OF_MEMORY};
     diagnosis_note(diagnosis, "stopped at over %d MB of memory", MEMORY_LIMIT_MB);
     if (!tally.count) {
@@ -100,7 +100,7 @@ void out_of_memory_diagnose(struct diagnosis *diagnosis, struct inquest *inquest
     // Which of two like shares is the larger varies from run to run.
     struct cause *cause = &diagnosis->cause;
     for (const struct site *site = first; site < first + tally.count; site++)
-        if (site->resident >= first->resident / 2 && cause->count < CAUSE_MAX_MARKS)
+        if (site->loaded >= first->loaded / 2 && cause->count < CAUSE_MAX_MARKS)
             cause->marks[cause->count++] = site->mark;
     free(tally.items);
 }

@@ -4,6 +4,6 @@
 #include "exec/native/inspection.h"
 #include "triage/symbols.h"
 
-// Blames the place whose blocks hold the most memory. It writes over the inquest's testimony.
-void out_of_memory_diagnose(struct diagnosis *diagnosis, struct inquest *inquest,
+// Blames the place whose blocks hold the most memory. It writes over the inspection's crash dump.
+void out_of_memory_diagnose(struct diagnosis *diagnosis, struct inspection *inspection,
                             struct symbols *symbols);

@@ -16,35 +16,35 @@ enum {
     LEAST_PANIC_FRAMES = 6,
 };
 
-static bool has_aborted(const struct inquest *inquest)
+static bool has_aborted(const struct inspection *inspection)
 {
-    return inquest_has_signal(inquest)
-               ? inquest->testimony->signal == SIGABRT
-               : inquest->run.outcome == OUTCOME_CRASH && inquest->run.code == SIGABRT;
+    return inspection_has_signal(inspection)
+               ? inspection->dump->signal == SIGABRT
+               : inspection->run.outcome == OUTCOME_CRASH && inspection->run.code == SIGABRT;
 }
 
 // Go.
 
 // Without a memory map, only a program at a fixed address is known by its addresses.
-static struct code_place locate(uint64_t address, const struct scene *scene,
+static struct code_place locate(uint64_t address, const struct crashed_process *crashed,
                                 const struct module *program)
 {
-    if (scene)
-        return scene_locate(scene, address);
+    if (crashed)
+        return crashed_process_locate(crashed, address);
     bool is_inside =
         program && !program->image.relocatable && image_segment_at(&program->image, address);
     return (struct code_place){is_inside ? program->path : NULL, address};
 }
 
 static void take_places(struct stack *stack, const struct traceback *traceback,
-                        const struct scene *scene, const struct module *program)
+                        const struct crashed_process *crashed, const struct module *program)
 {
     size_t first = traceback->culprit < STACK_MAX_PLACES ? 0 : traceback->culprit;
     for (size_t i = first; i < traceback->count && stack->count < STACK_MAX_PLACES; i++) {
         if (i == traceback->culprit)
             stack->culprit = stack->helper = stack->count;
         if (traceback->frames[i].address)
-            stack->places[stack->count++] = locate(traceback->frames[i].address, scene, program);
+            stack->places[stack->count++] = locate(traceback->frames[i].address, crashed, program);
     }
     if (stack->culprit == stack->count)
         *stack = (struct stack){0};
@@ -67,26 +67,28 @@ static void mark_recursion(struct cause *cause, struct traceback *traceback)
     }
 }
 
-bool panic_diagnose_go(struct diagnosis *diagnosis, const struct inquest *inquest,
-                       const struct scene *scene, struct symbols *symbols, const char *program)
+bool panic_diagnose_go(struct diagnosis *diagnosis, const struct inspection *inspection,
+                       const struct crashed_process *crashed, struct symbols *symbols,
+                       const char *program)
 {
-    if (!inquest->has_traceback || (inquest->run.outcome != OUTCOME_EXIT && !has_aborted(inquest)))
+    if (!inspection->has_traceback ||
+        (inspection->run.outcome != OUTCOME_EXIT && !has_aborted(inspection)))
         return false;
     struct traceback *traceback = allocate(1, sizeof *traceback);
-    bool found = traceback_find(traceback, inquest->errors);
+    bool found = traceback_find(traceback, inspection->errors);
     if (found) {
         const struct traceback_frame *frames = traceback->frames;
         bool lacks_memory = strncmp(traceback->message, "fatal error: ", 13) == 0 &&
                             strstr(traceback->message, "out of memory");
         *diagnosis = (struct diagnosis){.kind = lacks_memory ? BUG_OUT_OF_MEMORY : BUG_PANIC,
-                                        .signal = has_aborted(inquest) ? SIGABRT : 0};
+                                        .signal = has_aborted(inspection) ? SIGABRT : 0};
         if (strcmp(traceback->message, "fatal error: stack overflow") == 0)
             mark_recursion(&diagnosis->cause, traceback);
         if (!diagnosis->cause.count)
             marks_add_raised(&diagnosis->cause, &frames[traceback->raiser].source,
                              &frames[traceback->culprit].source);
         diagnosis->raised = frames[traceback->culprit].source;
-        take_places(&diagnosis->where, traceback, scene, symbols_module(symbols, program));
+        take_places(&diagnosis->where, traceback, crashed, symbols_module(symbols, program));
         diagnosis_note(diagnosis, "its last words were \"%s\"", traceback->message);
     }
     free(traceback);
@@ -101,28 +103,29 @@ static bool aborts_in_panic(const struct stack *where, size_t machinery, struct 
 {
     const struct module *module = symbols_module(symbols, where->places[where->culprit].path);
     return machinery >= LEAST_PANIC_FRAMES && module && rust_is_in(&module->image) &&
-           !*last_words_find(errors).quote;
+           !*fatal_message_find(errors).quote;
 }
 
-bool panic_diagnose_rust(struct diagnosis *diagnosis, const struct inquest *inquest,
-                         const struct scene *scene, struct symbols *symbols)
+bool panic_diagnose_rust(struct diagnosis *diagnosis, const struct inspection *inspection,
+                         const struct crashed_process *crashed, struct symbols *symbols)
 {
     struct rust_panic panic;
-    bool has_message = rust_find_panic(inquest->errors, &panic), aborts = has_aborted(inquest);
-    bool unwinds = inquest_has_state(inquest, TESTIMONY_PANIC);
-    if (!aborts && (inquest_has_signal(inquest) || inquest->run.outcome != OUTCOME_EXIT ||
+    bool has_message = rust_find_panic(inspection->errors, &panic),
+         aborts = has_aborted(inspection);
+    bool unwinds = inspection_has_state(inspection, CRASH_DUMP_PANIC);
+    if (!aborts && (inspection_has_signal(inspection) || inspection->run.outcome != OUTCOME_EXIT ||
                     (!has_message && !unwinds)))
         return false;
 
     *diagnosis = (struct diagnosis){.kind = BUG_PANIC, .signal = aborts ? SIGABRT : 0};
     struct stack *where = &diagnosis->where;
     size_t machinery = 0;
-    if (scene && (aborts || unwinds)) {
-        blame_fill(where, scene->calls, scene->call_count, symbols);
+    if (crashed && (aborts || unwinds)) {
+        blame_fill(where, crashed->calls, crashed->call_count, symbols);
         blame_caller_of_abort(where, 0, symbols);
         machinery = blame_panic(where, symbols);
     }
-    if (!has_message && !unwinds && !aborts_in_panic(where, machinery, symbols, inquest->errors))
+    if (!has_message && !unwinds && !aborts_in_panic(where, machinery, symbols, inspection->errors))
         return false;
 
     if (has_message)
@@ -135,6 +138,6 @@ bool panic_diagnose_rust(struct diagnosis *diagnosis, const struct inquest *inqu
         marks_add_panic_site(&diagnosis->cause, where);
     }
     if (!aborts)
-        diagnosis_note(diagnosis, "the target exits with status %d", inquest->run.code);
+        diagnosis_note(diagnosis, "the target exits with status %d", inspection->run.code);
     return true;
 }

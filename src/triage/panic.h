@@ -4,8 +4,9 @@
 #include "exec/native/inspection.h"
 #include "triage/crashed_process.h"
 
-// `scene` is that of the inquest's testimony, or NULL.
-bool panic_diagnose_go(struct diagnosis *diagnosis, const struct inquest *inquest,
-                       const struct scene *scene, struct symbols *symbols, const char *program);
-bool panic_diagnose_rust(struct diagnosis *diagnosis, const struct inquest *inquest,
-                         const struct scene *scene, struct symbols *symbols);
+// `crashed` is that of the inspection's crash dump, or NULL.
+bool panic_diagnose_go(struct diagnosis *diagnosis, const struct inspection *inspection,
+                       const struct crashed_process *crashed, struct symbols *symbols,
+                       const char *program);
+bool panic_diagnose_rust(struct diagnosis *diagnosis, const struct inspection *inspection,
+                         const struct crashed_process *crashed, struct symbols *symbols);

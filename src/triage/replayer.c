@@ -14,31 +14,32 @@
 enum {
     HARMLESS_RUNS = 4,    // after which an input is taken to have no bug
     CHECKER_PATIENCE = 4, // times the native time-out
-    WITNESS_RETRIES = 12, // to catch a flaky crash that a run without the witness has shown
+    CRASH_HANDLER_RETRIES =
+        12, // to catch a flaky crash that a run without the crash handler has shown
 };
 
-void examiner_open(struct examiner *examiner, struct harness *harness, const struct log *log)
+void replayer_open(struct replayer *replayer, struct target *target, const struct log *log)
 {
-    *examiner = (struct examiner){harness, symbols_open(harness->target->path), harness->checker,
-                                  .log = log};
-    symbols_set_scratch(examiner->symbols, harness->scratch->directory);
+    *replayer =
+        (struct replayer){target, symbols_open(target->program->path), target->checker, .log = log};
+    symbols_set_scratch(replayer->symbols, target->scratch->directory);
 }
 
-void examiner_close(struct examiner *examiner)
+void replayer_close(struct replayer *replayer)
 {
-    symbols_close(examiner->symbols);
+    symbols_close(replayer->symbols);
 }
 
-bool examiner_must_stop(const struct examiner *examiner)
+bool replayer_must_stop(const struct replayer *replayer)
 {
-    return executor_must_stop(examiner->harness->native);
+    return executor_must_stop(replayer->target->native);
 }
 
-bool examiner_check(struct examiner *examiner, const struct input *inputs, size_t count,
+bool replayer_check(struct replayer *replayer, const struct input *inputs, size_t count,
                     struct run *runs, struct error *error)
 {
-    const struct executor *native = examiner->harness->native;
-    struct executor *checker = examiner->checker;
+    const struct executor *native = replayer->target->native;
+    struct executor *checker = replayer->checker;
     struct executor usual = *checker;
     checker->timeout_ms = (uint32_t)MIN((uint64_t)native->timeout_ms * CHECKER_PATIENCE, INT32_MAX);
     checker->stop = native->stop;
@@ -48,57 +49,57 @@ bool examiner_check(struct examiner *examiner, const struct input *inputs, size_
     return ok;
 }
 
-static bool diagnose(struct diagnosis *diagnosis, const struct examiner *examiner,
-                     const struct inquest *inquest, const struct scene *scene)
+static bool diagnose(struct diagnosis *diagnosis, const struct replayer *replayer,
+                     const struct inspection *inspection, const struct crashed_process *crashed)
 {
-    struct symbols *symbols = examiner->symbols;
-    const struct run *run = &inquest->run;
+    struct symbols *symbols = replayer->symbols;
+    const struct run *run = &inspection->run;
     bool exits = run->outcome == OUTCOME_EXIT;
-    bool is_chosen = exits && examiner->harness->options->crash_exits.has[(uint8_t)run->code];
+    bool is_chosen = exits && replayer->target->options->crash_exits.has[(uint8_t)run->code];
     bool may_panic =
-        !exits || is_chosen || run->code == RUST_PANIC_STATUS || inquest_has_signal(inquest);
-    if (panic_diagnose_go(diagnosis, inquest, scene, symbols, inquest->program) ||
-        (may_panic && panic_diagnose_rust(diagnosis, inquest, scene, symbols)))
+        !exits || is_chosen || run->code == RUST_PANIC_STATUS || inspection_has_signal(inspection);
+    if (panic_diagnose_go(diagnosis, inspection, crashed, symbols, inspection->program) ||
+        (may_panic && panic_diagnose_rust(diagnosis, inspection, crashed, symbols)))
         return true;
-    if (inquest_has_signal(inquest))
-        classify_signal(diagnosis, inquest, scene);
+    if (inspection_has_signal(inspection))
+        classify_signal(diagnosis, inspection, crashed);
     else if (is_chosen)
-        classify_exit(diagnosis, inquest, scene);
+        classify_exit(diagnosis, inspection, crashed);
     else
         return false;
-    struct last_words words = last_words_find(inquest->errors);
-    marks_find(diagnosis, symbols, scene, &words);
+    struct fatal_message words = fatal_message_find(inspection->errors);
+    marks_find(diagnosis, symbols, crashed, &words);
     return true;
 }
 
-static bool study(struct diagnosis *diagnosis, const struct examiner *examiner,
-                  struct inquest *inquest)
+static bool study(struct diagnosis *diagnosis, const struct replayer *replayer,
+                  struct inspection *inspection)
 {
-    if (run_is_flood(&inquest->run)) {
-        out_of_memory_diagnose(diagnosis, inquest, examiner->symbols);
+    if (run_is_flood(&inspection->run)) {
+        out_of_memory_diagnose(diagnosis, inspection, replayer->symbols);
         return true;
     }
-    if (!inquest->testimony)
-        return diagnose(diagnosis, examiner, inquest, NULL);
-    struct scene scene;
-    scene_open(&scene, inquest->testimony, examiner->symbols);
-    bool shows_bug = diagnose(diagnosis, examiner, inquest, &scene);
-    scene_close(&scene);
+    if (!inspection->dump)
+        return diagnose(diagnosis, replayer, inspection, NULL);
+    struct crashed_process crashed;
+    crashed_process_open(&crashed, inspection->dump, replayer->symbols);
+    bool shows_bug = diagnose(diagnosis, replayer, inspection, &crashed);
+    crashed_process_close(&crashed);
     return shows_bug;
 }
 
-static bool run_witnessed(struct examiner *examiner, struct input input,
+static bool run_inspected(struct replayer *replayer, struct input input,
                           struct examination *examination, struct error *error)
 {
-    struct inquest inquest;
+    struct inspection inspection;
     struct diagnosis diagnosis;
-    bool ok = inquest_open(&inquest, examiner->harness, input, examiner->expects_flood, error);
-    *examination =
-        (struct examination){inquest.run, .shows_bug = ok && study(&diagnosis, examiner, &inquest)};
+    bool ok = inspection_open(&inspection, replayer->target, input, replayer->expects_flood, error);
+    *examination = (struct examination){
+        inspection.run, .shows_bug = ok && study(&diagnosis, replayer, &inspection)};
     if (examination->shows_bug)
         examination->diagnosis = diagnosis;
-    examiner->expects_flood = run_is_flood(&inquest.run);
-    inquest_close(&inquest);
+    replayer->expects_flood = run_is_flood(&inspection.run);
+    inspection_close(&inspection);
     return ok;
 }
 
@@ -118,12 +119,12 @@ static struct diagnosis diagnose_unseen(const struct run *run, struct symbols *s
     return diagnosis;
 }
 
-// A signal that the witness misses, or that its presence averts, is still a crash.
-static bool run_natively(struct examiner *examiner, struct input input,
+// A signal that the crash handler misses, or that its presence averts, is still a crash.
+static bool run_natively(struct replayer *replayer, struct input input,
                          struct examination *examination, struct error *error)
 {
-    struct executor *native = examiner->harness->native;
-    if (!run_witnessed(examiner, input, examination, error))
+    struct executor *native = replayer->target->native;
+    if (!run_inspected(replayer, input, examination, error))
         return false;
     struct run plain = examination->run;
     if (!examination->shows_bug && plain.outcome == OUTCOME_EXIT &&
@@ -131,13 +132,13 @@ static bool run_natively(struct examiner *examiner, struct input input,
         return false;
     if (plain.outcome != OUTCOME_CRASH)
         return true;
-    for (int i = 0; i < WITNESS_RETRIES && !examination->shows_bug; i++)
-        if (!run_witnessed(examiner, input, examination, error))
+    for (int i = 0; i < CRASH_HANDLER_RETRIES && !examination->shows_bug; i++)
+        if (!run_inspected(replayer, input, examination, error))
             return false;
     if (examination->shows_bug)
         return true;
 
-    *examination = (struct examination){plain, true, diagnose_unseen(&plain, examiner->symbols)};
+    *examination = (struct examination){plain, true, diagnose_unseen(&plain, replayer->symbols)};
     return true;
 }
 
@@ -149,12 +150,12 @@ static bool explains(const struct diagnosis *misuse, const struct diagnosis *cra
            diagnosis_severity(crash) != SEVERITY_LOW;
 }
 
-static void weigh(struct examiner *examiner, const struct heap_fault *fault,
+static void weigh(struct replayer *replayer, const struct heap_fault *fault,
                   struct examination *examination)
 {
     struct diagnosis misuse, *crash = &examination->diagnosis;
-    classify_heap_fault(&misuse, fault, examiner->symbols);
-    marks_find(&misuse, examiner->symbols, NULL, NULL);
+    classify_heap_fault(&misuse, fault, replayer->symbols);
+    marks_find(&misuse, replayer->symbols, NULL, NULL);
     if (examination->shows_bug && misuse.kind == BUG_STACK_BUFFER_OVERFLOW &&
         cause_shares_mark(&misuse.cause, &crash->cause))
         return; // it reproduces without the checker
@@ -172,42 +173,42 @@ static void weigh(struct examiner *examiner, const struct heap_fault *fault,
 
 // A run that fills memory would only do so again. Without an allocator the checker sees only
 // overflows on the stack, which explain no panic.
-static bool is_worth_checking(const struct examiner *examiner,
+static bool is_worth_checking(const struct replayer *replayer,
                               const struct examination *examination)
 {
-    if (!examiner->checker || run_is_flood(&examination->run))
+    if (!replayer->checker || run_is_flood(&examination->run))
         return false;
-    return !examiner->lacks_allocator || examination->diagnosis.kind != BUG_PANIC;
+    return !replayer->lacks_allocator || examination->diagnosis.kind != BUG_PANIC;
 }
 
-bool examiner_run(struct examiner *examiner, struct input input, struct examination *examination,
+bool replayer_run(struct replayer *replayer, struct input input, struct examination *examination,
                   struct error *error)
 {
-    if (!run_natively(examiner, input, examination, error))
+    if (!run_natively(replayer, input, examination, error))
         return false;
-    if (!is_worth_checking(examiner, examination))
+    if (!is_worth_checking(replayer, examination))
         return true;
 
     struct run checked;
     struct error why;
-    examiner->checker->refresh(examiner->checker);
-    bool ran = examiner_check(examiner, &input, 1, &checked, &why);
-    if (examiner_must_stop(examiner)) {
+    replayer->checker->refresh(replayer->checker);
+    bool ran = replayer_check(replayer, &input, 1, &checked, &why);
+    if (replayer_must_stop(replayer)) {
         *examination = (struct examination){.run.outcome = OUTCOME_LOST};
     } else if (!ran) {
-        log_note(examiner->log, "crashes are examined without the heap checker: %s", why.message);
-        examiner->checker = NULL;
+        log_note(replayer->log, "crashes are examined without the heap checker: %s", why.message);
+        replayer->checker = NULL;
     } else if (checked.outcome == OUTCOME_CRASH && checked.heap_fault) {
-        weigh(examiner, checked.heap_fault, examination);
+        weigh(replayer, checked.heap_fault, examination);
     }
-    examiner->lacks_allocator |= ran && checked.outcome != OUTCOME_LOST && !checked.heap_checked;
+    replayer->lacks_allocator |= ran && checked.outcome != OUTCOME_LOST && !checked.heap_checked;
     return true;
 }
 
-bool examiner_insist(struct examiner *examiner, struct input input, struct examination *examination,
+bool replayer_insist(struct replayer *replayer, struct input input, struct examination *examination,
                      struct error *error)
 {
-    for (int runs = 1; examiner_run(examiner, input, examination, error); runs++)
+    for (int runs = 1; replayer_run(replayer, input, examination, error); runs++)
         if (examination->shows_bug || examination->run.outcome != OUTCOME_EXIT ||
             runs == HARMLESS_RUNS)
             return true;

@@ -4,10 +4,10 @@
 #include "target/target.h"
 #include "triage/symbols.h"
 
-struct examiner {
-    struct harness *harness;
+struct replayer {
+    struct target *target;
     struct symbols *symbols;  // owns the paths in diagnoses
-    struct executor *checker; // the harness's, unless a caller clears it or it fails
+    struct executor *checker; // the target's, unless a caller clears it or it fails
     const struct log *log;
     bool lacks_allocator; // the checker sees only the stack
     bool expects_flood;   // the last input reached the memory limit
@@ -19,22 +19,22 @@ struct examination {
     struct diagnosis diagnosis;
 };
 
-// The time-out and the stop flag are those of the harness's native executor.
-void examiner_open(struct examiner *examiner, struct harness *harness, const struct log *log);
-void examiner_close(struct examiner *examiner);
+// The time-out and the stop flag are those of the target's native executor.
+void replayer_open(struct replayer *replayer, struct target *target, const struct log *log);
+void replayer_close(struct replayer *replayer);
 
-bool examiner_run(struct examiner *examiner, struct input input, struct examination *examination,
+bool replayer_run(struct replayer *replayer, struct input input, struct examination *examination,
                   struct error *error);
 
 // Likewise, and a few times more while the target exits as if nothing were wrong.
-bool examiner_insist(struct examiner *examiner, struct input input, struct examination *examination,
+bool replayer_insist(struct replayer *replayer, struct input input, struct examination *examination,
                      struct error *error);
 
-bool examiner_must_stop(const struct examiner *examiner);
+bool replayer_must_stop(const struct replayer *replayer);
 
 // Whether it shows the same kind of bug, with the same cause.
 bool examination_confirms(const struct examination *examination, const struct diagnosis *diagnosis);
 
-// Runs a batch under the heap checker, which the examiner must have, with time to spare.
-bool examiner_check(struct examiner *examiner, const struct input *inputs, size_t count,
+// Runs a batch under the heap checker, which the replayer must have, with time to spare.
+bool replayer_check(struct replayer *replayer, const struct input *inputs, size_t count,
                     struct run *runs, struct error *error);

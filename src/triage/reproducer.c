@@ -16,19 +16,19 @@ static char *absolute(const char *path)
     return resolved ? resolved : format_string("%s", path);
 }
 
-static void put_run(FILE *out, const struct harness *harness, const char *input,
-                    const char *sidecars, const struct diagnosis *diagnosis)
+static void put_run(FILE *out, const struct target *target, const char *input, const char *sidecars,
+                    const struct diagnosis *diagnosis)
 {
-    const struct harness_options *options = harness->options;
+    const struct target_config *options = target->options;
     struct run_line line = {options,
                             options->command,
                             options->environment.assignments,
                             input,
-                            contexts_selected(&harness->contexts)->extension,
+                            contexts_selected(&target->contexts)->extension,
                             sidecars};
     // Without our limit, a run that fills memory would take all of the machine's.
     bool needs_us = diagnosis->by_checker || diagnosis_is_flood(diagnosis) ||
-                    harness->scratch->names_stdin || contexts_name_has_sidecars(input);
+                    target->scratch->names_stdin || contexts_name_has_sidecars(input);
     if (!needs_us && run_line_can_be_plain(&line)) {
         run_line_put_plain(out, &line);
         return;
@@ -39,7 +39,7 @@ static void put_run(FILE *out, const struct harness *harness, const char *input,
     free(self);
 }
 
-char *reproducer_line(const struct harness *harness, const char *directory, const char *input,
+char *reproducer_line(const struct target *target, const char *directory, const char *input,
                       const char *sidecars, const struct diagnosis *diagnosis)
 {
     char *here = absolute("."), *path = absolute(input);
@@ -52,7 +52,7 @@ char *reproducer_line(const struct harness *harness, const char *directory, cons
         free(move);
     }
     char *folder = sidecars ? absolute(sidecars) : NULL;
-    put_run(out, harness, path, folder, diagnosis);
+    put_run(out, target, path, folder, diagnosis);
     free(folder);
     fputs(moves ? ")" : "", out);
     free(path);

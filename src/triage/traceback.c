@@ -7,11 +7,11 @@
 #include "base/memory.h"
 
 // How well a goroutine's frames explain the end of the program.
-enum merit {
-    MERIT_NONE,
-    MERIT_LIBRARY, // none is the program's own
-    MERIT_WAITER,  // it only waits for other goroutines
-    MERIT_FULL,
+enum relevance {
+    RELEVANCE_NONE,
+    RELEVANCE_LIBRARY, // none is the program's own
+    RELEVANCE_WAITER,  // it only waits for other goroutines
+    RELEVANCE_FULL,
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -73,7 +73,7 @@ static size_t first_not(const struct traceback *traceback, size_t from, bool (*t
 }
 
 // A deferred function that panics in its turn runs on top of the frames of the first panic.
-static enum merit take_goroutine(struct traceback *traceback, const char *heading)
+static enum relevance take_goroutine(struct traceback *traceback, const char *heading)
 {
     size_t last_panic = 0;
     bool waits = memmem(heading, strcspn(heading, "\n"), "(no cases)", strlen("(no cases)"));
@@ -92,11 +92,11 @@ static enum merit take_goroutine(struct traceback *traceback, const char *headin
     traceback->raiser = first_not(traceback, last_panic, is_run_time);
     traceback->culprit = first_not(traceback, traceback->raiser, is_standard);
     if (traceback->culprit < traceback->count)
-        return waits && !last_panic ? MERIT_WAITER : MERIT_FULL;
+        return waits && !last_panic ? RELEVANCE_WAITER : RELEVANCE_FULL;
     if (traceback->raiser == traceback->count)
         traceback->raiser = 0;
     traceback->culprit = traceback->raiser;
-    return traceback->count ? MERIT_LIBRARY : MERIT_NONE;
+    return traceback->count ? RELEVANCE_LIBRARY : RELEVANCE_NONE;
 }
 
 // The last before the frames. What the program itself has printed may look like one, and may have
@@ -122,14 +122,15 @@ bool traceback_find(struct traceback *traceback, const char *errors)
         return false;
     snprintf(traceback->message, sizeof traceback->message, "%.*s", (int)strcspn(message, "\n"),
              message);
-    enum merit best_merit = MERIT_NONE;
-    enum merit enough = strstr(traceback->message, "deadlock!") ? MERIT_FULL : MERIT_LIBRARY;
-    for (const char *at = message; best_merit < enough && (at = strstr(at, "\ngoroutine "));) {
-        enum merit merit = take_goroutine(traceback, ++at);
-        if (merit > best_merit) {
+    enum relevance best_relevance = RELEVANCE_NONE;
+    enum relevance enough =
+        strstr(traceback->message, "deadlock!") ? RELEVANCE_FULL : RELEVANCE_LIBRARY;
+    for (const char *at = message; best_relevance < enough && (at = strstr(at, "\ngoroutine "));) {
+        enum relevance relevance = take_goroutine(traceback, ++at);
+        if (relevance > best_relevance) {
             best = at;
-            best_merit = merit;
+            best_relevance = relevance;
         }
     }
-    return best && take_goroutine(traceback, best) != MERIT_NONE;
+    return best && take_goroutine(traceback, best) != RELEVANCE_NONE;
 }

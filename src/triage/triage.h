@@ -36,7 +36,7 @@ static inline bool bug_is_minimised(const struct bug *bug)
 }
 
 // An input that showed no bug.
-struct dud {
+struct harmless_input {
     const char *path;
     char *why; // printable
 };
@@ -45,19 +45,19 @@ struct dud {
 struct triage {
     struct bug *bugs; // the most severe first
     size_t bug_count, bug_capacity;
-    struct dud *duds;
-    size_t dud_count, dud_capacity;
+    struct harmless_input *harmless;
+    size_t harmless_count, harmless_capacity;
     size_t input_count; // those that were examined
     struct omissions omissions;
     bool crashed_before;         // a campaign saved the inputs as crashes
-    struct examiner **examiners; // one for each triage_add, for they own the paths in diagnoses
-    size_t examiner_count, examiner_capacity;
+    struct replayer **replayers; // one for each triage_add, for they own the paths in diagnoses
+    size_t replayer_count, replayer_capacity;
 };
 
 // A campaign had crashes, and we can say nothing about them.
 static inline bool triage_reproduced_nothing(const struct triage *triage)
 {
-    return triage->crashed_before && triage->dud_count && !triage->bug_count;
+    return triage->crashed_before && triage->harmless_count && !triage->bug_count;
 }
 
 static inline bool triage_is_complete(const struct triage *triage)
@@ -67,14 +67,14 @@ static inline bool triage_is_complete(const struct triage *triage)
 
 struct triage_setup {
     const struct path_list *inputs;
-    struct harness *harness; // open; its native executor has the time-out and the stop flag
-    const char *directory;   // where the target's relative paths start; NULL is our own directory
-    const char *output;      // the folder for minimised inputs; NULL minimises and writes nothing
-    const struct log *log;   // for progress
-    bool are_findings;       // the inputs lie in a campaign's folders
+    struct target *target; // open; its native executor has the time-out and the stop flag
+    const char *directory; // where the target's relative paths start; NULL is our own directory
+    const char *output;    // the folder for minimised inputs; NULL minimises and writes nothing
+    const struct log *log; // for progress
+    bool are_findings;     // the inputs lie in a campaign's folders
 };
 
-// Adds the inputs that are for one harness. Being told to stop is no failure: the rest are then
+// Adds the inputs that are for one target. Being told to stop is no failure: the rest are then
 // omissions. The result points to the inputs' paths, and must be closed even after a failure.
 bool triage_add(struct triage *triage, const struct triage_setup *setup, struct error *error);
 void triage_close(struct triage *triage);

@@ -146,9 +146,9 @@ static json_t *invocation_of(const struct triage *triage)
         json_array_append_new(notes, notification("error", "Not examined", omissions->items[i].path,
                                                   omissions->items[i].why));
     const char *level = triage_reproduced_nothing(triage) ? "error" : "warning";
-    for (size_t i = 0; i < triage->dud_count; i++)
-        json_array_append_new(notes, notification(level, "Not reproduced", triage->duds[i].path,
-                                                  triage->duds[i].why));
+    for (size_t i = 0; i < triage->harmless_count; i++)
+        json_array_append_new(notes, notification(level, "Not reproduced", triage->harmless[i].path,
+                                                  triage->harmless[i].why));
     return json_pack("{s:b, s:o}", "executionSuccessful", triage_is_complete(triage),
                      "toolExecutionNotifications", notes);
 }

@@ -9,7 +9,7 @@ enum {
     SHOWN_FRAMES = 16, // of a backtrace
     SHOWN_TURNS = 8,   // frames, of a recursion
     SHOWN_ORIGINS = 6, // frames, of where a block was allocated or freed
-    SHOWN_DUDS = 10,
+    SHOWN_HARMLESS = 10,
 };
 
 static void put_text(FILE *out, const char *before, const char *text)
@@ -82,14 +82,15 @@ static void put_bug(FILE *out, const struct bug *bug, size_t number)
     fprintf(out, "\n  reproduce     %s\n\n", bug->command);
 }
 
-static void put_duds(FILE *out, const struct triage *triage)
+static void put_harmless(FILE *out, const struct triage *triage)
 {
-    fprintf(out, "No bug showed in %zu input%s:\n", triage->dud_count, plural(triage->dud_count));
-    for (size_t i = 0; i < triage->dud_count && i < SHOWN_DUDS; i++) {
-        put_text(out, "  ", triage->duds[i].path);
-        fprintf(out, ": %s\n", triage->duds[i].why);
+    fprintf(out, "No bug showed in %zu input%s:\n", triage->harmless_count,
+            plural(triage->harmless_count));
+    for (size_t i = 0; i < triage->harmless_count && i < SHOWN_HARMLESS; i++) {
+        put_text(out, "  ", triage->harmless[i].path);
+        fprintf(out, ": %s\n", triage->harmless[i].why);
     }
-    if (triage->dud_count > SHOWN_DUDS)
+    if (triage->harmless_count > SHOWN_HARMLESS)
         fputs("  ... (--json lists them all)\n", out);
     fputc('\n', out);
 }
@@ -97,11 +98,11 @@ static void put_duds(FILE *out, const struct triage *triage)
 static void put_omissions(FILE *out, const struct omissions *omissions)
 {
     fputs("Not examined:\n", out);
-    for (size_t i = 0; i < omissions->count && i < SHOWN_DUDS; i++) {
+    for (size_t i = 0; i < omissions->count && i < SHOWN_HARMLESS; i++) {
         put_text(out, "  ", omissions->items[i].path);
         fprintf(out, ": %s\n", omissions->items[i].why);
     }
-    if (omissions->count > SHOWN_DUDS)
+    if (omissions->count > SHOWN_HARMLESS)
         fputs("  ... (--json lists them all)\n", out);
     fputc('\n', out);
 }
@@ -127,8 +128,8 @@ void triage_print_text(FILE *out, const struct triage *triage)
 {
     for (size_t i = 0; i < triage->bug_count; i++)
         put_bug(out, &triage->bugs[i], i + 1);
-    if (triage->dud_count)
-        put_duds(out, triage);
+    if (triage->harmless_count)
+        put_harmless(out, triage);
     if (triage->omissions.count)
         put_omissions(out, &triage->omissions);
 

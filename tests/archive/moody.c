@@ -22,20 +22,21 @@ static void overflow(void)
 int main(int argc, char **argv)
 {
     FILE *input = argc > 1 ? fopen(argv[1], "r") : stdin;
-    int wish = input ? fgetc(input) : EOF;
+    int request = input ? fgetc(input) : EOF;
     const char *token = getenv("DEMO_TOKEN");
-    if (wish == 'a' || (wish == 'm' && is("MOOD", "it's \"bad\"\n")))
+    if (request == 'a' || (request == 'm' && is("MOOD", "it's \"bad\"\n")))
         abort();
-    if (wish == 'o' && is("MOOD", "other"))
+    if (request == 'o' && is("MOOD", "other"))
         __builtin_trap();
-    if ((wish == 'p' && dlsym(RTLD_DEFAULT, "is_preloaded")) ||
-        (wish == 'd' && dlopen("libneeded.so", RTLD_NOW)) || (wish == 'l' && is("LANG", "xx_XX")))
+    if ((request == 'p' && dlsym(RTLD_DEFAULT, "is_preloaded")) ||
+        (request == 'd' && dlopen("libneeded.so", RTLD_NOW)) ||
+        (request == 'l' && is("LANG", "xx_XX")))
         abort();
-    if (wish == 'h' && getenv("MOOD"))
+    if (request == 'h' && getenv("MOOD"))
         overflow();
-    if (wish == 't' && token)
+    if (request == 't' && token)
         __assert_fail(token, "moody.c", 1, "main");
-    if (wish == 'w' && argc > 2 && fopen(argv[2], "w"))
+    if (request == 'w' && argc > 2 && fopen(argv[2], "w"))
         abort();
-    return wish == 'e' ? 7 : 0;
+    return request == 'e' ? 7 : 0;
 }

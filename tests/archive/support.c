@@ -14,10 +14,10 @@ void replay_workspace_open(void)
     setenv("AFL_NO_AFFINITY", "1", true);
 }
 
-void plant(const char *instance, const char *wish)
+void plant(const char *instance, const char *request)
 {
-    char *path = format_string("out/%s/crashes/id:%s", instance, wish);
-    write_text(path, wish);
+    char *path = format_string("out/%s/crashes/id:%s", instance, request);
+    write_text(path, request);
     free(path);
 }
 

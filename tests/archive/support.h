@@ -15,8 +15,8 @@
 void replay_workspace_open(void);
 #define REPLAY_SUITE(name) TestSuite(name, .init = replay_workspace_open, .fini = workspace_close)
 
-// Adds the crash id:WISH to an instance of `out`.
-void plant(const char *instance, const char *wish);
+// Adds the crash id:REQUEST to an instance of `out`.
+void plant(const char *instance, const char *request);
 
 void expect_output(const struct result *result, const char *words);
 void expect_no_mention(const struct result *result, const char *words);

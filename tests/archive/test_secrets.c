@@ -10,9 +10,9 @@ REPLAY_SUITE(secrets);
 
 Test(secrets, are_withheld_and_named)
 {
-    write_text("wish", "t");
+    write_text("request", "t");
     setenv("DEMO_TOKEN", SECRET, true);
-    struct result result = TRUZZ("run", "-i", "wish", "--", MOODY);
+    struct result result = TRUZZ("run", "-i", "request", "--", MOODY);
     expect_message(&result, "withheld from the target");
     expect_no_mention(&result, SECRET);
     expect_ending(result, 0, "DEMO_TOKEN");

@@ -99,10 +99,10 @@ Test(accidents, a_vanished_folder_ends_the_campaign_and_spares_the_crash)
 Test(accidents, dead_fork_servers_are_replaced)
 {
     struct job job = start_on_secrets();
-    pid_t wardens[MAX_CHILDREN], servers[MAX_CHILDREN];
-    size_t warden_count = list_children(job.pid, wardens, 0), server_count = 0;
-    for (size_t i = 0; i < warden_count; i++)
-        server_count = list_children(wardens[i], servers, server_count);
+    pid_t supervisors[MAX_CHILDREN], servers[MAX_CHILDREN];
+    size_t supervisor_count = list_children(job.pid, supervisors, 0), server_count = 0;
+    for (size_t i = 0; i < supervisor_count; i++)
+        server_count = list_children(supervisors[i], servers, server_count);
     cr_assert_gt(server_count, 0);
     for (size_t i = 0; i < server_count; i++)
         kill(servers[i], SIGKILL);

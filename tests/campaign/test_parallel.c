@@ -52,7 +52,7 @@ Test(parallel, workers_share_their_finds_and_are_started_again)
     cr_expect_eq(campaign_statistic("corpus_imported"), 2);
 }
 
-Test(parallel, a_killed_leader_leaves_nothing_behind)
+Test(parallel, a_killed_launcher_leaves_nothing_behind)
 {
     pid_t workers[MAX_CHILDREN];
     struct job job = start_two(workers);

@@ -4,14 +4,14 @@
 #include "base/draft.h"
 #include "base/figures.h"
 
-static const struct campaign_stats stats = {.elapsed_ms = 125000,
-                                            .execs = 1234567,
-                                            .edges_found = 4321,
-                                            .corpus_count = 987,
-                                            .crashes = 2,
-                                            .bugs = 1,
-                                            .last_crash_ms = 120000,
-                                            .stage = "havoc"};
+static const struct fuzzer_stats stats = {.elapsed_ms = 125000,
+                                          .execs = 1234567,
+                                          .edges_found = 4321,
+                                          .corpus_count = 987,
+                                          .crashes = 2,
+                                          .bugs = 1,
+                                          .last_crash_ms = 120000,
+                                          .stage = "havoc"};
 
 // The screen as lines of text, each checked to fit. The caller frees it.
 static char *render(int columns, int rows, bool fancy)

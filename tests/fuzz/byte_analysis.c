@@ -12,10 +12,10 @@ static void papers_example(struct trial *trial)
 
 static bool analyse(const char *text, struct byte_report *report, struct error *error)
 {
-    struct rig *rig = rig_open(papers_example, 0);
+    struct fixture *fixture = fixture_open(papers_example, 0);
     struct input input = {(const uint8_t *)text, (uint32_t)strlen(text)};
-    bool ok = byte_report_open(report, &rig->traced.executor, input, &ANALYSIS_DEFAULTS, error);
-    rig_close(rig);
+    bool ok = byte_report_open(report, &fixture->traced.executor, input, &ANALYSIS_DEFAULTS, error);
+    fixture_close(fixture);
     return ok;
 }
 

@@ -10,7 +10,7 @@
 #include "fuzz/stages/steps.h"
 
 struct fixture {
-    struct campaign_stats stats;
+    struct fuzzer_stats stats;
     struct corpus corpus;
 };
 
@@ -36,7 +36,7 @@ static uint8_t *encode_example(size_t *size)
     entry->stalls = 2;
     entry->walk = (struct walk){1, 9, 3, duplicate((bool[]){false, true, false}, 3)};
     old.corpus.cycle = (struct cycle){2, 3};
-    struct campaign_options options = campaign_defaults();
+    struct fuzzer_options options = fuzzer_defaults();
     uint8_t *bytes = checkpoint_encode(&old.corpus, &options.analysis, size);
     corpus_close(&old.corpus);
     return bytes;
@@ -46,7 +46,7 @@ Test(checkpoint, entries_are_known_by_their_contents)
 {
     size_t size;
     uint8_t *bytes = encode_example(&size);
-    struct campaign_options options = campaign_defaults();
+    struct fuzzer_options options = fuzzer_defaults();
     struct fixture now;
     struct error why;
     open_corpus(&now, (const char *[]){"the second entry", "the second entrY", NULL});
@@ -54,10 +54,10 @@ Test(checkpoint, entries_are_known_by_their_contents)
 
     const struct entry *known = now.corpus.entries[0], *other = now.corpus.entries[1];
     cr_expect(known->rank == 7 && known->rounds == 1 && known->stalls == 2 && known->analysed);
-    cr_expect_arr_eq(known->odds, "0123456789abcdef", known->size);
+    cr_expect_arr_eq(known->protection, "0123456789abcdef", known->size);
     cr_expect(known->walk.step == 1 && known->walk.position == 9 && known->walk.variant == 3);
     cr_expect(!known->walk.block_matters[0] && known->walk.block_matters[1]);
-    cr_expect(other->rank == 0 && other->rounds == 0 && !other->odds);
+    cr_expect(other->rank == 0 && other->rounds == 0 && !other->protection);
     cr_expect(now.stats.pending_total == 1 && now.stats.bytes_protected == 5);
     cr_expect(now.corpus.cycle.cursor == 2 && now.corpus.cycle.count_at_start == 2);
     corpus_close(&now.corpus);
@@ -68,7 +68,7 @@ Test(checkpoint, analyses_made_in_another_way_are_left_out)
 {
     size_t size;
     uint8_t *bytes = encode_example(&size);
-    struct campaign_options options[] = {campaign_defaults(), campaign_defaults()};
+    struct fuzzer_options options[] = {fuzzer_defaults(), fuzzer_defaults()};
     options[0].byte_analysis = false;
     options[1].analysis.floor = 0.5F;
     for (size_t i = 0; i < COUNT_OF(options); i++) {
@@ -76,7 +76,7 @@ Test(checkpoint, analyses_made_in_another_way_are_left_out)
         struct error why;
         open_corpus(&now, texts);
         cr_assert(checkpoint_apply(&now.corpus, &options[i], bytes, size, &why));
-        cr_expect(!now.corpus.entries[1]->odds && now.corpus.entries[1]->rank == 7);
+        cr_expect(!now.corpus.entries[1]->protection && now.corpus.entries[1]->rank == 7);
         corpus_close(&now.corpus);
     }
     free(bytes);
@@ -85,7 +85,7 @@ Test(checkpoint, analyses_made_in_another_way_are_left_out)
 // Applies a copy of exactly this size, and checks what the stages rely on.
 static bool try_bytes(const uint8_t *bytes, size_t size)
 {
-    struct campaign_options options = campaign_defaults();
+    struct fuzzer_options options = fuzzer_defaults();
     struct fixture now;
     struct error why;
     uint8_t *exact = duplicate(bytes, size);
@@ -95,7 +95,7 @@ static bool try_bytes(const uint8_t *bytes, size_t size)
     for (size_t i = 0; i < now.corpus.count; i++) {
         const struct entry *entry = now.corpus.entries[i];
         cr_assert(entry->walk.step <= step_count && entry->protected_bytes <= entry->size);
-        cr_assert(taken || (entry->rounds == 0 && !entry->odds));
+        cr_assert(taken || (entry->rounds == 0 && !entry->protection));
     }
     corpus_close(&now.corpus);
     free(exact);

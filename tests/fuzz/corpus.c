@@ -15,7 +15,7 @@ static struct entry *add(struct corpus *corpus, uint32_t size, uint64_t branches
 
 Test(corpus, favours_the_cheapest_cover_and_the_scheduler_follows)
 {
-    struct campaign_stats stats = {0};
+    struct fuzzer_stats stats = {0};
     struct corpus corpus = {.stats = &stats};
     struct entry *large = add(&corpus, 100, 10, 0, 4);
     corpus_cull(&corpus);

@@ -22,29 +22,29 @@ static void obedient(struct trial *trial)
 
 Test(dry_run, reports_seeds_that_fail_and_skips_the_useless)
 {
-    struct rig *rig = rig_open(obedient, 1);
-    FUZZ(rig, "crashes", "2 good", "hangs", "lost", "2 again", "crashes alike", "3 better");
-    cr_assert_eq(rig->finding_count, 5);
-    cr_expect_str_eq(rig_finding(rig, FINDING_QUEUE, 0)->origin.seed_name, "2 good");
-    cr_expect_str_eq(rig_finding(rig, FINDING_QUEUE, 1)->origin.seed_name, "3 better");
-    cr_expect_str_eq(rig_finding(rig, FINDING_CRASH, 0)->origin.seed_name, "crashes");
-    cr_expect_str_eq(rig_finding(rig, FINDING_CRASH, 1)->origin.seed_name, "crashes alike");
-    cr_expect_str_eq(rig_finding(rig, FINDING_HANG, 0)->origin.seed_name, "hangs");
-    cr_expect_eq(rig_noted(rig, "seed crashes crashes the target, by signal 11"), 1);
-    cr_expect_eq(rig_noted(rig, "seed hangs runs for more than 1000 ms"), 1);
-    cr_expect_eq(rig_noted(rig, "skipping seed lost"), 1);
-    cr_expect_eq(rig_noted(rig, "1 of 7 seeds that cover nothing new"), 1);
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(obedient, 1);
+    FUZZ(fixture, "crashes", "2 good", "hangs", "lost", "2 again", "crashes alike", "3 better");
+    cr_assert_eq(fixture->finding_count, 5);
+    cr_expect_str_eq(fixture_finding(fixture, FINDING_QUEUE, 0)->origin.seed_name, "2 good");
+    cr_expect_str_eq(fixture_finding(fixture, FINDING_QUEUE, 1)->origin.seed_name, "3 better");
+    cr_expect_str_eq(fixture_finding(fixture, FINDING_CRASH, 0)->origin.seed_name, "crashes");
+    cr_expect_str_eq(fixture_finding(fixture, FINDING_CRASH, 1)->origin.seed_name, "crashes alike");
+    cr_expect_str_eq(fixture_finding(fixture, FINDING_HANG, 0)->origin.seed_name, "hangs");
+    cr_expect_eq(fixture_noted(fixture, "seed crashes crashes the target, by signal 11"), 1);
+    cr_expect_eq(fixture_noted(fixture, "seed hangs runs for more than 1000 ms"), 1);
+    cr_expect_eq(fixture_noted(fixture, "skipping seed lost"), 1);
+    cr_expect_eq(fixture_noted(fixture, "1 of 7 seeds that cover nothing new"), 1);
+    fixture_close(fixture);
 }
 
 static uint64_t runs_until_refusal(const char *const *seeds, const char *remedy, size_t findings)
 {
-    struct rig *rig = rig_open(obedient, 1);
-    cr_assert_not(rig_fuzz(rig, seeds));
-    cr_assert_not_null(strstr(rig->error.message, remedy), "%s", rig->error.message);
-    cr_assert_eq(rig->finding_count, findings);
-    uint64_t runs = rig->traced.runs;
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(obedient, 1);
+    cr_assert_not(fixture_fuzz(fixture, seeds));
+    cr_assert_not_null(strstr(fixture->error.message, remedy), "%s", fixture->error.message);
+    cr_assert_eq(fixture->finding_count, findings);
+    uint64_t runs = fixture->traced.runs;
+    fixture_close(fixture);
     return runs;
 }
 
@@ -59,21 +59,21 @@ Test(dry_run, says_why_a_target_cannot_be_fuzzed)
 
 Test(dry_run, keeps_the_samples_that_get_far)
 {
-    struct rig *rig = rig_open(obedient, 1);
-    rig->samples = true;
-    FUZZ(rig, "1", "2", "9 but long", "5 ok", "9 far");
-    cr_assert_eq(rig->finding_count, 2);
-    cr_assert_eq(rig_noted(rig, ": 5 ok, 9 far\n"), 1, "%s", rig->notes);
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(obedient, 1);
+    fixture->samples = true;
+    FUZZ(fixture, "1", "2", "9 but long", "5 ok", "9 far");
+    cr_assert_eq(fixture->finding_count, 2);
+    cr_assert_eq(fixture_noted(fixture, ": 5 ok, 9 far\n"), 1, "%s", fixture->notes);
+    fixture_close(fixture);
 }
 
 Test(dry_run, a_stop_is_no_failure)
 {
-    struct rig *rig = rig_open(obedient, 0);
-    rig->stop = 1;
-    FUZZ(rig, "1");
-    cr_assert_eq(rig->traced.runs, 0);
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(obedient, 0);
+    fixture->stop = 1;
+    FUZZ(fixture, "1");
+    cr_assert_eq(fixture->traced.runs, 0);
+    fixture_close(fixture);
 }
 
 Test(dry_run, calibrates_the_time_out_as_aflplusplus_does)
@@ -89,12 +89,12 @@ Test(dry_run, calibrates_the_time_out_as_aflplusplus_does)
 Test(dry_run, t_is_fixed_and_t_plus_is_a_ceiling)
 {
     for (int ceiling = 0; ceiling < 2; ceiling++) {
-        struct rig *rig = rig_open(obedient, 1);
-        rig->options.random_seed_given = false;
-        rig->options.timeout_ms = 3600000;
-        rig->options.timeout_is_ceiling = ceiling;
-        FUZZ(rig, "1");
-        cr_assert_eq(rig->stats.timeout_ms < 3600000, ceiling);
-        rig_close(rig);
+        struct fixture *fixture = fixture_open(obedient, 1);
+        fixture->options.random_seed_given = false;
+        fixture->options.timeout_ms = 3600000;
+        fixture->options.timeout_is_ceiling = ceiling;
+        FUZZ(fixture, "1");
+        cr_assert_eq(fixture->stats.timeout_ms < 3600000, ceiling);
+        fixture_close(fixture);
     }
 }

@@ -59,62 +59,63 @@ static void refresh(struct executor *self)
     ((struct fake *)self)->age = 0;
 }
 
-struct rig *rig_open(fake_target *target, uint64_t max_execs)
+struct fixture *fixture_open(fake_target *target, uint64_t max_execs)
 {
-    struct rig *rig = allocate(1, sizeof *rig);
-    rig->traced.executor = (struct executor){.run = run_batch, .refresh = refresh};
-    rig->native.executor = rig->traced.executor;
-    rig->traced.target = rig->native.target = target;
-    rig->native.native = true;
-    rig->options = campaign_defaults();
-    rig->options.max_execs = max_execs;
-    rig->options.random_seed_given = true;
-    rig->options.stop = &rig->stop;
-    return rig;
+    struct fixture *fixture = allocate(1, sizeof *fixture);
+    fixture->traced.executor = (struct executor){.run = run_batch, .refresh = refresh};
+    fixture->native.executor = fixture->traced.executor;
+    fixture->traced.target = fixture->native.target = target;
+    fixture->native.native = true;
+    fixture->options = fuzzer_defaults();
+    fixture->options.max_execs = max_execs;
+    fixture->options.random_seed_given = true;
+    fixture->options.stop = &fixture->stop;
+    return fixture;
 }
 
-void rig_close(struct rig *rig)
+void fixture_close(struct fixture *fixture)
 {
-    for (size_t i = 0; i < rig->finding_count; i++)
-        free((void *)rig->findings[i].input.data);
-    free(rig);
+    for (size_t i = 0; i < fixture->finding_count; i++)
+        free((void *)fixture->findings[i].input.data);
+    free(fixture);
 }
 
-struct finding *rig_finding(struct rig *rig, enum finding_kind kind, uint32_t id)
+struct finding *fixture_finding(struct fixture *fixture, enum finding_kind kind, uint32_t id)
 {
-    for (size_t i = 0; i < rig->finding_count; i++)
-        if (rig->findings[i].kind == kind && rig->findings[i].id == id)
-            return &rig->findings[i];
+    for (size_t i = 0; i < fixture->finding_count; i++)
+        if (fixture->findings[i].kind == kind && fixture->findings[i].id == id)
+            return &fixture->findings[i];
     return NULL;
 }
 
-size_t rig_noted(const struct rig *rig, const char *text)
+size_t fixture_noted(const struct fixture *fixture, const char *text)
 {
     size_t count = 0;
-    for (const char *at = rig->notes; (at = strstr(at, text)); at++)
+    for (const char *at = fixture->notes; (at = strstr(at, text)); at++)
         count++;
     return count;
 }
 
 static bool found(void *context, const struct finding *finding, struct error *error)
 {
-    struct rig *rig = context;
-    if (rig->finding_count == RIG_MAX_FINDINGS || (rig->refuse_finds && !finding->origin.seed_name))
+    struct fixture *fixture = context;
+    if (fixture->finding_count == FIXTURE_MAX_FINDINGS ||
+        (fixture->refuse_finds && !finding->origin.seed_name))
         return fail(error, "no room");
-    cr_assert_null(rig_finding(rig, finding->kind, finding->id));
-    cr_assert(finding->id == 0 || rig_finding(rig, finding->kind, finding->id - 1));
+    cr_assert_null(fixture_finding(fixture, finding->kind, finding->id));
+    cr_assert(finding->id == 0 || fixture_finding(fixture, finding->kind, finding->id - 1));
 
-    struct finding *copy = &rig->findings[rig->finding_count++];
+    struct finding *copy = &fixture->findings[fixture->finding_count++];
     *copy = *finding;
     copy->input.data = duplicate(finding->input.data, finding->input.size);
-    if (rig->stop_at_crash && finding->kind == FINDING_CRASH)
-        rig->stop = 1;
+    if (fixture->stop_at_crash && finding->kind == FINDING_CRASH)
+        fixture->stop = 1;
     return true;
 }
 
 static bool trimmed(void *context, uint32_t id, struct input input, struct error *error)
 {
-    struct finding *entry = rig_finding(context, FINDING_QUEUE, id);
+    struct finding *entry = fixture_finding(context, FINDING_QUEUE, id);
     if (!entry || input.size >= entry->input.size)
         return fail(error, "entry %u was not trimmed", id);
     free((void *)entry->input.data);
@@ -122,20 +123,20 @@ static bool trimmed(void *context, uint32_t id, struct input input, struct error
     return true;
 }
 
-static bool tick(void *context, const struct campaign_stats *stats, struct error *error)
+static bool tick(void *context, const struct fuzzer_stats *stats, struct error *error)
 {
     (void)error;
-    struct rig *rig = context;
-    rig->ticks++;
-    rig->stats = *stats;
+    struct fixture *fixture = context;
+    fixture->ticks++;
+    fixture->stats = *stats;
     return true;
 }
 
 static void note(void *context, const char *line)
 {
-    struct rig *rig = context;
-    size_t used = strlen(rig->notes);
-    snprintf(rig->notes + used, sizeof rig->notes - used, "%s\n", line);
+    struct fixture *fixture = context;
+    size_t used = strlen(fixture->notes);
+    snprintf(fixture->notes + used, sizeof fixture->notes - used, "%s\n", line);
 }
 
 static bool read_seed(void *context, size_t index, struct seed *seed, struct error *error)
@@ -146,24 +147,24 @@ static bool read_seed(void *context, size_t index, struct seed *seed, struct err
     return true;
 }
 
-bool rig_fuzz(struct rig *rig, const char *const *seeds)
+bool fixture_fuzz(struct fixture *fixture, const char *const *seeds)
 {
-    struct seed_source source = {0, rig->samples, read_seed, (void *)seeds};
+    struct seed_source source = {0, fixture->samples, read_seed, (void *)seeds};
     while (seeds[source.count])
         source.count++;
 
-    struct log log = {note, rig};
-    struct campaign_setup setup = {
-        .executor = &rig->traced.executor,
-        .native = &rig->native.executor,
-        .spy = rig->spy,
+    struct log log = {note, fixture};
+    struct fuzzer_setup setup = {
+        .executor = &fixture->traced.executor,
+        .native = &fixture->native.executor,
+        .cmplog = fixture->cmplog,
         .log = &log,
-        .observer = {found, trimmed, tick, rig},
-        .options = rig->options,
+        .listener = {found, trimmed, tick, fixture},
+        .options = fixture->options,
     };
-    struct campaign *campaign = campaign_open(&setup, &rig->error);
-    bool ok = campaign && campaign_dry_run(campaign, &source, &rig->error) &&
-              campaign_run(campaign, &rig->error);
-    campaign_close(campaign);
+    struct fuzzer *fuzzer = fuzzer_open(&setup, &fixture->error);
+    bool ok = fuzzer && fuzzer_dry_run(fuzzer, &source, &fixture->error) &&
+              fuzzer_run(fuzzer, &fixture->error);
+    fuzzer_close(fuzzer);
     return ok;
 }

@@ -5,7 +5,7 @@
 
 enum {
     FAKE_EDGES = 1024,
-    RIG_MAX_FINDINGS = 2048,
+    FIXTURE_MAX_FINDINGS = 2048,
 };
 
 // One run, as the target function sees it. It starts as a clean exit that read its input.
@@ -35,33 +35,34 @@ struct fake {
     struct edge_hit hits[BATCH_MAX_INPUTS][FAKE_EDGES];
 };
 
-struct rig {
+struct fixture {
     struct fake traced, native;
-    struct executor *spy;            // or NULL
-    struct campaign_options options; // change them before rig_fuzz
+    struct executor *cmplog;       // or NULL
+    struct fuzzer_options options; // change them before fixture_fuzz
     bool stop_at_crash;
     bool samples;
-    bool refuse_finds; // the observer fails on anything but a seed
+    bool refuse_finds; // the listener fails on anything but a seed
 
-    struct finding findings[RIG_MAX_FINDINGS]; // a queue entry's input follows its trimming
+    struct finding findings[FIXTURE_MAX_FINDINGS]; // a queue entry's input follows its trimming
     size_t finding_count;
     char notes[16384];
     uint64_t ticks;
-    struct campaign_stats stats;
+    struct fuzzer_stats stats;
     struct error error;
     volatile sig_atomic_t stop;
 };
 
-struct rig *rig_open(fake_target *target, uint64_t max_execs);
-void rig_close(struct rig *rig);
+struct fixture *fixture_open(fake_target *target, uint64_t max_execs);
+void fixture_close(struct fixture *fixture);
 
 // Runs a whole campaign from seeds that are named by their contents.
-bool rig_fuzz(struct rig *rig, const char *const *seeds);
-#define SEEDS(...)     ((const char *[]){__VA_ARGS__, NULL})
-#define FUZZ(rig, ...) cr_assert(rig_fuzz(rig, SEEDS(__VA_ARGS__)), "%s", (rig)->error.message)
+bool fixture_fuzz(struct fixture *fixture, const char *const *seeds);
+#define SEEDS(...) ((const char *[]){__VA_ARGS__, NULL})
+#define FUZZ(fixture, ...)                                                                         \
+    cr_assert(fixture_fuzz(fixture, SEEDS(__VA_ARGS__)), "%s", (fixture)->error.message)
 
 // The finding with this kind and id, or NULL.
-struct finding *rig_finding(struct rig *rig, enum finding_kind kind, uint32_t id);
+struct finding *fixture_finding(struct fixture *fixture, enum finding_kind kind, uint32_t id);
 
 // How often the log has this text.
-size_t rig_noted(const struct rig *rig, const char *text);
+size_t fixture_noted(const struct fixture *fixture, const char *text);

@@ -27,21 +27,21 @@ static void records(struct trial *trial)
 
 static uint64_t execs_to_crash(const char *host, uint64_t random_seed, uint64_t limit)
 {
-    struct rig *rig = rig_open(chain, limit);
-    rig->options.host = host;
-    rig->options.random_seed = random_seed;
-    rig->stop_at_crash = true;
-    FUZZ(rig, "an unrelated seed, of forty-odd characters");
-    const struct finding *found = rig_finding(rig, FINDING_CRASH, 0);
+    struct fixture *fixture = fixture_open(chain, limit);
+    fixture->options.host = host;
+    fixture->options.random_seed = random_seed;
+    fixture->stop_at_crash = true;
+    FUZZ(fixture, "an unrelated seed, of forty-odd characters");
+    const struct finding *found = fixture_finding(fixture, FINDING_CRASH, 0);
     cr_assert_not_null(found, "host %s, -s %lu", host, random_seed);
     cr_assert_arr_eq(found->input.data, password, 8);
     cr_assert_eq(found->signal, SIGSEGV);
     uint64_t execs = found->execs;
-    rig_close(rig);
+    fixture_close(fixture);
     return execs;
 }
 
-Test(campaign, the_default_host_passes_eight_chained_checks)
+Test(fuzzer, the_default_host_passes_eight_chained_checks)
 {
     for (uint64_t random_seed = 0; random_seed < 8; random_seed++)
         cr_assert_lt(execs_to_crash("auto", random_seed, 100000), 100000);
@@ -54,22 +54,22 @@ static void keyword(struct trial *trial)
         crash(trial, SIGABRT);
 }
 
-Test(campaign, every_host_uses_the_dictionary)
+Test(fuzzer, every_host_uses_the_dictionary)
 {
     struct token token = {8, "\x89keyword"};
     struct dictionary dictionary = {&token, 1, 1};
     for (int i = 0; i < 4; i++) {
-        struct rig *rig = rig_open(keyword, 3000);
-        rig->options.host = i / 2 ? "afl" : "auto";
-        rig->options.dictionary = i % 2 ? &dictionary : NULL;
-        rig->options.deterministic = DETERMINISTIC_OFF;
-        FUZZ(rig, "seed");
-        cr_assert_eq(rig->stats.crashes, (uint32_t)i % 2);
-        rig_close(rig);
+        struct fixture *fixture = fixture_open(keyword, 3000);
+        fixture->options.host = i / 2 ? "afl" : "auto";
+        fixture->options.dictionary = i % 2 ? &dictionary : NULL;
+        fixture->options.deterministic = DETERMINISTIC_OFF;
+        FUZZ(fixture, "seed");
+        cr_assert_eq(fixture->stats.crashes, (uint32_t)i % 2);
+        fixture_close(fixture);
     }
 }
 
-static bool same_findings(const struct rig *a, const struct rig *b)
+static bool same_findings(const struct fixture *a, const struct fixture *b)
 {
     for (size_t i = 0; i < a->finding_count && i < b->finding_count; i++) {
         const struct finding *left = &a->findings[i];
@@ -81,11 +81,11 @@ static bool same_findings(const struct rig *a, const struct rig *b)
     return a->finding_count == b->finding_count;
 }
 
-Test(campaign, the_same_random_seed_gives_the_same_queue)
+Test(fuzzer, the_same_random_seed_gives_the_same_queue)
 {
-    struct rig *rigs[3];
+    struct fixture *rigs[3];
     for (uint64_t i = 0; i < 3; i++) {
-        rigs[i] = rig_open(records, 20000);
+        rigs[i] = fixture_open(records, 20000);
         rigs[i]->options.random_seed = i / 2;
         FUZZ(rigs[i], "a1b2c3", "other seed");
     }
@@ -94,7 +94,7 @@ Test(campaign, the_same_random_seed_gives_the_same_queue)
     cr_assert(same_findings(rigs[0], rigs[1]));
     cr_assert_not(same_findings(rigs[0], rigs[2]));
     for (size_t i = 0; i < 3; i++)
-        rig_close(rigs[i]);
+        fixture_close(rigs[i]);
 }
 
 // Each campaign's hangs get a different way, as they would by the clock.
@@ -107,36 +107,36 @@ static void records_or_hang(struct trial *trial)
     trial->counts[0] = *(const uint32_t *)trial->context;
 }
 
-Test(campaign, how_far_a_hang_gets_does_not_change_the_queue)
+Test(fuzzer, how_far_a_hang_gets_does_not_change_the_queue)
 {
-    struct rig *rigs[2];
+    struct fixture *rigs[2];
     for (size_t i = 0; i < 2; i++) {
-        rigs[i] = rig_open(records_or_hang, 20000);
+        rigs[i] = fixture_open(records_or_hang, 20000);
         rigs[i]->traced.context = &(uint32_t){i ? 1000000 : 3000000};
         FUZZ(rigs[i], "a1b2c3");
     }
     cr_assert_gt(rigs[0]->stats.timed_out_runs, 3);
     cr_assert(same_findings(rigs[0], rigs[1]));
-    rig_close(rigs[0]);
-    rig_close(rigs[1]);
+    fixture_close(rigs[0]);
+    fixture_close(rigs[1]);
 }
 
-Test(campaign, statistics_add_up_and_batches_are_full)
+Test(fuzzer, statistics_add_up_and_batches_are_full)
 {
-    struct rig *rig = rig_open(records, 60000);
-    FUZZ(rig, "a1b2c3");
-    const struct campaign_stats *stats = &rig->stats;
-    cr_assert_eq(stats->execs, rig->traced.runs);
+    struct fixture *fixture = fixture_open(records, 60000);
+    FUZZ(fixture, "a1b2c3");
+    const struct fuzzer_stats *stats = &fixture->stats;
+    cr_assert_eq(stats->execs, fixture->traced.runs);
     cr_assert(stats->execs >= 60000 && stats->execs < 60200);
     cr_assert_eq(stats->edges_found, 33);
     cr_assert_eq(stats->edges_variable, 0);
-    cr_assert_eq(stats->corpus_count, rig->finding_count);
+    cr_assert_eq(stats->corpus_count, fixture->finding_count);
     cr_assert_eq(stats->corpus_found, stats->corpus_count - 1);
     cr_assert(stats->corpus_favoured > 0 && stats->corpus_favoured <= stats->edges_found);
     cr_assert_lt(stats->pending_total, stats->corpus_count);
-    cr_assert_gt(rig->traced.runs / rig->traced.batches,
+    cr_assert_gt(fixture->traced.runs / fixture->traced.batches,
                  20); // trimming small entries makes short ones
-    rig_close(rig);
+    fixture_close(fixture);
 }
 
 struct tally {
@@ -155,19 +155,19 @@ static void validator(struct trial *trial)
 static double valid_share(const char *host, bool byte_analysis)
 {
     struct tally tally = {0};
-    struct rig *rig = rig_open(validator, 20000);
-    rig->traced.context = &tally;
-    rig->options.host = host;
-    rig->options.byte_analysis = byte_analysis;
-    rig->options.min_length = 16;
-    FUZZ(rig, "MAGICNUM12345678");
-    cr_assert_eq(rig->stats.entries_analysed, byte_analysis);
-    cr_assert_eq(rig->stats.bytes_protected, byte_analysis ? 8 : 0);
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(validator, 20000);
+    fixture->traced.context = &tally;
+    fixture->options.host = host;
+    fixture->options.byte_analysis = byte_analysis;
+    fixture->options.min_length = 16;
+    FUZZ(fixture, "MAGICNUM12345678");
+    cr_assert_eq(fixture->stats.entries_analysed, byte_analysis);
+    cr_assert_eq(fixture->stats.bytes_protected, byte_analysis ? 8 : 0);
+    fixture_close(fixture);
     return (double)tally.valid / (double)(tally.valid + tally.invalid);
 }
 
-Test(campaign, byte_analysis_raises_the_share_of_valid_inputs)
+Test(fuzzer, byte_analysis_raises_the_share_of_valid_inputs)
 {
     cr_assert_gt(valid_share("auto", true), valid_share("auto", false) + 0.3);
     cr_assert_gt(valid_share("afl", true), valid_share("afl", false) + 0.3);
@@ -185,19 +185,19 @@ static void first_picks(bool seed_rank, char picks[4])
 {
     size_t count = 0;
     for (uint64_t execs = 40; count < 3; execs += 100) {
-        struct rig *rig = rig_open(three_regions, execs);
-        rig->options.host = "afl";
-        rig->options.seed_rank = seed_rank;
-        rig->options.deterministic = DETERMINISTIC_OFF;
-        FUZZ(rig, "a", "b", "c");
-        char pick = (char)('a' + rig->stats.current_entry);
+        struct fixture *fixture = fixture_open(three_regions, execs);
+        fixture->options.host = "afl";
+        fixture->options.seed_rank = seed_rank;
+        fixture->options.deterministic = DETERMINISTIC_OFF;
+        FUZZ(fixture, "a", "b", "c");
+        char pick = (char)('a' + fixture->stats.current_entry);
         if (count == 0 || picks[count - 1] != pick)
             picks[count++] = pick;
-        rig_close(rig);
+        fixture_close(fixture);
     }
 }
 
-Test(campaign, seed_rank_goes_by_new_edges_and_the_host_by_queue_order)
+Test(fuzzer, seed_rank_goes_by_new_edges_and_the_host_by_queue_order)
 {
     char picks[4] = "";
     first_picks(true, picks);
@@ -217,21 +217,21 @@ static void one_sum_away(struct trial *trial)
         crash(trial, SIGFPE);
 }
 
-Test(campaign, deterministic_stages_run_in_full_only_on_request)
+Test(fuzzer, deterministic_stages_run_in_full_only_on_request)
 {
     char seed[65] = "";
     memset(seed, 0xfe, 64);
     for (enum deterministic_mode mode = 0; mode <= DETERMINISTIC_OFF; mode++) {
-        struct rig *rig = rig_open(one_sum_away, 15000);
-        rig->options.deterministic = mode;
-        FUZZ(rig, seed);
-        const struct finding *found = rig_finding(rig, FINDING_CRASH, 0);
+        struct fixture *fixture = fixture_open(one_sum_away, 15000);
+        fixture->options.deterministic = mode;
+        FUZZ(fixture, seed);
+        const struct finding *found = fixture_finding(fixture, FINDING_CRASH, 0);
         cr_assert_eq(found != NULL, mode == DETERMINISTIC_FULL);
         if (found) {
             cr_assert_str_eq(found->origin.stage, "arith16");
             cr_assert(found->origin.position == 60 && found->origin.value == 32);
         }
-        rig_close(rig);
+        fixture_close(fixture);
     }
 }
 
@@ -240,16 +240,16 @@ static void first_bit(struct trial *trial)
     cover(trial, trial->data[0] >> 7, 1);
 }
 
-Test(campaign, deterministic_stages_come_before_havoc_unless_they_are_off)
+Test(fuzzer, deterministic_stages_come_before_havoc_unless_they_are_off)
 {
     for (enum deterministic_mode mode = 0; mode <= DETERMINISTIC_OFF; mode++) {
-        struct rig *rig = rig_open(first_bit, 500);
-        rig->options.deterministic = mode;
-        rig->options.byte_analysis = false;
-        FUZZ(rig, "seed");
-        cr_assert_str_eq(rig_finding(rig, FINDING_QUEUE, 1)->origin.stage,
+        struct fixture *fixture = fixture_open(first_bit, 500);
+        fixture->options.deterministic = mode;
+        fixture->options.byte_analysis = false;
+        FUZZ(fixture, "seed");
+        cr_assert_str_eq(fixture_finding(fixture, FINDING_QUEUE, 1)->origin.stage,
                          mode == DETERMINISTIC_OFF ? "havoc" : "flip8");
-        rig_close(rig);
+        fixture_close(fixture);
     }
 }
 
@@ -260,18 +260,18 @@ static void bounded(struct trial *trial)
     records(trial);
 }
 
-Test(campaign, no_run_is_shorter_than_g_or_longer_than_G)
+Test(fuzzer, no_run_is_shorter_than_g_or_longer_than_G)
 {
     struct token token = {7, "a token"};
     struct dictionary dictionary = {&token, 1, 1};
-    struct rig *rig = rig_open(bounded, 40000);
-    rig->options.min_length = 10;
-    rig->options.max_length = 40;
-    rig->options.dictionary = &dictionary;
-    FUZZ(rig, "short", "a seed that is longer than the forty bytes which are allowed");
-    cr_assert_eq(rig->stats.crashing_runs, 0);
-    cr_assert_eq(rig_noted(rig, "using the first 40 bytes"), 1);
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(bounded, 40000);
+    fixture->options.min_length = 10;
+    fixture->options.max_length = 40;
+    fixture->options.dictionary = &dictionary;
+    FUZZ(fixture, "short", "a seed that is longer than the forty bytes which are allowed");
+    cr_assert_eq(fixture->stats.crashing_runs, 0);
+    cr_assert_eq(fixture_noted(fixture, "using the first 40 bytes"), 1);
+    fixture_close(fixture);
 }
 
 static void needle(struct trial *trial)
@@ -279,35 +279,35 @@ static void needle(struct trial *trial)
     cover(trial, memchr(trial->data, '#', trial->size) != NULL, 1);
 }
 
-Test(campaign, trimming_keeps_what_the_path_needs)
+Test(fuzzer, trimming_keeps_what_the_path_needs)
 {
     char seed[4000] = "";
     memset(seed, '.', sizeof seed - 1);
     seed[1234] = seed[3000] = '#';
-    struct rig *rig = rig_open(needle, 1000);
-    FUZZ(rig, seed);
-    struct input trimmed = rig_finding(rig, FINDING_QUEUE, 0)->input;
+    struct fixture *fixture = fixture_open(needle, 1000);
+    FUZZ(fixture, seed);
+    struct input trimmed = fixture_finding(fixture, FINDING_QUEUE, 0)->input;
     cr_assert_leq(trimmed.size, 16);
     cr_assert_not_null(memchr(trimmed.data, '#', trimmed.size));
-    rig_close(rig);
+    fixture_close(fixture);
 }
 
-Test(campaign, an_observers_failure_ends_it)
+Test(fuzzer, an_observers_failure_ends_it)
 {
-    struct rig *rig = rig_open(records, 20000);
-    rig->refuse_finds = true;
-    cr_assert_not(rig_fuzz(rig, SEEDS("a1b2c3")));
-    cr_assert_str_eq(rig->error.message, "no room");
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(records, 20000);
+    fixture->refuse_finds = true;
+    cr_assert_not(fixture_fuzz(fixture, SEEDS("a1b2c3")));
+    cr_assert_str_eq(fixture->error.message, "no room");
+    fixture_close(fixture);
 }
 
-Test(campaign, refuses_bad_options)
+Test(fuzzer, refuses_bad_options)
 {
-    struct campaign_options bad[6];
+    struct fuzzer_options bad[6];
     for (size_t i = 0; i < COUNT_OF(bad); i++)
-        bad[i] = campaign_defaults();
+        bad[i] = fuzzer_defaults();
     struct error error;
-    cr_assert(campaign_check_options(&bad[0], &error));
+    cr_assert(fuzzer_check_options(&bad[0], &error));
     bad[0].min_length = 0;
     bad[1].min_length = 1 + (bad[1].max_length = 5);
     bad[2].analysis.floor = 0;
@@ -315,6 +315,6 @@ Test(campaign, refuses_bad_options)
     bad[4].analysis.min_interval = 0;
     bad[5].host = "other";
     for (size_t i = 0; i < COUNT_OF(bad); i++)
-        cr_assert_not(campaign_check_options(&bad[i], &error));
+        cr_assert_not(fuzzer_check_options(&bad[i], &error));
     cr_assert_not_null(strstr(error.message, "auto, afl"));
 }

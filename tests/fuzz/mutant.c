@@ -11,7 +11,8 @@ enum {
 static struct token token = {3, "tok"};
 static const struct dictionary dictionary = {&token, 1, 1};
 
-// Bytes count up from 128 and are their own odds. The buffers end at `max_size`, for ASan's sake.
+// Bytes count up from 128 and are their own protection. The buffers end at `max_size`, for ASan's
+// sake.
 static struct mutant make_mutant(struct random *random, uint32_t min, uint32_t size, uint32_t max)
 {
     struct mutant mutant = {allocate(max, 1),
@@ -25,32 +26,33 @@ static struct mutant make_mutant(struct random *random, uint32_t min, uint32_t s
                             0,
                             0};
     for (uint32_t i = 0; i < size; i++)
-        mutant.data[i] = mutant.odds[i] = (uint8_t)(128 + i);
+        mutant.data[i] = mutant.protection[i] = (uint8_t)(128 + i);
     return mutant;
 }
 
 static void free_mutant(struct mutant *mutant)
 {
     free(mutant->data);
-    free(mutant->odds);
+    free(mutant->protection);
 }
 
 static bool is_untouched(const struct mutant *mutant, uint32_t size)
 {
     for (uint32_t i = 0; i < mutant->size; i++)
-        if (mutant->data[i] != 128 + i || mutant->odds[i] != 128 + i)
+        if (mutant->data[i] != 128 + i || mutant->protection[i] != 128 + i)
             return false;
     return mutant->size == size;
 }
 
-// After a change of size, each old byte still has its odds and each new one has no protection.
-static bool odds_followed(const struct mutant *mutant, uint32_t size)
+// After a change of size, each old byte still has its protection and each new one has no
+// protection.
+static bool protection_followed(const struct mutant *mutant, uint32_t size)
 {
     uint32_t fresh = 0;
     for (uint32_t i = 0; i < mutant->size; i++) {
-        if (mutant->odds[i] == TRUZZ_UNPROTECTED)
+        if (mutant->protection[i] == TRUZZ_UNPROTECTED)
             fresh++;
-        else if (mutant->odds[i] != mutant->data[i])
+        else if (mutant->protection[i] != mutant->data[i])
             return false;
     }
     return fresh == (mutant->size > size ? mutant->size - size : 0);
@@ -59,13 +61,14 @@ static bool odds_followed(const struct mutant *mutant, uint32_t size)
 static bool is_one_slice_of_the_original(const struct mutant *mutant)
 {
     for (uint32_t i = 1; i < mutant->size; i++)
-        if (mutant->odds[i] == TRUZZ_UNPROTECTED && mutant->odds[i - 1] == TRUZZ_UNPROTECTED &&
+        if (mutant->protection[i] == TRUZZ_UNPROTECTED &&
+            mutant->protection[i - 1] == TRUZZ_UNPROTECTED &&
             mutant->data[i] != mutant->data[i - 1] + 1)
             return false;
     return true;
 }
 
-Test(mutant, operators_keep_the_bounds_and_move_the_odds)
+Test(mutant, operators_keep_the_bounds_and_move_the_protection)
 {
     struct random random = {3};
     for (size_t op = 0; op < havoc_operator_count; op++) {
@@ -81,7 +84,7 @@ Test(mutant, operators_keep_the_bounds_and_move_the_odds)
             changed += !is_untouched(&mutant, size);
             broken += !applied && !is_untouched(&mutant, size);
             broken += mutant.size < min || mutant.size > mutant.max_size;
-            broken += mutant.size != size && !odds_followed(&mutant, size);
+            broken += mutant.size != size && !protection_followed(&mutant, size);
             broken += strcmp(name, "clone block") == 0 && !is_one_slice_of_the_original(&mutant);
             free_mutant(&mutant);
         }
@@ -90,14 +93,14 @@ Test(mutant, operators_keep_the_bounds_and_move_the_odds)
     }
 }
 
-// How often one operator changes or deletes the middle byte of nine, which has these odds.
-static double hit_rate(size_t op, uint8_t odds, struct random *random)
+// How often one operator changes or deletes the middle byte of nine, which has this protection.
+static double hit_rate(size_t op, uint8_t protection, struct random *random)
 {
     int hits = 0;
     for (int trial = 0; trial < 5 * TRIALS; trial++) {
         struct mutant mutant = make_mutant(random, 1, 9, 9);
-        memset(mutant.odds, TRUZZ_UNPROTECTED, 9);
-        mutant.odds[4] = odds;
+        memset(mutant.protection, TRUZZ_UNPROTECTED, 9);
+        mutant.protection[4] = protection;
         havoc_operators[op].apply(&mutant);
         hits += mutant.size == 9 ? mutant.data[4] != 132 : !memchr(mutant.data, 132, mutant.size);
         free_mutant(&mutant);
@@ -105,7 +108,7 @@ static double hit_rate(size_t op, uint8_t odds, struct random *random)
     return hits / (5.0 * TRIALS);
 }
 
-Test(mutant, every_operator_spares_a_byte_in_proportion_to_its_odds)
+Test(mutant, every_operator_spares_a_byte_in_proportion_to_its_protection)
 {
     struct random random = {4};
     for (size_t op = 0; op < havoc_operator_count; op++) {

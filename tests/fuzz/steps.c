@@ -10,7 +10,7 @@ Test(steps, stay_inside_the_input_and_never_repeat_a_value_of_a_lone_byte)
         for (const struct step *step = steps; step < steps + step_count; step++)
             for (uint32_t variant = 0; variant < step_variants(step, NULL); variant++) {
                 struct patch patch = {0};
-                if (step->make(step, (struct site){{&byte, 1}, 0, NULL}, variant, &patch))
+                if (step->make(step, (struct step_site){{&byte, 1}, 0, NULL}, variant, &patch))
                     made[patch.bytes[0]] += (uint8_t)patch.size;
             }
         cr_assert_eq(made[old], 0);

@@ -6,8 +6,8 @@
 #include "base/random.h"
 
 // Wants a '<', and a '>' exactly three bytes on.
-static bool judge(void *context, const struct input *candidates, size_t count, size_t *first,
-                  struct error *error)
+static bool test(void *context, const struct input *candidates, size_t count, size_t *first,
+                 struct error *error)
 {
     (void)context, (void)error;
     for (*first = 0; *first < count; ++*first) {
@@ -26,7 +26,7 @@ static struct shrink haystack(struct random *random, uint8_t data[static 3000])
         data[i] = (uint8_t)('a' + random_below(random, 26));
     data[at] = '<';
     data[at + 3] = '>';
-    return (struct shrink){data, size, .judge = judge};
+    return (struct shrink){data, size, .test = test};
 }
 
 Test(shrink, leaves_what_matters_in_few_tries)
@@ -58,5 +58,5 @@ Test(shrink, keeps_the_best_so_far_when_halted)
     shrink.proceed = for_five_tries;
     cr_assert(shrink_run(&shrink, &error));
     cr_expect(shrink.size > 4 && shrink.size < before);
-    cr_expect(judge(NULL, &(struct input){data, shrink.size}, 1, &first, &error) && first == 0);
+    cr_expect(test(NULL, &(struct input){data, shrink.size}, 1, &first, &error) && first == 0);
 }

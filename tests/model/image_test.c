@@ -56,14 +56,14 @@ Test(image, describes_programs)
     image_close(&fixed);
 }
 
-struct sightings {
+struct observations {
     uint64_t function, slot;
     size_t data;
 };
 
 static void see_function(void *context, struct function_symbol function)
 {
-    struct sightings *seen = context;
+    struct observations *seen = context;
     if (strcmp(function.name, "new_function") == 0)
         seen->function = function.address;
     seen->data += strcmp(function.name, "sample_data") == 0;
@@ -72,13 +72,13 @@ static void see_function(void *context, struct function_symbol function)
 static void see_slot(void *context, struct got_slot slot)
 {
     if (strcmp(slot.name, "__cxa_finalize") == 0 && !slot.definition)
-        ((struct sightings *)context)->slot = slot.address;
+        ((struct observations *)context)->slot = slot.address;
 }
 
 Test(image, lists_functions_and_the_slots_that_the_loader_fills)
 {
     struct image image = opened(SAMPLES "/libsample.so");
-    struct sightings seen = {0};
+    struct observations seen = {0};
     image_functions(&image, SHT_DYNSYM, see_function, &seen);
     image_got_slots(&image, see_slot, &seen);
     cr_expect(seen.function && seen.function == image_export(&image, "versioned"));
@@ -92,8 +92,8 @@ Test(image, lists_functions_and_the_slots_that_the_loader_fills)
 static bool is_sound(const struct image *image, const uint8_t *file, size_t size)
 {
     image_export(image, "versioned");
-    image_functions(image, SHT_DYNSYM, see_function, &(struct sightings){0});
-    image_got_slots(image, see_slot, &(struct sightings){0});
+    image_functions(image, SHT_DYNSYM, see_function, &(struct observations){0});
+    image_got_slots(image, see_slot, &(struct observations){0});
     bool sound = image->segment_count && (image->start | image->end) % 4096 == 0 &&
                  (!image->soname || strlen(image->soname) < size) &&
                  (!image->interpreter || strlen(image->interpreter) < size);

@@ -9,26 +9,26 @@
 #include "model/program.h"
 #include "playground.h"
 
-TestSuite(target, .init = playground_enter, .fini = playground_leave);
+TestSuite(program, .init = playground_enter, .fini = playground_leave);
 
 static void expect_found(const char *name, const char *path, bool dynamic)
 {
-    struct target target;
+    struct program program;
     struct error error;
-    cr_assert(target_open(&target, (char *[]){(char *)name, NULL}, &error), "%s", error.message);
+    cr_assert(program_open(&program, (char *[]){(char *)name, NULL}, &error), "%s", error.message);
     char *real = realpath(path, NULL), *loader = realpath("/lib64/ld-linux-x86-64.so.2", NULL);
-    cr_expect_str_eq(target.path, real);
-    cr_expect_str_eq(target.interpreter ? target.interpreter : "none", dynamic ? loader : "none");
+    cr_expect_str_eq(program.path, real);
+    cr_expect_str_eq(program.interpreter ? program.interpreter : "none", dynamic ? loader : "none");
     free(loader);
     free(real);
-    target_close(&target);
+    program_close(&program);
 }
 
 static void expect_refusal(const char *name, const char *cause)
 {
-    struct target target;
+    struct program program;
     struct error error;
-    cr_assert_not(target_open(&target, (char *[]){(char *)name, NULL}, &error), "%s was accepted",
+    cr_assert_not(program_open(&program, (char *[]){(char *)name, NULL}, &error), "%s was accepted",
                   name);
     expect_mention(error.message, cause);
     expect_mention(error.message, "; ");
@@ -43,7 +43,7 @@ static void patch(size_t offset, uint8_t byte)
     close(fd);
 }
 
-Test(target, takes_every_kind_of_program)
+Test(program, takes_every_kind_of_program)
 {
     expect_found(SAMPLES "/sample_pie", SAMPLES "/sample_pie", true);
     expect_found(SAMPLES "/sample_no-pie", SAMPLES "/sample_no-pie", true);
@@ -51,7 +51,7 @@ Test(target, takes_every_kind_of_program)
     expect_found(SAMPLES "/sample_static-pie", SAMPLES "/sample_static-pie", false);
 }
 
-Test(target, searches_path_as_a_shell_does)
+Test(program, searches_path_as_a_shell_does)
 {
     shell("mkdir -p a/prog b c; touch b/prog; cp /bin/true real; ln -s ../real c/prog");
     setenv("PATH", "/nowhere:a:b:c", 1);
@@ -61,7 +61,7 @@ Test(target, searches_path_as_a_shell_does)
     expect_found("real", "real", true);
 }
 
-Test(target, names_what_is_missing)
+Test(program, names_what_is_missing)
 {
     expect_refusal("no-such-program", "not on PATH");
     expect_refusal("", "not on PATH");
@@ -70,7 +70,7 @@ Test(target, names_what_is_missing)
     expect_refusal("./orphan", "needs the loader /lib64/ld-other-x86-64.so.2");
 }
 
-Test(target, names_what_is_not_a_program)
+Test(program, names_what_is_not_a_program)
 {
     put_file("script", "\xef\xbb\xbf#!/bin/sh\r\nexit\r\n");
     put_file("empty", "");
@@ -84,7 +84,7 @@ Test(target, names_what_is_not_a_program)
     expect_refusal(SAMPLES "/libsample.so", "shared library");
 }
 
-Test(target, names_other_kinds_of_elf)
+Test(program, names_other_kinds_of_elf)
 {
     static const struct {
         size_t offset;

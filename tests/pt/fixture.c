@@ -124,13 +124,13 @@ struct bytes packets(const char *script)
 }
 
 struct line {
-    struct branch edge;
+    struct tally_branch edge;
     uint32_t hits;
 };
 
 static int compare_lines(const void *left, const void *right)
 {
-    const struct branch *a = left, *b = right;
+    const struct tally_branch *a = left, *b = right;
     if (a->from != b->from)
         return a->from < b->from ? -1 : 1;
     return (a->to > b->to) - (a->to < b->to);
@@ -208,7 +208,8 @@ static void tally_instructions(struct pt_insn_decoder *decoder, const struct cod
         uint64_t at = is_event ? address_in(&event) : insn.ip;
         if (at == 1)
             continue;
-        uint32_t id = open ? edge_tally_id(tally, images, (struct branch){open, at}) : NO_EDGE;
+        uint32_t id =
+            open ? edge_tally_id(tally, images, (struct tally_branch){open, at}) : NO_EDGE;
         if (id != NO_EDGE)
             edge_tally_add(tally, id, 1);
         open = opens_edge(&insn) ? insn.ip : 0;

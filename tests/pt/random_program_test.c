@@ -114,7 +114,7 @@ static uint32_t run_slot(struct run *run, uint32_t at)
     }
     bool edge = slot.kind == CONDITIONAL || slot.kind == JUMP_RAX || slot.kind == CALL_RAX;
     if (edge && at < TRACED_SLOTS && next < TRACED_SLOTS) {
-        struct branch branch = {slot.instruction, address_of(next)};
+        struct tally_branch branch = {slot.instruction, address_of(next)};
         edge_tally_add(&run->expected, edge_tally_id(&run->expected, &run->program->images, branch),
                        1);
     }

@@ -160,7 +160,7 @@ Test(process, the_childs_end_takes_its_descendants)
     script_start(&script);
     await_brood(&script, output);
 
-    close(input[1]); // which the warden must not hold
+    close(input[1]); // which the supervisor must not hold
     cr_assert(process_wait(&script.process, -1, &status));
     cr_expect_not(has_writers(output));
     cr_assert(process_wait(&script.process, 0, &again));
@@ -168,14 +168,14 @@ Test(process, the_childs_end_takes_its_descendants)
     script_close(&script);
 }
 
-Test(process, the_child_dies_with_its_warden)
+Test(process, the_child_dies_with_its_supervisor)
 {
     struct script script;
     script_open(&script, "echo; exec sleep 999", NULL);
     int output = pipe_output(&script), status = 0;
     script_start(&script);
     await_brood(&script, output);
-    kill(script.process.warden, SIGKILL);
+    kill(script.process.supervisor, SIGKILL);
     cr_expect_eq(read(output, &status, 1), 0);
     cr_expect(process_wait(&script.process, -1, &status) && status == SIGKILL);
     script_close(&script);
@@ -186,7 +186,7 @@ Test(process, nothing_is_left_when_our_whole_group_is_killed)
     struct script script;
     script_open(&script, BROOD "sleep 999", "fixed");
     int output = pipe_output(&script);
-    prctl(PR_SET_CHILD_SUBREAPER, 1); // lets us wait for the orphaned warden
+    prctl(PR_SET_CHILD_SUBREAPER, 1); // lets us wait for the orphaned supervisor
 
     pid_t fuzzer = fork();
     cr_assert_geq(fuzzer, 0);

@@ -42,7 +42,7 @@ Test(records, garbled_figures_and_names_read_as_harmless_numbers)
 }
 
 static const struct campaign_facts facts = {.invocation = (char *[]){"truzz-pt", NULL},
-                                            .target = (char *[]){"program", NULL}};
+                                            .command = (char *[]){"program", NULL}};
 
 Test(records, files_saved_after_the_last_record_move_the_clock_on)
 {
@@ -54,8 +54,8 @@ Test(records, files_saved_after_the_last_record_move_the_clock_on)
     struct error error;
     cr_assert(store_open(&store, "out", &facts, &(struct log){0}, &error), "%s", error.message);
 
-    struct campaign_stats sum =
-        past_add(&store.past, &(struct campaign_stats){.elapsed_ms = 10, .execs = 1});
+    struct fuzzer_stats sum =
+        earlier_runs_add(&store.earlier, &(struct fuzzer_stats){.elapsed_ms = 10, .execs = 1});
     cr_expect(sum.elapsed_ms == 7010 && sum.execs == 151 && sum.last_find_ms == 7000);
     struct finding find = {.id = 1, .input = {(const uint8_t *)"y", 1}, .time_ms = 10, .execs = 1};
     find.origin = (struct origin){
@@ -93,17 +93,17 @@ Test(records, a_crash_that_cannot_be_saved_is_put_elsewhere)
 
 Test(records, totals_place_events_by_their_age)
 {
-    struct campaign_stats total = {0};
-    totals_add(&total, &(struct campaign_stats){.elapsed_ms = 9000, .last_find_ms = 4000});
-    totals_add(&total, &(struct campaign_stats){.elapsed_ms = 2000, .last_find_ms = 1500});
+    struct fuzzer_stats total = {0};
+    totals_add(&total, &(struct fuzzer_stats){.elapsed_ms = 9000, .last_find_ms = 4000});
+    totals_add(&total, &(struct fuzzer_stats){.elapsed_ms = 2000, .last_find_ms = 1500});
     cr_expect(total.elapsed_ms == 9000 && total.last_find_ms == 8500 && total.last_crash_ms == 0);
 }
 
 Test(records, totals_add_crashes_but_not_bugs)
 {
-    struct campaign_stats total = {0};
-    totals_add(&total, &(struct campaign_stats){.crashes = 3, .bugs = 2});
-    totals_add(&total, &(struct campaign_stats){.crashes = 1, .bugs = 1});
+    struct fuzzer_stats total = {0};
+    totals_add(&total, &(struct fuzzer_stats){.crashes = 3, .bugs = 2});
+    totals_add(&total, &(struct fuzzer_stats){.crashes = 1, .bugs = 1});
     cr_expect(total.crashes == 4 && total.bugs == 2);
 }
 
@@ -113,7 +113,7 @@ Test(records, workers_vary_only_what_the_user_left_open)
     struct options fixed = {.host = "afl", .deterministic = TOGGLE_ON};
     bool varies = false;
     for (unsigned index = 0; index < 8; index++) {
-        struct campaign_options chosen = strategy_for_worker(&open, index);
+        struct fuzzer_options chosen = strategy_for_worker(&open, index);
         cr_expect_eq(chosen.random_seed, 5 + index);
         varies |= strcmp(chosen.host, "auto") != 0;
         chosen = strategy_for_worker(&fixed, index);

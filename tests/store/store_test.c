@@ -13,17 +13,17 @@ static char *const command_line[] = {
     "truzz-pt", "--", "/bin/a\"$(touch ran)`touch ran`\\", "it's\nrun_time : $(touch ran)",
     "@@",       NULL};
 static const struct campaign_facts facts = {.invocation = command_line,
-                                            .target = command_line + 2,
+                                            .command = command_line + 2,
                                             .trace = "translate",
                                             .reset = "fork",
                                             .start_time = 1000};
-static const struct campaign_stats stats = {.elapsed_ms = 2000,
-                                            .execs = 5000,
-                                            .corpus_count = 3,
-                                            .edges_found = 200,
-                                            .edges_variable = 1,
-                                            .last_find_ms = 1500,
-                                            .crashes = 1};
+static const struct fuzzer_stats stats = {.elapsed_ms = 2000,
+                                          .execs = 5000,
+                                          .corpus_count = 3,
+                                          .edges_found = 200,
+                                          .edges_variable = 1,
+                                          .last_find_ms = 1500,
+                                          .crashes = 1};
 static const struct history history = {.now = {.ms = 2000, .execs = 5000}};
 
 static void open_store(struct store *store, const char *output)
@@ -131,7 +131,7 @@ Test(store, a_campaign_is_never_overwritten)
     cr_expect(strstr(error.message, "another fuzzer is running"));
     store_close(&first);
     open_store(&second, "out/");
-    cr_expect_eq(past_end(&second.past).execs, stats.execs);
+    cr_expect_eq(earlier_runs_end(&second.earlier).execs, stats.execs);
     store_close(&second);
     expect_holds("out/default/fuzzer_stats", "execs_done");
 }
@@ -143,7 +143,7 @@ Test(store, without_a_name_each_command_has_its_own_folder)
     for (size_t turn = 0; turn < 2 * COUNT_OF(paths); turn++) {
         size_t i = turn % COUNT_OF(paths);
         struct campaign_facts other = facts;
-        other.target = command_line + i;
+        other.command = command_line + i;
         struct store store;
         struct notes notes = {0};
         struct error error;

@@ -27,12 +27,12 @@ static int bugs_in(const char *text)
 {
     struct causes causes = {0};
     put_file("causes", text);
-    int count = ledger_read(&causes, ".") ? (int)causes.bug_count : -1;
+    int count = bug_list_read(&causes, ".") ? (int)causes.bug_count : -1;
     causes_close(&causes);
     return count;
 }
 
-Test(causes, a_ledger_counts_whole_lines_of_the_versions_it_knows)
+Test(causes, a_bug_list_counts_whole_lines_of_the_versions_it_knows)
 {
     cr_expect_eq(bugs_in("truzz-pt causes 1\n0 a b\n1\n2 b\nnonsense\n3 c\n4 d"), 2);
     cr_expect_eq(bugs_in("truzz-pt causes 2\n0 a\n"), 1);

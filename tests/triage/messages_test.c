@@ -11,7 +11,7 @@
 
 static void expect_quote(const char *errors, const char *quote)
 {
-    struct last_words words = last_words_find(errors);
+    struct fatal_message words = fatal_message_find(errors);
     cr_expect_str_eq(words.quote, quote);
 }
 
@@ -92,7 +92,7 @@ Test(messages, any_text_gives_sound_results)
             cr_assert(traceback->raiser <= traceback->culprit &&
                       traceback->culprit < traceback->count);
         }
-        if (strchr(last_words_find(text).quote, '\n'))
+        if (strchr(fatal_message_find(text).quote, '\n'))
             cr_assert_fail("a quote has several lines: %s", text);
         free(text);
     }

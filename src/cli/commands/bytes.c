@@ -9,31 +9,31 @@
 #include "cli/stop.h"
 
 // One plain run first, for what the analysis would not tell.
-static bool try_input(const struct rig *rig, struct error *error)
+static bool try_input(const struct command_setup *setup, struct error *error)
 {
-    struct executor *executor = rig->harness.executor;
-    struct input input = rig_input(rig);
+    struct executor *executor = setup->target.executor;
+    struct input input = command_setup_input(setup);
     struct run run;
     if (!executor_run(executor, &input, 1, &run, error))
         return false;
     if (run.outcome != OUTCOME_LOST)
-        rig_note_unread(rig, &run);
+        command_setup_note_unread(setup, &run);
     if (run.outcome == OUTCOME_CRASH)
-        rig_note_outcome(rig, rig->inputs.items[0].path, &run);
+        command_setup_note_outcome(setup, setup->inputs.items[0].path, &run);
     return true;
 }
 
-static bool analyse(struct rig *rig, const struct options *options, struct error *error)
+static bool analyse(struct command_setup *setup, const struct options *options, struct error *error)
 {
-    struct input input = rig_input(rig);
+    struct input input = command_setup_input(setup);
     if (input.size == 0)
         return fail(error, "%s is empty; give -i a file with bytes to analyse", options->input);
 
     struct analysis_options analysis = options_analysis(options);
     struct byte_report report;
-    if (!rig_start_on_file(rig, RIG_TIMEOUT_MS, error) || !try_input(rig, error) ||
-        !harness_choose_reset(&rig->harness, &input, 1, error) ||
-        !byte_report_open(&report, rig->harness.executor, input, &analysis, error))
+    if (!command_setup_start_on_file(setup, COMMAND_SETUP_TIMEOUT_MS, error) ||
+        !try_input(setup, error) || !target_choose_reset(&setup->target, &input, 1, error) ||
+        !byte_report_open(&report, setup->target.executor, input, &analysis, error))
         return false;
 
     if (terminal_is_capable(STDOUT_FILENO))
@@ -46,12 +46,13 @@ static bool analyse(struct rig *rig, const struct options *options, struct error
 
 static bool bytes(const struct options *options, int *ending, struct error *error)
 {
-    struct rig rig;
-    rig_open(&rig, options);
-    rig.wishes.load_once = true;
+    struct command_setup setup;
+    command_setup_open(&setup, options);
+    setup.config.load_once = true;
 
-    bool ok = rig_load_file(&rig, options->input, error) && analyse(&rig, options, error);
-    rig_close(&rig);
+    bool ok =
+        command_setup_load_file(&setup, options->input, error) && analyse(&setup, options, error);
+    command_setup_close(&setup);
     *ending = W_EXITCODE(0, *stop_flag());
     return ok || *ending;
 }

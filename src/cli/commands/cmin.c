@@ -24,7 +24,7 @@
 
 struct job {
     const struct options *options;
-    struct rig rig;
+    struct command_setup setup;
     struct cover cover;
     size_t done, unfit;      // inputs that have run, and those of them that ended in the wrong way
     struct run best;         // a run that read its input, or else the last that ended
@@ -47,13 +47,13 @@ static bool check(const struct options *options, struct error *error)
 static bool load_inputs(struct job *job, struct error *error)
 {
     const struct options *options = job->options;
-    struct rig *rig = &job->rig;
+    struct command_setup *setup = &job->setup;
     struct seed_limits limits = {.max_size = INPUT_MAX_SIZE, .on_demand = true};
     enum part part = options->only_crashes ? PART_CRASHES : PART_QUEUE;
-    if (!findings_load(&rig->inputs, options->input, part, limits, &job->omissions))
-        return seeds_load(&rig->inputs, options->input, limits, &rig->log, error);
-    return rig->inputs.count ||
-           (omissions_check(&job->omissions, &rig->log, error) &&
+    if (!findings_load(&setup->inputs, options->input, part, limits, &job->omissions))
+        return seeds_load(&setup->inputs, options->input, limits, &setup->log, error);
+    return setup->inputs.count ||
+           (omissions_check(&job->omissions, &setup->log, error) &&
             fail(error, "the campaign in %s has no such files", options->input));
 }
 
@@ -119,9 +119,9 @@ static bool cannot_copy(const struct job *job, const char *path, struct error *e
 
 static bool keep_file(struct job *job, size_t index, struct error *error)
 {
-    const struct seed_file *file = &job->rig.inputs.items[index];
+    const struct seed_file *file = &job->setup.inputs.items[index];
     struct input input;
-    if (!rig_read(&job->rig, index, &input, error))
+    if (!command_setup_read(&job->setup, index, &input, error))
         return false;
 
     int fd = -1;
@@ -146,7 +146,7 @@ static bool keep_file(struct job *job, size_t index, struct error *error)
 static bool keep_sidecars(struct job *job, size_t kept, struct error *error)
 {
     const struct input_context *context =
-        &job->rig.harness.contexts.items[job->kept_contexts[kept]];
+        &job->setup.target.contexts.items[job->kept_contexts[kept]];
     const char *file = job->made.items[kept];
     char *stem = format_string("%.*s", path_stem_length(file), file);
     bool ok = true;
@@ -165,13 +165,13 @@ static bool keep_sidecars(struct job *job, size_t kept, struct error *error)
 
 static bool take_run(struct job *job, size_t index, const struct run *run, struct error *error)
 {
-    const struct seed_file *file = &job->rig.inputs.items[index];
+    const struct seed_file *file = &job->setup.inputs.items[index];
     if (run->outcome == OUTCOME_LOST && !run->why_lost)
         return true;
     job->done++;
-    job->contexts[index] = job->rig.harness.contexts.selected;
+    job->contexts[index] = job->setup.target.contexts.selected;
     if (run->outcome == OUTCOME_LOST) {
-        log_note(&job->rig.log, "%s is kept, since its edges are unknown: %s", file->path,
+        log_note(&job->setup.log, "%s is kept, since its edges are unknown: %s", file->path,
                  run->why_lost);
         return keep_file(job, index, error);
     }
@@ -183,28 +183,28 @@ static bool take_run(struct job *job, size_t index, const struct run *run, struc
     }
     job->unfit++;
     if (!job->options->only_crashes)
-        rig_note_outcome(&job->rig, file->path, run);
+        command_setup_note_outcome(&job->setup, file->path, run);
     return true;
 }
 
 static bool run_inputs(struct job *job, struct error *error)
 {
-    struct rig *rig = &job->rig;
-    struct pace pace = {0};
-    seeds_group(&rig->inputs);
-    job->contexts = allocate(rig->inputs.count, sizeof *job->contexts);
-    job->kept_contexts = allocate(rig->inputs.count, sizeof *job->kept_contexts);
-    for (size_t first = 0, count; first < rig->inputs.count && !*stop_flag(); first += count) {
+    struct command_setup *setup = &job->setup;
+    struct progress_lines pace = {0};
+    seeds_group(&setup->inputs);
+    job->contexts = allocate(setup->inputs.count, sizeof *job->contexts);
+    job->kept_contexts = allocate(setup->inputs.count, sizeof *job->kept_contexts);
+    for (size_t first = 0, count; first < setup->inputs.count && !*stop_flag(); first += count) {
         struct input inputs[BATCH_MAX_INPUTS];
         struct run runs[BATCH_MAX_INPUTS];
-        if (!rig_read_batch(rig, first, inputs, &count, error))
+        if (!command_setup_read_batch(setup, first, inputs, &count, error))
             return false;
-        if (pace_is_due(&pace))
-            log_note(&rig->log, "ran %s of %s files", figure_count(first).text,
-                     figure_count(rig->inputs.count).text);
+        if (progress_lines_due(&pace))
+            log_note(&setup->log, "ran %s of %s files", figure_count(first).text,
+                     figure_count(setup->inputs.count).text);
         if ((first == 0 && !job->options->only_crashes &&
-             !harness_choose_reset(&rig->harness, inputs, count, error)) ||
-            !executor_run(rig->harness.executor, inputs, count, runs, error))
+             !target_choose_reset(&setup->target, inputs, count, error)) ||
+            !executor_run(setup->target.executor, inputs, count, runs, error))
             return false;
         for (size_t i = 0; i < count; i++)
             if (!take_run(job, first + i, &runs[i], error))
@@ -216,7 +216,7 @@ static bool run_inputs(struct job *job, struct error *error)
 static bool explain_nothing(const struct job *job, struct error *error)
 {
     if (job->cover.count) {
-        rig_note_unread(&job->rig, &job->best);
+        command_setup_note_unread(&job->setup, &job->best);
         return fail(error,
                     "no file has an edge of its own making, so there is nothing to choose by");
     }
@@ -227,7 +227,7 @@ static bool explain_nothing(const struct job *job, struct error *error)
 
 static bool write_choice(struct job *job, struct error *error)
 {
-    const struct rig *rig = &job->rig;
+    const struct command_setup *setup = &job->setup;
     size_t features = cover_choose(&job->cover);
     if ((!features || !job->best.read_input) && !job->kept && !*stop_flag())
         return explain_nothing(job, error);
@@ -239,14 +239,14 @@ static bool write_choice(struct job *job, struct error *error)
     for (size_t i = 0; i < job->kept; i++)
         if (!keep_sidecars(job, i, error))
             return false;
-    if (job->done < rig->inputs.count)
-        log_note(&rig->log, "stopped early: %s files have not run, and are not represented",
-                 figure_count(rig->inputs.count - job->done).text);
+    if (job->done < setup->inputs.count)
+        log_note(&setup->log, "stopped early: %s files have not run, and are not represented",
+                 figure_count(setup->inputs.count - job->done).text);
     if (job->unfit)
-        log_note(&rig->log, "files left out because they %s: %s; -A takes them too",
+        log_note(&setup->log, "files left out because they %s: %s; -A takes them too",
                  job->options->only_crashes ? "do not crash" : "crash or hang",
                  figure_count(job->unfit).text);
-    log_note(&rig->log, "kept %s of %s files (%s bytes), with all %s %s: see %s",
+    log_note(&setup->log, "kept %s of %s files (%s bytes), with all %s %s: see %s",
              figure_count(job->kept).text, figure_count(job->done).text,
              figure_count(job->kept_bytes).text, figure_count(features).text,
              job->cover.edges_only ? "edges" : "pairs of edge and hit class", job->options->output);
@@ -271,20 +271,21 @@ static void release_output(struct job *job, bool keep)
 static bool cmin(const struct options *options, int *ending, struct error *error)
 {
     struct job job = {.options = options, .cover.edges_only = options->edges_only, .folder = -1};
-    struct rig *rig = &job.rig;
-    rig_open(rig, options);
-    rig->wishes.load_once = true;
+    struct command_setup *setup = &job.setup;
+    command_setup_open(setup, options);
+    setup->config.load_once = true;
     bool ok = load_inputs(&job, error) && claim_output(&job, error) &&
-              rig_start(rig, RIG_TIMEOUT_MS, error) && run_inputs(&job, error) &&
-              write_choice(&job, error);
+              command_setup_start(setup, COMMAND_SETUP_TIMEOUT_MS, error) &&
+              run_inputs(&job, error) && write_choice(&job, error);
     release_output(&job, ok);
-    ok = ok && omissions_check(&job.omissions, &rig->log, error) && rig_check_skipped(rig, error);
+    ok = ok && omissions_check(&job.omissions, &setup->log, error) &&
+         command_setup_check_skipped(setup, error);
     free(job.contexts);
     free(job.kept_contexts);
     omissions_close(&job.omissions);
     *ending = W_EXITCODE(0, *stop_flag());
     cover_close(&job.cover);
-    rig_close(rig);
+    command_setup_close(setup);
     return ok;
 }
 

@@ -26,7 +26,7 @@ enum {
     DEFAULT_TIMING_MS = 1000, // enough passes over a small corpus to even out the scheduler
 };
 
-struct contender {
+struct compared_build {
     enum trace_mode trace;
     char **command;
     bool is_afl_build;
@@ -67,20 +67,20 @@ static char **command_with(char *const *target, const char *program)
 }
 
 // Finds out now, rather than after the first side's work, if a program is missing or unfit.
-static bool inspect(struct contender *contender, struct error *error)
+static bool inspect(struct compared_build *build, struct error *error)
 {
-    struct target target;
-    if (!target_open(&target, contender->command, error))
+    struct program program;
+    if (!program_open(&program, build->command, error))
         return false;
-    contender->is_afl_build = afl_build_inspect(target.path).instrumented;
-    target_close(&target);
-    if (contender->trace == TRACE_PT && !pt_source_usable((struct pt_source){0}, error))
+    build->is_afl_build = afl_build_inspect(program.path).instrumented;
+    program_close(&program);
+    if (build->trace == TRACE_PT && !pt_source_usable((struct pt_source){0}, error))
         return fail(error, "cannot use pt: %s; compare pt-soft instead, or see `truzz-pt doctor`",
                     error->message);
-    return contender->is_afl_build || contender->trace != TRACE_AFL ||
+    return build->is_afl_build || build->trace != TRACE_AFL ||
            environment_flag("AFL_SKIP_BIN_CHECK") ||
            fail(error, "%s was not built with afl-cc; name a build that was, with --against-target",
-                contender->command[0]);
+                build->command[0]);
 }
 
 // On one program, a side that was left open takes the most telling back end that the other lacks.
@@ -94,7 +94,7 @@ static enum trace_mode rival_of(enum trace_mode trace, bool is_afl_build)
     return pt_source_usable((struct pt_source){0}, &ignored) ? TRACE_PT : TRACE_PT_SOFT;
 }
 
-static bool choose_traces(struct contender *a, struct contender *b, bool one_program,
+static bool choose_traces(struct compared_build *a, struct compared_build *b, bool one_program,
                           struct error *error)
 {
     if (!inspect(a, error) || !inspect(b, error))
@@ -109,27 +109,28 @@ static bool choose_traces(struct contender *a, struct contender *b, bool one_pro
     return true;
 }
 
-// The rig keeps the inputs, and has a harness for each side in turn.
-static bool measure(struct compare_side *side, struct rig *rig, const struct contender *contender,
-                    const struct compare_plan *plan, struct error *error)
+// The set-up keeps the inputs, and opens the target of each side in turn.
+static bool measure(struct compare_side *side, struct command_setup *setup,
+                    const struct compared_build *build, const struct compare_plan *plan,
+                    struct error *error)
 {
-    struct harness_options usual = rig->wishes, *wishes = &rig->wishes;
-    wishes->command = contender->command;
-    wishes->trace = contender->trace;
-    if (wishes->trace == TRACE_AUTO && contender->is_afl_build)
-        wishes->trace = TRACE_AFL;
+    struct target_config usual = setup->config, *config = &setup->config;
+    config->command = build->command;
+    config->trace = build->trace;
+    if (config->trace == TRACE_AUTO && build->is_afl_build)
+        config->trace = TRACE_AFL;
     // What a side cannot obey was meant for the other.
-    if (wishes->trace == TRACE_AFL)
-        wishes->modules = (struct module_filter){0};
-    if (wishes->reset == RESET_RESTORE && (wishes->trace == TRACE_AFL || wishes->trace == TRACE_PT))
-        wishes->reset = RESET_AUTO;
+    if (config->trace == TRACE_AFL)
+        config->modules = (struct module_filter){0};
+    if (config->reset == RESET_RESTORE && (config->trace == TRACE_AFL || config->trace == TRACE_PT))
+        config->reset = RESET_AUTO;
 
-    bool ok = rig_start(rig, RIG_TIMEOUT_MS, error) &&
-              compare_side_open(side, &rig->harness, contender->command, plan, &rig->log, error);
-    harness_close(&rig->harness);
+    bool ok = command_setup_start(setup, COMMAND_SETUP_TIMEOUT_MS, error) &&
+              compare_side_open(side, &setup->target, build->command, plan, &setup->log, error);
+    target_close(&setup->target);
     free(side->command);
-    side->command = redact_line(contender->command, NULL);
-    rig->wishes = usual;
+    side->command = redact_line(build->command, NULL);
+    setup->config = usual;
     return ok;
 }
 
@@ -149,14 +150,14 @@ static bool cannot_create(const char *path, struct error *error)
 }
 
 // The file is written last, so that a failure leaves an earlier one as it was.
-static bool check_output(const char *path, const struct rig *rig, struct error *error)
+static bool check_output(const char *path, const struct command_setup *setup, struct error *error)
 {
     struct stat output;
     if (!path)
         return true;
     if (stat(path, &output) != 0)
         return access(dirname(strdupa(path)), W_OK) == 0 || cannot_create(path, error);
-    if (rig_find_input(rig, path))
+    if (command_setup_find_input(setup, path))
         return fail(error, "-o would overwrite the input %s; name another file", path);
     return !S_ISDIR(output.st_mode) || fail(error, "%s is a folder; give -o a file's name", path);
 }
@@ -189,41 +190,42 @@ static bool publish(const struct compare_side sides[2], const struct compare_pla
 static bool compare(const struct options *options, int *ending, struct error *error)
 {
     const struct compare_options *asked = &options->compare;
-    struct rig rig;
-    rig_open(&rig, options);
-    rig.wishes.load_once = true;
-    rig.wishes.pin = !environment_flag("AFL_NO_AFFINITY");
-    rig_use_plain_messages();
+    struct command_setup setup;
+    command_setup_open(&setup, options);
+    setup.config.load_once = true;
+    setup.config.pin = !environment_flag("AFL_NO_AFFINITY");
+    command_setup_use_plain_messages();
 
     struct omissions omissions = {0};
     struct compare_plan plan = {
-        .inputs = &rig.inputs,
+        .inputs = &setup.inputs,
         .omissions = &omissions,
         .analysis = options_analysis(options),
         .analysed_inputs = asked->analysed.given ? asked->analysed.value : DEFAULT_ANALYSED,
         .timing_ms = asked->timing_ms.given ? (uint32_t)asked->timing_ms.value : DEFAULT_TIMING_MS,
     };
-    struct contender a = {asked->traces[0], .command = command_with(options->target, NULL)},
-                     b = {asked->traces[1],
-                          .command = command_with(options->target, asked->program)};
+    struct compared_build a = {asked->traces[0], .command = command_with(options->target, NULL)},
+                          b = {asked->traces[1],
+                               .command = command_with(options->target, asked->program)};
     struct compare_side sides[2] = {0};
 
     bool ok = choose_traces(&a, &b, !asked->program, error) &&
-              load_inputs(&rig.inputs, options->input, &omissions, &rig.log, error) &&
-              check_output(options->output, &rig, error) &&
-              measure(&sides[0], &rig, &a, &plan, error) &&
-              measure(&sides[1], &rig, &b, &plan, error);
+              load_inputs(&setup.inputs, options->input, &omissions, &setup.log, error) &&
+              check_output(options->output, &setup, error) &&
+              measure(&sides[0], &setup, &a, &plan, error) &&
+              measure(&sides[1], &setup, &b, &plan, error);
     for (size_t i = 0; ok && i < COUNT_OF(sides); i++)
-        add_lost(&omissions, &sides[i], &rig.inputs);
+        add_lost(&omissions, &sides[i], &setup.inputs);
     ok = ok && publish(sides, &plan, options, error) &&
-         omissions_check(&omissions, &rig.log, error) && rig_check_skipped(&rig, error);
+         omissions_check(&omissions, &setup.log, error) &&
+         command_setup_check_skipped(&setup, error);
 
     omissions_close(&omissions);
     compare_side_close(&sides[0]);
     compare_side_close(&sides[1]);
     free(a.command);
     free(b.command);
-    rig_close(&rig);
+    command_setup_close(&setup);
     *ending = W_EXITCODE(0, *stop_flag());
     return ok || *ending;
 }

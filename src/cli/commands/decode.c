@@ -62,7 +62,7 @@ static void print_edges(const struct decoder *decoder, struct edge_set edges,
     }
     struct tally_line *lines = allocate(edges.count, sizeof *lines);
     for (uint32_t i = 0; i < edges.count; i++) {
-        struct branch branch = decoder_edge(decoder, edges.hits[i].id);
+        struct tally_branch branch = decoder_edge(decoder, edges.hits[i].id);
         lines[i] = (struct tally_line){place_of(images, names, branch.from),
                                        place_of(images, names, branch.to), edges.hits[i].count};
     }
@@ -75,7 +75,8 @@ static void print_edges(const struct decoder *decoder, struct edge_set edges,
 }
 
 // Gaps are common in real traces, and what lies between them is sound. Errors are not.
-static bool judge(const struct decoded_trace *decoded, unsigned capture_flaws, struct error *error)
+static bool check_flaws(const struct decoded_trace *decoded, unsigned capture_flaws,
+                        struct error *error)
 {
     const struct decode_status *status = &decoded->status;
     const struct log log = {0};
@@ -112,7 +113,7 @@ static bool decode(const struct options *options, int *ending, struct error *err
                                                            .setup = file.setup});
         struct decoded_trace decoded = decoder_decode(decoder, file.packets, file.packet_size);
         print_edges(decoder, decoded.edges, &images);
-        ok = judge(&decoded, file.capture_flaws, error);
+        ok = check_flaws(&decoded, file.capture_flaws, error);
         decoder_close(decoder);
     }
     code_images_close(&images);

@@ -53,7 +53,7 @@ static void print_advice(const struct survey *survey)
         [FINDING_WARNING] = "Warning",
         [FINDING_BLOCKS_PT] = "No --trace pt",
     };
-    const struct finding *obstacle = survey_obstacle(survey);
+    const struct survey_item *obstacle = survey_obstacle(survey);
     if (obstacle)
         printf("\n--trace auto takes translate: %s.\n", obstacle->problem);
     else
@@ -63,7 +63,7 @@ static void print_advice(const struct survey *survey)
            afl_map_best_drain() == afl_map_drain_avx2 ? "with" : "without");
 
     for (size_t i = 0; i < survey->finding_count; i++) {
-        const struct finding *finding = &survey->findings[i];
+        const struct survey_item *finding = &survey->findings[i];
         printf("\n%s: %s.\n    %s\n", weights[finding->weight], finding->problem, finding->command);
     }
     if (!landlock_means(0))
@@ -84,7 +84,7 @@ static bool compare(enum trace_mode trace, const char *name, struct error *error
     return true;
 }
 
-static bool run_self_test(const struct finding *obstacle, struct error *error)
+static bool run_self_test(const struct survey_item *obstacle, struct error *error)
 {
     if (!obstacle) {
         puts("Tracing a built-in program with this CPU's Intel PT.");

@@ -13,67 +13,71 @@ struct survey {
     struct run best; // a run that read its input, or else the last one that was not lost
 };
 
-static void take_run(struct survey *survey, const struct rig *rig, const char *path,
+static void take_run(struct survey *survey, const struct command_setup *setup, const char *path,
                      const struct run *run)
 {
     if (run->outcome == OUTCOME_LOST) {
         survey->lost++;
         if (run->why_lost)
-            log_note(&rig->log, "no edges for %s: %s", path, run->why_lost);
+            log_note(&setup->log, "no edges for %s: %s", path, run->why_lost);
         return;
     }
-    rig_note_outcome(rig, path, run);
-    tally_add(&survey->tally, rig->harness.executor->prelude);
+    command_setup_note_outcome(setup, path, run);
+    tally_add(&survey->tally, setup->target.executor->startup_edges);
     tally_add(&survey->tally, run->edges);
-    survey->has_edges |= run->edges.count || rig->harness.executor->prelude.count;
+    survey->has_edges |= run->edges.count || setup->target.executor->startup_edges.count;
     if (!survey->best.read_input)
         survey->best = *run;
 }
 
-static bool run_inputs(struct survey *survey, struct rig *rig, struct error *error)
+static bool run_inputs(struct survey *survey, struct command_setup *setup, struct error *error)
 {
-    seeds_group(&rig->inputs);
-    for (size_t first = 0, count; first < rig->inputs.count && !*stop_flag(); first += count) {
+    seeds_group(&setup->inputs);
+    for (size_t first = 0, count; first < setup->inputs.count && !*stop_flag(); first += count) {
         struct input inputs[BATCH_MAX_INPUTS];
         struct run runs[BATCH_MAX_INPUTS];
-        if (!rig_read_batch(rig, first, inputs, &count, error) ||
-            !executor_run(rig->harness.executor, inputs, count, runs, error))
+        if (!command_setup_read_batch(setup, first, inputs, &count, error) ||
+            !executor_run(setup->target.executor, inputs, count, runs, error))
             return false;
         for (size_t i = 0; i < count; i++)
-            take_run(survey, rig, rig->inputs.items[first + i].path, &runs[i]);
+            take_run(survey, setup, setup->inputs.items[first + i].path, &runs[i]);
     }
     return true;
 }
 
-static bool report(const struct survey *survey, const struct rig *rig, struct error *error)
+static bool report(const struct survey *survey, const struct command_setup *setup,
+                   struct error *error)
 {
-    if (survey->lost < rig->inputs.count)
-        rig_note_unread(rig, &survey->best);
-    if (survey->lost < rig->inputs.count && !survey->has_edges)
-        log_note(&rig->log, "no edge lies in the traced modules; check --module and --skip-module");
-    if (rig->harness.uses_afl)
-        tally_print_slots(&survey->tally, &rig->harness.edges, stdout);
+    if (survey->lost < setup->inputs.count)
+        command_setup_note_unread(setup, &survey->best);
+    if (survey->lost < setup->inputs.count && !survey->has_edges)
+        log_note(&setup->log,
+                 "no edge lies in the traced modules; check --module and --skip-module");
+    if (setup->target.uses_afl)
+        tally_print_slots(&survey->tally, &setup->target.edges, stdout);
     else
-        tally_print(&survey->tally, &rig->harness.edges, &rig->harness.modules, stdout);
+        tally_print(&survey->tally, &setup->target.edges, &setup->target.modules, stdout);
     return survey->lost == 0 || fail(error, "the edges of %zu of %zu inputs are missing",
-                                     survey->lost, rig->inputs.count);
+                                     survey->lost, setup->inputs.count);
 }
 
 static bool edges(const struct options *options, int *ending, struct error *error)
 {
-    struct rig rig;
-    rig_open(&rig, options);
+    struct command_setup setup;
+    command_setup_open(&setup, options);
     struct survey survey = {0};
     struct seed_limits limits = {
         .max_size = INPUT_MAX_SIZE, .allow_empty = true, .on_demand = true};
 
-    bool ok = seeds_load(&rig.inputs, options->input, limits, &rig.log, error) &&
-              rig_start(&rig, RIG_TIMEOUT_MS, error) && run_inputs(&survey, &rig, error);
+    bool ok = seeds_load(&setup.inputs, options->input, limits, &setup.log, error) &&
+              command_setup_start(&setup, COMMAND_SETUP_TIMEOUT_MS, error) &&
+              run_inputs(&survey, &setup, error);
     *ending = W_EXITCODE(0, *stop_flag());
-    ok = ok && (*ending || (report(&survey, &rig, error) && rig_check_skipped(&rig, error)));
+    ok = ok && (*ending ||
+                (report(&survey, &setup, error) && command_setup_check_skipped(&setup, error)));
 
     tally_close(&survey.tally);
-    rig_close(&rig);
+    command_setup_close(&setup);
     return ok;
 }
 

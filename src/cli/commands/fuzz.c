@@ -14,18 +14,18 @@ enum {
     EXIT_BUG_FOUND = 3
 };
 
-static bool has_crew(const struct options *options)
+static bool has_launcher(const struct options *options)
 {
     return options->jobs.given && options->jobs.value != 1;
 }
 
 static bool check(const struct options *options, struct error *error)
 {
-    if (has_crew(options) && options->input_file)
+    if (has_launcher(options) && options->input_file)
         return fail(error, "the workers of -j would overwrite each other's input in the one file "
                            "that -f names; put @@ in the target's arguments instead");
-    struct campaign_options strategy = strategy_choose(options);
-    return campaign_check_options(&strategy, error);
+    struct fuzzer_options strategy = strategy_choose(options);
+    return fuzzer_check_options(&strategy, error);
 }
 
 static const char *why_ended(bool ok)
@@ -39,13 +39,13 @@ static bool fuzz(const struct options *options, int *ending, struct error *error
     struct monitor monitor;
     monitor_open(&monitor, options->target,
                  !environment_flag("AFL_NO_UI") && !environment_flag("AFL_DEBUG_CHILD"));
-    struct session_result result;
-    bool ok = has_crew(options) ? crew_run(options, &monitor, &result, error)
-                                : session_run(options, strategy_choose(options), &monitor.audience,
-                                              &result, error);
+    struct campaign_result result;
+    bool ok = has_launcher(options) ? launcher_run(options, &monitor, &result, error)
+                                    : campaign_run(options, strategy_choose(options),
+                                                   &monitor.display, &result, error);
     if (result.stats.corpus_count > 0 && monitor.path && access(monitor.path, F_OK) == 0) {
-        char *path = format_string("%s%s", monitor.path, has_crew(options) ? "/*" : "");
-        dashboard_log_summary(&result.stats, why_ended(ok), path, &monitor.audience.log);
+        char *path = format_string("%s%s", monitor.path, has_launcher(options) ? "/*" : "");
+        dashboard_log_summary(&result.stats, why_ended(ok), path, &monitor.display.log);
         free(path);
     }
     monitor_close(&monitor);

@@ -5,49 +5,51 @@
 #include "cli/command_setup.h"
 #include "cli/stop.h"
 
-static bool spares_input(const struct rig *rig, const char *output, struct error *error)
+static bool spares_input(const struct command_setup *setup, const char *output, struct error *error)
 {
-    const char *input = rig_find_input(rig, output);
+    const char *input = command_setup_find_input(setup, output);
     return !input || fail(error, "-o would overwrite the input %s; name another file", input);
 }
 
-static bool record_run(struct rig *rig, const struct options *options, struct error *error)
+static bool record_run(struct command_setup *setup, const struct options *options,
+                       struct error *error)
 {
-    struct harness *harness = &rig->harness;
-    struct input input = rig_input(rig);
+    struct target *target = &setup->target;
+    struct input input = command_setup_input(setup);
     struct run run;
-    if (!harness_choose_trace(harness, &input, 1, error) ||
-        !executor_run(harness->executor, &input, 1, &run, error))
+    if (!target_choose_trace(target, &input, 1, error) ||
+        !executor_run(target->executor, &input, 1, &run, error))
         return false;
     if (*stop_flag())
         return true;
-    if (!harness->traces.has_run)
+    if (!target->traces.has_run)
         return fail(error, "there is no trace to save: %s", run.why_lost);
-    if (!trace_edges_save(&harness->traces, options->output, error))
+    if (!trace_edges_save(&target->traces, options->output, error))
         return false;
 
-    bool by_cpu = harness->traces.options.origin == TRACE_FROM_HARDWARE;
-    log_note(&rig->log, "%s holds %zu bytes of packets, written by %s (--trace %s)",
-             options->output, harness->traces.packet_size,
-             by_cpu ? "the CPU" : "software, not by the CPU", harness->trace_name);
+    bool by_cpu = target->traces.options.origin == TRACE_FROM_HARDWARE;
+    log_note(&setup->log, "%s holds %zu bytes of packets, written by %s (--trace %s)",
+             options->output, target->traces.packet_size,
+             by_cpu ? "the CPU" : "software, not by the CPU", target->trace_name);
     if (run.outcome == OUTCOME_LOST)
         return fail(error, "the trace is incomplete: %s", run.why_lost);
-    rig_note_outcome(rig, options->input, &run);
-    rig_note_unread(rig, &run);
+    command_setup_note_outcome(setup, options->input, &run);
+    command_setup_note_unread(setup, &run);
     return true;
 }
 
 static bool record(const struct options *options, int *ending, struct error *error)
 {
-    struct rig rig;
-    rig_open(&rig, options);
-    rig.wishes.keep_packets = true;
+    struct command_setup setup;
+    command_setup_open(&setup, options);
+    setup.config.keep_packets = true;
 
-    bool ok = rig_load_file(&rig, options->input, error) &&
-              spares_input(&rig, options->output, error) &&
-              rig_start_on_file(&rig, RIG_TIMEOUT_MS, error) && record_run(&rig, options, error);
+    bool ok = command_setup_load_file(&setup, options->input, error) &&
+              spares_input(&setup, options->output, error) &&
+              command_setup_start_on_file(&setup, COMMAND_SETUP_TIMEOUT_MS, error) &&
+              record_run(&setup, options, error);
     *ending = W_EXITCODE(0, *stop_flag());
-    rig_close(&rig);
+    command_setup_close(&setup);
     return ok;
 }
 

@@ -68,19 +68,19 @@ static bool save(const char *path, void (*write)(FILE *out, const struct report 
 
 static void write_drcov(FILE *out, const struct report *report)
 {
-    drcov_write(out, &report->atlas);
+    drcov_write(out, &report->coverage_map);
 }
 
 // `page` is NULL for stdout.
 static bool publish(const struct report *report, const char *page, const char *drcov,
-                    const struct rig *rig, struct error *error)
+                    const struct command_setup *setup, struct error *error)
 {
-    const struct log *log = &rig->log;
+    const struct log *log = &setup->log;
     if (report->rerun.skipped)
         log_note(log, "there was no time for %s files; -V SECONDS allows more",
                  figure_count(report->rerun.skipped).text);
     if (report->rerun.count > report->rerun.lost && !report->rerun.read_input)
-        rig_note_unread(rig, &(struct run){0});
+        command_setup_note_unread(setup, &(struct run){0});
     if (!page)
         report_write_page(stdout, report);
     else if (!save(page, report_write_page, report, log, error))
@@ -98,24 +98,24 @@ static bool describe(struct replay *replay, struct triage *triage, const char *p
                      struct error *error)
 {
     const struct options *options = replay->typed;
-    struct rig *rig = &replay->launches[0]->rig;
+    struct command_setup *setup = &replay->launches[0]->setup;
     // The translator also runs a build by afl-cc, whose own map has no addresses.
-    if (rig->wishes.trace == TRACE_AUTO)
-        rig->wishes.trace = TRACE_TRANSLATE;
+    if (setup->config.trace == TRACE_AUTO)
+        setup->config.trace = TRACE_TRANSLATE;
     if (!launch_start(replay->launches[0], error))
         return false;
 
-    struct report_setup setup = {.archive = &replay->archive,
-                                 .harness = &rig->harness,
-                                 .triage = triage,
-                                 .has_other_launches = replay->count > 1,
-                                 .log = &rig->log,
-                                 .analysis = options_analysis(options),
-                                 .seconds = options->seconds.given ? options->seconds.value
-                                                                   : DEFAULT_SECONDS};
+    struct report_setup sources = {.archive = &replay->archive,
+                                   .target = &setup->target,
+                                   .triage = triage,
+                                   .has_other_launches = replay->count > 1,
+                                   .log = &setup->log,
+                                   .analysis = options_analysis(options),
+                                   .seconds = options->seconds.given ? options->seconds.value
+                                                                     : DEFAULT_SECONDS};
     struct report *report = allocate(1, sizeof *report);
-    bool ok = report_open(report, &setup, error) &&
-              (*stop_flag() || publish(report, page, options->drcov, rig, error));
+    bool ok = report_open(report, &sources, error) &&
+              (*stop_flag() || publish(report, page, options->drcov, setup, error));
     report_close(report);
     free(report);
     return ok;

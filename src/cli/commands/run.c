@@ -11,19 +11,20 @@
 #include "model/program.h"
 #include "sandbox/process_flood.h"
 
-static bool run_once(const struct rig *rig, bool checks_heap, int *ending, struct error *error)
+static bool run_once(const struct command_setup *setup, bool checks_heap, int *ending,
+                     struct error *error)
 {
-    struct executor *executor = checks_heap ? rig->harness.checker : rig->harness.executor;
-    executor->timeout_ms = rig->harness.executor->timeout_ms;
-    executor->hasty = true; // a second try would repeat the output
-    struct input input = rig_input(rig);
+    struct executor *executor = checks_heap ? setup->target.checker : setup->target.executor;
+    executor->timeout_ms = setup->target.executor->timeout_ms;
+    executor->no_retries = true; // a second try would repeat the output
+    struct input input = command_setup_input(setup);
     struct run run;
     if (!executor->run(executor, &input, 1, &run, error))
         return false;
     if (run.heap_fault)
-        heap_text_print(stderr, run.heap_fault, rig->harness.target->path);
+        heap_text_print(stderr, run.heap_fault, setup->target.program->path);
     if (checks_heap && !run.heap_checked && run.outcome != OUTCOME_LOST)
-        log_note(&rig->log, NO_ALLOCATOR_MESSAGE);
+        log_note(&setup->log, NO_ALLOCATOR_MESSAGE);
 
     switch (run.outcome) {
     case OUTCOME_EXIT:
@@ -32,7 +33,7 @@ static bool run_once(const struct rig *rig, bool checks_heap, int *ending, struc
     case OUTCOME_CRASH:
         if (run.crash == CRASH_MEMORY)
             return fail(error, "%s", flood_message(FLOOD_MEMORY));
-        *ending = run.disguised ? W_EXITCODE(run.exit_status, 0) : W_EXITCODE(0, run.code);
+        *ending = run.exits_anyway ? W_EXITCODE(run.exit_status, 0) : W_EXITCODE(0, run.code);
         return true;
     case OUTCOME_HANG:
         return fail(error, "the target hangs, and was stopped after %u ms; -t allows more",
@@ -46,22 +47,23 @@ static bool run_once(const struct rig *rig, bool checks_heap, int *ending, struc
 
 static bool run(const struct options *options, int *ending, struct error *error)
 {
-    struct rig rig;
-    rig_open(&rig, options);
-    rig.wishes.show_output = true;
-    rig.wishes.fixed_clocks = false;
-    rig.wishes.environment.keeps_panics = true;
-    rig.wishes.input_alias = options->input;
+    struct command_setup setup;
+    command_setup_open(&setup, options);
+    setup.config.show_output = true;
+    setup.config.fixed_clocks = false;
+    setup.config.environment.keeps_panics = true;
+    setup.config.input_alias = options->input;
     // Our copy of the file is the one that has sidecars beside it.
     bool has_sidecars = options->sidecars || contexts_name_has_sidecars(options->input);
-    rig.wishes.hides_alias =
+    setup.config.hides_alias =
         has_sidecars ||
         (options->extension && !path_has_extension(options->input, options->extension));
     bool checks_heap = options->heap_check.given && options->heap_check.value != HEAP_CHECK_OFF;
-    bool ok = rig_load_file(&rig, options->input, error) &&
-              (has_sidecars ? rig_start_on_file : rig_start)(&rig, 0, error) &&
-              run_once(&rig, checks_heap, ending, error);
-    rig_close(&rig);
+    bool ok =
+        command_setup_load_file(&setup, options->input, error) &&
+        (has_sidecars ? command_setup_start_on_file : command_setup_start)(&setup, 0, error) &&
+        run_once(&setup, checks_heap, ending, error);
+    command_setup_close(&setup);
     return ok;
 }
 

@@ -21,18 +21,19 @@ static bool check(const struct options *options, struct error *error)
 static bool ask_cluster(struct status *status, const struct cluster_access *access,
                         struct error *error)
 {
-    struct roll roll;
-    if (!roll_open(&roll, access, error))
+    struct worker_list worker_list;
+    if (!worker_list_open(&worker_list, access, error))
         return false;
-    *status =
-        (struct status){.target = *roll.build.name ? format_string("%s", roll.build.name) : NULL};
-    for (const struct report *report = roll.reports; report < roll.reports + roll.count; report++) {
+    *status = (struct status){
+        .target = *worker_list.build.name ? format_string("%s", worker_list.build.name) : NULL};
+    for (const struct worker_report *report = worker_list.reports;
+         report < worker_list.reports + worker_list.count; report++) {
         status_add(status, (struct status_row){format_string("%s", report->worker),
                                                report->recorded, report->running});
-        if (status->target && !build_equal(&report->build, &roll.build))
+        if (status->target && !build_equal(&report->build, &worker_list.build))
             log_note(&(struct log){0}, "%s has a different target build", report->worker);
     }
-    roll_close(&roll);
+    worker_list_close(&worker_list);
     return true;
 }
 

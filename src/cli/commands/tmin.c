@@ -22,9 +22,9 @@ enum {
 
 struct job {
     const struct options *options;
-    struct rig rig;
+    struct command_setup setup;
     struct shrink shrink;
-    struct pace pace;
+    struct progress_lines pace;
     int output;
     bool made_output;
 };
@@ -54,8 +54,8 @@ static bool claim_output(struct job *job, struct error *error)
 static bool proceed(void *watcher, const struct shrink *shrink)
 {
     struct job *job = watcher;
-    if (pace_is_due(&job->pace))
-        log_note(&job->rig.log, "[%s] %s bytes are left after %s tries",
+    if (progress_lines_due(&job->pace))
+        log_note(&job->setup.log, "[%s] %s bytes are left after %s tries",
                  figure_duration(pace_elapsed_ms(&job->pace)).text, figure_count(shrink->size).text,
                  figure_count(shrink->tries).text);
     return !*stop_flag();
@@ -63,58 +63,58 @@ static bool proceed(void *watcher, const struct shrink *shrink)
 
 static bool keep_path(struct job *job, const struct run *run, struct error *error)
 {
-    struct rig *rig = &job->rig;
-    struct input input = rig_input(rig);
+    struct command_setup *setup = &job->setup;
+    struct input input = command_setup_input(setup);
     struct run traced;
-    log_note(&rig->log, "the target exits with status %d; keeping that and its edges", run->code);
-    if (!harness_choose_reset(&rig->harness, &input, 1, error) ||
-        !executor_run(rig->harness.executor, &input, 1, &traced, error))
+    log_note(&setup->log, "the target exits with status %d; keeping that and its edges", run->code);
+    if (!target_choose_reset(&setup->target, &input, 1, error) ||
+        !executor_run(setup->target.executor, &input, 1, &traced, error))
         return false;
     if (traced.outcome != OUTCOME_LOST && !traced.read_input) {
-        rig_note_unread(rig, &traced);
+        command_setup_note_unread(setup, &traced);
         return fail(error, "there is nothing to minimise against");
     }
-    return minimise_path(&job->shrink, rig->harness.executor, job->options->edges_only, error);
+    return minimise_path(&job->shrink, setup->target.executor, job->options->edges_only, error);
 }
 
-static bool keep_behaviour(struct job *job, struct examiner *examiner, struct error *error)
+static bool keep_behaviour(struct job *job, struct replayer *replayer, struct error *error)
 {
-    struct rig *rig = &job->rig;
+    struct command_setup *setup = &job->setup;
     struct examination first;
     if (job->options->keep_hang)
-        examiner->checker = NULL;
-    if (!examiner_run(examiner, rig_input(rig), &first, error))
+        replayer->checker = NULL;
+    if (!replayer_run(replayer, command_setup_input(setup), &first, error))
         return false;
     if (first.run.outcome == OUTCOME_LOST)
         return !first.run.why_lost || fail(error, "%s", first.run.why_lost);
     if (job->options->keep_hang && first.run.outcome != OUTCOME_HANG)
         return fail(error, "the target ends within %u ms on this input; drop -H, or lower -t",
-                    rig->harness.native->timeout_ms);
+                    setup->target.native->timeout_ms);
 
     if (first.shows_bug && !job->options->keep_hang) {
-        log_note(&rig->log, "the input shows a bug (%s); keeping its cause",
+        log_note(&setup->log, "the input shows a bug (%s); keeping its cause",
                  bug_kind_name(first.diagnosis.kind));
-        return minimise_crash(&job->shrink, examiner, &first.diagnosis, error);
+        return minimise_crash(&job->shrink, replayer, &first.diagnosis, error);
     }
     if (first.run.outcome == OUTCOME_EXIT)
         return keep_path(job, &first.run, error);
-    log_note(&rig->log, "the target runs for over %u ms (-t); keeping that",
-             rig->harness.native->timeout_ms);
-    return minimise_hang(&job->shrink, rig->harness.native, error);
+    log_note(&setup->log, "the target runs for over %u ms (-t); keeping that",
+             setup->target.native->timeout_ms);
+    return minimise_hang(&job->shrink, setup->target.native, error);
 }
 
 static bool minimise(struct job *job, struct error *error)
 {
-    struct rig *rig = &job->rig;
-    struct input input = rig_input(rig);
+    struct command_setup *setup = &job->setup;
+    struct input input = command_setup_input(setup);
     job->shrink = (struct shrink){duplicate(input.data, input.size), input.size, .proceed = proceed,
                                   .watcher = job};
-    if (!rig_start_on_file(rig, TIMEOUT_MS, error))
+    if (!command_setup_start_on_file(setup, TIMEOUT_MS, error))
         return false;
-    struct examiner examiner;
-    examiner_open(&examiner, &rig->harness, &rig->log);
-    bool ok = keep_behaviour(job, &examiner, error);
-    examiner_close(&examiner);
+    struct replayer replayer;
+    replayer_open(&replayer, &setup->target, &setup->log);
+    bool ok = keep_behaviour(job, &replayer, error);
+    replayer_close(&replayer);
     return ok;
 }
 
@@ -123,8 +123,9 @@ static bool write_result(struct job *job, struct error *error)
     const struct shrink *shrink = &job->shrink;
     if (!file_publish(job->options->output, shrink->data, shrink->size, error))
         return false;
-    log_note(&job->rig.log, "%s%s bytes became %s after %s tries: see %s",
-             *stop_flag() ? "stopped early; " : "", figure_count(rig_input(&job->rig).size).text,
+    log_note(&job->setup.log, "%s%s bytes became %s after %s tries: see %s",
+             *stop_flag() ? "stopped early; " : "",
+             figure_count(command_setup_input(&job->setup).size).text,
              figure_count(shrink->size).text, figure_count(shrink->tries).text,
              job->options->output);
     return true;
@@ -133,17 +134,17 @@ static bool write_result(struct job *job, struct error *error)
 static bool tmin(const struct options *options, int *ending, struct error *error)
 {
     struct job job = {.options = options, .output = -1};
-    rig_open(&job.rig, options);
-    job.rig.wishes.load_once = true;
-    bool ok = rig_load_file(&job.rig, options->input, error) && claim_output(&job, error) &&
-              minimise(&job, error) && write_result(&job, error);
+    command_setup_open(&job.setup, options);
+    job.setup.config.load_once = true;
+    bool ok = command_setup_load_file(&job.setup, options->input, error) &&
+              claim_output(&job, error) && minimise(&job, error) && write_result(&job, error);
     if (job.output >= 0)
         close(job.output);
     if (!ok && job.output >= 0 && job.made_output)
         unlink(options->output);
     *ending = W_EXITCODE(0, *stop_flag());
     free(job.shrink.data);
-    rig_close(&job.rig);
+    command_setup_close(&job.setup);
     return ok;
 }
 

@@ -92,7 +92,7 @@ static struct figure figure_percent(double percent)
     return figure;
 }
 
-static void coverage_panel(struct pen *pen, const struct campaign_stats *stats)
+static void coverage_panel(struct pen *pen, const struct fuzzer_stats *stats)
 {
     const struct history *history = pen->board->history;
     uint32_t before = history->count ? history->moments[0].edges : stats->edges_found;
@@ -107,7 +107,7 @@ static void coverage_panel(struct pen *pen, const struct campaign_stats *stats)
          figure_count(stats->edges_variable).text);
 }
 
-static void speed_panel(struct pen *pen, const struct campaign_stats *stats)
+static void speed_panel(struct pen *pen, const struct fuzzer_stats *stats)
 {
     const struct history *history = pen->board->history;
     struct figure timeout;
@@ -126,7 +126,7 @@ static void speed_panel(struct pen *pen, const struct campaign_stats *stats)
          figure_count(stats->timed_out_runs).text);
 }
 
-static void findings_panel(struct pen *pen, const struct campaign_stats *stats)
+static void findings_panel(struct pen *pen, const struct fuzzer_stats *stats)
 {
     heading(pen, "Findings");
     line(pen, "bugs", stats->bugs ? STYLE_ALARM : STYLE_STRONG, figure_count(stats->bugs).text,
@@ -143,7 +143,7 @@ static void findings_panel(struct pen *pen, const struct campaign_stats *stats)
          stats->hangs ? figure_age(stats->last_hang_ms, stats->elapsed_ms, "none yet").text : "");
 }
 
-static void corpus_panel(struct pen *pen, const struct campaign_stats *stats)
+static void corpus_panel(struct pen *pen, const struct fuzzer_stats *stats)
 {
     heading(pen, "Corpus");
     line(pen, "entries", STYLE_STRONG, figure_count(stats->corpus_count).text, "%s favoured",
@@ -154,7 +154,7 @@ static void corpus_panel(struct pen *pen, const struct campaign_stats *stats)
          stats->max_depth);
 }
 
-static void work_panel(struct pen *pen, const struct campaign_stats *stats)
+static void work_panel(struct pen *pen, const struct fuzzer_stats *stats)
 {
     heading(pen, "Now");
     line(pen, "stage", STYLE_STRONG, stats->stage ? stats->stage : "", "%s", "");
@@ -163,7 +163,7 @@ static void work_panel(struct pen *pen, const struct campaign_stats *stats)
          "rank %s", figure_count(stats->current_rank).text);
 }
 
-static void analysis_panel(struct pen *pen, const struct campaign_stats *stats)
+static void analysis_panel(struct pen *pen, const struct fuzzer_stats *stats)
 {
     double share = stats->bytes_analysed
                        ? 100 * (double)stats->bytes_protected / (double)stats->bytes_analysed
@@ -178,7 +178,7 @@ static void analysis_panel(struct pen *pen, const struct campaign_stats *stats)
 static void draw_worker(struct pen *pen, const struct worker_row *worker)
 {
     char text[256];
-    const struct campaign_stats *stats = &worker->stats;
+    const struct fuzzer_stats *stats = &worker->stats;
     snprintf(text, sizeof text, "%-14.14s %-11s %9s/s %8s edges %7s found  %s", worker->name,
              worker->strategy, figure_count(worker->rate).text,
              figure_count(stats->edges_found).text, figure_count(stats->corpus_found).text,
@@ -208,7 +208,7 @@ static int draw_workers(const struct dashboard *board, struct canvas *canvas, in
 // Returns the first row below the panels.
 static int draw_panels(const struct dashboard *board, struct canvas *canvas, int top)
 {
-    static void (*const panels[])(struct pen *, const struct campaign_stats *) = {
+    static void (*const panels[])(struct pen *, const struct fuzzer_stats *) = {
         coverage_panel, speed_panel, findings_panel, corpus_panel, work_panel, analysis_panel,
     };
     int inner = canvas->columns - 2;
@@ -285,7 +285,7 @@ void dashboard_draw(const struct dashboard *dashboard, struct canvas *canvas)
     draw_notes(dashboard, canvas, draw_panels(dashboard, canvas, top));
 }
 
-void dashboard_log_progress(const struct campaign_stats *stats, const struct history *history,
+void dashboard_log_progress(const struct fuzzer_stats *stats, const struct history *history,
                             const struct log *log)
 {
     const struct progress *progress = &stats->progress;
@@ -301,7 +301,7 @@ void dashboard_log_progress(const struct campaign_stats *stats, const struct his
              stats->crashes, stats->hangs, stats->bugs);
 }
 
-void dashboard_log_summary(const struct campaign_stats *stats, const char *ending, const char *path,
+void dashboard_log_summary(const struct fuzzer_stats *stats, const char *ending, const char *path,
                            const struct log *log)
 {
     struct moment end = {.ms = stats->elapsed_ms, .execs = stats->execs};

@@ -9,7 +9,7 @@
 struct worker_row {
     char *name;
     const char *strategy;
-    struct campaign_stats stats;
+    struct fuzzer_stats stats;
     uint64_t rate; // executions a second, lately
     bool running;
     unsigned restarts;
@@ -18,7 +18,7 @@ struct worker_row {
 // All text in it is printable.
 struct dashboard {
     const char *title, *subtitle;
-    const struct campaign_stats *stats;
+    const struct fuzzer_stats *stats;
     const struct history *history;
     char *const *notes; // recent log lines, the oldest first
     size_t note_count;
@@ -30,9 +30,9 @@ struct dashboard {
 // All of it fits 80 by 24. A smaller canvas gets the figures that matter most.
 void dashboard_draw(const struct dashboard *dashboard, struct canvas *canvas);
 
-void dashboard_log_progress(const struct campaign_stats *stats, const struct history *history,
+void dashboard_log_progress(const struct fuzzer_stats *stats, const struct history *history,
                             const struct log *log);
 
 // `ending` says why the campaign ended, and `path` is its directory.
-void dashboard_log_summary(const struct campaign_stats *stats, const char *ending, const char *path,
+void dashboard_log_summary(const struct fuzzer_stats *stats, const char *ending, const char *path,
                            const struct log *log);

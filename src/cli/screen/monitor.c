@@ -35,7 +35,7 @@ static void take_note(void *context, const char *line)
     monitor->notes[monitor->note_count++] = format_string("%s", line);
 }
 
-static void draw(const struct monitor *monitor, const struct campaign_stats *stats)
+static void draw(const struct monitor *monitor, const struct fuzzer_stats *stats)
 {
     struct dashboard dashboard = {
         .title = monitor->title,
@@ -55,7 +55,7 @@ static void draw(const struct monitor *monitor, const struct campaign_stats *sta
     canvas_close(&canvas);
 }
 
-static void begin(struct audience *self, const char *manner, const char *path)
+static void begin(struct display *self, const char *manner, const char *path)
 {
     struct monitor *monitor = (struct monitor *)self;
     char *subtitle = format_string("%s, %s", manner, path);
@@ -64,7 +64,7 @@ static void begin(struct audience *self, const char *manner, const char *path)
     free(subtitle);
 }
 
-static void remember(struct history *history, const struct campaign_stats *stats)
+static void remember(struct history *history, const struct fuzzer_stats *stats)
 {
     struct moment now = {stats->elapsed_ms, stats->execs, stats->edges_found};
     if (history->count == 0)
@@ -72,7 +72,7 @@ static void remember(struct history *history, const struct campaign_stats *stats
     history_add(history, now);
 }
 
-static void update(struct audience *self, const struct campaign_stats *stats)
+static void update(struct display *self, const struct fuzzer_stats *stats)
 {
     struct monitor *monitor = (struct monitor *)self;
     bool has_begun = monitor->subtitle;
@@ -95,7 +95,7 @@ void monitor_open(struct monitor *monitor, char *const *target, bool allow_scree
 {
     char *line = shell_line(target);
     *monitor = (struct monitor){
-        .audience = {{.write = take_note, .context = monitor}, begin, update},
+        .display = {{.write = take_note, .context = monitor}, begin, update},
         .has_screen = allow_screen && terminal_is_capable(STDERR_FILENO),
         .title = text_printable(line),
         .opened_us = clock_micros(),

@@ -10,7 +10,7 @@ enum {
 
 // Until the campaign begins there are only progress lines, so that start-up messages stay in view.
 struct monitor {
-    struct audience audience; // its log goes to stderr, and the latest lines to the screen too
+    struct display display; // its log goes to stderr, and the latest lines to the screen too
     bool has_screen;
     char *title;
     char *subtitle, *path;            // NULL until the campaign begins

@@ -75,7 +75,7 @@ static bool begin_run(struct afl *self, struct input input, struct error *error)
 {
     struct afl_server *server = &self->server;
     for (;;) {
-        bool is_new = !server->process.warden;
+        bool is_new = !server->process.supervisor;
         uint32_t answer;
         if ((is_new && !start_server(self, error)) || !afl_server_feed(server, input, error))
             return false;
@@ -111,7 +111,7 @@ static bool await_status(struct afl *self, int *status, bool *timed_out)
 
 // What a run showed.
 
-static struct run judge(const struct afl *self, int status, bool timed_out)
+static struct run check(const struct afl *self, int status, bool timed_out)
 {
     // A persistent child stops where another would exit with 0.
     struct run run = run_of_status(WIFSTOPPED(status) ? 0 : status, timed_out);
@@ -183,7 +183,7 @@ static bool run_one(struct afl *self, struct input input, struct run *run, struc
     bool timed_out = false;
     self->child_waits = false;
     if (await_status(self, &status, &timed_out)) {
-        *run = judge(self, status, timed_out);
+        *run = check(self, status, timed_out);
         take_edges(self, run);
         check_stdin(self, input);
         self->child_waits = WIFSTOPPED(status) && !timed_out;

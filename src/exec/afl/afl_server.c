@@ -18,7 +18,7 @@ enum {
     // Slots. The map must exist before the program can state its size; this is the most that the
     // old protocol can state, and costs nothing until it is touched.
     FIRST_MAP_SIZE = 8 << 20,
-    // Milliseconds for the warden to report on a program that has hung up.
+    // Milliseconds for the supervisor to report on a program that has hung up.
     ENDING_LIMIT_MS = 1000,
     ADDED_VARIABLES = 5,
 };

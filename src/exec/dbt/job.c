@@ -10,13 +10,13 @@
 void job_close(struct job *job)
 {
     free(job->hits);
-    playback_close(&job->playback);
+    cmplog_reader_close(&job->cmplog_reader);
 }
 
 void job_listen(struct job *job, struct site_list sites)
 {
-    uint8_t *muted = job->shared->tape.muted;
-    size_t known = job->playback.sites->count;
+    uint8_t *muted = job->shared->cmp_map.muted;
+    size_t known = job->cmplog_reader.sites->count;
     memset(muted, sites.count ? OPERANDS_PER_SITE : 0, known);
     for (size_t i = 0; i < sites.count; i++)
         if (sites.ids[i] < known)
@@ -30,9 +30,9 @@ void job_begin(struct job *job, const struct input *inputs, size_t count, struct
     job->count = (uint32_t)count;
     job->done = 0;
     job->hit_count = 0;
-    job->playback.count = 0;
+    job->cmplog_reader.count = 0;
 
-    struct batch *batch = &job->shared->batch;
+    struct shared_batch *batch = &job->shared->batch;
     uint32_t offset = 0;
     for (size_t i = 0; i < count; i++) {
         batch->inputs[i].offset = offset;
@@ -50,7 +50,7 @@ void job_end(struct job *job)
     runs_point_at_hits(job->runs, job->count, job->hits);
     for (size_t i = 0, first = 0; i < job->count; first += job->runs[i++].operands.count)
         job->runs[i].operands.items =
-            job->runs[i].operands.count ? job->playback.items + first : NULL;
+            job->runs[i].operands.count ? job->cmplog_reader.items + first : NULL;
 }
 
 void job_resume(const struct job *job)
@@ -60,20 +60,21 @@ void job_resume(const struct job *job)
     results->hit_count = 0;
     results->notes = (struct run_notes){0};
     results->heap.claimed = results->heap.written = false;
-    job->shared->tape.run = (struct tape_span){0};
+    job->shared->cmp_map.run = (struct cmp_map_span){0};
 }
 
 static void record(struct job *job, struct run run, struct run_notes notes,
-                   const struct slot_hit *hits, uint32_t hit_count, struct tape_span operands)
+                   const struct slot_hit *hits, uint32_t hit_count, struct cmp_map_span operands)
 {
     RESERVE(job->hits, job->hit_capacity, job->hit_count + hit_count + 1);
     run.edges.count = slots_name(job->slots, job->edges, hits, hit_count,
                                  job->hits + job->hit_count, &run.branches);
     if (job->shared->cache.site_count)
-        run.operands.count = playback_read(&job->playback, &job->shared->tape, operands);
+        run.operands.count =
+            cmplog_reader_read(&job->cmplog_reader, &job->shared->cmp_map, operands);
     if (run.outcome == OUTCOME_EXIT && notes.crash_signal && notes.crash_signal < NSIG) {
         run.outcome = OUTCOME_CRASH;
-        run.disguised = true;
+        run.exits_anyway = true;
         run.exit_status = run.code;
         run.code = notes.crash_signal;
     }
@@ -104,9 +105,9 @@ bool job_collect(struct job *job, bool *wrote_files)
 }
 
 // Gives the number of hits, which are at the start of results.hits.
-static uint32_t harvest(struct shared *shared)
+static uint32_t collect_counts(struct shared *shared)
 {
-    return counters_harvest(&shared->counters, shared->cache.group_count, shared->results.hits);
+    return counters_collect(&shared->counters, shared->cache.group_count, shared->results.hits);
 }
 
 void job_record_ending(struct job *job, struct run run)
@@ -115,7 +116,8 @@ void job_record_ending(struct job *job, struct run run)
     struct heap_fault *fault = &job->heap_faults[job->done];
     if (job->checked_space && heap_report_read(&results->heap, job->checked_space, fault))
         run = (struct run){OUTCOME_CRASH, .code = SIGABRT, .heap_fault = fault};
-    record(job, run, results->notes, results->hits, harvest(job->shared), job->shared->tape.run);
+    record(job, run, results->notes, results->hits, collect_counts(job->shared),
+           job->shared->cmp_map.run);
 }
 
 void job_record_lost(struct job *job, const char *why)
@@ -128,7 +130,7 @@ void job_record_lost(struct job *job, const char *why)
 
 struct edge_hit *job_take_counts(struct job *job, uint32_t *count)
 {
-    uint32_t found = harvest(job->shared);
+    uint32_t found = collect_counts(job->shared);
     uint64_t branches = 0;
     struct edge_hit *hits = allocate(found, sizeof *hits);
     *count = slots_name(job->slots, job->edges, job->shared->results.hits, found, hits, &branches);

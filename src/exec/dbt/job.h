@@ -11,7 +11,7 @@ struct job {
     struct shared *shared;
     struct slots *slots;
     struct edge_table *edges;
-    struct playback playback;
+    struct cmplog_reader cmplog_reader;
     const struct space *checked_space; // set under the heap checker
     bool has_allocator;                // for that to stand in for
 
@@ -29,7 +29,7 @@ struct job {
 void job_close(struct job *job);
 
 // Ends the life of the last batch's edge sets and messages.
-// Keeps the operands of all other sites off the tape.
+// Keeps the operands of all other sites out of the cmp map.
 void job_listen(struct job *job, struct site_list sites);
 
 void job_begin(struct job *job, const struct input *inputs, size_t count, struct run *runs);

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 
-struct standby {
+struct lazy_executor {
     struct executor executor;
     struct translated_options options;
     struct executor *started; // or NULL
@@ -15,7 +15,7 @@ struct standby {
 static bool run_batch(struct executor *executor, const struct input *inputs, size_t count,
                       struct run *runs, struct error *error)
 {
-    struct standby *self = (struct standby *)executor;
+    struct lazy_executor *self = (struct lazy_executor *)executor;
     if (!self->started)
         self->started = translated_open(&self->options, error);
     struct executor *started = self->started;
@@ -29,7 +29,7 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
     started->stop = executor->stop;
     started->only_sites = executor->only_sites;
     bool ok = started->run(started, inputs, count, runs, error);
-    executor->prelude = started->prelude;
+    executor->startup_edges = started->startup_edges;
     executor->missing = started->missing;
     executor->missing_size = started->missing_size;
     return ok;
@@ -37,26 +37,26 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
 
 static void refresh(struct executor *executor)
 {
-    struct executor *started = ((struct standby *)executor)->started;
+    struct executor *started = ((struct lazy_executor *)executor)->started;
     if (started)
         started->refresh(started);
 }
 
-static void standby_close(struct executor *executor)
+static void lazy_executor_close(struct executor *executor)
 {
-    struct standby *self = (struct standby *)executor;
+    struct lazy_executor *self = (struct lazy_executor *)executor;
     if (self->started)
         self->started->close(self->started);
     free(self);
 }
 
-struct executor *standby_open(const struct translated_options *options, const bool *restore)
+struct executor *lazy_executor_open(const struct translated_options *options, const bool *restore)
 {
-    struct standby *self = allocate(1, sizeof *self);
-    *self = (struct standby){
+    struct lazy_executor *self = allocate(1, sizeof *self);
+    *self = (struct lazy_executor){
         .executor = {.run = run_batch,
                      .refresh = refresh,
-                     .close = standby_close,
+                     .close = lazy_executor_close,
                      .stop = options->stop},
         .options = *options,
         .should_restore = restore,

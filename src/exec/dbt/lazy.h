@@ -9,4 +9,4 @@
 
 // `*restore` is read before each batch, and says whether workers restore themselves. A target that
 // cannot start is an error of the first batch.
-struct executor *standby_open(const struct translated_options *options, const bool *restore);
+struct executor *lazy_executor_open(const struct translated_options *options, const bool *restore);

@@ -30,7 +30,7 @@ struct translated {
     struct scratch *scratch;
     bool wants_fresh_worker;
     uint32_t missing_at_snapshot; // bytes
-    struct edge_hit *prelude;
+    struct edge_hit *startup_edges;
 };
 
 static bool sweep(struct translated *self, struct error *error)
@@ -43,7 +43,7 @@ static bool sweep(struct translated *self, struct error *error)
 
 // The server.
 
-static void keep_prelude(struct translated *self)
+static void keep_startup_edges(struct translated *self)
 {
     // What was counted before the entry point is no part of it.
     if (self->engine.phase != PHASE_STARTING) {
@@ -51,9 +51,9 @@ static void keep_prelude(struct translated *self)
         soft_tracer_discard(self->engine.channel.options.tracer);
     }
     uint32_t count;
-    free(self->prelude);
-    self->prelude = job_take_counts(&self->job, &count);
-    self->executor.prelude = (struct edge_set){self->prelude, count};
+    free(self->startup_edges);
+    self->startup_edges = job_take_counts(&self->job, &count);
+    self->executor.startup_edges = (struct edge_set){self->startup_edges, count};
     soft_tracer_snapshot(self->engine.channel.options.tracer);
     bool checks_heap = self->engine.translator.instrument == INSTRUMENT_HEAP;
     self->job.has_allocator = self->engine.translator.heap_routines.has_allocator;
@@ -85,7 +85,7 @@ static bool await_snapshot(struct translated *self, struct error *error)
     }
     self->executor.start_us = engine->load_us + clock_micros() - began;
     if (engine->channel.server_waits)
-        keep_prelude(self);
+        keep_startup_edges(self);
     return true;
 }
 
@@ -264,7 +264,7 @@ static void translated_close(struct executor *executor)
     struct translated *self = (struct translated *)executor;
     engine_close(&self->engine);
     job_close(&self->job);
-    free(self->prelude);
+    free(self->startup_edges);
     free(self);
 }
 
@@ -282,8 +282,8 @@ struct executor *translated_open(const struct translated_options *options, struc
         self->executor.missing = engine->channel.shared->results.missing;
         self->job.slots = &engine->translator.slots;
         self->job.edges = options->edges;
-        self->job.playback = (struct playback){&engine->taps.sites, self->job.slots,
-                                               .space = &engine->libraries.space};
+        self->job.cmplog_reader = (struct cmplog_reader){&engine->probes.sites, self->job.slots,
+                                                         .space = &engine->libraries.space};
         if (engine_start(engine, error))
             return &self->executor;
     }

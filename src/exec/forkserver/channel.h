@@ -13,7 +13,7 @@ struct channel_options {
     struct soft_tracer *tracer; // takes a log of transfers, in place of counts; or NULL
     bool native;                // the target runs untranslated
     enum instrument instrument;
-    bool fixed_clocks; // as in struct harness_options
+    bool fixed_clocks; // as in struct target_config
 };
 
 struct channel {

@@ -24,7 +24,7 @@ static void open_translator(struct engine *engine)
 {
     translator_open(&engine->translator, engine->channel.shared, &engine->libraries.space);
     if (engine->translator.instrument == INSTRUMENT_OPERANDS)
-        engine->translator.taps = &engine->taps;
+        engine->translator.probes = &engine->probes;
 }
 
 bool engine_open(struct engine *engine, struct channel_options options, struct module_list *modules,
@@ -52,7 +52,7 @@ void engine_close(struct engine *engine)
 {
     channel_close(&engine->channel);
     translator_close(&engine->translator);
-    taps_close(&engine->taps);
+    cmplog_probes_close(&engine->probes);
     libraries_close(&engine->libraries);
 }
 

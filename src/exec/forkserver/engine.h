@@ -27,7 +27,7 @@ struct engine {
     struct channel channel;
     struct libraries libraries;
     struct translator translator;
-    struct taps taps;
+    struct cmplog_probes probes;
     const struct log *log;
     const volatile sig_atomic_t *stop; // if set and non-zero, engine_start waits no longer
     enum phase phase;

@@ -24,7 +24,7 @@ static const char *lasting_file(const struct libraries *libraries, const char *p
     // Intel PT's layout goes by the kernel's names for files.
     if (libraries->native || strncmp(path, scratch->directory, length) != 0 || path[length] != '/')
         return NULL;
-    return props_original(scratch->props, scratch->directory_fd, path + length + 1);
+    return stand_ins_original(scratch->stand_ins, scratch->directory_fd, path + length + 1);
 }
 
 uint64_t libraries_place(struct libraries *libraries, const struct call *call)
@@ -36,16 +36,16 @@ uint64_t libraries_place(struct libraries *libraries, const struct call *call)
 uint64_t libraries_function(const struct libraries *libraries, const char *name)
 {
     const struct space *space = &libraries->space;
-    for (size_t i = 0; i < space->resident_count; i++) {
-        const struct resident *resident = &space->residents[i];
-        const struct module *module = resident->module;
+    for (size_t i = 0; i < space->loaded_count; i++) {
+        const struct loaded_module *loaded = &space->loaded[i];
+        const struct module *module = loaded->module;
         // A wrapper's shell has left its libraries here, but not in the process.
         if ((module->role != MODULE_LOADER && module->role != MODULE_LIBRARY) ||
-            resident->program != libraries->execs + 1)
+            loaded->program != libraries->execs + 1)
             continue;
         uint64_t address = image_export(&module->image, name);
         if (address)
-            return resident->bias + address;
+            return loaded->bias + address;
     }
     return 0;
 }
@@ -71,8 +71,8 @@ bool libraries_can_execute(const struct libraries *libraries, const char *path)
         return false;
     // Two programs with fixed addresses cannot share one cache of translations.
     bool fits = image.relocatable || image.end <= NEAR_ARENA;
-    for (size_t i = 0; i < libraries->space.resident_count && !image.relocatable; i++) {
-        const struct module *other = libraries->space.residents[i].module;
+    for (size_t i = 0; i < libraries->space.loaded_count && !image.relocatable; i++) {
+        const struct module *other = libraries->space.loaded[i].module;
         if (!other->image.relocatable && strcmp(other->path, path) != 0)
             fits = false;
     }
@@ -139,19 +139,19 @@ uint64_t libraries_mapped(struct libraries *libraries, const struct call *call, 
     uint64_t address = call->arguments[0], offset = call->arguments[1];
     enum module_role role = role_of(call->arguments[2], phase);
     if (libraries->native && role == MODULE_EXECUTABLE)
-        space->resident_count = 0;
+        space->loaded_count = 0;
 
     const struct module *module = module_of(libraries, call, role);
-    struct resident *resident = module ? space_admit(space, module, address, offset) : NULL;
+    struct loaded_module *loaded = module ? space_admit(space, module, address, offset) : NULL;
     if (module && role == MODULE_LATE_LIBRARY && phase == PHASE_RUNNING && libraries->load_once)
         remember_late(libraries, module);
-    if (!resident)
+    if (!loaded)
         return space_find(space, address) ? ANSWER_OVER_CODE : 0;
     if (phase != PHASE_RUNNING)
-        resident->program = libraries->execs + 1;
+        loaded->program = libraries->execs + 1;
     if (role != MODULE_EXECUTABLE)
         return 0;
-    return module->role == MODULE_LOADER ? ANSWER_LOADER : resident->bias + module->image.entry;
+    return module->role == MODULE_LOADER ? ANSWER_LOADER : loaded->bias + module->image.entry;
 }
 
 uint64_t libraries_next_preload(struct libraries *libraries, uint64_t index, char *path)

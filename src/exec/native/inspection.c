@@ -3,22 +3,25 @@
 
 #include "exec/native/rust.h"
 
-struct inquiry {
-    const struct harness *harness;
+struct inspection_request {
+    const struct target *target;
     struct input input;
     struct error *error;
 };
 
-bool inquest_shows_panic(const struct inquest *inquest)
+bool inspection_shows_panic(const struct inspection *inspection)
 {
     struct rust_panic panic;
-    return inquest_has_state(inquest, TESTIMONY_PANIC) || rust_find_panic(inquest->errors, &panic);
+    return inspection_has_state(inspection, CRASH_DUMP_PANIC) ||
+           rust_find_panic(inspection->errors, &panic);
 }
 
-static bool hear(struct inquest *inquest, const struct inquiry *inquiry, struct inquest_plan plan)
+static bool hear(struct inspection *inspection, const struct inspection_request *inspection_request,
+                 struct inspection_plan plan)
 {
-    plan.timeout_ms = inquiry->harness->native->timeout_ms;
-    return inquest_open_once(inquest, inquiry->harness, inquiry->input, plan, inquiry->error);
+    plan.timeout_ms = inspection_request->target->native->timeout_ms;
+    return inspection_open_once(inspection, inspection_request->target, inspection_request->input,
+                                plan, inspection_request->error);
 }
 
 static bool end_alike(const struct run *a, const struct run *b)
@@ -26,80 +29,84 @@ static bool end_alike(const struct run *a, const struct run *b)
     return a->outcome == b->outcome && a->code == b->code && a->crash == b->crash;
 }
 
-// Runs the target again, and takes the testimony if that says something new. `agrees` may be NULL.
-static bool hear_again(struct inquest *inquest, const struct inquiry *inquiry,
-                       struct inquest_plan plan, bool *agrees)
+// Runs the target again, and takes the crash dump if that says something new. `agrees` may be NULL.
+static bool hear_again(struct inspection *inspection,
+                       const struct inspection_request *inspection_request,
+                       struct inspection_plan plan, bool *agrees)
 {
-    struct inquest second;
-    bool ok = hear(&second, inquiry, plan), alike = end_alike(&inquest->run, &second.run);
-    if (second.testimony && (alike || plan.watches & WATCH_PINNED) &&
-        (!inquest->testimony || inquest->testimony->signal != second.testimony->signal)) {
-        struct inquest first = *inquest;
-        inquest->testimony = second.testimony;
-        inquest->samples = second.samples;
-        inquest->was_handled = second.was_handled || plan.watches & WATCH_PINNED;
-        second.testimony = first.testimony;
+    struct inspection second;
+    bool ok = hear(&second, inspection_request, plan),
+         alike = end_alike(&inspection->run, &second.run);
+    if (second.dump && (alike || plan.watches & WATCH_PINNED) &&
+        (!inspection->dump || inspection->dump->signal != second.dump->signal)) {
+        struct inspection first = *inspection;
+        inspection->dump = second.dump;
+        inspection->samples = second.samples;
+        inspection->was_handled = second.was_handled || plan.watches & WATCH_PINNED;
+        second.dump = first.dump;
         second.samples = first.samples;
     }
     if (agrees)
         *agrees = alike;
-    inquest_close(&second);
+    inspection_close(&second);
     return ok;
 }
 
-// A target can replace our handlers behind the witness's back, and a static one always does so. Its
-// handler may then end it by the same signal, by an abort or by an exit.
-static bool may_hide_fault(const struct inquest *inquest)
+// A target can replace our handlers behind the crash handler's back, and a static one always does
+// so. Its handler may then end it by the same signal, by an abort or by an exit.
+static bool may_hide_fault(const struct inspection *inspection)
 {
-    const struct run *run = &inquest->run;
-    if (inquest->has_traceback)
+    const struct run *run = &inspection->run;
+    if (inspection->has_traceback)
         return false;
-    if (inquest->testimony)
-        return inquest->is_static && inquest->testimony->signal == SIGABRT;
+    if (inspection->dump)
+        return inspection->is_static && inspection->dump->signal == SIGABRT;
     return run->outcome == OUTCOME_CRASH ||
-           (inquest->is_static && run->outcome == OUTCOME_EXIT && run->code != 0);
+           (inspection->is_static && run->outcome == OUTCOME_EXIT && run->code != 0);
 }
 
 // Pinning is the last resort, since it stops at a fault that the target would get over.
-static bool uncover_fault(struct inquest *inquest, const struct inquiry *inquiry)
+static bool uncover_fault(struct inspection *inspection,
+                          const struct inspection_request *inspection_request)
 {
-    bool crashed = inquest->run.outcome == OUTCOME_CRASH, agrees;
-    struct inquest_plan plan = {.watches = WATCH_SIGACTION,
-                                .extra_signal = crashed ? inquest->run.code : 0};
-    if (!hear_again(inquest, inquiry, plan, &agrees))
+    bool crashed = inspection->run.outcome == OUTCOME_CRASH, agrees;
+    struct inspection_plan plan = {.watches = WATCH_SIGACTION,
+                                   .extra_signal = crashed ? inspection->run.code : 0};
+    if (!hear_again(inspection, inspection_request, plan, &agrees))
         return false;
     plan.watches = WATCH_PINNED;
-    return agrees || hear_again(inquest, inquiry, plan, NULL);
+    return agrees || hear_again(inspection, inspection_request, plan, NULL);
 }
 
-static bool explain_exit(struct inquest *inquest, const struct inquiry *inquiry)
+static bool explain_exit(struct inspection *inspection,
+                         const struct inspection_request *inspection_request)
 {
-    int status = inquest->run.code;
-    struct inquest_plan plan = {.exit_status = status};
+    int status = inspection->run.code;
+    struct inspection_plan plan = {.exit_status = status};
     if (status == RUST_PANIC_STATUS)
         plan.watches |= WATCH_PANIC;
-    if (inquiry->harness->options->crash_exits.has[(uint8_t)status])
-        plan.watches |= WATCH_EXIT | (inquest_shows_panic(inquest) ? WATCH_PANIC : 0);
-    return !plan.watches || hear_again(inquest, inquiry, plan, NULL);
+    if (inspection_request->target->options->crash_exits.has[(uint8_t)status])
+        plan.watches |= WATCH_EXIT | (inspection_shows_panic(inspection) ? WATCH_PANIC : 0);
+    return !plan.watches || hear_again(inspection, inspection_request, plan, NULL);
 }
 
-bool inquest_open(struct inquest *inquest, const struct harness *harness, struct input input,
-                  bool expects_flood, struct error *error)
+bool inspection_open(struct inspection *inspection, const struct target *target, struct input input,
+                     bool expects_flood, struct error *error)
 {
-    const struct inquiry inquiry = {harness, input, error};
-    const struct inquest_plan sampling = {.watches = WATCH_MEMORY};
+    const struct inspection_request inspection_request = {target, input, error};
+    const struct inspection_plan sampling = {.watches = WATCH_MEMORY};
     if (expects_flood) {
-        bool ok = hear(inquest, &inquiry, sampling);
-        if (!ok || run_is_flood(&inquest->run))
+        bool ok = hear(inspection, &inspection_request, sampling);
+        if (!ok || run_is_flood(&inspection->run))
             return ok;
-        inquest_close(inquest);
+        inspection_close(inspection);
     }
-    if (!hear(inquest, &inquiry, (struct inquest_plan){0}))
+    if (!hear(inspection, &inspection_request, (struct inspection_plan){0}))
         return false;
-    if (run_is_flood(&inquest->run))
-        return expects_flood || hear_again(inquest, &inquiry, sampling, NULL);
-    if (may_hide_fault(inquest) && !uncover_fault(inquest, &inquiry))
+    if (run_is_flood(&inspection->run))
+        return expects_flood || hear_again(inspection, &inspection_request, sampling, NULL);
+    if (may_hide_fault(inspection) && !uncover_fault(inspection, &inspection_request))
         return false;
-    return inquest->testimony || inquest->run.outcome != OUTCOME_EXIT ||
-           explain_exit(inquest, &inquiry);
+    return inspection->dump || inspection->run.outcome != OUTCOME_EXIT ||
+           explain_exit(inspection, &inspection_request);
 }

@@ -1,12 +1,12 @@
-// How the target ends on an input, as the witness inside it sees that in a native run.
+// How the target ends on an input, as the crash handler inside it sees that in a native run.
 #pragma once
 
 #include "abi/crash_dump.h"
 #include "target/target.h"
 
-struct inquest {
+struct inspection {
     struct run run;                // the outcome, the code and the kind of crash alone
-    struct testimony *testimony;   // with its sizes in range; NULL if the witness saw nothing
+    struct crash_dump *dump;       // with its sizes in range; NULL if the crash handler saw nothing
     const struct samples *samples; // if it was stopped at the memory limit under WATCH_MEMORY
     bool was_handled;              // the target has a handler of its own for that signal
     bool is_static;                // it, or a program that it started
@@ -15,31 +15,32 @@ struct inquest {
     char *errors;                  // the end of its stderr, or a Go traceback; any bytes but NUL
 };
 
-struct inquest_plan {
+struct inspection_plan {
     uint32_t timeout_ms; // a target that is filling memory gets longer, to reach the limit
     uint32_t watches;
-    int extra_signal, exit_status; // as in a testimony
+    int extra_signal, exit_status; // as in a crash dump
 };
 
-// One run. Both kinds obey the stop flag of the harness's native executor, and must be closed even
+// One run. Both kinds obey the stop flag of the native executor, and must be closed even
 // after a failure.
-bool inquest_open_once(struct inquest *inquest, const struct harness *harness, struct input input,
-                       struct inquest_plan plan, struct error *error);
+bool inspection_open_once(struct inspection *inspection, const struct target *target,
+                          struct input input, struct inspection_plan plan, struct error *error);
 // As many as it takes to see the place, with that executor's time-out. `expects_flood` saves one
 // if the target does reach the memory limit.
-bool inquest_open(struct inquest *inquest, const struct harness *harness, struct input input,
-                  bool expects_flood, struct error *error);
-void inquest_close(struct inquest *inquest);
+bool inspection_open(struct inspection *inspection, const struct target *target, struct input input,
+                     bool expects_flood, struct error *error);
+void inspection_close(struct inspection *inspection);
 
-static inline bool inquest_has_state(const struct inquest *inquest, enum testimony_state state)
+static inline bool inspection_has_state(const struct inspection *inspection,
+                                        enum crash_dump_state state)
 {
-    return inquest->testimony && inquest->testimony->state == state;
+    return inspection->dump && inspection->dump->state == state;
 }
 
-static inline bool inquest_has_signal(const struct inquest *inquest)
+static inline bool inspection_has_signal(const struct inspection *inspection)
 {
-    return inquest_has_state(inquest, TESTIMONY_HANDLED) ||
-           inquest_has_state(inquest, TESTIMONY_FATAL);
+    return inspection_has_state(inspection, CRASH_DUMP_HANDLED) ||
+           inspection_has_state(inspection, CRASH_DUMP_FATAL);
 }
 
 static inline bool run_is_flood(const struct run *run)
@@ -47,5 +48,5 @@ static inline bool run_is_flood(const struct run *run)
     return run->outcome == OUTCOME_CRASH && run->crash == CRASH_MEMORY;
 }
 
-// Whether Rust's run-time has panicked, by its message or by the witness.
-bool inquest_shows_panic(const struct inquest *inquest);
+// Whether Rust's run-time has panicked, by its message or by the crash handler.
+bool inspection_shows_panic(const struct inspection *inspection);

@@ -58,7 +58,7 @@ static bool start(struct hardware *self, struct error *error)
         .sys_root = source->sys_root,
         .calls = source->calls,
     };
-    self->layout.server_count = engine->libraries.space.resident_count;
+    self->layout.server_count = engine->libraries.space.loaded_count;
     return capture_open(&self->capture, &capture, error) &&
            hardware_layout_apply(&self->layout, error);
 }
@@ -174,7 +174,7 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
                 !run_input(self, inputs[i], &runs[i], &self->why_lost[i], error))
                 return false;
             runs[i].retries = tries++;
-        } while (trace_edges_want_retry(self->options.decoding, &runs[i]) && !executor->hasty);
+        } while (trace_edges_want_retry(self->options.decoding, &runs[i]) && !executor->no_retries);
     }
     trace_edges_end_batch(self->options.decoding, runs, count);
     return true;

@@ -101,15 +101,15 @@ bool hardware_layout_apply(struct hardware_layout *layout, struct error *error)
 {
     const struct space *space = &layout->engine->libraries.space;
     free(layout->known);
-    layout->known = duplicate(space->residents, space->resident_count * sizeof *space->residents);
-    layout->known_count = space->resident_count;
+    layout->known = duplicate(space->loaded, space->loaded_count * sizeof *space->loaded);
+    layout->known_count = space->loaded_count;
     return set_filters(layout, error) && set_decoder(layout, error);
 }
 
-static bool is_known(const struct hardware_layout *layout, const struct resident *resident)
+static bool is_known(const struct hardware_layout *layout, const struct loaded_module *loaded)
 {
     for (size_t i = 0; i < layout->known_count; i++)
-        if (layout->known[i].module == resident->module && layout->known[i].bias == resident->bias)
+        if (layout->known[i].module == loaded->module && layout->known[i].bias == loaded->bias)
             return true;
     return false;
 }
@@ -119,7 +119,7 @@ enum layout_news hardware_layout_follow(struct hardware_layout *layout)
     struct libraries *libraries = &layout->engine->libraries;
     const struct ring *ring = &layout->capture->ring;
     enum layout_news news = LAYOUT_KNOWN;
-    libraries->space.resident_count = layout->server_count;
+    libraries->space.loaded_count = layout->server_count;
 
     for (size_t i = 0; i < ring->mapping_count; i++) {
         const struct code_mapping *mapping = &ring->mappings[i];
@@ -129,10 +129,10 @@ enum layout_news hardware_layout_follow(struct hardware_layout *layout)
         snprintf(call.text, sizeof call.text, "%s", mapping->path);
         libraries_mapped(libraries, &call, PHASE_RUNNING);
 
-        const struct resident *resident = space_find(&libraries->space, mapping->address);
-        if (resident && strcmp(resident->module->path, mapping->path) != 0)
+        const struct loaded_module *loaded = space_find(&libraries->space, mapping->address);
+        if (loaded && strcmp(loaded->module->path, mapping->path) != 0)
             return LAYOUT_REUSED;
-        if (resident && !is_known(layout, resident))
+        if (loaded && !is_known(layout, loaded))
             news = LAYOUT_CHANGED;
     }
     return news;

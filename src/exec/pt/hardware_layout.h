@@ -10,9 +10,9 @@ struct hardware_layout {
     struct engine *engine;
     struct capture *capture;
     struct trace_edges *decoding;
-    int vdso_fd;            // a file that holds the vDSO, or -1
-    size_t server_count;    // how many of the engine's residents every run starts with
-    struct resident *known; // those that the filters and the decoder are set up for
+    int vdso_fd;                 // a file that holds the vDSO, or -1
+    size_t server_count;         // how many of the engine's loaded modules every run starts with
+    struct loaded_module *known; // those that the filters and the decoder are set up for
     size_t known_count;
 };
 
@@ -26,8 +26,8 @@ void hardware_layout_open(struct hardware_layout *layout, struct engine *engine,
                           struct capture *capture, struct trace_edges *decoding);
 void hardware_layout_close(struct hardware_layout *layout);
 
-// Sets the filters and the decoder up for the engine's residents as they now are.
+// Sets the filters and the decoder up for the engine's loaded modules as they now are.
 bool hardware_layout_apply(struct hardware_layout *layout, struct error *error);
 
-// Makes the engine's residents those of the run that was just collected.
+// Makes the engine's loaded modules those of the run that was just collected.
 enum layout_news hardware_layout_follow(struct hardware_layout *layout);

@@ -14,7 +14,7 @@ struct soft_tracer {
     struct soft_quirks quirks;
     struct transfer_log *log;
     const struct space *space;
-    size_t residents_seen;
+    size_t loaded_seen;
 
     struct soft_cpu cpu;
     struct soft_ring writer;
@@ -22,7 +22,7 @@ struct soft_tracer {
 
     bool overwritten; // the log of this trace
     bool past_snapshot;
-    struct edge_set prelude;
+    struct edge_set startup_edges;
     bool broken; // for the reason in `trouble`
     struct error trouble;
 };
@@ -105,17 +105,17 @@ void soft_tracer_discard(struct soft_tracer *tracer)
     begin_trace(tracer);
 }
 
-static void filter_module(struct soft_tracer *tracer, const struct resident *resident)
+static void filter_module(struct soft_tracer *tracer, const struct loaded_module *loaded)
 {
-    const struct image *image = &resident->module->image;
+    const struct image *image = &loaded->module->image;
     for (size_t i = 0; i < image->segment_count; i++) {
         const struct segment *segment = &image->segments[i];
-        uint64_t start = resident->bias + segment->address;
+        uint64_t start = loaded->bias + segment->address;
         if (segment->executable)
             soft_cpu_add_filter(&tracer->cpu,
                                 (struct trace_filter){start, start + segment->file_size});
     }
-    if (!trace_edges_add_module(tracer->edges, resident->module, resident->bias, &tracer->trouble))
+    if (!trace_edges_add_module(tracer->edges, loaded->module, loaded->bias, &tracer->trouble))
         tracer->broken = true;
 
     // Filters that no real CPU could hold are left unsaid.
@@ -130,9 +130,9 @@ void soft_tracer_drain(struct soft_tracer *tracer)
 {
     if (!tracer)
         return;
-    for (; tracer->residents_seen < tracer->space->resident_count; tracer->residents_seen++)
-        if (tracer->space->residents[tracer->residents_seen].module->traced)
-            filter_module(tracer, &tracer->space->residents[tracer->residents_seen]);
+    for (; tracer->loaded_seen < tracer->space->loaded_count; tracer->loaded_seen++)
+        if (tracer->space->loaded[tracer->loaded_seen].module->traced)
+            filter_module(tracer, &tracer->space->loaded[tracer->loaded_seen]);
 
     uint32_t count = *(volatile uint32_t *)&tracer->log->count;
     if (count > TRANSFER_LOG_ENTRIES)
@@ -147,9 +147,9 @@ void soft_tracer_snapshot(struct soft_tracer *tracer)
     if (!tracer)
         return;
     struct run_trace trace = end_trace(tracer);
-    tracer->broken =
-        tracer->broken ||
-        !trace_edges_decode_prelude(tracer->edges, trace, &tracer->prelude, &tracer->trouble);
+    tracer->broken = tracer->broken ||
+                     !trace_edges_decode_startup_edges(tracer->edges, trace, &tracer->startup_edges,
+                                                       &tracer->trouble);
     tracer->past_snapshot = true;
     begin_trace(tracer);
 }
@@ -182,11 +182,11 @@ bool soft_tracer_run(struct soft_tracer *tracer, struct executor *executor,
                 return false;
             finish_run(tracer, &runs[i]);
             runs[i].retries = tries++;
-        } while (trace_edges_want_retry(tracer->edges, &runs[i]) && !executor->hasty);
+        } while (trace_edges_want_retry(tracer->edges, &runs[i]) && !executor->no_retries);
     }
     if (tracer->broken)
         return fail(error, "%s", tracer->trouble.message);
     trace_edges_end_batch(tracer->edges, runs, count);
-    executor->prelude = tracer->prelude;
+    executor->startup_edges = tracer->startup_edges;
     return true;
 }

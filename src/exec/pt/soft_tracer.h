@@ -22,7 +22,7 @@ void soft_tracer_attach(struct soft_tracer *tracer, struct transfer_log *log,
 void soft_tracer_discard(struct soft_tracer *tracer);
 // Empties the log.
 void soft_tracer_drain(struct soft_tracer *tracer);
-// The snapshot is taken: what has been traced is the prelude.
+// The snapshot is taken: what has been traced is the start-up.
 void soft_tracer_snapshot(struct soft_tracer *tracer);
 
 // Runs a batch. `run` gives outcomes and no edges, and gets one input at a time.

@@ -37,7 +37,7 @@ static bool summarise(struct back_end back_end, const struct input *inputs, size
         return false;
     for (size_t i = 0; i < count; i++) {
         summaries[i] = (struct summary){.run = runs[i]};
-        add_edges(&summaries[i], back_end.edges, back_end.executor->prelude);
+        add_edges(&summaries[i], back_end.edges, back_end.executor->startup_edges);
         add_edges(&summaries[i], back_end.edges, runs[i].edges);
     }
     return true;

@@ -34,7 +34,7 @@ void trace_edges_close(struct trace_edges *self)
     trace_edges_forget_modules(self);
     free(self->module_indices);
     free(self->hits);
-    free(self->prelude);
+    free(self->startup_edges);
     free(self->packets);
 }
 
@@ -87,7 +87,7 @@ static uint32_t table_id(struct trace_edges *self, uint32_t id)
 {
     RESERVE(self->ids, self->id_capacity, (size_t)id + 1);
     if (!self->ids[id]) {
-        struct branch branch = decoder_edge(self->decoder, id);
+        struct tally_branch branch = decoder_edge(self->decoder, id);
         struct edge edge = {locate(self, branch.from), locate(self, branch.to)};
         self->ids[id] = edge_table_intern(self->options.edges, edge) + 1;
     }
@@ -146,20 +146,20 @@ static void keep(struct trace_edges *self, struct run_trace trace, size_t offset
         memcpy(self->packets + offset, trace.bytes, trace.size);
 }
 
-bool trace_edges_decode_prelude(struct trace_edges *self, struct run_trace trace,
-                                struct edge_set *prelude, struct error *error)
+bool trace_edges_decode_startup_edges(struct trace_edges *self, struct run_trace trace,
+                                      struct edge_set *startup_edges, struct error *error)
 {
     struct edge_set edges = {0};
     const char *flaw = decode(self, trace, &edges);
     if (flaw)
         return fail(error, "cannot follow the target's start, as %s; use --trace translate", flaw);
     keep(self, trace, 0);
-    self->prelude_size = self->packet_size;
+    self->startup_edges_size = self->packet_size;
 
-    free(self->prelude);
-    self->prelude = allocate(edges.count, sizeof *self->prelude);
-    name_hits(self, edges, self->prelude);
-    *prelude = (struct edge_set){self->prelude, edges.count};
+    free(self->startup_edges);
+    self->startup_edges = allocate(edges.count, sizeof *self->startup_edges);
+    name_hits(self, edges, self->startup_edges);
+    *startup_edges = (struct edge_set){self->startup_edges, edges.count};
     return true;
 }
 
@@ -170,7 +170,7 @@ void trace_edges_begin_batch(struct trace_edges *self)
 
 void trace_edges_decode_run(struct trace_edges *self, struct run_trace trace, struct run *run)
 {
-    keep(self, trace, self->prelude_size);
+    keep(self, trace, self->startup_edges_size);
     self->has_run = true;
     // A hang overfills any buffer, and nobody takes its edges for a whole path.
     bool endless = run->outcome == OUTCOME_HANG && trace.flaws == TRACE_TRUNCATED;

@@ -35,12 +35,12 @@ struct trace_edges {
 
     struct edge_hit *hits; // of the batch's runs, one after another
     size_t hit_count, hit_capacity;
-    struct edge_hit *prelude;
+    struct edge_hit *startup_edges;
     bool unlucky; // the last trace has a flaw that the same input need not cause again
 
-    // What is kept: the prelude's packets, then the last run's.
+    // What is kept: the start-up's packets, then the last run's.
     uint8_t *packets;
-    size_t prelude_size, packet_size, packet_capacity;
+    size_t startup_edges_size, packet_size, packet_capacity;
     unsigned capture_flaws;
     bool has_run; // a run has left a trace, whole or not
 };
@@ -59,8 +59,8 @@ void trace_edges_forget_modules(struct trace_edges *self);
 void trace_edges_configure(struct trace_edges *self, const struct trace_setup *setup);
 
 // Decodes what ran before the snapshot, which every run shares. The edges last until the next call.
-bool trace_edges_decode_prelude(struct trace_edges *self, struct run_trace trace,
-                                struct edge_set *prelude, struct error *error);
+bool trace_edges_decode_startup_edges(struct trace_edges *self, struct run_trace trace,
+                                      struct edge_set *startup_edges, struct error *error);
 
 // Ends the life of the last batch's edge sets.
 void trace_edges_begin_batch(struct trace_edges *self);

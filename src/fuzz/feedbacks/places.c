@@ -50,7 +50,7 @@ static size_t list_range(struct chart *chart, uint64_t start, uint64_t end)
 {
     size_t count = 0;
     for (uint32_t i = 0; i < chart->cfg.block_count; i++) {
-        const struct block *block = &chart->cfg.blocks[i];
+        const struct cfg_block *block = &chart->cfg.blocks[i];
         bool overlaps = block->address < end && start < block->address + block->size;
         chart->listed[i] |= overlaps;
         count += overlaps;
@@ -70,7 +70,7 @@ static size_t list_function(struct chart *chart, const char *name)
 {
     size_t count = 0;
     for (uint32_t i = 0; i < chart->cfg.block_count; i++) {
-        const struct block *block = &chart->cfg.blocks[i];
+        const struct cfg_block *block = &chart->cfg.blocks[i];
         bool matches = is_named(chart->cfg.functions[block->function].name, name) ||
                        (block->import && is_named(block->import->name, name));
         chart->listed[i] |= matches;
@@ -225,7 +225,7 @@ static bool leads_to_listed(const struct chart *chart, uint32_t index, uint32_t 
 {
     while (index != NO_BLOCK && *patience > 0) {
         --*patience;
-        const struct block *block = &chart->cfg.blocks[index];
+        const struct cfg_block *block = &chart->cfg.blocks[index];
         if (chart->listed[index] ||
             (block->exit == EXIT_CALL && leads_to_listed(chart, block->target, patience)))
             return true;

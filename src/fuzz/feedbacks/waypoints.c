@@ -23,7 +23,7 @@ struct waypoint_feedback {
     struct feedback feedback;
     domain_measure *measure;
     enum reducer reducer;
-    struct campaign_options options;
+    struct fuzzer_options options;
     struct scores *scores;
     uint32_t *records; // by entry: the keys that it holds
     size_t record_capacity;
@@ -100,7 +100,7 @@ static void keep(struct feedback *self, struct corpus *corpus, struct entry *ent
         *key = (struct key){key->value, fold, entry, key->value};
         entry->records++;
         domain->records[entry->id]++;
-        corpus->champions_changed = true;
+        corpus->top_rated_changed = true;
     }
 }
 
@@ -127,7 +127,7 @@ static void close_feedback(struct part *self)
 }
 
 struct feedback *waypoint_feedback(domain_measure *measure, enum reducer reducer,
-                                   const struct campaign_options *options)
+                                   const struct fuzzer_options *options)
 {
     struct waypoint_feedback domain = {
         .feedback = {.part.close = close_feedback, .wants = wants, .keep = keep, .holds = holds},

@@ -16,9 +16,9 @@ struct scores;
 void scores_add(struct scores *scores, uint32_t key, uint64_t value);
 void scores_raise(struct scores *scores, uint32_t key, uint64_t value);
 
-typedef void domain_measure(const struct campaign_options *options, const struct run *run,
+typedef void domain_measure(const struct fuzzer_options *options, const struct run *run,
                             struct scores *scores);
 
 // The options are copied.
 struct feedback *waypoint_feedback(domain_measure *measure, enum reducer reducer,
-                                   const struct campaign_options *options);
+                                   const struct fuzzer_options *options);

@@ -13,20 +13,20 @@ enum {
 struct conformance_queue {
     struct scheduler scheduler;
     struct scheduler *inner;
-    struct node *nodes; // by entry
+    struct conformance_node *nodes; // by entry
     size_t capacity;
 };
 
-struct conformance conformance_of(const struct roster *roster, struct operand_log log)
+struct conformance conformance_of(const struct operand_matcher *matcher, struct operand_log log)
 {
-    uint32_t *best = allocate(roster->count, sizeof *best);
+    uint32_t *best = allocate(matcher->count, sizeof *best);
     for (const struct operands *record = log.items; record < log.items + log.count; record++) {
-        uint32_t link = record->site < roster->site_capacity ? roster->latest[record->site] : 0;
+        uint32_t link = record->site < matcher->site_capacity ? matcher->latest[record->site] : 0;
         if (link)
             best[link - 1] = MAX(best[link - 1], equal_bits(record));
     }
     struct conformance conformance = {0};
-    for (size_t i = 0; i < roster->count; i++) {
+    for (size_t i = 0; i < matcher->count; i++) {
         conformance.bits += best[i];
         conformance.pattern = scramble(conformance.pattern + best[i]);
     }
@@ -34,13 +34,14 @@ struct conformance conformance_of(const struct roster *roster, struct operand_lo
     return conformance;
 }
 
-static void drop_peers(struct node *node)
+static void drop_peers(struct conformance_node *node)
 {
     while (node->peer_count > 0)
         free(node->peers[--node->peer_count]);
 }
 
-static void add_peer(struct node *node, struct input input, uint64_t pattern, struct random *random)
+static void add_peer(struct conformance_node *node, struct input input, uint64_t pattern,
+                     struct random *random)
 {
     for (uint32_t i = 0; i < node->peer_count; i++)
         if (node->peer_patterns[i] == pattern)
@@ -54,7 +55,7 @@ static void add_peer(struct node *node, struct input input, uint64_t pattern, st
     node->peer_patterns[index] = pattern;
 }
 
-void node_offer(struct node *node, struct entry *entry, const uint8_t *data,
+void node_offer(struct conformance_node *node, struct entry *entry, const uint8_t *data,
                 struct conformance conformance, struct random *random)
 {
     if (conformance.bits > node->conformance.bits) {
@@ -67,22 +68,23 @@ void node_offer(struct node *node, struct entry *entry, const uint8_t *data,
     }
 }
 
-const uint8_t *node_pick(const struct node *node, const struct entry *entry, struct random *random)
+const uint8_t *node_pick(const struct conformance_node *node, const struct entry *entry,
+                         struct random *random)
 {
     uint32_t index = random_below(random, node->peer_count + 1);
     return index < node->peer_count ? node->peers[index] : entry->data;
 }
 
-struct node *node_of(struct conformance_queue *queue, const struct entry *entry)
+struct conformance_node *node_of(struct conformance_queue *queue, const struct entry *entry)
 {
     RESERVE(queue->nodes, queue->capacity, (size_t)entry->id + 1);
     return &queue->nodes[entry->id];
 }
 
 // An entry that has not been measured gets the benefit of the doubt.
-static uint32_t merit(struct conformance_queue *queue, const struct entry *entry)
+static uint32_t relevance(struct conformance_queue *queue, const struct entry *entry)
 {
-    const struct node *node = node_of(queue, entry);
+    const struct conformance_node *node = node_of(queue, entry);
     return node->measured ? node->conformance.bits : UINT32_MAX;
 }
 
@@ -93,7 +95,7 @@ static struct entry *next(struct scheduler *self, struct corpus *corpus, struct 
     if (!random_one_in(random, CONTEST_RARITY))
         return entry;
     struct entry *rival = queue->inner->next(queue->inner, corpus, random);
-    return merit(queue, rival) > merit(queue, entry) ? rival : entry;
+    return relevance(queue, rival) > relevance(queue, entry) ? rival : entry;
 }
 
 static uint64_t order(const struct scheduler *self, const struct entry *entry)

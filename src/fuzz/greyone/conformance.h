@@ -15,10 +15,10 @@ struct conformance {
     uint64_t pattern; // a hash of how they are spread over the branches
 };
 
-// Over the roster's sites, each in its best turn.
-struct conformance conformance_of(const struct roster *roster, struct operand_log log);
+// Over the matcher's sites, each in its best turn.
+struct conformance conformance_of(const struct operand_matcher *matcher, struct operand_log log);
 
-struct node {
+struct conformance_node {
     struct conformance conformance; // the entry's, when it was last measured
     bool measured;
     uint32_t cursor;           // the byte at which taint inference goes on
@@ -28,11 +28,12 @@ struct node {
 };
 
 // Offers an input with the entry's path and size, which may replace the entry's.
-void node_offer(struct node *node, struct entry *entry, const uint8_t *data,
+void node_offer(struct conformance_node *node, struct entry *entry, const uint8_t *data,
                 struct conformance conformance, struct random *random);
 
 // The entry's bytes, or a peer's.
-const uint8_t *node_pick(const struct node *node, const struct entry *entry, struct random *random);
+const uint8_t *node_pick(const struct conformance_node *node, const struct entry *entry,
+                         struct random *random);
 
 // A scheduler that holds the nodes. It takes over `inner`, and leans its choices towards entries
 // of high conformance.
@@ -41,4 +42,4 @@ struct conformance_queue *conformance_queue_open(struct scheduler *inner);
 struct scheduler *conformance_scheduler(struct conformance_queue *queue);
 
 // Valid until the next call.
-struct node *node_of(struct conformance_queue *queue, const struct entry *entry);
+struct conformance_node *node_of(struct conformance_queue *queue, const struct entry *entry);

@@ -39,7 +39,7 @@ static size_t find_closest(struct operand_log log, const struct map *met,
     return count;
 }
 
-struct taint *taint_open(struct operand_log log, struct map *met, struct range window,
+struct taint *taint_open(struct operand_log log, struct map *met, struct byte_range window,
                          struct random *random)
 {
     struct taint *taint = allocate(1, sizeof *taint);
@@ -50,15 +50,15 @@ struct taint *taint_open(struct operand_log log, struct map *met, struct range w
             map_put(met, log.items[i].site, 0, 0);
     size_t count = find_closest(log, met, closest);
     for (size_t i = 0; i < count; i++)
-        if (random_below(random, (uint32_t)(count - i)) < MAX_BRANCHES - taint->roster.count)
-            roster_add(&taint->roster, closest[i]);
+        if (random_below(random, (uint32_t)(count - i)) < MAX_BRANCHES - taint->matcher.count)
+            operand_matcher_add(&taint->matcher, closest[i]);
     free(closest);
     return taint;
 }
 
 void taint_close(struct taint *taint)
 {
-    roster_close(&taint->roster);
+    operand_matcher_close(&taint->matcher);
     free(taint);
 }
 
@@ -84,9 +84,9 @@ static void note_copies(struct branch *branch, const struct change *change,
 static void digest(struct taint *taint, const struct change *change, struct operand_log log)
 {
     const struct operands *counterparts[MAX_BRANCHES];
-    roster_call(&taint->roster, log, counterparts);
-    for (size_t i = 0; i < taint->roster.count; i++) {
-        const struct operands *before = taint->roster.members[i];
+    operand_matcher_find(&taint->matcher, log, counterparts);
+    for (size_t i = 0; i < taint->matcher.count; i++) {
+        const struct operands *before = taint->matcher.members[i];
         const struct operands *after = counterparts[i];
         if (!after || !operands_changed(before, after))
             continue;
@@ -98,7 +98,7 @@ static void digest(struct taint *taint, const struct change *change, struct oper
 static bool run_probes(struct taint *taint, struct round *round, struct error *error)
 {
     const struct batch *batch = round->batch;
-    spy_execute(round, ALL_SITES);
+    cmplog_execute(round, ALL_SITES);
     for (size_t i = 0; i < batch->count; i++) {
         uint32_t at = batch->origins[i].position;
         digest(taint, &(struct change){entry_input(round->entry), batch->inputs[i], {at, at + 1}},
@@ -109,7 +109,7 @@ static bool run_probes(struct taint *taint, struct round *round, struct error *e
 
 static void weigh(struct taint *taint)
 {
-    struct branch *end = taint->branches + taint->roster.count;
+    struct branch *end = taint->branches + taint->matcher.count;
     for (const struct branch *branch = taint->branches; branch < end; branch++)
         for (size_t i = 0; i < TAINT_WINDOW; i++)
             taint->byte_weights[i] += branch->depends_on[i];

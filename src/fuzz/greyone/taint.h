@@ -19,8 +19,8 @@ struct branch {
 };
 
 struct taint {
-    struct range window;
-    struct roster roster; // each branch's comparison, in the turn that came closest
+    struct byte_range window;
+    struct operand_matcher matcher; // each branch's comparison, in the turn that came closest
     struct branch branches[MAX_BRANCHES];
     uint32_t byte_weights[TAINT_WINDOW]; // the branches that depend on each
     uint32_t total_weight;               // of the branches
@@ -28,7 +28,7 @@ struct taint {
 
 // Picks the branches from the entry's log, which must outlive the taint. `met` is kept up to date
 // with the sites at which some entry had equal operands.
-struct taint *taint_open(struct operand_log log, struct map *met, struct range window,
+struct taint *taint_open(struct operand_log log, struct map *met, struct byte_range window,
                          struct random *random);
 void taint_close(struct taint *taint);
 

@@ -12,7 +12,7 @@ enum {
     MAX_CHANGES_LOG2 = 2,              // a mutant has 1, 2 or 4 changes
     STRAY_RARITY = 16,   // one change in so many is beside its byte, in case taint was missed
     TAINT_GRANT = 32768, // executions
-    TAINT_PERCENT = 50,  // the rest go to havoc, which needs no spy
+    TAINT_PERCENT = 50,  // the rest go to havoc, which needs no cmplog executor
 };
 
 struct taint_stage {
@@ -25,12 +25,12 @@ struct taint_stage {
 // Protection does not apply: a checked byte is protected because it has to have this very value.
 static bool replace_copies(const struct taint *taint, struct round *round, struct error *error)
 {
-    for (size_t i = 0; i < taint->roster.count && !round_is_over(round); i++) {
+    for (size_t i = 0; i < taint->matcher.count && !round_is_over(round); i++) {
         const struct fields *copies = &taint->branches[i].copies;
         for (const struct field *copy = copies->items; copy < copies->items + copies->count;
              copy++) {
             struct edit edits[MAX_SOLUTIONS];
-            uint32_t count = field_solve(copy, taint->roster.members[i], edits);
+            uint32_t count = field_solve(copy, taint->matcher.members[i], edits);
             for (uint32_t n = 0; n < count; n++)
                 if (edit_draft(round, entry_input(round->entry), &edits[n]) &&
                     batch_is_full(round->batch) && !round_flush(round, error))
@@ -43,20 +43,20 @@ static bool replace_copies(const struct taint *taint, struct round *round, struc
 static const struct branch *draw_branch(const struct taint *taint, struct random *random)
 {
     const struct branch *branch = taint->branches;
-    for (uint32_t ticket = random_below(random, taint->total_weight); ticket >= branch->weight;)
-        ticket -= branch++->weight;
+    for (uint32_t draw = random_below(random, taint->total_weight); draw >= branch->weight;)
+        draw -= branch++->weight;
     return branch;
 }
 
 static uint32_t draw_byte(const struct taint *taint, const struct branch *branch,
                           struct random *random)
 {
-    uint32_t ticket = random_below(random, branch->weight);
+    uint32_t draw = random_below(random, branch->weight);
     for (uint32_t i = 0;; i++) {
         uint32_t weight = branch->depends_on[i] ? taint->byte_weights[i] : 0;
-        if (ticket < weight)
+        if (draw < weight)
             return taint->window.from + i;
-        ticket -= weight;
+        draw -= weight;
     }
 }
 
@@ -70,7 +70,8 @@ static void change_byte(uint8_t *byte, struct random *random)
 }
 
 // Adds nothing if protection rejects every change.
-static void draft_mutant(const struct taint *taint, const struct node *node, struct round *round)
+static void draft_mutant(const struct taint *taint, const struct conformance_node *node,
+                         struct round *round)
 {
     struct random *random = round->random;
     uint32_t size = round->entry->size;
@@ -92,23 +93,23 @@ static void draft_mutant(const struct taint *taint, const struct node *node, str
 }
 
 // The next batch is made from whatever this one leaves in the entry: the paper's rebase.
-static bool run_mutants(const struct taint *taint, struct node *node, struct round *round,
-                        struct error *error)
+static bool run_mutants(const struct taint *taint, struct conformance_node *node,
+                        struct round *round, struct error *error)
 {
     const struct batch *batch = round->batch;
     struct conformance conformances[BATCH_MAX_INPUTS] = {0};
-    spy_execute(round, ALL_SITES);
+    cmplog_execute(round, ALL_SITES);
     for (size_t i = 0; i < batch->count; i++)
-        conformances[i] = conformance_of(&taint->roster, batch->runs[i].operands);
+        conformances[i] = conformance_of(&taint->matcher, batch->runs[i].operands);
     if (!round_execute(round, error))
         return false;
     for (size_t i = 0; i < batch->count; i++)
         if (takes_path_of(round->entry, &batch->runs[i]))
             node_offer(node, round->entry, batch->inputs[i].data, conformances[i], round->random);
-    return round_judge(round, error);
+    return round_evaluate(round, error);
 }
 
-static bool evolve(const struct taint *taint, struct node *node, struct round *round,
+static bool evolve(const struct taint *taint, struct conformance_node *node, struct round *round,
                    struct error *error)
 {
     uint32_t first_bits = node->conformance.bits;
@@ -122,14 +123,14 @@ static bool evolve(const struct taint *taint, struct node *node, struct round *r
         if (node->conformance.bits > bits)
             end = MIN(drafts + patience, MAX_GUIDED_RUNS);
     }
-    const struct observer *observer = &round->runner->setup.observer;
-    return node->conformance.bits == first_bits || !observer->trimmed ||
-           observer->trimmed(observer->context, round->entry->id, entry_input(round->entry), error);
+    const struct listener *listener = &round->runner->setup.listener;
+    return node->conformance.bits == first_bits || !listener->trimmed ||
+           listener->trimmed(listener->context, round->entry->id, entry_input(round->entry), error);
 }
 
-static struct range next_window(struct node *node, uint32_t size)
+static struct byte_range next_window(struct conformance_node *node, uint32_t size)
 {
-    struct range window = {node->cursor, MIN(node->cursor + TAINT_WINDOW, size)};
+    struct byte_range window = {node->cursor, MIN(node->cursor + TAINT_WINDOW, size)};
     node->cursor = window.to % size;
     return window;
 }
@@ -141,13 +142,13 @@ static bool follow_taint(struct stage *self, struct round *round, struct error *
         return true;
 
     uint64_t execs = round->runner->stats.execs;
-    struct node *node = node_of(stage->queue, round->entry);
-    struct operand_log log = spy_on(round, entry_input(round->entry));
+    struct conformance_node *node = node_of(stage->queue, round->entry);
+    struct operand_log log = cmplog_of(round, entry_input(round->entry));
     struct taint *taint =
         taint_open(log, &stage->met, next_window(node, round->entry->size), round->random);
-    node->conformance = conformance_of(&taint->roster, log);
+    node->conformance = conformance_of(&taint->matcher, log);
     node->measured = true;
-    bool ok = taint->roster.count == 0 ||
+    bool ok = taint->matcher.count == 0 ||
               (taint_infer(taint, round, error) && replace_copies(taint, round, error) &&
                (taint->total_weight == 0 || evolve(taint, node, round, error)));
     taint_close(taint);

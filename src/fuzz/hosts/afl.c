@@ -1,6 +1,6 @@
 #include "fuzz/hosts/recipe.h"
 
-static void compose(struct host *host, const struct campaign_options *options)
+static void compose(struct host *host, const struct fuzzer_options *options)
 {
     host->scheduler = afl_scheduler();
     host->mutator = stacking_mutator(1, 7);

@@ -15,7 +15,7 @@ static bool can_afford_walk(struct gate *self, const struct round *round)
     return round->energy >= MIN(round->entry->depth * WALK_ENERGY_PER_DEPTH, MAX_ENERGY);
 }
 
-static void compose(struct host *host, const struct campaign_options *options)
+static void compose(struct host *host, const struct fuzzer_options *options)
 {
     host->scheduler = power_scheduler(options->schedule);
     host->mutator = stacking_mutator(1, 7);

@@ -10,24 +10,24 @@ enum {
     // What these stages get of the campaign's effort while they find nothing.
     SWEEP_PERCENT = 1,
     WALK_PERCENT = 1,
-    SEAL_PERCENT = 2,
+    CHECKSUM_PERCENT = 2,
 };
 
-static void compose(struct host *host, const struct campaign_options *options)
+static void compose(struct host *host, const struct fuzzer_options *options)
 {
-    struct lexicon *lexicon = lexicon_open();
+    struct autodict *autodict = autodict_open();
     host->scheduler = frontier_scheduler();
     host->rounds_per_ranked = ROUNDS_PER_RANKED;
     host->patience = PATIENCE_RUNS;
-    host_add_stage(host, solve_stage(lexicon));
+    host_add_stage(host, solve_stage(autodict));
     if (options->deterministic != DETERMINISTIC_OFF)
-        host_add_stage(host, earning_stage(sweep_stage(), SWEEP_PERCENT));
+        host_add_stage(host, budgeted_stage(sweep_stage(), SWEEP_PERCENT));
     if (options->deterministic == DETERMINISTIC_BUDGETED)
-        host_add_stage(host, earning_stage(afl_walk(options), WALK_PERCENT));
+        host_add_stage(host, budgeted_stage(afl_walk(options), WALK_PERCENT));
     if (options->deterministic == DETERMINISTIC_FULL)
         host_add_stage(host, afl_walk(options));
-    host_add_stage(host, adaptive_stage(lexicon));
-    host_add_stage(host, earning_stage(seal_stage(), SEAL_PERCENT));
+    host_add_stage(host, adaptive_stage(autodict));
+    host_add_stage(host, budgeted_stage(checksum_stage(), CHECKSUM_PERCENT));
 }
 
 const struct recipe auto_host = {

@@ -7,7 +7,7 @@
 
 // The original takes only == and !=, which machine code does not mark. Most of the others compare
 // counters and pointers, and soon go both ways.
-static void measure_cmp(const struct campaign_options *options, const struct run *run,
+static void measure_cmp(const struct fuzzer_options *options, const struct run *run,
                         struct scores *scores)
 {
     (void)options;
@@ -19,7 +19,7 @@ static void measure_cmp(const struct campaign_options *options, const struct run
     }
 }
 
-static void measure_mem(const struct campaign_options *options, const struct run *run,
+static void measure_mem(const struct fuzzer_options *options, const struct run *run,
                         struct scores *scores)
 {
     (void)options;
@@ -30,7 +30,7 @@ static void measure_mem(const struct campaign_options *options, const struct run
     }
 }
 
-static void measure_perf(const struct campaign_options *options, const struct run *run,
+static void measure_perf(const struct fuzzer_options *options, const struct run *run,
                          struct scores *scores)
 {
     (void)options;
@@ -38,7 +38,7 @@ static void measure_perf(const struct campaign_options *options, const struct ru
         scores_add(scores, run->edges.hits[i].id, run->edges.hits[i].count);
 }
 
-static void measure_slow(const struct campaign_options *options, const struct run *run,
+static void measure_slow(const struct fuzzer_options *options, const struct run *run,
                          struct scores *scores)
 {
     (void)options;
@@ -47,10 +47,11 @@ static void measure_slow(const struct campaign_options *options, const struct ru
 
 static bool visits(struct places *places, const struct run *run)
 {
-    return places && places_visited(places, run->spied_edges.count ? run->spied_edges : run->edges);
+    return places &&
+           places_visited(places, run->cmplog_edges.count ? run->cmplog_edges : run->edges);
 }
 
-static void measure_valid(const struct campaign_options *options, const struct run *run,
+static void measure_valid(const struct fuzzer_options *options, const struct run *run,
                           struct scores *scores)
 {
     const struct exit_set *exits = &options->valid_exits;
@@ -60,14 +61,14 @@ static void measure_valid(const struct campaign_options *options, const struct r
         measure_perf(options, run, scores);
 }
 
-static void measure_diff(const struct campaign_options *options, const struct run *run,
+static void measure_diff(const struct fuzzer_options *options, const struct run *run,
                          struct scores *scores)
 {
     if (visits(options->changes, run))
         measure_perf(options, run, scores);
 }
 
-static bool check(const struct campaign_options *options, struct error *error)
+static bool check(const struct fuzzer_options *options, struct error *error)
 {
     if (options->domains & DOMAIN_DIFF && !options->changes_path)
         return fail(error, "--domain diff needs to know what changed; list the functions or "
@@ -75,7 +76,7 @@ static bool check(const struct campaign_options *options, struct error *error)
     return true;
 }
 
-static void compose(struct host *host, const struct campaign_options *options)
+static void compose(struct host *host, const struct fuzzer_options *options)
 {
     static const struct {
         enum domain domain;

@@ -3,7 +3,7 @@
 #include "fuzz/hosts/recipe.h"
 
 // Taint inference takes the place of AFL's deterministic stages, unless -D asks for both.
-static void compose(struct host *host, const struct campaign_options *options)
+static void compose(struct host *host, const struct fuzzer_options *options)
 {
     struct conformance_queue *queue = conformance_queue_open(afl_scheduler());
     host->scheduler = conformance_scheduler(queue);

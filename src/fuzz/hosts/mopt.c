@@ -7,7 +7,7 @@ enum {
     DEFAULT_LULL_MINUTES = 1,
 };
 
-static void compose(struct host *host, const struct campaign_options *options)
+static void compose(struct host *host, const struct fuzzer_options *options)
 {
     // As in AFL++, a power schedule can be added.
     host->scheduler = options->schedule == SCHEDULE_DEFAULT ? afl_scheduler()

@@ -6,7 +6,7 @@ enum {
     EPOCHS = 50,
 };
 
-static void compose(struct host *host, const struct campaign_options *options)
+static void compose(struct host *host, const struct fuzzer_options *options)
 {
     host->scheduler = draw_scheduler();
     host->mutator = stacking_mutator(1, 7);

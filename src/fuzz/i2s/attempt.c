@@ -8,7 +8,7 @@
 enum {
     MAX_EDITS = 2048,   // for one entry
     MAX_PAYLOAD = 8192, // bytes that are added on the guess that a number is their length
-    MAX_SETBACKS = 8,   // of those that are mended, drawn at random
+    MAX_SETBACKS = 8,   // of those that are fixed up, drawn at random
 };
 
 struct attempt {
@@ -93,7 +93,7 @@ static bool flush(struct attempt *attempt, struct error *error)
         else if (is_setback(round->entry, &attempt->drafted[i], run))
             note_setback(attempt, &attempt->drafted[i]);
     }
-    return round_judge(round, error);
+    return round_evaluate(round, error);
 }
 
 static bool try_edit(struct attempt *attempt, struct edit edit, bool is_step, struct error *error)
@@ -195,7 +195,7 @@ static bool follow_chain(struct attempt *attempt, const struct goal *goal, struc
         uint32_t padded = MAX(size, field.at + 2 * field.size);
         memset(data + size, UINT8_MAX, padded - size);
 
-        struct operand_log log = spy_on(round, (struct input){data, padded});
+        struct operand_log log = cmplog_of(round, (struct input){data, padded});
         const struct operands *solved = find_turn(log, piece.site, piece.turn);
         const struct operands *next = find_turn(log, piece.site, piece.turn + 1);
         goes_on = solved && sides_are_equal(solved) && next;
@@ -206,26 +206,26 @@ static bool follow_chain(struct attempt *attempt, const struct goal *goal, struc
     return try_input(round, (struct input){data, size}, goal->fields.items[0].at, error);
 }
 
-static bool try_mending(struct attempt *attempt, struct input input, struct error *error)
+static bool try_fixup(struct attempt *attempt, struct input input, struct error *error)
 {
     struct round *round = attempt->round;
-    struct operand_log log = spy_on(round, input);
+    struct operand_log log = cmplog_of(round, input);
     struct edit edits[MAX_FIELDS];
-    uint32_t count = mend(attempt->log, log, input, round->random, edits);
+    uint32_t count = fixup(attempt->log, log, input, round->random, edits);
     operand_log_free(log);
     for (uint32_t i = 0; i < count; i++)
         edit_draft(round, input, &edits[i]);
     return round_flush(round, error);
 }
 
-static bool mend_setback(struct attempt *attempt, const struct edit *setback, struct error *error)
+static bool fixup_setback(struct attempt *attempt, const struct edit *setback, struct error *error)
 {
     uint32_t size = attempt->combined_size;
     if (round_is_over(attempt->round) ||
         edited_size(size, setback) > attempt->round->options->max_length)
         return true;
     uint8_t *data = memcpy(attempt->scratch, attempt->combined, size);
-    return try_mending(attempt, (struct input){data, edit_apply(data, size, setback)}, error);
+    return try_fixup(attempt, (struct input){data, edit_apply(data, size, setback)}, error);
 }
 
 static bool try_goals(struct attempt *attempt, const struct goals *goals, struct error *error)
@@ -239,16 +239,16 @@ static bool try_goals(struct attempt *attempt, const struct goals *goals, struct
     ok = ok && flush(attempt, error);
     struct input combined = {attempt->combined, attempt->combined_size};
     if (ok && attempt->steps > 0)
-        ok = try_input(attempt->round, combined, 0, error) && try_mending(attempt, combined, error);
+        ok = try_input(attempt->round, combined, 0, error) && try_fixup(attempt, combined, error);
     for (const struct goal *goal = goals->items; ok && goal < end; goal++)
         ok = follow_chain(attempt, goal, error);
     for (uint32_t i = 0; ok && i < MIN(attempt->setback_count, MAX_SETBACKS); i++)
-        ok = mend_setback(attempt, &attempt->setbacks[i], error);
+        ok = fixup_setback(attempt, &attempt->setbacks[i], error);
     return ok;
 }
 
 bool attempt_goals(struct round *round, struct operand_log log, const struct goals *goals,
-                   struct workbench *bench, struct error *error)
+                   struct attempt_buffers *bench, struct error *error)
 {
     struct attempt attempt = {
         .round = round,

@@ -4,10 +4,10 @@
 
 #include "fuzz/i2s/goals.h"
 
-struct workbench {
+struct attempt_buffers {
     uint8_t combined[INPUT_MAX_SIZE], scratch[INPUT_MAX_SIZE];
 };
 
 // `log` is the entry's.
 bool attempt_goals(struct round *round, struct operand_log log, const struct goals *goals,
-                   struct workbench *bench, struct error *error);
+                   struct attempt_buffers *bench, struct error *error);

@@ -21,15 +21,15 @@ enum {
 
 // A range, and the goals whose fields it may hold.
 struct lead {
-    struct range range;
-    bool suspects[MAX_GOALS];
+    struct byte_range range;
+    bool candidates[MAX_GOALS];
 };
 
 struct search {
     struct round *round;
     struct input entry;
     struct goals *goals;
-    struct roster roster;
+    struct operand_matcher matcher;
     uint32_t sites[MAX_GOALS];     // the goals'
     struct lead leads[MAX_RANGES]; // a queue, and so the widest first
     size_t next, count;
@@ -47,8 +47,8 @@ static uint8_t recolour(uint8_t byte, struct random *random)
 static void locate_unique(struct search *search, struct goal *goal)
 {
     struct fields *fields = &goal->fields;
-    fields_by_value(fields, search->entry, (struct range){0, search->entry.size}, goal->operands,
-                    search->round->random);
+    fields_by_value(fields, search->entry, (struct byte_range){0, search->entry.size},
+                    goal->operands, search->round->random);
     const struct field *best = &fields->items[0];
     struct edit edits[MAX_SOLUTIONS];
     goal->located =
@@ -59,12 +59,12 @@ static void locate_unique(struct search *search, struct goal *goal)
         *fields = (struct fields){0};
 }
 
-static void add_first_lead(struct search *search, struct range range)
+static void add_first_lead(struct search *search, struct byte_range range)
 {
     struct lead *lead = &search->leads[search->count++];
     lead->range = range;
     for (size_t i = 0; i < search->goals->count; i++)
-        lead->suspects[i] = true;
+        lead->candidates[i] = true;
 }
 
 // Ranges are aligned powers of two, as the fields of binary formats are. The tail comes last, and
@@ -76,15 +76,15 @@ static void add_first_leads(struct search *search)
     while (step * FIRST_RANGES < size)
         step *= 2;
     for (uint32_t from = 0; from < size; from += step)
-        add_first_lead(search, (struct range){from, MIN(from + step, size)});
+        add_first_lead(search, (struct byte_range){from, MIN(from + step, size)});
     if (size < search->round->options->max_length)
-        add_first_lead(search, (struct range){size, MIN(size + TAIL_BYTES,
-                                                        search->round->options->max_length)});
+        add_first_lead(search, (struct byte_range){size, MIN(size + TAIL_BYTES,
+                                                             search->round->options->max_length)});
 }
 
 static bool is_open(const struct search *search, const struct lead *lead, size_t goal)
 {
-    return lead->suspects[goal] && !search->goals->items[goal].located;
+    return lead->candidates[goal] && !search->goals->items[goal].located;
 }
 
 static bool is_worth_a_probe(const struct search *search, const struct lead *lead)
@@ -95,7 +95,7 @@ static bool is_worth_a_probe(const struct search *search, const struct lead *lea
     return lead->range.from == search->entry.size;
 }
 
-static void draft_probe(struct search *search, struct range range)
+static void draft_probe(struct search *search, struct byte_range range)
 {
     struct round *round = search->round;
     uint8_t *data = batch_draft(round->batch, search->entry);
@@ -116,12 +116,12 @@ static void guess(struct search *search, const struct lead *lead)
     }
 }
 
-static void add_half(struct search *search, const struct lead *whole, struct range range)
+static void add_half(struct search *search, const struct lead *whole, struct byte_range range)
 {
     struct lead *half = &search->leads[search->count++];
     half->range = range;
     for (size_t i = 0; i < search->goals->count; i++)
-        half->suspects[i] =
+        half->candidates[i] =
             is_open(search, whole, i) &&
             (range.to - range.from >= MIN(MIN_BLIND_RANGE, search->entry.size / MIN_BLIND_SHARE) ||
              may_hold_field(search->entry, range, search->goals->items[i].operands));
@@ -129,7 +129,7 @@ static void add_half(struct search *search, const struct lead *whole, struct ran
 
 static void halve(struct search *search, const struct lead *lead)
 {
-    struct range range = lead->range;
+    struct byte_range range = lead->range;
     if (range.from == search->entry.size)
         return;
     if (range.to - range.from == 1) {
@@ -137,8 +137,8 @@ static void halve(struct search *search, const struct lead *lead)
         return;
     }
     uint32_t middle = range.from + (1U << (31 - __builtin_clz(range.to - range.from - 1)));
-    add_half(search, lead, (struct range){range.from, middle});
-    add_half(search, lead, (struct range){middle, range.to});
+    add_half(search, lead, (struct byte_range){range.from, middle});
+    add_half(search, lead, (struct byte_range){middle, range.to});
 }
 
 // For a goal that a longer input does not reach, perhaps for want of a length field to match.
@@ -180,12 +180,12 @@ static void digest(struct search *search, struct lead *lead, struct input probe,
                    const struct run *run)
 {
     const struct operands *counterparts[MAX_GOALS];
-    roster_call(&search->roster, run->operands, counterparts);
+    operand_matcher_find(&search->matcher, run->operands, counterparts);
     struct change change = {search->entry, probe, lead->range};
     bool is_tail = probe.size > search->entry.size;
     for (size_t i = 0; i < search->goals->count; i++)
         if (is_tail || is_open(search, lead, i))
-            lead->suspects[i] = !examine(&search->goals->items[i], &change, counterparts[i]);
+            lead->candidates[i] = !examine(&search->goals->items[i], &change, counterparts[i]);
 }
 
 // Probes the leads at the head of the queue, at most `*allowance` of them.
@@ -202,12 +202,12 @@ static bool probe_batch(struct search *search, uint32_t *allowance, struct error
         draft_probe(search, leads[count++]->range);
     }
     *allowance -= (uint32_t)count;
-    spy_execute(search->round, (struct site_list){search->sites, search->goals->count});
+    cmplog_execute(search->round, (struct site_list){search->sites, search->goals->count});
     for (size_t i = 0; i < count; i++)
         digest(search, leads[i], batch->inputs[i], &batch->runs[i]);
     for (size_t i = 0; i < count; i++)
         halve(search, leads[i]);
-    return spy_dismiss(search->round, error);
+    return cmplog_dismiss(search->round, error);
 }
 
 bool colour_entry(struct round *round, struct goals *goals, struct error *error)
@@ -218,7 +218,7 @@ bool colour_entry(struct round *round, struct goals *goals, struct error *error)
     search->goals = goals;
     for (size_t i = 0; i < goals->count; i++) {
         search->sites[i] = goals->items[i].operands->site;
-        roster_add(&search->roster, goals->items[i].operands);
+        operand_matcher_add(&search->matcher, goals->items[i].operands);
         locate_unique(search, &goals->items[i]);
     }
     add_first_leads(search);
@@ -230,7 +230,7 @@ bool colour_entry(struct round *round, struct goals *goals, struct error *error)
     for (; search->next < search->count; search->next++)
         guess(search, &search->leads[search->next]);
 
-    roster_close(&search->roster);
+    operand_matcher_close(&search->matcher);
     free(search);
     return ok;
 }

@@ -36,23 +36,23 @@ struct fields {
     uint32_t offered;
 };
 
-struct range {
+struct byte_range {
     uint32_t from, to; // `to` is excluded
 };
 
 // An input, and a copy of it in which only `range` differs. That may lie past the end of the first.
 struct change {
     struct input before, after;
-    struct range range;
+    struct byte_range range;
 };
 
 // Offers each field that starts or ends in the range and holds the value of a side. Chance breaks
 // the ties.
-void fields_by_value(struct fields *fields, struct input input, struct range range,
+void fields_by_value(struct fields *fields, struct input input, struct byte_range range,
                      const struct operands *operands, struct random *random);
 
 // Whether fields_by_value could offer any. It is quick, and errs towards yes.
-bool may_hold_field(struct input input, struct range range, const struct operands *operands);
+bool may_hold_field(struct input input, struct byte_range range, const struct operands *operands);
 
 // Offers each field whose change accounts for that of a side.
 void fields_by_change(struct fields *fields, const struct change *change,

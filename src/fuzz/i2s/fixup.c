@@ -3,13 +3,13 @@
 #include <sys/param.h>
 
 enum {
-    MIN_DIGEST_SIZE = 4, // bytes
-    MAX_SEAL_TURNS = 4,  // of one site; a loop that goes on for longer mostly compares offsets
+    MIN_DIGEST_SIZE = 4,    // bytes
+    MAX_CHECKSUM_TURNS = 4, // of one site; a loop that goes on for longer mostly compares offsets
 };
 
-static bool may_be_seal(const struct operands *operands)
+static bool may_be_checksum(const struct operands *operands)
 {
-    if (!is_comparison(operands) || operands->constant || operands->turn >= MAX_SEAL_TURNS ||
+    if (!is_comparison(operands) || operands->constant || operands->turn >= MAX_CHECKSUM_TURNS ||
         !sides_are_equal(operands))
         return false;
     return compares_bytes(operands)
@@ -17,12 +17,13 @@ static bool may_be_seal(const struct operands *operands)
                : is_remarkable(side_value(operands, SIDE_LEFT), operands->left_size);
 }
 
-bool is_sealed(struct operand_log log, struct input input, struct random *random)
+bool has_checksum(struct operand_log log, struct input input, struct random *random)
 {
     struct fields fields = {0};
     for (size_t i = 0; i < log.count && fields.count == 0; i++)
-        if (may_be_seal(&log.items[i]))
-            fields_by_value(&fields, input, (struct range){0, input.size}, &log.items[i], random);
+        if (may_be_checksum(&log.items[i]))
+            fields_by_value(&fields, input, (struct byte_range){0, input.size}, &log.items[i],
+                            random);
     return fields.count > 0;
 }
 
@@ -56,8 +57,8 @@ static const struct operands *find_breach(struct operand_log before, struct oper
     return breach;
 }
 
-uint32_t mend(struct operand_log before, struct operand_log after, struct input input,
-              struct random *random, struct edit edits[MAX_FIELDS])
+uint32_t fixup(struct operand_log before, struct operand_log after, struct input input,
+               struct random *random, struct edit edits[MAX_FIELDS])
 {
     enum side moved = SIDE_LEFT;
     const struct operands *breach = find_breach(before, after, &moved);
@@ -65,7 +66,7 @@ uint32_t mend(struct operand_log before, struct operand_log after, struct input 
         return 0;
 
     struct fields fields = {0};
-    fields_by_value(&fields, input, (struct range){0, input.size}, breach, random);
+    fields_by_value(&fields, input, (struct byte_range){0, input.size}, breach, random);
     uint32_t count = 0;
     bool may_resize = !compares_bytes(breach);
     for (const struct field *field = fields.items; field < fields.items + fields.count; field++) {

@@ -13,7 +13,7 @@ enum {
 
 // One expected value at one site.
 struct topic {
-    uint32_t sightings, due; // in runs; it is taken up when they are equal
+    uint32_t observations, due; // in runs; it is taken up when they are equal
     uint32_t attempts;
     uint32_t run, turns; // the last run that had it, and how often
     bool met;            // some entry has had the value
@@ -48,20 +48,21 @@ static uint64_t expectation(const struct goal *goal)
                : 0;
 }
 
-static struct topic *find_topic(struct agenda *agenda, const struct goal *goal)
+static struct topic *find_topic(struct goal_history *history, const struct goal *goal)
 {
     uint32_t site = goal->operands->site;
     uint64_t key = expectation(goal);
-    uint32_t index = map_get(&agenda->indices, site, key);
-    if (index == MAP_ABSENT && agenda->sites[site].topics == MAX_TOPICS_PER_SITE)
-        index = map_get(&agenda->indices, site, key = 0);
+    uint32_t index = map_get(&history->indices, site, key);
+    if (index == MAP_ABSENT && history->sites[site].topics == MAX_TOPICS_PER_SITE)
+        index = map_get(&history->indices, site, key = 0);
     if (index == MAP_ABSENT) {
-        index = (uint32_t)agenda->topic_count++;
-        RESERVE(agenda->topics, agenda->topic_capacity, agenda->topic_count);
-        map_put(&agenda->indices, site, key, index);
-        agenda->sites[site].topics += key != 0 && agenda->sites[site].topics < MAX_TOPICS_PER_SITE;
+        index = (uint32_t)history->topic_count++;
+        RESERVE(history->topics, history->topic_capacity, history->topic_count);
+        map_put(&history->indices, site, key, index);
+        history->sites[site].topics +=
+            key != 0 && history->sites[site].topics < MAX_TOPICS_PER_SITE;
     }
-    return &agenda->topics[index];
+    return &history->topics[index];
 }
 
 static bool is_open(const struct topic *topic, const struct goal *goal)
@@ -70,26 +71,26 @@ static bool is_open(const struct topic *topic, const struct goal *goal)
            (expects_magic(goal->operands) && !topic->met);
 }
 
-// An open comparison is tried about √n times in n sightings, and a settled one log n times.
+// An open comparison is tried about √n times in n observations, and a settled one log n times.
 static bool take_up(struct topic *topic, const struct goal *goal, bool only_new)
 {
     if (only_new && topic->attempts > 0)
         return false;
-    if (topic->sightings++ < topic->due)
+    if (topic->observations++ < topic->due)
         return false;
     topic->attempts++;
     topic->due = is_open(topic, goal)
-                     ? topic->sightings + topic->attempts - 1
-                     : MIN(topic->sightings, UINT32_MAX / SETTLED_BACKOFF) * SETTLED_BACKOFF;
+                     ? topic->observations + topic->attempts - 1
+                     : MIN(topic->observations, UINT32_MAX / SETTLED_BACKOFF) * SETTLED_BACKOFF;
     return true;
 }
 
-static bool continues_chain(struct agenda *agenda, const struct operands *operands)
+static bool continues_chain(struct goal_history *history, const struct operands *operands)
 {
-    RESERVE(agenda->sites, agenda->site_capacity, (size_t)operands->site + 1);
-    struct site_notes *site = &agenda->sites[operands->site];
-    if (site->run != agenda->runs)
-        *site = (struct site_notes){site->topics, agenda->runs, 0};
+    RESERVE(history->sites, history->site_capacity, (size_t)operands->site + 1);
+    struct site_notes *site = &history->sites[operands->site];
+    if (site->run != history->runs)
+        *site = (struct site_notes){site->topics, history->runs, 0};
     if (operands->kind != OPERANDS_INTEGER || site->unbroken != operands->turn)
         return false;
     site->unbroken += sides_are_equal(operands);
@@ -125,24 +126,24 @@ static bool is_unsolved(const struct goal *goal)
            (!sides_are_equal(operands) || (operands->one_sided && !compares_bytes(operands)));
 }
 
-void agenda_choose(struct agenda *agenda, struct operand_log log, bool only_new,
-                   struct random *random, struct goals *goals)
+void goal_history_choose(struct goal_history *history, struct operand_log log, bool only_new,
+                         struct random *random, struct goals *goals)
 {
-    agenda->runs++;
+    history->runs++;
     goals->count = 0;
     for (size_t i = 0; i < log.count && goals->count < MAX_GOALS; i++) {
         struct goal *goal = &goals->items[goals->count];
         goal->operands = &log.items[i];
         goal->cases = count_cases(log, i);
-        goal->chained = continues_chain(agenda, goal->operands);
+        goal->chained = continues_chain(history, goal->operands);
         if (expects_magic(goal->operands) && sides_are_equal(goal->operands))
-            find_topic(agenda, goal)->met = true;
+            find_topic(history, goal)->met = true;
         if (!is_unsolved(goal))
             continue;
 
-        struct topic *topic = find_topic(agenda, goal);
-        if (topic->run != agenda->runs) {
-            topic->run = agenda->runs;
+        struct topic *topic = find_topic(history, goal);
+        if (topic->run != history->runs) {
+            topic->run = history->runs;
             topic->turns = 0;
             topic->chosen = take_up(topic, goal, only_new);
         }
@@ -155,9 +156,9 @@ void agenda_choose(struct agenda *agenda, struct operand_log log, bool only_new,
     }
 }
 
-void agenda_close(struct agenda *agenda)
+void goal_history_close(struct goal_history *history)
 {
-    map_close(&agenda->indices);
-    free(agenda->topics);
-    free(agenda->sites);
+    map_close(&history->indices);
+    free(history->topics);
+    free(history->sites);
 }

@@ -26,7 +26,7 @@ struct goals {
 };
 
 // What a campaign has seen. A zeroed struct has seen nothing.
-struct agenda {
+struct goal_history {
     struct map indices; // by site and what is expected there
     struct topic *topics;
     size_t topic_count, topic_capacity;
@@ -36,7 +36,7 @@ struct agenda {
 };
 
 // The goals point into the log. With `only_new`, there are no second attempts.
-void agenda_choose(struct agenda *agenda, struct operand_log log, bool only_new,
-                   struct random *random, struct goals *goals);
+void goal_history_choose(struct goal_history *history, struct operand_log log, bool only_new,
+                         struct random *random, struct goals *goals);
 
-void agenda_close(struct agenda *agenda);
+void goal_history_close(struct goal_history *history);

@@ -4,9 +4,9 @@
 #include "fuzz/host.h"
 #include "fuzz/mutators/autodict.h"
 
-// Input-to-state replacement. It takes over the lexicon, and teaches it what the target compares
-// its input with.
-struct stage *solve_stage(struct lexicon *lexicon);
+// Input-to-state replacement. It takes over the auto-dictionary, and teaches it what the target
+// compares its input with.
+struct stage *solve_stage(struct autodict *autodict);
 
-// Havoc on an entry that seems to hold a checksum, which is mended in each mutant.
-struct stage *seal_stage(void);
+// Havoc on an entry that seems to hold a checksum, which is fixed up in each mutant.
+struct stage *checksum_stage(void);

@@ -15,19 +15,19 @@ enum {
 static const uint32_t widths[] = {8, 4, 3, 2, 1};
 static const uint32_t radices[] = {10, 16, 8};
 
-static void offer(struct fields *fields, struct field field, uint32_t merit)
+static void offer(struct fields *fields, struct field field, uint32_t relevance)
 {
     fields->offered++;
-    if (fields->count == MAX_FIELDS && merit <= fields->merits[MAX_FIELDS - 1])
+    if (fields->count == MAX_FIELDS && relevance <= fields->merits[MAX_FIELDS - 1])
         return;
     fields->count = MIN(fields->count + 1, MAX_FIELDS);
     uint32_t i = fields->count - 1;
-    for (; i > 0 && fields->merits[i - 1] < merit; i--) {
+    for (; i > 0 && fields->merits[i - 1] < relevance; i--) {
         fields->items[i] = fields->items[i - 1];
         fields->merits[i] = fields->merits[i - 1];
     }
     fields->items[i] = field;
-    fields->merits[i] = merit;
+    fields->merits[i] = relevance;
 }
 
 // The longer a match, the less likely it is an accident.
@@ -100,7 +100,7 @@ static void binary_by_value(struct fields *fields, struct input input, struct fi
     }
 }
 
-static void numbers_by_value(struct fields *fields, struct input input, struct range range,
+static void numbers_by_value(struct fields *fields, struct input input, struct byte_range range,
                              const struct operands *operands, enum side side, struct random *random)
 {
     uint64_t value = side_value(operands, side);
@@ -131,7 +131,7 @@ static uint32_t match(struct input input, uint32_t at, const uint8_t *bytes, uin
     return count;
 }
 
-static void bytes_by_value(struct fields *fields, struct input input, struct range range,
+static void bytes_by_value(struct fields *fields, struct input input, struct byte_range range,
                            const struct operands *operands, enum side side, struct random *random)
 {
     uint32_t size = side_size(operands, side);
@@ -143,7 +143,7 @@ static void bytes_by_value(struct fields *fields, struct input input, struct ran
     }
 }
 
-void fields_by_value(struct fields *fields, struct input input, struct range range,
+void fields_by_value(struct fields *fields, struct input input, struct byte_range range,
                      const struct operands *operands, struct random *random)
 {
     range.to = MIN(range.to, input.size);
@@ -152,7 +152,7 @@ void fields_by_value(struct fields *fields, struct input input, struct range ran
                                                                        operands, side, random);
 }
 
-bool may_hold_field(struct input input, struct range range, const struct operands *operands)
+bool may_hold_field(struct input input, struct byte_range range, const struct operands *operands)
 {
     range.to = MIN(range.to, input.size);
     for (enum side side = SIDE_LEFT; side < variable_sides(operands); side++) {

@@ -21,11 +21,11 @@ enum {
 
 struct solve_stage {
     struct stage stage;
-    struct purse scouting, retries;
-    struct agenda agenda;
-    struct lexicon *lexicon;
+    struct time_budget scouting, retries;
+    struct goal_history history;
+    struct autodict *autodict;
     struct goals goals;
-    struct workbench bench;
+    struct attempt_buffers bench;
     struct truzz_ranking *unscouted; // by context
     size_t contexts;
     size_t enlisted; // entries
@@ -37,7 +37,7 @@ static bool pursue(struct solve_stage *solver, struct round *round, struct opera
     if (!colour_entry(round, &solver->goals, error))
         return false;
     for (size_t i = 0; i < solver->goals.count; i++)
-        lexicon_learn(solver->lexicon, &solver->goals.items[i], round->random);
+        autodict_learn(solver->autodict, &solver->goals.items[i], round->random);
     return attempt_goals(round, log, &solver->goals, &solver->bench, error);
 }
 
@@ -45,11 +45,11 @@ static bool solve_entry(struct solve_stage *solver, struct round *round, bool on
                         struct error *error)
 {
     struct mark mark = mark_now(round);
-    struct operand_log log = spy_on(round, entry_input(round->entry));
-    agenda_choose(&solver->agenda, log, only_new, round->random, &solver->goals);
+    struct operand_log log = cmplog_of(round, entry_input(round->entry));
+    goal_history_choose(&solver->history, log, only_new, round->random, &solver->goals);
     bool ok = solver->goals.count == 0 || pursue(solver, round, log, error);
     operand_log_free(log);
-    purse_settle(only_new ? &solver->scouting : &solver->retries, round, mark);
+    time_budget_settle(only_new ? &solver->scouting : &solver->retries, round, mark);
     return ok;
 }
 
@@ -84,7 +84,7 @@ static bool scout(struct solve_stage *solver, struct round *round, struct error 
     struct truzz_ranked top;
     round_set_deadline(&visit);
     for (enlist(solver, round->corpus);
-         ok && purse_has_credit(&solver->scouting, round) &&
+         ok && time_budget_has_credit(&solver->scouting, round) &&
          yield_since(round, mark).effort < length && !round_is_over(&visit) &&
          truzz_ranking_take(unscouted_in(solver, runner->context), &top);
          enlist(solver, round->corpus)) {
@@ -101,10 +101,11 @@ static bool scout(struct solve_stage *solver, struct round *round, struct error 
 static bool solve(struct stage *self, struct round *round, struct error *error)
 {
     struct solve_stage *solver = (struct solve_stage *)self;
-    lexicon_read(solver->lexicon, round->runner->setup.modules, round->random);
+    autodict_read(solver->autodict, round->runner->setup.modules, round->random);
     if (round->entry->speed != SPEED_USUAL) // its turn has been paid for
         return solve_entry(solver, round, false, error);
-    if (purse_has_credit(&solver->retries, round) && !solve_entry(solver, round, false, error))
+    if (time_budget_has_credit(&solver->retries, round) &&
+        !solve_entry(solver, round, false, error))
         return false;
     return scout(solver, round, error);
 }
@@ -112,19 +113,19 @@ static bool solve(struct stage *self, struct round *round, struct error *error)
 static void close_stage(struct part *self)
 {
     struct solve_stage *solver = (struct solve_stage *)self;
-    agenda_close(&solver->agenda);
-    lexicon_close(solver->lexicon);
+    goal_history_close(&solver->history);
+    autodict_close(solver->autodict);
     for (size_t i = 0; i < solver->contexts; i++)
         truzz_ranking_close(&solver->unscouted[i]);
     free(solver->unscouted);
 }
 
-struct stage *solve_stage(struct lexicon *lexicon)
+struct stage *solve_stage(struct autodict *autodict)
 {
     struct solve_stage *solver = allocate(1, sizeof *solver);
     solver->stage = (struct stage){.part.close = close_stage, .name = "its", .run = solve};
     solver->scouting.percent = SCOUTING_PERCENT;
     solver->retries.percent = RETRY_PERCENT;
-    solver->lexicon = lexicon;
+    solver->autodict = autodict;
     return &solver->stage;
 }

@@ -14,29 +14,30 @@ enum {
     CONSTANT_SHARE = 1,
 };
 
-struct stock {
+struct token_set {
     struct dictionary dictionary;
     struct map known; // by hash
 };
 
-struct lexicon {
-    struct stock constants, operands;
+struct autodict {
+    struct token_set constants, operands;
     size_t modules_read;
 };
 
-static void add_token(struct stock *stock, const uint8_t *bytes, size_t size, struct random *random)
+static void add_token(struct token_set *token_set, const uint8_t *bytes, size_t size,
+                      struct random *random)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < size; i++)
         hash = scramble(hash) + bytes[i];
-    if (size < MIN_TOKEN || map_get(&stock->known, hash, size) != MAP_ABSENT)
+    if (size < MIN_TOKEN || map_get(&token_set->known, hash, size) != MAP_ABSENT)
         return;
-    map_put(&stock->known, hash, size, 0);
+    map_put(&token_set->known, hash, size, 0);
 
-    struct dictionary *dictionary = &stock->dictionary;
+    struct dictionary *dictionary = &token_set->dictionary;
     size_t index = dictionary->count < MAX_TOKENS
                        ? dictionary->count++
-                       : random_below(random, (uint32_t)stock->known.count);
+                       : random_below(random, (uint32_t)token_set->known.count);
     if (index >= MAX_TOKENS)
         return;
     RESERVE(dictionary->tokens, dictionary->capacity, dictionary->count);
@@ -45,29 +46,30 @@ static void add_token(struct stock *stock, const uint8_t *bytes, size_t size, st
 }
 
 struct reading {
-    struct stock *stock;
+    struct token_set *token_set;
     struct random *random;
 };
 
 static void add_constant(void *context, const uint8_t *bytes, size_t size)
 {
     const struct reading *reading = context;
-    add_token(reading->stock, bytes, size, reading->random);
+    add_token(reading->token_set, bytes, size, reading->random);
 }
 
-void lexicon_read(struct lexicon *lexicon, const struct module_list *modules, struct random *random)
+void autodict_read(struct autodict *autodict, const struct module_list *modules,
+                   struct random *random)
 {
-    for (; modules && lexicon->modules_read < modules->count; lexicon->modules_read++) {
-        const struct module *module = modules->items[lexicon->modules_read];
+    for (; modules && autodict->modules_read < modules->count; autodict->modules_read++) {
+        const struct module *module = modules->items[autodict->modules_read];
         if (module->traced)
             image_constants(&module->image, add_constant,
-                            &(struct reading){&lexicon->constants, random});
+                            &(struct reading){&autodict->constants, random});
     }
 }
 
 // With no field to show how the input would spell the number, it is noted in each likely way.
 // Zero is what a parser of numerals makes of anything else.
-static void learn_spellings(struct lexicon *lexicon, const struct operands *operands,
+static void learn_spellings(struct autodict *autodict, const struct operands *operands,
                             struct random *random)
 {
     uint64_t value = side_value(operands, SIDE_RIGHT);
@@ -78,18 +80,18 @@ static void learn_spellings(struct lexicon *lexicon, const struct operands *oper
                               0};
         struct edit edit;
         if (field_assign(&field, operands, value, &edit))
-            add_token(&lexicon->operands, edit.bytes, edit.size, random);
+            add_token(&autodict->operands, edit.bytes, edit.size, random);
     }
 }
 
-void lexicon_learn(struct lexicon *lexicon, const struct goal *goal, struct random *random)
+void autodict_learn(struct autodict *autodict, const struct goal *goal, struct random *random)
 {
     const struct operands *operands = goal->operands;
     const struct field *field = &goal->fields.items[0];
     if (compares_bytes(operands)) {
         enum side side = goal->located ? opposite(field->side) : SIDE_RIGHT;
         if (operands->constant || goal->located)
-            add_token(&lexicon->operands, side_bytes(operands, side), side_size(operands, side),
+            add_token(&autodict->operands, side_bytes(operands, side), side_size(operands, side),
                       random);
         return;
     }
@@ -98,9 +100,9 @@ void lexicon_learn(struct lexicon *lexicon, const struct goal *goal, struct rand
         return;
     struct edit edit;
     if (goal->located && field_assign(field, operands, value, &edit))
-        add_token(&lexicon->operands, edit.bytes, edit.size, random);
+        add_token(&autodict->operands, edit.bytes, edit.size, random);
     else
-        learn_spellings(lexicon, operands, random);
+        learn_spellings(autodict, operands, random);
 }
 
 static uint32_t share_of(const struct dictionary *dictionary, uint32_t share)
@@ -108,33 +110,33 @@ static uint32_t share_of(const struct dictionary *dictionary, uint32_t share)
     return dictionary && dictionary->count > 0 ? share : 0;
 }
 
-const struct dictionary *lexicon_draw(const struct lexicon *lexicon, const struct dictionary *users,
-                                      struct random *random)
+const struct dictionary *autodict_draw(const struct autodict *autodict,
+                                       const struct dictionary *users, struct random *random)
 {
-    uint32_t operand_share = share_of(&lexicon->operands.dictionary, OPERAND_SHARE);
-    uint32_t ticket =
+    uint32_t operand_share = share_of(&autodict->operands.dictionary, OPERAND_SHARE);
+    uint32_t draw =
         random_below(random, CONSTANT_SHARE + operand_share + share_of(users, USER_SHARE));
-    if (ticket < operand_share)
-        return &lexicon->operands.dictionary;
-    if (ticket < operand_share + CONSTANT_SHARE && lexicon->constants.dictionary.count > 0)
-        return &lexicon->constants.dictionary;
+    if (draw < operand_share)
+        return &autodict->operands.dictionary;
+    if (draw < operand_share + CONSTANT_SHARE && autodict->constants.dictionary.count > 0)
+        return &autodict->constants.dictionary;
     return users;
 }
 
-static void close_stock(struct stock *stock)
+static void close_stock(struct token_set *token_set)
 {
-    dictionary_close(&stock->dictionary);
-    map_close(&stock->known);
+    dictionary_close(&token_set->dictionary);
+    map_close(&token_set->known);
 }
 
-struct lexicon *lexicon_open(void)
+struct autodict *autodict_open(void)
 {
-    return allocate(1, sizeof(struct lexicon));
+    return allocate(1, sizeof(struct autodict));
 }
 
-void lexicon_close(struct lexicon *lexicon)
+void autodict_close(struct autodict *autodict)
 {
-    close_stock(&lexicon->constants);
-    close_stock(&lexicon->operands);
-    free(lexicon);
+    close_stock(&autodict->constants);
+    close_stock(&autodict->operands);
+    free(autodict);
 }

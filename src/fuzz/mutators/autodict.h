@@ -4,16 +4,16 @@
 #include "fuzz/i2s/goals.h"
 #include "model/modules.h"
 
-struct lexicon *lexicon_open(void);
-void lexicon_close(struct lexicon *lexicon);
+struct autodict *autodict_open(void);
+void autodict_close(struct autodict *autodict);
 
 // Reads the traced modules that it has not read yet.
-void lexicon_read(struct lexicon *lexicon, const struct module_list *modules,
-                  struct random *random);
+void autodict_read(struct autodict *autodict, const struct module_list *modules,
+                   struct random *random);
 
 // Notes the value that a comparison expects.
-void lexicon_learn(struct lexicon *lexicon, const struct goal *goal, struct random *random);
+void autodict_learn(struct autodict *autodict, const struct goal *goal, struct random *random);
 
-// The tokens for one mutant: some of the lexicon's, or else the user's, which may be NULL.
-const struct dictionary *lexicon_draw(const struct lexicon *lexicon, const struct dictionary *users,
-                                      struct random *random);
+// The tokens for one mutant: some of the auto-dictionary's, or else the user's, which may be NULL.
+const struct dictionary *autodict_draw(const struct autodict *autodict,
+                                       const struct dictionary *users, struct random *random);

@@ -30,7 +30,7 @@ struct swarm {
 // One swarm's time in charge.
 struct period {
     struct swarm *swarm;
-    struct lottery lottery;
+    struct weighted_choice choice;
     uint64_t runs_left, finds;
     uint64_t finds_with[MAX_OPERATORS];
 };
@@ -85,7 +85,8 @@ static void start_period(struct period *period, struct swarm *swarm, uint32_t ru
 {
     *period = (struct period){.swarm = swarm, .runs_left = runs};
     for (size_t i = 0; i < havoc_operator_count; i++)
-        lottery_add(&period->lottery, i, (uint32_t)(swarm->particles[i].position * MAX_TICKETS));
+        weighted_choice_add(&period->choice, i,
+                            (uint32_t)(swarm->particles[i].position * MAX_SHARES));
 }
 
 static void score_pilot(const struct period *period)
@@ -93,7 +94,7 @@ static void score_pilot(const struct period *period)
     period->swarm->pilot_finds = period->finds;
     for (size_t i = 0; i < havoc_operator_count; i++) {
         struct particle *particle = &period->swarm->particles[i];
-        uint64_t uses = period->lottery.uses[i];
+        uint64_t uses = period->choice.uses[i];
         double efficiency = uses ? (double)period->finds_with[i] / (double)uses : 0;
         if (efficiency > particle->best_efficiency) {
             particle->best_efficiency = efficiency;
@@ -134,18 +135,18 @@ static void mutate(struct mutator *self, struct mutant *mutant, struct origin *o
     if (mopt->period.runs_left == 0)
         next_period(mopt);
     uint32_t depth = 2U << random_below(mutant->random, MAX_DEPTH_LOG2);
-    stack_operators(&mopt->period.lottery, depth, mutant, origin);
+    stack_operators(&mopt->period.choice, depth, mutant, origin);
 }
 
 // Every operator in the stack of a find gets the credit for it.
-static void watch(struct part *self, const struct verdict *verdict)
+static void watch(struct part *self, const struct evaluation *evaluation)
 {
     struct swarm_mutator *mopt = (struct swarm_mutator *)self;
-    uint32_t operators = verdict->origin->operators;
+    uint32_t operators = evaluation->origin->operators;
     if (!operators)
         return;
     mopt->period.runs_left -= mopt->period.runs_left > 0;
-    if (!verdict->kept)
+    if (!evaluation->kept)
         return;
     mopt->period.finds++;
     for (size_t i = 0; i < havoc_operator_count; i++) {

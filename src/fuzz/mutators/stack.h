@@ -1,4 +1,4 @@
-// Applies a stack of havoc operators that are drawn by lot.
+// Applies a stack of havoc operators that are drawn at random.
 #pragma once
 
 #include "fuzz/fuzzer.h"
@@ -6,21 +6,21 @@
 
 enum {
     MAX_OPERATORS = 32, // the bits in an origin's `operators`
-    MAX_TICKETS = 1024, // resolves a thousandth of the draws
+    MAX_SHARES = 1024,  // resolves a thousandth of the draws
 };
 
-// A zeroed struct has no tickets.
-struct lottery {
-    uint8_t tickets[MAX_TICKETS]; // indices of havoc_operators
+// A zeroed struct is empty.
+struct weighted_choice {
+    uint8_t shares[MAX_SHARES]; // indices of havoc_operators
     uint32_t count;
     uint64_t uses[MAX_OPERATORS]; // how often each has been applied
 };
 
-void lottery_add(struct lottery *lottery, size_t index, uint32_t tickets);
+void weighted_choice_add(struct weighted_choice *choice, size_t index, uint32_t shares);
 
 // Adds by their weights the operators that have all of some traits and none of others.
-void lottery_add_family(struct lottery *lottery, unsigned with, unsigned without);
+void weighted_choice_add_family(struct weighted_choice *choice, unsigned with, unsigned without);
 
 // Applies at least one operator and at most `depth`, and notes them in the origin.
-void stack_operators(struct lottery *lottery, uint32_t depth, struct mutant *mutant,
+void stack_operators(struct weighted_choice *choice, uint32_t depth, struct mutant *mutant,
                      struct origin *origin);

@@ -36,9 +36,9 @@ struct gradient_stage {
     struct surrogate surrogate;
     struct budget warm_up;
     size_t entries_at_training; // 0 before the first
-    uint32_t gradients;         // taken from this network
+    uint32_t taken;             // gradients, from this network
     uint32_t output;            // the edge in question
-    struct lever levers[MAX_LEVERS];
+    struct byte_gradient gradients[MAX_GRADIENTS];
 };
 
 // The count of the round's branches at which a group that starts now is given up.
@@ -60,23 +60,25 @@ static bool submit(struct round *round, uint32_t size, struct origin origin, str
 
 // Moves each byte by `distance` along its slope, and says whether this last step moved any. One
 // draw judges them all, so that most mutants leave every protected byte alone.
-static bool push(struct round *round, uint8_t *draft, const struct lever *group, uint32_t count,
-                 int distance)
+static bool push(struct round *round, uint8_t *draft, const struct byte_gradient *group,
+                 uint32_t count, int distance)
 {
-    const uint8_t *odds = round->entry->odds;
+    const uint8_t *protection = round->entry->protection;
     uint8_t draw = (uint8_t)random_below(round->random, 256);
     bool moved = false;
-    for (const struct lever *lever = group; lever < group + count; lever++) {
-        if (odds && !truzz_accepts(odds + lever->offset, 1, draw))
+    for (const struct byte_gradient *byte_gradient = group; byte_gradient < group + count;
+         byte_gradient++) {
+        if (protection && !truzz_accepts(protection + byte_gradient->offset, 1, draw))
             continue;
-        int value = draft[lever->offset] + (lever->slope > 0 ? distance : -distance);
+        int value =
+            draft[byte_gradient->offset] + (byte_gradient->slope > 0 ? distance : -distance);
         moved |= value >= 0 && value <= UINT8_MAX;
-        draft[lever->offset] = (uint8_t)MAX(0, MIN(value, UINT8_MAX));
+        draft[byte_gradient->offset] = (uint8_t)MAX(0, MIN(value, UINT8_MAX));
     }
     return moved;
 }
 
-static bool push_group(struct round *round, const struct lever *group, uint32_t count,
+static bool push_group(struct round *round, const struct byte_gradient *group, uint32_t count,
                        struct error *error)
 {
     struct input input = entry_input(round->entry);
@@ -139,18 +141,18 @@ static bool insert_block(struct round *round, uint32_t at, struct error *error)
 
 static bool follow_gradient(struct gradient_stage *neuzz, struct round *round, struct error *error)
 {
-    if (neuzz->gradients++ % ENTRIES_PER_EDGE == 0)
+    if (neuzz->taken++ % ENTRIES_PER_EDGE == 0)
         neuzz->output = random_below(round->random, neuzz->surrogate.network.outputs);
-    const struct lever *levers = neuzz->levers;
-    uint32_t count = surrogate_levers(&neuzz->surrogate, entry_input(round->entry), neuzz->output,
-                                      round->random, neuzz->levers);
+    const struct byte_gradient *gradients = neuzz->gradients;
+    uint32_t count = surrogate_gradients(&neuzz->surrogate, entry_input(round->entry),
+                                         neuzz->output, round->random, neuzz->gradients);
     for (uint32_t first = 0, end = FIRST_GROUP; first < count; first = end, end *= 2)
-        if (!push_group(round, levers + first, MIN(end, count) - first, error))
+        if (!push_group(round, gradients + first, MIN(end, count) - first, error))
             return false;
     uint64_t limit = group_limit(round);
     for (uint32_t i = 0; i < MIN(count, RESIZE_LEVERS) && may_go_on(round, limit); i++)
-        if (!cut_block(round, levers[i].offset, error) ||
-            !insert_block(round, levers[i].offset, error))
+        if (!cut_block(round, gradients[i].offset, error) ||
+            !insert_block(round, gradients[i].offset, error))
             return false;
     return round_flush(round, error);
 }
@@ -159,15 +161,14 @@ static bool needs_training(const struct gradient_stage *neuzz, size_t entries)
 {
     if (!neuzz->surrogate.network.outputs)
         return entries > neuzz->entries_at_training;
-    return neuzz->gradients >= GRADIENTS_PER_NETWORK ||
-           (neuzz->gradients >= MIN_GRADIENTS_PER_NETWORK &&
-            entries >= 2 * neuzz->entries_at_training);
+    return neuzz->taken >= GRADIENTS_PER_NETWORK ||
+           (neuzz->taken >= MIN_GRADIENTS_PER_NETWORK && entries >= 2 * neuzz->entries_at_training);
 }
 
 static bool train(struct gradient_stage *neuzz, struct round *round, struct error *error)
 {
     neuzz->entries_at_training = round->corpus->count;
-    neuzz->gradients = 0;
+    neuzz->taken = 0;
     round->runner->stats.stage = "training";
     bool ok = surrogate_train(&neuzz->surrogate, round, error);
     round->runner->stats.stage = neuzz->stage.name;

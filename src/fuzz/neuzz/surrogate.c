@@ -89,32 +89,33 @@ void surrogate_close(struct surrogate *surrogate)
 
 static int compare_levers(const void *left, const void *right)
 {
-    const struct lever *a = left;
-    const struct lever *b = right;
+    const struct byte_gradient *a = left;
+    const struct byte_gradient *b = right;
     float difference = fabsf(a->slope) - fabsf(b->slope);
     bool first = difference != 0 ? difference > 0 : a->offset < b->offset;
     return first ? -1 : 1;
 }
 
 // The bytes of which the network knows nothing come last, in any order and with any sign.
-static uint32_t add_unknown_bytes(struct lever *levers, uint32_t count, uint32_t size,
+static uint32_t add_unknown_bytes(struct byte_gradient *gradients, uint32_t count, uint32_t size,
                                   struct random *random)
 {
     bool *listed = allocate(size, sizeof *listed);
     for (uint32_t i = 0; i < count; i++)
-        listed[levers[i].offset] = true;
-    while (count < MIN(size, MAX_LEVERS)) {
+        listed[gradients[i].offset] = true;
+    while (count < MIN(size, MAX_GRADIENTS)) {
         uint32_t at = random_below(random, size);
         if (!listed[at])
-            levers[count++] = (struct lever){at, random_one_in(random, 2) ? FLT_MIN : -FLT_MIN};
+            gradients[count++] =
+                (struct byte_gradient){at, random_one_in(random, 2) ? FLT_MIN : -FLT_MIN};
         listed[at] = true;
     }
     free(listed);
     return count;
 }
 
-uint32_t surrogate_levers(struct surrogate *surrogate, struct input input, uint32_t output,
-                          struct random *random, struct lever *levers)
+uint32_t surrogate_gradients(struct surrogate *surrogate, struct input input, uint32_t output,
+                             struct random *random, struct byte_gradient *gradients)
 {
     const struct features *features = &surrogate->features;
     float values[MAX_FEATURES];
@@ -126,7 +127,7 @@ uint32_t surrogate_levers(struct surrogate *surrogate, struct input input, uint3
     uint32_t count = 0;
     for (uint32_t i = 0; i < features->count; i++)
         if (features->offsets[i] < input.size && gradient[i] != 0)
-            levers[count++] = (struct lever){features->offsets[i], gradient[i]};
-    qsort(levers, count, sizeof *levers, compare_levers);
-    return add_unknown_bytes(levers, count, input.size, random);
+            gradients[count++] = (struct byte_gradient){features->offsets[i], gradient[i]};
+    qsort(gradients, count, sizeof *gradients, compare_levers);
+    return add_unknown_bytes(gradients, count, input.size, random);
 }

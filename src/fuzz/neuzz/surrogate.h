@@ -7,11 +7,11 @@
 #include "fuzz/round.h"
 
 enum {
-    MAX_LEVERS = 8192 // bytes of one input that a gradient moves, as in the authors' code
+    MAX_GRADIENTS = 8192 // bytes of one input that a gradient moves, as in the authors' code
 };
 
 // A byte, and its effect on an edge.
-struct lever {
+struct byte_gradient {
     uint32_t offset;
     float slope; // never 0
 };
@@ -24,12 +24,12 @@ struct surrogate {
     struct network network; // without outputs until there has been something to learn
 };
 
-// Makes a new network, from fresh runs of a sample of the queue. It keeps the observer's ticks
+// Makes a new network, from fresh runs of a sample of the queue. It keeps the listener's ticks
 // coming, and gives up once the campaign is done.
 bool surrogate_train(struct surrogate *surrogate, struct round *round, struct error *error);
 void surrogate_close(struct surrogate *surrogate);
 
-// Lists up to MAX_LEVERS bytes of the input by their effect on an output, strongest first, and
+// Lists up to MAX_GRADIENTS bytes of the input by their effect on an output, strongest first, and
 // returns their number.
-uint32_t surrogate_levers(struct surrogate *surrogate, struct input input, uint32_t output,
-                          struct random *random, struct lever *levers);
+uint32_t surrogate_gradients(struct surrogate *surrogate, struct input input, uint32_t output,
+                             struct random *random, struct byte_gradient *gradients);

@@ -38,7 +38,7 @@ bool afl_visits(const struct corpus *corpus, const struct entry *entry, struct r
 
 void afl_finish_cycle(struct corpus *corpus, size_t count_at_start)
 {
-    struct campaign_stats *stats = corpus->stats;
+    struct fuzzer_stats *stats = corpus->stats;
     bool found = corpus->count > count_at_start;
     stats->cycles++;
     stats->cycles_without_finds = found ? 0 : stats->cycles_without_finds + 1;

@@ -13,7 +13,7 @@ enum {
     RUNS_PER_SAMPLE = 8, // one of which has its edges counted
     FIRST_EXPOSURE = 64, // runs; a new edge is the likeliest, but no certainty
     STRAY_RARITY = 8,    // one choice in so many ignores edges
-    // New edges outdate the prospects. But a survey is followed by a rest: a tenth of the campaign
+    // New edges outdate the survey. But a survey is followed by a rest: a tenth of the campaign
     // so far, up to a minute, and longer if surveys are slow.
     REST_PERCENT = 10,
     LONGEST_REST_MICROS = 60 * 1000 * 1000,
@@ -26,7 +26,7 @@ struct lead {
     // Runs that took the edge, and the effort of the rounds charged to it, in average runs.
     double exposure;
     uint32_t entries; // that have the edge,
-    uint32_t deputy;  // and one of them, drawn at random
+    uint32_t sample;  // and one of them, drawn at random
 };
 
 struct frontier {
@@ -35,26 +35,26 @@ struct frontier {
     size_t capacity;
     uint32_t aim; // the edge that this round was drawn for; or NO_EDGE
     uint64_t runs;
-    struct prospects prospects;
+    struct unreached unreached;
     uint32_t surveyed_edges;
     uint64_t next_survey; // an effort
 };
 
-static void watch(struct part *self, const struct verdict *verdict)
+static void watch(struct part *self, const struct evaluation *evaluation)
 {
     struct frontier *frontier = (struct frontier *)self;
     bool sampled = frontier->runs++ % RUNS_PER_SAMPLE == 0;
-    bool is_deputy = verdict->entry && verdict->entry->speed == SPEED_USUAL;
-    if (!sampled && !is_deputy)
+    bool is_sample = evaluation->entry && evaluation->entry->speed == SPEED_USUAL;
+    if (!sampled && !is_sample)
         return;
     struct random random = {scramble(frontier->runs)};
-    struct edge_set edges = verdict->run->edges;
+    struct edge_set edges = evaluation->run->edges;
     for (uint32_t i = 0; i < edges.count; i++) {
         RESERVE(frontier->leads, frontier->capacity, (size_t)edges.hits[i].id + 1);
         struct lead *lead = &frontier->leads[edges.hits[i].id];
         lead->exposure += sampled ? RUNS_PER_SAMPLE : 0;
-        if (is_deputy && random_one_in(&random, ++lead->entries))
-            lead->deputy = verdict->entry->id;
+        if (is_sample && random_one_in(&random, ++lead->entries))
+            lead->sample = evaluation->entry->id;
     }
 }
 
@@ -62,7 +62,8 @@ static double weigh(const struct frontier *frontier, size_t id)
 {
     const struct lead *lead = &frontier->leads[id];
     double exposure = FIRST_EXPOSURE + lead->exposure;
-    return lead->entries ? (1 + prospect_of(&frontier->prospects, id)) / (exposure * exposure) : 0;
+    return lead->entries ? (1 + unreached_beside(&frontier->unreached, id)) / (exposure * exposure)
+                         : 0;
 }
 
 static uint32_t draw_edge(const struct frontier *frontier, size_t count, struct random *random)
@@ -92,28 +93,28 @@ static struct entry *next(struct scheduler *self, struct corpus *corpus, struct 
 {
     struct frontier *frontier = (struct frontier *)self;
     afl_count_draw(corpus);
-    size_t edges = MIN(frontier->capacity, corpus->champion_capacity);
+    size_t edges = MIN(frontier->capacity, corpus->top_rated_capacity);
     uint32_t aim =
         random_one_in(random, STRAY_RARITY) ? NO_EDGE : draw_edge(frontier, edges, random);
     frontier->aim = aim;
     if (aim == NO_EDGE)
         return stray(corpus, random);
-    // The champion is the cheapest way to the edge, but it may reach it in a state that leads
-    // nowhere.
-    return corpus->champions[aim] && random_one_in(random, 2)
-               ? corpus->champions[aim]
-               : corpus->entries[frontier->leads[aim].deputy];
+    // The top-rated entry is the cheapest way to the edge, but it may reach it in a state that
+    // leads nowhere.
+    return corpus->top_rated[aim] && random_one_in(random, 2)
+               ? corpus->top_rated[aim]
+               : corpus->entries[frontier->leads[aim].sample];
 }
 
 static void survey(struct frontier *frontier, const struct round *round)
 {
-    const struct campaign_setup *setup = &round->runner->setup;
+    const struct fuzzer_setup *setup = &round->runner->setup;
     const struct novelty *coverage = &round->corpus->coverage;
     uint64_t began = runner_effort(round->runner);
     if (!setup->edges || coverage->edges == frontier->surveyed_edges ||
         began < frontier->next_survey)
         return;
-    prospects_survey(&frontier->prospects, coverage, setup->edges, setup->modules);
+    unreached_survey(&frontier->unreached, coverage, setup->edges, setup->modules);
     frontier->surveyed_edges = coverage->edges;
     uint64_t took = runner_effort(round->runner) - began;
     frontier->next_survey = began + MAX(MIN(began * REST_PERCENT / 100, LONGEST_REST_MICROS),
@@ -147,7 +148,7 @@ static uint32_t energy(struct scheduler *self, const struct corpus *corpus, stru
 static void close_scheduler(struct part *self)
 {
     struct frontier *frontier = (struct frontier *)self;
-    prospects_close(&frontier->prospects);
+    unreached_close(&frontier->unreached);
     free(frontier->leads);
 }
 

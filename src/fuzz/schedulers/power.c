@@ -41,13 +41,13 @@ static void enrol(struct power_scheduler *power, struct entry *entry)
     power->total_runs += entry->path_runs;
 }
 
-static void watch(struct part *self, const struct verdict *verdict)
+static void watch(struct part *self, const struct evaluation *evaluation)
 {
     struct power_scheduler *power = (struct power_scheduler *)self;
-    if (verdict->entry) {
-        enrol(power, verdict->entry);
-    } else if (verdict->run->outcome == OUTCOME_EXIT) {
-        uint32_t id = map_get(&power->ids, path_hash(verdict->run->edges), 0);
+    if (evaluation->entry) {
+        enrol(power, evaluation->entry);
+    } else if (evaluation->run->outcome == OUTCOME_EXIT) {
+        uint32_t id = map_get(&power->ids, path_hash(evaluation->run->edges), 0);
         if (id != MAP_ABSENT) {
             power->by_id[id]->path_runs++;
             power->total_runs++;

@@ -14,7 +14,7 @@ enum {
     MAX_CHARTED_BYTES = 8 << 20,
 };
 
-struct terrain {
+struct module_code {
     struct cfg cfg;
     struct reach reach;
 };
@@ -27,35 +27,35 @@ static bool is_worth_charting(const struct module *module, size_t edges)
     return edges >= MIN_CHARTED_EDGES && code <= MAX_CHARTED_BYTES;
 }
 
-static struct terrain *chart(const struct module *module)
+static struct module_code *chart(const struct module *module)
 {
-    struct terrain *terrain = allocate(1, sizeof *terrain);
+    struct module_code *module_code = allocate(1, sizeof *module_code);
     struct error ignored;
-    if (!cfg_open(&terrain->cfg, &module->image, module->name, &ignored)) {
-        free(terrain);
+    if (!cfg_open(&module_code->cfg, &module->image, module->name, &ignored)) {
+        free(module_code);
         return NULL;
     }
-    reach_open(&terrain->reach, &terrain->cfg);
-    return terrain;
+    reach_open(&module_code->reach, &module_code->cfg);
+    return module_code;
 }
 
-static void chart_busy_modules(struct prospects *prospects, const struct edge_table *edges,
+static void chart_busy_modules(struct unreached *unreached, const struct edge_table *edges,
                                const struct module_list *modules)
 {
-    RESERVE(prospects->terrains, prospects->terrain_capacity, modules->count);
+    RESERVE(unreached->terrains, unreached->terrain_capacity, modules->count);
     size_t *counts = allocate(modules->count, sizeof *counts);
     for (size_t id = 0; id < edges->count; id++)
         counts[edges->edges[id].from.module]++;
     for (size_t i = 0; i < modules->count; i++)
-        if (!prospects->terrains[i] && is_worth_charting(modules->items[i], counts[i]))
-            prospects->terrains[i] = chart(modules->items[i]);
+        if (!unreached->terrains[i] && is_worth_charting(modules->items[i], counts[i]))
+            unreached->terrains[i] = chart(modules->items[i]);
     free(counts);
 }
 
-static void mark_edge(const struct prospects *prospects, struct edge edge)
+static void mark_edge(const struct unreached *unreached, struct edge edge)
 {
-    struct terrain *from = prospects->terrains[edge.from.module];
-    struct terrain *to = prospects->terrains[edge.to.module];
+    struct module_code *from = unreached->terrains[edge.from.module];
+    struct module_code *to = unreached->terrains[edge.to.module];
     if (from)
         reach_leave(&from->reach, edge.from.address, from == to ? edge.to.address : 0);
     if (to)
@@ -63,48 +63,48 @@ static void mark_edge(const struct prospects *prospects, struct edge edge)
 }
 
 // A way that has never been taken counts one, even if it leads only to code that has run.
-static uint32_t look_beside(const struct prospects *prospects, struct location branch)
+static uint32_t look_beside(const struct unreached *unreached, struct location branch)
 {
-    struct terrain *terrain = prospects->terrains[branch.module];
-    uint32_t index = terrain ? cfg_block_at(&terrain->cfg, branch.address) : NO_BLOCK;
+    struct module_code *module_code = unreached->terrains[branch.module];
+    uint32_t index = module_code ? cfg_block_at(&module_code->cfg, branch.address) : NO_BLOCK;
     if (index == NO_BLOCK)
-        return UNKNOWN_PROSPECT;
-    const struct block *block = &terrain->cfg.blocks[index];
-    uint8_t marks = terrain->reach.marks[index];
+        return UNREACHED_UNKNOWN;
+    const struct cfg_block *block = &module_code->cfg.blocks[index];
+    uint8_t marks = module_code->reach.marks[index];
     if (block->exit != EXIT_BRANCH || (marks & REACH_TAKEN && marks & REACH_FELL))
         return 0;
     uint32_t other_way = marks & REACH_TAKEN ? block->next : block->target;
-    return 1 + (uint32_t)reach_behind(&terrain->reach, other_way, HORIZON);
+    return 1 + (uint32_t)reach_behind(&module_code->reach, other_way, HORIZON);
 }
 
-void prospects_survey(struct prospects *prospects, const struct novelty *coverage,
+void unreached_survey(struct unreached *unreached, const struct novelty *coverage,
                       const struct edge_table *edges, const struct module_list *modules)
 {
-    chart_busy_modules(prospects, edges, modules);
-    prospects->count = MIN(edges->count, coverage->capacity);
-    RESERVE(prospects->instructions, prospects->capacity, prospects->count);
-    for (size_t id = 0; id < prospects->count; id++)
+    chart_busy_modules(unreached, edges, modules);
+    unreached->count = MIN(edges->count, coverage->capacity);
+    RESERVE(unreached->instructions, unreached->capacity, unreached->count);
+    for (size_t id = 0; id < unreached->count; id++)
         if (coverage->buckets[id])
-            mark_edge(prospects, edges->edges[id]);
+            mark_edge(unreached, edges->edges[id]);
     for (size_t i = 0; i < modules->count; i++)
-        if (prospects->terrains[i])
-            reach_settle(&prospects->terrains[i]->reach, false);
-    for (size_t id = 0; id < prospects->count; id++)
-        prospects->instructions[id] = coverage->buckets[id]
-                                          ? look_beside(prospects, edges->edges[id].from)
-                                          : UNKNOWN_PROSPECT;
+        if (unreached->terrains[i])
+            reach_settle(&unreached->terrains[i]->reach, false);
+    for (size_t id = 0; id < unreached->count; id++)
+        unreached->instructions[id] = coverage->buckets[id]
+                                          ? look_beside(unreached, edges->edges[id].from)
+                                          : UNREACHED_UNKNOWN;
 }
 
-void prospects_close(struct prospects *prospects)
+void unreached_close(struct unreached *unreached)
 {
-    for (size_t i = 0; i < prospects->terrain_capacity; i++) {
-        struct terrain *terrain = prospects->terrains[i];
-        if (!terrain)
+    for (size_t i = 0; i < unreached->terrain_capacity; i++) {
+        struct module_code *module_code = unreached->terrains[i];
+        if (!module_code)
             continue;
-        reach_close(&terrain->reach);
-        cfg_close(&terrain->cfg);
-        free(terrain);
+        reach_close(&module_code->reach);
+        cfg_close(&module_code->cfg);
+        free(module_code);
     }
-    free(prospects->terrains);
-    free(prospects->instructions);
+    free(unreached->terrains);
+    free(unreached->instructions);
 }

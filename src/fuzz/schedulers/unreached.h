@@ -6,24 +6,24 @@
 #include "model/modules.h"
 
 enum {
-    UNKNOWN_PROSPECT = 64 // instructions: about what a branch that has gone one way only hides
+    UNREACHED_UNKNOWN = 64 // instructions: about what a branch that has gone one way only hides
 };
 
 // A zeroed struct knows of no edge.
-struct prospects {
+struct unreached {
     uint32_t *instructions; // by edge id
     size_t count, capacity;
-    struct terrain **terrains; // by module; NULL for one that has not been charted
+    struct module_code **terrains; // by module; NULL for one that has not been charted
     size_t terrain_capacity;
 };
 
 // Works all of them out anew, from the edges that `coverage` has seen.
-void prospects_survey(struct prospects *prospects, const struct novelty *coverage,
+void unreached_survey(struct unreached *unreached, const struct novelty *coverage,
                       const struct edge_table *edges, const struct module_list *modules);
 
-static inline uint32_t prospect_of(const struct prospects *prospects, size_t id)
+static inline uint32_t unreached_beside(const struct unreached *unreached, size_t id)
 {
-    return id < prospects->count ? prospects->instructions[id] : UNKNOWN_PROSPECT;
+    return id < unreached->count ? unreached->instructions[id] : UNREACHED_UNKNOWN;
 }
 
-void prospects_close(struct prospects *prospects);
+void unreached_close(struct unreached *unreached);

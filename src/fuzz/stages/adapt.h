@@ -6,9 +6,9 @@
 // Picks entries by their rarest edges, and by the unexplored code behind those.
 struct scheduler *frontier_scheduler(void);
 
-// Havoc and splice in one, with the lexicon's tokens. Purses are measured against it.
-struct lexicon;
-struct stage *adaptive_stage(const struct lexicon *lexicon);
+// Havoc and splice in one, with the auto-dictionary's tokens. Time budgets are measured against it.
+struct autodict;
+struct stage *adaptive_stage(const struct autodict *autodict);
 
-// Takes over a stage, and runs it from a purse with this share of the campaign's effort.
-struct stage *earning_stage(struct stage *inner, uint32_t percent);
+// Takes over a stage, and runs it from a time budget with this share of the campaign's effort.
+struct stage *budgeted_stage(struct stage *inner, uint32_t percent);

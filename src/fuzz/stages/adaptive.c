@@ -50,17 +50,17 @@ enum choice {
     CHOICES,
 };
 
-struct tactic {
+struct settings {
     size_t arms[CHOICES];
     bool made[CHOICES];
 };
 
 struct adaptive_stage {
     struct stage stage;
-    const struct lexicon *lexicon;
+    const struct autodict *autodict;
     struct bandit bandits[CHOICES];
-    struct lottery lotteries[COUNT_OF(families)];
-    uint8_t odds[INPUT_MAX_SIZE]; // the current mutant's
+    struct weighted_choice operators[COUNT_OF(families)];
+    uint8_t protection[INPUT_MAX_SIZE]; // the current mutant's
 };
 
 static size_t count_depths(uint32_t size)
@@ -72,8 +72,8 @@ static size_t count_depths(uint32_t size)
 }
 
 // Sets `*base` too, which the caller closes.
-static struct tactic choose_tactic(const struct adaptive_stage *self, struct round *round,
-                                   struct base *base)
+static struct settings choose_tactic(const struct adaptive_stage *self, struct round *round,
+                                     struct base *base)
 {
     static const uint8_t priors[CHOICES][MAX_ARMS] = {
         [PLACE] = {2, 1, 1, 1, 1},
@@ -90,22 +90,22 @@ static struct tactic choose_tactic(const struct adaptive_stage *self, struct rou
     const size_t counts[CHOICES] = {
         [FAMILY] = COUNT_OF(families),
         [DEPTH] = windows[place].radius ? 0 : count_depths(base->size),
-        [OBEDIENCE] = base->odds ? 2 : 0,
+        [OBEDIENCE] = base->protection ? 2 : 0,
     };
-    struct tactic tactic = {{place}, {true}};
+    struct settings settings = {{place}, {true}};
     for (enum choice choice = FAMILY; choice < CHOICES; choice++) {
-        tactic.made[choice] = counts[choice] > 0;
-        tactic.arms[choice] =
+        settings.made[choice] = counts[choice] > 0;
+        settings.arms[choice] =
             bandit_choose(&self->bandits[choice], priors[choice], counts[choice], round->random);
     }
-    return tactic;
+    return settings;
 }
 
 static void fill_batch(struct adaptive_stage *self, struct round *round, const struct base *base,
-                       const struct tactic *tactic)
+                       const struct settings *settings)
 {
     const struct changes *changes = &round->entry->changes;
-    struct window window = windows[tactic->arms[PLACE]];
+    struct window window = windows[settings->arms[PLACE]];
     struct origin origin = round_origin(round);
     origin.partner = base->partner;
     if (base->partner != NO_ENTRY)
@@ -114,45 +114,47 @@ static void fill_batch(struct adaptive_stage *self, struct round *round, const s
     struct mutant mutant = base_mutant(base, round);
     mutant.radius = window.radius;
     while (!batch_is_full(round->batch)) {
-        base_draft(base, round->batch, &mutant, tactic->arms[OBEDIENCE] ? self->odds : NULL);
-        mutant.dictionary = lexicon_draw(self->lexicon, round->options->dictionary, round->random);
-        uint32_t depth = 1U << tactic->arms[DEPTH];
+        base_draft(base, round->batch, &mutant,
+                   settings->arms[OBEDIENCE] ? self->protection : NULL);
+        mutant.dictionary =
+            autodict_draw(self->autodict, round->options->dictionary, round->random);
+        uint32_t depth = 1U << settings->arms[DEPTH];
         if (window.radius) {
             mutant.focus = changes->at[random_below(round->random, changes->count)];
             depth = 1 + random_below(round->random, window.max_depth);
         }
-        stack_operators(&self->lotteries[tactic->arms[FAMILY]], depth, &mutant, &origin);
+        stack_operators(&self->operators[settings->arms[FAMILY]], depth, &mutant, &origin);
         batch_add(round->batch, mutant.size, origin);
     }
 }
 
-static void learn(struct adaptive_stage *self, struct round *round, const struct tactic *tactic,
+static void learn(struct adaptive_stage *self, struct round *round, const struct settings *settings,
                   struct yield result)
 {
     double memory = (double)runner_effort(round->runner) * BANDIT_MEMORY_PERCENT / 100;
     for (enum choice choice = PLACE; choice < CHOICES; choice++)
-        if (tactic->made[choice])
-            bandit_learn(&self->bandits[choice], tactic->arms[choice], result, memory);
+        if (settings->made[choice])
+            bandit_learn(&self->bandits[choice], settings->arms[choice], result, memory);
 }
 
 static bool run_batch(struct adaptive_stage *self, struct round *round, struct error *error)
 {
     struct base base;
-    struct tactic tactic = choose_tactic(self, round, &base);
+    struct settings settings = choose_tactic(self, round, &base);
     struct mark mark = mark_now(round);
-    fill_batch(self, round, &base, &tactic);
+    fill_batch(self, round, &base, &settings);
     base_close(&base);
     if (!round_execute(round, error))
         return false;
 
-    // Confirming a find takes time too, which must not count against the tactic.
+    // Confirming a find takes time too, which must not count against the settings.
     struct yield result = yield_since(round, mark);
     uint32_t finds = round->runner->stats.corpus_found;
-    if (!round_judge(round, error))
+    if (!round_evaluate(round, error))
         return false;
     if (round->runner->stats.corpus_found > finds)
         result.reward = round->corpus->discoveries > mark.discoveries ? 1 : bucket_reward;
-    learn(self, round, &tactic, result);
+    learn(self, round, &settings, result);
     return true;
 }
 
@@ -169,19 +171,19 @@ static bool adapt(struct stage *self, struct round *round, struct error *error)
         else if (since.effort >= length)
             break;
     }
-    struct yield *recent = &round->judge->host->havoc_yield;
+    struct yield *recent = &round->evaluator->host->havoc_yield;
     struct yield result = yield_since(round, start);
     yield_fade(recent, result.effort, (double)start.effort * PRICE_MEMORY_PERCENT / 100);
     yield_add(recent, result);
     return true;
 }
 
-struct stage *adaptive_stage(const struct lexicon *lexicon)
+struct stage *adaptive_stage(const struct autodict *autodict)
 {
     struct adaptive_stage *self = allocate(1, sizeof *self);
     self->stage = (struct stage){.name = "havoc", .run = adapt};
-    self->lexicon = lexicon;
+    self->autodict = autodict;
     for (size_t i = 0; i < COUNT_OF(families); i++)
-        lottery_add_family(&self->lotteries[i], families[i].with, families[i].without);
+        weighted_choice_add_family(&self->operators[i], families[i].with, families[i].without);
     return &self->stage;
 }

@@ -23,20 +23,20 @@ enum {
 struct analysis_stage {
     struct stage stage;
     struct budget budget;
-    struct purse purse; // of a thrifty one
+    struct time_budget time_budget; // of a thrifty one
 };
 
 static void protect(struct round *round, const float *fitness)
 {
     const struct analysis_options *options = &round->options->analysis;
     struct entry *entry = round->entry;
-    uint8_t *odds = allocate(entry->size, 1);
+    uint8_t *protection = allocate(entry->size, 1);
     uint32_t protected_bytes = 0;
     for (uint32_t i = 0; i < entry->size; i++) {
-        odds[i] = truzz_odds(truzz_probability(fitness[i], options->floor));
+        protection[i] = truzz_odds(truzz_probability(fitness[i], options->floor));
         protected_bytes += fitness[i] > options->threshold;
     }
-    corpus_protect(round->corpus, entry, odds, protected_bytes);
+    corpus_protect(round->corpus, entry, protection, protected_bytes);
 }
 
 static bool run_probes(struct round *round, struct probes *probes, struct budget *budget,
@@ -49,7 +49,7 @@ static bool run_probes(struct round *round, struct probes *probes, struct budget
         if (!round_execute(round, error))
             return false;
         probes_digest(probes, round->batch);
-        if (!round_judge(round, error))
+        if (!round_evaluate(round, error))
             return false;
     }
     return true;
@@ -86,7 +86,7 @@ static bool analyse(struct stage *self, struct round *round, struct error *error
 static const struct entry *find_lender(const struct corpus *corpus, const struct entry *entry)
 {
     const struct entry *parent = entry->parent == NO_ENTRY ? NULL : corpus->entries[entry->parent];
-    return parent && parent->odds && parent->size == entry->size ? parent : NULL;
+    return parent && parent->protection && parent->size == entry->size ? parent : NULL;
 }
 
 static bool analyse_thriftily(struct stage *self, struct round *round, struct error *error)
@@ -95,18 +95,18 @@ static bool analyse_thriftily(struct stage *self, struct round *round, struct er
     struct entry *entry = round->entry;
     if (entry->analysed)
         return true;
-    bool affordable = purse_has_credit(&analyser->purse, round);
+    bool affordable = time_budget_has_credit(&analyser->time_budget, round);
     const struct entry *lender = find_lender(round->corpus, entry);
     if (lender && (!affordable || entry->new_edges < OWN_ANALYSIS_EDGES))
-        corpus_protect(round->corpus, entry, duplicate(lender->odds, entry->size),
+        corpus_protect(round->corpus, entry, duplicate(lender->protection, entry->size),
                        lender->protected_bytes);
     if (entry->analysed || !affordable)
         return true;
 
     struct mark mark = mark_now(round);
     bool ok = probe(round, &analyser->budget, true, error);
-    round->timeouts = 0; // the purse pays for them, and protection keeps havoc from more
-    purse_settle(&analyser->purse, round, mark);
+    round->timeouts = 0; // the time budget pays for them, and protection keeps havoc from more
+    time_budget_settle(&analyser->time_budget, round, mark);
     return ok;
 }
 

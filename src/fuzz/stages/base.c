@@ -14,7 +14,7 @@ static const struct entry *any_entry(struct round *round)
 
 struct base base_of(const struct entry *entry)
 {
-    return (struct base){entry->data, entry->odds, entry->size, NO_ENTRY};
+    return (struct base){entry->data, entry->protection, entry->size, NO_ENTRY};
 }
 
 // A place with a difference between the two on either side of it, or 0 if there is none.
@@ -31,16 +31,16 @@ static uint32_t pick_seam(const struct entry *head, const struct entry *tail, st
 
 // Each byte keeps the protection that it had in its own entry. A partner that has not been
 // analysed borrows the head's, as the two are mostly relatives with the same layout.
-static uint8_t *cross_odds(const struct entry *head, const struct entry *tail, uint32_t seam)
+static uint8_t *cross_protection(const struct entry *head, const struct entry *tail, uint32_t seam)
 {
-    if (!head->odds && !tail->odds)
+    if (!head->protection && !tail->protection)
         return NULL;
-    uint8_t *odds = memset(allocate(tail->size, 1), TRUZZ_UNPROTECTED, tail->size);
-    if (head->odds)
-        memcpy(odds, head->odds, MIN(head->size, tail->size));
-    if (tail->odds)
-        memcpy(odds + seam, tail->odds + seam, tail->size - seam);
-    return odds;
+    uint8_t *protection = memset(allocate(tail->size, 1), TRUZZ_UNPROTECTED, tail->size);
+    if (head->protection)
+        memcpy(protection, head->protection, MIN(head->size, tail->size));
+    if (tail->protection)
+        memcpy(protection + seam, tail->protection + seam, tail->size - seam);
+    return protection;
 }
 
 bool base_cross(struct base *base, struct round *round)
@@ -50,7 +50,7 @@ bool base_cross(struct base *base, struct round *round)
     uint32_t seam = pick_seam(head, tail, round->random);
     if (seam == 0)
         return false;
-    *base = (struct base){duplicate(tail->data, tail->size), cross_odds(head, tail, seam),
+    *base = (struct base){duplicate(tail->data, tail->size), cross_protection(head, tail, seam),
                           tail->size, tail->id};
     memcpy(base->data, head->data, seam);
     return true;
@@ -61,7 +61,7 @@ void base_close(struct base *base)
     if (base->partner == NO_ENTRY)
         return;
     free(base->data);
-    free(base->odds);
+    free(base->protection);
 }
 
 struct mutant base_mutant(const struct base *base, struct round *round)
@@ -75,9 +75,11 @@ struct mutant base_mutant(const struct base *base, struct round *round)
     };
 }
 
-void base_draft(const struct base *base, struct batch *batch, struct mutant *mutant, uint8_t *odds)
+void base_draft(const struct base *base, struct batch *batch, struct mutant *mutant,
+                uint8_t *protection)
 {
     mutant->data = batch_draft(batch, (struct input){base->data, base->size});
-    mutant->odds = odds && base->odds ? memcpy(odds, base->odds, base->size) : NULL;
+    mutant->protection =
+        protection && base->protection ? memcpy(protection, base->protection, base->size) : NULL;
     mutant->size = base->size;
 }

@@ -4,7 +4,7 @@
 #include "fuzz/round.h"
 
 struct base {
-    uint8_t *data, *odds;
+    uint8_t *data, *protection;
     uint32_t size;
     uint32_t partner; // or NO_ENTRY
 };
@@ -19,5 +19,6 @@ void base_close(struct base *base);
 struct mutant base_mutant(const struct base *base, struct round *round);
 
 // Makes the mutant a copy of the base, as the batch's next draft. It keeps its protection in
-// `odds`, which has room for any input; with NULL it has none.
-void base_draft(const struct base *base, struct batch *batch, struct mutant *mutant, uint8_t *odds);
+// `protection`, which has room for any input; with NULL it has none.
+void base_draft(const struct base *base, struct batch *batch, struct mutant *mutant,
+                uint8_t *protection);

@@ -2,29 +2,29 @@
 #include "fuzz/stages/gate.h"
 #include "fuzz/time_budget.h"
 
-struct earner {
+struct budgeted {
     struct gate gate;
-    struct purse purse;
+    struct time_budget time_budget;
     struct mark opened;
 };
 
 static bool is_open(struct gate *self, const struct round *round)
 {
-    struct earner *earner = (struct earner *)self;
-    earner->opened = mark_now(round);
-    return purse_has_credit(&earner->purse, round);
+    struct budgeted *budgeted = (struct budgeted *)self;
+    budgeted->opened = mark_now(round);
+    return time_budget_has_credit(&budgeted->time_budget, round);
 }
 
 static void settle(struct gate *self, const struct round *round)
 {
-    struct earner *earner = (struct earner *)self;
-    purse_settle(&earner->purse, round, earner->opened);
+    struct budgeted *budgeted = (struct budgeted *)self;
+    time_budget_settle(&budgeted->time_budget, round, budgeted->opened);
 }
 
-struct stage *earning_stage(struct stage *inner, uint32_t percent)
+struct stage *budgeted_stage(struct stage *inner, uint32_t percent)
 {
-    struct earner *earner = (struct earner *)gate_stage(inner, is_open, sizeof *earner);
-    earner->gate.after = settle;
-    earner->purse.percent = percent;
-    return &earner->gate.stage;
+    struct budgeted *budgeted = (struct budgeted *)gate_stage(inner, is_open, sizeof *budgeted);
+    budgeted->gate.after = settle;
+    budgeted->time_budget.percent = percent;
+    return &budgeted->gate.stage;
 }

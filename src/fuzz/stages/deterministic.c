@@ -35,7 +35,7 @@ static void propose(struct round *round, const struct walk *walk)
     struct input input = entry_input(round->entry);
     uint32_t at = walk->position;
     struct patch patch = {0};
-    if (!step->make(step, (struct site){input, at, round->options->dictionary}, walk->variant,
+    if (!step->make(step, (struct step_site){input, at, round->options->dictionary}, walk->variant,
                     &patch))
         return;
     uint32_t size = input.size + (step->inserts ? patch.size : 0);
@@ -109,7 +109,7 @@ static bool walk_one_batch(struct round *round, struct budget *budget, struct er
             walk->block_matters = NULL;
         }
     }
-    return round_judge(round, error);
+    return round_evaluate(round, error);
 }
 
 static bool walk_entry(struct stage *self, struct round *round, struct error *error)

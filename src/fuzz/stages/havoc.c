@@ -16,7 +16,7 @@ enum {
 struct havoc_stage {
     struct stage stage;
     struct mutator *mutator;
-    uint8_t odds[INPUT_MAX_SIZE]; // the current mutant's
+    uint8_t protection[INPUT_MAX_SIZE]; // the current mutant's
 };
 
 static bool run_batch(struct havoc_stage *havoc, struct round *round, const struct base *base,
@@ -26,7 +26,7 @@ static bool run_batch(struct havoc_stage *havoc, struct round *round, const stru
     origin.partner = base->partner;
     struct mutant mutant = base_mutant(base, round);
     while (!batch_is_full(round->batch)) {
-        base_draft(base, round->batch, &mutant, havoc->odds);
+        base_draft(base, round->batch, &mutant, havoc->protection);
         havoc->mutator->mutate(havoc->mutator, &mutant, &origin);
         batch_add(round->batch, mutant.size, origin);
     }

@@ -20,7 +20,7 @@ struct pacemaker {
 static bool is_open(struct gate *self, const struct round *round)
 {
     struct pacemaker *pacemaker = (struct pacemaker *)self;
-    const struct campaign_stats *stats = &round->runner->stats;
+    const struct fuzzer_stats *stats = &round->runner->stats;
     uint64_t finds = (uint64_t)stats->corpus_count + stats->crashes;
     if (pacemaker->pacing && (finds - pacemaker->finds_at_start) * 100 > finds * REVIVAL_PERCENT)
         pacemaker->pacing = false;

@@ -7,7 +7,7 @@
 #include "fuzz/mutant.h"
 
 // Starts the patch as a copy of the bytes that it will replace.
-static bool take_bytes(struct site site, uint32_t count, struct patch *patch)
+static bool take_bytes(struct step_site site, uint32_t count, struct patch *patch)
 {
     if (count > site.input.size - site.at)
         return false;
@@ -17,7 +17,8 @@ static bool take_bytes(struct site site, uint32_t count, struct patch *patch)
 }
 
 // Bits count from the top of the first byte. The variant is the first bit to flip.
-static bool flip(const struct step *step, struct site site, uint32_t variant, struct patch *patch)
+static bool flip(const struct step *step, struct step_site site, uint32_t variant,
+                 struct patch *patch)
 {
     uint32_t end = variant + step->width;
     if (!take_bytes(site, (end + 7) / 8, patch))
@@ -28,7 +29,7 @@ static bool flip(const struct step *step, struct site site, uint32_t variant, st
 }
 
 // Whether the patch changes nothing, or is one of the flips.
-static bool is_flip(struct site site, const struct patch *patch)
+static bool is_flip(struct step_site site, const struct patch *patch)
 {
     uint64_t change = integer_load(site.input.data + site.at, patch->size, true) ^
                       integer_load(patch->bytes, patch->size, true);
@@ -42,7 +43,7 @@ static bool is_flip(struct site site, const struct patch *patch)
 }
 
 // Whether the patch only adds a little to one byte.
-static bool is_byte_sum(struct site site, const struct patch *patch)
+static bool is_byte_sum(struct step_site site, const struct patch *patch)
 {
     uint32_t changed = 0;
     uint8_t difference = 0;
@@ -56,7 +57,8 @@ static bool is_byte_sum(struct site site, const struct patch *patch)
 }
 
 // The variants add 1, -1, 2, -2, ..., and then the same in big-endian order.
-static bool add(const struct step *step, struct site site, uint32_t variant, struct patch *patch)
+static bool add(const struct step *step, struct step_site site, uint32_t variant,
+                struct patch *patch)
 {
     if (!take_bytes(site, step->width, patch))
         return false;
@@ -73,7 +75,7 @@ static bool add(const struct step *step, struct site site, uint32_t variant, str
     return (step->width == 1 || carries) && !is_flip(site, patch);
 }
 
-static bool set_interesting(const struct step *step, struct site site, uint32_t variant,
+static bool set_interesting(const struct step *step, struct step_site site, uint32_t variant,
                             struct patch *patch)
 {
     if (!take_bytes(site, step->width, patch))
@@ -88,7 +90,7 @@ static bool set_interesting(const struct step *step, struct site site, uint32_t 
     return !(patch->big_endian && symmetric) && !is_flip(site, patch) && !is_byte_sum(site, patch);
 }
 
-static bool put_token(const struct step *step, struct site site, uint32_t variant,
+static bool put_token(const struct step *step, struct step_site site, uint32_t variant,
                       struct patch *patch)
 {
     const struct token *token = &site.dictionary->tokens[variant];

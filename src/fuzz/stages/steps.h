@@ -4,7 +4,7 @@
 #include "exec/executor.h"
 #include "fuzz/dictionary.h"
 
-struct site {
+struct step_site {
     struct input input;
     uint32_t at;
     const struct dictionary *dictionary; // or NULL
@@ -24,7 +24,8 @@ struct step {
     uint32_t variants; // 0 is one for each token of the dictionary
     bool inserts;
     // False if the variant does not fit here, or another step makes the same input.
-    bool (*make)(const struct step *step, struct site site, uint32_t variant, struct patch *patch);
+    bool (*make)(const struct step *step, struct step_site site, uint32_t variant,
+                 struct patch *patch);
 };
 
 // The first step inverts single bytes, which shows where the others are worth their time.

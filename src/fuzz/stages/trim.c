@@ -50,7 +50,7 @@ static void propose(struct round *round, const struct cuts *cuts)
 
 static bool is_as_good(const struct round *round, const struct run *run)
 {
-    const struct host *host = round->judge->host;
+    const struct host *host = round->evaluator->host;
     bool is = takes_path_of(round->entry, run);
     for (size_t i = 0; is && i < host->feedback_count; i++) {
         const struct feedback *feedback = host->feedbacks[i];
@@ -69,7 +69,7 @@ static bool find_harmless(struct round *round, struct cuts *harmless, struct err
         if (is_as_good(round, &batch->runs[i]))
             harmless->at[harmless->count++] = batch->origins[i].position;
     }
-    return round_judge(round, error);
+    return round_evaluate(round, error);
 }
 
 // Makes all of the cuts if they are harmless together, or else as many as halving finds to be.
@@ -111,12 +111,12 @@ static bool announce(struct round *round, struct error *error)
         return false;
     if (run.outcome == OUTCOME_EXIT)
         corpus_measure(round->corpus, entry, &run);
-    if (!heap_check_entry(&round->judge->heap_check, round->runner, entry_input(entry),
+    if (!heap_check_entry(&round->evaluator->heap_check, round->runner, entry_input(entry),
                           round_origin(round), error))
         return false;
-    const struct observer *observer = &round->runner->setup.observer;
-    return !observer->trimmed ||
-           observer->trimmed(observer->context, entry->id, entry_input(entry), error);
+    const struct listener *listener = &round->runner->setup.listener;
+    return !listener->trimmed ||
+           listener->trimmed(listener->context, entry->id, entry_input(entry), error);
 }
 
 static uint32_t piece_size(uint32_t size, uint32_t pieces)

@@ -115,11 +115,11 @@ void transfers_emit_return(struct translator *translator)
 
 static bool is_filtered(const struct translator *translator, uint64_t address)
 {
-    const struct resident *resident = space_find(translator->space, address);
-    if (!resident || !resident->module->traced)
+    const struct loaded_module *loaded = space_find(translator->space, address);
+    if (!loaded || !loaded->module->traced)
         return false;
     const struct segment *segment =
-        image_segment_at(&resident->module->image, address - resident->bias);
+        image_segment_at(&loaded->module->image, address - loaded->bias);
     return segment && segment->executable;
 }
 

@@ -78,13 +78,13 @@ static void note_import(void *context, struct got_slot slot)
     map_put(importer->imports, importer->bias + slot.address, 0, function_named(slot.name));
 }
 
-static void read_imports(struct callees *callees, const struct resident *resident)
+static void read_imports(struct callees *callees, const struct loaded_module *loaded)
 {
-    if (map_get(&callees->modules, resident->module->index, resident->bias) != MAP_ABSENT)
+    if (map_get(&callees->modules, loaded->module->index, loaded->bias) != MAP_ABSENT)
         return;
-    map_put(&callees->modules, resident->module->index, resident->bias, true);
-    image_got_slots(&resident->module->image, note_import,
-                    &(struct importer){&callees->imports, resident->bias});
+    map_put(&callees->modules, loaded->module->index, loaded->bias, true);
+    image_got_slots(&loaded->module->image, note_import,
+                    &(struct importer){&callees->imports, loaded->bias});
 }
 
 // Whether a direct branch leads to nothing but a jump through the GOT, and if so through where.

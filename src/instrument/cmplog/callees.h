@@ -8,7 +8,7 @@
 
 struct callee {
     enum site_form form;
-    union tape_request request; // but for the site
+    union cmp_map_request request; // but for the site
 };
 
 // A zeroed struct is ready for use.

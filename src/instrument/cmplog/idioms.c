@@ -163,7 +163,7 @@ static bool recognise_switch(const struct idioms *idioms, const struct space *sp
     uint32_t highest = map_get(&idioms->bounds, decoded->instruction.address, 0);
     idiom->site = (struct site){SITE_SWITCH, .width = sizeof highest, .immediate = true,
                                 .constant = highest == MAP_ABSENT ? 0 : highest};
-    idiom->request = (union tape_request){.action = RECORD_VALUE, .left = (uint8_t)index};
+    idiom->request = (union cmp_map_request){.action = RECORD_VALUE, .left = (uint8_t)index};
     return true;
 }
 
@@ -274,11 +274,11 @@ static bool recognise_repeat(const struct space *space, const struct instruction
     if (!is_cmps || !(decoded->attributes & ZYDIS_ATTRIB_HAS_REPE))
         return false;
     idiom->site = (struct site){SITE_MEMORY, .width = decoded->operand_width / 8};
-    idiom->request = (union tape_request){.action = RECORD_BYTES,
-                                          .left = RSI_NUMBER,
-                                          .right = RDI_NUMBER,
-                                          .left_length = RCX_NUMBER,
-                                          .right_length = RCX_NUMBER};
+    idiom->request = (union cmp_map_request){.action = RECORD_BYTES,
+                                             .left = RSI_NUMBER,
+                                             .right = RDI_NUMBER,
+                                             .left_length = RCX_NUMBER,
+                                             .right_length = RCX_NUMBER};
     struct instruction reader;
     if (find_reader(space, instruction, &reader))
         note_branch(idiom, &reader);
@@ -319,8 +319,8 @@ static bool recognise_vector(const struct space *space, const struct decoded *de
         !vector_is_tested(space, &decoded->instruction, idiom))
         return false;
     idiom->site = (struct site){SITE_VECTOR, .constant = address};
-    idiom->request = (union tape_request){.action = RECORD_VECTOR,
-                                          .left = (uint8_t)(source - ZYDIS_REGISTER_XMM0)};
+    idiom->request = (union cmp_map_request){.action = RECORD_VECTOR,
+                                             .left = (uint8_t)(source - ZYDIS_REGISTER_XMM0)};
     return true;
 }
 

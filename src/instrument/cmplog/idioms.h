@@ -7,7 +7,7 @@
 struct idiom {
     struct site site;                // but for its slots
     ZydisDecodedOperand left, right; // of SITE_COMPARE and SITE_TEST
-    union tape_request request;      // of the other forms, but for the site
+    union cmp_map_request request;   // of the other forms, but for the site
     struct {
         uint64_t address, next, target;
     } branch; // the conditional one that the result decides; or zeros

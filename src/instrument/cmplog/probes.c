@@ -12,12 +12,12 @@ enum {
 };
 
 #define RECORD_FIELD(field)                                                                        \
-    (HOST_ADDRESS(tape.records) + (uint32_t)offsetof(struct value_record, field))
+    (HOST_ADDRESS(cmp_map.records) + (uint32_t)offsetof(struct value_record, field))
 
-void taps_close(struct taps *taps)
+void cmplog_probes_close(struct cmplog_probes *probes)
 {
-    sites_close(&taps->sites);
-    idioms_close(&taps->idioms);
+    sites_close(&probes->sites);
+    idioms_close(&probes->idioms);
 }
 
 // A comparison names at most three registers, so two of the low eight are always to be had.
@@ -90,9 +90,9 @@ static void emit_append(struct emitter *out, const struct idiom *idiom, uint32_t
                         unsigned cursor, unsigned value)
 {
     EMIT(out, 0x8b, modrm(0, cursor, RIP_RELATIVE));
-    emit_link(out, HOST_ADDRESS(tape.run.end));
+    emit_link(out, HOST_ADDRESS(cmp_map.run.end));
     EMIT(out, 0x81, modrm(0xc0, 7, cursor));
-    emit_u32(out, TAPE_BYTES - sizeof(struct value_record));
+    emit_u32(out, CMP_MAP_BYTES - sizeof(struct value_record));
     uint32_t full = emit_jump_if(out, ABOVE, 0);
 
     emit_store(out, RECORD_FIELD(left), cursor, &idiom->left, value);
@@ -101,13 +101,13 @@ static void emit_append(struct emitter *out, const struct idiom *idiom, uint32_t
     emit_u32(out, RECORD_FIELD(site));
     emit_u32(out, id);
     EMIT(out, 0x0f, 0xb6, modrm(0, value, RIP_RELATIVE));
-    emit_link(out, HOST_ADDRESS(tape.turns) + id);
+    emit_link(out, HOST_ADDRESS(cmp_map.turns) + id);
     EMIT(out, 0x89, modrm(DISPLACED, value, cursor));
     emit_u32(out, RECORD_FIELD(turn));
 
     EMIT(out, 0x83, modrm(0xc0, 0, cursor), sizeof(struct value_record));
     EMIT(out, 0x89, modrm(0, cursor, RIP_RELATIVE));
-    emit_link(out, HOST_ADDRESS(tape.run.end));
+    emit_link(out, HOST_ADDRESS(cmp_map.run.end));
     link_redirect(out->shared, full, out->at);
 }
 
@@ -129,7 +129,7 @@ static void emit_inline(struct translator *translator, const struct instruction 
     struct emitter *out = &translator->hot;
     unsigned taken = instruction_registers(instruction) | STACK_REGISTERS;
     unsigned value = take_register(&taken), cursor = take_register(&taken);
-    uint32_t turn = HOST_ADDRESS(tape.turns) + id;
+    uint32_t turn = HOST_ADDRESS(cmp_map.turns) + id;
 
     links_add_point(translator, instruction->address, marked, value);
     EMIT(out, 0x80, modrm(0, 7, RIP_RELATIVE));
@@ -161,13 +161,13 @@ static void emit_inline(struct translator *translator, const struct instruction 
 // cold:
 //      mov   rcx, gs:[GS_SPILL]
 //      (leave with the request, and resume at 2)
-static void emit_request(struct translator *translator, union tape_request request)
+static void emit_request(struct translator *translator, union cmp_map_request request)
 {
     struct emitter *out = &translator->hot, *cold = &translator->cold;
     emit_save(out, GS_SPILL, RCX);
     if (request.action != RECORD_SIZE) { // every allocation counts
         EMIT(out, 0x0f, 0xb6, modrm(0, RCX, RIP_RELATIVE));
-        emit_link(out, HOST_ADDRESS(tape.turns) + request.site);
+        emit_link(out, HOST_ADDRESS(cmp_map.turns) + request.site);
         EMIT(out, 0x8d, 0x49, (uint8_t)-OPERANDS_PER_SITE, JRCXZ, JUMP_BYTES);
     }
     emit_jump(out, cold->at);
@@ -179,10 +179,10 @@ static void emit_request(struct translator *translator, union tape_request reque
     emit_leave(cold, EXIT_OPERANDS);
 }
 
-bool taps_emit(struct translator *translator, const struct instruction *instruction,
-               uint32_t marked)
+bool cmplog_probes_emit(struct translator *translator, const struct instruction *instruction,
+                        uint32_t marked)
 {
-    struct taps *taps = translator->taps;
+    struct cmplog_probes *probes = translator->probes;
     const struct space *space = translator->space;
     struct location location;
     struct idiom idiom;
@@ -190,16 +190,16 @@ bool taps_emit(struct translator *translator, const struct instruction *instruct
     // A site stands for one instruction, so code that may change has none.
     if (!space_locate_traced(space, instruction->address, &location) ||
         !space_code(space, instruction->address, &size) ||
-        !idioms_recognise(&taps->idioms, space, instruction, &idiom))
+        !idioms_recognise(&probes->idioms, space, instruction, &idiom))
         return false;
 
     struct slots *slots = &translator->slots;
     idiom.site.passed = slots_take(slots, space, idiom.branch.address, idiom.branch.next);
     idiom.site.taken = slots_take(slots, space, idiom.branch.address, idiom.branch.target);
     uint32_t id;
-    if (!sites_put(&taps->sites, instruction->address, idiom.site, &id))
+    if (!sites_put(&probes->sites, instruction->address, idiom.site, &id))
         return false;
-    translator->shared->cache.site_count = (uint32_t)taps->sites.count;
+    translator->shared->cache.site_count = (uint32_t)probes->sites.count;
 
     if (idiom.site.form == SITE_COMPARE || idiom.site.form == SITE_TEST) {
         emit_inline(translator, instruction, &idiom, id, marked);

@@ -1,17 +1,17 @@
-// For INSTRUMENT_OPERANDS: emits the code that puts an instruction's operands on the tape.
+// For INSTRUMENT_OPERANDS: emits the code that puts an instruction's operands in the cmp map.
 #pragma once
 
 #include "instrument/cmplog/idioms.h"
 #include "translate/translator.h"
 
 // Outlives the translator's caches. A zeroed struct is ready for use.
-struct taps {
+struct cmplog_probes {
     struct sites sites;
     struct idioms idioms;
 };
 
-void taps_close(struct taps *taps);
+void cmplog_probes_close(struct cmplog_probes *probes);
 
 // Emits what goes ahead of the instruction, if anything, and says so. `marked` is as for a point.
-bool taps_emit(struct translator *translator, const struct instruction *instruction,
-               uint32_t marked);
+bool cmplog_probes_emit(struct translator *translator, const struct instruction *instruction,
+                        uint32_t marked);

@@ -14,9 +14,9 @@ enum {
     SHORTEST_GUESS = 2,
 };
 
-void playback_close(struct playback *playback)
+void cmplog_reader_close(struct cmplog_reader *cmplog_reader)
 {
-    free(playback->items);
+    free(cmplog_reader->items);
 }
 
 static bool was_hit(const struct slots *slots, uint32_t slot)
@@ -24,12 +24,12 @@ static bool was_hit(const struct slots *slots, uint32_t slot)
     return slot < slots->count && slots->ids[slot];
 }
 
-static bool is_one_sided(const struct playback *playback, struct site *site)
+static bool is_one_sided(const struct cmplog_reader *cmplog_reader, struct site *site)
 {
     if (site->passed == NO_SLOT || site->went_both_ways)
         return false;
     site->went_both_ways =
-        was_hit(playback->slots, site->passed) && was_hit(playback->slots, site->taken);
+        was_hit(cmplog_reader->slots, site->passed) && was_hit(cmplog_reader->slots, site->taken);
     return !site->went_both_ways;
 }
 
@@ -80,17 +80,17 @@ static size_t smaller(uint64_t a, uint64_t b)
     return a < b ? a : b;
 }
 
-static size_t readable_size(const struct tape_side *side)
+static size_t readable_size(const struct cmp_map_side *side)
 {
     return smaller(side->readable, sizeof side->bytes);
 }
 
-static size_t string_size(const struct tape_side *side)
+static size_t string_size(const struct cmp_map_side *side)
 {
     return strnlen((const char *)side->bytes, readable_size(side));
 }
 
-static bool is_text(const struct tape_side *side)
+static bool is_text(const struct cmp_map_side *side)
 {
     size_t size = string_size(side);
     for (size_t i = 0; i < size; i++) {
@@ -123,7 +123,7 @@ static bool guess_form(const struct space *space, const struct site *site,
            (!space_code(space, record->right.address, &ignored) && (may_be_length || constant));
 }
 
-static uint8_t copy_side(uint8_t *to, const struct tape_side *side, enum site_form form,
+static uint8_t copy_side(uint8_t *to, const struct cmp_map_side *side, enum site_form form,
                          uint8_t width)
 {
     size_t size = smaller(form == SITE_STRING ? string_size(side) : readable_size(side),
@@ -138,7 +138,7 @@ static bool read_bytes(const struct space *space, const struct site *site,
     size_t ignored;
     item->constant = space_constant(space, record->right.address, &ignored);
     if (!item->constant && space_constant(space, record->left.address, &ignored)) {
-        struct tape_side constant = record->left;
+        struct cmp_map_side constant = record->left;
         record->left = record->right;
         record->right = constant;
         item->constant = true;
@@ -170,43 +170,46 @@ static bool read_vector(const struct space *space, const struct site *site,
 }
 
 // Gives the size of the record at `at`, or 0 if there is none within `room` bytes.
-static size_t read_record(struct playback *playback, const uint8_t *at, size_t room)
+static size_t read_record(struct cmplog_reader *cmplog_reader, const uint8_t *at, size_t room)
 {
     struct value_record values;
     struct bytes_record bytes;
     if (room < sizeof values)
         return 0;
     memcpy(&values, at, sizeof values);
-    if (values.site >= playback->sites->count)
+    if (values.site >= cmplog_reader->sites->count)
         return 0;
-    struct site *site = &playback->sites->items[values.site];
+    struct site *site = &cmplog_reader->sites->items[values.site];
     bool has_bytes = site->form >= SITE_MEMORY;
     if (has_bytes && room < sizeof bytes)
         return 0;
     if (has_bytes)
         memcpy(&bytes, at, sizeof bytes);
 
-    struct operands *item = &playback->items[playback->count];
-    *item = (struct operands){values.site, values.turn, .one_sided = is_one_sided(playback, site)};
+    struct operands *item = &cmplog_reader->items[cmplog_reader->count];
+    *item =
+        (struct operands){values.site, values.turn, .one_sided = is_one_sided(cmplog_reader, site)};
     bool wanted;
     if (has_bytes)
-        wanted = read_bytes(playback->space, site, &bytes, item);
+        wanted = read_bytes(cmplog_reader->space, site, &bytes, item);
     else if (site->form == SITE_VECTOR)
-        wanted = read_vector(playback->space, site, values, item);
+        wanted = read_vector(cmplog_reader->space, site, values, item);
     else
         wanted = read_values(site, values, item);
-    playback->count += wanted && values.turn < OPERANDS_PER_SITE;
+    cmplog_reader->count += wanted && values.turn < OPERANDS_PER_SITE;
     return has_bytes ? sizeof bytes : sizeof values;
 }
 
-size_t playback_read(struct playback *playback, const struct tape *tape, struct tape_span span)
+size_t cmplog_reader_read(struct cmplog_reader *cmplog_reader, const struct cmp_map *cmp_map,
+                          struct cmp_map_span span)
 {
-    if (span.start > span.end || span.end > TAPE_BYTES)
+    if (span.start > span.end || span.end > CMP_MAP_BYTES)
         return 0;
-    size_t room = smaller(span.end - span.start, RUN_TAPE_BYTES), first = playback->count;
-    RESERVE(playback->items, playback->capacity, first + room / sizeof(struct value_record));
-    const uint8_t *at = tape->records + span.start;
-    for (size_t size; (size = read_record(playback, at, room)); room -= size)
+    size_t room = smaller(span.end - span.start, RUN_CMP_MAP_BYTES), first = cmplog_reader->count;
+    RESERVE(cmplog_reader->items, cmplog_reader->capacity,
+            first + room / sizeof(struct value_record));
+    const uint8_t *at = cmp_map->records + span.start;
+    for (size_t size; (size = read_record(cmplog_reader, at, room)); room -= size)
         at += size;
-    return playback->count - first;
+    return cmplog_reader->count - first;
 }

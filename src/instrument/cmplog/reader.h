@@ -1,5 +1,5 @@
-// Turns the tape into the operands of a batch's runs. The target can write anything on the tape, so
-// every record is checked; what makes no sense ends its run's log.
+// Turns the cmp map into the operands of a batch's runs. The target can write anything in the cmp
+// map, so every record is checked; what makes no sense ends its run's log.
 #pragma once
 
 #include "abi/cmp_map.h"
@@ -8,7 +8,7 @@
 #include "instrument/edges/slots.h"
 
 // A zeroed struct with the first three fields set is ready for use.
-struct playback {
+struct cmplog_reader {
     struct sites *sites;
     const struct slots *slots;
     const struct space *space;
@@ -17,7 +17,8 @@ struct playback {
     size_t count, capacity;
 };
 
-void playback_close(struct playback *playback);
+void cmplog_reader_close(struct cmplog_reader *cmplog_reader);
 
 // Appends the operands of a run whose edges have been named, and gives their number.
-size_t playback_read(struct playback *playback, const struct tape *tape, struct tape_span span);
+size_t cmplog_reader_read(struct cmplog_reader *cmplog_reader, const struct cmp_map *cmp_map,
+                          struct cmp_map_span span);

@@ -1,19 +1,19 @@
 #include "instrument/cmplog/runtime.h"
 
-#define TAPE (&SHARED->tape)
+#define CMP_MAP (&SHARED->cmp_map)
 
 #define LOWEST_MODULE  0x10000UL // the usual vm.mmap_min_addr
 #define LOWEST_MAPPING (1UL << 40)
 #define USER_SPACE_END (1UL << 47)
 
-// Gives the record's offset, or TAPE_BYTES if there was no room.
+// Gives the record's offset, or CMP_MAP_BYTES if there was no room.
 static uint32_t append(const void *record, uint32_t size)
 {
-    uint32_t at = *(volatile uint32_t *)&TAPE->run.end;
-    if (at > TAPE_BYTES - size)
-        return TAPE_BYTES;
-    TAPE->run.end = at + size;
-    memcpy(TAPE->records + at, record, size);
+    uint32_t at = *(volatile uint32_t *)&CMP_MAP->run.end;
+    if (at > CMP_MAP_BYTES - size)
+        return CMP_MAP_BYTES;
+    CMP_MAP->run.end = at + size;
+    memcpy(CMP_MAP->records + at, record, size);
     return at;
 }
 
@@ -22,7 +22,7 @@ static uint64_t value_of(const struct thread *thread, uint8_t reg, uint64_t othe
     return reg == NO_REGISTER ? otherwise : thread->regs.by_number[reg];
 }
 
-static void record_vector(union tape_request request, uint32_t turn)
+static void record_vector(union cmp_map_request request, uint32_t turn)
 {
     struct {
         _Alignas(16) uint8_t x87[160];
@@ -36,18 +36,18 @@ static void record_vector(union tape_request request, uint32_t turn)
 }
 
 // A program may make all its allocations in one wrapper, so the last turn adds up all later ones.
-static void record_size(const struct thread *thread, union tape_request request, uint32_t turn)
+static void record_size(const struct thread *thread, union cmp_map_request request, uint32_t turn)
 {
     uint64_t size;
     if (__builtin_mul_overflow(value_of(thread, request.left, 1),
                                value_of(thread, request.right, 1), &size))
         size = UINT64_MAX;
     struct value_record record = {request.site, turn, size, 0};
-    uint32_t at = *(volatile uint32_t *)&TAPE->latest[request.site];
+    uint32_t at = *(volatile uint32_t *)&CMP_MAP->latest[request.site];
     if (turn < OPERANDS_PER_SITE) {
-        TAPE->latest[request.site] = append(&record, sizeof record);
-    } else if (at <= TAPE_BYTES - sizeof record) {
-        struct value_record *last = (struct value_record *)(TAPE->records + at);
+        CMP_MAP->latest[request.site] = append(&record, sizeof record);
+    } else if (at <= CMP_MAP_BYTES - sizeof record) {
+        struct value_record *last = (struct value_record *)(CMP_MAP->records + at);
         if (__builtin_add_overflow(last->left, size, &last->left))
             last->left = UINT64_MAX;
     }
@@ -61,7 +61,7 @@ static bool may_be_pointer(uint64_t value)
 }
 
 // Page by page, since a copy that faults need not have got as far as it could.
-static bool read_side(struct tape_side *side)
+static bool read_side(struct cmp_map_side *side)
 {
     uint64_t first = smaller(sizeof side->bytes, PAGE_BYTES - side->address % PAGE_BYTES);
     uint64_t rest = sizeof side->bytes - first;
@@ -72,7 +72,7 @@ static bool read_side(struct tape_side *side)
     return true;
 }
 
-static void record_bytes(const struct thread *thread, union tape_request request, uint32_t turn)
+static void record_bytes(const struct thread *thread, union cmp_map_request request, uint32_t turn)
 {
     uint64_t left = value_of(thread, request.left, 0), right = value_of(thread, request.right, 0);
     if (request.action == RECORD_STRING_OBJECT && copy_in(&left, left, sizeof left))
@@ -89,14 +89,14 @@ static void record_bytes(const struct thread *thread, union tape_request request
         append(&record, sizeof record);
 }
 
-void recorder_serve(const struct thread *thread)
+void cmplog_runtime_serve(const struct thread *thread)
 {
-    union tape_request request = {.word = thread->target};
-    if (TAPE->muted[request.site])
+    union cmp_map_request request = {.word = thread->target};
+    if (CMP_MAP->muted[request.site])
         return;
-    uint32_t turn = TAPE->turns[request.site];
+    uint32_t turn = CMP_MAP->turns[request.site];
     if (turn < OPERANDS_PER_SITE)
-        TAPE->turns[request.site] = (uint8_t)(turn + 1);
+        CMP_MAP->turns[request.site] = (uint8_t)(turn + 1);
 
     if (request.action == RECORD_SIZE) {
         record_size(thread, request, turn);
@@ -110,22 +110,22 @@ void recorder_serve(const struct thread *thread)
     }
 }
 
-void recorder_begin_run(void)
+void cmplog_runtime_begin_run(void)
 {
     if (SHARED->cache.site_count)
-        memcpy(TAPE->turns, TAPE->muted, SHARED->cache.site_count);
+        memcpy(CMP_MAP->turns, CMP_MAP->muted, SHARED->cache.site_count);
 }
 
-struct tape_span recorder_end_run(void)
+struct cmp_map_span cmplog_runtime_end_run(void)
 {
     if (!SHARED->cache.site_count)
-        return (struct tape_span){0};
-    struct tape_span span = TAPE->run;
-    TAPE->run.start = span.end;
+        return (struct cmp_map_span){0};
+    struct cmp_map_span span = CMP_MAP->run;
+    CMP_MAP->run.start = span.end;
     return span;
 }
 
-bool recorder_is_full(void)
+bool cmplog_runtime_is_full(void)
 {
-    return SHARED->cache.site_count && TAPE->run.end > TAPE_BYTES - RUN_TAPE_BYTES;
+    return SHARED->cache.site_count && CMP_MAP->run.end > CMP_MAP_BYTES - RUN_CMP_MAP_BYTES;
 }

@@ -8,7 +8,7 @@ static unsigned nonzero_bytes(__m128i bytes)
     return (unsigned)_mm_movemask_epi8(_mm_cmpeq_epi8(bytes, _mm_setzero_si128())) ^ 0xffff;
 }
 
-static struct slot_hit *harvest_group(uint32_t *slots, uint32_t first, struct slot_hit *hit)
+static struct slot_hit *collect_group(uint32_t *slots, uint32_t first, struct slot_hit *hit)
 {
     __m128i *line = (__m128i *)&slots[first];
     // Saturation keeps a count that is not zero from becoming zero.
@@ -22,7 +22,7 @@ static struct slot_hit *harvest_group(uint32_t *slots, uint32_t first, struct sl
     return hit;
 }
 
-uint32_t counters_harvest(struct counters *counters, uint32_t group_count, struct slot_hit *hits)
+uint32_t counters_collect(struct counters *counters, uint32_t group_count, struct slot_hit *hits)
 {
     struct slot_hit *end = hits;
     for (uint32_t base = 0; base < group_count; base += sizeof(__m128i)) {
@@ -32,7 +32,7 @@ uint32_t counters_harvest(struct counters *counters, uint32_t group_count, struc
             *marks = _mm_setzero_si128();
         for (; marked; marked &= marked - 1) {
             uint32_t group = base + (uint32_t)__builtin_ctz(marked);
-            end = harvest_group(counters->slots, group * GROUP_SLOTS, end);
+            end = collect_group(counters->slots, group * GROUP_SLOTS, end);
         }
     }
     return (uint32_t)(end - hits);

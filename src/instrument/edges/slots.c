@@ -41,7 +41,7 @@ uint32_t slots_name(struct slots *slots, struct edge_table *table, const struct 
     uint32_t *ids = slots->ids, kept = 0;
     uint64_t sum = 0;
     size_t limit = slots->count;
-    // A true harvest rises, which also keeps any id from occurring twice.
+    // True hits rise, which also keeps any id from occurring twice.
     for (uint32_t i = 0, lowest = GROUP_SLOTS; i < count; i++) {
         struct slot_hit hit = *(const volatile struct slot_hit *)&hits[i];
         if (__builtin_expect(hit.slot < lowest || hit.slot >= limit || !hit.count, 0))

@@ -27,8 +27,8 @@ void slots_close(struct slots *slots);
 uint32_t slots_take(struct slots *slots, const struct space *space, uint64_t from, uint64_t to);
 uint32_t slots_group_count(const struct slots *slots);
 
-// Names a harvest, which the target may have written over, by edge ids. Gives the number of hits
-// stored in `named`, and adds their counts to `branches`.
+// Names collected hits, which the target may have written over, by edge ids. Gives the number of
+// hits stored in `named`, and adds their counts to `branches`.
 uint32_t slots_name(struct slots *slots, struct edge_table *table, const struct slot_hit *hits,
                     uint32_t count, struct edge_hit *named, uint64_t *branches);
 

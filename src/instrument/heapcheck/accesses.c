@@ -118,7 +118,7 @@ static void emit_mask(struct emitter *out, const struct instruction *instruction
     if (signs) {
         ZydisRegisterClass class = ZydisRegisterGetClass(signs);
         unsigned id = (unsigned)ZydisRegisterGetId(signs);
-        query->deed = DEED_BY_SIGNS;
+        query->action = ACTION_BY_SIGNS;
         if (decoded->opcode == 0xf7) // maskmovq and maskmovdqu go by bytes
             query->element = 1;
         if (class == ZYDIS_REGCLASS_MMX)
@@ -129,7 +129,7 @@ static void emit_mask(struct emitter *out, const struct instruction *instruction
     } else if (bits > ZYDIS_REGISTER_K0 && bits <= ZYDIS_REGISTER_K7) {
         bool packs = decoded->meta.category == ZYDIS_CATEGORY_COMPRESS ||
                      decoded->meta.category == ZYDIS_CATEGORY_EXPAND;
-        query->deed = packs ? DEED_PACKED : DEED_BY_BITS;
+        query->action = packs ? ACTION_PACKED : ACTION_BY_BITS;
         // Only a CPU that has instructions with over 16 elements has kmovq.
         EMIT(out, 0xc4, 0xe1, query->size / query->element > 16 ? 0xfb : 0x78, 0x93,
              (uint8_t)(0xc8 | (bits - ZYDIS_REGISTER_K0)));
@@ -166,7 +166,7 @@ static void emit_access_check(struct translator *translator, const struct instru
 {
     struct emitter *out = &translator->hot;
     uint8_t size = (uint8_t)(operand->size / 8), element = (uint8_t)(operand->element_size / 8);
-    union heap_query query = {{heap_place(instruction->address), DEED_ACCESS, size,
+    union heap_query query = {{heap_place(instruction->address), ACTION_ACCESS, size,
                                element ? element : size, flags_of(instruction, operand)}};
     emit_save(out, GS_SPILL, RCX);
     emit_address(out, &operand->mem);
@@ -190,32 +190,32 @@ static void emit_access_check(struct translator *translator, const struct instru
     emit_load(out, RCX, GS_SPILL);
 }
 
-// DEED_ACCESS unless it is a repeated string instruction.
-static enum heap_deed repeat_of(const ZydisDecodedInstruction *decoded)
+// ACTION_ACCESS unless it is a repeated string instruction.
+static enum heap_action repeat_of(const ZydisDecodedInstruction *decoded)
 {
     bool unequal = decoded->attributes & ZYDIS_ATTRIB_HAS_REPNE;
     if (decoded->meta.category != ZYDIS_CATEGORY_STRINGOP || decoded->address_width != 64 ||
         !(unequal || (decoded->attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE))))
-        return DEED_ACCESS;
+        return ACTION_ACCESS;
     switch (decoded->opcode & 0xfe) {
     case 0xa4:
-        return DEED_REP_MOVS;
+        return ACTION_REP_MOVS;
     case 0xa6:
-        return unequal ? DEED_REPNE_CMPS : DEED_REPE_CMPS;
+        return unequal ? ACTION_REPNE_CMPS : ACTION_REPE_CMPS;
     case 0xaa:
-        return DEED_REP_STOS;
+        return ACTION_REP_STOS;
     case 0xac:
-        return DEED_REP_LODS;
+        return ACTION_REP_LODS;
     default:
-        return unequal ? DEED_REPNE_SCAS : DEED_REPE_SCAS;
+        return unequal ? ACTION_REPNE_SCAS : ACTION_REPE_SCAS;
     }
 }
 
 // The loader has string routines of its own, which have no symbols. It handles no input.
 static bool is_in_loader(const struct space *space, uint64_t address)
 {
-    const struct resident *resident = space_find(space, address);
-    return resident && resident->module->role == MODULE_LOADER;
+    const struct loaded_module *loaded = space_find(space, address);
+    return loaded && loaded->module->role == MODULE_LOADER;
 }
 
 static void emit_accesses(struct translator *translator, const struct instruction *instruction)
@@ -223,8 +223,8 @@ static void emit_accesses(struct translator *translator, const struct instructio
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
     if (moves_no_data(decoded) || is_in_loader(translator->space, instruction->address))
         return;
-    enum heap_deed repeat = repeat_of(decoded);
-    if (repeat != DEED_ACCESS) {
+    enum heap_action repeat = repeat_of(decoded);
+    if (repeat != ACTION_ACCESS) {
         uint8_t step = decoded->opcode & 1 ? decoded->operand_width / 8 : 1;
         emit_query_always(translator, (union heap_query){{heap_place(instruction->address),
                                                           (uint8_t)repeat, .element = step}});

@@ -76,7 +76,7 @@ static void emit_slot(struct emitter *out, uint8_t opcode, unsigned reg, struct 
 //      jmp   (the slot's address to GS_TARGET, and a query)
 //  1:  mov   rcx, gs:[GS_SPILL]
 static void emit_slot_check(struct translator *translator, struct slot slot, uint64_t end,
-                            enum heap_deed deed)
+                            enum heap_action action)
 {
     struct emitter *out = &translator->hot, *cold = &translator->cold;
     emit_save(out, GS_SPILL, RCX);
@@ -94,7 +94,7 @@ static void emit_slot_check(struct translator *translator, struct slot slot, uin
     emit_slot(cold, 0x8d, RCX, slot);
     emit_save(cold, GS_TARGET, RCX);
     heap_emit_query(cold,
-                    (union heap_query){{heap_place(end), (uint8_t)deed, .size = slot.words_after,
+                    (union heap_query){{heap_place(end), (uint8_t)action, .size = slot.words_after,
                                         .element = slot.saved}},
                     out->at);
     emit_load(out, RCX, GS_SPILL);
@@ -189,11 +189,11 @@ static void emit_epilogue_checks(struct translator *translator,
     if (popped != NOT_SAVED && !epilogue.dispatches &&
         !(epilogue.registers & 1U << callee_saved[popped]))
         emit_slot_check(translator, (struct slot){base, 0, popped, (uint8_t)(epilogue.pops + 1)},
-                        epilogue.end, DEED_EPILOGUE);
+                        epilogue.end, ACTION_EPILOGUE);
     int32_t freed = popped == NOT_SAVED ? (int32_t)decoded->raw.imm[0].value.s : WORD_BYTES;
     if (!epilogue.returns && !epilogue.pops)
         emit_slot_check(translator, (struct slot){base, freed, NOT_SAVED, 0}, epilogue.end,
-                        DEED_EPILOGUE);
+                        ACTION_EPILOGUE);
 }
 
 // A retpoline, or a push and a return, chooses where it goes.
@@ -229,7 +229,7 @@ void heap_frames_emit(struct translator *translator, const struct instruction *i
         emit_exemption(translator, instruction);
     if (flow == FLOW_RETURN)
         emit_slot_check(translator, (struct slot){RSP, 0, NOT_SAVED, 0}, instruction->address,
-                        DEED_RETURN);
+                        ACTION_RETURN);
     if (flow == FLOW_CALL || flow == FLOW_INDIRECT_CALL || flow == FLOW_RETURN)
         emit_call_record(&translator->hot, instruction, is_traced || flow == FLOW_INDIRECT_CALL);
 }

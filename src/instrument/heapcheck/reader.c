@@ -9,10 +9,10 @@ static struct backtrace name_frames(const uint32_t *frames, size_t limit, const 
     struct backtrace trace = {0};
     // Code that is far away has no address here, but its callers may.
     for (size_t i = 0; i < limit && (frames[i] || (i == 0 && frames[1])); i++) {
-        const struct resident *resident = space_find(space, frames[i]);
+        const struct loaded_module *loaded = space_find(space, frames[i]);
         trace.frames[trace.count++] =
-            resident ? (struct code_place){resident->module->path, frames[i] - resident->bias}
-                     : (struct code_place){NULL, frames[i]};
+            loaded ? (struct code_place){loaded->module->path, frames[i] - loaded->bias}
+                   : (struct code_place){NULL, frames[i]};
     }
     return trace;
 }

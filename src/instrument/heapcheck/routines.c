@@ -14,71 +14,71 @@ enum {
 
 static const struct routine {
     const char *name;
-    uint8_t deed, element, flags;
+    uint8_t action, element, flags;
 } routines_by_name[] = {
-    {"malloc", DEED_MALLOC, 0, 0},
-    {"calloc", DEED_CALLOC, 0, 0},
-    {"realloc", DEED_REALLOC, 0, 0},
-    {"free", DEED_FREE, 0, 0},
-    {"memalign", DEED_MEMALIGN, 0, 0},
-    {"aligned_alloc", DEED_MEMALIGN, 0, 0},
-    {"posix_memalign", DEED_POSIX_MEMALIGN, 0, 0},
-    {"valloc", DEED_VALLOC, 0, 0},
-    {"pvalloc", DEED_PVALLOC, 0, 0},
-    {"malloc_usable_size", DEED_USABLE_SIZE, 0, 0},
+    {"malloc", ACTION_MALLOC, 0, 0},
+    {"calloc", ACTION_CALLOC, 0, 0},
+    {"realloc", ACTION_REALLOC, 0, 0},
+    {"free", ACTION_FREE, 0, 0},
+    {"memalign", ACTION_MEMALIGN, 0, 0},
+    {"aligned_alloc", ACTION_MEMALIGN, 0, 0},
+    {"posix_memalign", ACTION_POSIX_MEMALIGN, 0, 0},
+    {"valloc", ACTION_VALLOC, 0, 0},
+    {"pvalloc", ACTION_PVALLOC, 0, 0},
+    {"malloc_usable_size", ACTION_USABLE_SIZE, 0, 0},
 
-    {"memcpy", DEED_MEMCPY, BYTE, 0},
-    {"memmove", DEED_MEMCPY, BYTE, 0},
-    {"mempcpy", DEED_MEMCPY, BYTE, 0},
-    {"memset", DEED_MEMSET, BYTE, 0},
-    {"wmemset", DEED_MEMSET, WIDE, 0},
-    {"memcmp", DEED_MEMCMP, BYTE, QUERY_BOUNDED},
-    {"__memcmpeq", DEED_MEMCMP, BYTE, QUERY_BOUNDED},
-    {"wmemcmp", DEED_MEMCMP, WIDE, QUERY_BOUNDED},
-    {"memchr", DEED_MEMCHR, BYTE, QUERY_BOUNDED},
-    {"wmemchr", DEED_MEMCHR, WIDE, QUERY_BOUNDED},
-    {"rawmemchr", DEED_MEMCHR, BYTE, 0},
-    {"memrchr", DEED_MEMRCHR, BYTE, 0},
-    {"strlen", DEED_STRLEN, BYTE, 0},
-    {"wcslen", DEED_STRLEN, WIDE, 0},
-    {"strrchr", DEED_STRLEN, BYTE, 0},
-    {"wcsrchr", DEED_STRLEN, WIDE, 0},
-    {"strnlen", DEED_STRLEN, BYTE, QUERY_BOUNDED},
-    {"wcsnlen", DEED_STRLEN, WIDE, QUERY_BOUNDED},
-    {"strchr", DEED_STRCHR, BYTE, 0},
-    {"strchrnul", DEED_STRCHR, BYTE, 0},
-    {"wcschr", DEED_STRCHR, WIDE, 0},
-    {"strcmp", DEED_STRCMP, BYTE, 0},
-    {"wcscmp", DEED_STRCMP, WIDE, 0},
-    {"strncmp", DEED_STRCMP, BYTE, QUERY_BOUNDED},
-    {"wcsncmp", DEED_STRCMP, WIDE, QUERY_BOUNDED},
-    {"strcasecmp", DEED_STRCASECMP, BYTE, 0},
-    {"strcasecmp_l", DEED_STRCASECMP, BYTE, 0},
-    {"strncasecmp", DEED_STRCASECMP, BYTE, QUERY_BOUNDED},
-    {"strncasecmp_l", DEED_STRCASECMP, BYTE, QUERY_BOUNDED},
-    {"strcpy", DEED_STRCPY, BYTE, 0},
-    {"stpcpy", DEED_STRCPY, BYTE, 0},
-    {"wcscpy", DEED_STRCPY, WIDE, 0},
-    {"wcpcpy", DEED_STRCPY, WIDE, 0},
-    {"strncpy", DEED_STRCPY, BYTE, QUERY_BOUNDED},
-    {"stpncpy", DEED_STRCPY, BYTE, QUERY_BOUNDED},
-    {"wcsncpy", DEED_STRCPY, WIDE, QUERY_BOUNDED},
-    {"wcpncpy", DEED_STRCPY, WIDE, QUERY_BOUNDED},
-    {"strcat", DEED_STRCAT, BYTE, 0},
-    {"wcscat", DEED_STRCAT, WIDE, 0},
-    {"strncat", DEED_STRCAT, BYTE, QUERY_BOUNDED},
-    {"wcsncat", DEED_STRCAT, WIDE, QUERY_BOUNDED},
-    {"strspn", DEED_STRSPN, BYTE, 0},
-    {"strcspn", DEED_STRCSPN, BYTE, 0},
-    {"strpbrk", DEED_STRCSPN, BYTE, 0},
-    {"strstr", DEED_STRSTR, BYTE, 0},
+    {"memcpy", ACTION_MEMCPY, BYTE, 0},
+    {"memmove", ACTION_MEMCPY, BYTE, 0},
+    {"mempcpy", ACTION_MEMCPY, BYTE, 0},
+    {"memset", ACTION_MEMSET, BYTE, 0},
+    {"wmemset", ACTION_MEMSET, WIDE, 0},
+    {"memcmp", ACTION_MEMCMP, BYTE, QUERY_BOUNDED},
+    {"__memcmpeq", ACTION_MEMCMP, BYTE, QUERY_BOUNDED},
+    {"wmemcmp", ACTION_MEMCMP, WIDE, QUERY_BOUNDED},
+    {"memchr", ACTION_MEMCHR, BYTE, QUERY_BOUNDED},
+    {"wmemchr", ACTION_MEMCHR, WIDE, QUERY_BOUNDED},
+    {"rawmemchr", ACTION_MEMCHR, BYTE, 0},
+    {"memrchr", ACTION_MEMRCHR, BYTE, 0},
+    {"strlen", ACTION_STRLEN, BYTE, 0},
+    {"wcslen", ACTION_STRLEN, WIDE, 0},
+    {"strrchr", ACTION_STRLEN, BYTE, 0},
+    {"wcsrchr", ACTION_STRLEN, WIDE, 0},
+    {"strnlen", ACTION_STRLEN, BYTE, QUERY_BOUNDED},
+    {"wcsnlen", ACTION_STRLEN, WIDE, QUERY_BOUNDED},
+    {"strchr", ACTION_STRCHR, BYTE, 0},
+    {"strchrnul", ACTION_STRCHR, BYTE, 0},
+    {"wcschr", ACTION_STRCHR, WIDE, 0},
+    {"strcmp", ACTION_STRCMP, BYTE, 0},
+    {"wcscmp", ACTION_STRCMP, WIDE, 0},
+    {"strncmp", ACTION_STRCMP, BYTE, QUERY_BOUNDED},
+    {"wcsncmp", ACTION_STRCMP, WIDE, QUERY_BOUNDED},
+    {"strcasecmp", ACTION_STRCASECMP, BYTE, 0},
+    {"strcasecmp_l", ACTION_STRCASECMP, BYTE, 0},
+    {"strncasecmp", ACTION_STRCASECMP, BYTE, QUERY_BOUNDED},
+    {"strncasecmp_l", ACTION_STRCASECMP, BYTE, QUERY_BOUNDED},
+    {"strcpy", ACTION_STRCPY, BYTE, 0},
+    {"stpcpy", ACTION_STRCPY, BYTE, 0},
+    {"wcscpy", ACTION_STRCPY, WIDE, 0},
+    {"wcpcpy", ACTION_STRCPY, WIDE, 0},
+    {"strncpy", ACTION_STRCPY, BYTE, QUERY_BOUNDED},
+    {"stpncpy", ACTION_STRCPY, BYTE, QUERY_BOUNDED},
+    {"wcsncpy", ACTION_STRCPY, WIDE, QUERY_BOUNDED},
+    {"wcpncpy", ACTION_STRCPY, WIDE, QUERY_BOUNDED},
+    {"strcat", ACTION_STRCAT, BYTE, 0},
+    {"wcscat", ACTION_STRCAT, WIDE, 0},
+    {"strncat", ACTION_STRCAT, BYTE, QUERY_BOUNDED},
+    {"wcsncat", ACTION_STRCAT, WIDE, QUERY_BOUNDED},
+    {"strspn", ACTION_STRSPN, BYTE, 0},
+    {"strcspn", ACTION_STRCSPN, BYTE, 0},
+    {"strpbrk", ACTION_STRCSPN, BYTE, 0},
+    {"strstr", ACTION_STRSTR, BYTE, 0},
 };
 
 // One module's symbols, while they are looked through.
 struct survey {
     struct heap_routines *routines;
     const struct space *space;
-    const struct resident *resident;
+    const struct loaded_module *loaded;
     bool is_libc, has_malloc, has_free;
 };
 
@@ -90,7 +90,7 @@ void heap_routines_close(struct heap_routines *routines)
 static void add(const struct survey *survey, const struct routine *routine, uint64_t address)
 {
     union heap_query query = {
-        .deed = routine->deed,
+        .action = routine->action,
         .element = routine->element,
         .flags = (uint8_t)(routine->flags | (survey->is_libc ? 0 : QUERY_FOREIGN)),
     };
@@ -126,9 +126,9 @@ static void note_routine(void *context, struct function_symbol symbol)
     while (*routine->name != *symbol.name || strcmp(routine->name, symbol.name) != 0)
         if (++routine == routines_by_name + COUNT_OF(routines_by_name))
             return;
-    if (routine->deed < DEED_MEMCPY && !(survey->has_malloc && survey->has_free))
+    if (routine->action < ACTION_MEMCPY && !(survey->has_malloc && survey->has_free))
         return;
-    uint64_t address = survey->resident->bias + symbol.address;
+    uint64_t address = survey->loaded->bias + symbol.address;
     if (symbol.indirect)
         add_variants(survey, routine, address, address + symbol.size);
     else
@@ -137,11 +137,11 @@ static void note_routine(void *context, struct function_symbol symbol)
 
 void heap_routines_update(struct heap_routines *routines, const struct space *space)
 {
-    while (routines->residents_seen < space->resident_count) {
+    while (routines->loaded_seen < space->loaded_count) {
         struct survey survey = {.routines = routines,
                                 .space = space,
-                                .resident = &space->residents[routines->residents_seen++]};
-        const struct module *module = survey.resident->module;
+                                .loaded = &space->loaded[routines->loaded_seen++]};
+        const struct module *module = survey.loaded->module;
         bool is_static = module->role == MODULE_EXECUTABLE && !module->image.interpreter;
         // Only in a static program do functions that are not exported stand for libc's.
         uint32_t table = is_static ? SHT_SYMTAB : SHT_DYNSYM;

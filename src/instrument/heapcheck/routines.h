@@ -9,7 +9,7 @@
 // A zeroed struct knows no module.
 struct heap_routines {
     struct map by_address; // to the upper half of a query
-    size_t residents_seen;
+    size_t loaded_seen;
     bool has_allocator;
 };
 

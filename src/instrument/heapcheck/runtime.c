@@ -58,84 +58,84 @@ static bool is_partly_open(uint64_t address, uint64_t size)
     return false;
 }
 
-static void check_masked(struct scene scene, uint64_t address, bool writes)
+static void check_masked(struct heap_event event, uint64_t address, bool writes)
 {
-    uint64_t mask = scene.thread->mask, width = scene.query.element;
-    for (uint64_t i = 0, packed = 0; i < scene.query.size / width; i++) {
-        uint64_t bit = scene.query.deed == DEED_BY_SIGNS ? (i + 1) * width - 1 : i;
+    uint64_t mask = event.thread->mask, width = event.query.element;
+    for (uint64_t i = 0, packed = 0; i < event.query.size / width; i++) {
+        uint64_t bit = event.query.action == ACTION_BY_SIGNS ? (i + 1) * width - 1 : i;
         if (mask >> bit & 1)
-            heap_check_range(scene,
-                             address + (scene.query.deed == DEED_PACKED ? packed++ : i) * width,
+            heap_check_range(event,
+                             address + (event.query.action == ACTION_PACKED ? packed++ : i) * width,
                              width, writes);
     }
 }
 
-static void check_access(struct scene scene)
+static void check_access(struct heap_event event)
 {
-    uint64_t address = scene.thread->target, size = scene.query.size;
-    bool writes = scene.query.flags & QUERY_WRITES;
-    if (!writes && scene.thread->calls->vouched)
+    uint64_t address = event.thread->target, size = event.query.size;
+    bool writes = event.query.flags & QUERY_WRITES;
+    if (!writes && event.thread->calls->vouched)
         return;
-    if (scene.query.deed != DEED_ACCESS)
-        check_masked(scene, address, writes);
-    else if (!(scene.query.flags & QUERY_LENIENT) || address % size ||
+    if (event.query.action != ACTION_ACCESS)
+        check_masked(event, address, writes);
+    else if (!(event.query.flags & QUERY_LENIENT) || address % size ||
              !is_partly_open(address, size))
-        heap_check_range(scene, address, size, writes);
+        heap_check_range(event, address, size, writes);
 }
 
-static void check_stride(struct scene scene, uint64_t address, bool writes)
+static void check_stride(struct heap_event event, uint64_t address, bool writes)
 {
-    const struct registers *regs = &scene.thread->regs;
-    uint64_t width = scene.query.element, size = smaller(regs->rcx, ARENA_BYTES) * width;
+    const struct registers *regs = &event.thread->regs;
+    uint64_t width = event.query.element, size = smaller(regs->rcx, ARENA_BYTES) * width;
     if ((regs->flags & DIRECTION_FLAG) && in_arena(address)) {
         size = smaller(size, address + width - ARENA_BASE);
         address = address + width - size;
     }
-    heap_check_range(scene, address, size, writes);
+    heap_check_range(event, address, size, writes);
 }
 
-static void check_comparison(struct scene scene)
+static void check_comparison(struct heap_event event)
 {
-    const struct registers *regs = &scene.thread->regs;
-    uint8_t deed = scene.query.deed, width = scene.query.element;
-    bool scans = deed == DEED_REPE_SCAS || deed == DEED_REPNE_SCAS;
-    bool while_equal = deed == DEED_REPE_SCAS || deed == DEED_REPE_CMPS;
+    const struct registers *regs = &event.thread->regs;
+    uint8_t action = event.query.action, width = event.query.element;
+    bool scans = action == ACTION_REPE_SCAS || action == ACTION_REPNE_SCAS;
+    bool while_equal = action == ACTION_REPE_SCAS || action == ACTION_REPE_CMPS;
     uint64_t step = regs->flags & DIRECTION_FLAG ? -(uint64_t)width : width;
     if (!in_arena(regs->rdi) && (scans || !in_arena(regs->rsi)))
         return;
     for (uint64_t i = 0; i < regs->rcx; i++) {
         uint64_t wanted = scans ? regs->rax & (UINT64_MAX >> (64 - 8 * width))
-                                : heap_read(scene, regs->rsi, regs->rsi + i * step);
-        if ((heap_read(scene, regs->rdi, regs->rdi + i * step) == wanted) != while_equal)
+                                : heap_read(event, regs->rsi, regs->rsi + i * step);
+        if ((heap_read(event, regs->rdi, regs->rdi + i * step) == wanted) != while_equal)
             return;
     }
 }
 
-static void check_repeat(struct scene scene)
+static void check_repeat(struct heap_event event)
 {
-    uint8_t deed = scene.query.deed;
-    if (deed == DEED_REP_MOVS || deed == DEED_REP_LODS)
-        check_stride(scene, scene.thread->regs.rsi, false);
-    if (deed == DEED_REP_MOVS || deed == DEED_REP_STOS)
-        check_stride(scene, scene.thread->regs.rdi, true);
-    if (deed >= DEED_REPE_CMPS)
-        check_comparison(scene);
+    uint8_t action = event.query.action;
+    if (action == ACTION_REP_MOVS || action == ACTION_REP_LODS)
+        check_stride(event, event.thread->regs.rsi, false);
+    if (action == ACTION_REP_MOVS || action == ACTION_REP_STOS)
+        check_stride(event, event.thread->regs.rdi, true);
+    if (action >= ACTION_REPE_CMPS)
+        check_comparison(event);
 }
 
 void heap_serve(struct thread *thread)
 {
-    struct scene scene = {thread, {.bits = thread->regs.rcx}};
+    struct heap_event event = {thread, {.bits = thread->regs.rcx}};
     thread->regs.rcx = thread->spill;
-    if (scene.query.deed >= DEED_MEMCPY)
-        heap_check_strings(scene);
-    else if (scene.query.deed >= DEED_MALLOC)
-        heap_serve_allocation(scene);
-    else if (scene.query.deed >= DEED_EPILOGUE)
-        heap_check_frame(scene);
-    else if (scene.query.deed >= DEED_REP_MOVS)
-        check_repeat(scene);
+    if (event.query.action >= ACTION_MEMCPY)
+        heap_check_strings(event);
+    else if (event.query.action >= ACTION_MALLOC)
+        heap_serve_allocation(event);
+    else if (event.query.action >= ACTION_EPILOGUE)
+        heap_check_frame(event);
+    else if (event.query.action >= ACTION_REP_MOVS)
+        check_repeat(event);
     else
-        check_access(scene);
+        check_access(event);
 }
 
 // System calls. What counts is how many bytes they did move, so they are checked afterwards.
@@ -168,7 +168,7 @@ void heap_check_syscall(struct thread *thread, long result)
     if (!is_checking() || result <= 0 || number >= COUNT_OF(buffers) || !buffers[number].known)
         return;
     uint64_t place = regs->rcx - SYSCALL_INSTRUCTION_BYTES, left = (uint64_t)result;
-    struct scene scene = {thread, {.place = heap_place(place)}};
+    struct heap_event event = {thread, {.place = heap_place(place)}};
     const uint64_t arguments[] = {regs->rdi, regs->rsi, regs->rdx, regs->r10};
     uint64_t address = arguments[buffers[number].argument];
     uint64_t count = arguments[buffers[number].argument + 1];
@@ -178,7 +178,7 @@ void heap_check_syscall(struct thread *thread, long result)
         if (buffers[number].vectored && copy_in(&part, address + i * sizeof part, sizeof part))
             return;
         uint64_t size = smaller(part.iov_len, left);
-        heap_check_range(scene, (uint64_t)part.iov_base, size, buffers[number].writes);
+        heap_check_range(event, (uint64_t)part.iov_base, size, buffers[number].writes);
         left -= size;
     }
 }

@@ -31,154 +31,155 @@ static uint64_t map_giant(struct thread *thread, uint64_t size, uint64_t alignme
     return giant->start;
 }
 
-static uint64_t allocate(struct scene scene, uint64_t size, uint64_t alignment)
+static uint64_t allocate(struct heap_event event, uint64_t size, uint64_t alignment)
 {
     struct arena *arena = &CHECKER->arena;
-    struct block *block = arena_take(arena, size, alignment, scene.query.deed == DEED_CALLOC);
+    struct heap_block *block =
+        arena_take(arena, size, alignment, event.query.action == ACTION_CALLOC);
     if (!block)
-        return map_giant(scene.thread, size, alignment);
-    if (!scene.thread->guest->running)
+        return map_giant(event.thread, size, alignment);
+    if (!event.thread->guest->running)
         arena->floor = arena->top;
-    heap_backtrace(scene, block->allocated, BLOCK_FRAMES);
+    heap_backtrace(event, block->allocated, BLOCK_FRAMES);
     return block_start(block);
 }
 
 // False unless `pointer` is a block in use.
 static bool measure(uint64_t pointer, uint64_t *size)
 {
-    const struct block *block = arena_block_at(pointer);
+    const struct heap_block *block = arena_block_at(pointer);
     const struct giant *giant = block || !pointer ? NULL : find_giant(pointer);
     *size = block ? block->size : giant ? giant->size : 0;
     return block ? !block->is_freed : giant != NULL;
 }
 
-static void release(struct scene scene, uint64_t pointer)
+static void release(struct heap_event event, uint64_t pointer)
 {
-    struct block *block = arena_block_at(pointer);
+    struct heap_block *block = arena_block_at(pointer);
     if (block) {
-        heap_backtrace(scene, block->freed, BLOCK_FRAMES);
+        heap_backtrace(event, block->freed, BLOCK_FRAMES);
         arena_release(&CHECKER->arena, block);
         return;
     }
     struct giant *giant = find_giant(pointer);
-    memory_unmap_private(scene.thread, giant->mapping);
+    memory_unmap_private(event.thread, giant->mapping);
     giant->start = 0;
 }
 
 // Each of these gives true and sets rax, or leaves the call to the real function.
 
-static bool serve_malloc(struct scene scene, uint64_t *size, uint64_t alignment)
+static bool serve_malloc(struct heap_event event, uint64_t *size, uint64_t alignment)
 {
-    uint64_t pointer = allocate(scene, *size, alignment);
+    uint64_t pointer = allocate(event, *size, alignment);
     if (pointer)
-        scene.thread->regs.rax = pointer;
+        event.thread->regs.rax = pointer;
     else
         *size = IMPOSSIBLE_SIZE;
     return pointer;
 }
 
-static bool serve_calloc(struct scene scene)
+static bool serve_calloc(struct heap_event event)
 {
-    struct registers *regs = &scene.thread->regs;
+    struct registers *regs = &event.thread->regs;
     if (__builtin_mul_overflow(regs->rdi, regs->rsi, &regs->rsi))
         regs->rsi = IMPOSSIBLE_SIZE;
     regs->rdi = 1;
-    return serve_malloc(scene, &regs->rsi, BLOCK_ALIGNMENT);
+    return serve_malloc(event, &regs->rsi, BLOCK_ALIGNMENT);
 }
 
 // As glibc does, this rounds an odd alignment up.
-static bool serve_memalign(struct scene scene)
+static bool serve_memalign(struct heap_event event)
 {
-    struct registers *regs = &scene.thread->regs;
+    struct registers *regs = &event.thread->regs;
     uint64_t alignment = BLOCK_ALIGNMENT;
     while (alignment && alignment < regs->rdi)
         alignment *= 2;
-    return alignment && serve_malloc(scene, &regs->rsi, alignment);
+    return alignment && serve_malloc(event, &regs->rsi, alignment);
 }
 
-static bool serve_posix_memalign(struct scene scene)
+static bool serve_posix_memalign(struct heap_event event)
 {
-    struct registers *regs = &scene.thread->regs;
+    struct registers *regs = &event.thread->regs;
     uint64_t alignment = regs->rsi;
     if (alignment < sizeof(void *) || (alignment & (alignment - 1)))
         return false;
-    heap_check_range(scene, regs->rdi, sizeof(void *), true);
-    if (!serve_malloc(scene, &regs->rdx, alignment < BLOCK_ALIGNMENT ? BLOCK_ALIGNMENT : alignment))
+    heap_check_range(event, regs->rdi, sizeof(void *), true);
+    if (!serve_malloc(event, &regs->rdx, alignment < BLOCK_ALIGNMENT ? BLOCK_ALIGNMENT : alignment))
         return false;
     if (copy_out(regs->rdi, &regs->rax, sizeof regs->rax))
-        signals_die(scene.thread, SIGSEGV);
+        signals_die(event.thread, SIGSEGV);
     regs->rax = 0;
     return true;
 }
 
 // False for a block that a foreign allocator may have made behind our back.
-static bool check_freeable(struct scene scene, uint64_t pointer, uint64_t *size)
+static bool check_freeable(struct heap_event event, uint64_t pointer, uint64_t *size)
 {
     if (measure(pointer, size))
         return true;
-    if ((scene.query.flags & QUERY_FOREIGN) && !in_arena(pointer))
+    if ((event.query.flags & QUERY_FOREIGN) && !in_arena(pointer))
         return false;
-    heap_report_free(scene, pointer);
+    heap_report_free(event, pointer);
 }
 
-static bool serve_free(struct scene scene)
+static bool serve_free(struct heap_event event)
 {
-    uint64_t pointer = scene.thread->regs.rdi, size;
-    if (pointer && !check_freeable(scene, pointer, &size))
+    uint64_t pointer = event.thread->regs.rdi, size;
+    if (pointer && !check_freeable(event, pointer, &size))
         return false;
     if (pointer)
-        release(scene, pointer);
+        release(event, pointer);
     return true;
 }
 
 // The block always moves, so that any pointer kept to the old one shows.
-static bool serve_realloc(struct scene scene)
+static bool serve_realloc(struct heap_event event)
 {
-    struct registers *regs = &scene.thread->regs;
+    struct registers *regs = &event.thread->regs;
     uint64_t old = regs->rdi, size;
     if (!old)
-        return serve_malloc(scene, &regs->rsi, BLOCK_ALIGNMENT);
-    if (!check_freeable(scene, old, &size))
+        return serve_malloc(event, &regs->rsi, BLOCK_ALIGNMENT);
+    if (!check_freeable(event, old, &size))
         return false;
     regs->rdi = regs->rax = 0;
-    if (regs->rsi && !serve_malloc(scene, &regs->rsi, BLOCK_ALIGNMENT))
+    if (regs->rsi && !serve_malloc(event, &regs->rsi, BLOCK_ALIGNMENT))
         return false;
     memcpy((void *)regs->rax, (const void *)old, smaller(size, regs->rsi));
-    release(scene, old);
+    release(event, old);
     return true;
 }
 
-static bool serve(struct scene scene)
+static bool serve(struct heap_event event)
 {
-    struct registers *regs = &scene.thread->regs;
-    switch (scene.query.deed) {
-    case DEED_MALLOC:
-        return serve_malloc(scene, &regs->rdi, BLOCK_ALIGNMENT);
-    case DEED_CALLOC:
-        return serve_calloc(scene);
-    case DEED_REALLOC:
-        return serve_realloc(scene);
-    case DEED_FREE:
-        return serve_free(scene);
-    case DEED_MEMALIGN:
-        return serve_memalign(scene);
-    case DEED_POSIX_MEMALIGN:
-        return serve_posix_memalign(scene);
-    case DEED_PVALLOC:
+    struct registers *regs = &event.thread->regs;
+    switch (event.query.action) {
+    case ACTION_MALLOC:
+        return serve_malloc(event, &regs->rdi, BLOCK_ALIGNMENT);
+    case ACTION_CALLOC:
+        return serve_calloc(event);
+    case ACTION_REALLOC:
+        return serve_realloc(event);
+    case ACTION_FREE:
+        return serve_free(event);
+    case ACTION_MEMALIGN:
+        return serve_memalign(event);
+    case ACTION_POSIX_MEMALIGN:
+        return serve_posix_memalign(event);
+    case ACTION_PVALLOC:
         regs->rdi = page_up(regs->rdi) < regs->rdi ? IMPOSSIBLE_SIZE : page_up(regs->rdi);
-        return serve_malloc(scene, &regs->rdi, PAGE_BYTES);
-    case DEED_VALLOC:
-        return serve_malloc(scene, &regs->rdi, PAGE_BYTES);
-    default: // DEED_USABLE_SIZE
+        return serve_malloc(event, &regs->rdi, PAGE_BYTES);
+    case ACTION_VALLOC:
+        return serve_malloc(event, &regs->rdi, PAGE_BYTES);
+    default: // ACTION_USABLE_SIZE
         return measure(regs->rdi, &regs->rax) || in_arena(regs->rdi);
     }
 }
 
-void heap_serve_allocation(struct scene scene)
+void heap_serve_allocation(struct heap_event event)
 {
-    struct thread *thread = scene.thread;
+    struct thread *thread = event.thread;
     heap_lock();
-    bool served = serve(scene);
+    bool served = serve(event);
     heap_unlock();
     if (!served)
         return;

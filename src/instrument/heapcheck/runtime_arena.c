@@ -6,7 +6,7 @@
 enum {
     OPEN,
     POISONED,
-    BEFORE_BLOCK, // the last byte of a struct block, and nothing else
+    BEFORE_BLOCK, // the last byte of a struct heap_block, and nothing else
 };
 
 // In bytes.
@@ -27,20 +27,20 @@ enum {
     UNDERFLOW_REACH = 32,
 };
 
-_Static_assert(sizeof(struct block) > MAX_ACCESS_BYTES, "no access spans a red zone");
-_Static_assert(sizeof(struct block) % BLOCK_ALIGNMENT == 0, "blocks stay aligned");
+_Static_assert(sizeof(struct heap_block) > MAX_ACCESS_BYTES, "no access spans a red zone");
+_Static_assert(sizeof(struct heap_block) % BLOCK_ALIGNMENT == 0, "blocks stay aligned");
 
 static uint8_t *shadow_of(uint64_t address)
 {
     return (uint8_t *)(address - ARENA_BYTES);
 }
 
-static struct block *block_by_offset(uint32_t offset)
+static struct heap_block *block_by_offset(uint32_t offset)
 {
-    return (struct block *)(ARENA_BASE + offset) - 1;
+    return (struct heap_block *)(ARENA_BASE + offset) - 1;
 }
 
-static uint32_t offset_of(const struct block *block)
+static uint32_t offset_of(const struct heap_block *block)
 {
     return (uint32_t)(block_start(block) - ARENA_BASE);
 }
@@ -67,12 +67,12 @@ static void poison(uint64_t address, uint64_t size)
     memset(shadow_of(address), POISONED, size);
 }
 
-static void mark_body(const struct block *block, int value)
+static void mark_body(const struct heap_block *block, int value)
 {
     memset(shadow_of(block_start(block)), value, smaller(block->size, MAX_POISONED));
 }
 
-static void mark_slack(const struct block *block, int value)
+static void mark_slack(const struct heap_block *block, int value)
 {
     uint64_t slack = class_capacity(block->size_class) - block->size;
     memset(shadow_of(block_start(block) + block->size), value, smaller(slack, MAX_POISONED_SLACK));
@@ -91,28 +91,28 @@ static void clear(const struct arena *arena, uint64_t address, uint64_t size)
     memset((void *)last, 0, address + size - last);
 }
 
-static struct block *reuse(struct arena *arena, uint32_t size_class, uint64_t alignment)
+static struct heap_block *reuse(struct arena *arena, uint32_t size_class, uint64_t alignment)
 {
     uint32_t *head = &arena->reusable[alignment > BLOCK_ALIGNMENT][size_class];
     if (!*head || *head % alignment)
         return NULL;
-    struct block *block = block_by_offset(*head);
+    struct heap_block *block = block_by_offset(*head);
     *head = block->next;
     mark_body(block, OPEN);
     mark_slack(block, OPEN);
     return block;
 }
 
-static struct block *carve(struct arena *arena, uint32_t size_class, uint64_t alignment)
+static struct heap_block *carve(struct arena *arena, uint32_t size_class, uint64_t alignment)
 {
-    uint64_t start = (arena->top + sizeof(struct block) + alignment - 1) & -alignment;
+    uint64_t start = (arena->top + sizeof(struct heap_block) + alignment - 1) & -alignment;
     uint64_t end = start + class_capacity(size_class);
     if (end + 2 * POISON_AHEAD > ARENA_BYTES)
         return NULL;
     if (arena->frontier > start)
         memset(shadow_of(ARENA_BASE + start), OPEN, smaller(end, arena->frontier) - start);
     else
-        poison(ARENA_BASE + start - sizeof(struct block), sizeof(struct block));
+        poison(ARENA_BASE + start - sizeof(struct heap_block), sizeof(struct heap_block));
 
     uint64_t from = end > arena->frontier ? end : arena->frontier;
     poison(ARENA_BASE + from, end + POISON_AHEAD - from);
@@ -120,18 +120,18 @@ static struct block *carve(struct arena *arena, uint32_t size_class, uint64_t al
     arena->top = (uint32_t)end;
     arena->frontier = (uint32_t)(end + POISON_AHEAD);
 
-    struct block *block = block_by_offset((uint32_t)start);
+    struct heap_block *block = block_by_offset((uint32_t)start);
     block->size_class = (uint8_t)size_class;
     block->is_aligned = alignment > BLOCK_ALIGNMENT;
     return block;
 }
 
-struct block *arena_take(struct arena *arena, uint64_t size, uint64_t alignment, bool zeroed)
+struct heap_block *arena_take(struct arena *arena, uint64_t size, uint64_t alignment, bool zeroed)
 {
     if (size > MAX_BLOCK_BYTES || alignment > MAX_BLOCK_BYTES)
         return NULL;
     uint32_t size_class = class_for(size);
-    struct block *block = reuse(arena, size_class, alignment);
+    struct heap_block *block = reuse(arena, size_class, alignment);
     if (block && zeroed)
         clear(arena, block_start(block), size);
     if (!block)
@@ -144,13 +144,13 @@ struct block *arena_take(struct arena *arena, uint64_t size, uint64_t alignment,
     return block;
 }
 
-static uint32_t weight(const struct block *block)
+static uint32_t weight(const struct heap_block *block)
 {
     return (uint32_t)(sizeof *block + class_capacity(block->size_class));
 }
 
 // A block that leaves the quarantine stays poisoned until it is taken again.
-void arena_release(struct arena *arena, struct block *block)
+void arena_release(struct arena *arena, struct heap_block *block)
 {
     mark_body(block, POISONED);
     block->is_freed = true;
@@ -160,7 +160,7 @@ void arena_release(struct arena *arena, struct block *block)
 
     // The newest is not counted yet, so that a large one does not empty the quarantine at once.
     while (arena->quarantined_bytes > QUARANTINE_BYTES) {
-        struct block *oldest = block_by_offset(arena->oldest);
+        struct heap_block *oldest = block_by_offset(arena->oldest);
         uint32_t *head = &arena->reusable[oldest->is_aligned][oldest->size_class];
         arena->quarantined_bytes -= weight(oldest);
         arena->oldest = oldest->next;
@@ -170,18 +170,18 @@ void arena_release(struct arena *arena, struct block *block)
     arena->quarantined_bytes += weight(block);
 }
 
-struct block *arena_block_at(uint64_t address)
+struct heap_block *arena_block_at(uint64_t address)
 {
     bool is_start = in_arena(address - 1) && *shadow_of(address - 1) == BEFORE_BLOCK;
-    return is_start ? (struct block *)address - 1 : NULL;
+    return is_start ? (struct heap_block *)address - 1 : NULL;
 }
 
-const struct block *arena_block_near(const struct arena *arena, uint64_t address)
+const struct heap_block *arena_block_near(const struct arena *arena, uint64_t address)
 {
     uint64_t at = smaller(address, ARENA_BASE + arena->top) & -(uint64_t)BLOCK_ALIGNMENT;
     while (at > ARENA_BASE && !arena_block_at(at))
         at -= BLOCK_ALIGNMENT;
-    const struct block *before = arena_block_at(at);
+    const struct heap_block *before = arena_block_at(at);
     uint64_t end = before ? at + before->size : 0, reach = before ? UNDERFLOW_REACH : PAGE_BYTES;
     if (address < end)
         return before;

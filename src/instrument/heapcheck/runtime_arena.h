@@ -13,7 +13,7 @@ enum {
 };
 
 // Stands right before the guest's bytes, and is their left red zone.
-struct block {
+struct heap_block {
     uint32_t size;
     uint32_t next; // in the quarantine or a free list: an offset in the arena, or 0
     uint8_t size_class;
@@ -32,7 +32,7 @@ struct arena {
     uint32_t reusable[2][SIZE_CLASSES]; // plain blocks, and those with a wider alignment
 };
 
-static inline uint64_t block_start(const struct block *block)
+static inline uint64_t block_start(const struct heap_block *block)
 {
     return (uint64_t)(block + 1);
 }
@@ -48,12 +48,12 @@ static inline bool is_poisoned(uint64_t address)
 }
 
 // NULL if there is no room. The alignment is a power of two.
-struct block *arena_take(struct arena *arena, uint64_t size, uint64_t alignment, bool zeroed);
-void arena_release(struct arena *arena, struct block *block);
+struct heap_block *arena_take(struct arena *arena, uint64_t size, uint64_t alignment, bool zeroed);
+void arena_release(struct arena *arena, struct heap_block *block);
 
 // The block, in use or freed, that starts at `address`; or NULL.
-struct block *arena_block_at(uint64_t address);
+struct heap_block *arena_block_at(uint64_t address);
 // The block that an address in the arena most likely belongs to; or NULL.
-const struct block *arena_block_near(const struct arena *arena, uint64_t address);
+const struct heap_block *arena_block_near(const struct arena *arena, uint64_t address);
 // The first of these bytes that the guest may not touch, or 0.
 uint64_t arena_first_poisoned(const struct arena *arena, uint64_t address, uint64_t size);

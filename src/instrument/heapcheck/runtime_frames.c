@@ -32,15 +32,15 @@ static bool is_binding(const struct call_record *record, union heap_query query)
             record->saved[query.element].given == record->saved[query.element].pushed);
 }
 
-void heap_check_frame(struct scene scene)
+void heap_check_frame(struct heap_event event)
 {
-    struct thread *thread = scene.thread;
+    struct thread *thread = event.thread;
     const struct call_record *record = thread->calls;
-    uint64_t slot = thread->target, stack = slot + (scene.query.size + 1U) * sizeof slot;
+    uint64_t slot = thread->target, stack = slot + (event.query.size + 1U) * sizeof slot;
     if (CHECKER->switches_stacks)
         return;
-    if (record->stack == stack && is_binding(record, scene.query))
-        heap_report_frame(scene, slot);
-    if (record->stack != stack && scene.query.deed == DEED_RETURN)
+    if (record->stack == stack && is_binding(record, event.query))
+        heap_report_frame(event, slot);
+    if (record->stack != stack && event.query.action == ACTION_RETURN)
         regain_step(thread, stack);
 }

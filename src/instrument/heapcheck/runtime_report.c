@@ -9,12 +9,12 @@ enum {
     REPORT_PATIENCE = 1000,
 };
 
-void heap_backtrace(struct scene scene, uint32_t *frames, size_t count)
+void heap_backtrace(struct heap_event event, uint32_t *frames, size_t count)
 {
-    const struct call_record *record = scene.thread->calls;
-    uint64_t stack = scene.thread->regs.rsp;
+    const struct call_record *record = event.thread->calls;
+    uint64_t stack = event.thread->regs.rsp;
     size_t found = 0;
-    frames[found++] = scene.query.place;
+    frames[found++] = event.query.place;
     for (int i = 0; i < MAX_RECORDS && found < count && record->stack; i++) {
         if (record->stack > stack && record->return_address) {
             frames[found++] = record->return_address;
@@ -26,9 +26,10 @@ void heap_backtrace(struct scene scene, uint32_t *frames, size_t count)
         frames[found++] = 0;
 }
 
-static void write_report(struct scene scene, struct heap_report *report, const struct block *block)
+static void write_report(struct heap_event event, struct heap_report *report,
+                         const struct heap_block *block)
 {
-    heap_backtrace(scene, report->where, FAULT_FRAMES);
+    heap_backtrace(event, report->where, FAULT_FRAMES);
     report->block = block ? block_start(block) : 0;
     report->block_size = block ? block->size : 0;
     for (size_t i = 0; i < BLOCK_FRAMES; i++) {
@@ -39,12 +40,12 @@ static void write_report(struct scene scene, struct heap_report *report, const s
     atomic_store_explicit(&report->written, true, memory_order_release);
 }
 
-static _Noreturn void die(struct scene scene, enum heap_fault_kind kind, struct range access,
-                          bool writes, const struct block *block)
+static _Noreturn void die(struct heap_event event, enum heap_fault_kind kind, struct range access,
+                          bool writes, const struct heap_block *block)
 {
     // A fault before the input is read is a fault of every run.
-    if (!scene.thread->guest->running)
-        worker_start(scene.thread);
+    if (!event.thread->guest->running)
+        worker_start(event.thread);
 
     struct heap_report *report = &SHARED->results.heap;
     if (!atomic_exchange(&report->claimed, true)) {
@@ -52,34 +53,34 @@ static _Noreturn void die(struct scene scene, enum heap_fault_kind kind, struct 
         report->writes = writes;
         report->address = access.start;
         report->size = access.end - access.start;
-        write_report(scene, report, block);
+        write_report(event, report, block);
     }
     for (int i = 0; i < REPORT_PATIENCE && !atomic_load(&report->written); i++)
         sys(sched_yield);
-    signals_die(scene.thread, SIGABRT);
+    signals_die(event.thread, SIGABRT);
 }
 
-static bool holds(const struct block *block, uint64_t address)
+static bool holds(const struct heap_block *block, uint64_t address)
 {
     return block && address - block_start(block) < block->size;
 }
 
-void heap_report_access(struct scene scene, struct range access, uint64_t culprit, bool writes)
+void heap_report_access(struct heap_event event, struct range access, uint64_t culprit, bool writes)
 {
-    const struct block *block = arena_block_near(&CHECKER->arena, culprit);
-    die(scene, holds(block, culprit) ? HEAP_USE_AFTER_FREE : HEAP_OVERFLOW, access, writes, block);
+    const struct heap_block *block = arena_block_near(&CHECKER->arena, culprit);
+    die(event, holds(block, culprit) ? HEAP_USE_AFTER_FREE : HEAP_OVERFLOW, access, writes, block);
 }
 
-void heap_report_free(struct scene scene, uint64_t pointer)
+void heap_report_free(struct heap_event event, uint64_t pointer)
 {
-    const struct block *block = arena_block_at(pointer);
+    const struct heap_block *block = arena_block_at(pointer);
     enum heap_fault_kind kind = block ? HEAP_DOUBLE_FREE : HEAP_INVALID_FREE;
     if (!block && in_arena(pointer))
         block = arena_block_near(&CHECKER->arena, pointer);
-    die(scene, kind, (struct range){pointer, pointer}, false, block);
+    die(event, kind, (struct range){pointer, pointer}, false, block);
 }
 
-void heap_report_frame(struct scene scene, uint64_t slot)
+void heap_report_frame(struct heap_event event, uint64_t slot)
 {
-    die(scene, HEAP_STACK_OVERFLOW, (struct range){slot, slot}, true, NULL);
+    die(event, HEAP_STACK_OVERFLOW, (struct range){slot, slot}, true, NULL);
 }

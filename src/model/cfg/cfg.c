@@ -31,14 +31,14 @@ static void start_function(struct builder *self, const struct extent *extent, ui
         address, name, .first_block = cfg->block_count, .stubs = extent->kind == EXTENT_STUBS};
 }
 
-static struct block *start_block(struct builder *self, uint64_t address)
+static struct cfg_block *start_block(struct builder *self, uint64_t address)
 {
     struct cfg *cfg = self->cfg;
     cfg->functions[cfg->function_count - 1].block_count++;
     RESERVE(cfg->blocks, self->block_capacity, cfg->block_count + 1);
-    struct block *block = &cfg->blocks[cfg->block_count++];
-    *block = (struct block){address, .function = cfg->function_count - 1, .next = NO_BLOCK,
-                            .target = NO_BLOCK};
+    struct cfg_block *block = &cfg->blocks[cfg->block_count++];
+    *block = (struct cfg_block){address, .function = cfg->function_count - 1, .next = NO_BLOCK,
+                                .target = NO_BLOCK};
     return block;
 }
 
@@ -46,7 +46,7 @@ static struct block *start_block(struct builder *self, uint64_t address)
 static size_t cut_extent(struct builder *self, const struct extent *extent, size_t transfer)
 {
     const struct sweep *sweep = self->sweep;
-    struct block *block = NULL; // that the byte belongs to
+    struct cfg_block *block = NULL; // that the byte belongs to
     bool in_function = false, flows = false;
     for (uint64_t at = extent->address; at < extent->end; at++) {
         unsigned marks = sweep->marks[at - sweep->start];
@@ -78,7 +78,7 @@ static size_t cut_extent(struct builder *self, const struct extent *extent, size
 
 // Joining them.
 
-static void link_block(struct cfg *cfg, struct block *block, const struct transfer *transfer)
+static void link_block(struct cfg *cfg, struct cfg_block *block, const struct transfer *transfer)
 {
     block->import = imports_at(&cfg->imports, transfer->slot);
     uint64_t target = block->import ? block->import->definition : transfer->target;
@@ -96,7 +96,7 @@ static void link_blocks(struct cfg *cfg, const struct sweep *sweep)
 {
     const struct transfer *transfer = sweep->transfers;
     for (uint32_t i = 0; i < cfg->block_count; i++) {
-        struct block *block = &cfg->blocks[i];
+        struct cfg_block *block = &cfg->blocks[i];
         bool adjoins = i + 1 < cfg->block_count && block[1].address == block->address + block->size;
         // A call at the very end of a function is one that does not return.
         if (adjoins && (block->exit == EXIT_FALL || block->exit == EXIT_BRANCH ||
@@ -116,7 +116,7 @@ static void link_blocks(struct cfg *cfg, const struct sweep *sweep)
 // Calls that do not return.
 
 // Compilers leave no code that nothing leads to, so any way out of a function counts.
-static bool leaves_function(const struct cfg *cfg, const struct block *block)
+static bool leaves_function(const struct cfg *cfg, const struct cfg_block *block)
 {
     if (block->exit == EXIT_JUMP && block->target == NO_BLOCK)
         return block->case_count == 0;
@@ -131,8 +131,9 @@ static void cut_dead_returns(struct cfg *cfg)
         cfg->functions[cfg->blocks[i].function].returns |= leaves_function(cfg, &cfg->blocks[i]);
 
     for (uint32_t i = 0; i < cfg->block_count; i++) {
-        struct block *block = &cfg->blocks[i];
-        const struct block *callee = block->target == NO_BLOCK ? NULL : &cfg->blocks[block->target];
+        struct cfg_block *block = &cfg->blocks[i];
+        const struct cfg_block *callee =
+            block->target == NO_BLOCK ? NULL : &cfg->blocks[block->target];
         if (callee && cfg->functions[callee->function].stubs && callee->import) {
             block->import = callee->import;
             callee = callee->target == NO_BLOCK ? NULL : &cfg->blocks[callee->target];
@@ -186,7 +187,7 @@ uint32_t cfg_block_at(const struct cfg *cfg, uint64_t address)
     uint32_t low = 0, high = cfg->block_count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
-        const struct block *block = &cfg->blocks[middle];
+        const struct cfg_block *block = &cfg->blocks[middle];
         if (address < block->address)
             high = middle;
         else if (address - block->address >= block->size)

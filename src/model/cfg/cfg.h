@@ -15,7 +15,7 @@ enum block_exit {
     EXIT_STOP, // ud2, hlt, int3, or bytes that are no instruction
 };
 
-struct block {
+struct cfg_block {
     uint64_t address, last; // of its first and its last instruction
     uint32_t size;          // in bytes
     uint32_t instructions;
@@ -37,7 +37,7 @@ struct function {
 
 struct cfg {
     const struct image *image;
-    struct block *blocks; // by address
+    struct cfg_block *blocks; // by address
     uint32_t block_count;
     struct function *functions; // likewise
     uint32_t function_count;

@@ -19,7 +19,7 @@ struct decoded {
 };
 
 // False at the end of the block.
-static bool decode(struct decoded *out, const struct cfg *cfg, const struct block *block,
+static bool decode(struct decoded *out, const struct cfg *cfg, const struct cfg_block *block,
                    uint64_t address)
 {
     if (address > block->last)
@@ -40,7 +40,7 @@ static uint64_t after(const struct decoded *decoded)
 
 // Instructions.
 
-static const char *callee_name(const struct cfg *cfg, const struct block *block)
+static const char *callee_name(const struct cfg *cfg, const struct cfg_block *block)
 {
     if (block->import)
         return block->import->name;
@@ -65,7 +65,7 @@ static const char *usual_mnemonic(ZydisMnemonic mnemonic)
     }
 }
 
-static void add_line(struct excerpt *excerpt, const struct cfg *cfg, const struct block *block,
+static void add_line(struct excerpt *excerpt, const struct cfg *cfg, const struct cfg_block *block,
                      uint64_t address)
 {
     struct decoded decoded;
@@ -107,7 +107,7 @@ static ZydisRegister whole_register(const ZydisDecodedOperand *operand)
 }
 
 // The last instruction before `reader` that writes the register of its first operand; or 0.
-static uint64_t find_source(const struct cfg *cfg, const struct block *block,
+static uint64_t find_source(const struct cfg *cfg, const struct cfg_block *block,
                             const struct decoded *reader)
 {
     ZydisRegister wanted = whole_register(&reader->operands[0]);
@@ -121,7 +121,8 @@ static uint64_t find_source(const struct cfg *cfg, const struct block *block,
     return source;
 }
 
-static bool find_comparison(struct decoded *found, const struct cfg *cfg, const struct block *block)
+static bool find_comparison(struct decoded *found, const struct cfg *cfg,
+                            const struct cfg_block *block)
 {
     bool any = false;
     struct decoded decoded;
@@ -136,14 +137,14 @@ static bool find_comparison(struct decoded *found, const struct cfg *cfg, const 
 }
 
 // A block of the same function that ends in this way and then goes to `block`; or NULL.
-static const struct block *block_before(const struct cfg *cfg, const struct block *block,
-                                        enum block_exit exit)
+static const struct cfg_block *block_before(const struct cfg *cfg, const struct cfg_block *block,
+                                            enum block_exit exit)
 {
     uint32_t index = (uint32_t)(block - cfg->blocks);
     if (index > 0 && block[-1].next == index && block[-1].exit == exit)
         return block - 1;
     const struct function *function = &cfg->functions[block->function];
-    const struct block *first = &cfg->blocks[function->first_block];
+    const struct cfg_block *first = &cfg->blocks[function->first_block];
     for (uint32_t i = 0; exit == EXIT_BRANCH && i < function->block_count; i++)
         if (first[i].exit == EXIT_BRANCH && first[i].target == index)
             return &first[i];
@@ -152,7 +153,7 @@ static const struct block *block_before(const struct cfg *cfg, const struct bloc
 
 struct excerpt excerpt_of_decision(const struct cfg *cfg, uint32_t index)
 {
-    const struct block *block = &cfg->blocks[index], *home = block;
+    const struct cfg_block *block = &cfg->blocks[index], *home = block;
     struct excerpt excerpt = {0};
     struct decoded comparison;
     bool found = block->exit == EXIT_BRANCH && find_comparison(&comparison, cfg, block);
@@ -162,7 +163,7 @@ struct excerpt excerpt_of_decision(const struct cfg *cfg, uint32_t index)
 
     if (found) {
         uint64_t source = find_source(cfg, home, &comparison);
-        const struct block *call = block_before(cfg, home, EXIT_CALL);
+        const struct cfg_block *call = block_before(cfg, home, EXIT_CALL);
         if (source)
             add_line(&excerpt, cfg, home, source);
         else if (call && whole_register(&comparison.operands[0]) == ZYDIS_REGISTER_RAX)
@@ -217,7 +218,7 @@ static void add_clue(const char **list, size_t *count, const char *clue)
 
 void clues_gather(struct clues *clues, const struct cfg *cfg, uint32_t index)
 {
-    const struct block *block = &cfg->blocks[index];
+    const struct cfg_block *block = &cfg->blocks[index];
     // Names with two underscores are the compiler's doing, and say nothing of the function.
     if (block->import && strncmp(block->import->name, "__", 2) != 0)
         add_clue(clues->calls, &clues->call_count, block->import->name);

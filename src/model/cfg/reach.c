@@ -27,7 +27,7 @@ void reach_leave(struct reach *reach, uint64_t from, uint64_t to)
     uint32_t index = cfg_block_at(reach->cfg, from);
     if (index == NO_BLOCK)
         return;
-    const struct block *block = &reach->cfg->blocks[index];
+    const struct cfg_block *block = &reach->cfg->blocks[index];
     reach->marks[index] |= REACH_RAN;
     if (block->last != from)
         return;
@@ -50,7 +50,7 @@ void reach_arrive(struct reach *reach, uint64_t to)
 static bool is_refuted(const struct reach *reach, uint32_t index)
 {
     for (int i = 0; i < STRAIGHT_MAX && index != NO_BLOCK; i++) {
-        const struct block *block = &reach->cfg->blocks[index];
+        const struct cfg_block *block = &reach->cfg->blocks[index];
         if (block->exit == EXIT_BRANCH)
             return !(reach->marks[index] & (REACH_TAKEN | REACH_FELL));
         if (block->exit != EXIT_FALL && block->exit != EXIT_JUMP)
@@ -80,7 +80,7 @@ void reach_settle(struct reach *reach, bool started)
         infer(reach, cfg->main);
     }
     for (uint32_t i = 0; i < reach->walk_count; i++) {
-        const struct block *block = &cfg->blocks[reach->walk[i]];
+        const struct cfg_block *block = &cfg->blocks[reach->walk[i]];
         // No edge leads to a function that untraced code calls back.
         const struct function *function = &cfg->functions[block->function];
         if (!function->jumped_to && !function->stubs)
@@ -108,7 +108,7 @@ uint64_t reach_behind(struct reach *reach, uint32_t block, uint32_t limit)
     reach->walk_count = 0;
     visit(reach, block);
     for (uint32_t i = 0; i < reach->walk_count && i < limit; i++) {
-        const struct block *found = &cfg->blocks[reach->walk[i]];
+        const struct cfg_block *found = &cfg->blocks[reach->walk[i]];
         if (!cfg->functions[found->function].stubs)
             instructions += found->instructions;
         visit(reach, found->next);

@@ -35,12 +35,12 @@ static bool is_intact(struct exchange *exchange, const struct stream_state *stat
                       struct error *error)
 {
     const struct cursor *cursor = &exchange->cursor;
-    struct letter letter = {0};
+    struct nats_message nats_message = {0};
     *intact = state->created == cursor->created && state->last >= cursor->anchor;
     if (*intact && cursor->anchor &&
-        !link_get(exchange->link, STREAM_FINDS, cursor->anchor, &letter, error))
+        !link_get(exchange->link, STREAM_FINDS, cursor->anchor, &nats_message, error))
         return false;
-    *intact &= letter.time == cursor->anchor_time;
+    *intact &= nats_message.time == cursor->anchor_time;
     return true;
 }
 
@@ -77,16 +77,17 @@ static bool compare_builds(struct exchange *exchange, struct error *error)
 {
     const struct build *ours = exchange->build;
     struct build_text line = build_format(ours);
-    struct letter letter;
-    if (!link_get_topic(exchange->link, STREAM_FINDS, TOPIC_BUILD, &letter, error))
+    struct nats_message nats_message;
+    if (!link_get_topic(exchange->link, STREAM_FINDS, TOPIC_BUILD, &nats_message, error))
         return false;
-    if (!letter.topic &&
+    if (!nats_message.topic &&
         (!link_put(exchange->link, TOPIC_BUILD, line.text, strlen(line.text), error) ||
-         !link_get_topic(exchange->link, STREAM_FINDS, TOPIC_BUILD, &letter, error)))
+         !link_get_topic(exchange->link, STREAM_FINDS, TOPIC_BUILD, &nats_message, error)))
         return false;
 
     struct build theirs;
-    if (!build_parse(&theirs, letter.data) || build_equal(ours, &theirs) || exchange->told_of_build)
+    if (!build_parse(&theirs, nats_message.data) || build_equal(ours, &theirs) ||
+        exchange->told_of_build)
         return true;
     exchange->told_of_build = true;
     log_note(exchange->log,
@@ -128,11 +129,11 @@ static bool settle(struct exchange *exchange, struct error *error)
         return fail(error, "the campaign's stream was emptied");
 
     if (state.last != cursor.anchor) {
-        struct letter letter;
-        if (!link_get(exchange->link, STREAM_FINDS, state.last, &letter, error))
+        struct nats_message nats_message;
+        if (!link_get(exchange->link, STREAM_FINDS, state.last, &nats_message, error))
             return false;
         cursor.anchor = state.last;
-        cursor.anchor_time = letter.time;
+        cursor.anchor_time = nats_message.time;
     }
     if (state.first > exchange->fetched + 1)
         exchange->fetched = MIN(state.first - 1, cursor.anchor);
@@ -146,12 +147,12 @@ static bool settle(struct exchange *exchange, struct error *error)
     return true;
 }
 
-static bool is_worth_running(struct exchange *exchange, const struct letter *letter)
+static bool is_worth_running(struct exchange *exchange, const struct nats_message *nats_message)
 {
-    if (!letter->topic || strcmp(letter->topic, TOPIC_BUILD) == 0)
+    if (!nats_message->topic || strcmp(nats_message->topic, TOPIC_BUILD) == 0)
         return false;
-    if (find_check(letter->topic, letter->data, letter->size))
-        return remember(exchange, letter->topic);
+    if (find_check(nats_message->topic, nats_message->data, nats_message->size))
+        return remember(exchange, nats_message->topic);
 
     // Ever more rarely, so that a flood of them cannot fill a log.
     exchange->malformed++;
@@ -164,7 +165,7 @@ static bool is_worth_running(struct exchange *exchange, const struct letter *let
 
 static bool fetch(struct exchange *exchange, bool *more, struct error *error)
 {
-    struct mailbox *mailbox = exchange->mailbox;
+    struct nats_mailbox *mailbox = exchange->mailbox;
     uint64_t end = MIN(exchange->cursor.anchor, exchange->fetched + MAILBOX_INPUTS);
     *more |= exchange->cursor.judged < exchange->cursor.anchor;
     if (exchange->cursor.judged < exchange->fetched || atomic_load(&mailbox->count) > 0)
@@ -174,16 +175,16 @@ static bool fetch(struct exchange *exchange, bool *more, struct error *error)
     uint64_t deadline = clock_micros() + TURN_MICROS;
     while (exchange->fetched < end && used + INPUT_MAX_SIZE <= MAILBOX_BYTES &&
            clock_micros() < deadline) {
-        struct letter letter;
-        if (!link_get(exchange->link, STREAM_FINDS, exchange->fetched + 1, &letter, error))
+        struct nats_message nats_message;
+        if (!link_get(exchange->link, STREAM_FINDS, exchange->fetched + 1, &nats_message, error))
             return false;
         exchange->fetched++;
-        if (!is_worth_running(exchange, &letter))
+        if (!is_worth_running(exchange, &nats_message))
             continue;
-        memcpy(mailbox->bytes + used, letter.data, letter.size);
+        memcpy(mailbox->bytes + used, nats_message.data, nats_message.size);
         mailbox->parcels[count++] =
-            (struct parcel){used, (uint32_t)letter.size, (uint32_t)exchange->fetched};
-        used += (uint32_t)letter.size;
+            (struct queued_input){used, (uint32_t)nats_message.size, (uint32_t)exchange->fetched};
+        used += (uint32_t)nats_message.size;
     }
     atomic_store(&mailbox->count, count);
     return true;

@@ -1,6 +1,6 @@
-// What a courier does while it is connected: inputs from the stream into the mailbox, and findings
-// and statistics from the campaign's directory into the streams. The directory is the only outbox,
-// so an outage of any length costs no memory and a kill loses nothing.
+// What a NATS process does while it is connected: inputs from the stream into the mailbox, and
+// findings and statistics from the campaign's directory into the streams. The directory is the only
+// outbox, so an outage of any length costs no memory and a kill loses nothing.
 #pragma once
 
 #include "base/log.h"
@@ -14,7 +14,7 @@
 struct exchange {
     const char *path; // of the instance
     const struct build *build;
-    struct mailbox *mailbox;
+    struct nats_mailbox *mailbox;
     const struct log *log;
 
     struct link *link;

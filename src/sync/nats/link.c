@@ -22,7 +22,7 @@ struct link {
     char *streams[2];
     natsConnection *connection;
     jsCtx *jetstream;
-    natsMsg *message; // behind the last letter
+    natsMsg *message; // behind the last message
     bool uses_tls, refused;
 };
 
@@ -245,38 +245,38 @@ static const char *topic_of(const struct link *link, const char *subject)
 }
 
 static bool deliver(struct link *link, natsStatus status, jsErrCode code, natsMsg *message,
-                    struct letter *letter, struct error *error)
+                    struct nats_message *nats_message, struct error *error)
 {
     natsMsg_Destroy(link->message);
     link->message = message;
-    *letter = (struct letter){.data = ""};
+    *nats_message = (struct nats_message){.data = ""};
     if (status == NATS_OK) {
-        letter->topic = topic_of(link, natsMsg_GetSubject(message));
-        letter->size = (size_t)natsMsg_GetDataLength(message);
-        letter->data = letter->size ? natsMsg_GetData(message) : "";
-        letter->time = (uint64_t)natsMsg_GetTime(message);
+        nats_message->topic = topic_of(link, natsMsg_GetSubject(message));
+        nats_message->size = (size_t)natsMsg_GetDataLength(message);
+        nats_message->data = nats_message->size ? natsMsg_GetData(message) : "";
+        nats_message->time = (uint64_t)natsMsg_GetTime(message);
         return true;
     }
     // The server answered and libnats could not parse it. Asking again would not get us past it.
     if (code == 0 && (status == NATS_ERR || status == NATS_INVALID_ARG)) {
-        letter->topic = "";
+        nats_message->topic = "";
         return true;
     }
     return code == JSNoMessageFoundErr || check(link, status, code, error);
 }
 
-bool link_get(struct link *link, enum stream stream, uint64_t sequence, struct letter *letter,
-              struct error *error)
+bool link_get(struct link *link, enum stream stream, uint64_t sequence,
+              struct nats_message *nats_message, struct error *error)
 {
     natsMsg *message = NULL;
     jsErrCode code = 0;
     natsStatus status =
         js_GetMsg(&message, link->jetstream, link->streams[stream], sequence, NULL, &code);
-    return deliver(link, status, code, message, letter, error);
+    return deliver(link, status, code, message, nats_message, error);
 }
 
-bool link_get_topic(struct link *link, enum stream stream, const char *topic, struct letter *letter,
-                    struct error *error)
+bool link_get_topic(struct link *link, enum stream stream, const char *topic,
+                    struct nats_message *nats_message, struct error *error)
 {
     char *subject = format_string("%s%s", link->prefix, topic);
     natsMsg *message = NULL;
@@ -284,7 +284,7 @@ bool link_get_topic(struct link *link, enum stream stream, const char *topic, st
     natsStatus status =
         js_GetLastMsg(&message, link->jetstream, link->streams[stream], subject, NULL, &code);
     free(subject);
-    return deliver(link, status, code, message, letter, error);
+    return deliver(link, status, code, message, nats_message, error);
 }
 
 static bool is_worker_topic(const char *topic)

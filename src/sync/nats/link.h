@@ -18,7 +18,7 @@ struct stream_state {
 };
 
 // Valid until the next call. `data` is followed by a NUL.
-struct letter {
+struct nats_message {
     const char *topic; // NULL if there is no such message, and empty if it is unreadable
     const char *data;
     size_t size;
@@ -29,7 +29,7 @@ struct link *link_open(void);
 void link_close(struct link *link);
 
 bool link_connect(struct link *link, const struct cluster_access *access, struct error *error);
-// Whether the last failure is one that only the user can mend, such as a wrong password.
+// Whether the last failure is one that only the user can fix, such as a wrong password.
 bool link_was_refused(const struct link *link);
 
 // Makes the streams, unless they are there.
@@ -43,10 +43,10 @@ size_t link_capacity(const struct link *link);
 bool link_put(struct link *link, const char *topic, const void *data, size_t size,
               struct error *error);
 
-bool link_get(struct link *link, enum stream stream, uint64_t sequence, struct letter *letter,
-              struct error *error);
-bool link_get_topic(struct link *link, enum stream stream, const char *topic, struct letter *letter,
-                    struct error *error);
+bool link_get(struct link *link, enum stream stream, uint64_t sequence,
+              struct nats_message *nats_message, struct error *error);
+bool link_get_topic(struct link *link, enum stream stream, const char *topic,
+                    struct nats_message *nats_message, struct error *error);
 
 // The topics in the workers' stream, up to a limit. The caller frees them.
 struct topic *link_workers(struct link *link, size_t *count, struct error *error);

@@ -1,4 +1,4 @@
-// Memory that the fuzzer shares with its courier, so that neither ever waits for the other.
+// Memory that the fuzzer shares with its NATS process, so that neither ever waits for the other.
 #pragma once
 
 #include <stdatomic.h>
@@ -11,16 +11,17 @@ enum {
     MAILBOX_BYTES = 2 * INPUT_MAX_SIZE,
 };
 
-struct parcel {
+struct queued_input {
     uint32_t offset, size; // in `bytes`
     uint32_t sequence;     // in the stream
 };
 
-struct mailbox {
-    // The courier fills an empty box and then sets this. The fuzzer clears it once it has judged
-    // every parcel. Each store publishes that side's work to the other's load.
+struct nats_mailbox {
+    // The NATS process fills an empty box and then sets this. The fuzzer clears it once it has
+    // judged every parcel. Each store publishes that side's work to the other's load.
     atomic_uint count;
-    atomic_uint finds; // saved by the fuzzer; a change tells the courier to look at its folders
-    struct parcel parcels[MAILBOX_INPUTS];
+    atomic_uint
+        finds; // saved by the fuzzer; a change tells the NATS process to look at its folders
+    struct queued_input parcels[MAILBOX_INPUTS];
     uint8_t bytes[MAILBOX_BYTES];
 };

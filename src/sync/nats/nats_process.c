@@ -21,52 +21,54 @@ enum {
     SOCKET_FD = 3,
 };
 
-struct courier {
+struct nats_process {
     const struct cluster_access *access;
     struct exchange exchange;
-    struct link *link;     // NULL while there is no connection
-    struct tidings latest; // about the connection
+    struct link *link;        // NULL while there is no connection
+    struct nats_event latest; // about the connection
 };
 
-static void tell(const struct tidings *tidings)
+static void tell(const struct nats_event *nats_event)
 {
-    send(SOCKET_FD, tidings, sizeof *tidings, MSG_DONTWAIT | MSG_NOSIGNAL);
+    send(SOCKET_FD, nats_event, sizeof *nats_event, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 static void take_note(void *context, const char *line)
 {
     (void)context;
-    struct tidings note = {.kind = TIDINGS_NOTE};
+    struct nats_event note = {.kind = NATS_EVENT_NOTE};
     error_set(&note.text, "%s", line);
     tell(&note);
 }
 
 // An outage is told once, however long it lasts.
-static void tell_change(struct courier *courier, enum tidings_kind kind, const char *text)
+static void tell_change(struct nats_process *nats_process, enum nats_event_kind kind,
+                        const char *text)
 {
-    if (kind == courier->latest.kind)
+    if (kind == nats_process->latest.kind)
         return;
-    courier->latest.kind = kind;
-    error_set(&courier->latest.text, "%s", text);
-    tell(&courier->latest);
+    nats_process->latest.kind = kind;
+    error_set(&nats_process->latest.text, "%s", text);
+    tell(&nats_process->latest);
 }
 
-static bool stay_connected(struct courier *courier, struct error *error)
+static bool stay_connected(struct nats_process *nats_process, struct error *error)
 {
-    if (courier->link)
+    if (nats_process->link)
         return true;
-    courier->link = link_open();
-    return link_connect(courier->link, courier->access, error) &&
-           exchange_open(&courier->exchange, courier->link, error);
+    nats_process->link = link_open();
+    return link_connect(nats_process->link, nats_process->access, error) &&
+           exchange_open(&nats_process->exchange, nats_process->link, error);
 }
 
-static void hang_up(struct courier *courier, const struct error *why)
+static void hang_up(struct nats_process *nats_process, const struct error *why)
 {
-    tell_change(courier, link_was_refused(courier->link) ? TIDINGS_REFUSED : TIDINGS_TROUBLE,
+    tell_change(nats_process,
+                link_was_refused(nats_process->link) ? NATS_EVENT_REFUSED : NATS_EVENT_TROUBLE,
                 why->message);
-    exchange_close(&courier->exchange);
-    link_close(courier->link);
-    courier->link = NULL;
+    exchange_close(&nats_process->exchange);
+    link_close(nats_process->link);
+    nats_process->link = NULL;
 }
 
 static bool is_dismissed(int wait_ms)
@@ -74,31 +76,32 @@ static bool is_dismissed(int wait_ms)
     return poll(&(struct pollfd){SOCKET_FD, .events = POLLIN}, 1, wait_ms) > 0;
 }
 
-static void serve(struct courier *courier)
+static void serve(struct nats_process *nats_process)
 {
     int wait_ms, retry_ms = FIRST_RETRY_MS;
     do {
         alarm(STUCK_SECONDS);
         struct error error;
         bool more;
-        if (stay_connected(courier, &error) && exchange_step(&courier->exchange, &more, &error)) {
-            tell_change(courier, TIDINGS_JOINED, "");
+        if (stay_connected(nats_process, &error) &&
+            exchange_step(&nats_process->exchange, &more, &error)) {
+            tell_change(nats_process, NATS_EVENT_JOINED, "");
             wait_ms = more ? BUSY_MS : IDLE_MS;
             retry_ms = FIRST_RETRY_MS;
         } else {
-            hang_up(courier, &error);
+            hang_up(nats_process, &error);
             wait_ms = retry_ms;
             retry_ms = MIN(2 * retry_ms, LAST_RETRY_MS);
         }
     } while (!is_dismissed(wait_ms));
 }
 
-static bool finish(struct courier *courier)
+static bool finish(struct nats_process *nats_process)
 {
     struct error error;
-    if (stay_connected(courier, &error) && exchange_finish(&courier->exchange, &error))
+    if (stay_connected(nats_process, &error) && exchange_finish(&nats_process->exchange, &error))
         return true;
-    hang_up(courier, &error);
+    hang_up(nats_process, &error);
     return false;
 }
 
@@ -121,20 +124,20 @@ static void leave_fuzzer(int socket)
         dup2(null, fd);
 }
 
-void courier_run(const struct commission *commission, int socket)
+void nats_process_run(const struct nats_config *nats_config, int socket)
 {
     leave_fuzzer(socket);
     nats_Open(0); // its locks must not spin: all its threads share the fuzzer's one core
 
     const struct log log = {.write = take_note};
-    struct courier courier = {
-        .access = commission->access,
-        .exchange = {commission->path, &commission->build, commission->mailbox, .log = &log},
+    struct nats_process nats_process = {
+        .access = nats_config->access,
+        .exchange = {nats_config->path, &nats_config->build, nats_config->mailbox, .log = &log},
     };
-    serve(&courier);
+    serve(&nats_process);
     // The first try may only show that the connection was dead.
-    bool was_connected = courier.link;
-    if (finish(&courier) || (was_connected && finish(&courier)))
-        tell(&(struct tidings){.kind = TIDINGS_DONE});
+    bool was_connected = nats_process.link;
+    if (finish(&nats_process) || (was_connected && finish(&nats_process)))
+        tell(&(struct nats_event){.kind = NATS_EVENT_DONE});
     _exit(0);
 }

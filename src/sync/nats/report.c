@@ -33,7 +33,7 @@ char *report_compose(const char *fuzzer_stats, const struct build *build, bool r
     return draft_finish(&draft);
 }
 
-bool report_parse(struct report *report, const char *text)
+bool report_parse(struct worker_report *report, const char *text)
 {
     if (strncmp(text, BUILD_KEY, strlen(BUILD_KEY)) != 0 ||
         !build_parse(&report->build, text + strlen(BUILD_KEY)))
@@ -62,57 +62,61 @@ struct topic report_topic(const char *path)
 
 static int by_name(const void *a, const void *b)
 {
-    return strverscmp(((const struct report *)a)->worker, ((const struct report *)b)->worker);
+    return strverscmp(((const struct worker_report *)a)->worker,
+                      ((const struct worker_report *)b)->worker);
 }
 
-static bool add_report(struct roll *roll, struct link *link, const char *topic, struct error *error)
+static bool add_report(struct worker_list *worker_list, struct link *link, const char *topic,
+                       struct error *error)
 {
-    struct letter letter;
-    if (!link_get_topic(link, STREAM_WORKERS, topic, &letter, error))
+    struct nats_message nats_message;
+    if (!link_get_topic(link, STREAM_WORKERS, topic, &nats_message, error))
         return false;
-    struct report *report = &roll->reports[roll->count];
-    if (letter.size > MAX_REPORT_BYTES || !report_parse(report, letter.data))
+    struct worker_report *report = &worker_list->reports[worker_list->count];
+    if (nats_message.size > MAX_REPORT_BYTES || !report_parse(report, nats_message.data))
         return true;
     name_copy(report->worker, sizeof report->worker, topic + strlen(TOPIC_WORKER));
-    report->running &= letter.time / 1000000000 + SILENCE_SECONDS > (uint64_t)time(NULL);
-    roll->count++;
+    report->running &= nats_message.time / 1000000000 + SILENCE_SECONDS > (uint64_t)time(NULL);
+    worker_list->count++;
     return true;
 }
 
-static bool call_roll(struct roll *roll, struct link *link, struct error *error)
+static bool call_worker_list(struct worker_list *worker_list, struct link *link,
+                             struct error *error)
 {
     size_t count;
     struct topic *topics = link_workers(link, &count, error);
     if (!topics)
         return false;
-    roll->reports = allocate(count, sizeof *roll->reports);
+    worker_list->reports = allocate(count, sizeof *worker_list->reports);
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = add_report(roll, link, topics[i].text, error);
+        ok = add_report(worker_list, link, topics[i].text, error);
     free(topics);
-    qsort(roll->reports, roll->count, sizeof *roll->reports, by_name);
+    qsort(worker_list->reports, worker_list->count, sizeof *worker_list->reports, by_name);
 
-    struct letter letter;
-    if (!ok || !link_get_topic(link, STREAM_FINDS, TOPIC_BUILD, &letter, error))
+    struct nats_message nats_message;
+    if (!ok || !link_get_topic(link, STREAM_FINDS, TOPIC_BUILD, &nats_message, error))
         return false;
-    build_parse(&roll->build, letter.data);
+    build_parse(&worker_list->build, nats_message.data);
     return true;
 }
 
-bool roll_open(struct roll *roll, const struct cluster_access *access, struct error *error)
+bool worker_list_open(struct worker_list *worker_list, const struct cluster_access *access,
+                      struct error *error)
 {
-    *roll = (struct roll){0};
+    *worker_list = (struct worker_list){0};
     struct link *link = link_open();
     struct error why;
-    bool ok = link_connect(link, access, &why) && call_roll(roll, link, &why);
+    bool ok = link_connect(link, access, &why) && call_worker_list(worker_list, link, &why);
     link_close(link);
     if (!ok)
-        roll_close(roll);
+        worker_list_close(worker_list);
     return ok || fail(error, "cannot ask the cluster at %s: %s", access->url, why.message);
 }
 
-void roll_close(struct roll *roll)
+void worker_list_close(struct worker_list *worker_list)
 {
-    free(roll->reports);
-    *roll = (struct roll){0};
+    free(worker_list->reports);
+    *worker_list = (struct worker_list){0};
 }

@@ -6,7 +6,7 @@
 #include "sync/nats/access.h"
 #include "sync/nats/protocol.h"
 
-struct report {
+struct worker_report {
     char worker[MAX_WORKER_NAME + 1];
     struct stats_file recorded;
     struct build build;
@@ -16,17 +16,18 @@ struct report {
 // The caller frees the message.
 char *report_compose(const char *fuzzer_stats, const struct build *build, bool running);
 // Fills in all but `worker`.
-bool report_parse(struct report *report, const char *text);
+bool report_parse(struct worker_report *report, const char *text);
 
 // The topic of the instance at `path`: HOST-INSTANCE-HASH, the same in every run.
 struct topic report_topic(const char *path);
 
-struct roll {
-    struct report *reports; // by name
+struct worker_list {
+    struct worker_report *reports; // by name
     size_t count;
     struct build build; // the campaign's; its name is empty if the server has none
 };
 
 // The last report of every worker. One that has gone silent does not count as running.
-bool roll_open(struct roll *roll, const struct cluster_access *access, struct error *error);
-void roll_close(struct roll *roll);
+bool worker_list_open(struct worker_list *worker_list, const struct cluster_access *access,
+                      struct error *error);
+void worker_list_close(struct worker_list *worker_list);

@@ -21,10 +21,10 @@ WORKSPACE_SUITE(hardware);
 struct bench {
     struct stepper stepper;
     char *command[4];
-    struct harness_options options;
+    struct target_config options;
     struct log log;
     char notes[4096];
-    struct harness harness;
+    struct target target;
     struct error error;
 };
 
@@ -41,7 +41,7 @@ static void prepare(struct bench *bench, const char *program, unsigned address_r
     require_program(program);
     *bench = (struct bench){.command = {(char *)program, "@@"}, .log = {take_note, bench}};
     stepper_open(&bench->stepper, address_ranges);
-    bench->options = (struct harness_options){
+    bench->options = (struct target_config){
         .command = bench->command,
         .trace = TRACE_PT,
         .pt_source = stepper_source(&bench->stepper),
@@ -50,13 +50,13 @@ static void prepare(struct bench *bench, const char *program, unsigned address_r
 
 static bool try_start(struct bench *bench)
 {
-    return harness_open(&bench->harness, &bench->options, &bench->log, &bench->error);
+    return target_open(&bench->target, &bench->options, &bench->log, &bench->error);
 }
 
 static void start(struct bench *bench)
 {
     cr_assert(try_start(bench), "%s", bench->error.message);
-    bench->harness.executor->timeout_ms = PATIENCE;
+    bench->target.executor->timeout_ms = PATIENCE;
 }
 
 static void bench_open(struct bench *bench, const char *program)
@@ -67,7 +67,7 @@ static void bench_open(struct bench *bench, const char *program)
 
 static void bench_close(struct bench *bench)
 {
-    harness_close(&bench->harness);
+    target_close(&bench->target);
     stepper_close(&bench->stepper);
 }
 
@@ -78,7 +78,7 @@ static struct input input_of(const char *text)
 
 static struct run run_text(struct bench *bench, const char *text)
 {
-    struct executor *executor = bench->harness.executor;
+    struct executor *executor = bench->target.executor;
     struct input input = input_of(text);
     struct run run;
     cr_assert(executor->run(executor, &input, 1, &run, &bench->error), "%s", bench->error.message);
@@ -108,7 +108,7 @@ static char *listing_of(const struct bench *bench, const struct run *run)
     FILE *out = open_memstream(&text, &size);
     struct tally tally = {0};
     tally_add(&tally, run->edges);
-    tally_print(&tally, &bench->harness.edges, &bench->harness.modules, out);
+    tally_print(&tally, &bench->target.edges, &bench->target.modules, out);
     tally_close(&tally);
     fclose(out);
     return text;
@@ -203,10 +203,10 @@ Test(hardware, tells_exits_crashes_and_hangs_apart)
     expect_oracle(&bench, "exit 7", OUTCOME_EXIT, 7);
     expect_oracle(&bench, "null", OUTCOME_CRASH, SIGSEGV);
     expect_oracle(&bench, "abort", OUTCOME_CRASH, SIGABRT);
-    bench.harness.executor->timeout_ms = 100;
+    bench.target.executor->timeout_ms = 100;
     expect_outcome(&bench, "sleep", OUTCOME_HANG, 0);
     expect_outcome(&bench, "spin", OUTCOME_HANG, 0);
-    bench.harness.executor->timeout_ms = PATIENCE;
+    bench.target.executor->timeout_ms = PATIENCE;
     expect_oracle(&bench, "", OUTCOME_EXIT, 0);
     cr_assert_eq(bench.stepper.servers, 1);
     bench_close(&bench);
@@ -339,7 +339,7 @@ Test(hardware, saves_a_run_that_decodes_to_the_same_edges)
     struct error *error = &bench.error;
     struct trace_file file;
     struct code_images images = {0};
-    cr_assert(trace_edges_save(&bench.harness.traces, "trace", error) &&
+    cr_assert(trace_edges_save(&bench.target.traces, "trace", error) &&
                   trace_file_read(&file, "trace", error) &&
                   trace_file_load_images(&file, &images, error),
               "%s", error->message);
@@ -380,9 +380,9 @@ static void expect_choice(struct bench *bench, const char *name, const char *wor
     bench->options.trace = TRACE_AUTO;
     bench->options.load_once = true;
     start(bench);
-    cr_assert(harness_choose_reset(&bench->harness, inputs, COUNT_OF(inputs), &bench->error));
-    harness_describe(&bench->harness);
-    cr_assert_str_eq(bench->harness.trace_name, name, "%s", bench->notes);
+    cr_assert(target_choose_reset(&bench->target, inputs, COUNT_OF(inputs), &bench->error));
+    target_describe(&bench->target);
+    cr_assert_str_eq(bench->target.trace_name, name, "%s", bench->notes);
     assert_mentions(bench->notes, words);
     assert_mentions(bench->notes, "faster");
     cr_assert_gt(expect_outcome(bench, "more", OUTCOME_EXIT, 0).edges.count, 0);

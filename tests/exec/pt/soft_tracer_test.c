@@ -22,7 +22,7 @@ struct stage {
 
     struct transfer_log log;
     struct module_list modules;
-    struct resident resident;
+    struct loaded_module loaded;
     struct space space;
     struct edge_table table;
     struct trace_edges edges;
@@ -37,8 +37,8 @@ static struct stage *stage_open(void)
         module_list_add(&stage->modules, "/proc/self/exe", MODULE_EXECUTABLE, &error);
     cr_assert_not_null(module, "%s", error.message);
     stage->entry = BIAS + module->image.entry;
-    stage->resident = (struct resident){.module = module, .bias = BIAS};
-    stage->space = (struct space){.residents = &stage->resident, .resident_count = 1};
+    stage->loaded = (struct loaded_module){.module = module, .bias = BIAS};
+    stage->space = (struct space){.loaded = &stage->loaded, .loaded_count = 1};
     trace_edges_open(&stage->edges, (struct trace_edges_options){.edges = &stage->table});
     stage->tracer = soft_tracer_open(&stage->edges, (struct soft_quirks){0});
     soft_tracer_attach(stage->tracer, &stage->log, &stage->space);

@@ -8,7 +8,7 @@
 
 // A queue of like entries, each with an edge of its own, under a power schedule.
 struct queue {
-    struct campaign_stats stats;
+    struct fuzzer_stats stats;
     struct corpus corpus;
     struct scheduler *scheduler;
 };
@@ -16,11 +16,12 @@ struct queue {
 static void run_path(struct queue *queue, uint32_t path, uint32_t times, bool is_new)
 {
     struct run run = {.edges = {&(struct edge_hit){path, 1}, 1}};
-    struct verdict verdict = {.input = {(const uint8_t *)"x", 1}, .run = &run};
+    struct evaluation evaluation = {.input = {(const uint8_t *)"x", 1}, .run = &run};
     if (is_new)
-        verdict.entry = corpus_add(&queue->corpus, verdict.input, NO_ENTRY, &run, SPEED_USUAL);
+        evaluation.entry =
+            corpus_add(&queue->corpus, evaluation.input, NO_ENTRY, &run, SPEED_USUAL);
     while (times--)
-        queue->scheduler->part.watch(&queue->scheduler->part, &verdict);
+        queue->scheduler->part.watch(&queue->scheduler->part, &evaluation);
 }
 
 // The paths of its three entries have had 8, 2 and 50 runs.
@@ -91,7 +92,7 @@ Test(aflfast, a_rare_path_wins_an_edge_from_a_cheaper_common_one)
     struct run run = {.edges = {(struct edge_hit[]){{2, 1}, {7, 1}}, 2}, .branches = 9000};
     struct entry *rare =
         corpus_add(&queue.corpus, entry_input(queue.corpus.entries[0]), 0, &run, SPEED_USUAL);
-    cr_expect_eq(queue.corpus.champions[2], rare);
+    cr_expect_eq(queue.corpus.top_rated[2], rare);
     queue_close(&queue);
 }
 
@@ -123,15 +124,15 @@ static void needle(struct trial *trial)
 
 static uint32_t bugs_found(enum schedule schedule)
 {
-    struct rig *rig = rig_open(needle, 100000);
-    rig->options.host = "aflfast";
-    rig->options.schedule = schedule;
-    rig->options.min_length = rig->options.max_length = SIZE;
-    rig->options.byte_analysis = rig->options.seed_rank = false;
-    rig->options.deterministic = DETERMINISTIC_OFF;
-    FUZZ(rig, header);
-    uint32_t bugs = rig->stats.crashes;
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(needle, 100000);
+    fixture->options.host = "aflfast";
+    fixture->options.schedule = schedule;
+    fixture->options.min_length = fixture->options.max_length = SIZE;
+    fixture->options.byte_analysis = fixture->options.seed_rank = false;
+    fixture->options.deterministic = DETERMINISTIC_OFF;
+    FUZZ(fixture, header);
+    uint32_t bugs = fixture->stats.crashes;
+    fixture_close(fixture);
     return bugs;
 }
 

@@ -85,7 +85,7 @@ Test(changes, of_any_two_inputs_are_real_and_within_the_child)
 
 Test(frontier, mostly_draws_the_entry_whose_edge_few_runs_take)
 {
-    struct campaign_stats stats = {0};
+    struct fuzzer_stats stats = {0};
     struct corpus corpus = {.stats = &stats};
     struct scheduler *scheduler = frontier_scheduler();
     const struct edge_hit hits[2][2] = {{{0, 1}, {1, 1}}, {{0, 1}, {2, 1}}};
@@ -93,7 +93,7 @@ Test(frontier, mostly_draws_the_entry_whose_edge_few_runs_take)
         struct run run = {.edges = {hits[i != 0], 2}};
         struct entry *entry =
             i < 2 ? corpus_add(&corpus, TEXT("x"), NO_ENTRY, &run, SPEED_USUAL) : NULL;
-        scheduler->part.watch(&scheduler->part, &(struct verdict){.run = &run, .entry = entry});
+        scheduler->part.watch(&scheduler->part, &(struct evaluation){.run = &run, .entry = entry});
     }
     struct random random = {1};
     int rare = 0;
@@ -118,13 +118,13 @@ static bool run_barren(struct stage *self, struct round *round, struct error *er
     return ok;
 }
 
-static void compose_barren(struct host *host, const struct campaign_options *options)
+static void compose_barren(struct host *host, const struct fuzzer_options *options)
 {
     (void)options;
     host->scheduler = afl_scheduler();
     host->mutator = stacking_mutator(0, 1);
     struct stage barren = {.name = "barren", .run = run_barren};
-    host_add_stage(host, earning_stage(duplicate(&barren, sizeof barren), 10));
+    host_add_stage(host, budgeted_stage(duplicate(&barren, sizeof barren), 10));
     host_add_stage(host, havoc_stage(host->mutator));
 }
 
@@ -133,14 +133,14 @@ static void one_path(struct trial *trial)
     cover(trial, 0, 1);
 }
 
-Test(purse, gives_a_stage_that_finds_nothing_its_grant_and_its_share)
+Test(time_budget, gives_a_stage_that_finds_nothing_its_grant_and_its_share)
 {
-    struct rig *rig = rig_open(one_path, 60000);
-    rig->options.recipe = &(struct recipe){.name = "barren", .compose = compose_barren};
-    FUZZ(rig, "seed");
+    struct fixture *fixture = fixture_open(one_path, 60000);
+    fixture->options.recipe = &(struct recipe){.name = "barren", .compose = compose_barren};
+    FUZZ(fixture, "seed");
     // A quarter of a second is 12,500 of these runs.
     cr_expect(barren_runs >= 18000 && barren_runs <= 20000, "%lu", barren_runs);
-    rig_close(rig);
+    fixture_close(fixture);
 }
 
 static uint32_t stubborn_patience;
@@ -162,7 +162,7 @@ static bool run_stubbornly(struct stage *self, struct round *round, struct error
     return ok && round_run_entry(round, &run, error);
 }
 
-static void compose_stubborn(struct host *host, const struct campaign_options *options)
+static void compose_stubborn(struct host *host, const struct fuzzer_options *options)
 {
     (void)options;
     host->scheduler = afl_scheduler();
@@ -183,16 +183,16 @@ Test(patience, ends_a_stage_sooner_the_slower_its_entry_is)
 {
     for (stubborn_patience = 0; stubborn_patience <= 500; stubborn_patience += 500) {
         memset(stubborn_runs, 0, sizeof stubborn_runs);
-        struct rig *rig = rig_open(slow_on_s, 12000);
-        rig->options.recipe = &(struct recipe){.name = "stubborn", .compose = compose_stubborn};
-        rig->options.byte_analysis = false;
-        FUZZ(rig, "f", "s");
+        struct fixture *fixture = fixture_open(slow_on_s, 12000);
+        fixture->options.recipe = &(struct recipe){.name = "stubborn", .compose = compose_stubborn};
+        fixture->options.byte_analysis = false;
+        FUZZ(fixture, "f", "s");
         cr_expect_eq(stubborn_runs[0], 5000);
         if (stubborn_patience)
             cr_expect(stubborn_runs[1] > 0 && stubborn_runs[1] < 50, "%u", stubborn_runs[1]);
         else
             cr_expect_eq(stubborn_runs[1], 5000);
-        rig_close(rig);
+        fixture_close(fixture);
     }
 }
 
@@ -221,14 +221,14 @@ Test(adaptive_havoc, works_beside_the_change_that_made_an_entry)
     char seed[LADDER_SIZE + 1] = "";
     memset(seed, '.', LADDER_SIZE);
     for (int adapts = 0; adapts < 2; adapts++) {
-        struct rig *rig = rig_open(ladder, 80000);
-        rig->options.host = adapts ? "auto" : "afl";
-        rig->options.deterministic = DETERMINISTIC_OFF;
-        rig->options.byte_analysis = false;
-        rig->stop_at_crash = true;
-        FUZZ(rig, seed);
-        cr_expect_eq(rig->stats.crashes, (uint32_t)adapts);
-        rig_close(rig);
+        struct fixture *fixture = fixture_open(ladder, 80000);
+        fixture->options.host = adapts ? "auto" : "afl";
+        fixture->options.deterministic = DETERMINISTIC_OFF;
+        fixture->options.byte_analysis = false;
+        fixture->stop_at_crash = true;
+        FUZZ(fixture, seed);
+        cr_expect_eq(fixture->stats.crashes, (uint32_t)adapts);
+        fixture_close(fixture);
     }
 }
 
@@ -242,11 +242,11 @@ static void counted(struct trial *trial)
 Test(thrifty_analysis, protects_a_byte_that_makes_the_run_slow)
 {
     for (int thrifty = 0; thrifty < 2; thrifty++) {
-        struct rig *rig = rig_open(counted, 20);
-        rig->options.host = thrifty ? "auto" : "afl";
-        FUZZ(rig, "abcd");
-        cr_expect_eq(rig->stats.bytes_protected, (uint64_t)thrifty);
-        rig_close(rig);
+        struct fixture *fixture = fixture_open(counted, 20);
+        fixture->options.host = thrifty ? "auto" : "afl";
+        FUZZ(fixture, "abcd");
+        cr_expect_eq(fixture->stats.bytes_protected, (uint64_t)thrifty);
+        fixture_close(fixture);
     }
 }
 
@@ -261,9 +261,9 @@ Test(thrifty_analysis, leaves_a_long_stretch_alone_that_hangs_the_target)
 {
     char seed[LADDER_SIZE + 1] = "";
     memset(seed, '.', LADDER_SIZE);
-    struct rig *rig = rig_open(hangs_by_one_byte, 1000);
-    FUZZ(rig, seed);
-    cr_expect_geq(rig->stats.entries_analysed, 1);
-    cr_expect_eq(rig->stats.bytes_protected, 0);
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(hangs_by_one_byte, 1000);
+    FUZZ(fixture, seed);
+    cr_expect_geq(fixture->stats.entries_analysed, 1);
+    cr_expect_eq(fixture->stats.bytes_protected, 0);
+    fixture_close(fixture);
 }

@@ -27,25 +27,25 @@ static void compose(struct host *host, uint32_t period, uint64_t random_seed)
     host_add_havoc_stages(host);
 }
 
-static void with_moving_swarms(struct host *host, const struct campaign_options *options)
+static void with_moving_swarms(struct host *host, const struct fuzzer_options *options)
 {
     compose(host, SHORT_PERIOD, options->random_seed);
 }
 
-static void with_one_still_swarm(struct host *host, const struct campaign_options *options)
+static void with_one_still_swarm(struct host *host, const struct fuzzer_options *options)
 {
     compose(host, UINT32_MAX, options->random_seed);
 }
 
 static uint32_t lengths_found(struct recipe recipe, uint64_t random_seed)
 {
-    struct rig *rig = rig_open(lengths, EXECS);
-    rig->options.recipe = &recipe;
-    rig->options.random_seed = random_seed;
-    rig->options.byte_analysis = rig->options.seed_rank = false;
-    FUZZ(rig, "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa");
-    uint32_t found = rig->stats.edges_found;
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(lengths, EXECS);
+    fixture->options.recipe = &recipe;
+    fixture->options.random_seed = random_seed;
+    fixture->options.byte_analysis = fixture->options.seed_rank = false;
+    FUZZ(fixture, "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa");
+    uint32_t found = fixture->stats.edges_found;
+    fixture_close(fixture);
     return found;
 }
 
@@ -104,17 +104,17 @@ static void any_byte(struct trial *trial)
 // Finds of the deterministic stages, which have a position instead of a stack.
 static size_t walked_finds(uint32_t minutes)
 {
-    struct rig *rig = rig_open(any_byte, 3000);
-    rig->options.host = "mopt";
-    rig->options.byte_analysis = false;
-    rig->options.deterministic = DETERMINISTIC_FULL;
-    rig->options.pacemaker_given = true;
-    rig->options.pacemaker_minutes = minutes;
-    FUZZ(rig, "s");
+    struct fixture *fixture = fixture_open(any_byte, 3000);
+    fixture->options.host = "mopt";
+    fixture->options.byte_analysis = false;
+    fixture->options.deterministic = DETERMINISTIC_FULL;
+    fixture->options.pacemaker_given = true;
+    fixture->options.pacemaker_minutes = minutes;
+    FUZZ(fixture, "s");
     size_t count = 0;
-    for (size_t i = 1; i < rig->finding_count; i++)
-        count += rig->findings[i].origin.repeats == 0;
-    rig_close(rig);
+    for (size_t i = 1; i < fixture->finding_count; i++)
+        count += fixture->findings[i].origin.repeats == 0;
+    fixture_close(fixture);
     return count;
 }
 

@@ -57,46 +57,46 @@ static void compose(struct host *host, uint32_t epochs)
     host_add_stage(host, warm_up_stage(havoc_stage(host->mutator), gradients));
 }
 
-static void trained(struct host *host, const struct campaign_options *options)
+static void trained(struct host *host, const struct fuzzer_options *options)
 {
     (void)options;
     compose(host, 50);
 }
 
-static void untrained(struct host *host, const struct campaign_options *options)
+static void untrained(struct host *host, const struct fuzzer_options *options)
 {
     (void)options;
     compose(host, 0);
 }
 
-static struct rig *open_hills(const struct recipe *recipe, uint64_t max_execs)
+static struct fixture *open_hills(const struct recipe *recipe, uint64_t max_execs)
 {
-    struct rig *rig = rig_open(hills, max_execs);
-    rig->options.recipe = recipe;
-    rig->options.min_length = rig->options.max_length = SIZE;
-    rig->options.byte_analysis = rig->options.seed_rank = false;
-    return rig;
+    struct fixture *fixture = fixture_open(hills, max_execs);
+    fixture->options.recipe = recipe;
+    fixture->options.min_length = fixture->options.max_length = SIZE;
+    fixture->options.byte_analysis = fixture->options.seed_rank = false;
+    return fixture;
 }
 
-static void fuzz_hills(struct rig *rig)
+static void fuzz_hills(struct fixture *fixture)
 {
     char seed[2 * SIZE] = "";
-    FUZZ(rig, memset(seed, 0x80, rig->options.max_length));
+    FUZZ(fixture, memset(seed, 0x80, fixture->options.max_length));
 }
 
 static size_t summits_reached(struct recipe recipe, uint64_t random_seed)
 {
-    struct rig *rig = open_hills(&recipe, 30000);
-    rig->options.random_seed = random_seed;
-    fuzz_hills(rig);
+    struct fixture *fixture = open_hills(&recipe, 30000);
+    fixture->options.random_seed = random_seed;
+    fuzz_hills(fixture);
     uint32_t summits = 0; // a bit for each
-    for (size_t i = 0; i < rig->finding_count; i++) {
-        struct trial trial = {.data = rig->findings[i].input.data};
+    for (size_t i = 0; i < fixture->finding_count; i++) {
+        struct trial trial = {.data = fixture->findings[i].input.data};
         hills(&trial);
         for (size_t pair = 0; pair < PAIRS; pair++)
             summits |= trial.counts[FIRST_SUMMIT + pair] << pair;
     }
-    rig_close(rig);
+    fixture_close(fixture);
     return (size_t)__builtin_popcount(summits);
 }
 
@@ -137,14 +137,14 @@ static void guarded_hills(struct trial *trial)
 static double valid_share(bool byte_analysis)
 {
     struct tally tally = {0};
-    struct rig *rig = open_hills(&(struct recipe){.compose = untrained}, 30000);
-    rig->traced.target = guarded_hills;
-    rig->traced.context = &tally;
-    rig->options.min_length = rig->options.max_length = SIZE + MAGIC_SIZE;
-    rig->options.byte_analysis = byte_analysis;
-    fuzz_hills(rig);
-    cr_assert_gt(rig_noted(rig, "trained the network"), 0);
-    rig_close(rig);
+    struct fixture *fixture = open_hills(&(struct recipe){.compose = untrained}, 30000);
+    fixture->traced.target = guarded_hills;
+    fixture->traced.context = &tally;
+    fixture->options.min_length = fixture->options.max_length = SIZE + MAGIC_SIZE;
+    fixture->options.byte_analysis = byte_analysis;
+    fuzz_hills(fixture);
+    cr_assert_gt(fixture_noted(fixture, "trained the network"), 0);
+    fixture_close(fixture);
     return (double)tally.valid / (double)tally.runs;
 }
 
@@ -167,12 +167,12 @@ static void one_path(struct trial *trial)
 
 static size_t trainings(fake_target *target, uint64_t max_execs)
 {
-    struct rig *rig = rig_open(target, max_execs);
-    rig->options.recipe = &(struct recipe){.compose = trained};
-    FUZZ(rig, "s");
-    cr_expect_geq(rig->stats.execs, max_execs);
-    size_t count = rig_noted(rig, "trained the network");
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(target, max_execs);
+    fixture->options.recipe = &(struct recipe){.compose = trained};
+    FUZZ(fixture, "s");
+    cr_expect_geq(fixture->stats.execs, max_execs);
+    size_t count = fixture_noted(fixture, "trained the network");
+    fixture_close(fixture);
     return count;
 }
 
@@ -191,13 +191,13 @@ static void many_paths(struct trial *trial)
 
 Test(neuzz, trains_again_when_the_queue_has_doubled)
 {
-    struct rig *rig = rig_open(many_paths, 120000);
-    rig->options.recipe = &(struct recipe){.compose = untrained};
-    rig->options.min_length = rig->options.max_length = 2;
-    FUZZ(rig, "ab");
-    cr_expect_gt(rig->stats.corpus_count, 2 * WARM_QUEUE);
-    cr_expect_eq(rig_noted(rig, "trained the network"), 2, "%s", rig->notes);
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(many_paths, 120000);
+    fixture->options.recipe = &(struct recipe){.compose = untrained};
+    fixture->options.min_length = fixture->options.max_length = 2;
+    FUZZ(fixture, "ab");
+    cr_expect_gt(fixture->stats.corpus_count, 2 * WARM_QUEUE);
+    cr_expect_eq(fixture_noted(fixture, "trained the network"), 2, "%s", fixture->notes);
+    fixture_close(fixture);
 }
 
 static void counts_only(struct trial *trial)
@@ -209,11 +209,11 @@ static void counts_only(struct trial *trial)
 
 Test(neuzz, goes_on_with_havoc_when_a_full_queue_teaches_nothing, .timeout = 120)
 {
-    struct rig *rig = rig_open(counts_only, 15000);
-    rig->options.host = "neuzz";
-    FUZZ(rig, "ab");
-    cr_expect_gt(rig->stats.corpus_count, WARM_QUEUE);
-    cr_expect_geq(rig->stats.execs, 15000);
-    cr_expect_eq(rig_noted(rig, "trained the network"), 0);
-    rig_close(rig);
+    struct fixture *fixture = fixture_open(counts_only, 15000);
+    fixture->options.host = "neuzz";
+    FUZZ(fixture, "ab");
+    cr_expect_gt(fixture->stats.corpus_count, WARM_QUEUE);
+    cr_expect_geq(fixture->stats.execs, 15000);
+    cr_expect_eq(fixture_noted(fixture, "trained the network"), 0);
+    fixture_close(fixture);
 }

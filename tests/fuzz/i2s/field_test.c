@@ -7,7 +7,8 @@ static void expect_solution(struct input input, struct operands operands, uint32
                             struct input expected)
 {
     struct fields fields = {0};
-    fields_by_value(&fields, input, (struct range){0, input.size}, &operands, &(struct random){1});
+    fields_by_value(&fields, input, (struct byte_range){0, input.size}, &operands,
+                    &(struct random){1});
     cr_assert_gt(fields.count, 0);
     struct edit edits[MAX_SOLUTIONS];
     cr_assert_gt(field_solve(&fields.items[0], &operands, edits), index);

@@ -7,16 +7,16 @@
 
 static size_t attempts(struct operands operands, uint32_t runs, bool only_new)
 {
-    struct agenda agenda = {0};
+    struct goal_history history = {0};
     struct goals *goals = allocate(1, sizeof *goals);
     size_t count = 0;
     while (runs-- > 0) {
-        agenda_choose(&agenda, (struct operand_log){&operands, 1}, only_new, &(struct random){1},
-                      goals);
+        goal_history_choose(&history, (struct operand_log){&operands, 1}, only_new,
+                            &(struct random){1}, goals);
         count += goals->count;
     }
     free(goals);
-    agenda_close(&agenda);
+    goal_history_close(&history);
     return count;
 }
 
@@ -36,13 +36,13 @@ Test(goals, each_keyword_of_a_table_and_each_jump_table_is_a_goal)
                              numbers(2, 8, 3, 9)};
     log[1].turn = 1;
     log[3].kind = OPERANDS_SWITCH;
-    struct agenda agenda = {0};
+    struct goal_history history = {0};
     struct goals *goals = allocate(1, sizeof *goals);
-    agenda_choose(&agenda, (struct operand_log){log, COUNT_OF(log)}, true, &(struct random){1},
-                  goals);
+    goal_history_choose(&history, (struct operand_log){log, COUNT_OF(log)}, true,
+                        &(struct random){1}, goals);
     cr_assert_eq(goals->count, 3);
     cr_expect_eq(goals->items[2].operands, &log[2]);
     cr_expect_eq(goals->items[2].cases, 10);
     free(goals);
-    agenda_close(&agenda);
+    goal_history_close(&history);
 }

@@ -8,20 +8,21 @@ enum {
     PATIENCE_MS = 60 * 1000 // no pass may depend on the machine's speed
 };
 
-void spy_open(struct spy *spy, const char *program, const char *flag, enum trace_mode trace,
-              enum reset_mode reset)
+void cmplog_open(struct cmplog *cmplog, const char *program, const char *flag,
+                 enum trace_mode trace, enum reset_mode reset)
 {
     require_program(program);
-    *spy =
-        (struct spy){.command = {(char *)program, flag ? (char *)flag : "@@", flag ? "@@" : NULL}};
-    spy->options = (struct harness_options){spy->command, .trace = trace, .reset = reset};
+    *cmplog = (struct cmplog){
+        .command = {(char *)program, flag ? (char *)flag : "@@", flag ? "@@" : NULL}};
+    cmplog->options = (struct target_config){cmplog->command, .trace = trace, .reset = reset};
     struct error error;
-    cr_assert(harness_open(&spy->harness, &spy->options, &spy->log, &error), "%s", error.message);
+    cr_assert(target_open(&cmplog->target, &cmplog->options, &cmplog->log, &error), "%s",
+              error.message);
 }
 
-void spy_close(struct spy *spy)
+void cmplog_close(struct cmplog *cmplog)
 {
-    harness_close(&spy->harness);
+    target_close(&cmplog->target);
 }
 
 struct input text_input(const char *text)
@@ -37,8 +38,8 @@ void run_inputs(struct executor *executor, const struct input *inputs, size_t co
     cr_assert(executor->run(executor, inputs, count, runs, &error), "%s", error.message);
 }
 
-void spy_run(struct spy *spy, const char *text)
+void cmplog_run(struct cmplog *cmplog, const char *text)
 {
     struct input input = text_input(text);
-    run_inputs(spy->harness.spy, &input, 1, &spy->run);
+    run_inputs(cmplog->target.cmplog, &input, 1, &cmplog->run);
 }

@@ -1,22 +1,22 @@
-// A harness whose spy a test questions. Any failure fails the test.
+// A target whose cmplog executor a test questions. Any failure fails the test.
 #pragma once
 
 #include "target/target.h"
 
-struct spy {
+struct cmplog {
     char *command[4];
-    struct harness_options options;
+    struct target_config options;
     struct log log;
-    struct harness harness;
-    struct run run; // the last of spy_run
+    struct target target;
+    struct run run; // the last of cmplog_run
 };
 
 // The target is `program [flag] @@`.
-void spy_open(struct spy *spy, const char *program, const char *flag, enum trace_mode trace,
-              enum reset_mode reset);
-void spy_close(struct spy *spy);
+void cmplog_open(struct cmplog *cmplog, const char *program, const char *flag,
+                 enum trace_mode trace, enum reset_mode reset);
+void cmplog_close(struct cmplog *cmplog);
 
 struct input text_input(const char *text);
 void run_inputs(struct executor *executor, const struct input *inputs, size_t count,
                 struct run *runs);
-void spy_run(struct spy *spy, const char *text);
+void cmplog_run(struct cmplog *cmplog, const char *text);

@@ -118,7 +118,7 @@ OPAQUE void loop(const unsigned char *bytes)
             found(1);
 }
 
-// Fills more of the tape than a run may have: 4,096 sites, each for all its turns.
+// Fills more of the cmp map than a run may have: 4,096 sites, each for all its turns.
 OPAQUE void flood(void)
 {
     for (unsigned i = 0; i < 40; i++)

@@ -1,4 +1,4 @@
-// The tape is the target's to write, so playback has to survive anything on it.
+// The cmp map is the target's to write, so reader has to survive anything on it.
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,34 +12,35 @@ struct deck {
     struct sites sites;
     struct slots slots;
     struct space space;
-    struct playback playback;
-    struct tape *tape;
+    struct cmplog_reader cmplog_reader;
+    struct cmp_map *cmp_map;
 };
 
 // Has one site of each form, whose id is the form.
 static void deck_open(struct deck *deck)
 {
-    *deck = (struct deck){.playback = {&deck->sites, &deck->slots, .space = &deck->space}};
-    deck->tape = aligned_alloc(_Alignof(struct tape), sizeof *deck->tape);
-    cr_assert(deck->tape);
+    *deck = (struct deck){.cmplog_reader = {&deck->sites, &deck->slots, .space = &deck->space}};
+    deck->cmp_map = aligned_alloc(_Alignof(struct cmp_map), sizeof *deck->cmp_map);
+    cr_assert(deck->cmp_map);
     for (uint32_t form = 0, id; form <= SITE_GUESS; form++)
         cr_assert(sites_put(&deck->sites, form + 1, (struct site){form, .width = 8}, &id));
 }
 
 static void deck_close(struct deck *deck)
 {
-    playback_close(&deck->playback);
+    cmplog_reader_close(&deck->cmplog_reader);
     sites_close(&deck->sites);
-    free(deck->tape);
+    free(deck->cmp_map);
 }
 
 static size_t play(struct deck *deck, uint32_t start, uint32_t end)
 {
-    deck->playback.count = 0;
-    return playback_read(&deck->playback, deck->tape, (struct tape_span){start, end});
+    deck->cmplog_reader.count = 0;
+    return cmplog_reader_read(&deck->cmplog_reader, deck->cmp_map,
+                              (struct cmp_map_span){start, end});
 }
 
-Test(playback, nonsense_ends_the_log)
+Test(cmplog_reader, nonsense_ends_the_log)
 {
     struct deck deck;
     deck_open(&deck);
@@ -51,33 +52,33 @@ Test(playback, nonsense_ends_the_log)
         {SITE_GUESS + 1, 0, 1, 2},
         {SITE_COMPARE, 3, 5, 6},
     };
-    memcpy(deck.tape->records, records, sizeof records);
+    memcpy(deck.cmp_map->records, records, sizeof records);
     cr_assert_eq(play(&deck, 0, sizeof records), 2);
-    cr_expect(deck.playback.items[1].turn == 2 && deck.playback.items[1].right[0] == 4);
+    cr_expect(deck.cmplog_reader.items[1].turn == 2 && deck.cmplog_reader.items[1].right[0] == 4);
     cr_expect_eq(play(&deck, 0, sizeof *records - 1), 0);
     cr_expect_eq(play(&deck, sizeof *records, 0), 0);
-    cr_expect_eq(play(&deck, 0, TAPE_BYTES + 1), 0);
+    cr_expect_eq(play(&deck, 0, CMP_MAP_BYTES + 1), 0);
     deck_close(&deck);
 }
 
-Test(playback, any_tape_gives_sound_operands)
+Test(cmplog_reader, any_cmp_map_gives_sound_operands)
 {
     struct deck deck;
     deck_open(&deck);
     struct random random = {1};
     size_t total = 0;
     for (int round = 0; round < 20000; round++) {
-        // At the tape's end, where the sanitizers see a read too far.
-        uint32_t start = TAPE_BYTES - 8 * random_below(&random, 100);
-        for (uint32_t at = start; at < TAPE_BYTES; at += 8) {
+        // At the cmp map's end, where the sanitizers see a read too far.
+        uint32_t start = CMP_MAP_BYTES - 8 * random_below(&random, 100);
+        for (uint32_t at = start; at < CMP_MAP_BYTES; at += 8) {
             uint64_t word = random_one_in(&random, 4) ? random_next(&random)
                                                       : random_below(&random, SITE_GUESS + 1);
-            memcpy(deck.tape->records + at, &word, sizeof word);
+            memcpy(deck.cmp_map->records + at, &word, sizeof word);
         }
-        size_t count = play(&deck, start, TAPE_BYTES);
-        bool sound = count <= (TAPE_BYTES - start) / sizeof(struct value_record);
+        size_t count = play(&deck, start, CMP_MAP_BYTES);
+        bool sound = count <= (CMP_MAP_BYTES - start) / sizeof(struct value_record);
         for (size_t i = 0; i < count; i++) {
-            const struct operands *item = &deck.playback.items[i];
+            const struct operands *item = &deck.cmplog_reader.items[i];
             sound &= item->site < deck.sites.count && item->turn < OPERANDS_PER_SITE &&
                      item->kind <= OPERANDS_ALLOCATION && item->left_size <= OPERAND_MAX_BYTES &&
                      item->right_size <= OPERAND_MAX_BYTES;

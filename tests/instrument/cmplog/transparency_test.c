@@ -1,4 +1,4 @@
-// A run of the spy ends as an ordinary run does, and has the same edges.
+// A run of the cmplog executor ends as an ordinary run does, and has the same edges.
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -15,19 +15,19 @@ static bool has_hit(struct edge_set edges, struct edge_hit hit)
     return false;
 }
 
-static void expect_same_runs(struct spy *spy, const struct input *inputs, size_t count)
+static void expect_same_runs(struct cmplog *cmplog, const struct input *inputs, size_t count)
 {
-    struct run plain[BATCH_MAX_INPUTS], spied[BATCH_MAX_INPUTS];
-    run_inputs(spy->harness.executor, inputs, count, plain);
-    run_inputs(spy->harness.spy, inputs, count, spied);
+    struct run plain[BATCH_MAX_INPUTS], logged[BATCH_MAX_INPUTS];
+    run_inputs(cmplog->target.executor, inputs, count, plain);
+    run_inputs(cmplog->target.cmplog, inputs, count, logged);
     for (size_t i = 0; i < count; i++) {
-        const char *program = spy->command[0];
-        cr_expect(plain[i].outcome == spied[i].outcome && plain[i].code == spied[i].code,
+        const char *program = cmplog->command[0];
+        cr_expect(plain[i].outcome == logged[i].outcome && plain[i].code == logged[i].code,
                   "%s ends otherwise on input %zu", program, i);
-        cr_expect(plain[i].operands.count == 0 && spied[i].operands.count > 0, "%s", program);
-        bool same = plain[i].edges.count && plain[i].edges.count == spied[i].edges.count;
+        cr_expect(plain[i].operands.count == 0 && logged[i].operands.count > 0, "%s", program);
+        bool same = plain[i].edges.count && plain[i].edges.count == logged[i].edges.count;
         for (uint32_t j = 0; same && j < plain[i].edges.count; j++)
-            same = has_hit(spied[i].edges, plain[i].edges.hits[j]);
+            same = has_hit(logged[i].edges, plain[i].edges.hits[j]);
         cr_expect(same, "%s has other edges on input %zu", program, i);
     }
 }
@@ -39,10 +39,10 @@ static void expect_same_on_texts(const char *program, enum trace_mode trace, enu
     size_t count = 0;
     for (; texts[count]; count++)
         inputs[count] = text_input(texts[count]);
-    struct spy spy;
-    spy_open(&spy, program, NULL, trace, reset);
-    expect_same_runs(&spy, inputs, count);
-    spy_close(&spy);
+    struct cmplog cmplog;
+    cmplog_open(&cmplog, program, NULL, trace, reset);
+    expect_same_runs(&cmplog, inputs, count);
+    cmplog_close(&cmplog);
 }
 
 Test(transparency, comparisons_wild_pointers_and_crashes)
@@ -73,22 +73,22 @@ Test(transparency, threads_children_and_timers)
 {
     const char *programs[] = {GUEST("threads"), GUEST("forks"), GUEST("timers")};
     for (size_t i = 0; i < COUNT_OF(programs); i++) {
-        struct spy spy;
-        spy_open(&spy, programs[i], NULL, TRACE_TRANSLATE, RESET_RESTORE);
-        spy_run(&spy, "abcdefg");
-        cr_expect(spy.run.outcome == OUTCOME_EXIT && spy.run.code == 0, "%s", programs[i]);
-        spy_close(&spy);
+        struct cmplog cmplog;
+        cmplog_open(&cmplog, programs[i], NULL, TRACE_TRANSLATE, RESET_RESTORE);
+        cmplog_run(&cmplog, "abcdefg");
+        cr_expect(cmplog.run.outcome == OUTCOME_EXIT && cmplog.run.code == 0, "%s", programs[i]);
+        cmplog_close(&cmplog);
     }
 }
 
 Test(transparency, readelf)
 {
-    struct spy spy;
-    spy_open(&spy, READELF, "-a", TRACE_TRANSLATE, RESET_RESTORE);
+    struct cmplog cmplog;
+    cmplog_open(&cmplog, READELF, "-a", TRACE_TRANSLATE, RESET_RESTORE);
     struct contents object = read_contents(SMALL_OBJECT);
     const uint8_t *bytes = (const uint8_t *)object.bytes;
     struct input inputs[] = {{bytes, (uint32_t)object.size}, {bytes, 100}, {bytes + 1, 100}};
-    expect_same_runs(&spy, inputs, COUNT_OF(inputs));
+    expect_same_runs(&cmplog, inputs, COUNT_OF(inputs));
     free(object.bytes);
-    spy_close(&spy);
+    cmplog_close(&cmplog);
 }

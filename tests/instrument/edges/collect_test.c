@@ -10,7 +10,7 @@ enum {
     SLOTS = GROUPS * GROUP_SLOTS,
 };
 
-Test(harvest, moves_every_count_out_in_order)
+Test(collect, moves_every_count_out_in_order)
 {
     static struct counters counters;
     struct slot_hit *hits = allocate(MAX_SLOTS, sizeof *hits);
@@ -23,7 +23,7 @@ Test(harvest, moves_every_count_out_in_order)
             counters.slots[slot] = expected[slot] = 1U << random_below(&random, 32);
             counters.marks[slot / GROUP_SLOTS] = 1;
         }
-        uint32_t count = counters_harvest(&counters, GROUPS, hits), at = 0;
+        uint32_t count = counters_collect(&counters, GROUPS, hits), at = 0;
         bool right = true;
         for (uint32_t slot = 0; slot < SLOTS; slot++) {
             right &= !counters.slots[slot] && !counters.marks[slot / GROUP_SLOTS];

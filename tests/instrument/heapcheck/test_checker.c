@@ -17,24 +17,24 @@ enum {
 
 struct bench {
     char *command[2];
-    struct harness_options options;
+    struct target_config options;
     struct log log;
-    struct harness harness;
+    struct target target;
 };
 
 static void bench_open(struct bench *bench, const char *guest, enum reset_mode reset)
 {
     *bench = (struct bench){.command = {(char *)guest}};
-    bench->options = (struct harness_options){bench->command, TRACE_TRANSLATE, .reset = reset};
+    bench->options = (struct target_config){bench->command, TRACE_TRANSLATE, .reset = reset};
     struct error error;
-    cr_assert(harness_open(&bench->harness, &bench->options, &bench->log, &error), "%s",
+    cr_assert(target_open(&bench->target, &bench->options, &bench->log, &error), "%s",
               error.message);
 }
 
 static struct run check(struct bench *bench, const char *text)
 {
     struct input input = {(const uint8_t *)text, (uint32_t)strlen(text)};
-    struct executor *checker = bench->harness.checker;
+    struct executor *checker = bench->target.checker;
     struct run run;
     struct error error;
     cr_assert(checker->run(checker, &input, 1, &run, &error), "%s", error.message);
@@ -97,7 +97,7 @@ static void expect_exact_routines(const char *guest)
     expect_all_exact(
         &bench, "memcpy mempcpy memmove memset wmemset stpcpy strncpy strncat sprintf read readv",
         4, true);
-    harness_close(&bench.harness);
+    target_close(&bench.target);
 }
 
 Test(checker, instructions_are_checked_to_the_byte)
@@ -118,7 +118,7 @@ Test(checker, instructions_are_checked_to_the_byte)
     fault_of(check(&bench, "load16 31 32"), "a move that only happens to be aligned");
     fault_of(check(&bench, "store16 17 32"), "a store");
     fault_of(check(&bench, "load8 15 16"), "an aligned word");
-    harness_close(&bench.harness);
+    target_close(&bench.target);
 }
 
 Test(checker, string_routines_are_checked_to_the_byte_and_not_blamed)
@@ -178,7 +178,7 @@ static void expect_lifetimes(enum reset_mode reset)
     }
     struct heap_fault fault = fault_of(check(&bench, "free stack"), "free stack");
     cr_expect(fault.kind == HEAP_INVALID_FREE && !fault.block && !fault.allocated.count);
-    harness_close(&bench.harness);
+    target_close(&bench.target);
 }
 
 Test(checker, misuses_are_named_when_restoring)
@@ -199,7 +199,7 @@ Test(checker, the_allocator_keeps_its_promises)
     bench_open(&bench, GUEST("heap_lifetimes"), RESET_RESTORE);
     for (size_t i = 0; i < COUNT_OF(stories); i++)
         expect_clean(check(&bench, stories[i]), stories[i]);
-    harness_close(&bench.harness);
+    target_close(&bench.target);
 }
 
 Test(checker, a_backtrace_holds_no_call_that_longjmp_has_left)
@@ -216,5 +216,5 @@ Test(checker, a_backtrace_holds_no_call_that_longjmp_has_left)
     cr_expect_str_eq(strrchr(other.frames[0].path, '/'), "/heap_lifetimes");
     cr_expect_eq(other.frames[0].address, plain.frames[0].address);
     cr_expect_neq(other.frames[1].address, plain.frames[1].address);
-    harness_close(&bench.harness);
+    target_close(&bench.target);
 }

@@ -26,7 +26,7 @@ static void close_stripped(void)
 
 TestSuite(cfg, .init = open_stripped, .fini = close_stripped);
 
-static const struct block *at(const char *label)
+static const struct cfg_block *at(const char *label)
 {
     return &sample.cfg.blocks[block_of(&sample, label)];
 }
@@ -81,7 +81,7 @@ Test(cfg, finds_the_same_functions_with_symbols_without_them_and_without_section
 
 Test(cfg, ends_blocks_at_branches_calls_and_labels_and_leaves_padding_out)
 {
-    const struct block *first = at("check");
+    const struct cfg_block *first = at("check");
     cr_expect(first->exit == EXIT_BRANCH && first->instructions == 5);
     cr_expect_eq(first->last, address_of("check_branch"));
     cr_expect_eq(first->size, address_of("check_passed") - address_of("check"));
@@ -105,7 +105,7 @@ Test(cfg, knows_the_calls_that_do_not_return)
 
 Test(cfg, reads_jump_tables_to_their_end)
 {
-    const struct block *jump = at("relative_jump");
+    const struct cfg_block *jump = at("relative_jump");
     cr_assert_eq(jump->case_count, 3);
     uint32_t one = block_of(&sample, "relative_one"), two = block_of(&sample, "relative_two");
     cr_expect_arr_eq(sample.cfg.cases + jump->first_case, ((uint32_t[]){one, two, one}),
@@ -162,7 +162,7 @@ Test(cfg, leaves_out_code_that_an_earlier_segment_overlaps)
 
 static bool is_sound(const struct cfg *cfg, uint32_t index)
 {
-    const struct block *block = &cfg->blocks[index];
+    const struct cfg_block *block = &cfg->blocks[index];
     const struct function *function = &cfg->functions[block->function];
     bool sound = block->function < cfg->function_count &&
                  index - function->first_block < function->block_count &&

@@ -117,7 +117,7 @@ Test(report, carries_the_figures_but_not_the_command_line)
 {
     char *text =
         report_compose("execs_done : 42\ncommand_line : a b\nedges_found : 7", &build, true);
-    struct report report;
+    struct worker_report report;
     cr_assert(report_parse(&report, text));
     cr_expect(report.running && build_equal(&report.build, &build));
     cr_expect(report.recorded.stats.execs == 42 && report.recorded.stats.edges_found == 7);
@@ -142,7 +142,7 @@ static bool is_plain(const char *name)
 static void parse_every_way(char *text)
 {
     struct address address;
-    struct report report;
+    struct worker_report report;
     struct nkey nkey;
     if (address_parse(&address, text, &(struct error){0}))
         cr_assert(is_plain(address.campaign));
