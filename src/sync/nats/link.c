@@ -103,6 +103,17 @@ static void ignore(natsConnection *connection, natsSubscription *subscription, n
     (void)connection, (void)subscription, (void)status, (void)context;
 }
 
+// Each connection has another nonce to sign.
+static natsStatus log_in(struct link *link, natsOptions *options)
+{
+    natsStatus status;
+    do {
+        link->login.lost_signature = false;
+        status = natsConnection_Connect(&link->connection, options);
+    } while (status != NATS_OK && link->login.lost_signature);
+    return status;
+}
+
 // Reconnecting is left to the caller, who must find out first what the server has forgotten.
 static natsStatus dial(struct link *link, natsOptions *options)
 {
@@ -121,7 +132,7 @@ static natsStatus dial(struct link *link, natsOptions *options)
     if (status == NATS_OK && link->uses_tls)
         status = natsOptions_SetSecure(options, true);
     if (status == NATS_OK)
-        status = natsConnection_Connect(&link->connection, options);
+        status = log_in(link, options);
     if (status == NATS_OK)
         status = natsConnection_JetStream(&link->jetstream, link->connection,
                                           &(jsOptions){.Wait = REQUEST_MS});

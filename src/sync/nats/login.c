@@ -38,9 +38,11 @@ static natsStatus sign(char **complaint, unsigned char **signature, int *size, c
                        void *context)
 {
     (void)complaint;
-    const struct login *login = context;
-    return nonce ? nats_Sign(login->nkey.seed, nonce, signature, size)
-                 : NATS_CONNECTION_AUTH_FAILED;
+    struct login *login = context;
+    natsStatus status =
+        nonce ? nats_Sign(login->nkey.seed, nonce, signature, size) : NATS_CONNECTION_AUTH_FAILED;
+    login->lost_signature = status == NATS_OK && **signature == 0;
+    return status;
 }
 
 static natsStatus give_jwt(char **jwt, char **complaint, void *context)

@@ -9,7 +9,8 @@
 // What libnats calls back for while it connects.
 struct login {
     struct nkey nkey;
-    char *jwt; // or NULL
+    char *jwt;           // or NULL
+    bool lost_signature; // the last one began with a NUL, which libnats 3.4 takes for an empty one
 };
 
 // The files are read on each call, so renewed ones count from the next connection. `login` starts

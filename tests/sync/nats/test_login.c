@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "keys.h"
 #include "server.h"
+#include "sync/nats/link.h"
 
 WORKSPACE_SUITE(login);
 
@@ -82,6 +83,26 @@ Test(login, by_nkey)
     expect_refused(JOIN(server.url, "--cluster-nkey", "wrong.nk"), "--cluster-nkey");
     expect_refused(JOIN(server.url, "--cluster-nkey", "server.conf"), "holds no user's seed");
     expect_joined(JOIN(server.url, "--cluster-nkey", "right.nk"));
+    job_kill(&server.job);
+}
+
+// One signature in 256 begins with a NUL.
+Test(login, by_nkey_every_time)
+{
+    struct key user = key_make('U', 1);
+    char *config =
+        format_string(JETSTREAM "authorization { users: [{nkey: %s}] }", user.public_key);
+    struct server server = {0};
+    server_start(&server, config);
+    free(config);
+    write_text("user.nk", user.seed);
+    for (int i = 0; i < 1000; i++) {
+        struct link *link = link_open();
+        struct error error;
+        struct cluster_access access = {.url = server.url, .nkey = "user.nk"};
+        cr_assert(link_connect(link, &access, &error), "login %d: %s", i, error.message);
+        link_close(link);
+    }
     job_kill(&server.job);
 }
 
