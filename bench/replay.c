@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "seeds/seeds.h"
+#include "target/back_ends.h"
 #include "target/target.h"
 
 enum {
@@ -22,13 +23,13 @@ static size_t fill(struct input *batch, const struct seed_list *corpus, size_t f
     return count;
 }
 
-static bool run_corpus(struct executor *executor, const struct seed_list *corpus,
+static bool run_corpus(const struct target *target, const struct seed_list *corpus,
                        struct error *error)
 {
     struct input batch[BATCH_MAX_INPUTS];
     struct run runs[BATCH_MAX_INPUTS];
     for (size_t done = 0, count; (count = fill(batch, corpus, done)); done += count) {
-        if (!executor->run(executor, batch, count, runs, error))
+        if (!target_run(target, batch, count, runs, error))
             return false;
         for (size_t i = 0; i < count; i++)
             if (runs[i].edges.count == 0)
@@ -40,18 +41,20 @@ static bool run_corpus(struct executor *executor, const struct seed_list *corpus
 static bool replay(const struct seed_list *corpus, double seconds, char **command,
                    const struct log *log, struct error *error)
 {
-    const struct target_config options = {
-        .command = command, .trace = TRACE_TRANSLATE, .reset = RESET_RESTORE, .load_once = true};
+    const struct target_config options = {.command = command,
+                                          .trace = &translate_back_end,
+                                          .reset = RESET_RESTORE,
+                                          .load_once = true};
     uint64_t start = clock_micros(), execs = 0;
     struct target target;
     if (!target_open(&target, &options, log, error))
         return false;
-    target.executor->timeout_ms = TIMEOUT_MS;
+    target.request.timeout_ms = TIMEOUT_MS;
 
     bool ok = true;
     double elapsed = 0;
     while (ok && elapsed < seconds) {
-        ok = run_corpus(target.executor, corpus, error);
+        ok = run_corpus(&target, corpus, error);
         execs += corpus->count;
         elapsed = (double)(clock_micros() - start) / 1e6;
     }

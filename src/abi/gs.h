@@ -2,28 +2,27 @@
 // Included from assembly too. thread.h pins each offset.
 #pragma once
 
-#define GS_SPILL  0  // the guest register that a sequence has borrowed
-#define GS_TARGET 8  // the guest address that a branch is going to
-#define GS_EXIT   16 // why translated code left the cache: EXIT_* below, or an exit's number
-#define GS_RESUME 24 // the host address at which it goes on
-#define GS_ENTER  32 // the address of enter_runtime
-#define GS_SELF   40
-#define GS_STACK  48 // the top of the runtime's stack
-#define GS_STEP   56 // TRAP_FLAG while a signal waits for an instruction boundary, else 0
-#define GS_FLAGS  64
-#define GS_REGS   72  // sixteen registers, in the order of their encodings
-#define GS_CALLS  200 // for the heap checker: the innermost struct call_record
-#define GS_MASK   208 // likewise: see enum heap_action
+#define GS_SPILL        0  // the guest register that a sequence has borrowed
+#define GS_TARGET       8  // the guest address that a branch is going to
+#define GS_EXIT         16 // why translated code left the cache: EXIT_* below, or an exit's number
+#define GS_RESUME       24 // the host address at which it goes on
+#define GS_ENTER        32 // the address of enter_runtime
+#define GS_SELF         40
+#define GS_STACK        48 // the top of the runtime's stack
+#define GS_STEP         56 // TRAP_FLAG while a signal waits for an instruction boundary, else 0
+#define GS_FLAGS        64
+#define GS_REGS         72  // sixteen registers, in the order of their encodings
+#define GS_CLIENT_STATE 200 // for one client's own use; part of the snapshot
+#define GS_CLIENT_TEMP  208 // likewise, but not restored
 
 #define EXIT_SYSCALL     0 // rcx holds the guest address after the instruction
 #define EXIT_ENTRY_POINT 1 // about to run the executable's first instruction
-#define EXIT_LOG_FULL    2 // the log of transfers needs emptying
-#define EXIT_TIME_STAMP  3 // in place of rdtsc
-#define EXIT_RANDOM      4 // of rdrand: GS_TARGET holds its register, plus 16 times its width in bits
-#define EXIT_OPERANDS    5 // GS_TARGET holds a union cmp_map_request
-#define EXIT_HEAP        6 // rcx holds a union heap_query
-#define EXIT_CPUID       7 // in place of cpuid
-#define EXIT_FIRST_FREE  8 // the rest are the translator's, and mean "translate what comes next"
+#define EXIT_TIME_STAMP  2 // in place of rdtsc
+#define EXIT_RANDOM      3 // of rdrand: GS_TARGET holds its register, plus 16 times its width in bits
+#define EXIT_CPUID       4 // in place of cpuid
+#define EXIT_CLIENT      5 // plus the id of the client that is to serve it
+// The rest are the translator's, and mean "translate what comes next".
+#define EXIT_FIRST_FREE (EXIT_CLIENT + CLIENT_COUNT)
 
 #define TRAP_FLAG 0x100
 

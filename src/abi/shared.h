@@ -16,8 +16,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-#include "abi/cmp_map.h"
-#include "abi/heapcheck.h"
+#include "abi/clients.h"
 #include "abi/limits.h"
 
 #define NEAR_ARENA    0x48000000UL
@@ -44,7 +43,6 @@ enum {
     MAX_SLOTS = MAX_GROUPS * GROUP_SLOTS,
     MAX_RESULT_HITS = MAX_SLOTS + MAX_SLOTS / 2,
     CODE_SAMPLE_BYTES = 256, // of generated code, sent along for translation
-    TRANSFER_LOG_ENTRIES = 1 << 16,
     NO_REGISTER = 0xff,
 };
 
@@ -64,15 +62,13 @@ struct cache {
     struct point points[MAX_POINTS];             // in rising host order
     _Atomic uint32_t point_count;                // released after the points that it covers
     uint32_t group_count;                        // of counters in use
-    uint32_t site_count;                         // 0 unless operands are captured
     uint32_t dispatcher; // code that jumps to the guest address in GS_TARGET, with rcx spilled
 };
 
-// What translated code does besides counting edges.
-enum instrument {
-    INSTRUMENT_NONE,
-    INSTRUMENT_OPERANDS, // logs what is compared and allocated
-    INSTRUMENT_HEAP,     // checks the use of the heap
+// Where the runtime serves the input from memory.
+enum input_route {
+    INPUT_AT_PATH,
+    INPUT_ON_STDIN, // and at its path too
 };
 
 struct setup {
@@ -86,13 +82,12 @@ struct setup {
     uint64_t real_time, monotonic_time; // nanoseconds: the moment at which every run starts
     uint64_t raw_time, boot_time;       // the same, on two more clocks
     bool snapshot_taken;                // so a runtime that starts now is following an exec
-    enum instrument instrument;
-    bool input_on_stdin;
+    uint32_t clients;                   // a CLIENT_BIT for each
+    enum input_route input_route;
     bool show_output;
     bool favours_speed;  // as a campaign does, over making every check in every run: see view.h
     bool writes_outside; // the sandbox lets the target change files outside `scratch`
     bool restore;        // a worker may run more than one input
-    bool log_transfers;  // in place of counting edges
     bool native;         // nothing is translated: see native.h
     bool muted;          // in native mode, the next worker's output is dropped even if shown
 };
@@ -116,25 +111,6 @@ struct slot_hit {
     uint32_t slot, count;
 };
 
-// For --trace pt-soft: the ways in which control comes to a destination.
-enum transfer {
-    TRANSFER_PASSED, // a conditional branch
-    TRANSFER_TAKEN,
-    TRANSFER_INDIRECT,     // a jump, a call or a return
-    TRANSFER_CROSSING,     // a direct jump or call, into or out of traced code
-    TRANSFER_SYSTEM_CALL,  // it has no destination
-    TRANSFER_INTERRUPTION, // a signal; the destination is the instruction that has not run
-    TRANSFER_ARRIVAL,      // from the kernel
-};
-
-// Whoever fills the last entry has the fuzzer empty the log.
-struct transfer_log {
-    uint32_t count;
-    uint8_t cloned; // the run has threads or children, whose entries are mixed
-    uint8_t kinds[TRANSFER_LOG_ENTRIES];
-    uint64_t destinations[TRANSFER_LOG_ENTRIES];
-};
-
 // What the runtime has seen the current run do.
 struct run_notes {
     uint8_t read_input;
@@ -153,9 +129,7 @@ struct results {
         uint32_t first_hit, hit_count;
         uint8_t exit_status;
         struct run_notes notes;
-        struct cmp_map_span operands;
     } runs[BATCH_MAX_INPUTS];
-    struct heap_report heap;
     uint32_t missing_size;
     char missing[PATH_BYTES]; // paths that may be in the scratch directory and were not found; each
                               // ends in a NUL
@@ -183,8 +157,8 @@ enum call_kind {
     CALL_WRITE_INPUT,
     // The batch is done, or the results need collecting, or the scratch directory sweeping.
     CALL_IDLE,
-    // Empty the log of transfers.
-    CALL_LOG_FULL,
+    // (client): its half in the fuzzer has something to do.
+    CALL_CLIENT,
     // (errno), a cause in `text`: the runtime cannot go on. Never answered.
     CALL_GIVE_UP,
     // From the fork server: the snapshot is taken. The answer asks for a worker.
@@ -227,8 +201,7 @@ struct shared {
     struct results results;
     _Atomic uint32_t doorbell; // a futex: incremented after a call is put in either mailbox
     struct mailbox calls;
-    struct transfer_log transfers;
-    struct cmp_map cmp_map;
+    struct client_memory clients;
 
     // Workers do not inherit this, so the fuzzer may believe it.
     PAGE_ALIGNED struct {

@@ -5,6 +5,9 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof *(array))
 
+// For a table that is written once, as a macro, and expanded into declarations and an array.
+#define LIST_ADDRESS(name) &(name),
+
 _Noreturn void out_of_memory(void);
 
 // `count` zeroed items.

@@ -14,7 +14,6 @@
 #include "campaign/identity.h"
 #include "campaign/store_listener.h"
 #include "cli/stop.h"
-#include "exec/afl/afl.h"
 #include "fuzz/feedbacks/places.h"
 #include "seeds/samples.h"
 #include "store/names.h"
@@ -104,6 +103,7 @@ static bool resume(struct campaign *campaign, struct fuzzer *fuzzer, struct erro
     if (!ok || *stop_flag())
         return ok;
     // Only now that the command is known to work may it have a say in the crashes' causes.
+    campaign->bug_list.replayer.request.timeout_ms = fuzzer_native_timeout_ms(fuzzer);
     return bug_list_resume(&campaign->bug_list, &store->earlier.saved[FINDING_CRASH],
                            campaign->same_target, error);
 }
@@ -193,11 +193,11 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
         return false;
     target_describe(target);
     campaign->store.facts.target = target;
-    campaign->store.facts.trace = target->trace_name;
-    campaign->store.facts.reset = target->reset_name;
+    campaign->store.facts.trace = target->back_end->name;
+    campaign->store.facts.reset = target->executor->reset_name;
     campaign->store.facts.extension = campaign->extension;
     campaign->store.contexts = &target->contexts;
-    campaign->store.facts.cpu = target->cpu;
+    campaign->store.facts.cpu = target->affinity.cpu;
     campaign->store.facts.start_time = time(NULL);
 
     if (!peers_open(&campaign->peers, campaign->options, &campaign->setup, &campaign->store, error))
@@ -209,8 +209,8 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
         .cmplog = target->cmplog,
         .checker = target->checker,
         .modules = &target->modules,
-        .edges = target->uses_afl ? NULL : &target->edges,
-        .edges_lack_addresses = target->uses_afl,
+        .edges = target->back_end->has_addresses ? &target->edges : NULL,
+        .edges_lack_addresses = !target->back_end->has_addresses,
         .log = &campaign->setup.log,
         .listener = store_listener_interface(&campaign->listener),
         .source = peers_source(&campaign->peers),
@@ -239,11 +239,11 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
 
 static void add_compiled_tokens(struct campaign *campaign)
 {
-    const struct afl_hello *hello = afl_hello_of(campaign->setup.target.executor);
+    const struct executor *executor = campaign->setup.target.executor;
     struct dictionary *dictionary = &campaign->dictionary;
     size_t before = dictionary->count;
     const uint8_t *bytes;
-    for (uint32_t offset = 0, size; (size = afl_hello_next_token(hello, &offset, &bytes));) {
+    for (uint32_t offset = 0, size; (size = executor->next_token(executor, &offset, &bytes));) {
         struct token token = {.size = size < TOKEN_MAX_SIZE ? size : TOKEN_MAX_SIZE};
         memcpy(token.bytes, bytes, token.size);
         dictionary_add(dictionary, &token);
@@ -359,7 +359,7 @@ static bool prepare(struct campaign *campaign, struct error *error)
     if (!load_places(campaign, options->error_sites, &campaign->strategy.error_sites, error) ||
         !load_places(campaign, options->changes, &campaign->strategy.changes, error))
         return false;
-    if (setup->target.uses_afl && !environment_flag("AFL_NO_AUTODICT"))
+    if (setup->target.executor->next_token && !environment_flag("AFL_NO_AUTODICT"))
         add_compiled_tokens(campaign);
     if (campaign->dictionary.count)
         campaign->strategy.dictionary = &campaign->dictionary;

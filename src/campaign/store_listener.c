@@ -38,6 +38,7 @@ static bool on_found(void *context, const struct finding *finding, struct error 
     if (finding->kind == FINDING_CRASH &&
         (!self->told_of_crash || (finding->heap_fault && finding->origin.seed_name)))
         tell_of_crash(self, finding);
+    self->bug_list->replayer.request.timeout_ms = fuzzer_native_timeout_ms(self->fuzzer);
     // Last, because it ends the life of the finding's heap fault.
     return finding->kind != FINDING_CRASH ||
            bug_list_add(self->bug_list, self->store->next_ids[FINDING_CRASH] - 1, finding->input,

@@ -9,13 +9,14 @@
 #include "base/file.h"
 #include "cli/stop.h"
 #include "exec/crash_text.h"
+#include "exec/input/mode.h"
 
 void command_setup_open(struct command_setup *setup, const struct options *options)
 {
     *setup = (struct command_setup){.typed_timeout_ms = options->timeout.ms};
     setup->config = (struct target_config){
         .command = options->target,
-        .trace = (enum trace_mode)options->trace,
+        .trace = options->trace,
         .decoder = (enum decoder_kind)options->decoder,
         .quirks = {(uint32_t)options->soft_interrupts.value,
                    (uint32_t)options->soft_overflows.value, options->soft_long_tnt,
@@ -41,8 +42,8 @@ void command_setup_open(struct command_setup *setup, const struct options *optio
 
 void command_setup_close(struct command_setup *setup)
 {
-    if (setup->started)
-        target_close(&setup->target);
+
+    target_close(&setup->target);
     seeds_close(&setup->inputs);
 }
 
@@ -91,9 +92,9 @@ bool command_setup_start(struct command_setup *setup, uint32_t timeout_ms, struc
     if (!obey_crash_exitcode(&setup->config.crash_exits, error) ||
         !target_open(&setup->target, &setup->config, &setup->log, error))
         return false;
-    setup->started = true;
-    setup->target.executor->timeout_ms = setup->target.native->timeout_ms = timeout_ms;
-    setup->target.executor->stop = setup->target.native->stop = stop_flag();
+
+    setup->target.request.timeout_ms = timeout_ms;
+
     return true;
 }
 
@@ -147,25 +148,13 @@ bool command_setup_check_skipped(const struct command_setup *setup, struct error
                 setup->inputs.skipped);
 }
 
-static bool names_input(char *const *command)
-{
-    while (*++command)
-        if (strstr(*command, "@@"))
-            return true;
-    return false;
-}
-
 void command_setup_note_unread(const struct command_setup *setup, const struct run *run)
 {
     if (run->read_input)
         return;
-    const char *remedy = "if it wants a file name, put @@ in its arguments";
-    if (run->used_socket)
-        remedy = "it uses a socket, so run it in a mode that reads a file or stdin";
-    else if (setup->config.input_file)
-        remedy = "check that -f names the file that it opens";
-    else if (names_input(setup->config.command))
-        remedy = "check its arguments (`truzz-pt run` shows its messages), or drop @@ for stdin";
+    const char *remedy = run->used_socket
+                             ? "it uses a socket, so run it in a mode that reads a file or stdin"
+                             : setup->target.setup.input->unread_remedy;
     log_note(&setup->log, "%s never read its input; %s", setup->config.command[0], remedy);
 }
 
@@ -177,5 +166,5 @@ void command_setup_note_outcome(const struct command_setup *setup, const char *p
                  crash_text(run->crash, run->code, run->exit_status).text);
     else if (run->outcome == OUTCOME_HANG)
         log_note(&setup->log, "%s hangs the target, which was stopped after %u ms; -t allows more",
-                 path, setup->target.executor->timeout_ms);
+                 path, setup->target.request.timeout_ms);
 }

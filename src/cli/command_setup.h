@@ -15,7 +15,6 @@ struct command_setup {
     struct target_config config;
     struct target target;
     uint32_t typed_timeout_ms; // 0 without -t
-    bool started;
 };
 
 // Fills in `config` from the options; a command adds its own before command_setup_start. The set-up

@@ -110,7 +110,7 @@ static const struct option_row rows[] = {
     // compare takes both groups, so its own row comes first.
     {"--trace", "MODE[,MODE]", OPTIONS_COMPARE, parse_sides, AT(compare),
      .help = "of side A, or of both: translate|pt|pt-soft|afl"},
-    {"--trace", TRACE_MODES, OPTIONS_TRACING, parse_choice, AT(trace),
+    {"--trace", TRACE_CHOICES, OPTIONS_TRACING, parse_back_end, AT(trace),
      .help = "where edges come from"},
     {"--module", "GLOB", OPTIONS_TRACING, parse_list, AT(modules),
      .help = "trace only these modules; may be repeated"},

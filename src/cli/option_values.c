@@ -193,21 +193,23 @@ bool parse_set(const struct option_row *row, const char *text, void *field, stru
     return ok || fail(why, "any of %s, with commas between", row->value);
 }
 
-static bool read_trace(const char *text, unsigned *trace, struct error *why)
+bool parse_back_end(const struct option_row *row, const char *text, void *field, struct error *why)
 {
-    return parse_choice(&(struct option_row){.value = TRACE_MODES}, text, trace, why);
+    (void)row;
+    const struct back_end **back_end = field;
+    *back_end = back_end_named(text);
+    return *back_end || strcmp(text, "auto") == 0 || fail(why, "one of " TRACE_CHOICES);
 }
 
 // The sides of a comparison in turn, as in `--trace pt,afl` or `--trace pt --trace afl`.
 bool parse_sides(const struct option_row *row, const char *text, void *field, struct error *why)
 {
-    (void)row;
     struct compare_options *compare = field;
     char *rest = strdupa(text);
     for (const char *name; (name = strsep(&rest, ","));) {
         if (compare->traces_named == COUNT_OF(compare->traces))
             return fail(why, "at most two back ends");
-        if (!read_trace(name, &compare->traces[compare->traces_named++], why))
+        if (!parse_back_end(row, name, &compare->traces[compare->traces_named++], why))
             return false;
     }
     return true;
@@ -218,8 +220,8 @@ bool parse_rival(const struct option_row *row, const char *text, void *field, st
     struct compare_options *compare = field;
     if (strchr(text, '/'))
         return parse_path(row, text, &compare->program, why);
-    return read_trace(text, &compare->traces[1], why) ||
-           fail(why, "one of " TRACE_MODES ", or a path such as ./readelf-afl");
+    return parse_back_end(row, text, &compare->traces[1], why) ||
+           fail(why, "one of " TRACE_CHOICES ", or a path such as ./readelf-afl");
 }
 
 bool parse_statuses(const struct option_row *row, const char *text, void *field, struct error *why)

@@ -3,8 +3,6 @@
 
 #include "cli/options.h"
 
-#define TRACE_MODES "auto|translate|pt|pt-soft|afl"
-
 struct option_row;
 
 // Stores `text` in `field`, or says what was expected.
@@ -23,5 +21,5 @@ struct option_row {
 
 option_parser parse_flag, parse_on, parse_off, parse_path, parse_url, parse_extension,
     parse_instance, parse_list, parse_number, parse_limit, parse_jobs, parse_timeout,
-    parse_fraction, parse_chance, parse_choice, parse_name, parse_position, parse_set, parse_sides,
-    parse_rival, parse_statuses;
+    parse_fraction, parse_chance, parse_choice, parse_name, parse_position, parse_set,
+    parse_back_end, parse_sides, parse_rival, parse_statuses;

@@ -92,8 +92,8 @@ bool options_parse(struct options *options, char *const *words, unsigned groups,
     }
     if ((options->soft_interrupts.given || options->soft_overflows.given ||
          options->soft_long_tnt) &&
-        options->trace != TRACE_PT_SOFT && options->compare.traces[0] != TRACE_PT_SOFT &&
-        options->compare.traces[1] != TRACE_PT_SOFT)
+        options->trace != &pt_soft_back_end && options->compare.traces[0] != &pt_soft_back_end &&
+        options->compare.traces[1] != &pt_soft_back_end)
         return fail(error, "the --soft options need --trace pt-soft");
     if (options->max_length.given && options->min_length.value > options->max_length.value)
         return fail(error, "the shortest input (-g) is longer than the longest (-G)");

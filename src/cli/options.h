@@ -7,6 +7,7 @@
 #include "exec/exit_set.h"
 #include "fuzz/byte_analysis.h"
 #include "sync/nats/access.h"
+#include "target/back_ends.h"
 #include "target/target.h"
 
 struct fuzzer_options;
@@ -73,7 +74,7 @@ struct instance_name {
 };
 
 struct compare_options {
-    unsigned traces[2]; // enum trace_mode
+    const struct back_end *traces[2]; // NULL is auto
     size_t traces_named;
     const char *program; // of the second side, if that has its own
     struct number analysed, timing_ms;
@@ -121,7 +122,8 @@ struct options {
     struct word_list writable;
     bool allow_network, no_sandbox;
 
-    unsigned trace, reset, decoder; // enum trace_mode, enum reset_mode, enum decoder_kind
+    const struct back_end *trace; // NULL is auto
+    unsigned reset, decoder;      // enum reset_mode, enum decoder_kind
     struct word_list modules, skipped_modules;
 
     struct number soft_interrupts, soft_overflows;

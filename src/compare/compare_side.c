@@ -11,7 +11,6 @@
 #include "base/shell.h"
 #include "coverage/bucket.h"
 #include "coverage/novelty.h"
-#include "exec/afl/afl.h"
 
 struct survey {
     struct compare_side *side;
@@ -27,11 +26,11 @@ struct survey {
 };
 
 // Fails at a request to stop, which would leave the figures incomplete.
-static bool run_batch(struct executor *executor, const struct input *inputs, size_t count,
+static bool run_batch(const struct target *target, const struct input *inputs, size_t count,
                       struct run *runs, struct error *error)
 {
-    return executor_run(executor, inputs, count, runs, error) &&
-           (!executor_must_stop(executor) || fail(error, "interrupted"));
+    return target_run(target, inputs, count, runs, error) &&
+           (!request_is_stopped(&target->request) || fail(error, "interrupted"));
 }
 
 static void take_run(struct survey *survey, size_t index, const struct run *run)
@@ -63,7 +62,7 @@ static bool run_corpus(struct survey *survey, struct error *error)
     for (size_t first = 0; first < side->input_count; first += BATCH_MAX_INPUTS) {
         struct run runs[BATCH_MAX_INPUTS];
         size_t count = MIN(side->input_count - first, BATCH_MAX_INPUTS);
-        if (!run_batch(survey->target->executor, survey->inputs + first, count, runs, error))
+        if (!run_batch(survey->target, survey->inputs + first, count, runs, error))
             return false;
         for (size_t i = 0; i < count; i++)
             take_run(survey, first + i, &runs[i]);
@@ -105,9 +104,8 @@ static void count_edges(const struct survey *survey)
 {
     struct compare_side *side = survey->side;
     side->edge_count = survey->covered.edges;
-    if (survey->target->uses_afl)
-        side->map_size = afl_hello_of(survey->target->executor)->map_size;
-    else
+    side->map_size = survey->target->executor->map_size;
+    if (survey->target->back_end->has_addresses)
         name_edges(survey);
     side->collisions = collisions_of(side->edge_count, side->map_size);
 }
@@ -130,8 +128,8 @@ static bool measure_speed(const struct survey *survey, struct error *error)
     for (; ok && elapsed < survey->plan->timing_ms * 1000UL; elapsed = clock_micros() - start) {
         struct run runs[BATCH_MAX_INPUTS];
         for (size_t first = 0; ok && first < length; first += BATCH_MAX_INPUTS)
-            ok = run_batch(survey->target->executor, pass + first,
-                           MIN(length - first, BATCH_MAX_INPUTS), runs, error);
+            ok = run_batch(survey->target, pass + first, MIN(length - first, BATCH_MAX_INPUTS),
+                           runs, error);
         execs += length;
     }
     side->execs_per_second = (double)execs * 1e6 / (double)elapsed;
@@ -144,15 +142,15 @@ static bool analyse(const struct survey *survey, size_t index, struct error *err
     struct observation *seen = &survey->side->seen[index];
     if (seen->outcome != OUTCOME_EXIT || seen->edges == 0)
         return true;
-    struct executor *executor = survey->target->executor;
+    const struct target *target = survey->target;
     struct byte_report report;
-    if (byte_report_open(&report, executor, survey->inputs[index], &survey->plan->analysis,
-                         error)) {
+    if (byte_report_open(&report, target->executor, target->request, survey->inputs[index],
+                         &survey->plan->analysis, error)) {
         seen->fitness = duplicate(report.fitness, survey->inputs[index].size * sizeof(float));
         byte_report_close(&report);
         return true;
     }
-    if (executor_must_stop(executor))
+    if (request_is_stopped(&target->request))
         return false;
     log_note(survey->log, "not analysing %s: %s", survey->plan->inputs->items[index].path,
              error->message);
@@ -182,8 +180,8 @@ static bool conduct(struct survey *survey, struct error *error)
     struct compare_side *side = survey->side;
     if (!target_choose_reset(survey->target, survey->inputs, side->input_count, error))
         return false;
-    side->trace = survey->target->trace_name;
-    side->reset = survey->target->reset_name;
+    side->trace = survey->target->back_end->name;
+    side->reset = survey->target->executor->reset_name;
     log_note(survey->log, "running %zu input%s under --trace %s: %s", side->input_count,
              side->input_count == 1 ? "" : "s", side->trace, side->command);
     if (!run_corpus(survey, error))

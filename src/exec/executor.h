@@ -8,14 +8,10 @@
 
 #include "abi/limits.h"
 #include "base/error.h"
+#include "base/input.h"
 #include "coverage/edge_set.h"
 #include "exec/heap_fault.h"
 #include "exec/operands.h"
-
-struct input {
-    const uint8_t *data;
-    uint32_t size;
-};
 
 enum {
     PATIENT_TIMEOUT_MS = 1000 // AFL's line between slow and hung
@@ -57,49 +53,65 @@ struct run {
     bool heap_checked;                   // false if the checker found no allocator to stand in for
 };
 
-// Turns into crashes those runs whose exit stands for one.
-struct exit_check {
-    bool (*apply)(struct exit_check *self, const struct input *inputs, size_t count,
-                  struct run *runs, struct error *error);
+// How one batch is to be run. A zeroed struct sets no limit.
+struct request {
+    uint32_t timeout_ms;               // for each run
+    const volatile sig_atomic_t *stop; // if set and non-zero, the rest of the batch is lost at once
+    bool fresh;                        // start in a process that no earlier input has touched
+    bool no_retries;                   // a run that is lost by chance is not tried again
+    bool raw_exits;                    // an exit is never taken for a crash
+    struct site_list only_sites;       // a hint to cmplog, for which other sites are lost time
 };
 
+static inline bool request_is_stopped(const struct request *request)
+{
+    return request->stop && *request->stop;
+}
+
+// Turns into crashes those runs whose exit stands for one.
+struct exit_check {
+    bool (*apply)(struct exit_check *self, struct request request, const struct input *inputs,
+                  size_t count, struct run *runs, struct error *error);
+};
+
+// An executor with state embeds this as its first member, and keeps the fields up to date.
 struct executor {
-    // Runs 1 to BATCH_MAX_INPUTS inputs. False means that the executor broke, not the target.
     bool (*run)(struct executor *self, const struct input *inputs, size_t count, struct run *runs,
                 struct error *error);
-    // Makes the next input run in a process that no earlier input has touched.
-    void (*refresh)(struct executor *self);
     void (*close)(struct executor *self);
+    // For --reset auto: takes the fastest way that is right for these inputs. May be NULL.
+    bool (*choose_reset)(struct executor *self, struct request request, const struct input *inputs,
+                         size_t count, struct error *error);
+    // Logs how it runs the target, if there is more to say than --trace and --reset. May be NULL.
+    void (*describe)(const struct executor *self);
+    // Steps through the dictionary that the target offers, from an `*offset` of 0. Gives a token's
+    // size, or 0 after the last. May be NULL.
+    uint8_t (*next_token)(const struct executor *self, uint32_t *offset, const uint8_t **bytes);
 
-    // The edges that every run hits before the snapshot. Valid after the first batch.
-    struct edge_set startup_edges;
+    struct request request;        // of the batch in progress
+    struct exit_check *exit_check; // or NULL
+
+    const char *reset_name;        // how it resets the target between runs
+    bool restores;                 // in place, rather than by a fork
+    struct edge_set startup_edges; // that every run hits before the snapshot; after the first batch
+    uint64_t start_us;             // what the target's last start took. A native run takes that too
     // It cannot tell whether a run reads its input, but a translated run of the target would.
     bool assumes_reading;
     // Some paths that the target has sought in vain, in its start and in the last batch, each with
-    // a NUL if it can be believed. NULL where a back end cannot tell.
+    // a NUL if it can be believed. NULL where it cannot tell.
     const char *missing;
     size_t missing_size;
-    // What the target's last start took, up to where its runs begin. A native run takes that too.
-    uint64_t start_us;
-    struct exit_check *exit_check; // or NULL
-
-    // The user of the executor may change these between batches.
-    uint32_t timeout_ms;               // for each run; 0 is no limit
-    const volatile sig_atomic_t *stop; // if set and non-zero, the rest of a batch is lost at once
-    bool no_retries;                   // a run that is lost by chance is not tried again
-    struct site_list only_sites; // a hint to a cmplog executor, for which other sites are lost time
+    uint32_t map_size;          // if its edges are the slots of a map, where they may collide
+    struct trace_edges *traces; // if its edges come from PT packets
 };
 
-// As `run`, which takes every exit at its word, and then the executor's exit check.
-static inline bool executor_run(struct executor *executor, const struct input *inputs, size_t count,
-                                struct run *runs, struct error *error)
+// Runs 1 to BATCH_MAX_INPUTS inputs. False means that the executor broke, not the target.
+static inline bool executor_run(struct executor *executor, struct request request,
+                                const struct input *inputs, size_t count, struct run *runs,
+                                struct error *error)
 {
-    struct exit_check *check = executor->exit_check;
+    struct exit_check *check = request.raw_exits ? NULL : executor->exit_check;
+    executor->request = request;
     return executor->run(executor, inputs, count, runs, error) &&
-           (!check || check->apply(check, inputs, count, runs, error));
-}
-
-static inline bool executor_must_stop(const struct executor *executor)
-{
-    return executor->stop && *executor->stop;
+           (!check || check->apply(check, request, inputs, count, runs, error));
 }

@@ -5,7 +5,13 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "abi/heapcheck.h"
+enum heap_fault_kind {
+    HEAP_OVERFLOW, // before the block's start, too
+    HEAP_USE_AFTER_FREE,
+    HEAP_DOUBLE_FREE,
+    HEAP_INVALID_FREE,
+    HEAP_STACK_OVERFLOW, // of a buffer, over the return address or a saved register
+};
 
 enum {
     BACKTRACE_MAX_FRAMES = 16

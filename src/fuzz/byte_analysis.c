@@ -6,14 +6,13 @@
 #include "fuzz/probes.h"
 #include "truzz/protection.h"
 
-static bool check_baseline(const struct executor *executor, const struct run *run,
-                           struct error *error)
+static bool check_baseline(struct request request, const struct run *run, struct error *error)
 {
     if (run->outcome == OUTCOME_LOST)
         return fail(error, "%s", run->why_lost ? run->why_lost : "interrupted");
     if (run->outcome == OUTCOME_HANG)
         return fail(error, "the input runs for more than %u ms; raise the time-out with -t",
-                    executor->timeout_ms);
+                    request.timeout_ms);
     if (!run->read_input)
         return fail(error, "the target never read its input; if it takes a file name, put @@ "
                            "where the name goes");
@@ -22,15 +21,15 @@ static bool check_baseline(const struct executor *executor, const struct run *ru
     return true;
 }
 
-static bool run_probes(struct probes *probes, struct executor *executor, uint64_t *count,
-                       struct error *error)
+static bool run_probes(struct probes *probes, struct executor *executor, struct request request,
+                       uint64_t *count, struct error *error)
 {
     struct batch batch;
     batch_open(&batch);
     bool ok = true;
     for (; ok && probes_fill(probes, &batch, (struct origin){0}); batch.count = 0) {
-        ok = executor_run(executor, batch.inputs, batch.count, batch.runs, error);
-        if (ok && executor_must_stop(executor))
+        ok = executor_run(executor, request, batch.inputs, batch.count, batch.runs, error);
+        if (ok && request_is_stopped(&request))
             ok = fail(error, "interrupted");
         if (ok)
             probes_digest(probes, &batch);
@@ -40,17 +39,19 @@ static bool run_probes(struct probes *probes, struct executor *executor, uint64_
     return ok;
 }
 
-bool byte_report_open(struct byte_report *report, struct executor *executor, struct input input,
-                      const struct analysis_options *options, struct error *error)
+bool byte_report_open(struct byte_report *report, struct executor *executor, struct request request,
+                      struct input input, const struct analysis_options *options,
+                      struct error *error)
 {
     *report = (struct byte_report){0};
     struct run run;
     struct probes probes;
-    if (!executor_run(executor, &input, 1, &run, error) || !check_baseline(executor, &run, error))
+    if (!executor_run(executor, request, &input, 1, &run, error) ||
+        !check_baseline(request, &run, error))
         return false;
     probes_open(&probes, input, run.edges, options);
 
-    bool ok = run_probes(&probes, executor, &report->probes, error);
+    bool ok = run_probes(&probes, executor, request, &report->probes, error);
     if (ok) {
         report->edges = probes.seed_edges;
         report->fitness = duplicate(probes.dichotomy.fitness, input.size * sizeof(float));

@@ -18,8 +18,9 @@ struct byte_report {
     uint64_t probes;    // runs that it took
 };
 
-// Analyses the whole input, with no budget, under the executor's time-out. An input that itself
+// Analyses the whole input, with no budget. An input that itself
 // crashes is analysed like any other; one that hangs, is lost or covers nothing is an error.
-bool byte_report_open(struct byte_report *report, struct executor *executor, struct input input,
-                      const struct analysis_options *options, struct error *error);
+bool byte_report_open(struct byte_report *report, struct executor *executor, struct request request,
+                      struct input input, const struct analysis_options *options,
+                      struct error *error);
 void byte_report_close(struct byte_report *report);

@@ -66,26 +66,28 @@ static bool was_stopped_with_us(const struct runner *runner, const struct run *r
            run->code == *runner->setup.options.stop;
 }
 
-static bool run_natively(struct runner *runner, struct input input, const struct run *traced,
-                         struct run *evaluation, struct error *error)
+uint32_t faults_native_timeout_ms(const struct runner *runner)
 {
-    struct executor *native = runner->setup.native;
     uint64_t patient_ms =
         MAX(runner->stats.timeout_ms, PATIENT_TIMEOUT_MS) + runner->setup.executor->start_us / 1000;
-    uint32_t usual_ms = (uint32_t)MIN(patient_ms * NATIVE_TIMEOUT_FACTOR, INT32_MAX);
-    native->timeout_ms = usual_ms + (traced->crash == CRASH_MEMORY ? FILL_LIMIT_MS : 0);
-    native->stop = NULL;
-    bool ok = executor_run(native, &input, 1, evaluation, error) &&
-              (!was_stopped_with_us(runner, evaluation) ||
-               executor_run(native, &input, 1, evaluation, error));
-    native->stop = runner->setup.options.stop;
-    native->timeout_ms = usual_ms;
-    return ok;
+    return (uint32_t)MIN(patient_ms * NATIVE_TIMEOUT_FACTOR, INT32_MAX);
+}
+
+// A request to stop waits for this.
+static bool run_natively(struct runner *runner, struct input input, const struct run *traced,
+                         struct run *native_run, struct error *error)
+{
+    struct executor *native = runner->setup.native;
+    struct request request = {.timeout_ms = faults_native_timeout_ms(runner) +
+                                            (traced->crash == CRASH_MEMORY ? FILL_LIMIT_MS : 0)};
+    return executor_run(native, request, &input, 1, native_run, error) &&
+           (!was_stopped_with_us(runner, native_run) ||
+            executor_run(native, request, &input, 1, native_run, error));
 }
 
 static struct finding crash_finding(enum finding_kind kind, struct input input,
                                     struct origin origin, const struct run *crash,
-                                    const struct run *evaluation)
+                                    const struct run *native_run)
 {
     return (struct finding){kind,
                             .input = input,
@@ -93,8 +95,8 @@ static struct finding crash_finding(enum finding_kind kind, struct input input,
                             .signal = crash->code,
                             .crash = crash->crash,
                             .exit_status = crash->exit_status,
-                            .native_outcome = evaluation->outcome,
-                            .native_code = evaluation->code};
+                            .native_outcome = native_run->outcome,
+                            .native_code = native_run->code};
 }
 
 bool faults_check_crash(struct faults *faults, struct runner *runner, struct input input,
@@ -102,23 +104,23 @@ bool faults_check_crash(struct faults *faults, struct runner *runner, struct inp
 {
     if (was_stopped_with_us(runner, run))
         return true;
-    struct run evaluation = {OUTCOME_LOST, .code = 0};
-    bool ran = run_natively(runner, input, run, &evaluation, error);
+    struct run native_run = {OUTCOME_LOST, .code = 0};
+    bool ran = run_natively(runner, input, run, &native_run, error);
     // The program that crashed is gone, so no native run can speak for it or against it.
     if (runner_check_files(runner, error) != FILE_SAME) {
-        runner_report(runner, crash_finding(FINDING_CRASH, input, origin, run, &evaluation), error);
+        runner_report(runner, crash_finding(FINDING_CRASH, input, origin, run, &native_run), error);
         return false;
     }
 
     // From outside, a crash after which the target exits shows only by that status.
-    bool same_exit = run->exits_anyway && evaluation.outcome == OUTCOME_EXIT &&
-                     evaluation.code == run->exit_status;
+    bool same_exit = run->exits_anyway && native_run.outcome == OUTCOME_EXIT &&
+                     native_run.code == run->exit_status;
     struct fault_record *record = &faults->crashes[run->code % NSIG];
-    if (evaluation.outcome == OUTCOME_CRASH || same_exit) {
+    if (native_run.outcome == OUTCOME_CRASH || same_exit) {
         fault_map_add(&record->confirmed, run->edges);
-        const struct run *crash = same_exit ? run : &evaluation;
+        const struct run *crash = same_exit ? run : &native_run;
         return runner_report(runner,
-                             crash_finding(FINDING_CRASH, input, origin, crash, &evaluation),
+                             crash_finding(FINDING_CRASH, input, origin, crash, &native_run),
                              error) &&
                ran;
     }
@@ -126,7 +128,7 @@ bool faults_check_crash(struct faults *faults, struct runner *runner, struct inp
         runner->stats.unconfirmed_crashes == MAX_CRASHES)
         return ran;
     return runner_report(runner,
-                         crash_finding(FINDING_UNCONFIRMED_CRASH, input, origin, run, &evaluation),
+                         crash_finding(FINDING_UNCONFIRMED_CRASH, input, origin, run, &native_run),
                          error) &&
            ran;
 }
@@ -153,30 +155,25 @@ bool faults_check_loss(struct faults *faults, struct runner *runner, struct inpu
 {
     if (runner_was_stopped(runner) && !run->code)
         return true;
-    struct run evaluation;
+    struct run native_run;
     uint64_t began = clock_micros();
-    if (!run_natively(runner, input, run, &evaluation, error))
+    if (!run_natively(runner, input, run, &native_run, error))
         return false;
     faults->loss_check_ms += howmany(clock_micros() - began, 1000);
-    return evaluation.outcome != OUTCOME_CRASH ||
-           !admits_lost_crash(faults, run, evaluation.code) ||
+    return native_run.outcome != OUTCOME_CRASH ||
+           !admits_lost_crash(faults, run, native_run.code) ||
            runner_report(runner,
-                         crash_finding(FINDING_CRASH, input, origin, &evaluation, &evaluation),
+                         crash_finding(FINDING_CRASH, input, origin, &native_run, &native_run),
                          error);
 }
 
 // Hangs.
 
-// A request to stop waits for a look that has begun.
 static bool look_again(struct runner *runner, struct input input, struct run *run,
                        struct error *error)
 {
-    struct executor *executor = runner->setup.executor;
-    executor->stop = NULL;
-    bool ok = runner_timeout_ms(runner) >= PATIENT_TIMEOUT_MS ||
-              runner_repeat(runner, input, 1, run, error);
-    executor->stop = runner->setup.options.stop;
-    return ok;
+    return runner_timeout_ms(runner) >= PATIENT_TIMEOUT_MS ||
+           runner_insist(runner, input, run, error);
 }
 
 bool faults_check_hang(struct faults *faults, struct runner *runner, struct input input,

@@ -37,3 +37,5 @@ bool faults_check_hang(struct faults *faults, struct runner *runner, struct inpu
 bool faults_recall(struct faults *faults, struct runner *runner, enum finding_kind kind,
                    struct input input, struct error *error);
 void faults_close(struct faults *faults);
+
+uint32_t faults_native_timeout_ms(const struct runner *runner);

@@ -123,6 +123,11 @@ uint8_t *fuzzer_checkpoint(const struct fuzzer *fuzzer, size_t *size)
     return checkpoint_encode(&fuzzer->corpus, &fuzzer->runner.setup.options.analysis, size);
 }
 
+uint32_t fuzzer_native_timeout_ms(const struct fuzzer *fuzzer)
+{
+    return faults_native_timeout_ms(&fuzzer->runner);
+}
+
 bool fuzzer_has_crash(const struct fuzzer *fuzzer)
 {
     return fuzzer->runner.has_crash;
@@ -282,7 +287,7 @@ bool fuzzer_run(struct fuzzer *fuzzer, struct error *error)
 {
     struct runner *runner = &fuzzer->runner;
     // A seed was worth several tries, but one mutant is as good as the next.
-    runner->setup.executor->no_retries = true;
+    runner->no_retries = true;
     while (fuzzer->corpus.count > 0 && !runner_is_done(runner))
         if (!take_turn(fuzzer, error))
             return false;

@@ -218,7 +218,7 @@ struct seed_source {
     void *context;
 };
 
-// All of these must outlive the campaign, which sets the executors' `timeout_ms` and `stop`.
+// All of these must outlive the fuzzer.
 struct fuzzer_setup {
     struct executor *executor;
     struct executor *native;           // confirms crashes
@@ -252,6 +252,9 @@ bool fuzzer_run(struct fuzzer *fuzzer, struct error *error);
 
 // What a later run cannot measure again, as bytes for its resume state. The caller frees them.
 uint8_t *fuzzer_checkpoint(const struct fuzzer *fuzzer, size_t *size);
+
+// What a native run of the target is given, going by the traced ones.
+uint32_t fuzzer_native_timeout_ms(const struct fuzzer *fuzzer);
 
 // Whether a crash has been saved, or one of the resume state's has crashed the target again.
 bool fuzzer_has_crash(const struct fuzzer *fuzzer);

@@ -76,17 +76,18 @@ static bool is_news(const struct heap_check *check, const struct runner *runner,
 
 // False if the checker cannot be used on this target, which is no reason to stop fuzzing it.
 static bool execute(struct heap_check *check, struct runner *runner, const struct input *inputs,
-                    size_t count, struct run *runs)
+                    size_t count, bool fresh, struct run *runs)
 {
     struct executor *checker = runner->setup.checker;
     uint64_t timeout_ms =
         MAX((uint64_t)runner_timeout_ms(runner) * TIMEOUT_FACTOR, PATIENT_TIMEOUT_MS);
-    checker->timeout_ms = (uint32_t)MIN(timeout_ms, INT32_MAX);
-    checker->stop = check->must_finish ? NULL : runner->setup.options.stop;
+    struct request request = {(uint32_t)MIN(timeout_ms, INT32_MAX),
+                              check->must_finish ? NULL : runner->setup.options.stop,
+                              .fresh = fresh};
 
     struct error why;
     uint64_t before = clock_micros();
-    check->given_up = !executor_run(checker, inputs, count, runs, &why);
+    check->given_up = !executor_run(checker, request, inputs, count, runs, &why);
     check->spent_us += clock_micros() - before;
     runner->stats.heap_check_ms = check->spent_us / 1000;
     if (check->given_up)
@@ -108,10 +109,10 @@ static bool confirm(struct heap_check *check, struct runner *runner, struct inpu
                     struct origin origin, struct error *error)
 {
     struct run run;
-    runner->setup.checker->refresh(runner->setup.checker);
+
     bool outer = check->must_finish;
     check->must_finish = true;
-    bool ran = execute(check, runner, &input, 1, &run);
+    bool ran = execute(check, runner, &input, 1, true, &run);
     check->must_finish = outer;
     if (!ran || !run.heap_fault)
         return true;
@@ -131,7 +132,7 @@ static bool check_inputs(struct heap_check *check, struct runner *runner,
 {
     struct run runs[BATCH_MAX_INPUTS];
     uint64_t signatures[BATCH_MAX_INPUTS];
-    if (!execute(check, runner, inputs, count, runs))
+    if (!execute(check, runner, inputs, count, false, runs))
         return true;
     // Confirming one fault ends the life of the others.
     for (size_t i = 0; i < count; i++)
@@ -244,8 +245,8 @@ void heap_check_recall(struct heap_check *check, struct runner *runner, struct i
 {
     struct run run;
     runner->stats.heap_faults++;
-    if (mode_of(check, runner) == HEAP_CHECK_OFF || !execute(check, runner, &input, 1, &run) ||
-        !run.heap_fault)
+    if (mode_of(check, runner) == HEAP_CHECK_OFF ||
+        !execute(check, runner, &input, 1, false, &run) || !run.heap_fault)
         return;
     map_put(&check->known, signature_of(runner, run.heap_fault), 0, 0);
     runner->has_crash = true;

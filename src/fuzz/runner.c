@@ -27,7 +27,6 @@ void runner_open(struct runner *runner, const struct fuzzer_setup *setup)
         .stats = {.stage = "dry run", .timeout_ms = timeout_ms ? timeout_ms : PATIENT_TIMEOUT_MS},
         .started_us = clock_micros(),
     };
-    setup->executor->stop = setup->native->stop = setup->options.stop;
 }
 
 void runner_close(struct runner *runner)
@@ -50,6 +49,12 @@ static void explain_loss(struct runner *runner, const char *reason)
 uint32_t runner_timeout_ms(const struct runner *runner)
 {
     return MAX(runner->stats.timeout_ms, runner->round_timeout_ms);
+}
+
+static struct request request_of(const struct runner *runner, uint32_t timeout_ms)
+{
+    return (struct request){timeout_ms, runner->setup.options.stop,
+                            .no_retries = runner->no_retries};
 }
 
 // How far a run got before its time-out is the clock's doing.
@@ -93,13 +98,10 @@ void runner_cmplog(struct runner *runner, const struct input *inputs, size_t cou
 {
     struct executor *cmplog = runner->setup.cmplog;
     struct error error = {"nothing captures them for this target"};
-    if (cmplog) {
-        cmplog->only_sites = sites;
-        cmplog->stop = runner->setup.options.stop;
-        cmplog->timeout_ms =
-            MIN(runner_timeout_ms(runner), UINT32_MAX / CMPLOG_PATIENCE) * CMPLOG_PATIENCE;
-    }
-    if (!cmplog || !executor_run(cmplog, inputs, count, runs, &error)) {
+    uint32_t timeout_ms = MIN(runner_timeout_ms(runner), UINT32_MAX / CMPLOG_PATIENCE);
+    struct request request = request_of(runner, timeout_ms * CMPLOG_PATIENCE);
+    request.only_sites = sites;
+    if (!cmplog || !executor_run(cmplog, request, inputs, count, runs, &error)) {
         do_without_cmplog(runner, error.message);
         for (size_t i = 0; i < count; i++)
             runs[i] = (struct run){.outcome = OUTCOME_LOST};
@@ -132,13 +134,13 @@ static void add_observations(struct runner *runner, const struct input *inputs, 
 }
 
 static bool execute(struct runner *runner, const struct input *inputs, size_t count,
-                    struct run *runs, uint32_t timeout_ms, struct error *error)
+                    struct run *runs, struct request request, struct error *error)
 {
     struct fuzzer_stats *stats = &runner->stats;
     struct executor *executor = runner->setup.executor;
-    executor->timeout_ms = timeout_ms;
+
     uint64_t before = clock_micros();
-    if (!executor_run(executor, inputs, count, runs, error)) {
+    if (!executor_run(executor, request, inputs, count, runs, error)) {
         runner_check_files(runner, error); // the likelier cause
         return false;
     }
@@ -163,24 +165,43 @@ static bool execute(struct runner *runner, const struct input *inputs, size_t co
 bool runner_run(struct runner *runner, const struct input *inputs, size_t count, struct run *runs,
                 struct error *error)
 {
-    return execute(runner, inputs, count, runs, runner_timeout_ms(runner), error);
+    return execute(runner, inputs, count, runs, request_of(runner, runner_timeout_ms(runner)),
+                   error);
+}
+
+static struct request patient_request(const struct runner *runner, bool fresh)
+{
+    struct request request = request_of(runner, MAX(runner->stats.timeout_ms, PATIENT_TIMEOUT_MS));
+    request.fresh = fresh;
+    return request;
+}
+
+static bool repeat(struct runner *runner, struct request request, struct input input, size_t count,
+                   struct run *runs, struct error *error)
+{
+    struct input inputs[BATCH_MAX_INPUTS];
+    for (size_t i = 0; i < BATCH_MAX_INPUTS; i++)
+        inputs[i] = input;
+    return execute(runner, inputs, count, runs, request, error);
 }
 
 bool runner_repeat_here(struct runner *runner, struct input input, size_t count, struct run *runs,
                         struct error *error)
 {
-    struct input inputs[BATCH_MAX_INPUTS];
-    for (size_t i = 0; i < BATCH_MAX_INPUTS; i++)
-        inputs[i] = input;
-    return execute(runner, inputs, count, runs, MAX(runner->stats.timeout_ms, PATIENT_TIMEOUT_MS),
-                   error);
+    return repeat(runner, patient_request(runner, false), input, count, runs, error);
 }
 
 bool runner_repeat(struct runner *runner, struct input input, size_t count, struct run *runs,
                    struct error *error)
 {
-    runner->setup.executor->refresh(runner->setup.executor);
-    return runner_repeat_here(runner, input, count, runs, error);
+    return repeat(runner, patient_request(runner, true), input, count, runs, error);
+}
+
+bool runner_insist(struct runner *runner, struct input input, struct run *run, struct error *error)
+{
+    struct request request = patient_request(runner, true);
+    request.stop = NULL;
+    return repeat(runner, request, input, 1, run, error);
 }
 
 static uint64_t real_effort(const struct runner *runner)

@@ -31,6 +31,7 @@ struct runner {
     uint32_t round_timeout_ms; // what the entry being fuzzed needs, if more than the campaign's
     struct slow_turn slow;
     uint32_t unearned_edges; // from other fuzzers or out of turn, which raise no entry's rank
+    bool no_retries;         // as in struct request
     bool has_crash;          // a saved one has crashed the target since the runner was opened
     bool cmplog_is_missed;   // the user has been told that there is none
     bool cmplog_on_all;      // every run is made by the cmplog executor too, which adds what it saw
@@ -53,6 +54,8 @@ bool runner_repeat_here(struct runner *runner, struct input input, size_t count,
 // The same, starting in a fresh worker.
 bool runner_repeat(struct runner *runner, struct input input, size_t count, struct run *runs,
                    struct error *error);
+// The same, once, and a request to stop waits for it.
+bool runner_insist(struct runner *runner, struct input input, struct run *run, struct error *error);
 
 // Runs under the cmplog executor. If there is none, or it breaks, the runs are lost and the
 // campaign goes on.

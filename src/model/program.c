@@ -159,7 +159,9 @@ bool program_open(struct program *program, char *const *command, struct error *e
               check_can_start(&image, program->path, error) &&
               (!image.interpreter || find_interpreter(program, image.interpreter, error));
     image_close(&image);
-    if (!ok)
+    if (ok)
+        program->afl = afl_build_inspect(program->path);
+    else
         program_close(program);
     return ok;
 }

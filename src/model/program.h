@@ -4,11 +4,13 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "model/afl_build.h"
 
 struct program {
     char *path;        // absolute, links resolved
     char **command;    // as typed, or with a wrapper script's interpreter in front
     char *interpreter; // its dynamic loader, named as `path` is; NULL for a static program
+    struct afl_build afl;
 };
 
 // Finds command[0] as a shell would and refuses, with the cause and the remedy, whatever is not an

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "fuzz/probes.h"
 #include "target/contexts.h"
+#include "target/target.h"
 
 enum {
     PROBES_MAX = 4096, // for each analysed input: enough for every byte that a page shows
@@ -36,62 +37,61 @@ static bool choose(struct analysed_input_list *list, const struct rerun *rerun, 
             input->size && input->edges > (best ? best->edges : 0) && !is_listed(list, input))
             best = input;
     }
-    struct analysed_input analysed_input = {.input = best};
+    struct analysed_input item = {.input = best};
     size_t size;
     struct error ignored;
-    if (!best || !file_read(best->path, INPUT_MAX_SIZE, &analysed_input.data, &size, &ignored))
+    if (!best || !file_read(best->path, INPUT_MAX_SIZE, &item.data, &size, &ignored))
         return false;
-    analysed_input.size = (uint32_t)size;
-    analysed_input.fitness = allocate(size, sizeof *analysed_input.fitness);
-    list->items[list->count++] = analysed_input;
+    item.size = (uint32_t)size;
+    item.fitness = allocate(size, sizeof *item.fitness);
+    list->items[list->count++] = item;
     return true;
 }
 
-static bool probe(struct analysed_input *analysed_input, struct probes *probes,
-                  struct executor *executor, uint64_t deadline, struct error *error)
+static bool probe(struct analysed_input *item, struct probes *probes, struct executor *executor,
+                  struct request request, uint64_t deadline, struct error *error)
 {
     struct batch batch;
     batch_open(&batch);
     bool ok = true;
     for (size_t done = 0; ok && probes_fill(probes, &batch, (struct origin){0}); batch.count = 0) {
-        analysed_input->coarse = done >= PROBES_MAX || (done && clock_micros() > deadline);
-        if (analysed_input->coarse)
+        item->coarse = done >= PROBES_MAX || (done && clock_micros() > deadline);
+        if (item->coarse)
             break;
-        ok = executor_run(executor, batch.inputs, batch.count, batch.runs, error);
+        ok = executor_run(executor, request, batch.inputs, batch.count, batch.runs, error);
         if (ok)
             probes_digest(probes, &batch);
         done += batch.count;
     }
     batch_close(&batch);
-    for (uint32_t i = 0; i < analysed_input->size; i++)
-        analysed_input->fitness[i] = probes->dichotomy.fitness[i];
+    for (uint32_t i = 0; i < item->size; i++)
+        item->fitness[i] = probes->dichotomy.fitness[i];
     return ok;
 }
 
-static bool analyse(struct analysed_input *analysed_input, struct executor *executor,
+static bool analyse(struct analysed_input *item, const struct target *target,
                     const struct analysis_options *options, uint64_t micros, struct error *error)
 {
-    struct input input = {analysed_input->data, analysed_input->size};
+    struct input input = {item->data, item->size};
     struct run run;
     struct probes probes;
     uint64_t start = clock_micros();
-    if (!executor_run(executor, &input, 1, &run, error))
+    if (!target_run(target, &input, 1, &run, error))
         return false;
     probes_open(&probes, input, run.edges, options);
 
-    uint32_t patient_ms = executor->timeout_ms;
+    struct request request = target->request;
     uint64_t probe_ms = (clock_micros() - start) / 1000 * PROBE_SLOWDOWN + PROBE_MARGIN_MS;
-    executor->timeout_ms = (uint32_t)MIN(probe_ms, patient_ms);
-    bool ok = probe(analysed_input, &probes, executor, start + micros, error);
-    executor->timeout_ms = patient_ms;
+    request.timeout_ms = (uint32_t)MIN(probe_ms, request.timeout_ms);
+    bool ok = probe(item, &probes, target->executor, request, start + micros, error);
+
     probes_close(&probes);
     return ok;
 }
 
 bool analysed_inputs_open(struct analysed_input_list *list, const struct rerun *rerun,
-                          struct target *target, struct executor *executor,
-                          const struct analysis_options *options, uint64_t seconds,
-                          struct error *error)
+                          struct target *target, const struct analysis_options *options,
+                          uint64_t seconds, struct error *error)
 {
     *list = (struct analysed_input_list){0};
     while (list->count < ANALYSED_INPUTS_MAX - 1 && choose(list, rerun, true))
@@ -99,7 +99,7 @@ bool analysed_inputs_open(struct analysed_input_list *list, const struct rerun *
     choose(list, rerun, false);
     for (size_t i = 0; i < list->count; i++)
         if (!contexts_select(target, list->items[i].input->context, error) ||
-            !analyse(&list->items[i], executor, options, seconds * 1000000 / list->count, error))
+            !analyse(&list->items[i], target, options, seconds * 1000000 / list->count, error))
             return false;
     return true;
 }

@@ -23,7 +23,6 @@ struct analysed_input_list {
 
 // Spends at most about `seconds`. The list must be closed even after a failure.
 bool analysed_inputs_open(struct analysed_input_list *list, const struct rerun *rerun,
-                          struct target *target, struct executor *executor,
-                          const struct analysis_options *options, uint64_t seconds,
-                          struct error *error);
+                          struct target *target, const struct analysis_options *options,
+                          uint64_t seconds, struct error *error);
 void analysed_inputs_close(struct analysed_input_list *list);

@@ -137,7 +137,7 @@ static void write_history(FILE *out, const struct report *report)
 void report_write_page(FILE *out, const struct report *report)
 {
     char *title = format_string("Fuzzing report: %s", basename(report->command[0]));
-    char *command = redact_line(report->command, report->target->options->environment.assignments);
+    char *command = redact_line(report->command, report->target->config->environment.assignments);
     html_page_open(out, title, command);
     free(command);
     free(title);

@@ -71,7 +71,7 @@ static bool run_batch(struct player *self, struct error *error)
 
     struct executor *executor = self->target->executor;
     struct run runs[BATCH_MAX_INPUTS];
-    if (!executor_run(executor, self->batch, self->waiting, runs, error))
+    if (!target_run(self->target, self->batch, self->waiting, runs, error))
         return false;
     for (size_t i = 0; i < self->waiting; i++)
         take_run(rerun, (uint32_t)(rerun->count - self->waiting + i), &runs[i]);
@@ -94,7 +94,7 @@ static bool flush(struct player *self, struct error *error)
 static bool play(struct player *self, struct played input, struct error *error)
 {
     struct rerun *rerun = self->rerun;
-    if (executor_must_stop(self->target->executor) ||
+    if (request_is_stopped(&self->target->request) ||
         (self->has_run && clock_micros() > self->deadline)) {
         rerun->skipped++;
         return true;

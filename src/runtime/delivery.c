@@ -2,8 +2,7 @@
 
 #include <sys/ucontext.h>
 
-#include "instrument/branchlog/runtime.h"
-#include "instrument/heapcheck/runtime.h"
+#include "runtime/client.h"
 #include "runtime/guest.h"
 #include "runtime/undecoded.h"
 #include "runtime/view.h"
@@ -96,7 +95,7 @@ static void enter_handler(struct thread *thread, const siginfo_t *info, struct c
 
     greg_t *regs = context->machine.gregs;
     const struct frame *pushed = (const struct frame *)frame;
-    heap_enter_handler(thread, (uint64_t)&pushed->context, (uint64_t)regs[REG_RIP]);
+    NOTIFY_CLIENTS(enter_handler, thread, (uint64_t)&pushed->context, (uint64_t)regs[REG_RIP]);
     regs[REG_RSP] = (greg_t)pushed;
     regs[REG_RDI] = number;
     regs[REG_RSI] = (greg_t)&pushed->info;
@@ -122,7 +121,7 @@ static void deliver_fault(struct thread *thread, siginfo_t *info, struct context
     int number = info->si_signo;
     view_note_fault(thread->guest, (uint64_t)info->si_addr);
     if (point)
-        transfers_note_interruption(point->guest);
+        NOTIFY_CLIENTS(interrupted, point->guest);
     if (!has_handler(thread, number) || (thread->signals.blocked & SIGNAL_BIT(number)))
         signals_die(thread, number);
 
@@ -161,7 +160,7 @@ static void advance_pending(struct thread *thread, struct context *context)
         thread->step = 0;
         regs[REG_RIP] = (greg_t)point->guest;
         if (has_handler(thread, thread->pending.si_signo)) {
-            transfers_note_interruption(point->guest);
+            NOTIFY_CLIENTS(interrupted, point->guest);
             enter_handler(thread, &thread->pending, context);
         } else {
             regs[REG_RIP] = (greg_t)host;

@@ -21,7 +21,8 @@ void descriptors_open(struct guest *guest)
     const struct file sink = {FILE_SINK, .flags = O_RDWR};
     guest->state.descriptors.null_fd =
         (int)must(sys(open, "/dev/null", O_RDWR | O_CLOEXEC), "open /dev/null");
-    descriptors_add(guest, setup->input_on_stdin ? (struct file){.kind = FILE_INPUT} : sink);
+    descriptors_add(guest, setup->input_route == INPUT_ON_STDIN ? (struct file){.kind = FILE_INPUT}
+                                                                : sink);
     for (int fd = STDOUT_FILENO; fd <= STDERR_FILENO; fd++) {
         const struct file shown = {FILE_KERNEL, .fd = fd, .offset = -1};
         descriptors_add(guest, setup->show_output ? shown : sink);

@@ -33,7 +33,7 @@ struct snapshot {
     struct guest_state state;
     struct registers regs;
     uint64_t resume, fs_base;
-    struct call_record *calls;
+    void *client_state;
     struct thread_signals signals;
     struct signal_actions actions;
     struct pages pages;

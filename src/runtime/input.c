@@ -105,7 +105,7 @@ long input_read(struct thread *thread, struct syscall *call)
     if (file && file->random)
         return each_buffer(call, randomise, &thread->guest->state.random);
     file = served(thread, call, FILE_INPUT);
-    if (file || (call->arg[0] == STDIN_FILENO && SHARED->setup.input_on_stdin))
+    if (file || (call->arg[0] == STDIN_FILENO && SHARED->setup.input_route == INPUT_ON_STDIN))
         SHARED->results.notes.read_input = true;
     if (!file)
         return descriptors_forward(thread, call);

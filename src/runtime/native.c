@@ -192,7 +192,7 @@ void native_reach_entry_point(uint64_t *stack, uint64_t finalizer)
     server_fork_workers(&guest->snapshot.inherited);
     if (thread_id)
         *thread_id = (int32_t)sys(gettid);
-    if (setup->input_on_stdin)
+    if (setup->input_route == INPUT_ON_STDIN)
         open_as(STDIN_FILENO, setup->input_path, O_RDONLY);
     if (setup->muted) {
         open_as(STDOUT_FILENO, "/dev/null", O_RDWR);

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
-#include "instrument/heapcheck/runtime.h"
+#include "runtime/client.h"
 #include "runtime/exec.h"
 #include "runtime/guest.h"
 #include "runtime/loader.h"
@@ -77,7 +77,7 @@ void runtime_start(uint64_t *initial_stack)
     thread->actions = &guest->actions;
     thread_adopt(thread);
     signals_open(thread);
-    heap_open(thread);
+    NOTIFY_CLIENTS(start, thread);
     loader_load(thread, initial_stack);
     resume_guest();
 }

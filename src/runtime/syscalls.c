@@ -3,7 +3,7 @@
 #include <linux/futex.h>
 #include <sys/prctl.h>
 
-#include "instrument/heapcheck/runtime.h"
+#include "runtime/client.h"
 #include "runtime/cpu.h"
 #include "runtime/deferred_files.h"
 #include "runtime/delivery.h"
@@ -265,7 +265,7 @@ void syscalls_serve(struct thread *thread)
     // A relative path or a child may have led outside, and we cannot tell.
     if (SHARED->setup.writes_outside && SHARED->results.notes.wrote_files)
         thread->guest->lookups.distrusted = true;
-    heap_check_syscall(thread, result);
+    NOTIFY_CLIENTS(after_syscall, thread, result);
     if (result == SYSCALL_INTERRUPTED)
         thread_jump(thread, regs->rcx - SYSCALL_INSTRUCTION_BYTES);
     else if (result != SYSCALL_NO_RESULT)

@@ -3,7 +3,7 @@
 #include <linux/sched.h>
 #include <sys/mman.h>
 
-#include "instrument/heapcheck/runtime.h"
+#include "runtime/client.h"
 #include "runtime/guest.h"
 #include "runtime/syscalls.h"
 #include "runtime/worker.h"
@@ -17,7 +17,7 @@ struct new_thread {
 static void start_thread(struct thread *thread)
 {
     thread_adopt(thread);
-    heap_adopt(thread);
+    NOTIFY_CLIENTS(adopt, thread);
     signals_apply_mask(thread);
     resume_guest();
 }
@@ -45,6 +45,7 @@ static long clone_sharing_memory(struct thread *parent, struct syscall *call)
     child->actions = flags & CLONE_SIGHAND ? parent->actions : &block->actions;
 
     call->arg[1] = (uint64_t)(child->stack + sizeof child->stack);
+    NOTIFY_CLIENTS(before_clone, false);
     long result = clone_thread(call, child, start_thread);
     if (result < 0 || (flags & CLONE_VFORK))
         sys(munmap, address, sizeof *block);
@@ -53,10 +54,10 @@ static long clone_sharing_memory(struct thread *parent, struct syscall *call)
 
 static long clone_copying_memory(struct thread *thread, const struct syscall *call)
 {
-    heap_lock();
+    NOTIFY_CLIENTS(before_clone, true);
     // The runtime goes on with its own stack; only the guest gets the new one.
     long result = sys(clone, call->arg[0], 0, call->arg[2], call->arg[3], call->arg[4]);
-    heap_unlock();
+    NOTIFY_CLIENTS(after_fork);
     if (result == 0 && call->arg[1])
         thread->regs.rsp = call->arg[1];
     return result;
@@ -67,7 +68,6 @@ long tasks_clone(struct thread *thread, struct syscall *call)
     if (!thread->guest->running)
         return worker_start(thread);
     syscalls_lose_sight(thread->guest);
-    SHARED->transfers.cloned = true;
     if (call->number == __NR_fork)
         *call = (struct syscall){__NR_clone, {SIGCHLD}};
     if (call->number == __NR_vfork)

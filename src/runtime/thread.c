@@ -3,9 +3,7 @@
 #include <asm/prctl.h>
 #include <dlfcn.h>
 
-#include "instrument/branchlog/runtime.h"
-#include "instrument/cmplog/runtime.h"
-#include "instrument/heapcheck/runtime.h"
+#include "runtime/client.h"
 #include "runtime/cpu.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
@@ -79,10 +77,8 @@ void thread_exited_cache(struct thread *thread)
 {
     if (thread->exit == EXIT_SYSCALL)
         syscalls_serve(thread);
-    else if (thread->exit == EXIT_HEAP)
-        heap_serve(thread);
-    else if (thread->exit == EXIT_OPERANDS)
-        cmplog_runtime_serve(thread);
+    else if (thread->exit - EXIT_CLIENT < CLIENT_COUNT)
+        runtime_client((unsigned)thread->exit - EXIT_CLIENT)->serve(thread);
     else if (thread->exit == EXIT_ENTRY_POINT)
         reach_entry_point(thread);
     else if (thread->exit == EXIT_TIME_STAMP)
@@ -91,8 +87,6 @@ void thread_exited_cache(struct thread *thread)
         input_rdrand(thread);
     else if (thread->exit == EXIT_CPUID)
         cpu_identify(thread);
-    else if (thread->exit == EXIT_LOG_FULL)
-        transfers_hand_over();
     else
         thread->resume = translate(thread);
 }

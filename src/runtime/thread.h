@@ -43,8 +43,8 @@ struct thread {
     void *stack_top;
     volatile uint64_t step;
     struct registers regs; // the guest's, while the runtime is running
-    struct call_record *calls;
-    uint64_t mask;
+    void *client_state;
+    uint64_t client_temp;
 
     struct guest *guest;
     struct signal_actions *actions; // shared, or not, as clone's flags say
@@ -54,7 +54,7 @@ struct thread {
 
     _Alignas(16) uint8_t stack[48 << 10];
     uint8_t signal_stack[64 << 10];
-    uint8_t call_room[2 * CALL_RING_BYTES]; // holds an aligned ring, in all but the first thread
+    uint8_t client_room[128 << 10]; // for the client that has `client_state`
 };
 
 _Static_assert(offsetof(struct thread, spill) == GS_SPILL, "gs.h");
@@ -67,8 +67,8 @@ _Static_assert(offsetof(struct thread, stack_top) == GS_STACK, "gs.h");
 _Static_assert(offsetof(struct thread, step) == GS_STEP, "gs.h");
 _Static_assert(offsetof(struct thread, regs.flags) == GS_FLAGS, "gs.h");
 _Static_assert(offsetof(struct thread, regs.rax) == GS_REGS, "gs.h");
-_Static_assert(offsetof(struct thread, calls) == GS_CALLS, "gs.h");
-_Static_assert(offsetof(struct thread, mask) == GS_MASK, "gs.h");
+_Static_assert(offsetof(struct thread, client_state) == GS_CLIENT_STATE, "gs.h");
+_Static_assert(offsetof(struct thread, client_temp) == GS_CLIENT_TEMP, "gs.h");
 
 // Makes `thread` the calling kernel thread's own: its %gs and its stack for signals.
 void thread_adopt(struct thread *thread);

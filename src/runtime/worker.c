@@ -2,7 +2,7 @@
 
 #include <sys/prctl.h>
 
-#include "instrument/cmplog/runtime.h"
+#include "runtime/client.h"
 #include "runtime/delivery.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
@@ -22,7 +22,7 @@ static void take_snapshot(struct thread *thread)
     snapshot->state = guest->state;
     snapshot->regs = thread->regs;
     snapshot->resume = thread->resume;
-    snapshot->calls = thread->calls;
+    snapshot->client_state = thread->client_state;
     snapshot->signals = thread->signals;
     snapshot->actions = guest->actions;
     if (guest->has_fsgsbase)
@@ -47,7 +47,7 @@ static void return_to_snapshot(struct thread *thread)
     guest->state = snapshot->state;
     thread->regs = snapshot->regs;
     thread->resume = snapshot->resume;
-    thread->calls = snapshot->calls;
+    thread->client_state = snapshot->client_state;
     if (guest->has_fsgsbase)
         __asm__ volatile("wrfsbase %0" : : "r"(snapshot->fs_base));
 }
@@ -56,24 +56,20 @@ static void report_run(uint8_t exit_status)
 {
     struct results *results = &SHARED->results;
     uint32_t index = atomic_load_explicit(&results->done, memory_order_relaxed);
-    uint32_t first = results->hit_count;
-    uint32_t count =
-        counters_collect(&SHARED->counters, SHARED->cache.group_count, results->hits + first);
-    results->runs[index] =
-        (struct result){first, count, exit_status, results->notes, cmplog_runtime_end_run()};
-    results->hit_count += count;
+    bool is_full = index + 1 == SHARED->batch.count || results->notes.wrote_files;
+    results->runs[index] = (struct result){.exit_status = exit_status, .notes = results->notes};
+    NOTIFY_CLIENTS(end_run, index, &is_full);
     results->notes = (struct run_notes){0};
     // Pairs with the fuzzer's load when it collects the results.
     atomic_store_explicit(&results->done, index + 1, memory_order_release);
 
-    if (index + 1 == SHARED->batch.count || results->runs[index].notes.wrote_files ||
-        results->hit_count > MAX_RESULT_HITS - MAX_SLOTS || cmplog_runtime_is_full())
+    if (is_full)
         fuzzer_ask((struct question){.kind = CALL_IDLE});
 }
 
 static long begin_run(struct guest *guest)
 {
-    cmplog_runtime_begin_run();
+    NOTIFY_CLIENTS(begin_run);
     input_select(guest, atomic_load(&SHARED->results.done));
     return SYSCALL_AGAIN;
 }

@@ -136,22 +136,18 @@ static void fill_arguments(struct scratch *scratch, const struct scratch_options
     while (options->command[count])
         count++;
     scratch->arguments = allocate(count + 2, sizeof *scratch->arguments);
-    scratch->uses_stdin = !options->input_file;
 
     const char *input = options->input_alias ? options->input_alias : scratch->input_path;
     for (size_t i = 0; i < count; i++) {
         const char *typed = options->command[i], *mark = strstr(typed, "@@");
         char *filled = mark ? format_string("%.*s%s%s", (int)(mark - typed), typed, input, mark + 2)
                             : format_string("%s", typed);
-        if (mark)
-            scratch->uses_stdin = false;
         // A program may look for its files beside argv[0], so that one is never copied.
         scratch->arguments[i] = stand_ins_add_argument(scratch->stand_ins, home, filled, i > 0);
         free(filled);
     }
 
-    scratch->names_stdin = scratch->uses_stdin && options->needs_file;
-    if (scratch->names_stdin) {
+    if (options->adds_argument) {
         memmove(scratch->arguments + 2, scratch->arguments + 1, (count - 1) * sizeof(char *));
         scratch->arguments[1] = format_string("%s", scratch->input_path);
     }

@@ -4,7 +4,7 @@
 #include <sys/types.h>
 
 #include "base/error.h"
-#include "exec/executor.h"
+#include "base/input.h"
 #include "sandbox/input_context.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/scratch_environment.h"
@@ -18,7 +18,7 @@ struct scratch_options {
     struct sandbox_options sandbox;
     const uint64_t *seed; // with `command`, it decides the directory's name; NULL for any name
     struct environment_options environment;
-    bool needs_file; // without @@ and -f, the input is named by a first argument of ours too
+    bool adds_argument; // a first one, which names the input file
 };
 
 struct scratch {
@@ -26,8 +26,6 @@ struct scratch {
     ino_t root_inode; // once `root` is removed, another campaign may take the name
     char *directory;  // the target's working directory and $TMPDIR, in `root`
     char *input_path; // absolute; in `directory`, unless fixed by -f
-    bool uses_stdin;  // neither @@ nor -f was given
-    bool names_stdin; // and so `arguments[1]` is ours
     char **arguments; // the target's argv, with @@ filled in
     char **environment;
     struct stand_ins *stand_ins; // stand-ins that keep relative paths in the arguments working

@@ -14,6 +14,7 @@
 #include "store/names.h"
 #include "store/run_line.h"
 #include "store/target_variables.h"
+#include "target/target.h"
 
 enum {
     // We have no map to fill, but AFL's tools want a percentage: this is their default map's size.
@@ -91,7 +92,7 @@ static void put_run_line(FILE *out, const struct campaign_facts *facts, const ch
     struct variables variables = {0};
     gather_variables(&variables, facts);
     struct target_config plain = {0};
-    struct run_line line = {facts->target ? facts->target->options : &plain, command,
+    struct run_line line = {facts->target ? facts->target->config : &plain, command,
                             variables.items, .input = "FILE"};
     run_line_put_ours(out, &line, "truzz-pt", false);
     variables_close(&variables);

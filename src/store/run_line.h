@@ -4,7 +4,7 @@
 
 #include <stdio.h>
 
-#include "target/target.h"
+#include "exec/config.h"
 
 struct run_line {
     const struct target_config *options;

@@ -104,7 +104,7 @@ static void search_file(struct search *search, const char *path)
 // Of the arguments only small files are read: scripts and settings, rather than data.
 static void search_target(struct search *search, const struct target *target)
 {
-    for (char **word = target->program->command; *word; word++) {
+    for (char **word = target->program.command; *word; word++) {
         struct stat status;
         search_text(search, *word, strlen(*word));
         if (stat(*word, &status) == 0 && status.st_size <= 16 * CHUNK_BYTES)

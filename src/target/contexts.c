@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/path.h"
+#include "exec/input/mode.h"
 #include "sandbox/scratch.h"
 #include "target/sidecar_probe.h"
 #include "target/target.h"
@@ -79,13 +80,13 @@ static bool add_folder(struct input_context *context, const char *folder, struct
 
 bool contexts_open(struct target *target, struct error *error)
 {
-    const struct target_config *options = target->options;
+    const struct target_config *options = target->config;
     struct input_context first = {.extension = options->extension && *options->extension
                                                    ? format_string("%s", options->extension)
                                                    : NULL};
     bool ok = !options->sidecars || add_folder(&first, options->sidecars, error);
     intern(&target->contexts, first);
-    return ok && (!first.sidecar_count || scratch_set_context(target->scratch, &first, error));
+    return ok && (!first.sidecar_count || scratch_set_context(&target->scratch, &first, error));
 }
 
 void contexts_close(struct contexts *contexts)
@@ -102,12 +103,12 @@ bool contexts_select(struct target *target, uint32_t context, struct error *erro
     if (context == contexts->selected)
         return true;
     contexts->selected = context;
-    return scratch_set_context(target->scratch, contexts_selected(contexts), error);
+    return scratch_set_context(&target->scratch, contexts_selected(contexts), error);
 }
 
 bool contexts_can_vary(const struct target *target)
 {
-    return !target->scratch->uses_stdin && !target->scratch->input_is_fixed;
+    return target->setup.input->names_file;
 }
 
 // With the sidecars that the user named, if any.
@@ -115,7 +116,7 @@ static struct input_context begin_context(const struct target *target, const cha
 {
     const struct contexts *contexts = &target->contexts;
     const struct input_context *first = &contexts->items[0];
-    if (target->options->extension_is_fixed || !contexts_can_vary(target) ||
+    if (target->config->extension_is_fixed || !contexts_can_vary(target) ||
         (contexts->extensions >= MAX_EXTENSIONS && !knows_extension(contexts, extension)))
         extension = extension_in(first);
     struct input_context context = {*extension ? format_string("%s", extension) : NULL,
@@ -155,7 +156,7 @@ static bool add_stored(struct target *target, const char *path, const char *exte
                        uint32_t *context, struct error *error)
 {
     struct input_context found = begin_context(target, extension);
-    char *folder = target->options->sidecars ? NULL : stored_sidecars(path);
+    char *folder = target->config->sidecars ? NULL : stored_sidecars(path);
     bool ok = !folder || add_folder(&found, folder, error);
     free(folder);
     *context = intern(&target->contexts, found);
@@ -192,14 +193,14 @@ bool contexts_of_file(struct target *target, const char *path, struct input inpu
     *context = intern(contexts, begin_context(target, extension));
     uint64_t key = XXH3_64bits(extension, strlen(extension));
     uint32_t barren = map_get(&contexts->barren_probes, key, 0);
-    if (!contexts_can_vary(target) || target->options->sidecars || barren == MAX_BARREN_PROBES)
+    if (!contexts_can_vary(target) || target->config->sidecars || barren == MAX_BARREN_PROBES)
         return true;
 
     struct input_context found = begin_context(target, extension);
     bool ok = contexts_select(target, *context, error);
-    uint32_t changes = target->scratch->context_changes;
+    uint32_t changes = target->scratch.context_changes;
     ok = ok && sidecar_probe(target, path, input, &found, error);
-    if (target->scratch->context_changes != changes)
+    if (target->scratch.context_changes != changes)
         contexts->selected = NO_CONTEXT;
     map_put(&contexts->barren_probes, key, 0,
             found.sidecar_count    ? 0

@@ -1,8 +1,7 @@
 // The exits that are crashes, whatever the back end.
 #pragma once
 
-#include "target/target.h"
+#include "exec/back_end.h"
 
-// The target must outlive the check.
-struct exit_check *exit_check_open(const struct target *target);
+struct exit_check *exit_check_open(const struct executor_setup *setup);
 void exit_check_close(struct exit_check *check);

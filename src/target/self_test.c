@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "target/back_ends.h"
 
 extern const char self_test_guest[], self_test_guest_end[]; // embedded by the build
 
@@ -42,19 +43,20 @@ static bool compare(struct target *reference, struct target *candidate, struct a
     struct input inputs[COUNT_OF(texts)];
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         inputs[i] = (struct input){(const uint8_t *)texts[i], (uint32_t)strlen(texts[i])};
-    reference->executor->timeout_ms = candidate->executor->timeout_ms = TIMEOUT_MS;
-    return trace_check((struct back_end){reference->executor, &reference->edges},
-                       (struct back_end){candidate->executor, &candidate->edges}, inputs,
-                       COUNT_OF(inputs), agreement, error);
+
+    return trace_check((struct edge_source){reference->executor, &reference->edges},
+                       (struct edge_source){candidate->executor, &candidate->edges},
+                       (struct request){.timeout_ms = TIMEOUT_MS}, inputs, COUNT_OF(inputs),
+                       agreement, error);
 }
 
-bool self_test(enum trace_mode trace, struct pt_source source, const struct log *log,
+bool self_test(const struct back_end *trace, struct pt_source source, const struct log *log,
                struct agreement *agreement, struct error *error)
 {
     const char *folder = getenv("TMPDIR");
     char *path = format_string("%s/truzz-pt-self-test-XXXXXX", folder && *folder ? folder : "/tmp");
     char *const command[] = {path, NULL};
-    struct target_config translated = {.command = command, .trace = TRACE_TRANSLATE};
+    struct target_config translated = {.command = command, .trace = &translate_back_end};
     struct target_config tested = {.command = command, .trace = trace, .pt_source = source};
 
     struct target reference = {0}, candidate = {0};

@@ -54,21 +54,21 @@ static bool add_counterparts(struct input_context *context, const struct target 
         memcpy(paths, executor->missing, size);
     bool added = false;
     for (const char *path = paths; path < paths + size; path += strlen(path) + 1)
-        added |= add_counterpart(context, target->scratch->directory, path, file);
+        added |= add_counterpart(context, target->scratch.directory, path, file);
     free(paths);
     return added;
 }
 
 // Whatever is wrong with the target will show in the run that counts.
-static struct run try_input(struct executor *executor, struct input input)
+static struct run try_input(struct executor *executor, struct request request, struct input input)
 {
-    uint32_t usual_ms = executor->timeout_ms;
     struct run run;
     struct error ignored;
-    executor->timeout_ms = usual_ms ? MIN(usual_ms, PROBE_TIMEOUT_MS) : PROBE_TIMEOUT_MS;
-    if (!executor->run(executor, &input, 1, &run, &ignored))
+    request.timeout_ms =
+        request.timeout_ms ? MIN(request.timeout_ms, PROBE_TIMEOUT_MS) : PROBE_TIMEOUT_MS;
+    request.raw_exits = true;
+    if (!executor_run(executor, request, &input, 1, &run, &ignored))
         run = (struct run){.outcome = OUTCOME_LOST};
-    executor->timeout_ms = usual_ms;
     return run;
 }
 
@@ -76,13 +76,13 @@ bool sidecar_probe(struct target *target, const char *path, struct input input,
                    struct input_context *context, struct error *error)
 {
     struct executor *executor = target->executor->missing ? target->executor : target->cmplog;
-    struct run first = try_input(executor, input), last = first;
+    struct run first = try_input(executor, target->request, input), last = first;
     for (int probes = 1; probes < MAX_PROBES && last.outcome != OUTCOME_LOST &&
                          add_counterparts(context, target, executor, path);
          probes++) {
-        if (!scratch_set_context(target->scratch, context, error))
+        if (!scratch_set_context(&target->scratch, context, error))
             return false;
-        last = try_input(executor, input);
+        last = try_input(executor, target->request, input);
     }
 
     // A decompressor looks for its output only to refuse if that is there.

@@ -190,3 +190,14 @@ void emit_code_guard(struct emitter *out, uint64_t address, const uint8_t *bytes
         emit_jump(out, otherwise);
     }
 }
+
+//      mov   byte [marks + group], 1
+void emit_mark(struct emitter *out, uint32_t group, uint32_t *marked)
+{
+    if (group == NO_GROUP || group == *marked)
+        return;
+    EMIT(out, 0xc6, 0x05);
+    emit_link(out, HOST_ADDRESS(counters.marks) + group - 1); // rip is past the immediate
+    EMIT(out, 1);
+    *marked = group;
+}

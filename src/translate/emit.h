@@ -61,6 +61,14 @@ void emit_push(struct emitter *out, uint64_t address);
 // Leaves the cache for the runtime.
 void emit_leave(struct emitter *out, uint32_t exit);
 
+enum {
+    NO_GROUP = 0 // the first group is never used
+};
+
+// Marks a group of counters, unless `*marked`, the last that the code before has marked, is that
+// one. Each point says which it takes as marked, and whatever is linked to it sees to that.
+void emit_mark(struct emitter *out, uint32_t group, uint32_t *marked);
+
 // The two 64-bit places that a guard can test.
 enum guarded {
     GUARD_TARGET,   // gs:[GS_TARGET]

@@ -1,6 +1,7 @@
 #include "translate/indirect.h"
 
-#include "instrument/branchlog/branchlog.h"
+#include <assert.h>
+
 #include "translate/links.h"
 #include "translate/relocate.h"
 
@@ -53,12 +54,13 @@ void indirect_emit_branch(struct translator *translator, const struct instructio
     struct exit exit = {EXIT_INDIRECT, .source = branch->address};
     exit.next = branch->flow == FLOW_INDIRECT_CALL ? branch->next : 0;
     if (instruction_branches_by_global(branch, &exit.pointer) && is_near(exit.pointer) &&
-        is_near(branch->next) && !translator->shared->setup.log_transfers) {
+        is_near(branch->next) && !translator->tracer) {
         exit.express = emit_jump(out, out->at + JUMP_BYTES + EXPRESS_BYTES);
         out->at += EXPRESS_BYTES;
     }
     links_add_point(translator, branch->address, NO_GROUP, RCX);
-    transfers_emit_indirect(translator, branch);
+    if (translator->tracer)
+        translator->tracer->indirect(translator, branch);
     emit_save(out, GS_SPILL, RCX);
     relocate_branch_operand(out, branch);
     emit_save(out, GS_TARGET, RCX);
@@ -86,10 +88,12 @@ static uint32_t emit_arm(struct translator *translator, struct emitter *out, uin
                          uint64_t target, uint32_t otherwise)
 {
     struct point point = destination(translator, source, target);
-    uint32_t slot = slots_take(&translator->slots, translator->space, source, target);
+    uint32_t slot = translator_slot(translator, source, target);
     uint32_t link = emit_guard(out, GUARD_TARGET, target, otherwise), marked = NO_GROUP;
-    bool dead = slot != NO_SLOT && flags_are_dead(translator->space, target, FLAGS_OF_INC);
-    emit_count(out, slot, dead ? MAY_USE_FLAGS : MAY_USE_RCX, &marked);
+    if (slot != NO_SLOT) {
+        bool dead = flags_are_dead(translator->space, target, FLAGS_OF_INC);
+        translator->counter->emit_count(out, slot, dead ? MAY_USE_FLAGS : MAY_USE_RCX, &marked);
+    }
     emit_mark(out, point.marked, &marked);
     emit_load(out, RCX, GS_SPILL);
     emit_jump(out, point.host);
@@ -106,7 +110,7 @@ static void add_express(struct translator *translator, const struct exit *exit, 
 {
     struct emitter room = {translator->shared, exit->express + sizeof exit->express};
     struct point point = destination(translator, exit->source, target);
-    uint32_t slot = slots_take(&translator->slots, translator->space, exit->source, target);
+    uint32_t slot = translator_slot(translator, exit->source, target);
     uint32_t marked = NO_GROUP;
     EMIT(&room, 0x48, 0x81, 0x3d);
     emit_link(&room, (uint32_t)(exit->pointer - sizeof(uint32_t))); // rip is past the immediate
@@ -114,9 +118,11 @@ static void add_express(struct translator *translator, const struct exit *exit, 
     emit_jump_if(&room, NOT_EQUAL, link_target(translator->shared, exit->express));
     if (exit->next)
         emit_push(&room, exit->next);
-    emit_count(&room, slot, MAY_USE_FLAGS, &marked);
+    if (slot != NO_SLOT)
+        translator->counter->emit_count(&room, slot, MAY_USE_FLAGS, &marked);
     emit_mark(&room, point.marked, &marked);
     emit_jump(&room, point.host);
+    assert(room.at <= link_target(translator->shared, exit->express));
     open_room(translator, exit->express, TEST_EAX);
 }
 
@@ -125,6 +131,7 @@ static uint32_t add_inline_arm(struct translator *translator, struct exit *exit,
     struct emitter room = {translator->shared, exit->link + sizeof exit->link};
     uint32_t arm = room.at, link = exit->link;
     exit->link = emit_arm(translator, &room, exit->source, target, exit->stub);
+    assert(room.at - arm <= INLINE_ARM_BYTES);
     open_room(translator, link, MOV_ECX);
     if (exit->express && !flags_are_read(translator->space, target))
         add_express(translator, exit, target);

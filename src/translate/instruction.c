@@ -4,11 +4,6 @@
 
 #include "abi/shared.h"
 
-enum {
-    // Compiled code nearly always settles the flags within this many instructions.
-    LIVENESS_HORIZON = 32,
-};
-
 static ZydisDecoder long_mode_decoder(void)
 {
     ZydisDecoder decoder;
@@ -138,55 +133,4 @@ unsigned instruction_registers(const struct instruction *instruction)
             used |= register_bit(operand->mem.base) | register_bit(operand->mem.index);
     }
     return used;
-}
-
-static unsigned flags_always_written(const ZydisDecodedInstruction *decoded)
-{
-    // A shift or a repeat by zero leaves them alone.
-    bool shifts = decoded->meta.category == ZYDIS_CATEGORY_SHIFT ||
-                  decoded->meta.category == ZYDIS_CATEGORY_ROTATE;
-    bool by_one = decoded->opcode == 0xd0 || decoded->opcode == 0xd1;
-    if ((shifts && !by_one && !(decoded->raw.imm[0].value.u & 31)) ||
-        decoded->meta.category == ZYDIS_CATEGORY_STRINGOP)
-        return 0;
-    const ZydisAccessedFlags *flags = decoded->cpu_flags;
-    return flags->modified | flags->set_0 | flags->set_1 | flags->undefined;
-}
-
-enum liveness {
-    FLAGS_DEAD,
-    FLAGS_READ,
-    FLAGS_UNKNOWN,
-};
-
-static enum liveness follow_flags(const struct space *space, uint64_t address, unsigned flags)
-{
-    for (int i = 0; i < LIVENESS_HORIZON; i++) {
-        struct instruction instruction;
-        if (!instruction_fetch(&instruction, space, address))
-            break;
-        enum flow flow = instruction.flow;
-        if (instruction.decoded.cpu_flags->tested & flags)
-            return FLAGS_READ;
-        // That enters a function, to which the ABI passes no flags.
-        if (instruction_branches_by_global(&instruction, &address))
-            return FLAGS_DEAD;
-        if (flow != FLOW_ON && flow != FLOW_JUMP && flow != FLOW_CALL)
-            break;
-        flags &= ~flags_always_written(&instruction.decoded);
-        if (!flags)
-            return FLAGS_DEAD;
-        address = flow == FLOW_ON ? instruction.next : instruction.target;
-    }
-    return FLAGS_UNKNOWN;
-}
-
-bool flags_are_dead(const struct space *space, uint64_t address, unsigned flags)
-{
-    return follow_flags(space, address, flags) == FLAGS_DEAD;
-}
-
-bool flags_are_read(const struct space *space, uint64_t address)
-{
-    return follow_flags(space, address, FLAGS_OF_CMP) == FLAGS_READ;
 }

@@ -49,14 +49,3 @@ bool instruction_branches_by_global(const struct instruction *instruction, uint6
 bool instruction_writes_stack_top(const struct instruction *instruction);
 // A bit, by encoding, for each general register that it reads or writes.
 unsigned instruction_registers(const struct instruction *instruction);
-
-enum {
-    FLAGS_OF_INC = ZYDIS_CPUFLAG_OF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_AF |
-                   ZYDIS_CPUFLAG_PF,
-    FLAGS_OF_CMP = FLAGS_OF_INC | ZYDIS_CPUFLAG_CF,
-};
-
-// Whether the code at `address` is sure to write each of `flags` before it reads it.
-bool flags_are_dead(const struct space *space, uint64_t address, unsigned flags);
-// Whether it is seen to read a flag that it has not written. Neither may hold, if we cannot tell.
-bool flags_are_read(const struct space *space, uint64_t address);

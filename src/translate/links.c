@@ -1,7 +1,6 @@
 #include "translate/links.h"
 
 #include "base/memory.h"
-#include "translate/instruction.h"
 
 uint32_t links_add_point(struct translator *translator, uint64_t guest, uint32_t marked,
                          unsigned borrowed)
@@ -65,5 +64,6 @@ void links_emit_count(struct translator *translator, uint32_t slot, uint64_t tar
     if (slot == NO_SLOT)
         return;
     bool dead = flags_are_dead(translator->space, target, FLAGS_OF_INC);
-    emit_count(&translator->hot, slot, dead ? MAY_USE_FLAGS : MAY_USE_NOTHING, marked);
+    translator->counter->emit_count(&translator->hot, slot, dead ? MAY_USE_FLAGS : MAY_USE_NOTHING,
+                                    marked);
 }

@@ -3,9 +3,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "instrument/branchlog/branchlog.h"
-#include "instrument/cmplog/probes.h"
-#include "instrument/heapcheck/accesses.h"
 #include "translate/indirect.h"
 #include "translate/links.h"
 #include "translate/relocate.h"
@@ -34,11 +31,10 @@ struct trace {
 static bool emit_conditional(struct trace *trace, const struct instruction *branch)
 {
     struct translator *translator = trace->translator;
-    struct slots *slots = &translator->slots;
-    uint32_t passed = slots_take(slots, translator->space, branch->address, branch->next);
-    uint32_t taken = slots_take(slots, translator->space, branch->address, branch->target);
+
+    uint32_t passed = translator_slot(translator, branch->address, branch->next);
+    uint32_t taken = translator_slot(translator, branch->address, branch->target);
     uint8_t opcode = branch->decoded.opcode, condition = opcode & 15;
-    emit_mark(trace->out, passed / GROUP_SLOTS, &trace->marked);
 
     if (opcode >= FIRST_LOOP_OPCODE) {
         // These have only a short form:  loop 1f;  jmp 2f;  1: jmp target;  2:
@@ -131,7 +127,8 @@ static void emit_plain(struct emitter *out, const struct instruction *instructio
 static void emit_runtime_call(struct trace *trace, uint32_t exit)
 {
     emit_excursion(trace->out, exit);
-    transfers_emit_arrival(trace->translator, trace->address);
+    if (trace->translator->tracer)
+        trace->translator->tracer->arrival(trace->translator, trace->address);
     trace->marked = NO_GROUP;
 }
 
@@ -202,24 +199,36 @@ static unsigned borrowed_by(const struct instruction *instruction)
     return instruction->flow == FLOW_ON ? relocate_borrows(instruction) : NO_REGISTER;
 }
 
-static bool emit_instruction(struct trace *trace, const struct instruction *instruction,
+void cursor_add_point(const struct cursor *at, unsigned reg)
+{
+    links_add_point(at->translator, at->instruction->address, at->marked, reg);
+}
+
+void cursor_settle(const struct cursor *at)
+{
+    cursor_add_point(at, borrowed_by(at->instruction));
+}
+
+static bool emit_instruction(struct trace *trace, const struct block *block, size_t index,
                              bool enterable)
 {
     struct translator *translator = trace->translator;
+    const struct instruction *instruction = &block->instructions[index];
     uint64_t address = instruction->address;
-    unsigned borrowed = borrowed_by(instruction);
-    uint32_t point = links_add_point(translator, address, trace->marked, borrowed);
+    uint32_t point = links_add_point(translator, address, trace->marked, borrowed_by(instruction));
     if (enterable)
         map_put(&translator->entries, address, 0, point);
     if (space_is_entry_point(translator->space, address)) {
         emit_runtime_call(trace, EXIT_ENTRY_POINT);
-        links_add_point(translator, address, trace->marked, borrowed);
+        links_add_point(translator, address, trace->marked, borrowed_by(instruction));
     }
-    if (translator->probes && cmplog_probes_emit(translator, instruction, trace->marked))
-        links_add_point(translator, address, trace->marked, borrowed);
 
-    heap_checks_emit(translator, instruction);
-    transfers_emit_departure(translator, instruction);
+    struct cursor at = {translator, block, index, instruction, trace->marked};
+    for (size_t i = 0; i < translator->instrumenter_count; i++)
+        if (translator->instrumenters[i]->instrument)
+            translator->instrumenters[i]->instrument(translator->instrumenters[i], &at);
+    trace->marked = at.marked;
+
     trace->address = instruction->next;
     bool goes_on = emit_by_flow(trace, instruction);
     trace->stack_top_is_new =
@@ -237,14 +246,19 @@ static void emit_end(struct trace *trace)
 void trace_emit(struct translator *translator, uint64_t address, uint32_t marked)
 {
     struct trace trace = {translator, &translator->hot, address, marked, false};
-    for (int i = 0; i < MAX_TRACE_INSTRUCTIONS && !links_find(translator, trace.address); i++) {
-        size_t size;
-        const uint8_t *bytes = space_code(translator->space, trace.address, &size);
-        if (!bytes)
-            break;
-        struct instruction instruction;
-        instruction_decode(&instruction, trace.address, bytes, size);
-        if (!emit_instruction(&trace, &instruction, true))
+    struct block block;
+    size_t index = block.count = 0;
+    for (size_t left = MAX_TRACE_INSTRUCTIONS; left && !links_find(translator, trace.address);
+         left--) {
+        if (index == block.count) {
+            size_t size;
+            const uint8_t *bytes = space_code(translator->space, trace.address, &size);
+            if (!bytes)
+                break;
+            block_decode(&block, translator->space, trace.address, bytes, size, left);
+            index = 0;
+        }
+        if (!emit_instruction(&trace, &block, index++, true))
             return;
     }
     emit_end(&trace);
@@ -270,7 +284,7 @@ static size_t block_size(struct code_sample sample)
 //      mov   rcx, gs:[GS_SPILL]
 //      (the block)
 static void emit_checked_block(struct translator *translator, uint64_t address,
-                               struct code_sample block)
+                               struct code_sample code)
 {
     uint32_t stub = translator->cold.at;
     emit_load(&translator->cold, RCX, GS_SPILL);
@@ -280,16 +294,17 @@ static void emit_checked_block(struct translator *translator, uint64_t address,
     struct trace trace = {translator, &translator->hot, address, NO_GROUP, false};
     links_add_point(translator, address, NO_GROUP, RCX);
     emit_save(trace.out, GS_SPILL, RCX);
-    emit_code_guard(trace.out, address, block.bytes, block.size, stub);
+    emit_code_guard(trace.out, address, code.bytes, code.size, stub);
     emit_load(trace.out, RCX, GS_SPILL);
 
-    for (size_t offset = 0; offset < block.size;) {
-        struct instruction instruction;
-        instruction_decode(&instruction, address + offset, block.bytes + offset,
-                           block.size - offset);
-        if (!emit_instruction(&trace, &instruction, false))
-            return;
-        offset = instruction.next - address;
+    struct block block;
+    for (size_t offset = 0; offset < code.size;
+         offset = block.instructions[block.count - 1].next - address) {
+        block_decode(&block, translator->space, address + offset, code.bytes + offset,
+                     code.size - offset, BLOCK_INSTRUCTIONS);
+        for (size_t i = 0; i < block.count; i++)
+            if (!emit_instruction(&trace, &block, i, false))
+                return;
     }
     emit_end(&trace);
 }
@@ -298,17 +313,17 @@ static void emit_checked_block(struct translator *translator, uint64_t address,
 void trace_generated_code(struct translator *translator, uint64_t address,
                           struct code_sample sample)
 {
-    struct code_sample block = {sample.bytes, block_size(sample)};
+    struct code_sample code = {sample.bytes, block_size(sample)};
     if (!links_find(translator, address)) {
         map_put(&translator->entries, address, 0,
                 links_add_point(translator, address, NO_GROUP, NO_REGISTER));
         emit_jump(&translator->hot, translator->hot.at + JUMP_BYTES);
     }
-    uint64_t hash = XXH3_64bits(block.bytes, block.size);
+    uint64_t hash = XXH3_64bits(code.bytes, code.size);
     uint32_t version = map_get(&translator->versions, address, hash);
     if (version == MAP_ABSENT) {
         version = translator->hot.at;
-        emit_checked_block(translator, address, block);
+        emit_checked_block(translator, address, code);
         map_put(&translator->versions, address, hash, version);
     }
     link_redirect(translator->shared, links_find(translator, address)->host + 1, version);

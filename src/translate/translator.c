@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "instrument/branchlog/branchlog.h"
 #include "translate/indirect.h"
 #include "translate/links.h"
 #include "translate/returns.h"
@@ -16,38 +15,63 @@ enum {
     FEW_BLOCKS = 100,
 };
 
+//      xor   eax, eax
+//      ret
+static void emit_does_nothing(struct translator *translator)
+{
+    struct instruction ret;
+    instruction_decode(&ret, 0, (const uint8_t[]){0xc3}, 1);
+    translator->does_nothing = translator->hot.at;
+    EMIT(&translator->hot, 0x31, 0xc0);
+    if (translator->tracer)
+        translator->tracer->indirect(translator, &ret);
+    returns_emit_return(translator);
+}
+
 void translator_open(struct translator *translator, struct shared *shared,
-                     const struct space *space)
+                     const struct space *space, struct instrumenter *const *instrumenters,
+                     size_t count)
 {
     *translator = (struct translator){
         .shared = shared,
         .space = space,
-        .instrument = shared->setup.instrument,
+        .instrumenter_count = count,
         .hot = {shared, HOST_ADDRESS(cache.hot)},
         .cold = {shared, HOST_ADDRESS(cache.cold)},
-        .slots.unwanted = shared->setup.log_transfers,
     };
+    for (size_t i = 0; i < count; i++) {
+        translator->instrumenters[i] = instrumenters[i];
+        if (instrumenters[i]->find_slot)
+            translator->counter = instrumenters[i];
+        if (instrumenters[i]->indirect)
+            translator->tracer = instrumenters[i];
+    }
     shared->cache.point_count = 0;
-    shared->cache.group_count = 0;
     returns_open(translator);
     shared->cache.dispatcher = translator->hot.at;
-    transfers_emit_dispatch(translator);
+    if (translator->tracer)
+        translator->tracer->arrival(translator, 0);
     indirect_emit_dispatch(translator);
-    translator->does_nothing = translator->hot.at;
-    EMIT(&translator->hot, 0x31, 0xc0); // xor eax, eax
-    transfers_emit_return(translator);
-    returns_emit_return(translator);
+    emit_does_nothing(translator);
 }
 
 void translator_close(struct translator *translator)
 {
-    slots_close(&translator->slots);
-    heap_routines_close(&translator->heap_routines);
+
     free(translator->exits);
     map_close(&translator->entries);
     map_close(&translator->versions);
     map_close(&translator->pads);
     map_close(&translator->careful);
+}
+
+uint32_t translator_slot(struct translator *translator, uint64_t from, uint64_t to)
+{
+    struct instrumenter *counter = translator->counter;
+    uint32_t slot = counter ? counter->find_slot(counter, from, to) : NO_SLOT;
+    if (slot != NO_SLOT && slot >= translator->slot_count)
+        translator->slot_count = slot + 1;
+    return slot;
 }
 
 bool translator_has_room(const struct translator *translator)
@@ -56,13 +80,13 @@ bool translator_has_room(const struct translator *translator)
            translator->cold.at - HOST_ADDRESS(cache.cold) < COLD_CODE_BYTES - HEADROOM &&
            translator->tables_used < TABLE_ENTRIES - HEADROOM &&
            translator->shared->cache.point_count < MAX_POINTS - HEADROOM &&
-           translator->slots.count < MAX_SLOTS - HEADROOM;
+           translator->slot_count < MAX_SLOTS - HEADROOM;
 }
 
 bool translator_is_mostly_outside_modules(const struct translator *translator)
 {
-    return !translator->slots.unwanted && translator->foreign_blocks > FEW_BLOCKS &&
-           translator->foreign_blocks > translator->slots.count;
+    return translator->counter && translator->foreign_blocks > FEW_BLOCKS &&
+           translator->foreign_blocks > translator->slot_count;
 }
 
 // A host address that counts `slot` and goes on at `target`. New code follows the count directly.
@@ -97,13 +121,10 @@ static uint32_t link_exit(struct translator *translator, size_t index, uint64_t 
 static void count_branch_to_data(struct translator *translator, const struct exit *exit,
                                  uint64_t target)
 {
-    uint32_t slot = exit->kind == EXIT_INDIRECT
-                        ? slots_take(&translator->slots, translator->space, exit->source, target)
-                        : exit->slot;
-    if (slot != NO_SLOT) {
-        translator->shared->counters.marks[slot / GROUP_SLOTS] = 1;
-        translator->shared->counters.slots[slot]++;
-    }
+    uint32_t slot = exit->kind == EXIT_INDIRECT ? translator_slot(translator, exit->source, target)
+                                                : exit->slot;
+    if (slot != NO_SLOT)
+        translator->counter->count(translator->counter, slot);
 }
 
 static bool refuse(const struct translator *translator, const struct exit *exit,
@@ -146,6 +167,6 @@ bool translator_answer(struct translator *translator, uint64_t exit, uint64_t ta
             trace_generated_code(translator, target, *sample);
         *answer = link_exit(translator, index, target);
     }
-    translator->shared->cache.group_count = slots_group_count(&translator->slots);
+
     return true;
 }

@@ -1,14 +1,13 @@
-// Turns the guest's code into the same code with its edges counted.
+// Turns the guest's code into the same code with its clients' instrumentation.
 //
 // It runs in the fuzzer's process and writes to the shared cache. Translated code that has nowhere
 // to go leaves by an exit; the translator then translates the destination and links the two, so
 // that the exit is never taken again, by this worker or any later one.
 #pragma once
 
-#include "instrument/edges/slots.h"
-#include "instrument/heapcheck/routines.h"
-#include "translate/emit.h"
-#include "translate/space.h"
+#include "base/error.h"
+#include "base/map.h"
+#include "translate/instrumenter.h"
 
 #define OVERWRITTEN_MESSAGE "the target wrote over the memory that it shares with the fuzzer"
 
@@ -37,9 +36,9 @@ struct exit {
 struct translator {
     struct shared *shared;
     const struct space *space;
-    enum instrument instrument;
-    struct cmplog_probes *probes; // its user sets this under INSTRUMENT_OPERANDS
-    struct heap_routines heap_routines;
+    struct instrumenter *instrumenters[CLIENT_COUNT];
+    size_t instrumenter_count;
+    struct instrumenter *counter, *tracer; // those with `find_slot` and `indirect`; or NULL
     // If set, the address of __cxa_atexit. Untraced late libraries then register no destructors:
     // loaded once for all runs, they would otherwise be torn down in every one.
     uint64_t at_exit;
@@ -47,7 +46,7 @@ struct translator {
     struct emitter hot, cold;
     uint32_t tables_used;
     uint32_t foreign_blocks; // translated from code that lies in no module
-    struct slots slots;
+    uint32_t slot_count;     // one more than the highest so far
     struct exit *exits;
     size_t exit_count, exit_capacity;
     struct map entries;  // a guest address to the index of its point
@@ -58,8 +57,12 @@ struct translator {
 
 // Starts with an empty cache, whatever `shared` held.
 void translator_open(struct translator *translator, struct shared *shared,
-                     const struct space *space);
+                     const struct space *space, struct instrumenter *const *instrumenters,
+                     size_t count);
 void translator_close(struct translator *translator);
+
+// The slot of the edge between two guest addresses, or NO_SLOT if it is not counted.
+uint32_t translator_slot(struct translator *translator, uint64_t from, uint64_t to);
 
 // False once the cache is too full to be sure of room for another answer.
 bool translator_has_room(const struct translator *translator);

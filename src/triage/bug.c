@@ -12,7 +12,7 @@
 #include "base/memory.h"
 #include "base/progress_lines.h"
 #include "base/text.h"
-#include "minimise/minimise.h"
+#include "triage/minimise_crash.h"
 #include "triage/reproducer.h"
 
 enum {
@@ -177,7 +177,7 @@ bool bug_make_reproducer(struct bug *bug, struct replayer *replayer,
             return false;
         }
     }
-    const char *sidecars = setup->target->options->sidecars;
+    const char *sidecars = setup->target->config->sidecars;
     char *copies =
         bug->path && context->sidecar_count && !sidecars ? store_sidecars(bug, setup) : NULL;
     if (!bug->path)

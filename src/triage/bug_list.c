@@ -113,12 +113,11 @@ static bool enter(struct bug_list *bug_list, const struct entry *entries, size_t
 // A crash that was saved must be counted, so a request to stop waits for this.
 bool bug_list_add(struct bug_list *bug_list, uint32_t id, struct input input, struct error *error)
 {
-    struct executor *native = bug_list->replayer.target->native;
-    const volatile sig_atomic_t *stop = native->stop;
+    struct replayer *replayer = &bug_list->replayer;
     struct examination examination;
-    native->stop = NULL;
-    bool ok = replayer_insist(&bug_list->replayer, input, &examination, error);
-    native->stop = stop;
+    replayer->request.stop = NULL;
+    bool ok = replayer_insist(replayer, input, &examination, error);
+    replayer->request.stop = replayer->target->request.stop;
     return ok && enter(bug_list, &(struct entry){id, examination.diagnosis.cause}, 1, error);
 }
 

@@ -20,9 +20,9 @@ enum {
 
 void replayer_open(struct replayer *replayer, struct target *target, const struct log *log)
 {
-    *replayer =
-        (struct replayer){target, symbols_open(target->program->path), target->checker, .log = log};
-    symbols_set_scratch(replayer->symbols, target->scratch->directory);
+    *replayer = (struct replayer){target, symbols_open(target->program.path), target->checker, log,
+                                  .request = target->request};
+    symbols_set_scratch(replayer->symbols, target->scratch.directory);
 }
 
 void replayer_close(struct replayer *replayer)
@@ -32,21 +32,16 @@ void replayer_close(struct replayer *replayer)
 
 bool replayer_must_stop(const struct replayer *replayer)
 {
-    return executor_must_stop(replayer->target->native);
+    return request_is_stopped(&replayer->request);
 }
 
-bool replayer_check(struct replayer *replayer, const struct input *inputs, size_t count,
+bool replayer_check(struct replayer *replayer, const struct input *inputs, size_t count, bool fresh,
                     struct run *runs, struct error *error)
 {
-    const struct executor *native = replayer->target->native;
-    struct executor *checker = replayer->checker;
-    struct executor usual = *checker;
-    checker->timeout_ms = (uint32_t)MIN((uint64_t)native->timeout_ms * CHECKER_PATIENCE, INT32_MAX);
-    checker->stop = native->stop;
-    bool ok = executor_run(checker, inputs, count, runs, error);
-    checker->timeout_ms = usual.timeout_ms;
-    checker->stop = usual.stop;
-    return ok;
+    struct request request = replayer->request;
+    request.timeout_ms = (uint32_t)MIN((uint64_t)request.timeout_ms * CHECKER_PATIENCE, INT32_MAX);
+    request.fresh = fresh;
+    return executor_run(replayer->checker, request, inputs, count, runs, error);
 }
 
 static bool diagnose(struct diagnosis *diagnosis, const struct replayer *replayer,
@@ -55,7 +50,7 @@ static bool diagnose(struct diagnosis *diagnosis, const struct replayer *replaye
     struct symbols *symbols = replayer->symbols;
     const struct run *run = &inspection->run;
     bool exits = run->outcome == OUTCOME_EXIT;
-    bool is_chosen = exits && replayer->target->options->crash_exits.has[(uint8_t)run->code];
+    bool is_chosen = exits && replayer->target->config->crash_exits.has[(uint8_t)run->code];
     bool may_panic =
         !exits || is_chosen || run->code == RUST_PANIC_STATUS || inspection_has_signal(inspection);
     if (panic_diagnose_go(diagnosis, inspection, crashed, symbols, inspection->program) ||
@@ -93,7 +88,8 @@ static bool run_inspected(struct replayer *replayer, struct input input,
 {
     struct inspection inspection;
     struct diagnosis diagnosis;
-    bool ok = inspection_open(&inspection, replayer->target, input, replayer->expects_flood, error);
+    bool ok = inspection_open(&inspection, &replayer->target->setup, replayer->request, input,
+                              replayer->expects_flood, error);
     *examination = (struct examination){
         inspection.run, .shows_bug = ok && study(&diagnosis, replayer, &inspection)};
     if (examination->shows_bug)
@@ -128,7 +124,7 @@ static bool run_natively(struct replayer *replayer, struct input input,
         return false;
     struct run plain = examination->run;
     if (!examination->shows_bug && plain.outcome == OUTCOME_EXIT &&
-        !executor_run(native, &input, 1, &plain, error))
+        !executor_run(native, replayer->request, &input, 1, &plain, error))
         return false;
     if (plain.outcome != OUTCOME_CRASH)
         return true;
@@ -191,8 +187,8 @@ bool replayer_run(struct replayer *replayer, struct input input, struct examinat
 
     struct run checked;
     struct error why;
-    replayer->checker->refresh(replayer->checker);
-    bool ran = replayer_check(replayer, &input, 1, &checked, &why);
+
+    bool ran = replayer_check(replayer, &input, 1, true, &checked, &why);
     if (replayer_must_stop(replayer)) {
         *examination = (struct examination){.run.outcome = OUTCOME_LOST};
     } else if (!ran) {

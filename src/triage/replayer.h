@@ -9,8 +9,9 @@ struct replayer {
     struct symbols *symbols;  // owns the paths in diagnoses
     struct executor *checker; // the target's, unless a caller clears it or it fails
     const struct log *log;
-    bool lacks_allocator; // the checker sees only the stack
-    bool expects_flood;   // the last input reached the memory limit
+    struct request request; // for a native run; at first, the target's
+    bool lacks_allocator;   // the checker sees only the stack
+    bool expects_flood;     // the last input reached the memory limit
 };
 
 struct examination {
@@ -19,7 +20,6 @@ struct examination {
     struct diagnosis diagnosis;
 };
 
-// The time-out and the stop flag are those of the target's native executor.
 void replayer_open(struct replayer *replayer, struct target *target, const struct log *log);
 void replayer_close(struct replayer *replayer);
 
@@ -36,5 +36,5 @@ bool replayer_must_stop(const struct replayer *replayer);
 bool examination_confirms(const struct examination *examination, const struct diagnosis *diagnosis);
 
 // Runs a batch under the heap checker, which the replayer must have, with time to spare.
-bool replayer_check(struct replayer *replayer, const struct input *inputs, size_t count,
+bool replayer_check(struct replayer *replayer, const struct input *inputs, size_t count, bool fresh,
                     struct run *runs, struct error *error);

@@ -7,6 +7,7 @@
 #include "base/draft.h"
 #include "base/memory.h"
 #include "base/shell.h"
+#include "exec/input/mode.h"
 #include "sandbox/scratch.h"
 #include "store/run_line.h"
 
@@ -19,7 +20,7 @@ static char *absolute(const char *path)
 static void put_run(FILE *out, const struct target *target, const char *input, const char *sidecars,
                     const struct diagnosis *diagnosis)
 {
-    const struct target_config *options = target->options;
+    const struct target_config *options = target->config;
     struct run_line line = {options,
                             options->command,
                             options->environment.assignments,
@@ -28,7 +29,7 @@ static void put_run(FILE *out, const struct target *target, const char *input, c
                             sidecars};
     // Without our limit, a run that fills memory would take all of the machine's.
     bool needs_us = diagnosis->by_checker || diagnosis_is_flood(diagnosis) ||
-                    target->scratch->names_stdin || contexts_name_has_sidecars(input);
+                    target->setup.input->adds_argument || contexts_name_has_sidecars(input);
     if (!needs_us && run_line_can_be_plain(&line)) {
         run_line_put_plain(out, &line);
         return;

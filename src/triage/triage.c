@@ -243,7 +243,7 @@ static void describe_all(const struct triage_run *triage_run)
     struct triage *triage = triage_run->triage;
     for (size_t i = triage_run->earlier_bugs; i < triage->bug_count; i++) {
         bug_describe(&triage->bugs[i], triage_run->replayer->symbols);
-        hide_secrets(&triage->bugs[i], triage_run->setup->target->options->environment.assignments);
+        hide_secrets(&triage->bugs[i], triage_run->setup->target->config->environment.assignments);
     }
     if (triage->bug_count)
         qsort(triage->bugs, triage->bug_count, sizeof *triage->bugs, by_harm);

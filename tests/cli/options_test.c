@@ -30,7 +30,7 @@ Test(options, values_are_separate_or_attached)
     cr_expect(options.timeout.ms == 50 && options.timeout.is_ceiling);
     cr_expect(options.memory_mb.given && options.memory_mb.value == 0);
     cr_expect_str_eq(options.extension, "png");
-    cr_expect(options.reset == RESET_FORK && options.trace == TRACE_TRANSLATE);
+    cr_expect(options.reset == RESET_FORK && options.trace == &translate_back_end);
     cr_expect_str_eq(options.host, "afl");
     cr_expect_str_eq(options.modules.items[1], "b");
     cr_expect_null(options.modules.items[2]);

@@ -14,7 +14,8 @@ static bool analyse(const char *text, struct byte_report *report, struct error *
 {
     struct fixture *fixture = fixture_open(papers_example, 0);
     struct input input = {(const uint8_t *)text, (uint32_t)strlen(text)};
-    bool ok = byte_report_open(report, &fixture->traced.executor, input, &ANALYSIS_DEFAULTS, error);
+    bool ok = byte_report_open(report, &fixture->traced.executor, (struct request){0}, input,
+                               &ANALYSIS_DEFAULTS, error);
     fixture_close(fixture);
     return ok;
 }

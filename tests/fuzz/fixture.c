@@ -23,7 +23,7 @@ static struct run run_one(struct fake *fake, struct input input, struct edge_hit
         .data = input.data,
         .size = input.size,
         .native = fake->native,
-        .timeout_ms = fake->executor.timeout_ms,
+        .timeout_ms = fake->executor.request.timeout_ms,
         .age = fake->age++,
         .context = fake->context,
         .run = {.read_input = true, .edges = {hits, 0}},
@@ -46,6 +46,8 @@ static bool run_batch(struct executor *self, const struct input *inputs, size_t 
         return fail(error, "a batch of %zu", count);
     struct fake *fake = (struct fake *)self;
     fake->batches++;
+    if (self->request.fresh)
+        fake->age = 0;
     // Spoils the last batch's edge sets, as a real executor may.
     for (size_t i = 0; i < BATCH_MAX_INPUTS; i++)
         fake->hits[i][0] = (struct edge_hit){FAKE_EDGES + (uint32_t)fake->batches, 1};
@@ -54,15 +56,10 @@ static bool run_batch(struct executor *self, const struct input *inputs, size_t 
     return true;
 }
 
-static void refresh(struct executor *self)
-{
-    ((struct fake *)self)->age = 0;
-}
-
 struct fixture *fixture_open(fake_target *target, uint64_t max_execs)
 {
     struct fixture *fixture = allocate(1, sizeof *fixture);
-    fixture->traced.executor = (struct executor){.run = run_batch, .refresh = refresh};
+    fixture->traced.executor = (struct executor){.run = run_batch};
     fixture->native.executor = fixture->traced.executor;
     fixture->traced.target = fixture->native.target = target;
     fixture->native.native = true;

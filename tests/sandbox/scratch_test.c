@@ -58,7 +58,6 @@ Test(scratch, is_private_and_removed_at_the_end)
     cr_expect_str_neq(one.root, two.root);
     cr_expect_eq(strlen(one.root), strlen(two.root));
     cr_expect_eq(mode_of(two.root), S_IFDIR | 0700);
-    cr_expect(two.uses_stdin);
 
     shell("cd $WORK; mkdir -p a/b; chmod 0 a/b a . ");
     char *root = format_string("%s", two.root);
@@ -79,7 +78,6 @@ Test(scratch, fills_the_first_mark_of_each_argument)
     cr_expect_str_eq(scratch.arguments[1], path);
     cr_expect_str_eq(scratch.arguments[2], option);
     cr_expect_null(scratch.arguments[3]);
-    cr_expect_not(scratch.uses_stdin);
 
     put_input(&scratch, "a long one");
     put_input(&scratch, "short");
@@ -195,7 +193,6 @@ Test(scratch, a_fixed_input_is_ours_only_while_we_run)
 {
     struct scratch scratch =
         opened((struct scratch_options){COMMAND("x", "in.cfg"), .input_file = "in.cfg"});
-    cr_expect_not(scratch.uses_stdin);
     put_input(&scratch, "input");
     shell("test $(cat $WORK/in.cfg) = input; rm in.cfg");
     sweep(&scratch);

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "fixture.h"
+#include "translate/block.h"
 #include "translate/instruction.h"
 
 #define BYTES(text) text, sizeof(text) - 1

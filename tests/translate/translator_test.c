@@ -5,7 +5,7 @@
 
 #include "base/random.h"
 #include "fixture.h"
-#include "translate/translator.h"
+#include "instrument/client.h"
 
 enum {
     NOISE_BYTES = 1 << 16,
@@ -14,6 +14,7 @@ enum {
 
 struct subject {
     struct fixture fixture;
+    struct client *edges;
     struct translator translator;
     struct error error;
 };
@@ -24,13 +25,17 @@ static void subject_open(struct subject *subject, const void *code, size_t size)
     struct shared *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE,
                                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     cr_assert_neq(shared, MAP_FAILED);
-    translator_open(&subject->translator, shared, &subject->fixture.space);
+    subject->edges =
+        edges_client(&(struct client_setup){.shared = shared, .space = &subject->fixture.space});
+    translator_open(&subject->translator, shared, &subject->fixture.space,
+                    &(struct instrumenter *){&subject->edges->instrumenter}, 1);
 }
 
 static void subject_close(struct subject *subject)
 {
     munmap(subject->translator.shared, sizeof(struct shared));
     translator_close(&subject->translator);
+    clients_close(&(struct clients){{subject->edges}});
     fixture_close(&subject->fixture);
 }
 

@@ -11,10 +11,10 @@
 // One plain run first, for what the analysis would not tell.
 static bool try_input(const struct command_setup *setup, struct error *error)
 {
-    struct executor *executor = setup->target.executor;
+
     struct input input = command_setup_input(setup);
     struct run run;
-    if (!executor_run(executor, &input, 1, &run, error))
+    if (!target_run(&setup->target, &input, 1, &run, error))
         return false;
     if (run.outcome != OUTCOME_LOST)
         command_setup_note_unread(setup, &run);
@@ -33,7 +33,8 @@ static bool analyse(struct command_setup *setup, const struct options *options, 
     struct byte_report report;
     if (!command_setup_start_on_file(setup, COMMAND_SETUP_TIMEOUT_MS, error) ||
         !try_input(setup, error) || !target_choose_reset(&setup->target, &input, 1, error) ||
-        !byte_report_open(&report, setup->target.executor, input, &analysis, error))
+        !byte_report_open(&report, setup->target.executor, setup->target.request, input, &analysis,
+                          error))
         return false;
 
     if (terminal_is_capable(STDOUT_FILENO))

@@ -204,7 +204,7 @@ static bool run_inputs(struct job *job, struct error *error)
                      figure_count(setup->inputs.count).text);
         if ((first == 0 && !job->options->only_crashes &&
              !target_choose_reset(&setup->target, inputs, count, error)) ||
-            !executor_run(setup->target.executor, inputs, count, runs, error))
+            !target_run(&setup->target, inputs, count, runs, error))
             return false;
         for (size_t i = 0; i < count; i++)
             if (!take_run(job, first + i, &runs[i], error))

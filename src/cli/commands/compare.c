@@ -17,8 +17,6 @@
 #include "cli/command_setup.h"
 #include "cli/stop.h"
 #include "compare/compare.h"
-#include "exec/afl/afl_build.h"
-#include "model/program.h"
 #include "seeds/samples.h"
 
 enum {
@@ -27,9 +25,9 @@ enum {
 };
 
 struct compared_build {
-    enum trace_mode trace;
+    const struct back_end *trace;
     char **command;
-    bool is_afl_build;
+    struct program program;
 };
 
 static bool ends_with(const char *text, const char *end)
@@ -67,45 +65,29 @@ static char **command_with(char *const *target, const char *program)
 }
 
 // Finds out now, rather than after the first side's work, if a program is missing or unfit.
-static bool inspect(struct compared_build *build, struct error *error)
+static bool inspect(struct compared_build *build, const struct target_config *config,
+                    struct error *error)
 {
-    struct program program;
-    if (!program_open(&program, build->command, error))
-        return false;
-    build->is_afl_build = afl_build_inspect(program.path).instrumented;
-    program_close(&program);
-    if (build->trace == TRACE_PT && !pt_source_usable((struct pt_source){0}, error))
-        return fail(error, "cannot use pt: %s; compare pt-soft instead, or see `truzz-pt doctor`",
-                    error->message);
-    return build->is_afl_build || build->trace != TRACE_AFL ||
-           environment_flag("AFL_SKIP_BIN_CHECK") ||
-           fail(error, "%s was not built with afl-cc; name a build that was, with --against-target",
-                build->command[0]);
+    const struct back_end *trace = build->trace;
+    struct error cause;
+    return program_open(&build->program, build->command, error) &&
+           (!trace || !trace->check || trace->check(config, &build->program, &cause) ||
+            fail(error, "cannot use %s: %s; %s", trace->name, cause.message,
+                 trace->makes_packets ? "compare pt-soft instead, or see `truzz-pt doctor`"
+                                      : "name a build that was, with --against-target"));
 }
 
 // On one program, a side that was left open takes the most telling back end that the other lacks.
-static enum trace_mode rival_of(enum trace_mode trace, bool is_afl_build)
-{
-    struct error ignored;
-    if (is_afl_build && trace != TRACE_AFL)
-        return TRACE_AFL;
-    if (trace != TRACE_TRANSLATE)
-        return TRACE_TRANSLATE;
-    return pt_source_usable((struct pt_source){0}, &ignored) ? TRACE_PT : TRACE_PT_SOFT;
-}
-
 static bool choose_traces(struct compared_build *a, struct compared_build *b, bool one_program,
-                          struct error *error)
+                          const struct target_config *config, struct error *error)
 {
-    if (!inspect(a, error) || !inspect(b, error))
+    if (!inspect(a, config, error) || !inspect(b, config, error))
         return false;
-    if (!one_program)
-        return true;
-    if (a->trace == TRACE_AUTO)
-        a->trace =
-            b->trace == TRACE_TRANSLATE ? rival_of(b->trace, a->is_afl_build) : TRACE_TRANSLATE;
-    if (b->trace == TRACE_AUTO)
-        b->trace = rival_of(a->trace, b->is_afl_build);
+    if (one_program && !a->trace)
+        a->trace = b->trace == &translate_back_end ? back_end_rival(b->trace, &a->program)
+                                                   : &translate_back_end;
+    if (one_program && !b->trace)
+        b->trace = back_end_rival(a->trace, &b->program);
     return true;
 }
 
@@ -117,12 +99,15 @@ static bool measure(struct compare_side *side, struct command_setup *setup,
     struct target_config usual = setup->config, *config = &setup->config;
     config->command = build->command;
     config->trace = build->trace;
-    if (config->trace == TRACE_AUTO && build->is_afl_build)
-        config->trace = TRACE_AFL;
+    const char *why;
+    const struct back_end *first =
+        back_end_first(&(struct target_config){0}, &build->program, &why);
+    if (!config->trace && why)
+        config->trace = first;
     // What a side cannot obey was meant for the other.
-    if (config->trace == TRACE_AFL)
+    if (config->trace && !config->trace->has_addresses)
         config->modules = (struct module_filter){0};
-    if (config->reset == RESET_RESTORE && (config->trace == TRACE_AFL || config->trace == TRACE_PT))
+    if (config->trace && !config->trace->sees_system_calls && config->reset == RESET_RESTORE)
         config->reset = RESET_AUTO;
 
     bool ok = command_setup_start(setup, COMMAND_SETUP_TIMEOUT_MS, error) &&
@@ -209,7 +194,7 @@ static bool compare(const struct options *options, int *ending, struct error *er
                                .command = command_with(options->target, asked->program)};
     struct compare_side sides[2] = {0};
 
-    bool ok = choose_traces(&a, &b, !asked->program, error) &&
+    bool ok = choose_traces(&a, &b, !asked->program, &setup.config, error) &&
               load_inputs(&setup.inputs, options->input, &omissions, &setup.log, error) &&
               check_output(options->output, &setup, error) &&
               measure(&sides[0], &setup, &a, &plan, error) &&
@@ -223,6 +208,8 @@ static bool compare(const struct options *options, int *ending, struct error *er
     omissions_close(&omissions);
     compare_side_close(&sides[0]);
     compare_side_close(&sides[1]);
+    program_close(&a.program);
+    program_close(&b.program);
     free(a.command);
     free(b.command);
     command_setup_close(&setup);

@@ -9,7 +9,9 @@
 #include "cli/command.h"
 #include "cli/stop.h"
 #include "cli/tally.h"
+#include "pt/capture/run_trace.h"
 #include "pt/image_option.h"
+#include "pt/trace_file.h"
 
 // Bytes. A raw trace is held in memory; this is also the most that a trace file may hold.
 #define RAW_TRACE_LIMIT ((size_t)1 << 31)

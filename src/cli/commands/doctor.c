@@ -72,14 +72,14 @@ static void print_advice(const struct survey *survey)
              "sudo -u nobody truzz-pt -- TARGET");
 }
 
-static bool compare(enum trace_mode trace, const char *name, struct error *error)
+static bool compare(const struct back_end *trace, struct error *error)
 {
     struct log log = {0};
     struct agreement agreement;
     struct error cause;
     if (!self_test(trace, (struct pt_source){0}, &log, &agreement, &cause))
-        return fail(error, "the self-test of --trace %s failed: %s", name, cause.message);
-    printf("%s and translate agree on all %" PRIu64 " branches of %zu runs.\n", name,
+        return fail(error, "the self-test of --trace %s failed: %s", trace->name, cause.message);
+    printf("%s and translate agree on all %" PRIu64 " branches of %zu runs.\n", trace->name,
            agreement.branches, agreement.inputs);
     return true;
 }
@@ -88,13 +88,13 @@ static bool run_self_test(const struct survey_item *obstacle, struct error *erro
 {
     if (!obstacle) {
         puts("Tracing a built-in program with this CPU's Intel PT.");
-        return compare(TRACE_PT, "pt", error);
+        return compare(&pt_back_end, error);
     }
     printf(
         "Intel PT cannot be tested here: %s.\n"
         "Checking the decoders on software-made packets instead. This is not a hardware check.\n",
         obstacle->problem);
-    if (!compare(TRACE_PT_SOFT, "pt-soft", error))
+    if (!compare(&pt_soft_back_end, error))
         return false;
     fflush(stdout);
     return fail(error, "--trace pt was not tested; `truzz-pt doctor` says what it needs");

@@ -37,7 +37,7 @@ static bool run_inputs(struct survey *survey, struct command_setup *setup, struc
         struct input inputs[BATCH_MAX_INPUTS];
         struct run runs[BATCH_MAX_INPUTS];
         if (!command_setup_read_batch(setup, first, inputs, &count, error) ||
-            !executor_run(setup->target.executor, inputs, count, runs, error))
+            !target_run(&setup->target, inputs, count, runs, error))
             return false;
         for (size_t i = 0; i < count; i++)
             take_run(survey, setup, setup->inputs.items[first + i].path, &runs[i]);
@@ -53,7 +53,7 @@ static bool report(const struct survey *survey, const struct command_setup *setu
     if (survey->lost < setup->inputs.count && !survey->has_edges)
         log_note(&setup->log,
                  "no edge lies in the traced modules; check --module and --skip-module");
-    if (setup->target.uses_afl)
+    if (!setup->target.back_end->has_addresses)
         tally_print_slots(&survey->tally, &setup->target.edges, stdout);
     else
         tally_print(&survey->tally, &setup->target.edges, &setup->target.modules, stdout);

@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/command_setup.h"
 #include "cli/stop.h"
+#include "exec/trace_edges.h"
 
 static bool spares_input(const struct command_setup *setup, const char *output, struct error *error)
 {
@@ -18,19 +19,20 @@ static bool record_run(struct command_setup *setup, const struct options *option
     struct input input = command_setup_input(setup);
     struct run run;
     if (!target_choose_trace(target, &input, 1, error) ||
-        !executor_run(target->executor, &input, 1, &run, error))
+        !target_run(target, &input, 1, &run, error))
         return false;
     if (*stop_flag())
         return true;
-    if (!target->traces.has_run)
+    const struct trace_edges *traces = target->executor->traces;
+    if (!traces->has_run)
         return fail(error, "there is no trace to save: %s", run.why_lost);
-    if (!trace_edges_save(&target->traces, options->output, error))
+    if (!trace_edges_save(traces, options->output, error))
         return false;
 
-    bool by_cpu = target->traces.options.origin == TRACE_FROM_HARDWARE;
+    bool by_cpu = traces->origin == TRACE_FROM_HARDWARE;
     log_note(&setup->log, "%s holds %zu bytes of packets, written by %s (--trace %s)",
-             options->output, target->traces.packet_size,
-             by_cpu ? "the CPU" : "software, not by the CPU", target->trace_name);
+             options->output, traces->packet_size, by_cpu ? "the CPU" : "software, not by the CPU",
+             target->back_end->name);
     if (run.outcome == OUTCOME_LOST)
         return fail(error, "the trace is incomplete: %s", run.why_lost);
     command_setup_note_outcome(setup, options->input, &run);
@@ -57,9 +59,8 @@ static bool check(const struct options *options, struct error *error)
 {
     if (!options->output)
         return fail(error, "record needs a file to write: name it with -o");
-    if (options->trace == TRACE_TRANSLATE || options->trace == TRACE_AFL)
-        return fail(error, "--trace %s makes no packets: use pt or pt-soft",
-                    options->trace == TRACE_AFL ? "afl" : "translate");
+    if (options->trace && !options->trace->makes_packets)
+        return fail(error, "--trace %s makes no packets: use pt or pt-soft", options->trace->name);
     return true;
 }
 

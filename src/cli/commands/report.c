@@ -32,9 +32,9 @@ static bool name_one_file(const char *a, const char *b)
 
 static bool check(const struct options *options, struct error *error)
 {
-    if (options->trace == TRACE_AFL)
-        return fail(error,
-                    "a report needs addresses, which --trace afl does not give; leave it out");
+    if (options->trace && !options->trace->has_addresses)
+        return fail(error, "a report needs addresses, which --trace %s does not give; leave it out",
+                    options->trace->name);
     if (options->output && options->drcov && name_one_file(options->output, options->drcov))
         return fail(error, "-o and --drcov name the same file; give each its own");
     return true;
@@ -100,8 +100,8 @@ static bool describe(struct replay *replay, struct triage *triage, const char *p
     const struct options *options = replay->typed;
     struct command_setup *setup = &replay->launches[0]->setup;
     // The translator also runs a build by afl-cc, whose own map has no addresses.
-    if (setup->config.trace == TRACE_AUTO)
-        setup->config.trace = TRACE_TRANSLATE;
+    if (!setup->config.trace)
+        setup->config.trace = &translate_back_end;
     if (!launch_start(replay->launches[0], error))
         return false;
 

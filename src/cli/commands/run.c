@@ -15,14 +15,15 @@ static bool run_once(const struct command_setup *setup, bool checks_heap, int *e
                      struct error *error)
 {
     struct executor *executor = checks_heap ? setup->target.checker : setup->target.executor;
-    executor->timeout_ms = setup->target.executor->timeout_ms;
-    executor->no_retries = true; // a second try would repeat the output
+    struct request request = setup->target.request;
+    request.raw_exits = true;
+    request.no_retries = true; // a second try would repeat the output
     struct input input = command_setup_input(setup);
     struct run run;
-    if (!executor->run(executor, &input, 1, &run, error))
+    if (!executor_run(executor, request, &input, 1, &run, error))
         return false;
     if (run.heap_fault)
-        heap_text_print(stderr, run.heap_fault, setup->target.program->path);
+        heap_text_print(stderr, run.heap_fault, setup->target.program.path);
     if (checks_heap && !run.heap_checked && run.outcome != OUTCOME_LOST)
         log_note(&setup->log, NO_ALLOCATOR_MESSAGE);
 
@@ -37,7 +38,7 @@ static bool run_once(const struct command_setup *setup, bool checks_heap, int *e
         return true;
     case OUTCOME_HANG:
         return fail(error, "the target hangs, and was stopped after %u ms; -t allows more",
-                    executor->timeout_ms);
+                    request.timeout_ms);
     case OUTCOME_LOST:
         break;
     }

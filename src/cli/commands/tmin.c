@@ -15,6 +15,7 @@
 #include "cli/command_setup.h"
 #include "cli/stop.h"
 #include "minimise/minimise.h"
+#include "triage/minimise_crash.h"
 
 enum {
     TIMEOUT_MS = 1000, // as in afl-tmin; every step in minimising a hang takes this long
@@ -68,13 +69,14 @@ static bool keep_path(struct job *job, const struct run *run, struct error *erro
     struct run traced;
     log_note(&setup->log, "the target exits with status %d; keeping that and its edges", run->code);
     if (!target_choose_reset(&setup->target, &input, 1, error) ||
-        !executor_run(setup->target.executor, &input, 1, &traced, error))
+        !target_run(&setup->target, &input, 1, &traced, error))
         return false;
     if (traced.outcome != OUTCOME_LOST && !traced.read_input) {
         command_setup_note_unread(setup, &traced);
         return fail(error, "there is nothing to minimise against");
     }
-    return minimise_path(&job->shrink, setup->target.executor, job->options->edges_only, error);
+    return minimise_path(&job->shrink, setup->target.executor, setup->target.request,
+                         job->options->edges_only, error);
 }
 
 static bool keep_behaviour(struct job *job, struct replayer *replayer, struct error *error)
@@ -89,7 +91,7 @@ static bool keep_behaviour(struct job *job, struct replayer *replayer, struct er
         return !first.run.why_lost || fail(error, "%s", first.run.why_lost);
     if (job->options->keep_hang && first.run.outcome != OUTCOME_HANG)
         return fail(error, "the target ends within %u ms on this input; drop -H, or lower -t",
-                    setup->target.native->timeout_ms);
+                    setup->target.request.timeout_ms);
 
     if (first.shows_bug && !job->options->keep_hang) {
         log_note(&setup->log, "the input shows a bug (%s); keeping its cause",
@@ -99,8 +101,8 @@ static bool keep_behaviour(struct job *job, struct replayer *replayer, struct er
     if (first.run.outcome == OUTCOME_EXIT)
         return keep_path(job, &first.run, error);
     log_note(&setup->log, "the target runs for over %u ms (-t); keeping that",
-             setup->target.native->timeout_ms);
-    return minimise_hang(&job->shrink, setup->target.native, error);
+             setup->target.request.timeout_ms);
+    return minimise_hang(&job->shrink, setup->target.native, setup->target.request, error);
 }
 
 static bool minimise(struct job *job, struct error *error)

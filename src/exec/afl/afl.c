@@ -1,5 +1,7 @@
-#include "exec/afl/afl.h"
-
+// --trace afl: runs a program built with afl-cc through its own fork server, and reads its map.
+//
+// The map does not say where its edges are. Each slot becomes an edge from and to the slot's
+// number, in the executable's module.
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -8,6 +10,7 @@
 #include "base/environment.h"
 #include "base/memory.h"
 #include "exec/afl/afl_map.h"
+#include "exec/afl/afl_server.h"
 #include "exec/runs.h"
 #include "sandbox/process_tree.h"
 
@@ -20,7 +23,8 @@ enum {
 
 struct afl {
     struct executor executor; // first, so that a pointer to it is one to the whole
-    struct afl_options options;
+    const struct executor_setup *setup;
+    uint32_t module;
     struct afl_server server;
     afl_map_drain *drain;
 
@@ -42,11 +46,12 @@ struct afl {
 static bool start_server(struct afl *self, struct error *error)
 {
     self->child_waits = self->child_was_killed = false;
-    self->server.wire.stop = self->executor.stop;
-    self->context_changes = self->options.target.scratch->context_changes;
+    self->server.wire.stop = self->executor.request.stop;
+    self->context_changes = self->setup->scratch->context_changes;
     uint64_t began = clock_micros();
     bool ok = afl_server_start(&self->server, error);
     self->executor.start_us = clock_micros() - began;
+    self->executor.map_size = self->server.hello.map_size;
     return ok;
 }
 
@@ -65,7 +70,7 @@ static bool request_child(struct afl *self, uint32_t *answer)
     struct afl_wire *wire = &self->server.wire;
     bool was_killed = self->child_was_killed;
     self->child_was_killed = false;
-    wire->stop = self->executor.stop;
+    wire->stop = self->executor.request.stop;
     afl_wire_allow(wire, ANSWER_LIMIT_MS);
     return afl_wire_send(wire, was_killed) && afl_wire_receive(wire, answer, sizeof *answer);
 }
@@ -82,12 +87,12 @@ static bool begin_run(struct afl *self, struct input input, struct error *error)
         if (request_child(self, &answer)) {
             self->child = (pid_t)answer;
             const char *complaint = afl_complaint(answer);
-            return !complaint || fail(error, "%s %s", server->target.path, complaint);
+            return !complaint || fail(error, "%s %s", self->setup->program->path, complaint);
         }
         afl_server_stop(server);
         if (is_new)
             return fail(error, "the fork server of %s makes no child; check `ulimit -u` and -m",
-                        server->target.path);
+                        self->setup->program->path);
     }
 }
 
@@ -97,12 +102,12 @@ static bool await_status(struct afl *self, int *status, bool *timed_out)
     struct afl_wire *wire = &self->server.wire;
     uint32_t grown_mb = 0;
     do {
-        afl_wire_allow(wire, self->executor.timeout_ms);
+        afl_wire_allow(wire, self->executor.request.timeout_ms);
         if (afl_wire_receive(wire, status, sizeof *status))
             return true;
         if (wire->fault != WIRE_SILENT)
             return false;
-    } while (run_is_filling_memory(self->executor.timeout_ms, self->child, &grown_mb));
+    } while (run_is_filling_memory(self->executor.request.timeout_ms, self->child, &grown_mb));
     *timed_out = true;
     kill_child(self);
     afl_wire_allow(wire, ANSWER_LIMIT_MS);
@@ -111,11 +116,11 @@ static bool await_status(struct afl *self, int *status, bool *timed_out)
 
 // What a run showed.
 
-static struct run check(const struct afl *self, int status, bool timed_out)
+static struct run run_of(const struct afl *self, int status, bool timed_out)
 {
     // A persistent child stops where another would exit with 0.
     struct run run = run_of_status(WIFSTOPPED(status) ? 0 : status, timed_out);
-    if (run.outcome == OUTCOME_EXIT && self->server.target.build.sanitized &&
+    if (run.outcome == OUTCOME_EXIT && self->setup->program->afl.sanitized &&
         (run.code == MSAN_STATUS || run.code == LSAN_STATUS))
         run_blame_exit(&run, CRASH_SIGNAL);
     return run;
@@ -124,8 +129,8 @@ static struct run check(const struct afl *self, int status, bool timed_out)
 static uint32_t id_of_slot(struct afl *self, uint32_t slot)
 {
     if (!self->ids[slot]) {
-        struct location place = {self->options.module, slot};
-        self->ids[slot] = edge_table_intern(self->options.edges, (struct edge){place, place}) + 1;
+        struct location place = {self->module, slot};
+        self->ids[slot] = edge_table_intern(self->setup->edges, (struct edge){place, place}) + 1;
     }
     return self->ids[slot] - 1;
 }
@@ -148,19 +153,19 @@ static void take_edges(struct afl *self, struct run *run)
 static void check_stdin(struct afl *self, struct input input)
 {
     const struct afl_server *server = &self->server;
-    if (self->stdin_checked || !input.size || !server->target.scratch->uses_stdin ||
+    if (self->stdin_checked || !input.size || server->stdin_reader < 0 ||
         server->hello.shared_input)
         return;
     self->stdin_checked = true;
     if (lseek(server->stdin_reader, 0, SEEK_CUR) == 0)
-        log_note(self->options.log,
+        log_note(self->setup->log,
                  "%s seems not to read its stdin; if it wants a file name, put @@ in its arguments",
-                 server->target.path);
+                 self->setup->program->path);
 }
 
 static void lose_server(struct afl *self, struct run *run)
 {
-    if (!executor_must_stop(&self->executor)) {
+    if (!request_is_stopped(&self->executor.request)) {
         int status;
         struct process *process = &self->server.process;
         if (self->server.wire.fault == WIRE_CLOSED)
@@ -177,13 +182,13 @@ static void lose_server(struct afl *self, struct run *run)
 static bool run_one(struct afl *self, struct input input, struct run *run, struct error *error)
 {
     if (!begin_run(self, input, error))
-        return executor_must_stop(&self->executor);
+        return request_is_stopped(&self->executor.request);
 
     int status;
     bool timed_out = false;
     self->child_waits = false;
     if (await_status(self, &status, &timed_out)) {
-        *run = check(self, status, timed_out);
+        *run = run_of(self, status, timed_out);
         take_edges(self, run);
         check_stdin(self, input);
         self->child_waits = WIFSTOPPED(status) && !timed_out;
@@ -193,30 +198,25 @@ static bool run_one(struct afl *self, struct input input, struct run *run, struc
     if (self->child_waits && !self->keeps_children)
         kill_child(self);
     // A child that goes on may count on its files.
-    return self->child_waits || scratch_sweep(self->server.target.scratch, error);
+    return self->child_waits || scratch_sweep(self->setup->scratch, error);
 }
 
 static bool run_batch(struct executor *executor, const struct input *inputs, size_t count,
                       struct run *runs, struct error *error)
 {
     struct afl *self = (struct afl *)executor;
-    if (self->context_changes != self->options.target.scratch->context_changes)
+    if (self->context_changes != self->setup->scratch->context_changes)
         afl_server_stop(&self->server);
+    if (executor->request.fresh && self->child_waits)
+        kill_child(self);
     self->hit_count = 0;
     for (size_t i = 0; i < count; i++) {
         runs[i] = (struct run){.outcome = OUTCOME_LOST, .read_input = true};
-        if (!executor_must_stop(executor) && !run_one(self, inputs[i], &runs[i], error))
+        if (!request_is_stopped(&executor->request) && !run_one(self, inputs[i], &runs[i], error))
             return false;
     }
     runs_point_at_hits(runs, count, self->hits);
     return true;
-}
-
-static void refresh(struct executor *executor)
-{
-    struct afl *self = (struct afl *)executor;
-    if (self->child_waits)
-        kill_child(self);
 }
 
 static void afl_close(struct executor *executor)
@@ -228,53 +228,87 @@ static void afl_close(struct executor *executor)
     free(self);
 }
 
-struct executor *afl_open(const struct afl_options *options, struct error *error)
+// Lets a persistent build take many inputs in one child. Until then, each has a new one.
+static bool choose_reset(struct executor *executor, struct request request,
+                         const struct input *inputs, size_t count, struct error *error)
+{
+    (void)request, (void)inputs, (void)count, (void)error;
+    struct afl *self = (struct afl *)executor;
+    self->keeps_children = true;
+    executor->reset_name = self->setup->program->afl.persistent ? "persistent" : "fork";
+    return true;
+}
+
+static void describe(const struct executor *executor)
+{
+    const struct afl *self = (const struct afl *)executor;
+    const struct afl_hello *hello = &self->server.hello;
+    const struct afl_build *build = &self->setup->program->afl;
+    log_note(self->setup->log,
+             "edges come from --trace afl: a map of %u slots, scanned %s AVX2; the fork server "
+             "speaks the protocol %s AFL++ 4.20",
+             hello->map_size, self->drain == afl_map_drain_avx2 ? "with" : "without",
+             hello->new_protocol ? "of" : "from before");
+    log_note(self->setup->log, "the target %s%s%s",
+             build->persistent && self->keeps_children ? "takes many inputs in one process"
+                                                       : "is forked for each input",
+             build->deferred ? ", after its own start-up" : "",
+             hello->shared_input ? ", and reads from shared memory" : "");
+}
+
+static uint8_t next_token(const struct executor *executor, uint32_t *offset, const uint8_t **bytes)
+{
+    return afl_hello_next_token(&((const struct afl *)executor)->server.hello, offset, bytes);
+}
+
+static struct executor *afl_open(const struct executor_setup *setup, struct error *error)
 {
     long start_limit_ms = START_LIMIT_MS;
-    if (!environment_number("AFL_FORKSRV_INIT_TMOUT", 1, INT32_MAX, &start_limit_ms, error))
+    const struct module *executable =
+        module_list_add(setup->modules, setup->program->path, MODULE_EXECUTABLE, error);
+    if (!executable ||
+        !environment_number("AFL_FORKSRV_INIT_TMOUT", 1, INT32_MAX, &start_limit_ms, error))
         return NULL;
 
     struct afl *self = allocate(1, sizeof *self);
     *self = (struct afl){
-        .executor = {run_batch, refresh, afl_close, .stop = options->stop},
-        .options = *options,
+        .executor = {run_batch, afl_close, choose_reset, describe, next_token,
+                     .request.stop = setup->config->stop, .reset_name = "fork"},
+        .setup = setup,
+        .module = executable->index,
         .drain = afl_map_best_drain(),
     };
-    self->options.target.start_limit_ms = (uint32_t)start_limit_ms;
-    if (!afl_server_open(&self->server, &self->options.target, error) ||
+    if (!afl_server_open(&self->server, setup, (uint32_t)start_limit_ms, error) ||
         !start_server(self, error)) {
         afl_close(&self->executor);
         return NULL;
     }
     // Such a build gets its input in another way when there is no fork server.
     self->executor.assumes_reading =
-        !self->server.hello.shared_input && !options->target.build.persistent;
+        !self->server.hello.shared_input && !setup->program->afl.persistent;
     return &self->executor;
 }
 
-void afl_keep_children(struct executor *executor)
+static bool check(const struct target_config *config, const struct program *program,
+                  struct error *cause)
 {
-    ((struct afl *)executor)->keeps_children = true;
+    return program->afl.instrumented || config->trusts_afl_build ||
+           fail(cause, "%s was not built with afl-cc", program->path);
 }
 
-const struct afl_hello *afl_hello_of(const struct executor *executor)
+static const char *suits(const struct target_config *config, const struct program *program)
 {
-    return &((const struct afl *)executor)->server.hello;
+    // `run` wants the exit status and the buffered output, and a persistent child gives neither.
+    if (!program->afl.instrumented || (config->input_alias && program->afl.persistent))
+        return NULL;
+    return "the target was built with afl-cc; --trace translate gives edges with addresses, and "
+           "may be faster";
 }
 
-void afl_describe(const struct executor *executor)
-{
-    const struct afl *self = (const struct afl *)executor;
-    const struct afl_hello *hello = &self->server.hello;
-    const struct afl_build *build = &self->server.target.build;
-    log_note(self->options.log,
-             "edges come from --trace afl: a map of %u slots, scanned %s AVX2; the fork server "
-             "speaks the protocol %s AFL++ 4.20",
-             hello->map_size, self->drain == afl_map_drain_avx2 ? "with" : "without",
-             hello->new_protocol ? "of" : "from before");
-    log_note(self->options.log, "the target %s%s%s",
-             build->persistent && self->keeps_children ? "takes many inputs in one process"
-                                                       : "is forked for each input",
-             build->deferred ? ", after its own start-up" : "",
-             hello->shared_input ? ", and reads from shared memory" : "");
-}
+const struct back_end afl_back_end = {
+    .name = "afl",
+    .check = check,
+    .remedy = "leave the option out to trace it as it is, or build it with CC=afl-clang-fast",
+    .suits = suits,
+    .open = afl_open,
+};

@@ -1,18 +1,8 @@
 // The fork server that afl-cc builds into a program: its process, and the memory that it shares.
 #pragma once
 
-#include "exec/afl/afl_build.h"
 #include "exec/afl/afl_hello.h"
-#include "sandbox/process.h"
-
-struct afl_target {
-    const char *path;
-    struct afl_build build;
-    struct scratch *scratch;
-    uint64_t memory_limit_mb;
-    bool show_output;
-    uint32_t start_limit_ms; // for the server's hello
-};
+#include "exec/input/mode.h"
 
 // System V shared memory that the kernel frees with its last user, however that one ends.
 struct afl_segment {
@@ -22,7 +12,8 @@ struct afl_segment {
 };
 
 struct afl_server {
-    struct afl_target target;
+    const struct executor_setup *setup;
+    uint32_t start_limit_ms; // for its hello
     struct afl_segment map, input;
     int stdin_writer, stdin_reader; // the server and its children share the reader's offset
 
@@ -34,8 +25,8 @@ struct afl_server {
 };
 
 // Starts nothing yet. Must be closed even after a failure.
-bool afl_server_open(struct afl_server *server, const struct afl_target *target,
-                     struct error *error);
+bool afl_server_open(struct afl_server *server, const struct executor_setup *setup,
+                     uint32_t start_limit_ms, struct error *error);
 void afl_server_close(struct afl_server *server);
 
 // Starts the program and waits for its hello. The map is clear afterwards.

@@ -6,10 +6,10 @@
 
 struct lazy_executor {
     struct executor executor;
-    struct translated_options options;
+    const struct executor_setup *setup;
+    unsigned clients;
+    struct executor *const *main;
     struct executor *started; // or NULL
-    const bool *should_restore;
-    bool restores;
 };
 
 static bool run_batch(struct executor *executor, const struct input *inputs, size_t count,
@@ -17,32 +17,20 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
 {
     struct lazy_executor *self = (struct lazy_executor *)executor;
     if (!self->started)
-        self->started = translated_open(&self->options, error);
+        self->started = translated_open(self->setup, self->clients, error);
     struct executor *started = self->started;
     if (!started)
         return false;
-    if (self->restores != *self->should_restore) {
-        self->restores = *self->should_restore;
-        translated_set_restore(started, self->restores);
-    }
-    started->timeout_ms = executor->timeout_ms;
-    started->stop = executor->stop;
-    started->only_sites = executor->only_sites;
-    bool ok = started->run(started, inputs, count, runs, error);
+    if (started->restores != (*self->main)->restores)
+        translated_set_restore(started, !started->restores);
+    bool ok = executor_run(started, executor->request, inputs, count, runs, error);
     executor->startup_edges = started->startup_edges;
     executor->missing = started->missing;
     executor->missing_size = started->missing_size;
     return ok;
 }
 
-static void refresh(struct executor *executor)
-{
-    struct executor *started = ((struct lazy_executor *)executor)->started;
-    if (started)
-        started->refresh(started);
-}
-
-static void lazy_executor_close(struct executor *executor)
+static void lazy_close(struct executor *executor)
 {
     struct lazy_executor *self = (struct lazy_executor *)executor;
     if (self->started)
@@ -50,16 +38,12 @@ static void lazy_executor_close(struct executor *executor)
     free(self);
 }
 
-struct executor *lazy_executor_open(const struct translated_options *options, const bool *restore)
+struct executor *lazy_executor_open(const struct executor_setup *setup, enum client_id client,
+                                    struct executor *const *main)
 {
-    struct lazy_executor *self = allocate(1, sizeof *self);
-    *self = (struct lazy_executor){
-        .executor = {.run = run_batch,
-                     .refresh = refresh,
-                     .close = lazy_executor_close,
-                     .stop = options->stop},
-        .options = *options,
-        .should_restore = restore,
-    };
-    return &self->executor;
+    struct lazy_executor lazy = {{.run = run_batch, .close = lazy_close},
+                                 setup,
+                                 CLIENT_BIT(CLIENT_EDGES) | CLIENT_BIT(client),
+                                 .main = main};
+    return duplicate(&lazy, sizeof lazy);
 }

@@ -7,6 +7,7 @@
 
 #include "exec/dbt/translated.h"
 
-// `*restore` is read before each batch, and says whether workers restore themselves. A target that
-// cannot start is an error of the first batch.
-struct executor *lazy_executor_open(const struct translated_options *options, const bool *restore);
+// It has the edges' client and this one, and resets its target as `*main` does at the time. A
+// target that cannot start is an error of the first batch.
+struct executor *lazy_executor_open(const struct executor_setup *setup, enum client_id client,
+                                    struct executor *const *main);

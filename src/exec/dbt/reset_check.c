@@ -31,12 +31,12 @@ static void add(struct sample *sample, struct input input, uint64_t expected)
 
 // Runs the sample, and keeps the inputs that exit. Given `dissenters`, they must also do as they
 // did before, and the rest go there.
-static bool sift(struct executor *executor, struct sample *sample, struct sample *dissenters,
-                 struct error *error)
+static bool sift(struct executor *executor, struct request request, struct sample *sample,
+                 struct sample *dissenters, struct error *error)
 {
     struct run runs[BATCH_MAX_INPUTS];
     size_t count = sample->count;
-    if (count && !executor->run(executor, sample->inputs, count, runs, error))
+    if (count && !executor_run(executor, request, sample->inputs, count, runs, error))
         return false;
     sample->count = 0;
     for (size_t i = 0; i < count; i++) {
@@ -51,8 +51,8 @@ static bool sift(struct executor *executor, struct sample *sample, struct sample
 
 // An erratic target can agree with itself a few times by chance. `*found` says whether forks are
 // steady on any of the inputs.
-static bool find_steady(struct executor *executor, const struct sample *inputs, bool *found,
-                        struct error *error)
+static bool find_steady(struct executor *executor, struct request request,
+                        const struct sample *inputs, bool *found, struct error *error)
 {
     *found = false;
     translated_set_restore(executor, false);
@@ -60,7 +60,7 @@ static bool find_steady(struct executor *executor, const struct sample *inputs, 
         struct sample one = {.count = 0}, erratic = {.count = 0};
         add(&one, inputs->inputs[i], inputs->expected[i]);
         for (int pass = 1; pass <= CONFIRMATIONS; pass++)
-            if (!sift(executor, &one, &erratic, error))
+            if (!sift(executor, request, &one, &erratic, error))
                 return false;
         *found = one.count;
     }
@@ -68,17 +68,19 @@ static bool find_steady(struct executor *executor, const struct sample *inputs, 
     return true;
 }
 
-bool reset_check(struct executor *executor, const struct input *inputs, size_t count,
-                 enum reset_verdict *verdict, struct error *error)
+bool reset_check(struct executor *executor, struct request request, const struct input *inputs,
+                 size_t count, struct error *error)
 {
     struct sample sample = {.count = count < BATCH_MAX_INPUTS ? count : BATCH_MAX_INPUTS};
     for (size_t i = 0; i < sample.count; i++)
         sample.inputs[i] = inputs[i * count / sample.count];
 
+    request.raw_exits = true;
+
     // The first pass brings out late libraries, and the second is the reference.
     translated_set_restore(executor, false);
     for (int pass = 1; pass <= 2; pass++)
-        if (!sift(executor, &sample, NULL, error))
+        if (!sift(executor, request, &sample, NULL, error))
             return false;
 
     // Twice, so that every input follows another.
@@ -87,17 +89,20 @@ bool reset_check(struct executor *executor, const struct input *inputs, size_t c
     uint64_t restores = translated_restores(executor);
     translated_set_restore(executor, true);
     for (int pass = 1; pass <= 2; pass++)
-        if (!sift(executor, &sample, &dissenters, error))
+        if (!sift(executor, request, &sample, &dissenters, error))
             return false;
-    if (!find_steady(executor, &dissenters, &differs, error))
+    if (!find_steady(executor, request, &dissenters, &differs, error))
         return false;
 
-    *verdict = RESTORE_AGREES;
-    if (executor_must_stop(executor))
+    bool never_possible = has_reference && translated_restores(executor) == restores;
+    if (request_is_stopped(&request) || !(differs || never_possible))
         return true;
-    if (differs)
-        *verdict = RESTORE_DIFFERS;
-    else if (has_reference && translated_restores(executor) == restores)
-        *verdict = RESTORE_NEVER_POSSIBLE;
+    log_note(translated_log(executor),
+             differs ? "restoring in place and forking disagree on the seeds, so falling back to "
+                       "--reset fork, which is slower"
+                     : "every run does something that restoring cannot undo (threads, child "
+                       "processes, timers, sockets or vast mappings), so falling back to --reset "
+                       "fork");
+    translated_set_restore(executor, false);
     return true;
 }

@@ -8,8 +8,9 @@
 #include "base/memory.h"
 #include "exec/dbt/job.h"
 #include "exec/forkserver/engine.h"
-#include "exec/pt/soft_tracer.h"
+#include "exec/input/mode.h"
 #include "exec/runs.h"
+#include "exec/trace_edges.h"
 
 enum {
     // A hang is noticed within a quarter of the time-out, and a dead server within the longest
@@ -27,15 +28,14 @@ struct translated {
     struct executor executor;
     struct engine engine;
     struct job job;
-    struct scratch *scratch;
+    const struct executor_setup *setup;
     bool wants_fresh_worker;
     uint32_t missing_at_snapshot; // bytes
-    struct edge_hit *startup_edges;
 };
 
 static bool sweep(struct translated *self, struct error *error)
 {
-    if (!scratch_sweep(self->scratch, error))
+    if (!scratch_sweep(self->setup->scratch, error))
         return false;
     channel_describe_input(&self->engine.channel);
     return true;
@@ -43,21 +43,12 @@ static bool sweep(struct translated *self, struct error *error)
 
 // The server.
 
-static void keep_startup_edges(struct translated *self)
+static void take_snapshot(struct translated *self)
 {
-    // What was counted before the entry point is no part of it.
-    if (self->engine.phase != PHASE_STARTING) {
-        engine_clear_counters(&self->engine);
-        soft_tracer_discard(self->engine.channel.options.tracer);
-    }
-    uint32_t count;
-    free(self->startup_edges);
-    self->startup_edges = job_take_counts(&self->job, &count);
-    self->executor.startup_edges = (struct edge_set){self->startup_edges, count};
-    soft_tracer_snapshot(self->engine.channel.options.tracer);
-    bool checks_heap = self->engine.translator.instrument == INSTRUMENT_HEAP;
-    self->job.has_allocator = self->engine.translator.heap_routines.has_allocator;
-    self->job.checked_space = checks_heap ? &self->engine.libraries.space : NULL;
+    // What was recorded before the entry point is no part of the start-up.
+    if (self->engine.phase != PHASE_STARTING)
+        CALL_CLIENTS(&self->engine.clients, discard);
+    CALL_CLIENTS(&self->engine.clients, snapshot);
     self->missing_at_snapshot = self->job.shared->results.missing_size;
     self->engine.phase = PHASE_RUNNING;
 }
@@ -66,12 +57,12 @@ static void keep_startup_edges(struct translated *self)
 static bool await_snapshot(struct translated *self, struct error *error)
 {
     struct engine *engine = &self->engine;
-    uint64_t limit_ms = (uint64_t)self->executor.timeout_ms * START_LIMIT_TIMEOUTS;
+    uint64_t limit_ms = (uint64_t)self->executor.request.timeout_ms * START_LIMIT_TIMEOUTS;
     limit_ms = limit_ms && limit_ms < START_LIMIT_MS ? START_LIMIT_MS : limit_ms;
     uint64_t began = clock_micros();
     engine->waited = 0;
 
-    while (!engine->channel.server_waits && !executor_must_stop(&self->executor)) {
+    while (!engine->channel.server_waits && !request_is_stopped(&self->executor.request)) {
         enum event event = engine_step(engine, LONGEST_TICK_MICROS);
         if (event == EVENT_CACHE_STALE && !engine_start(engine, error))
             return false;
@@ -81,11 +72,11 @@ static bool await_snapshot(struct translated *self, struct error *error)
             return fail(error,
                         "%s ran for %u seconds and never read its input; put @@ where it takes a "
                         "file name, or raise -t if it is just slow to start",
-                        engine->channel.options.executable, (unsigned)(limit_ms / 1000));
+                        self->setup->program->path, (unsigned)(limit_ms / 1000));
     }
     self->executor.start_us = engine->load_us + clock_micros() - began;
     if (engine->channel.server_waits)
-        keep_startup_edges(self);
+        take_snapshot(self);
     return true;
 }
 
@@ -116,7 +107,7 @@ static enum event let_run(struct translated *self, uint32_t *running, struct err
 {
     struct engine *engine = &self->engine;
     const struct job *job = &self->job;
-    uint64_t limit = self->executor.timeout_ms * 1000UL, tick = limit / TICKS_PER_TIMEOUT;
+    uint64_t limit = self->executor.request.timeout_ms * 1000UL, tick = limit / TICKS_PER_TIMEOUT;
     tick = tick && tick < LONGEST_TICK_MICROS ? tick : LONGEST_TICK_MICROS;
 
     uint32_t grown_mb = 0;
@@ -128,18 +119,18 @@ static enum event let_run(struct translated *self, uint32_t *running, struct err
         channel_answer_worker(&engine->channel, 0);
 
     for (engine->waited = 0;
-         (!limit || engine->waited < limit) && !executor_must_stop(&self->executor);) {
+         (!limit || engine->waited < limit) && !request_is_stopped(&self->executor.request);) {
         enum event event = engine_step(engine, (uint32_t)tick);
         uint32_t done = job->shared->results.done;
         if (done > *running && done < job->count) {
             *running = done;
             engine->waited = grown_mb = 0;
         }
-        if (engine->waited >= limit &&
-            run_is_filling_memory(self->executor.timeout_ms, job->shared->server.worker, &grown_mb))
+        if (engine->waited >= limit && run_is_filling_memory(self->executor.request.timeout_ms,
+                                                             job->shared->server.worker, &grown_mb))
             engine->waited = 0;
         if (event == EVENT_WANTS_INPUT) {
-            if (!scratch_put_input(self->scratch, job->inputs[*running], error))
+            if (!self->setup->input->put(self->setup->scratch, job->inputs[*running], error))
                 return EVENT_WANTS_INPUT;
             channel_answer_worker(&engine->channel, 0);
         } else if (event != EVENT_QUIET && event != EVENT_PROGRESS && event != EVENT_ENTERED) {
@@ -176,8 +167,8 @@ static bool retire_worker(struct translated *self, enum event event, uint32_t ru
 
     // A time-out blames no run that began as we acted on it.
     bool timed_out = event == EVENT_QUIET && job->done == running;
-    bool cut_short =
-        job->done < job->count && !(event == EVENT_QUIET && executor_must_stop(&self->executor));
+    bool cut_short = job->done < job->count &&
+                     !(event == EVENT_QUIET && request_is_stopped(&self->executor.request));
     bool has_verdict = cut_short && !why && (timed_out || event == EVENT_WORKER_ENDED || !served);
     struct run ending = served ? run_of_status(engine->status, timed_out)
                                : run_of_flood(&engine->channel.process, NULL);
@@ -188,9 +179,9 @@ static bool retire_worker(struct translated *self, enum event event, uint32_t ru
 
     if (!served || engine->cache_stale)
         return restart(self, error);
-    // A worker that was killed may have left counts without their marks.
+
     if (!has_verdict || WIFSIGNALED(engine->status))
-        engine_clear_counters(engine);
+        CALL_CLIENTS(&engine->clients, recover);
     return (credible && !wrote_files) || sweep(self, error);
 }
 
@@ -229,61 +220,54 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
         return false;
     self->wants_fresh_worker = false;
 
-    job_listen(&self->job, executor->only_sites);
     job_begin(&self->job, inputs, count, runs);
     while (self->job.done < count) {
-        if (executor_must_stop(&self->executor))
+        if (request_is_stopped(&self->executor.request))
             job_record_lost(&self->job, NULL);
         else if (!(self->engine.phase == PHASE_RUNNING ? advance(self, error)
                                                        : await_snapshot(self, error)))
             return false;
     }
-    job_end(&self->job);
+
     executor->missing_size = MIN(results->missing_size, sizeof results->missing);
-    return true;
+    return job_end(&self->job, error);
+}
+
+static bool run_one(struct executor *executor, struct input input, struct run *run,
+                    struct error *error)
+{
+    return run_batch(executor, &input, 1, run, error);
 }
 
 static bool run(struct executor *executor, const struct input *inputs, size_t count,
                 struct run *runs, struct error *error)
 {
     struct translated *self = (struct translated *)executor;
-    struct soft_tracer *tracer = self->engine.channel.options.tracer;
+    self->wants_fresh_worker |= executor->request.fresh;
     if (channel_is_outdated(&self->engine.channel) && !restart(self, error))
         return false;
-    return tracer ? soft_tracer_run(tracer, executor, run_batch, inputs, count, runs, error)
-                  : run_batch(executor, inputs, count, runs, error);
-}
-
-static void refresh(struct executor *executor)
-{
-    ((struct translated *)executor)->wants_fresh_worker = true;
+    // Nothing in a stream of packets says where one run ends and the next begins.
+    return executor->traces ? trace_edges_run_batch(executor, run_one, inputs, count, runs, error)
+                            : run_batch(executor, inputs, count, runs, error);
 }
 
 static void translated_close(struct executor *executor)
 {
-    struct translated *self = (struct translated *)executor;
-    engine_close(&self->engine);
-    job_close(&self->job);
-    free(self->startup_edges);
-    free(self);
+    engine_close(&((struct translated *)executor)->engine);
+    free(executor);
 }
 
-struct executor *translated_open(const struct translated_options *options, struct error *error)
+struct executor *translated_open(const struct executor_setup *setup, unsigned clients,
+                                 struct error *error)
 {
     struct translated *self = allocate(1, sizeof *self);
-    self->executor = (struct executor){
-        .run = run, .refresh = refresh, .close = translated_close, .stop = options->stop};
-    self->scratch = options->scratch;
+    self->executor = (struct executor){.run = run, .close = translated_close};
+    self->setup = setup;
     struct engine *engine = &self->engine;
-    if (engine_open(engine, options->target, options->modules, options->load_once, options->log,
-                    error)) {
-        engine->stop = options->stop;
-        self->job.shared = engine->channel.shared;
+    if (engine_open(engine, &self->executor, setup, clients, error)) {
+        self->job = (struct job){engine->channel.shared, .clients = &engine->clients};
         self->executor.missing = engine->channel.shared->results.missing;
-        self->job.slots = &engine->translator.slots;
-        self->job.edges = options->edges;
-        self->job.cmplog_reader = (struct cmplog_reader){&engine->probes.sites, self->job.slots,
-                                                         .space = &engine->libraries.space};
+        translated_set_restore(&self->executor, setup->config->reset == RESET_RESTORE);
         if (engine_start(engine, error))
             return &self->executor;
     }
@@ -293,8 +277,15 @@ struct executor *translated_open(const struct translated_options *options, struc
 
 void translated_set_restore(struct executor *executor, bool restore)
 {
-    ((struct translated *)executor)->engine.channel.shared->setup.restore = restore;
-    refresh(executor);
+    struct translated *self = (struct translated *)executor;
+    self->engine.channel.shared->setup.restore = executor->restores = restore;
+    executor->reset_name = restore ? "restore" : "fork";
+    self->wants_fresh_worker = true;
+}
+
+const struct log *translated_log(const struct executor *executor)
+{
+    return ((const struct translated *)executor)->setup->log;
 }
 
 uint64_t translated_restores(const struct executor *executor)

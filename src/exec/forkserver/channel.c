@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "exec/input/mode.h"
 
 extern const char runtime_program[], runtime_program_end[]; // embedded by the build
 
@@ -43,40 +44,45 @@ static void set_clocks(struct setup *setup, bool fixed)
 
 static void describe_input(struct channel *channel)
 {
-    const struct channel_options *options = &channel->options;
-    const struct scratch *scratch = options->scratch;
+    const struct executor_setup *target = channel->target;
+    const struct scratch *scratch = target->scratch;
     struct setup *setup = &channel->shared->setup;
+    bool has_alias = target->config->input_alias && !target->config->hides_alias &&
+                     !setup->native && target->input->route == INPUT_AT_PATH;
     channel->context_changes = scratch->context_changes;
     snprintf(setup->input_path, PATH_BYTES, "%s", scratch->input_path);
     snprintf(setup->input_alias, PATH_BYTES, "%s",
-             options->input_alias && !scratch->uses_stdin ? options->input_alias
-                                                          : scratch->input_path);
+             has_alias ? target->config->input_alias : scratch->input_path);
     stat(scratch->input_path, &setup->input_status);
     statx(AT_FDCWD, scratch->input_path, 0, STATX_BASIC_STATS | STATX_BTIME, &setup->input_statx);
 }
 
-static void describe_target(struct channel *channel)
+static void describe_target(struct channel *channel, unsigned clients)
 {
-    const struct channel_options *options = &channel->options;
-    const struct scratch *scratch = options->scratch;
+
+    const struct target_config *config = channel->target->config;
+    const struct scratch *scratch = channel->target->scratch;
     struct setup *setup = &channel->shared->setup;
-    snprintf(setup->executable, PATH_BYTES, "%s", options->executable);
+    snprintf(setup->executable, PATH_BYTES, "%s", channel->target->program->path);
     snprintf(setup->scratch, PATH_BYTES, "%s", scratch->root);
-    setup->input_on_stdin = scratch->uses_stdin;
-    setup->show_output = options->show_output;
+    setup->input_route = channel->target->input->route;
+    setup->favours_speed = config->load_once;
+    setup->show_output = config->show_output;
     setup->writes_outside = scratch->sandbox.options.off || (scratch->sandbox.options.writable &&
                                                              *scratch->sandbox.options.writable);
-    setup->log_transfers = options->tracer != NULL;
-    setup->instrument = options->instrument;
-    setup->native = options->native;
+    setup->clients = clients;
+    setup->native = !clients;
     stat("/dev/null", &setup->null_status);
     describe_input(channel);
-    set_clocks(setup, options->fixed_clocks);
+    set_clocks(setup, config->fixed_clocks && !setup->native);
 }
 
-bool channel_open(struct channel *channel, struct channel_options options, struct error *error)
+bool channel_open(struct channel *channel, const struct executor_setup *target, unsigned clients,
+                  struct error *error)
 {
-    *channel = (struct channel){.options = options};
+    // The runtime's own addresses, and a snapshot of ordinary size.
+    *channel =
+        (struct channel){.target = target, .own_bytes = SHARED_END - RUNTIME_IMAGE + (16 << 20)};
     channel->memory_fd = create_memfd("truzz-pt-shared");
     channel->program_fd = create_memfd("truzz-pt-runtime");
     void *memory = MAP_FAILED;
@@ -96,7 +102,7 @@ bool channel_open(struct channel *channel, struct channel_options options, struc
         return false;
     }
     channel->shared = memory;
-    describe_target(channel);
+    describe_target(channel, clients);
     return true;
 }
 
@@ -121,17 +127,16 @@ bool channel_start(struct channel *channel, struct error *error)
     channel_stop(channel);
     if (channel_is_outdated(channel))
         describe_input(channel);
-    const struct channel_options *options = &channel->options;
-    // The runtime's own addresses, and a snapshot of ordinary size, do not count against -m.
-    const uint64_t overhead_mb = ((SHARED_END - RUNTIME_IMAGE) >> 20) + 16 +
-                                 (options->instrument == INSTRUMENT_HEAP ? CHECKER_SPAN >> 20 : 0);
+
+    const struct target_config *config = channel->target->config;
+    uint64_t overhead_mb = channel->own_bytes >> 20;
     struct process_options process = {
         .program_fd = channel->program_fd,
-        .scratch = options->scratch,
-        .stdio = {-1, options->show_output ? STDOUT_FILENO : -1,
-                  options->show_output ? STDERR_FILENO : -1},
+        .scratch = channel->target->scratch,
+        .stdio = {-1, config->show_output ? STDOUT_FILENO : -1,
+                  config->show_output ? STDERR_FILENO : -1},
         .shared_fd = channel->memory_fd,
-        .memory_limit_mb = options->memory_limit_mb ? options->memory_limit_mb + overhead_mb : 0,
+        .memory_limit_mb = config->memory_limit_mb ? config->memory_limit_mb + overhead_mb : 0,
     };
     return process_open(&channel->process, &process, error);
 }
@@ -148,7 +153,7 @@ void channel_stop(struct channel *channel)
 
 bool channel_is_outdated(const struct channel *channel)
 {
-    return channel->context_changes != channel->options.scratch->context_changes;
+    return channel->context_changes != channel->target->scratch->context_changes;
 }
 
 static bool take(struct mailbox *box, bool *waits, struct call *call)
@@ -220,6 +225,6 @@ void channel_kill_worker(const struct channel *channel)
 void channel_describe_input(struct channel *channel)
 {
     struct stat status;
-    if (stat(channel->options.scratch->input_path, &status) == 0)
+    if (stat(channel->target->scratch->input_path, &status) == 0)
         channel->shared->setup.input_status.st_ino = status.st_ino;
 }

@@ -2,23 +2,13 @@
 #pragma once
 
 #include "abi/shared.h"
+#include "exec/back_end.h"
 #include "sandbox/process.h"
-
-struct channel_options {
-    const char *executable;
-    const struct scratch *scratch;
-    const char *input_alias; // or NULL
-    uint64_t memory_limit_mb;
-    bool show_output;
-    struct soft_tracer *tracer; // takes a log of transfers, in place of counts; or NULL
-    bool native;                // the target runs untranslated
-    enum instrument instrument;
-    bool fixed_clocks; // as in struct target_config
-};
 
 struct channel {
     struct shared *shared;
-    struct channel_options options;
+    const struct executor_setup *target;
+    uint64_t own_bytes; // of address space, which do not count against -m
     int memory_fd, program_fd;
     struct process process;
     uint32_t context_changes;        // of the scratch directory, when the runtime was started
@@ -33,7 +23,9 @@ struct call {
     char text[PATH_BYTES]; // always terminated
 };
 
-bool channel_open(struct channel *channel, struct channel_options options, struct error *error);
+// Without any client, the target runs untranslated.
+bool channel_open(struct channel *channel, const struct executor_setup *target, unsigned clients,
+                  struct error *error);
 void channel_close(struct channel *channel);
 
 // Starts the runtime, in place of any that is running.

@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
-#include "exec/pt/soft_tracer.h"
 
 enum {
     // How long a program may take to reach its entry point: linking, constructors, preloading.
@@ -22,28 +21,40 @@ enum {
 
 static void open_translator(struct engine *engine)
 {
-    translator_open(&engine->translator, engine->channel.shared, &engine->libraries.space);
-    if (engine->translator.instrument == INSTRUMENT_OPERANDS)
-        engine->translator.probes = &engine->probes;
+    struct instrumenter *instrumenters[CLIENT_COUNT];
+    size_t count = 0;
+    for (size_t id = 0; id < CLIENT_COUNT; id++)
+        if (engine->clients.by_id[id])
+            instrumenters[count++] = &engine->clients.by_id[id]->instrumenter;
+    translator_open(&engine->translator, engine->channel.shared, &engine->libraries.space,
+                    instrumenters, count);
 }
 
-bool engine_open(struct engine *engine, struct channel_options options, struct module_list *modules,
-                 bool load_once, const struct log *log, struct error *error)
+bool engine_open(struct engine *engine, struct executor *executor,
+                 const struct executor_setup *setup, unsigned clients, struct error *error)
 {
+    bool is_second_copy = clients & (clients - 1); // whose libraries are no news
     *engine = (struct engine){
-        .libraries = {.modules = modules,
-                      .scratch = options.scratch,
-                      .load_once = load_once,
-                      .native = options.native,
-                      .log = options.instrument == INSTRUMENT_NONE ? log : NULL},
-        .log = log,
+        .libraries = {.modules = setup->modules,
+                      .scratch = setup->scratch,
+                      .load_once = setup->config->load_once,
+                      .native = !clients,
+                      .log = is_second_copy ? NULL : setup->log},
+        .log = setup->log,
+        .stop = setup->config->stop,
     };
-    if (!options.native && (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("avx")))
+    if (clients && (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("avx")))
         return fail(error, "the translator needs a CPU with SSE 4.2 and AVX; in a virtual machine, "
                            "choose the host's CPU model");
-    if (!channel_open(&engine->channel, options, error))
+    if (!channel_open(&engine->channel, setup, clients, error))
         return false;
-    engine->channel.shared->setup.favours_speed = load_once;
+    clients_open(&engine->clients, clients,
+                 (struct client_setup){setup, executor, engine->channel.shared,
+                                       .space = &engine->libraries.space});
+    for (size_t id = 0; id < CLIENT_COUNT; id++)
+        if (engine->clients.by_id[id])
+            engine->channel.own_bytes += engine->clients.by_id[id]->address_space;
+
     open_translator(engine);
     return true;
 }
@@ -52,16 +63,8 @@ void engine_close(struct engine *engine)
 {
     channel_close(&engine->channel);
     translator_close(&engine->translator);
-    cmplog_probes_close(&engine->probes);
+    clients_close(&engine->clients);
     libraries_close(&engine->libraries);
-}
-
-void engine_clear_counters(struct engine *engine)
-{
-    struct counters *counters = &engine->channel.shared->counters;
-    size_t groups = slots_group_count(&engine->translator.slots);
-    memset(counters->marks, 0, groups);
-    memset(counters->slots, 0, groups * GROUP_SLOTS * sizeof *counters->slots);
 }
 
 static enum event answer(struct engine *engine, uint64_t value)
@@ -113,8 +116,7 @@ static enum event reach_entry_point(struct engine *engine, const struct call *ca
         if (dlopen_address)
             return answer(engine, dlopen_address);
     }
-    engine_clear_counters(engine);
-    soft_tracer_discard(engine->channel.options.tracer);
+    CALL_CLIENTS(&engine->clients, discard);
     answer(engine, 0);
     return EVENT_ENTERED;
 }
@@ -135,6 +137,14 @@ static enum event follow_exec(struct engine *engine, const struct call *call)
     return answer(engine, follows);
 }
 
+static enum event serve_client(struct engine *engine, uint64_t id)
+{
+    struct client *client = id < CLIENT_COUNT ? engine->clients.by_id[id] : NULL;
+    if (client && client->serve)
+        client->serve(client);
+    return answer(engine, 0);
+}
+
 static enum event serve_worker(struct engine *engine, const struct call *call)
 {
     const uint64_t *arguments = call->arguments;
@@ -153,9 +163,8 @@ static enum event serve_worker(struct engine *engine, const struct call *call)
         return follow_exec(engine, call);
     case CALL_ENTRY_POINT:
         return reach_entry_point(engine, call);
-    case CALL_LOG_FULL:
-        soft_tracer_drain(engine->channel.options.tracer);
-        return answer(engine, 0);
+    case CALL_CLIENT:
+        return serve_client(engine, arguments[0]);
     case CALL_WRITE_INPUT:
         return EVENT_WANTS_INPUT;
     case CALL_IDLE:
@@ -193,8 +202,8 @@ enum event engine_step(struct engine *engine, uint32_t micros)
 bool engine_explain(const struct engine *engine, enum event event, struct error *error)
 {
     const struct results *results = &engine->channel.shared->results;
-    const char *program = engine->channel.options.executable;
-    const char *limited = engine->channel.options.memory_limit_mb ? "raise -m, or " : "";
+    const char *program = engine->channel.target->program->path;
+    const char *limited = engine->channel.target->config->memory_limit_mb ? "raise -m, or " : "";
     size_t size = results->complaint_size;
     size = strnlen(results->complaint, size < MAX_QUOTED_BYTES ? size : MAX_QUOTED_BYTES);
     while (size && results->complaint[size - 1] == '\n')
@@ -231,13 +240,12 @@ static bool launch(struct engine *engine, struct error *error)
 {
     struct shared *shared = engine->channel.shared;
     channel_stop(&engine->channel);
-    engine_clear_counters(engine);
+    CALL_CLIENTS(&engine->clients, start, engine->cache_stale);
     if (engine->cache_stale) {
         translator_close(&engine->translator);
         open_translator(engine);
     }
-    soft_tracer_attach(engine->channel.options.tracer, &shared->transfers,
-                       &engine->libraries.space);
+
     engine->cache_stale = false;
     engine->phase = PHASE_LOADING;
     engine->libraries.execs = 0;

@@ -7,8 +7,7 @@
 #include "base/log.h"
 #include "exec/forkserver/channel.h"
 #include "exec/forkserver/libraries.h"
-#include "instrument/cmplog/probes.h"
-#include "translate/translator.h"
+#include "instrument/client.h"
 
 enum event {
     EVENT_QUIET,        // nothing happened in the time given
@@ -27,7 +26,7 @@ struct engine {
     struct channel channel;
     struct libraries libraries;
     struct translator translator;
-    struct cmplog_probes probes;
+    struct clients clients;
     const struct log *log;
     const volatile sig_atomic_t *stop; // if set and non-zero, engine_start waits no longer
     enum phase phase;
@@ -40,8 +39,9 @@ struct engine {
     uint64_t waited;  // microseconds that the target has run; its user resets this
 };
 
-bool engine_open(struct engine *engine, struct channel_options options, struct module_list *modules,
-                 bool load_once, const struct log *log, struct error *error);
+// `clients` has a CLIENT_BIT for each. Without any, the target runs untranslated.
+bool engine_open(struct engine *engine, struct executor *executor,
+                 const struct executor_setup *setup, unsigned clients, struct error *error);
 void engine_close(struct engine *engine);
 
 // Starts the target anew and runs it to its entry point. Translations are kept unless stale.
@@ -52,5 +52,3 @@ enum event engine_step(struct engine *engine, uint32_t micros);
 
 // Says why a target that had this event before its snapshot cannot be run. Gives false.
 bool engine_explain(const struct engine *engine, enum event event, struct error *error);
-
-void engine_clear_counters(struct engine *engine);

@@ -3,8 +3,9 @@
 
 #include "exec/native/rust.h"
 
-struct inspection_request {
-    const struct target *target;
+struct subject {
+    const struct executor_setup *setup;
+    struct request request;
     struct input input;
     struct error *error;
 };
@@ -16,12 +17,11 @@ bool inspection_shows_panic(const struct inspection *inspection)
            rust_find_panic(inspection->errors, &panic);
 }
 
-static bool hear(struct inspection *inspection, const struct inspection_request *inspection_request,
-                 struct inspection_plan plan)
+static bool inspect(struct inspection *inspection, const struct subject *subject,
+                    struct inspection_plan plan)
 {
-    plan.timeout_ms = inspection_request->target->native->timeout_ms;
-    return inspection_open_once(inspection, inspection_request->target, inspection_request->input,
-                                plan, inspection_request->error);
+    plan.request = subject->request;
+    return inspection_open_once(inspection, subject->setup, subject->input, plan, subject->error);
 }
 
 static bool end_alike(const struct run *a, const struct run *b)
@@ -30,13 +30,11 @@ static bool end_alike(const struct run *a, const struct run *b)
 }
 
 // Runs the target again, and takes the crash dump if that says something new. `agrees` may be NULL.
-static bool hear_again(struct inspection *inspection,
-                       const struct inspection_request *inspection_request,
-                       struct inspection_plan plan, bool *agrees)
+static bool inspect_again(struct inspection *inspection, const struct subject *subject,
+                          struct inspection_plan plan, bool *agrees)
 {
     struct inspection second;
-    bool ok = hear(&second, inspection_request, plan),
-         alike = end_alike(&inspection->run, &second.run);
+    bool ok = inspect(&second, subject, plan), alike = end_alike(&inspection->run, &second.run);
     if (second.dump && (alike || plan.watches & WATCH_PINNED) &&
         (!inspection->dump || inspection->dump->signal != second.dump->signal)) {
         struct inspection first = *inspection;
@@ -66,47 +64,46 @@ static bool may_hide_fault(const struct inspection *inspection)
 }
 
 // Pinning is the last resort, since it stops at a fault that the target would get over.
-static bool uncover_fault(struct inspection *inspection,
-                          const struct inspection_request *inspection_request)
+static bool uncover_fault(struct inspection *inspection, const struct subject *subject)
 {
     bool crashed = inspection->run.outcome == OUTCOME_CRASH, agrees;
     struct inspection_plan plan = {.watches = WATCH_SIGACTION,
                                    .extra_signal = crashed ? inspection->run.code : 0};
-    if (!hear_again(inspection, inspection_request, plan, &agrees))
+    if (!inspect_again(inspection, subject, plan, &agrees))
         return false;
     plan.watches = WATCH_PINNED;
-    return agrees || hear_again(inspection, inspection_request, plan, NULL);
+    return agrees || inspect_again(inspection, subject, plan, NULL);
 }
 
-static bool explain_exit(struct inspection *inspection,
-                         const struct inspection_request *inspection_request)
+static bool explain_exit(struct inspection *inspection, const struct subject *subject)
 {
     int status = inspection->run.code;
     struct inspection_plan plan = {.exit_status = status};
     if (status == RUST_PANIC_STATUS)
         plan.watches |= WATCH_PANIC;
-    if (inspection_request->target->options->crash_exits.has[(uint8_t)status])
+    if (subject->setup->config->crash_exits.has[(uint8_t)status])
         plan.watches |= WATCH_EXIT | (inspection_shows_panic(inspection) ? WATCH_PANIC : 0);
-    return !plan.watches || hear_again(inspection, inspection_request, plan, NULL);
+    return !plan.watches || inspect_again(inspection, subject, plan, NULL);
 }
 
-bool inspection_open(struct inspection *inspection, const struct target *target, struct input input,
-                     bool expects_flood, struct error *error)
+bool inspection_open(struct inspection *inspection, const struct executor_setup *setup,
+                     struct request request, struct input input, bool expects_flood,
+                     struct error *error)
 {
-    const struct inspection_request inspection_request = {target, input, error};
+    const struct subject subject = {setup, request, input, error};
     const struct inspection_plan sampling = {.watches = WATCH_MEMORY};
     if (expects_flood) {
-        bool ok = hear(inspection, &inspection_request, sampling);
+        bool ok = inspect(inspection, &subject, sampling);
         if (!ok || run_is_flood(&inspection->run))
             return ok;
         inspection_close(inspection);
     }
-    if (!hear(inspection, &inspection_request, (struct inspection_plan){0}))
+    if (!inspect(inspection, &subject, (struct inspection_plan){0}))
         return false;
     if (run_is_flood(&inspection->run))
-        return expects_flood || hear_again(inspection, &inspection_request, sampling, NULL);
-    if (may_hide_fault(inspection) && !uncover_fault(inspection, &inspection_request))
+        return expects_flood || inspect_again(inspection, &subject, sampling, NULL);
+    if (may_hide_fault(inspection) && !uncover_fault(inspection, &subject))
         return false;
     return inspection->dump || inspection->run.outcome != OUTCOME_EXIT ||
-           explain_exit(inspection, &inspection_request);
+           explain_exit(inspection, &subject);
 }

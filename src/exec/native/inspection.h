@@ -2,7 +2,7 @@
 #pragma once
 
 #include "abi/crash_dump.h"
-#include "target/target.h"
+#include "exec/back_end.h"
 
 struct inspection {
     struct run run;                // the outcome, the code and the kind of crash alone
@@ -16,19 +16,20 @@ struct inspection {
 };
 
 struct inspection_plan {
-    uint32_t timeout_ms; // a target that is filling memory gets longer, to reach the limit
+    struct request request; // a target that is filling memory gets longer, to reach the limit
     uint32_t watches;
     int extra_signal, exit_status; // as in a crash dump
 };
 
-// One run. Both kinds obey the stop flag of the native executor, and must be closed even
+// One run. Both kinds must be closed even
 // after a failure.
-bool inspection_open_once(struct inspection *inspection, const struct target *target,
+bool inspection_open_once(struct inspection *inspection, const struct executor_setup *setup,
                           struct input input, struct inspection_plan plan, struct error *error);
-// As many as it takes to see the place, with that executor's time-out. `expects_flood` saves one
+// As many as it takes to see the place. `expects_flood` saves one
 // if the target does reach the memory limit.
-bool inspection_open(struct inspection *inspection, const struct target *target, struct input input,
-                     bool expects_flood, struct error *error);
+bool inspection_open(struct inspection *inspection, const struct executor_setup *setup,
+                     struct request request, struct input input, bool expects_flood,
+                     struct error *error);
 void inspection_close(struct inspection *inspection);
 
 static inline bool inspection_has_state(const struct inspection *inspection,

@@ -12,10 +12,9 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "exec/input/mode.h"
 #include "exec/native/inspection.h"
 #include "exec/runs.h"
-#include "model/program.h"
-#include "sandbox/process.h"
 
 enum {
     WAIT_SLICE_MS = 5,    // between looks at the clock, the stop flag and the target's stderr
@@ -35,24 +34,24 @@ extern const char crash_handler_library[], crash_handler_library_end[], crash_ha
 
 // What one run needs.
 struct inspection_run {
-    const struct target *target;
+    const struct executor_setup *setup;
     struct inspection_plan plan;
     bool uses_loader;
     int file; // the crash handler, the crash dump, the samples
-    int input, errors[2];
+    int errors[2];
     struct crash_dump *dump;
     char *kept; // of stderr; twice KEPT_BYTES
     size_t kept_size;
 };
 
 // The dynamic loader, as a command, has no loader of its own, but does preload.
-static bool is_static(const struct target *target)
+static bool is_static(const struct executor_setup *setup)
 {
     struct image image;
     struct error ignored;
-    if (target->program->interpreter)
+    if (setup->program->interpreter)
         return false;
-    if (!image_open(&image, target->program->path, &ignored))
+    if (!image_open(&image, setup->program->path, &ignored))
         return true;
     bool is_loader = image_is_loader(&image);
     image_close(&image);
@@ -65,47 +64,46 @@ static bool write_form(int file, off_t offset, const char *start, const char *en
            file_write_all(file, start, (size_t)(end - start));
 }
 
-static bool write_crash_handler(const struct inspection_run *run_state)
+static bool write_crash_handler(const struct inspection_run *self)
 {
-    int file = run_state->file;
-    if (run_state->uses_loader)
+    int file = self->file;
+    if (self->uses_loader)
         return write_form(file, 0, crash_handler_loader, crash_handler_loader_end);
     return write_form(file, LOADER_OFFSET, crash_handler_loader, crash_handler_loader_end) &&
-           (run_state->plan.watches & WATCH_MEMORY
+           (self->plan.watches & WATCH_MEMORY
                 ? write_form(file, 0, crash_handler_malloc, crash_handler_malloc_end)
                 : write_form(file, 0, crash_handler_library, crash_handler_library_end));
 }
 
-static bool inspection_run_open(struct inspection_run *run_state, const struct target *target,
+static bool inspection_run_open(struct inspection_run *self, const struct executor_setup *setup,
                                 struct inspection_plan plan, struct error *error)
 {
-    const struct scratch *scratch = target->scratch;
+
     size_t size = plan.watches & WATCH_MEMORY ? SAMPLES_OFFSET + sizeof(struct samples)
                                               : CRASH_DUMP_OFFSET + sizeof(struct crash_dump);
-    *run_state = (struct inspection_run){
-        .target = target,
+    *self = (struct inspection_run){
+        .setup = setup,
         .plan = plan,
-        .uses_loader = is_static(target),
+        .uses_loader = is_static(setup),
         .file = memfd_create("truzz-pt-crash-handler", MFD_CLOEXEC | MFD_ALLOW_SEALING),
-        .input = scratch->uses_stdin ? open(scratch->input_path, O_RDONLY | O_CLOEXEC) : -1,
+
         .errors = {-1, -1},
         .dump = MAP_FAILED,
         .kept = allocate(2, KEPT_BYTES),
     };
     // Unsealed, the target could shorten the file under our mapping.
-    if (run_state->file >= 0 && write_crash_handler(run_state) &&
-        ftruncate(run_state->file, (off_t)size) == 0 &&
-        fcntl(run_state->file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0 &&
-        pipe2(run_state->errors, O_CLOEXEC) == 0 && (run_state->input >= 0 || !scratch->uses_stdin))
-        run_state->dump = mmap(NULL, sizeof(struct crash_dump), PROT_READ | PROT_WRITE, MAP_SHARED,
-                               run_state->file, CRASH_DUMP_OFFSET);
-    if (run_state->dump == MAP_FAILED)
+    if (self->file >= 0 && write_crash_handler(self) && ftruncate(self->file, (off_t)size) == 0 &&
+        fcntl(self->file, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW) == 0 &&
+        pipe2(self->errors, O_CLOEXEC) == 0)
+        self->dump = mmap(NULL, sizeof(struct crash_dump), PROT_READ | PROT_WRITE, MAP_SHARED,
+                          self->file, CRASH_DUMP_OFFSET);
+    if (self->dump == MAP_FAILED)
         return fail(error, "cannot prepare a native run: %s; check `ulimit -a`", strerror(errno));
 
-    fcntl(run_state->errors[0], F_SETFL, O_NONBLOCK);
-    fcntl(run_state->errors[0], F_SETPIPE_SZ, PIPE_BYTES);
-    struct crash_dump *dump = run_state->dump;
-    snprintf(dump->program, sizeof dump->program, "%s", target->program->path);
+    fcntl(self->errors[0], F_SETFL, O_NONBLOCK);
+    fcntl(self->errors[0], F_SETPIPE_SZ, PIPE_BYTES);
+    struct crash_dump *dump = self->dump;
+    snprintf(dump->program, sizeof dump->program, "%s", setup->program->path);
     dump->loader_size = (uint32_t)(crash_handler_loader_end - crash_handler_loader);
     dump->watches = plan.watches;
     dump->extra_signal = plan.extra_signal;
@@ -113,16 +111,15 @@ static bool inspection_run_open(struct inspection_run *run_state, const struct t
     return true;
 }
 
-static void inspection_run_close(const struct inspection_run *run_state)
+static void inspection_run_close(const struct inspection_run *self)
 {
-    const int fds[] = {run_state->file, run_state->input, run_state->errors[0],
-                       run_state->errors[1]};
+    const int fds[] = {self->file, self->errors[0], self->errors[1]};
     for (size_t i = 0; i < COUNT_OF(fds); i++)
         if (fds[i] >= 0)
             close(fds[i]);
-    if (run_state->dump != MAP_FAILED)
-        munmap(run_state->dump, sizeof *run_state->dump);
-    free(run_state->kept);
+    if (self->dump != MAP_FAILED)
+        munmap(self->dump, sizeof *self->dump);
+    free(self->kept);
 }
 
 static const char *value_in(char *const *environment, const char *name)
@@ -153,23 +150,23 @@ static char **with_crash_handler(char *const *environment)
     return copy;
 }
 
-static bool start(const struct inspection_run *run_state, struct process *process,
+static bool start(const struct inspection_run *self, struct input input, struct process *process,
                   struct error *error)
 {
-    const struct target *target = run_state->target;
-    struct scratch scratch = *target->scratch;
+    const struct executor_setup *setup = self->setup;
+    struct scratch scratch = *setup->scratch;
     char **environment = with_crash_handler(scratch.environment);
-    if (!run_state->uses_loader)
+    if (!self->uses_loader)
         scratch.environment = environment;
     struct process_options options = {
-        .path = run_state->uses_loader ? NULL : target->program->path,
-        .program_fd = run_state->file,
+        .path = self->uses_loader ? NULL : setup->program->path,
+        .program_fd = self->file,
         .scratch = &scratch,
-        .stdio = {run_state->input, -1, run_state->errors[1]},
-        .shared_fd = run_state->file,
-        .memory_limit_mb = target->options->memory_limit_mb,
+        .stdio = {-1, -1, self->errors[1]},
+        .shared_fd = self->file,
+        .memory_limit_mb = setup->config->memory_limit_mb,
     };
-    bool ok = process_open(process, &options, error);
+    bool ok = input_mode_start(setup, input, options, process, error);
     free(environment[0]);
     free(environment[1]);
     free(environment);
@@ -177,34 +174,34 @@ static bool start(const struct inspection_run *run_state, struct process *proces
 }
 
 // Under GOTRACEBACK=crash, each frame has this.
-static bool holds_traceback(const struct inspection_run *run_state)
+static bool holds_traceback(const struct inspection_run *self)
 {
-    return memmem(run_state->kept, run_state->kept_size, " fp=0x", strlen(" fp=0x")) &&
-           memmem(run_state->kept, run_state->kept_size, "\ngoroutine ", strlen("\ngoroutine "));
+    return memmem(self->kept, self->kept_size, " fp=0x", strlen(" fp=0x")) &&
+           memmem(self->kept, self->kept_size, "\ngoroutine ", strlen("\ngoroutine "));
 }
 
 // What counts is the end of the output, but the start of a traceback, however many goroutines
 // follow.
-static void keep(struct inspection_run *run_state, const char *bytes, size_t size)
+static void keep(struct inspection_run *self, const char *bytes, size_t size)
 {
-    if (run_state->kept_size + size > 2 * KEPT_BYTES) {
-        if (holds_traceback(run_state))
+    if (self->kept_size + size > 2 * KEPT_BYTES) {
+        if (holds_traceback(self))
             return;
-        memmove(run_state->kept, run_state->kept + run_state->kept_size - KEPT_BYTES, KEPT_BYTES);
-        run_state->kept_size = KEPT_BYTES;
+        memmove(self->kept, self->kept + self->kept_size - KEPT_BYTES, KEPT_BYTES);
+        self->kept_size = KEPT_BYTES;
     }
     for (size_t i = 0; i < size; i++)
-        run_state->kept[run_state->kept_size++] = (char)(bytes[i] ? bytes[i] : ' ');
+        self->kept[self->kept_size++] = (char)(bytes[i] ? bytes[i] : ' ');
 }
 
-static void drain_errors(struct inspection_run *run_state)
+static void drain_errors(struct inspection_run *self)
 {
     char buffer[KEPT_BYTES / 4];
     ssize_t got;
     for (size_t total = 0;
-         total <= PIPE_BYTES && (got = read(run_state->errors[0], buffer, sizeof buffer)) > 0;
+         total <= PIPE_BYTES && (got = read(self->errors[0], buffer, sizeof buffer)) > 0;
          total += (size_t)got)
-        keep(run_state, buffer, (size_t)got);
+        keep(self, buffer, (size_t)got);
 }
 
 // A run's time, and its memory as that runs out.
@@ -214,45 +211,43 @@ struct time_limit {
     bool has_measured, is_extended;
 };
 
-static bool is_spent(struct time_limit *time_limit, const struct sandbox *sandbox)
+static bool is_spent(struct time_limit *limit, const struct sandbox *sandbox)
 {
-    uint64_t now_ms = (clock_micros() - time_limit->started_us) / 1000;
-    if (!time_limit->has_measured && now_ms + GROWTH_WINDOW_MS >= time_limit->deadline_ms) {
-        time_limit->first_ms = now_ms;
-        time_limit->first_kb = time_limit->last_kb = flood_memory_kb();
-        time_limit->has_measured = true;
+    uint64_t now_ms = (clock_micros() - limit->started_us) / 1000;
+    if (!limit->has_measured && now_ms + GROWTH_WINDOW_MS >= limit->deadline_ms) {
+        limit->first_ms = now_ms;
+        limit->first_kb = limit->last_kb = flood_memory_kb();
+        limit->has_measured = true;
     }
-    if (now_ms <= time_limit->deadline_ms || now_ms == time_limit->first_ms)
+    if (now_ms <= limit->deadline_ms || now_ms == limit->first_ms)
         return false;
     uint64_t now_kb = flood_memory_kb();
-    if (!flood_limits_memory(sandbox) || now_kb <= time_limit->last_kb ||
-        now_ms >= FLOOD_PATIENCE_MS)
+    if (!flood_limits_memory(sandbox) || now_kb <= limit->last_kb || now_ms >= FLOOD_PATIENCE_MS)
         return true;
-    uint64_t kb_per_ms = (now_kb - time_limit->first_kb) / (now_ms - time_limit->first_ms);
+    uint64_t kb_per_ms = (now_kb - limit->first_kb) / (now_ms - limit->first_ms);
     if (now_kb + kb_per_ms * (FLOOD_PATIENCE_MS - now_ms) < (uint64_t)MEMORY_LIMIT_MB << 10)
         return true;
-    time_limit->last_kb = now_kb;
-    time_limit->deadline_ms = now_ms + STALL_MS;
-    time_limit->is_extended = true;
+    limit->last_kb = now_kb;
+    limit->deadline_ms = now_ms + STALL_MS;
+    limit->is_extended = true;
     return false;
 }
 
-static struct run await_outcome(struct inspection_run *run_state, struct process *process)
+static struct run await_outcome(struct inspection_run *self, struct process *process)
 {
-    const struct target *target = run_state->target;
-    struct time_limit time_limit = {clock_micros(), .deadline_ms = run_state->plan.timeout_ms};
-    while (!executor_must_stop(target->native)) {
+    const struct executor_setup *setup = self->setup;
+    struct time_limit limit = {clock_micros(), .deadline_ms = self->plan.request.timeout_ms};
+    while (!request_is_stopped(&self->plan.request)) {
         int status;
         bool ended = process_wait(process, WAIT_SLICE_MS, &status);
-        drain_errors(run_state);
+        drain_errors(self);
         if (ended && process_flood(process))
             return run_of_flood(process, NULL);
         if (ended && WIFSIGNALED(status))
             return (struct run){.outcome = OUTCOME_CRASH, .code = WTERMSIG(status)};
-        if (ended && !time_limit.is_extended)
+        if (ended && !limit.is_extended)
             return (struct run){.outcome = OUTCOME_EXIT, .code = WEXITSTATUS(status)};
-        if (ended ||
-            (run_state->plan.timeout_ms && is_spent(&time_limit, &target->scratch->sandbox)))
+        if (ended || (self->plan.request.timeout_ms && is_spent(&limit, &setup->scratch->sandbox)))
             return (struct run){.outcome = OUTCOME_HANG};
     }
     return (struct run){.outcome = OUTCOME_LOST};
@@ -265,50 +260,49 @@ static bool is_complete(const struct crash_dump *dump)
            dump->signal < NSIG;
 }
 
-static const struct samples *map_samples(const struct inspection_run *run_state)
+static const struct samples *map_samples(const struct inspection_run *self)
 {
     const struct samples *samples =
-        mmap(NULL, sizeof *samples, PROT_READ, MAP_SHARED, run_state->file, SAMPLES_OFFSET);
+        mmap(NULL, sizeof *samples, PROT_READ, MAP_SHARED, self->file, SAMPLES_OFFSET);
     return samples == MAP_FAILED ? NULL : samples;
 }
 
 // The target is gone by now, so what is checked here stays as it is.
-static void take_crash_dump(struct inspection *inspection, struct inspection_run *run_state)
+static void take_crash_dump(struct inspection *inspection, struct inspection_run *self)
 {
-    struct crash_dump *dump = run_state->dump;
+    struct crash_dump *dump = self->dump;
     inspection->is_static = dump->used_loader;
     memcpy(inspection->program, dump->program, sizeof inspection->program - 1);
     if (dump->code_size > sizeof dump->code_bytes || dump->stack_size > sizeof dump->stack ||
         dump->maps_size > sizeof dump->maps)
         return;
-    if (run_is_flood(&inspection->run) && run_state->plan.watches & WATCH_MEMORY)
-        inspection->samples = map_samples(run_state);
+    if (run_is_flood(&inspection->run) && self->plan.watches & WATCH_MEMORY)
+        inspection->samples = map_samples(self);
     if (run_is_flood(&inspection->run) ? !inspection->samples : !is_complete(dump))
         return;
     inspection->dump = dump;
     inspection->was_handled = dump->state == CRASH_DUMP_HANDLED;
-    run_state->dump = MAP_FAILED;
+    self->dump = MAP_FAILED;
 }
 
-bool inspection_open_once(struct inspection *inspection, const struct target *target,
+bool inspection_open_once(struct inspection *inspection, const struct executor_setup *setup,
                           struct input input, struct inspection_plan plan, struct error *error)
 {
     *inspection = (struct inspection){.run.outcome = OUTCOME_LOST};
-    if (!scratch_put_input(target->scratch, input, error))
-        return false;
-    struct inspection_run run_state;
+
+    struct inspection_run self;
     struct process process;
     bool ok =
-        inspection_run_open(&run_state, target, plan, error) && start(&run_state, &process, error);
+        inspection_run_open(&self, setup, plan, error) && start(&self, input, &process, error);
     if (ok) {
-        inspection->run = await_outcome(&run_state, &process);
+        inspection->run = await_outcome(&self, &process);
         process_close(&process);
-        inspection->errors = format_string("%.*s", (int)run_state.kept_size, run_state.kept);
-        inspection->has_traceback = holds_traceback(&run_state);
-        take_crash_dump(inspection, &run_state);
+        inspection->errors = format_string("%.*s", (int)self.kept_size, self.kept);
+        inspection->has_traceback = holds_traceback(&self);
+        take_crash_dump(inspection, &self);
     }
-    inspection_run_close(&run_state);
-    return ok && scratch_sweep(target->scratch, error);
+    inspection_run_close(&self);
+    return ok && scratch_sweep(setup->scratch, error);
 }
 
 void inspection_close(struct inspection *inspection)

@@ -1,11 +1,12 @@
-#include "exec/pt/hardware.h"
-
+// --trace pt: the target runs natively, a fork for each input, and the CPU traces it.
 #include <sched.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "exec/input/mode.h"
 #include "exec/pt/hardware_layout.h"
 #include "exec/runs.h"
+#include "pt/capture/survey.h"
 
 enum {
     // How long a request to stop, or a dead server, can go unseen.
@@ -18,11 +19,12 @@ enum {
 
 struct hardware {
     struct executor executor;
-    struct hardware_options options;
+    const struct executor_setup *setup;
+    struct trace_edges traces;
     struct engine engine;
     struct capture capture;
     struct hardware_layout layout;
-    struct error why_lost[BATCH_MAX_INPUTS];
+    struct error why_lost; // of the last run
 };
 
 // The server.
@@ -41,16 +43,16 @@ static bool start(struct hardware *self, struct error *error)
 {
     struct engine *engine = &self->engine;
     capture_close(&self->capture);
-    engine->stop = self->executor.stop;
+    engine->stop = self->executor.request.stop;
     if (!engine_start(engine, error))
         return false;
     self->executor.start_us = engine->load_us;
-    if (executor_must_stop(&self->executor))
+    if (request_is_stopped(&self->executor.request))
         return true;
     if (!await_server(engine, error))
         return false;
 
-    const struct pt_source *source = &self->options.source;
+    const struct pt_source *source = &self->setup->config->pt_source;
     struct capture_options capture = {
         .server = engine->channel.shared->server.pid,
         .cpu = sched_getcpu(),
@@ -74,7 +76,8 @@ static struct run lost(const char *why)
 static bool run_worker(struct hardware *self, struct run *run, struct error *why_lost)
 {
     struct engine *engine = &self->engine;
-    uint64_t limit = self->executor.timeout_ms ? self->executor.timeout_ms * 1000UL : INT64_MAX;
+    uint64_t limit =
+        self->executor.request.timeout_ms ? self->executor.request.timeout_ms * 1000UL : INT64_MAX;
     bool troubled = false, killed = false;
     uint32_t grown_mb = 0;
     channel_answer_server(&engine->channel);
@@ -87,7 +90,7 @@ static bool run_worker(struct hardware *self, struct run *run, struct error *why
         if (event == EVENT_WORKER_ENDED) {
             if (troubled)
                 *run = lost(why_lost->message);
-            else if (killed && executor_must_stop(&self->executor))
+            else if (killed && request_is_stopped(&self->executor.request))
                 *run = lost(NULL);
             else
                 *run = run_of_status(engine->status, killed);
@@ -98,10 +101,10 @@ static bool run_worker(struct hardware *self, struct run *run, struct error *why
             error_set(why_lost, "%s",
                       event == EVENT_TROUBLE ? engine->trouble.message : OVERWRITTEN_MESSAGE);
         }
-        if (!killed && (troubled || executor_must_stop(&self->executor)))
+        if (!killed && (troubled || request_is_stopped(&self->executor.request)))
             limit = engine->waited;
         else if (!killed && engine->waited >= limit &&
-                 run_is_filling_memory(self->executor.timeout_ms,
+                 run_is_filling_memory(self->executor.request.timeout_ms,
                                        engine->channel.shared->server.worker, &grown_mb))
             engine->waited = 0;
         killed = engine->waited >= limit;
@@ -127,7 +130,7 @@ static bool observe(struct hardware *self, struct run *run, bool *again, struct 
     else if (news == LAYOUT_REUSED)
         *run = lost("the target loads one library in the place of another; use --trace translate");
     else if (run->outcome != OUTCOME_LOST)
-        trace_edges_decode_run(self->options.decoding, trace, run);
+        trace_edges_decode_run(&self->traces, trace, run);
 
     if (!capture_release(&self->capture, error))
         return false;
@@ -135,17 +138,19 @@ static bool observe(struct hardware *self, struct run *run, bool *again, struct 
            (preloadable ? start(self, error) : hardware_layout_apply(&self->layout, error));
 }
 
-static bool run_input(struct hardware *self, struct input input, struct run *run,
-                      struct error *why_lost, struct error *error)
+static bool run_input(struct executor *executor, struct input input, struct run *run,
+                      struct error *error)
 {
-    struct scratch *scratch = self->options.scratch;
-    bool again = true;
+    struct hardware *self = (struct hardware *)executor;
+    struct scratch *scratch = self->setup->scratch;
+    *run = lost(NULL);
+    bool again = !request_is_stopped(&executor->request);
     for (unsigned attempt = 0; again && attempt < MAX_ATTEMPTS; attempt++) {
         // The user has seen the first attempt's output.
         self->engine.channel.shared->setup.muted = attempt > 0;
-        if (!scratch_put_input(scratch, input, error))
+        if (!self->setup->input->put(scratch, input, error))
             return false;
-        if (!run_worker(self, run, why_lost)) {
+        if (!run_worker(self, run, &self->why_lost)) {
             *run = run_of_flood(&self->engine.channel.process, SERVER_DIED_MESSAGE);
             channel_stop(&self->engine.channel);
             return scratch_sweep(scratch, error) && start(self, error);
@@ -163,27 +168,8 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
                       struct run *runs, struct error *error)
 {
     struct hardware *self = (struct hardware *)executor;
-    if (channel_is_outdated(&self->engine.channel) && !start(self, error))
-        return false;
-    trace_edges_begin_batch(self->options.decoding);
-    for (size_t i = 0; i < count; i++) {
-        uint32_t tries = 0;
-        do {
-            runs[i] = lost(NULL);
-            if (!executor_must_stop(executor) &&
-                !run_input(self, inputs[i], &runs[i], &self->why_lost[i], error))
-                return false;
-            runs[i].retries = tries++;
-        } while (trace_edges_want_retry(self->options.decoding, &runs[i]) && !executor->no_retries);
-    }
-    trace_edges_end_batch(self->options.decoding, runs, count);
-    return true;
-}
-
-// Every input has a new process anyway.
-static void refresh(struct executor *executor)
-{
-    (void)executor;
+    return (!channel_is_outdated(&self->engine.channel) || start(self, error)) &&
+           trace_edges_run_batch(executor, run_input, inputs, count, runs, error);
 }
 
 static void hardware_close(struct executor *executor)
@@ -192,24 +178,48 @@ static void hardware_close(struct executor *executor)
     engine_close(&self->engine);
     capture_close(&self->capture);
     hardware_layout_close(&self->layout);
+    trace_edges_close(&self->traces);
     free(self);
 }
 
-struct executor *hardware_open(const struct hardware_options *options, struct error *error)
+// The target and the capture are both bound to the CPU that we are on.
+static struct executor *hardware_open(const struct executor_setup *setup, struct error *error)
 {
     struct hardware *self = allocate(1, sizeof *self);
     self->executor = (struct executor){.run = run_batch,
-                                       .refresh = refresh,
                                        .close = hardware_close,
+                                       .request.stop = setup->config->stop,
+                                       .reset_name = "fork",
                                        .assumes_reading = true,
-                                       .stop = options->stop};
-    self->options = *options;
-    self->options.target.native = true;
-    hardware_layout_open(&self->layout, &self->engine, &self->capture, options->decoding);
-    if (engine_open(&self->engine, self->options.target, options->modules, options->load_once,
-                    options->log, error) &&
-        start(self, error))
+                                       .traces = &self->traces};
+    self->setup = setup;
+    trace_edges_open(&self->traces, setup, TRACE_FROM_HARDWARE);
+    hardware_layout_open(&self->layout, &self->engine, &self->capture, &self->traces);
+    if (engine_open(&self->engine, &self->executor, setup, 0, error) && start(self, error))
         return &self->executor;
     hardware_close(&self->executor);
     return NULL;
 }
+
+static bool check(const struct target_config *config, const struct program *program,
+                  struct error *cause)
+{
+    (void)program;
+    const struct pt_source *source = &config->pt_source;
+    struct survey survey;
+    survey_open(&survey, source->sys_root ? source->sys_root : "/sys",
+                source->proc_root ? source->proc_root : "/proc");
+    const struct survey_item *obstacle = survey_obstacle(&survey);
+    bool usable = !obstacle || fail(cause, "%s", obstacle->problem);
+    survey_close(&survey);
+    return usable;
+}
+
+const struct back_end pt_back_end = {
+    .name = "pt",
+    .has_addresses = true,
+    .makes_packets = true,
+    .check = check,
+    .remedy = "use --trace translate, which finds the same edges, or see `truzz-pt doctor`",
+    .open = hardware_open,
+};

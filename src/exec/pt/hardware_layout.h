@@ -3,7 +3,7 @@
 #pragma once
 
 #include "exec/forkserver/engine.h"
-#include "exec/pt/trace_edges.h"
+#include "exec/trace_edges.h"
 #include "pt/capture/capture.h"
 
 struct hardware_layout {

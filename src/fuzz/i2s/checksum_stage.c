@@ -70,8 +70,8 @@ static bool fuzz_checksummed(struct checksum_stage *self, struct round *round,
     for (int i = 0; i < CHECKSUM_BATCHES && fixed >= MIN_FIXED && !round_is_over(round); i++) {
         draft_mutants(self, round);
         fixed = 0;
-        for (int run_stage = 0; run_stage < MAX_CHECKSUMS && round->batch->count > 0; run_stage++) {
-            if (!fix_batch(self, round, log, run_stage == 0, error))
+        for (int pass = 0; pass < MAX_CHECKSUMS && round->batch->count > 0; pass++) {
+            if (!fix_batch(self, round, log, pass == 0, error))
                 return false;
             fixed += round->batch->count;
         }

@@ -2,7 +2,7 @@
 // binds to it, lazily or through an IFUNC.
 #pragma once
 
-#include "abi/cmp_map.h"
+#include "instrument/cmplog/shared.h"
 #include "instrument/cmplog/sites.h"
 #include "translate/instruction.h"
 

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "abi/shared.h"
+#include "translate/block.h"
 
 enum {
     // Instructions. A compiler schedules few between a comparison and its use.

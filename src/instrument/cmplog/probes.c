@@ -1,7 +1,5 @@
 #include "instrument/cmplog/probes.h"
 
-#include "translate/links.h"
-
 enum {
     REX = 0x40,
     ABOVE_OR_EQUAL = 3, // condition codes
@@ -11,8 +9,9 @@ enum {
     STACK_REGISTERS = 3 << 4, // rsp and rbp, which as bases need longer encodings
 };
 
-#define RECORD_FIELD(field)                                                                        \
-    (HOST_ADDRESS(cmp_map.records) + (uint32_t)offsetof(struct value_record, field))
+#define MAP_ADDRESS(member)                                                                        \
+    (HOST_ADDRESS(clients.cmplog) + (uint32_t)offsetof(struct cmp_map, member))
+#define RECORD_FIELD(field) (MAP_ADDRESS(records) + (uint32_t)offsetof(struct value_record, field))
 
 void cmplog_probes_close(struct cmplog_probes *probes)
 {
@@ -90,7 +89,7 @@ static void emit_append(struct emitter *out, const struct idiom *idiom, uint32_t
                         unsigned cursor, unsigned value)
 {
     EMIT(out, 0x8b, modrm(0, cursor, RIP_RELATIVE));
-    emit_link(out, HOST_ADDRESS(cmp_map.run.end));
+    emit_link(out, MAP_ADDRESS(run.end));
     EMIT(out, 0x81, modrm(0xc0, 7, cursor));
     emit_u32(out, CMP_MAP_BYTES - sizeof(struct value_record));
     uint32_t full = emit_jump_if(out, ABOVE, 0);
@@ -101,13 +100,13 @@ static void emit_append(struct emitter *out, const struct idiom *idiom, uint32_t
     emit_u32(out, RECORD_FIELD(site));
     emit_u32(out, id);
     EMIT(out, 0x0f, 0xb6, modrm(0, value, RIP_RELATIVE));
-    emit_link(out, HOST_ADDRESS(cmp_map.turns) + id);
+    emit_link(out, MAP_ADDRESS(turns) + id);
     EMIT(out, 0x89, modrm(DISPLACED, value, cursor));
     emit_u32(out, RECORD_FIELD(turn));
 
     EMIT(out, 0x83, modrm(0xc0, 0, cursor), sizeof(struct value_record));
     EMIT(out, 0x89, modrm(0, cursor, RIP_RELATIVE));
-    emit_link(out, HOST_ADDRESS(cmp_map.run.end));
+    emit_link(out, MAP_ADDRESS(run.end));
     link_redirect(out->shared, full, out->at);
 }
 
@@ -123,15 +122,15 @@ static void emit_append(struct emitter *out, const struct idiom *idiom, uint32_t
 //      mov   cursor, gs:[GS_TARGET]
 //      mov   value, gs:[GS_SPILL]
 //  1:
-static void emit_inline(struct translator *translator, const struct instruction *instruction,
-                        const struct idiom *idiom, uint32_t id, uint32_t marked)
+static void emit_inline(const struct cursor *at, const struct idiom *idiom, uint32_t id)
 {
-    struct emitter *out = &translator->hot;
+    const struct instruction *instruction = at->instruction;
+    struct emitter *out = &at->translator->hot;
     unsigned taken = instruction_registers(instruction) | STACK_REGISTERS;
     unsigned value = take_register(&taken), cursor = take_register(&taken);
-    uint32_t turn = HOST_ADDRESS(cmp_map.turns) + id;
+    uint32_t turn = MAP_ADDRESS(turns) + id;
 
-    links_add_point(translator, instruction->address, marked, value);
+    cursor_add_point(at, value);
     EMIT(out, 0x80, modrm(0, 7, RIP_RELATIVE));
     emit_link(out, turn - 1); // rip is past the immediate
     EMIT(out, OPERANDS_PER_SITE);
@@ -167,7 +166,7 @@ static void emit_request(struct translator *translator, union cmp_map_request re
     emit_save(out, GS_SPILL, RCX);
     if (request.action != RECORD_SIZE) { // every allocation counts
         EMIT(out, 0x0f, 0xb6, modrm(0, RCX, RIP_RELATIVE));
-        emit_link(out, HOST_ADDRESS(cmp_map.turns) + request.site);
+        emit_link(out, MAP_ADDRESS(turns) + request.site);
         EMIT(out, 0x8d, 0x49, (uint8_t)-OPERANDS_PER_SITE, JRCXZ, JUMP_BYTES);
     }
     emit_jump(out, cold->at);
@@ -176,13 +175,13 @@ static void emit_request(struct translator *translator, union cmp_map_request re
     emit_load(cold, RCX, GS_SPILL);
     emit_set(cold, GS_TARGET, request.word);
     emit_set(cold, GS_RESUME, out->at);
-    emit_leave(cold, EXIT_OPERANDS);
+    emit_leave(cold, EXIT_CLIENT + CLIENT_CMPLOG);
 }
 
-bool cmplog_probes_emit(struct translator *translator, const struct instruction *instruction,
-                        uint32_t marked)
+void cmplog_probes_emit(struct cmplog_probes *probes, const struct cursor *at)
 {
-    struct cmplog_probes *probes = translator->probes;
+    struct translator *translator = at->translator;
+    const struct instruction *instruction = at->instruction;
     const struct space *space = translator->space;
     struct location location;
     struct idiom idiom;
@@ -191,21 +190,19 @@ bool cmplog_probes_emit(struct translator *translator, const struct instruction 
     if (!space_locate_traced(space, instruction->address, &location) ||
         !space_code(space, instruction->address, &size) ||
         !idioms_recognise(&probes->idioms, space, instruction, &idiom))
-        return false;
+        return;
 
-    struct slots *slots = &translator->slots;
-    idiom.site.passed = slots_take(slots, space, idiom.branch.address, idiom.branch.next);
-    idiom.site.taken = slots_take(slots, space, idiom.branch.address, idiom.branch.target);
+    idiom.site.passed = translator_slot(translator, idiom.branch.address, idiom.branch.next);
+    idiom.site.taken = translator_slot(translator, idiom.branch.address, idiom.branch.target);
     uint32_t id;
     if (!sites_put(&probes->sites, instruction->address, idiom.site, &id))
-        return false;
-    translator->shared->cache.site_count = (uint32_t)probes->sites.count;
+        return;
 
     if (idiom.site.form == SITE_COMPARE || idiom.site.form == SITE_TEST) {
-        emit_inline(translator, instruction, &idiom, id, marked);
+        emit_inline(at, &idiom, id);
     } else {
         idiom.request.site = id % MAX_SITES;
         emit_request(translator, idiom.request);
     }
-    return true;
+    cursor_settle(at);
 }

@@ -1,4 +1,4 @@
-// For INSTRUMENT_OPERANDS: emits the code that puts an instruction's operands in the cmp map.
+// Emits the code that puts an instruction's operands in the cmp map.
 #pragma once
 
 #include "instrument/cmplog/idioms.h"
@@ -12,6 +12,4 @@ struct cmplog_probes {
 
 void cmplog_probes_close(struct cmplog_probes *probes);
 
-// Emits what goes ahead of the instruction, if anything, and says so. `marked` is as for a point.
-bool cmplog_probes_emit(struct translator *translator, const struct instruction *instruction,
-                        uint32_t marked);
+void cmplog_probes_emit(struct cmplog_probes *probes, const struct cursor *at);

@@ -14,9 +14,9 @@ enum {
     SHORTEST_GUESS = 2,
 };
 
-void cmplog_reader_close(struct cmplog_reader *cmplog_reader)
+void cmplog_reader_close(struct cmplog_reader *reader)
 {
-    free(cmplog_reader->items);
+    free(reader->items);
 }
 
 static bool was_hit(const struct slots *slots, uint32_t slot)
@@ -24,12 +24,12 @@ static bool was_hit(const struct slots *slots, uint32_t slot)
     return slot < slots->count && slots->ids[slot];
 }
 
-static bool is_one_sided(const struct cmplog_reader *cmplog_reader, struct site *site)
+static bool is_one_sided(const struct cmplog_reader *reader, struct site *site)
 {
     if (site->passed == NO_SLOT || site->went_both_ways)
         return false;
     site->went_both_ways =
-        was_hit(cmplog_reader->slots, site->passed) && was_hit(cmplog_reader->slots, site->taken);
+        was_hit(reader->slots, site->passed) && was_hit(reader->slots, site->taken);
     return !site->went_both_ways;
 }
 
@@ -170,46 +170,44 @@ static bool read_vector(const struct space *space, const struct site *site,
 }
 
 // Gives the size of the record at `at`, or 0 if there is none within `room` bytes.
-static size_t read_record(struct cmplog_reader *cmplog_reader, const uint8_t *at, size_t room)
+static size_t read_record(struct cmplog_reader *reader, const uint8_t *at, size_t room)
 {
     struct value_record values;
     struct bytes_record bytes;
     if (room < sizeof values)
         return 0;
     memcpy(&values, at, sizeof values);
-    if (values.site >= cmplog_reader->sites->count)
+    if (values.site >= reader->sites->count)
         return 0;
-    struct site *site = &cmplog_reader->sites->items[values.site];
+    struct site *site = &reader->sites->items[values.site];
     bool has_bytes = site->form >= SITE_MEMORY;
     if (has_bytes && room < sizeof bytes)
         return 0;
     if (has_bytes)
         memcpy(&bytes, at, sizeof bytes);
 
-    struct operands *item = &cmplog_reader->items[cmplog_reader->count];
-    *item =
-        (struct operands){values.site, values.turn, .one_sided = is_one_sided(cmplog_reader, site)};
+    struct operands *item = &reader->items[reader->count];
+    *item = (struct operands){values.site, values.turn, .one_sided = is_one_sided(reader, site)};
     bool wanted;
     if (has_bytes)
-        wanted = read_bytes(cmplog_reader->space, site, &bytes, item);
+        wanted = read_bytes(reader->space, site, &bytes, item);
     else if (site->form == SITE_VECTOR)
-        wanted = read_vector(cmplog_reader->space, site, values, item);
+        wanted = read_vector(reader->space, site, values, item);
     else
         wanted = read_values(site, values, item);
-    cmplog_reader->count += wanted && values.turn < OPERANDS_PER_SITE;
+    reader->count += wanted && values.turn < OPERANDS_PER_SITE;
     return has_bytes ? sizeof bytes : sizeof values;
 }
 
-size_t cmplog_reader_read(struct cmplog_reader *cmplog_reader, const struct cmp_map *cmp_map,
+size_t cmplog_reader_read(struct cmplog_reader *reader, const struct cmp_map *cmp_map,
                           struct cmp_map_span span)
 {
     if (span.start > span.end || span.end > CMP_MAP_BYTES)
         return 0;
-    size_t room = smaller(span.end - span.start, RUN_CMP_MAP_BYTES), first = cmplog_reader->count;
-    RESERVE(cmplog_reader->items, cmplog_reader->capacity,
-            first + room / sizeof(struct value_record));
+    size_t room = smaller(span.end - span.start, RUN_CMP_MAP_BYTES), first = reader->count;
+    RESERVE(reader->items, reader->capacity, first + room / sizeof(struct value_record));
     const uint8_t *at = cmp_map->records + span.start;
-    for (size_t size; (size = read_record(cmplog_reader, at, room)); room -= size)
+    for (size_t size; (size = read_record(reader, at, room)); room -= size)
         at += size;
-    return cmplog_reader->count - first;
+    return reader->count - first;
 }

@@ -2,8 +2,8 @@
 // map, so every record is checked; what makes no sense ends its run's log.
 #pragma once
 
-#include "abi/cmp_map.h"
 #include "exec/operands.h"
+#include "instrument/cmplog/shared.h"
 #include "instrument/cmplog/sites.h"
 #include "instrument/edges/slots.h"
 
@@ -17,8 +17,8 @@ struct cmplog_reader {
     size_t count, capacity;
 };
 
-void cmplog_reader_close(struct cmplog_reader *cmplog_reader);
+void cmplog_reader_close(struct cmplog_reader *reader);
 
 // Appends the operands of a run whose edges have been named, and gives their number.
-size_t cmplog_reader_read(struct cmplog_reader *cmplog_reader, const struct cmp_map *cmp_map,
+size_t cmplog_reader_read(struct cmplog_reader *reader, const struct cmp_map *cmp_map,
                           struct cmp_map_span span);

@@ -1,6 +1,8 @@
-#include "instrument/cmplog/runtime.h"
+// Fills the cmp map with whatever has to follow a pointer that may be wild.
+#include "instrument/cmplog/shared.h"
+#include "runtime/client.h"
 
-#define CMP_MAP (&SHARED->cmp_map)
+#define CMP_MAP ((struct cmp_map *)SHARED->clients.cmplog)
 
 #define LOWEST_MODULE  0x10000UL // the usual vm.mmap_min_addr
 #define LOWEST_MAPPING (1UL << 40)
@@ -89,7 +91,7 @@ static void record_bytes(const struct thread *thread, union cmp_map_request requ
         append(&record, sizeof record);
 }
 
-void cmplog_runtime_serve(const struct thread *thread)
+static void serve(struct thread *thread)
 {
     union cmp_map_request request = {.word = thread->target};
     if (CMP_MAP->muted[request.site])
@@ -110,22 +112,17 @@ void cmplog_runtime_serve(const struct thread *thread)
     }
 }
 
-void cmplog_runtime_begin_run(void)
+static void begin_run(void)
 {
-    if (SHARED->cache.site_count)
-        memcpy(CMP_MAP->turns, CMP_MAP->muted, SHARED->cache.site_count);
+    memcpy(CMP_MAP->turns, CMP_MAP->muted, smaller(CMP_MAP->site_count, MAX_SITES));
 }
 
-struct cmp_map_span cmplog_runtime_end_run(void)
+static void end_run(uint32_t index, bool *is_full)
 {
-    if (!SHARED->cache.site_count)
-        return (struct cmp_map_span){0};
-    struct cmp_map_span span = CMP_MAP->run;
-    CMP_MAP->run.start = span.end;
-    return span;
+    CMP_MAP->runs[index] = CMP_MAP->run;
+    CMP_MAP->run.start = CMP_MAP->run.end;
+    *is_full |= CMP_MAP->run.end > CMP_MAP_BYTES - RUN_CMP_MAP_BYTES;
 }
 
-bool cmplog_runtime_is_full(void)
-{
-    return SHARED->cache.site_count && CMP_MAP->run.end > CMP_MAP_BYTES - RUN_CMP_MAP_BYTES;
-}
+const struct runtime_client cmplog_runtime = {
+    .serve = serve, .begin_run = begin_run, .end_run = end_run};

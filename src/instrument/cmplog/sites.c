@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "abi/cmp_map.h"
 #include "base/memory.h"
+#include "instrument/cmplog/shared.h"
 
 void sites_close(struct sites *sites)
 {

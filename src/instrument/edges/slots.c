@@ -14,8 +14,7 @@ void slots_close(struct slots *slots)
 uint32_t slots_take(struct slots *slots, const struct space *space, uint64_t from, uint64_t to)
 {
     struct edge edge;
-    if (slots->unwanted || !space_locate_traced(space, from, &edge.from) ||
-        !space_locate_traced(space, to, &edge.to))
+    if (!space_locate_traced(space, from, &edge.from) || !space_locate_traced(space, to, &edge.to))
         return NO_SLOT;
     uint32_t slot = map_get(&slots->by_branch, from, to);
     if (slot != MAP_ABSENT)
@@ -56,17 +55,6 @@ uint32_t slots_name(struct slots *slots, struct edge_table *table, const struct 
     return kept;
 }
 
-//      mov   byte [marks + group], 1
-void emit_mark(struct emitter *out, uint32_t group, uint32_t *marked)
-{
-    if (group == NO_GROUP || group == *marked)
-        return;
-    EMIT(out, 0xc6, 0x05);
-    emit_link(out, HOST_ADDRESS(counters.marks) + group - 1); // rip is past the immediate
-    EMIT(out, 1);
-    *marked = group;
-}
-
 //      inc   dword [counter]
 // or, where the flags are live:
 //      mov   gs:[GS_SPILL], rcx
@@ -74,10 +62,8 @@ void emit_mark(struct emitter *out, uint32_t group, uint32_t *marked)
 //      lea   ecx, [rcx + 1]
 //      mov   [counter], ecx
 //      mov   rcx, gs:[GS_SPILL]
-void emit_count(struct emitter *out, uint32_t slot, enum scratch_use use, uint32_t *marked)
+void slots_emit_count(struct emitter *out, uint32_t slot, enum scratch_use use, uint32_t *marked)
 {
-    if (slot == NO_SLOT)
-        return;
     uint32_t counter = HOST_ADDRESS(counters.slots) + slot * (uint32_t)sizeof(uint32_t);
     emit_mark(out, slot / GROUP_SLOTS, marked);
     if (use == MAY_USE_FLAGS) {

@@ -4,13 +4,7 @@
 #pragma once
 
 #include "coverage/edge_set.h"
-#include "translate/emit.h"
-#include "translate/space.h"
-
-enum {
-    NO_SLOT = 0,
-    NO_GROUP = 0, // the first group is never used
-};
+#include "translate/instrumenter.h"
 
 // A zeroed struct has no slots.
 struct slots {
@@ -18,7 +12,6 @@ struct slots {
     struct edge *edges;   // by slot
     uint32_t *ids;        // by slot: one more than the edge's id, or 0 until it has been hit
     size_t count, edge_capacity, id_capacity;
-    bool unwanted; // no edge is to be counted
 };
 
 void slots_close(struct slots *slots);
@@ -32,13 +25,4 @@ uint32_t slots_group_count(const struct slots *slots);
 uint32_t slots_name(struct slots *slots, struct edge_table *table, const struct slot_hit *hits,
                     uint32_t count, struct edge_hit *named, uint64_t *branches);
 
-// `*marked` is the group that the code before has marked already, and is kept up to date.
-void emit_mark(struct emitter *out, uint32_t group, uint32_t *marked);
-
-enum scratch_use {
-    MAY_USE_FLAGS,
-    MAY_USE_RCX,
-    MAY_USE_NOTHING,
-};
-
-void emit_count(struct emitter *out, uint32_t slot, enum scratch_use use, uint32_t *marked);
+void slots_emit_count(struct emitter *out, uint32_t slot, enum scratch_use use, uint32_t *marked);

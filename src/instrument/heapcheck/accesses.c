@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "instrument/heapcheck/frames.h"
-
 enum {
     NO_INDEX = 4, // in a SIB byte
     VECTOR_BITS = 128,
@@ -16,10 +14,10 @@ void heap_emit_query(struct emitter *out, union heap_query query, uint32_t resum
 {
     emit_constant(out, RCX, query.bits);
     emit_set(out, GS_RESUME, resume);
-    emit_leave(out, EXIT_HEAP);
+    emit_leave(out, EXIT_CLIENT + CLIENT_HEAPCHECK);
 }
 
-static void emit_query_always(struct translator *translator, union heap_query query)
+void heap_emit_query_always(struct translator *translator, union heap_query query)
 {
     emit_save(&translator->hot, GS_SPILL, RCX);
     emit_jump(&translator->hot, translator->cold.at);
@@ -218,16 +216,18 @@ static bool is_in_loader(const struct space *space, uint64_t address)
     return loaded && loaded->module->role == MODULE_LOADER;
 }
 
-static void emit_accesses(struct translator *translator, const struct instruction *instruction)
+void heap_accesses_emit(const struct cursor *at)
 {
+    struct translator *translator = at->translator;
+    const struct instruction *instruction = at->instruction;
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
     if (moves_no_data(decoded) || is_in_loader(translator->space, instruction->address))
         return;
     enum heap_action repeat = repeat_of(decoded);
     if (repeat != ACTION_ACCESS) {
         uint8_t step = decoded->opcode & 1 ? decoded->operand_width / 8 : 1;
-        emit_query_always(translator, (union heap_query){{heap_place(instruction->address),
-                                                          (uint8_t)repeat, .element = step}});
+        heap_emit_query_always(translator, (union heap_query){{heap_place(instruction->address),
+                                                               (uint8_t)repeat, .element = step}});
         return;
     }
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -235,20 +235,4 @@ static void emit_accesses(struct translator *translator, const struct instructio
     for (size_t i = 0; i < decoded->operand_count; i++)
         if (may_be_in_heap(&operands[i]))
             emit_access_check(translator, instruction, operands, &operands[i]);
-}
-
-void heap_checks_emit(struct translator *translator, const struct instruction *instruction)
-{
-    enum flow flow = instruction->flow;
-    if (translator->instrument != INSTRUMENT_HEAP || flow == FLOW_INVALID)
-        return;
-    union heap_query query;
-    heap_routines_update(&translator->heap_routines, translator->space);
-    if (heap_routines_find(&translator->heap_routines, instruction->address, &query)) {
-        query.place = heap_place(instruction->address);
-        emit_query_always(translator, query);
-    }
-    if (flow == FLOW_ON || flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL)
-        emit_accesses(translator, instruction);
-    heap_frames_emit(translator, instruction);
 }

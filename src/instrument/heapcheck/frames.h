@@ -1,4 +1,4 @@
-// For the heap checker: code that keeps a record of the calls in progress, and holds each epilogue
+// Code that keeps a record of the calls in progress, and holds each epilogue
 // to it. What a function takes back from its frame must be what its call left there.
 #pragma once
 

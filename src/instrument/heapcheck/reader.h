@@ -2,6 +2,7 @@
 #pragma once
 
 #include "exec/heap_fault.h"
+#include "instrument/heapcheck/shared.h"
 #include "translate/space.h"
 
 // False if there is no report, or one that makes no sense: the target can write there too.

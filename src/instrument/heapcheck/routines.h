@@ -2,8 +2,8 @@
 // and the string routines, which it checks at their entry.
 #pragma once
 
-#include "abi/heapcheck.h"
 #include "base/map.h"
+#include "instrument/heapcheck/shared.h"
 #include "translate/space.h"
 
 // A zeroed struct knows no module.

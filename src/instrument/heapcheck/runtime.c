@@ -1,51 +1,45 @@
-#include "instrument/heapcheck/runtime.h"
-
+// The heap checker's half in the target.
 #include <sys/mman.h>
 #include <sys/uio.h>
 
 #include "instrument/heapcheck/runtime_checker.h"
+#include "runtime/client.h"
 #include "runtime/fuzzer.h"
 #include "runtime/lock.h"
 
-static bool is_checking(void)
+static void start(struct thread *thread)
 {
-    return SHARED->setup.instrument == INSTRUMENT_HEAP;
-}
 
-void heap_open(struct thread *thread)
-{
-    if (!is_checking())
-        return;
     must(sys(mmap, SHADOW_BASE, CHECKER_SPAN, PROT_READ | PROT_WRITE,
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1),
          "reserve 4 GiB of addresses for the heap checker");
-    thread->calls = (struct call_record *)CHECKER->main_calls;
+    thread->client_state = (struct call_record *)CHECKER->main_calls;
 }
 
-void heap_adopt(struct thread *thread)
+static void adopt(struct thread *thread)
 {
-    uint64_t room = (uint64_t)thread->call_room;
-    thread->calls = (struct call_record *)(room + -room % CALL_RING_BYTES);
+    _Static_assert(sizeof thread->client_room >= 2 * CALL_RING_BYTES, "it holds an aligned ring");
+    uint64_t room = (uint64_t)thread->client_room;
+    thread->client_state = (struct call_record *)(room + -room % CALL_RING_BYTES);
 }
 
-void heap_lock(void)
+// So that the child finds the allocator at rest.
+static void before_clone(bool forks)
 {
-    if (is_checking())
+    if (forks)
         lock(&CHECKER->lock);
 }
 
-void heap_unlock(void)
+static void after_fork(void)
 {
-    if (is_checking())
-        unlock(&CHECKER->lock);
+    unlock(&CHECKER->lock);
 }
 
-void heap_enter_handler(struct thread *thread, uint64_t stack, uint64_t place)
+static void enter_handler(struct thread *thread, uint64_t stack, uint64_t place)
 {
-    if (!is_checking())
-        return;
-    thread->calls = call_record_step(thread->calls, 1);
-    *thread->calls = (struct call_record){stack, heap_place(place), .unchecked = true};
+
+    thread->client_state = call_record_step(innermost_call(thread), 1);
+    *innermost_call(thread) = (struct call_record){stack, heap_place(place), .unchecked = true};
 }
 
 // Instructions.
@@ -60,7 +54,7 @@ static bool is_partly_open(uint64_t address, uint64_t size)
 
 static void check_masked(struct heap_event event, uint64_t address, bool writes)
 {
-    uint64_t mask = event.thread->mask, width = event.query.element;
+    uint64_t mask = event.thread->client_temp, width = event.query.element;
     for (uint64_t i = 0, packed = 0; i < event.query.size / width; i++) {
         uint64_t bit = event.query.action == ACTION_BY_SIGNS ? (i + 1) * width - 1 : i;
         if (mask >> bit & 1)
@@ -74,7 +68,7 @@ static void check_access(struct heap_event event)
 {
     uint64_t address = event.thread->target, size = event.query.size;
     bool writes = event.query.flags & QUERY_WRITES;
-    if (!writes && event.thread->calls->vouched)
+    if (!writes && innermost_call(event.thread)->vouched)
         return;
     if (event.query.action != ACTION_ACCESS)
         check_masked(event, address, writes);
@@ -122,7 +116,7 @@ static void check_repeat(struct heap_event event)
         check_comparison(event);
 }
 
-void heap_serve(struct thread *thread)
+static void serve(struct thread *thread)
 {
     struct heap_event event = {thread, {.bits = thread->regs.rcx}};
     thread->regs.rcx = thread->spill;
@@ -161,11 +155,11 @@ static const struct {
     [__NR_pwritev] = {true, .vectored = true, .argument = 1},
 };
 
-void heap_check_syscall(struct thread *thread, long result)
+static void check_syscall(struct thread *thread, long result)
 {
     const struct registers *regs = &thread->regs;
     uint32_t number = (uint32_t)regs->rax;
-    if (!is_checking() || result <= 0 || number >= COUNT_OF(buffers) || !buffers[number].known)
+    if (result <= 0 || number >= COUNT_OF(buffers) || !buffers[number].known)
         return;
     uint64_t place = regs->rcx - SYSCALL_INSTRUCTION_BYTES, left = (uint64_t)result;
     struct heap_event event = {thread, {.place = heap_place(place)}};
@@ -182,3 +176,13 @@ void heap_check_syscall(struct thread *thread, long result)
         left -= size;
     }
 }
+
+const struct runtime_client heapcheck_runtime = {
+    .start = start,
+    .serve = serve,
+    .after_syscall = check_syscall,
+    .before_clone = before_clone,
+    .after_fork = after_fork,
+    .adopt = adopt,
+    .enter_handler = enter_handler,
+};

@@ -2,9 +2,9 @@
 // there. That sets errno as the guest's libc would.
 #include <sys/mman.h>
 
-#include "instrument/heapcheck/runtime.h"
 #include "instrument/heapcheck/runtime_checker.h"
 #include "runtime/guest.h"
+#include "runtime/lock.h"
 
 #define IMPOSSIBLE_SIZE UINT64_MAX
 
@@ -178,13 +178,13 @@ static bool serve(struct heap_event event)
 void heap_serve_allocation(struct heap_event event)
 {
     struct thread *thread = event.thread;
-    heap_lock();
+    lock(&CHECKER->lock);
     bool served = serve(event);
-    heap_unlock();
+    unlock(&CHECKER->lock);
     if (!served)
         return;
     uint64_t return_address = *(const uint64_t *)thread->regs.rsp;
     thread->regs.rsp += sizeof return_address;
-    thread->calls = call_record_step(thread->calls, -1);
+    thread->client_state = call_record_step(innermost_call(thread), -1);
     thread_jump(thread, return_address);
 }

@@ -3,6 +3,7 @@
 // All of its state lies in ordinary private memory, so a snapshot saves it with the guest's own.
 #pragma once
 
+#include "instrument/heapcheck/shared.h"
 #include "runtime/bare.h"
 
 enum {

@@ -29,6 +29,11 @@ struct heap_event {
     union heap_query query;
 };
 
+static inline struct call_record *innermost_call(const struct thread *thread)
+{
+    return thread->client_state;
+}
+
 static inline struct call_record *call_record_step(const struct call_record *record, int step)
 {
     uint64_t at = (uint64_t)record;
@@ -36,9 +41,9 @@ static inline struct call_record *call_record_step(const struct call_record *rec
                                   (uint64_t)(record + step) % CALL_RING_BYTES);
 }
 
-// heap_report.c
+// runtime_report.c
 
-// Fills `frames` with the crashed process's place and the calls that led there, and then with
+// Fills `frames` with the event's place and the calls that led there, and then with
 // zeros.
 void heap_backtrace(struct heap_event event, uint32_t *frames, size_t count);
 // These end the process by SIGABRT. `culprit` is the first of the bytes that is out of bounds.
@@ -68,7 +73,7 @@ static inline uint64_t heap_read(struct heap_event event, uint64_t start, uint64
 
 // runtime_allocation.c: stands in for malloc and its kin.
 void heap_serve_allocation(struct heap_event event);
-// heap_frames.c: serves ACTION_EPILOGUE and ACTION_RETURN.
+// runtime_frames.c: serves ACTION_EPILOGUE and ACTION_RETURN.
 void heap_check_frame(struct heap_event event);
 // runtime_strings.c: checks what a string routine is about to do, by its meaning.
 void heap_check_strings(struct heap_event event);

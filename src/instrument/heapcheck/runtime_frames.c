@@ -10,9 +10,9 @@ enum {
 // Before a return that does not belong to the innermost record, which it is about to take off.
 static void regain_step(struct thread *thread, uint64_t stack)
 {
-    struct call_record *record = thread->calls;
+    struct call_record *record = innermost_call(thread);
     if (record->stack - stack <= THUNK_BYTES) {
-        thread->calls = call_record_step(record, 1);
+        thread->client_state = call_record_step(record, 1);
         return;
     }
     for (int i = 0; i < MAX_SKIPPED && record->stack && record->stack < stack; i++)
@@ -20,7 +20,7 @@ static void regain_step(struct thread *thread, uint64_t stack)
     uint64_t destination = *(const uint64_t *)thread->regs.rsp;
     if (record->stack == stack &&
         (record->unchecked || record->return_address == heap_place(destination)))
-        thread->calls = record;
+        thread->client_state = record;
     else
         CHECKER->switches_stacks = true;
 }
@@ -35,7 +35,7 @@ static bool is_binding(const struct call_record *record, union heap_query query)
 void heap_check_frame(struct heap_event event)
 {
     struct thread *thread = event.thread;
-    const struct call_record *record = thread->calls;
+    const struct call_record *record = innermost_call(thread);
     uint64_t slot = thread->target, stack = slot + (event.query.size + 1U) * sizeof slot;
     if (CHECKER->switches_stacks)
         return;

@@ -11,7 +11,7 @@ enum {
 
 void heap_backtrace(struct heap_event event, uint32_t *frames, size_t count)
 {
-    const struct call_record *record = event.thread->calls;
+    const struct call_record *record = innermost_call(event.thread);
     uint64_t stack = event.thread->regs.rsp;
     size_t found = 0;
     frames[found++] = event.query.place;
@@ -47,7 +47,7 @@ static _Noreturn void die(struct heap_event event, enum heap_fault_kind kind, st
     if (!event.thread->guest->running)
         worker_start(event.thread);
 
-    struct heap_report *report = &SHARED->results.heap;
+    struct heap_report *report = (struct heap_report *)SHARED->clients.heapcheck;
     if (!atomic_exchange(&report->claimed, true)) {
         report->kind = kind;
         report->writes = writes;

@@ -137,7 +137,7 @@ static void check_routine(struct heap_event event, uint64_t first, uint64_t seco
 void heap_check_strings(struct heap_event event)
 {
     const struct registers *regs = &event.thread->regs;
-    struct call_record *call = event.thread->calls;
+    struct call_record *call = innermost_call(event.thread);
     // One routine may run on into another, with arguments that mean something else.
     if (!call->vouched && (in_arena(regs->rdi) || in_arena(regs->rsi)))
         check_routine(event, regs->rdi, regs->rsi, regs->rdx);

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "exec/input/mode.h"
 #include "exec/native/native.h"
 #include "playground.h"
 
@@ -10,7 +11,11 @@ TestSuite(native, .init = playground_enter, .fini = playground_leave);
 
 // The target is a shell, and each input is a script for it.
 struct fixture {
+    struct target_config config;
+    struct program program;
     struct scratch scratch;
+    struct executor_setup setup;
+    struct request request;
     struct executor *executor;
 };
 
@@ -18,8 +23,12 @@ static void fixture_open(struct fixture *fixture, char *argument)
 {
     struct error error;
     struct scratch_options options = {.command = (char *[]){"sh", argument, NULL}};
+    *fixture = (struct fixture){.program = {"/bin/sh", .command = (char **)options.command}};
+    fixture->setup =
+        (struct executor_setup){&fixture->config, &fixture->program, &fixture->scratch,
+                                .input = input_mode_choose(&fixture->config, &fixture->program)};
     cr_assert(scratch_open(&fixture->scratch, &options, &error), "%s", error.message);
-    fixture->executor = native_open("/bin/sh", &fixture->scratch, 0);
+    fixture->executor = native_open(&fixture->setup);
 }
 
 static void fixture_close(struct fixture *fixture)
@@ -38,7 +47,7 @@ static void expect_run(struct fixture *fixture, const char *script, enum outcome
     struct input input = text(script);
     struct run run;
     struct error error;
-    cr_assert(fixture->executor->run(fixture->executor, &input, 1, &run, &error), "%s",
+    cr_assert(executor_run(fixture->executor, fixture->request, &input, 1, &run, &error), "%s",
               error.message);
     cr_expect(run.outcome == outcome && run.code == code, "`%s` gave outcome %d, code %d", script,
               run.outcome, run.code);
@@ -52,7 +61,7 @@ Test(native, tells_exits_crashes_and_hangs_apart)
     expect_run(&fixture, "exit 139", OUTCOME_EXIT, 139);
     expect_run(&fixture, "kill -SEGV $$", OUTCOME_CRASH, SIGSEGV);
     expect_run(&fixture, "sleep 0.15; exit 4", OUTCOME_EXIT, 4);
-    fixture.executor->timeout_ms = 30;
+    fixture.request.timeout_ms = 30;
     expect_run(&fixture, "sleep 999", OUTCOME_HANG, 0);
     expect_run(&fixture, "kill -STOP $$", OUTCOME_HANG, 0);
     fixture_close(&fixture);
@@ -74,7 +83,7 @@ Test(native, each_input_of_a_batch_finds_a_clean_directory)
     struct input inputs[] = {text("mkdir d && rm $0 && exit 1"), text("mkdir d && exit 2")};
     struct run runs[2];
     struct error error;
-    cr_assert(fixture.executor->run(fixture.executor, inputs, 2, runs, &error), "%s",
+    cr_assert(executor_run(fixture.executor, fixture.request, inputs, 2, runs, &error), "%s",
               error.message);
     cr_expect(runs[0].code == 1 && runs[1].code == 2);
     shell("test $(ls -A %s) = .cur_input", fixture.scratch.directory);
@@ -92,7 +101,7 @@ Test(native, a_stop_loses_the_run_and_those_after_it)
 {
     struct fixture fixture;
     fixture_open(&fixture, "@@");
-    fixture.executor->stop = &stop;
+    fixture.request.stop = &stop;
     signal(SIGALRM, request_stop);
     alarm(1);
     expect_run(&fixture, "sleep 999", OUTCOME_LOST, 0);

@@ -13,5 +13,3 @@ set_tests_properties(doctor PROPERTIES ENVIRONMENT CRITERION_TEST_PATTERN=doctor
 add_test(NAME trace_pt_hardware COMMAND test_doctor --filter live/pt)
 set_tests_properties(trace_pt_hardware PROPERTIES
     LABELS system TIMEOUT 400 SKIP_REGULAR_EXPRESSION SKIPPED)
-
-truzz_test(soft_tracer SOURCES soft_tracer_test.c)

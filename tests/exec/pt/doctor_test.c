@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "exec/pt/pt_source.h"
+#include "target/back_ends.h"
 #include "tests/pt/capture/support.h"
 #include "tests/system/command.h"
 
@@ -12,7 +12,7 @@ WORKSPACE_SUITE(live);
 
 static bool has_pt(struct error *why_not)
 {
-    return pt_source_usable((struct pt_source){0}, why_not);
+    return pt_back_end.check(&(struct target_config){0}, NULL, why_not);
 }
 
 Test(doctor, reports_each_fact_and_the_choice)

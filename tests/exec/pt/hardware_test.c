@@ -6,6 +6,8 @@
 
 #include "base/memory.h"
 #include "cli/tally.h"
+#include "exec/trace_edges.h"
+#include "target/back_ends.h"
 #include "target/self_test.h"
 #include "tests/exec/pt/oracle_listing.h"
 #include "tests/exec/pt/stepper.h"
@@ -43,7 +45,7 @@ static void prepare(struct bench *bench, const char *program, unsigned address_r
     stepper_open(&bench->stepper, address_ranges);
     bench->options = (struct target_config){
         .command = bench->command,
-        .trace = TRACE_PT,
+        .trace = &pt_back_end,
         .pt_source = stepper_source(&bench->stepper),
     };
 }
@@ -56,7 +58,7 @@ static bool try_start(struct bench *bench)
 static void start(struct bench *bench)
 {
     cr_assert(try_start(bench), "%s", bench->error.message);
-    bench->target.executor->timeout_ms = PATIENCE;
+    bench->target.request.timeout_ms = PATIENCE;
 }
 
 static void bench_open(struct bench *bench, const char *program)
@@ -78,10 +80,11 @@ static struct input input_of(const char *text)
 
 static struct run run_text(struct bench *bench, const char *text)
 {
-    struct executor *executor = bench->target.executor;
+
     struct input input = input_of(text);
     struct run run;
-    cr_assert(executor->run(executor, &input, 1, &run, &bench->error), "%s", bench->error.message);
+    cr_assert(target_run(&bench->target, &input, 1, &run, &bench->error), "%s",
+              bench->error.message);
     return run;
 }
 
@@ -203,10 +206,10 @@ Test(hardware, tells_exits_crashes_and_hangs_apart)
     expect_oracle(&bench, "exit 7", OUTCOME_EXIT, 7);
     expect_oracle(&bench, "null", OUTCOME_CRASH, SIGSEGV);
     expect_oracle(&bench, "abort", OUTCOME_CRASH, SIGABRT);
-    bench.target.executor->timeout_ms = 100;
+    bench.target.request.timeout_ms = 100;
     expect_outcome(&bench, "sleep", OUTCOME_HANG, 0);
     expect_outcome(&bench, "spin", OUTCOME_HANG, 0);
-    bench.target.executor->timeout_ms = PATIENCE;
+    bench.target.request.timeout_ms = PATIENCE;
     expect_oracle(&bench, "", OUTCOME_EXIT, 0);
     cr_assert_eq(bench.stepper.servers, 1);
     bench_close(&bench);
@@ -339,7 +342,7 @@ Test(hardware, saves_a_run_that_decodes_to_the_same_edges)
     struct error *error = &bench.error;
     struct trace_file file;
     struct code_images images = {0};
-    cr_assert(trace_edges_save(&bench.target.traces, "trace", error) &&
+    cr_assert(trace_edges_save(bench.target.executor->traces, "trace", error) &&
                   trace_file_read(&file, "trace", error) &&
                   trace_file_load_images(&file, &images, error),
               "%s", error->message);
@@ -377,12 +380,12 @@ Test(hardware, refuses_restore_a_missing_library_and_a_machine_without_pt)
 static void expect_choice(struct bench *bench, const char *name, const char *words)
 {
     const struct input inputs[] = {input_of("one"), input_of("another")};
-    bench->options.trace = TRACE_AUTO;
+    bench->options.trace = NULL;
     bench->options.load_once = true;
     start(bench);
     cr_assert(target_choose_reset(&bench->target, inputs, COUNT_OF(inputs), &bench->error));
     target_describe(&bench->target);
-    cr_assert_str_eq(bench->target.trace_name, name, "%s", bench->notes);
+    cr_assert_str_eq(bench->target.back_end->name, name, "%s", bench->notes);
     assert_mentions(bench->notes, words);
     assert_mentions(bench->notes, "faster");
     cr_assert_gt(expect_outcome(bench, "more", OUTCOME_EXIT, 0).edges.count, 0);
@@ -443,11 +446,11 @@ Test(hardware, the_self_test_passes_only_on_a_cpu_that_traces)
     struct log log = {0};
     struct error error;
     stepper_open(&stepper, 2);
-    cr_assert(self_test(TRACE_PT, stepper_source(&stepper), &log, &agreement, &error), "%s",
+    cr_assert(self_test(&pt_back_end, stepper_source(&stepper), &log, &agreement, &error), "%s",
               error.message);
     cr_assert(agreement.inputs == 3 && agreement.branches > 1000);
     stepper.blind = true;
-    cr_assert_not(self_test(TRACE_PT, stepper_source(&stepper), &log, &agreement, &error));
+    cr_assert_not(self_test(&pt_back_end, stepper_source(&stepper), &log, &agreement, &error));
     assert_mentions(error.message, "edges differ");
     stepper_close(&stepper);
 }

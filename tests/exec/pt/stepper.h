@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "exec/pt/pt_source.h"
+#include "exec/config.h"
 #include "tests/pt/capture/stand_in.h"
 
 struct stepper {

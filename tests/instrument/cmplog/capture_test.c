@@ -56,7 +56,7 @@ static size_t count_against(const struct cmplog *cmplog, struct bytes right)
 
 static void open_guest(struct cmplog *cmplog, const char *program)
 {
-    cmplog_open(cmplog, program, NULL, TRACE_TRANSLATE, RESET_RESTORE);
+    cmplog_open(cmplog, program, NULL, &translate_back_end, RESET_RESTORE);
 }
 
 static void expect_integers(struct cmplog *cmplog)
@@ -153,7 +153,7 @@ Test(capture, a_site_keeps_its_id_and_learns_its_sides)
     struct operands first = seen(&cmplog, OPERANDS_INTEGER, TEXT("abcd"), TEXT("IGAM"));
     cr_expect(first.one_sided);
     cmplog_run(&cmplog, "iIGAM");
-    cmplog.target.cmplog->refresh(cmplog.target.cmplog);
+    cmplog.target.request.fresh = true;
     cmplog_run(&cmplog, "iabcd");
     struct operands later = seen(&cmplog, OPERANDS_INTEGER, TEXT("abcd"), TEXT("IGAM"));
     cr_expect(later.site == first.site && later.turn == 0 && !later.one_sided);
@@ -215,7 +215,7 @@ Test(capture, each_run_of_a_batch_has_its_own_bounded_log)
 
     for (enum reset_mode reset = RESET_RESTORE; reset <= RESET_FORK; reset++) {
         struct cmplog cmplog;
-        cmplog_open(&cmplog, GUEST("compares"), NULL, TRACE_TRANSLATE, reset);
+        cmplog_open(&cmplog, GUEST("compares"), NULL, &translate_back_end, reset);
         run_inputs(cmplog.target.cmplog, inputs, COUNT_OF(inputs), runs);
         for (size_t i = 0; i < COUNT_OF(texts); i++) {
             cmplog.run = runs[i];
@@ -246,11 +246,11 @@ Test(capture, a_list_of_sites_mutes_the_others_until_it_is_lifted)
     cmplog_run(&cmplog, "iabcdefghijkl");
     size_t all = cmplog.run.operands.count;
     uint32_t site = seen(&cmplog, OPERANDS_INTEGER, TEXT("abcd"), TEXT("IGAM")).site;
-    cmplog.target.cmplog->only_sites = (struct site_list){&site, 1};
+    cmplog.target.request.only_sites = (struct site_list){&site, 1};
     cmplog_run(&cmplog, "iabcdefghijkl");
     cr_expect_eq(cmplog.run.operands.count, 1);
     seen(&cmplog, OPERANDS_INTEGER, TEXT("abcd"), TEXT("IGAM"));
-    cmplog.target.cmplog->only_sites = ALL_SITES;
+    cmplog.target.request.only_sites = ALL_SITES;
     cmplog_run(&cmplog, "iabcdefghijkl");
     cr_expect(all > 1 && cmplog.run.operands.count == all);
     cmplog_close(&cmplog);

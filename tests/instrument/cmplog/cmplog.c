@@ -9,7 +9,7 @@ enum {
 };
 
 void cmplog_open(struct cmplog *cmplog, const char *program, const char *flag,
-                 enum trace_mode trace, enum reset_mode reset)
+                 const struct back_end *trace, enum reset_mode reset)
 {
     require_program(program);
     *cmplog = (struct cmplog){
@@ -18,6 +18,7 @@ void cmplog_open(struct cmplog *cmplog, const char *program, const char *flag,
     struct error error;
     cr_assert(target_open(&cmplog->target, &cmplog->options, &cmplog->log, &error), "%s",
               error.message);
+    cmplog->target.request.timeout_ms = PATIENCE_MS;
 }
 
 void cmplog_close(struct cmplog *cmplog)
@@ -34,12 +35,17 @@ void run_inputs(struct executor *executor, const struct input *inputs, size_t co
                 struct run *runs)
 {
     struct error error;
-    executor->timeout_ms = PATIENCE_MS;
-    cr_assert(executor->run(executor, inputs, count, runs, &error), "%s", error.message);
+
+    cr_assert(executor_run(executor, (struct request){.timeout_ms = PATIENCE_MS}, inputs, count,
+                           runs, &error),
+              "%s", error.message);
 }
 
 void cmplog_run(struct cmplog *cmplog, const char *text)
 {
     struct input input = text_input(text);
-    run_inputs(cmplog->target.cmplog, &input, 1, &cmplog->run);
+    struct error error;
+    cr_assert(executor_run(cmplog->target.cmplog, cmplog->target.request, &input, 1, &cmplog->run,
+                           &error),
+              "%s", error.message);
 }

@@ -1,6 +1,7 @@
 // A target whose cmplog executor a test questions. Any failure fails the test.
 #pragma once
 
+#include "target/back_ends.h"
 #include "target/target.h"
 
 struct cmplog {
@@ -13,7 +14,7 @@ struct cmplog {
 
 // The target is `program [flag] @@`.
 void cmplog_open(struct cmplog *cmplog, const char *program, const char *flag,
-                 enum trace_mode trace, enum reset_mode reset);
+                 const struct back_end *trace, enum reset_mode reset);
 void cmplog_close(struct cmplog *cmplog);
 
 struct input text_input(const char *text);

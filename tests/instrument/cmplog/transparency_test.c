@@ -32,8 +32,8 @@ static void expect_same_runs(struct cmplog *cmplog, const struct input *inputs, 
     }
 }
 
-static void expect_same_on_texts(const char *program, enum trace_mode trace, enum reset_mode reset,
-                                 const char *const *texts)
+static void expect_same_on_texts(const char *program, const struct back_end *trace,
+                                 enum reset_mode reset, const char *const *texts)
 {
     struct input inputs[BATCH_MAX_INPUTS];
     size_t count = 0;
@@ -48,10 +48,10 @@ static void expect_same_on_texts(const char *program, enum trace_mode trace, enu
 Test(transparency, comparisons_wild_pointers_and_crashes)
 {
     const char *texts[] = {"iIGAM", "fabcdefgh", "s6", "ckeyword", "a", "w", "!", "l\xa7", NULL};
-    expect_same_on_texts(GUEST("compares"), TRACE_TRANSLATE, RESET_RESTORE, texts);
-    expect_same_on_texts(GUEST("compares_static"), TRACE_TRANSLATE, RESET_RESTORE, texts);
-    expect_same_on_texts(GUEST("compares_far"), TRACE_TRANSLATE, RESET_FORK, texts);
-    expect_same_on_texts(GUEST("compares"), TRACE_PT_SOFT, RESET_RESTORE, texts);
+    expect_same_on_texts(GUEST("compares"), &translate_back_end, RESET_RESTORE, texts);
+    expect_same_on_texts(GUEST("compares_static"), &translate_back_end, RESET_RESTORE, texts);
+    expect_same_on_texts(GUEST("compares_far"), &translate_back_end, RESET_FORK, texts);
+    expect_same_on_texts(GUEST("compares"), &pt_soft_back_end, RESET_RESTORE, texts);
 }
 
 Test(transparency, quirks)
@@ -65,7 +65,7 @@ Test(transparency, quirks)
         GUEST("uses_library"),
     };
     for (size_t i = 0; i < COUNT_OF(programs); i++)
-        expect_same_on_texts(programs[i], TRACE_TRANSLATE, RESET_RESTORE, texts);
+        expect_same_on_texts(programs[i], &translate_back_end, RESET_RESTORE, texts);
 }
 
 // Their counts differ from run to run, but they check their own results.
@@ -74,7 +74,7 @@ Test(transparency, threads_children_and_timers)
     const char *programs[] = {GUEST("threads"), GUEST("forks"), GUEST("timers")};
     for (size_t i = 0; i < COUNT_OF(programs); i++) {
         struct cmplog cmplog;
-        cmplog_open(&cmplog, programs[i], NULL, TRACE_TRANSLATE, RESET_RESTORE);
+        cmplog_open(&cmplog, programs[i], NULL, &translate_back_end, RESET_RESTORE);
         cmplog_run(&cmplog, "abcdefg");
         cr_expect(cmplog.run.outcome == OUTCOME_EXIT && cmplog.run.code == 0, "%s", programs[i]);
         cmplog_close(&cmplog);
@@ -84,7 +84,7 @@ Test(transparency, threads_children_and_timers)
 Test(transparency, readelf)
 {
     struct cmplog cmplog;
-    cmplog_open(&cmplog, READELF, "-a", TRACE_TRANSLATE, RESET_RESTORE);
+    cmplog_open(&cmplog, READELF, "-a", &translate_back_end, RESET_RESTORE);
     struct contents object = read_contents(SMALL_OBJECT);
     const uint8_t *bytes = (const uint8_t *)object.bytes;
     struct input inputs[] = {{bytes, (uint32_t)object.size}, {bytes, 100}, {bytes + 1, 100}};

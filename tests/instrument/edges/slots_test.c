@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "instrument/edges/slots.h"
 
-Test(slots, ids_follow_first_hits_and_a_forged_collect_adds_nothing)
+Test(slots, ids_follow_first_hits_and_forged_ones_add_nothing)
 {
     struct fixture fixture;
     fixture_open(&fixture, "\x90\x90\x90", 3);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "system/workspace.h"
+#include "target/back_ends.h"
 #include "target/target.h"
 
 WORKSPACE_SUITE(checker);
@@ -25,7 +26,7 @@ struct bench {
 static void bench_open(struct bench *bench, const char *guest, enum reset_mode reset)
 {
     *bench = (struct bench){.command = {(char *)guest}};
-    bench->options = (struct target_config){bench->command, TRACE_TRANSLATE, .reset = reset};
+    bench->options = (struct target_config){bench->command, &translate_back_end, .reset = reset};
     struct error error;
     cr_assert(target_open(&bench->target, &bench->options, &bench->log, &error), "%s",
               error.message);
@@ -37,7 +38,8 @@ static struct run check(struct bench *bench, const char *text)
     struct executor *checker = bench->target.checker;
     struct run run;
     struct error error;
-    cr_assert(checker->run(checker, &input, 1, &run, &error), "%s", error.message);
+    cr_assert(executor_run(checker, (struct request){0}, &input, 1, &run, &error), "%s",
+              error.message);
     cr_assert(run.heap_checked);
     return run;
 }

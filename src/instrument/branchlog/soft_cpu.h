@@ -1,18 +1,11 @@
 // Plays the CPU for --trace pt-soft: turns logged transfers of control into PT packets.
 #pragma once
 
-#include "abi/shared.h"
 #include "base/random.h"
+#include "exec/config.h"
+#include "instrument/branchlog/shared.h"
 #include "pt/encoder.h"
 #include "pt/trace.h"
-
-// What real CPUs do now and then. A zeroed struct asks for none of it.
-struct soft_quirks {
-    uint32_t interrupt_period; // an interrupt follows one traced transfer in this many
-    uint32_t overflow_period;  // likewise, a loss of packets
-    bool long_tnt;
-    uint64_t seed;
-};
 
 // A zeroed struct with `random` seeded traces nothing.
 struct soft_cpu {

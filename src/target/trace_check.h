@@ -5,7 +5,7 @@
 #include "exec/executor.h"
 
 // The two tables must number the modules alike.
-struct back_end {
+struct edge_source {
     struct executor *executor;
     const struct edge_table *edges;
 };
@@ -18,5 +18,6 @@ struct agreement {
 
 // Compares a sample of the inputs, less those on which `reference` does not exit or disagrees with
 // itself. False, with the reason, unless some are left and `candidate` agrees on all of them.
-bool trace_check(struct back_end reference, struct back_end candidate, const struct input *inputs,
-                 size_t count, struct agreement *agreement, struct error *why_not);
+bool trace_check(struct edge_source reference, struct edge_source candidate, struct request request,
+                 const struct input *inputs, size_t count, struct agreement *agreement,
+                 struct error *why_not);

@@ -1,10 +1,14 @@
-#include "instrument/branchlog/branchlog.h"
+#include "instrument/branchlog/probes.h"
 
+#include "instrument/branchlog/shared.h"
 #include "translate/relocate.h"
 
 enum {
     RAX = 0,
 };
+
+#define LOG_ADDRESS(member)                                                                        \
+    (HOST_ADDRESS(clients.branchlog) + (uint32_t)offsetof(struct transfer_log, member))
 
 _Static_assert(TRANSFER_LOG_ENTRIES == 1 << 16, "movzx keeps any count within the log");
 
@@ -27,19 +31,19 @@ static void emit_append(struct translator *translator, enum transfer kind)
     struct emitter *out = &translator->hot;
     emit_save(out, GS_EXIT, RAX);
     EMIT(out, 0x48, 0x89, 0xc8, 0x0f, 0xb7, 0x0d);
-    emit_link(out, HOST_ADDRESS(transfers.count));
+    emit_link(out, LOG_ADDRESS(count));
     EMIT(out, 0x48, 0x89, 0x04, 0xcd);
-    emit_u32(out, HOST_ADDRESS(transfers.destinations));
+    emit_u32(out, LOG_ADDRESS(destinations));
     EMIT(out, 0xc6, 0x81);
-    emit_u32(out, HOST_ADDRESS(transfers.kinds));
+    emit_u32(out, LOG_ADDRESS(kinds));
     EMIT(out, (uint8_t)kind);
     emit_load(out, RAX, GS_EXIT);
     EMIT(out, 0x8d, 0x49, 1, 0x89, 0x0d);
-    emit_link(out, HOST_ADDRESS(transfers.count));
+    emit_link(out, LOG_ADDRESS(count));
     EMIT(out, 0x0f, 0xb7, 0xc9, JRCXZ, 2, JUMP_SHORT, JUMP_BYTES);
     emit_jump(out, translator->cold.at);
     emit_set(&translator->cold, GS_RESUME, out->at);
-    emit_leave(&translator->cold, EXIT_LOG_FULL);
+    emit_leave(&translator->cold, EXIT_CLIENT + CLIENT_BRANCHLOG);
 }
 
 static void emit_known(struct translator *translator, enum transfer kind, uint64_t destination)
@@ -87,28 +91,17 @@ static void emit_stack_probe(struct emitter *out)
     emit_pop(out, sizeof(uint64_t));
 }
 
-// These two are logged in untraced code too, as they may lead to traced code.
-
-void transfers_emit_indirect(struct translator *translator, const struct instruction *branch)
+// These are logged in untraced code too, as they may lead to traced code.
+static void emit_indirect(struct translator *translator, const struct instruction *branch)
 {
     struct emitter *out = &translator->hot;
-    if (!translator->shared->setup.log_transfers)
-        return;
     if (branch->flow == FLOW_INDIRECT_CALL)
         emit_stack_probe(out);
     emit_save(out, GS_SPILL, RCX);
-    relocate_branch_operand(out, branch);
-    emit_append(translator, TRANSFER_INDIRECT);
-    emit_load(out, RCX, GS_SPILL);
-}
-
-void transfers_emit_return(struct translator *translator)
-{
-    struct emitter *out = &translator->hot;
-    if (!translator->shared->setup.log_transfers)
-        return;
-    emit_save(out, GS_SPILL, RCX);
-    EMIT(out, 0x48, 0x8b, 0x0c, 0x24); // mov rcx, [rsp]
+    if (branch->flow == FLOW_RETURN)
+        EMIT(out, 0x48, 0x8b, 0x0c, 0x24); // mov rcx, [rsp]
+    else
+        relocate_branch_operand(out, branch);
     emit_append(translator, TRANSFER_INDIRECT);
     emit_load(out, RCX, GS_SPILL);
 }
@@ -130,10 +123,11 @@ static bool enters_kernel(const struct instruction *instruction)
            name == ZYDIS_MNEMONIC_INT1 || name == ZYDIS_MNEMONIC_INT3;
 }
 
-void transfers_emit_departure(struct translator *translator, const struct instruction *instruction)
+static void emit_departure(struct instrumenter *self, struct cursor *at)
 {
-    if (!translator->shared->setup.log_transfers)
-        return;
+    (void)self;
+    struct translator *translator = at->translator;
+    const struct instruction *instruction = at->instruction;
     bool inside = is_filtered(translator, instruction->address);
     switch (instruction->flow) {
     case FLOW_CONDITIONAL:
@@ -149,7 +143,7 @@ void transfers_emit_departure(struct translator *translator, const struct instru
         emit_known(translator, TRANSFER_CROSSING, instruction->target);
         break;
     case FLOW_RETURN:
-        transfers_emit_return(translator);
+        emit_indirect(translator, instruction);
         break;
     case FLOW_TRANSACTION: // it aborts at once
         emit_known(translator, TRANSFER_ARRIVAL, instruction->target);
@@ -164,16 +158,15 @@ void transfers_emit_departure(struct translator *translator, const struct instru
     }
 }
 
-void transfers_emit_arrival(struct translator *translator, uint64_t address)
+static void emit_arrival(struct translator *translator, uint64_t address)
 {
-    if (translator->shared->setup.log_transfers && is_filtered(translator, address))
+    if (!address) {
+        emit_load(&translator->hot, RCX, GS_TARGET);
+        emit_append(translator, TRANSFER_ARRIVAL);
+    } else if (is_filtered(translator, address)) {
         emit_known(translator, TRANSFER_ARRIVAL, address);
+    }
 }
 
-void transfers_emit_dispatch(struct translator *translator)
-{
-    if (!translator->shared->setup.log_transfers)
-        return;
-    emit_load(&translator->hot, RCX, GS_TARGET);
-    emit_append(translator, TRANSFER_ARRIVAL);
-}
+const struct instrumenter branchlog_probes = {
+    .instrument = emit_departure, .indirect = emit_indirect, .arrival = emit_arrival};

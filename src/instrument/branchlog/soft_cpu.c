@@ -1,4 +1,4 @@
-#include "exec/pt/soft_cpu.h"
+#include "instrument/branchlog/soft_cpu.h"
 
 #include <stdlib.h>
 

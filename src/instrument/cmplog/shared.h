@@ -1,4 +1,4 @@
-// Where a target that is translated with INSTRUMENT_OPERANDS writes what it compares: records of
+// Where a target that is translated with cmplog writes what it compares: records of
 // two sizes, one after another. The site that a record names tells the fuzzer which size it has.
 //
 // Threads and children share the cmp map without a lock. They may garble a record, never overrun.
@@ -6,6 +6,7 @@
 
 #include <stdint.h>
 
+#include "abi/clients.h"
 #include "abi/limits.h"
 
 enum {
@@ -36,14 +37,16 @@ struct cmp_map_span {
 };
 
 struct cmp_map {
-    struct cmp_map_span run;    // the current one's
-    uint8_t turns[MAX_SITES];   // in this run, up to OPERANDS_PER_SITE
+    uint32_t site_count;
+    struct cmp_map_span run;                    // the current one's
+    struct cmp_map_span runs[BATCH_MAX_INPUTS]; // of those that a worker has reported
+    uint8_t turns[MAX_SITES];                   // in this run, up to OPERANDS_PER_SITE
     uint8_t muted[MAX_SITES];   // what `turns` start from: 0, or all of them for a site to ignore
     uint32_t latest[MAX_SITES]; // where an allocation's last record lies
     _Alignas(64) uint8_t records[CMP_MAP_BYTES];
 };
 
-// Translated code records integers itself. For the rest it leaves by EXIT_OPERANDS, with a request
+// Translated code records integers itself. For the rest it leaves the cache, with a request
 // in GS_TARGET.
 enum cmp_map_action {
     RECORD_VALUE,         // of `left`
@@ -61,6 +64,7 @@ union cmp_map_request {
     uint64_t word;
 };
 
+FITS_CLIENT_MEMORY(cmplog, struct cmp_map);
 _Static_assert(sizeof(union cmp_map_request) == sizeof(uint64_t), "GS_TARGET holds a request");
 _Static_assert(sizeof(struct value_record) == 24 && sizeof(struct bytes_record) == 120, "records");
 _Static_assert(OPERANDS_PER_SITE <= INT8_MAX, "translated code compares turns with one byte");

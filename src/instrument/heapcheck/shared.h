@@ -8,11 +8,18 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "abi/clients.h"
+#include "abi/gs.h"
+#include "exec/heap_fault.h"
+
 #define ARENA_BYTES  (2UL << 30)
 #define SHADOW_BASE  0x7d0000000000UL
 #define ARENA_BASE   (SHADOW_BASE + ARENA_BYTES)
 #define ARENA_END    (ARENA_BASE + ARENA_BYTES)
 #define CHECKER_SPAN (2 * ARENA_BYTES + (1 << 20)) // with the checker's own state
+
+#define GS_CALLS GS_CLIENT_STATE // the innermost struct call_record
+#define GS_MASK  GS_CLIENT_TEMP  // see enum heap_action
 
 enum {
     // The widest access that is checked. Red zones are wider, so its two ends decide.
@@ -97,7 +104,7 @@ enum {
     QUERY_LENIENT = 8, // if the load is aligned, it may run past the end of its block
 };
 
-// Passed in rcx, whose own value has been spilled, with EXIT_HEAP.
+// Passed in rcx, whose own value has been spilled, as it leaves the cache.
 union heap_query {
     struct {
         uint32_t place; // the guest's address; 0 unless it is near
@@ -107,14 +114,6 @@ union heap_query {
         uint8_t flags;
     };
     uint64_t bits;
-};
-
-enum heap_fault_kind {
-    HEAP_OVERFLOW, // before the block's start, too
-    HEAP_USE_AFTER_FREE,
-    HEAP_DOUBLE_FREE,
-    HEAP_INVALID_FREE,
-    HEAP_STACK_OVERFLOW, // of a buffer, over the return address or a saved register
 };
 
 // The first fault of a run, which is also its last. Each list of frames ends at the first 0 after
@@ -127,5 +126,6 @@ struct heap_report {
     uint32_t where[FAULT_FRAMES], allocated[BLOCK_FRAMES], freed[BLOCK_FRAMES];
 };
 
+FITS_CLIENT_MEMORY(heapcheck, struct heap_report);
 _Static_assert(sizeof(struct call_record) == 64 && sizeof(union heap_query) == 8, "emitted code");
 _Static_assert(SHADOW_BASE % (1UL << 32) == 0, "one upper half for the shadow and the arena");

@@ -1,4 +1,4 @@
-#include "exec/pt/trace_edges.h"
+#include "exec/trace_edges.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,9 +14,10 @@ enum {
     CHANCE_FLAWS = TRACE_PARTIAL | TRACE_RECORDS_LOST | TRACE_NO_SYNC,
 };
 
-void trace_edges_open(struct trace_edges *self, struct trace_edges_options options)
+void trace_edges_open(struct trace_edges *self, const struct executor_setup *target,
+                      enum trace_origin origin)
 {
-    *self = (struct trace_edges){.options = options};
+    *self = (struct trace_edges){.target = target, .origin = origin};
 }
 
 static void drop_decoder(struct trace_edges *self)
@@ -89,7 +90,7 @@ static uint32_t table_id(struct trace_edges *self, uint32_t id)
     if (!self->ids[id]) {
         struct tally_branch branch = decoder_edge(self->decoder, id);
         struct edge edge = {locate(self, branch.from), locate(self, branch.to)};
-        self->ids[id] = edge_table_intern(self->options.edges, edge) + 1;
+        self->ids[id] = edge_table_intern(self->target->edges, edge) + 1;
     }
     return self->ids[id] - 1;
 }
@@ -108,14 +109,14 @@ static uint64_t name_hits(struct trace_edges *self, struct edge_set edges, struc
 static void ready_decoder(struct trace_edges *self)
 {
     if (self->decoder && !self->distrusts_fast && decoder_counters(self->decoder).disagreements) {
-        log_note(self->options.log, "the fast decoder and libipt disagree on a trace, so falling "
+        log_note(self->target->log, "the fast decoder and libipt disagree on a trace, so falling "
                                     "back to --decoder libipt, which is slower");
         self->distrusts_fast = true;
         drop_decoder(self);
     }
     if (self->decoder)
         return;
-    enum decoder_kind kind = self->distrusts_fast ? DECODER_LIBIPT : self->options.decoder;
+    enum decoder_kind kind = self->distrusts_fast ? DECODER_LIBIPT : self->target->config->decoder;
     self->decoder = decoder_open(
         &self->images,
         (struct decoder_options){.kind = kind, .setup = self->setup, .check_period = CHECK_PERIOD});
@@ -137,7 +138,7 @@ static const char *decode(struct trace_edges *self, struct run_trace trace, stru
 // Keeps the packets, in place of any from `offset` on.
 static void keep(struct trace_edges *self, struct run_trace trace, size_t offset)
 {
-    if (!self->options.keep_packets)
+    if (!self->target->config->keep_packets)
         return;
     self->packet_size = offset + trace.size;
     self->capture_flaws = trace.flaws;
@@ -146,15 +147,15 @@ static void keep(struct trace_edges *self, struct run_trace trace, size_t offset
         memcpy(self->packets + offset, trace.bytes, trace.size);
 }
 
-bool trace_edges_decode_startup_edges(struct trace_edges *self, struct run_trace trace,
-                                      struct edge_set *startup_edges, struct error *error)
+bool trace_edges_decode_startup(struct trace_edges *self, struct run_trace trace,
+                                struct edge_set *startup_edges, struct error *error)
 {
     struct edge_set edges = {0};
     const char *flaw = decode(self, trace, &edges);
     if (flaw)
         return fail(error, "cannot follow the target's start, as %s; use --trace translate", flaw);
     keep(self, trace, 0);
-    self->startup_edges_size = self->packet_size;
+    self->startup_size = self->packet_size;
 
     free(self->startup_edges);
     self->startup_edges = allocate(edges.count, sizeof *self->startup_edges);
@@ -163,14 +164,9 @@ bool trace_edges_decode_startup_edges(struct trace_edges *self, struct run_trace
     return true;
 }
 
-void trace_edges_begin_batch(struct trace_edges *self)
-{
-    self->hit_count = 0;
-}
-
 void trace_edges_decode_run(struct trace_edges *self, struct run_trace trace, struct run *run)
 {
-    keep(self, trace, self->startup_edges_size);
+    keep(self, trace, self->startup_size);
     self->has_run = true;
     // A hang overfills any buffer, and nobody takes its edges for a whole path.
     bool endless = run->outcome == OUTCOME_HANG && trace.flaws == TRACE_TRUNCATED;
@@ -190,21 +186,34 @@ void trace_edges_decode_run(struct trace_edges *self, struct run_trace trace, st
     self->hit_count += edges.count;
 }
 
-bool trace_edges_want_retry(struct trace_edges *self, const struct run *run)
+bool trace_edges_run_batch(struct executor *executor,
+                           bool (*run_one)(struct executor *executor, struct input input,
+                                           struct run *run, struct error *error),
+                           const struct input *inputs, size_t count, struct run *runs,
+                           struct error *error)
 {
-    bool unlucky = self->unlucky;
-    self->unlucky = false; // the next try may leave no trace at all
-    return unlucky && run->retries < MAX_RETRIES;
-}
-
-void trace_edges_end_batch(const struct trace_edges *self, struct run *runs, size_t count)
-{
+    struct trace_edges *self = executor->traces;
+    self->hit_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t tries = 0;
+        do {
+            self->unlucky = false; // a try may leave no trace at all
+            if (!run_one(executor, inputs[i], &runs[i], error))
+                return false;
+            runs[i].retries = tries++;
+        } while (self->unlucky && tries <= MAX_RETRIES && !executor->request.no_retries);
+        if (runs[i].why_lost) {
+            error_set(&self->why_lost[i], "%s", runs[i].why_lost);
+            runs[i].why_lost = self->why_lost[i].message;
+        }
+    }
     runs_point_at_hits(runs, count, self->hits);
+    return true;
 }
 
 bool trace_edges_save(const struct trace_edges *self, const char *path, struct error *error)
 {
-    struct trace_file file = {self->options.origin, self->setup, self->capture_flaws,
+    struct trace_file file = {self->origin, self->setup, self->capture_flaws,
                               .packets = self->packets, .packet_size = self->packet_size};
     bool ok = true;
     for (size_t i = 0; ok && i < self->images.count; i++) {

@@ -1,28 +1,16 @@
 // From the PT packets of a run to its edge set: all that --trace pt and --trace pt-soft share.
 //
 //     trace_edges_add_module for each module, and trace_edges_configure, whenever they change
-//     for each batch:
-//         trace_edges_begin_batch, trace_edges_decode_run for each run, trace_edges_end_batch
+//     trace_edges_run_batch, whose `run_one` calls trace_edges_decode_run
 #pragma once
 
-#include "base/log.h"
-#include "coverage/edge_table.h"
-#include "exec/executor.h"
-#include "model/modules.h"
+#include "exec/back_end.h"
 #include "pt/capture/run_trace.h"
-#include "pt/decoder.h"
 #include "pt/trace_file.h"
 
-struct trace_edges_options {
-    enum trace_origin origin;
-    enum decoder_kind decoder;
-    bool keep_packets; // for trace_edges_save
-    struct edge_table *edges;
-    const struct log *log;
-};
-
 struct trace_edges {
-    struct trace_edges_options options;
+    const struct executor_setup *target;
+    enum trace_origin origin;
     struct trace_setup setup;
     struct code_images images;
     uint32_t *module_indices; // by image
@@ -36,17 +24,19 @@ struct trace_edges {
     struct edge_hit *hits; // of the batch's runs, one after another
     size_t hit_count, hit_capacity;
     struct edge_hit *startup_edges;
+    struct error why_lost[BATCH_MAX_INPUTS];
     bool unlucky; // the last trace has a flaw that the same input need not cause again
 
     // What is kept: the start-up's packets, then the last run's.
     uint8_t *packets;
-    size_t startup_edges_size, packet_size, packet_capacity;
+    size_t startup_size, packet_size, packet_capacity;
     unsigned capture_flaws;
     bool has_run; // a run has left a trace, whole or not
 };
 
 // The struct must not move while it is open. Closing a zeroed one does nothing.
-void trace_edges_open(struct trace_edges *self, struct trace_edges_options options);
+void trace_edges_open(struct trace_edges *self, const struct executor_setup *target,
+                      enum trace_origin origin);
 void trace_edges_close(struct trace_edges *self);
 
 // Makes known that a module lies at its ELF addresses plus `bias`. The decoder needs every module
@@ -59,20 +49,20 @@ void trace_edges_forget_modules(struct trace_edges *self);
 void trace_edges_configure(struct trace_edges *self, const struct trace_setup *setup);
 
 // Decodes what ran before the snapshot, which every run shares. The edges last until the next call.
-bool trace_edges_decode_startup_edges(struct trace_edges *self, struct run_trace trace,
-                                      struct edge_set *startup_edges, struct error *error);
+bool trace_edges_decode_startup(struct trace_edges *self, struct run_trace trace,
+                                struct edge_set *startup_edges, struct error *error);
 
-// Ends the life of the last batch's edge sets.
-void trace_edges_begin_batch(struct trace_edges *self);
 // Gives `run`, whose outcome is set, its edges and branches. If the trace is incomplete the run
 // becomes OUTCOME_LOST instead, with a static text for the reason. Only a hang may fill the buffer.
 void trace_edges_decode_run(struct trace_edges *self, struct run_trace trace, struct run *run);
-// Call it once after each try of an input, with the number of earlier tries in `run->retries`. True
-// if the try was lost by chance, as to an overflow, and deserves another.
-bool trace_edges_want_retry(struct trace_edges *self, const struct run *run);
-// Points the edge sets at their hits. `runs` holds all that were decoded, in order; others have
-// none.
-void trace_edges_end_batch(const struct trace_edges *self, struct run *runs, size_t count);
 
-// Writes the last run, whole or not, as a trace file. Needs `keep_packets`.
+// Runs a batch for an executor that has `traces`, one input at a time. A run that is lost by
+// chance, as to an overflow, is tried again.
+bool trace_edges_run_batch(struct executor *executor,
+                           bool (*run_one)(struct executor *executor, struct input input,
+                                           struct run *run, struct error *error),
+                           const struct input *inputs, size_t count, struct run *runs,
+                           struct error *error);
+
+// Writes the last run, whole or not, as a trace file. Needs the configuration's `keep_packets`.
 bool trace_edges_save(const struct trace_edges *self, const char *path, struct error *error);

@@ -1,4 +1,4 @@
-#include "exec/pt/trace_check.h"
+#include "target/trace_check.h"
 
 #include "base/random.h"
 
@@ -29,16 +29,16 @@ static void add_edges(struct summary *summary, const struct edge_table *table, s
     }
 }
 
-static bool summarise(struct back_end back_end, const struct input *inputs, size_t count,
-                      struct summary *summaries, struct error *error)
+static bool summarise(struct edge_source source, struct request request, const struct input *inputs,
+                      size_t count, struct summary *summaries, struct error *error)
 {
     struct run runs[SAMPLE_SIZE];
-    if (!back_end.executor->run(back_end.executor, inputs, count, runs, error))
+    if (!executor_run(source.executor, request, inputs, count, runs, error))
         return false;
     for (size_t i = 0; i < count; i++) {
         summaries[i] = (struct summary){.run = runs[i]};
-        add_edges(&summaries[i], back_end.edges, back_end.executor->startup_edges);
-        add_edges(&summaries[i], back_end.edges, runs[i].edges);
+        add_edges(&summaries[i], source.edges, source.executor->startup_edges);
+        add_edges(&summaries[i], source.edges, runs[i].edges);
     }
     return true;
 }
@@ -60,18 +60,21 @@ static bool explain(const struct summary *wanted, const struct summary *seen, st
                 wanted->branches);
 }
 
-bool trace_check(struct back_end reference, struct back_end candidate, const struct input *inputs,
-                 size_t count, struct agreement *agreement, struct error *why_not)
+bool trace_check(struct edge_source reference, struct edge_source candidate, struct request request,
+                 const struct input *inputs, size_t count, struct agreement *agreement,
+                 struct error *why_not)
 {
     struct input sample[SAMPLE_SIZE];
     size_t size = count < SAMPLE_SIZE ? count : SAMPLE_SIZE;
     for (size_t i = 0; i < size; i++)
         sample[i] = inputs[i * count / size];
 
+    request.raw_exits = true;
+
     // Each back end's first pass brings out late libraries.
     struct summary wanted[SAMPLE_SIZE] = {0}, seen[SAMPLE_SIZE] = {0};
     for (int pass = 1; size && pass <= 3; pass++)
-        if (!summarise(reference, sample, size, pass == 3 ? seen : wanted, why_not))
+        if (!summarise(reference, request, sample, size, pass == 3 ? seen : wanted, why_not))
             return false;
     *agreement = (struct agreement){0};
     for (size_t i = 0; i < size; i++) {
@@ -85,7 +88,7 @@ bool trace_check(struct back_end reference, struct back_end candidate, const str
         return fail(why_not, "no input gives the same edges twice, so there is nothing to compare");
 
     for (int pass = 1; pass <= 2; pass++)
-        if (!summarise(candidate, sample, agreement->inputs, seen, why_not))
+        if (!summarise(candidate, request, sample, agreement->inputs, seen, why_not))
             return false;
     for (size_t i = 0; i < agreement->inputs; i++)
         if (!same(&wanted[i], &seen[i]))

@@ -1,4 +1,4 @@
-#include "exec/afl/afl_build.h"
+#include "model/afl_build.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,12 +1,15 @@
-// The tracer against a stand-in for the target, which writes what it likes in the log.
-#include "exec/pt/soft_tracer.h"
-
+// The client against a stand-in for the target, which writes what it likes in the log.
 #include <stdlib.h>
 #include <string.h>
 
 #include <criterion/criterion.h>
+#include <sys/mman.h>
 
 #include "base/memory.h"
+#include "base/random.h"
+#include "exec/trace_edges.h"
+#include "instrument/branchlog/shared.h"
+#include "instrument/client.h"
 
 enum {
     BIAS = 0x10000000,
@@ -20,13 +23,15 @@ struct stage {
     struct random random;
     uint64_t entry;
 
-    struct transfer_log log;
+    struct shared *shared;
+    struct transfer_log *log;
     struct module_list modules;
     struct loaded_module loaded;
     struct space space;
     struct edge_table table;
-    struct trace_edges edges;
-    struct soft_tracer *tracer;
+    struct target_config config;
+    struct executor_setup setup;
+    struct client *client;
 };
 
 static struct stage *stage_open(void)
@@ -39,30 +44,35 @@ static struct stage *stage_open(void)
     stage->entry = BIAS + module->image.entry;
     stage->loaded = (struct loaded_module){.module = module, .bias = BIAS};
     stage->space = (struct space){.loaded = &stage->loaded, .loaded_count = 1};
-    trace_edges_open(&stage->edges, (struct trace_edges_options){.edges = &stage->table});
-    stage->tracer = soft_tracer_open(&stage->edges, (struct soft_quirks){0});
-    soft_tracer_attach(stage->tracer, &stage->log, &stage->space);
-    soft_tracer_snapshot(stage->tracer);
+    stage->shared = mmap(NULL, sizeof *stage->shared, PROT_READ | PROT_WRITE,
+                         MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    cr_assert_neq(stage->shared, MAP_FAILED);
+    stage->log = (struct transfer_log *)stage->shared->clients.branchlog;
+    stage->setup = (struct executor_setup){&stage->config, .edges = &stage->table};
+    stage->client = branchlog_client(&(struct client_setup){&stage->setup, &stage->executor,
+                                                            stage->shared, .space = &stage->space});
+    stage->client->start(stage->client, true);
+    stage->client->snapshot(stage->client);
     return stage;
 }
 
 static void stage_close(struct stage *stage)
 {
-    soft_tracer_close(stage->tracer);
-    trace_edges_close(&stage->edges);
+    clients_close(&(struct clients){{stage->client}});
+    munmap(stage->shared, sizeof *stage->shared);
     edge_table_close(&stage->table);
     module_list_close(&stage->modules);
     free(stage);
 }
 
-static bool pretend(struct executor *executor, const struct input *inputs, size_t count,
-                    struct run *runs, struct error *error)
+static bool pretend(struct executor *executor, struct input input, struct run *run,
+                    struct error *error)
 {
-    (void)inputs, (void)count, (void)error;
+    (void)input;
     struct stage *stage = (struct stage *)executor;
     stage->act(stage);
-    runs[0] = (struct run){.outcome = OUTCOME_EXIT};
-    return true;
+    *run = (struct run){.outcome = OUTCOME_EXIT};
+    return stage->client->end_batch(stage->client, run, 1, error);
 }
 
 static struct run perform(struct stage *stage, void (*act)(struct stage *stage))
@@ -70,18 +80,17 @@ static struct run perform(struct stage *stage, void (*act)(struct stage *stage))
     struct run run;
     struct error error;
     stage->act = act;
-    cr_assert(soft_tracer_run(stage->tracer, &stage->executor, pretend, &(struct input){0}, 1, &run,
-                              &error),
+    cr_assert(trace_edges_run_batch(&stage->executor, pretend, &(struct input){0}, 1, &run, &error),
               "%s", error.message);
     return run;
 }
 
 static void append(struct stage *stage, uint8_t kind, uint64_t destination)
 {
-    stage->log.kinds[stage->log.count] = kind;
-    stage->log.destinations[stage->log.count++] = destination;
-    if (stage->log.count == TRANSFER_LOG_ENTRIES)
-        soft_tracer_drain(stage->tracer);
+    stage->log->kinds[stage->log->count] = kind;
+    stage->log->destinations[stage->log->count++] = destination;
+    if (stage->log->count == TRANSFER_LOG_ENTRIES)
+        stage->client->serve(stage->client);
 }
 
 static void arrive(struct stage *stage)
@@ -97,7 +106,7 @@ static void arrive_endlessly(struct stage *stage)
 
 static void overwrite_the_count(struct stage *stage)
 {
-    stage->log.count = UINT32_MAX;
+    stage->log->count = UINT32_MAX;
 }
 
 static void scribble(struct stage *stage)
@@ -120,21 +129,21 @@ static void expect_loss(struct stage *stage, void (*act)(struct stage *stage), c
     cr_expect_eq(perform(stage, arrive).outcome, OUTCOME_EXIT);
 }
 
-Test(soft_tracer, a_full_ring_loses_the_run)
+Test(branchlog, a_full_ring_loses_the_run)
 {
     struct stage *stage = stage_open();
     expect_loss(stage, arrive_endlessly, "overfilled");
     stage_close(stage);
 }
 
-Test(soft_tracer, an_impossible_count_loses_the_run)
+Test(branchlog, an_impossible_count_loses_the_run)
 {
     struct stage *stage = stage_open();
     expect_loss(stage, overwrite_the_count, "corrupt");
     stage_close(stage);
 }
 
-Test(soft_tracer, a_scribbled_log_loses_the_run)
+Test(branchlog, a_scribbled_log_loses_the_run)
 {
     struct stage *stage = stage_open();
     for (int i = 0; i < 50; i++)

@@ -1,0 +1,37 @@
+// A back end is one source of edges, as --trace names it. It states what it can do, and opens
+// executors.
+#pragma once
+
+#include "base/log.h"
+#include "coverage/edge_table.h"
+#include "exec/config.h"
+#include "exec/executor.h"
+#include "model/program.h"
+#include "sandbox/scratch.h"
+
+// What all executors of one target share. It must outlive them.
+struct executor_setup {
+    const struct target_config *config;
+    const struct program *program;
+    struct scratch *scratch;
+    const struct input_mode *input;
+    struct module_list *modules; // filled as the target loads them
+    struct edge_table *edges;
+    const struct log *log;
+};
+
+struct back_end {
+    const char *name;
+    bool has_addresses;     // its edges lie in modules
+    bool makes_packets;     // of Intel PT, which `record` can save
+    bool sees_system_calls; // so it serves the input from memory, and can restore a worker in place
+
+    // Whether it can run this program on this machine, and what to do if not. May be NULL.
+    bool (*check)(const struct target_config *config, const struct program *program,
+                  struct error *cause);
+    const char *remedy;
+    // Why --trace auto should take it ahead of the translator, or NULL. May be NULL.
+    const char *(*suits)(const struct target_config *config, const struct program *program);
+    // Starts the target.
+    struct executor *(*open)(const struct executor_setup *setup, struct error *error);
+};

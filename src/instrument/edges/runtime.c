@@ -1,0 +1,14 @@
+#include "runtime/client.h"
+
+static void end_run(uint32_t index, bool *is_full)
+{
+    struct results *results = &SHARED->results;
+    struct result *result = &results->runs[index];
+    result->first_hit = results->hit_count;
+    result->hit_count = counters_collect(&SHARED->counters, SHARED->cache.group_count,
+                                         results->hits + results->hit_count);
+    results->hit_count += result->hit_count;
+    *is_full |= results->hit_count > MAX_RESULT_HITS - MAX_SLOTS;
+}
+
+const struct runtime_client edges_runtime = {.end_run = end_run};

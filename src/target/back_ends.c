@@ -1,0 +1,65 @@
+#include "target/back_ends.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+#define LIST_BACK_END(back_end, name) &(back_end),
+
+static const struct back_end *const back_ends[] = {BACK_ENDS(LIST_BACK_END)};
+
+const struct back_end *back_end_named(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(back_ends); i++)
+        if (strcmp(back_ends[i]->name, name) == 0)
+            return back_ends[i];
+    return NULL;
+}
+
+bool back_end_fits(const struct back_end *back_end, const struct target_config *config,
+                   const struct program *program, struct error *cause, const char **remedy)
+{
+    *remedy = "use --trace translate";
+    if (config->keep_packets && !back_end->makes_packets)
+        return fail(cause, "it makes no packets");
+    if (config->reset == RESET_RESTORE && !back_end->sees_system_calls)
+        return fail(cause, "--reset restore needs to see every system call, which only the "
+                           "translator does");
+    if ((config->modules.trace || config->modules.skip) && !back_end->has_addresses)
+        return fail(cause,
+                    "its map does not tell modules apart, as --module and --skip-module need");
+    *remedy = back_end->remedy;
+    return !back_end->check || back_end->check(config, program, cause);
+}
+
+static bool fits(const struct back_end *back_end, const struct target_config *config,
+                 const struct program *program)
+{
+    struct error cause;
+    const char *remedy;
+    return back_end_fits(back_end, config, program, &cause, &remedy);
+}
+
+const struct back_end *back_end_first(const struct target_config *config,
+                                      const struct program *program, const char **why)
+{
+    for (size_t i = 0; i < COUNT_OF(back_ends); i++) {
+        *why = back_ends[i]->suits ? back_ends[i]->suits(config, program) : NULL;
+        if (*why && fits(back_ends[i], config, program))
+            return back_ends[i];
+    }
+    *why = NULL;
+    return &translate_back_end;
+}
+
+const struct back_end *back_end_rival(const struct back_end *other, const struct program *program)
+{
+    const struct target_config plain = {0};
+    const char *why;
+    const struct back_end *first = back_end_first(&plain, program, &why);
+    if (first != other)
+        return first;
+    if (other != &translate_back_end)
+        return &translate_back_end;
+    return fits(&pt_back_end, &plain, program) ? &pt_back_end : &pt_soft_back_end;
+}

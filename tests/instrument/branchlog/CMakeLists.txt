@@ -1,0 +1,1 @@
+truzz_test(branchlog SOURCES client_test.c)
