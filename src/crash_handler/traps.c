@@ -1,3 +1,5 @@
+// These programs are written without libseccomp. It needs a libc, which this code lacks, and it
+// has no test for "the low half of an argument is not OUR_MARK", which every one of them makes.
 #include "crash_handler/traps.h"
 
 #include <linux/filter.h>

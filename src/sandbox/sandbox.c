@@ -54,7 +54,9 @@ bool sandbox_open(struct sandbox *sandbox, const struct sandbox_options *options
     sandbox->means = landlock_means(options->without) | filter_means(options->without);
     if (!(options->without & MEANS_PROCESS_TREE) && process_tree_available())
         sandbox->means |= MEANS_PROCESS_TREE;
-    return (options->without & MEANS_NAMESPACES) || spaces_open(sandbox, error);
+    if (!(options->without & MEANS_NAMESPACES) && !spaces_open(sandbox, error))
+        return false;
+    return !sandbox_has(sandbox, MEANS_SECCOMP) || filter_build(sandbox, error);
 }
 
 void sandbox_close(struct sandbox *sandbox)
@@ -64,6 +66,7 @@ void sandbox_close(struct sandbox *sandbox)
     for (size_t i = 0; i < sandbox->place_count; i++)
         free(sandbox->places[i]);
     free(sandbox->places);
+    free(sandbox->filter.filter);
     *sandbox = (struct sandbox){0};
 }
 

@@ -7,6 +7,7 @@
 // This guards against a program gone wrong, not against one written to escape.
 #pragma once
 
+#include <linux/filter.h>
 #include <stddef.h>
 
 #include "base/error.h"
@@ -53,8 +54,9 @@ struct sandbox {
     unsigned means; // those in use
     char **places;  // what may be written, links resolved; the scratch directory is the first
     size_t place_count;
-    int spaces[SPACE_COUNT]; // the namespaces that every process enters; -1 where it stays in ours
-    int bounded_directory;   // the scratch directory in those namespaces
+    int spaces[SPACE_COUNT];  // the namespaces that every process enters; -1 where it stays in ours
+    int bounded_directory;    // the scratch directory in those namespaces
+    struct sock_fprog filter; // for seccomp; built once, and installed in every process
 };
 
 // Finds out what the kernel offers. `directory` is empty and alone in its parent; with namespaces

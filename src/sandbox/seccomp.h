@@ -11,5 +11,8 @@ enum {
 // MEANS_SECCOMP and MEANS_SUPERVISOR, as far as this kernel offers them and `without` does not.
 unsigned filter_means(unsigned without);
 
+// Sets `sandbox->filter` for the means in use, which must be final. sandbox_close frees it.
+bool filter_build(struct sandbox *sandbox, struct error *error);
+
 // Under MEANS_SUPERVISOR, sets `listener`. Failure leaves the cause in errno.
 bool filter_enter(const struct sandbox *sandbox, int *listener);

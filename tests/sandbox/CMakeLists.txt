@@ -2,7 +2,7 @@ add_library(playground STATIC playground.c)
 target_include_directories(playground PUBLIC .)
 target_link_libraries(playground PUBLIC truzz_core PkgConfig::criterion)
 
-foreach(name affinity process sandbox scratch scratch_environment)
+foreach(name affinity process sandbox scratch scratch_environment seccomp)
     truzz_test(${name} SOURCES ${name}_test.c USES playground)
 endforeach()
 
