@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "seeds/formats.h"
 
 static const struct {
     const char *name, *text;
@@ -25,35 +24,42 @@ static const struct {
     {"grey.pgm", "P2\n2 2\n15\n0 5\n10 15\n"},
 };
 
+// The files of samples/, in the order in which a campaign tries them. The build embeds each.
+#define FILES(X)                                                                                   \
+    X(elf64, o)                                                                                    \
+    X(elf32, o)                                                                                    \
+    X(dwarf, o)                                                                                    \
+    X(program, elf)                                                                                \
+    X(library, so)                                                                                 \
+    X(archive, a)                                                                                  \
+    X(archive, tar)                                                                                \
+    X(archive, zip)                                                                                \
+    X(text, gz)                                                                                    \
+    X(grey, jpg)                                                                                   \
+    X(colour, jpg)                                                                                 \
+    X(progressive, jpg)                                                                            \
+    X(rgb, tif)                                                                                    \
+    X(palette, tif)                                                                                \
+    X(pages, tif)                                                                                  \
+    X(lzw, tif)                                                                                    \
+    X(deflate, tif)                                                                                \
+    X(rgb, png)                                                                                    \
+    X(palette, png)                                                                                \
+    X(picture, gif)                                                                                \
+    X(picture, bmp)                                                                                \
+    X(picture, ppm)                                                                                \
+    X(sound, wav)                                                                                  \
+    X(page, pdf)
+
+#define DECLARE(stem, type)                                                                        \
+    extern const char sample_##stem##_##type[], sample_##stem##_##type##_end[];
+#define ENTRY(stem, type) {#stem "." #type, sample_##stem##_##type, sample_##stem##_##type##_end},
+
+FILES(DECLARE)
+
 static const struct {
-    const char *name;
-    void (*write)(struct blob *out);
-} binaries[] = {
-    {"elf64.o", sample_elf64_object},
-    {"elf32.o", sample_elf32_object},
-    {"dwarf.o", sample_elf_debug_object},
-    {"program.elf", sample_elf_executable},
-    {"library.so", sample_elf_library},
-    {"archive.a", sample_ar},
-    {"archive.tar", sample_tar},
-    {"archive.zip", sample_zip},
-    {"text.gz", sample_gzip},
-    {"grey.jpg", sample_jpeg_grey},
-    {"colour.jpg", sample_jpeg_colour},
-    {"progressive.jpg", sample_jpeg_progressive},
-    {"rgb.tif", sample_tiff_rgb},
-    {"palette.tif", sample_tiff_palette},
-    {"pages.tif", sample_tiff_pages},
-    {"lzw.tif", sample_tiff_lzw},
-    {"deflate.tif", sample_tiff_deflate},
-    {"rgb.png", sample_png_rgb},
-    {"palette.png", sample_png_palette},
-    {"picture.gif", sample_gif},
-    {"picture.bmp", sample_bmp},
-    {"picture.ppm", sample_ppm},
-    {"sound.wav", sample_wav},
-    {"page.pdf", sample_pdf},
-};
+    const char *name, *start, *end;
+} files[] = {FILES(ENTRY)};
 
 void samples_add(struct seed_list *list)
 {
@@ -61,9 +67,8 @@ void samples_add(struct seed_list *list)
         size_t size = strlen(texts[i].text);
         seeds_add(list, texts[i].name, duplicate(texts[i].text, size), size);
     }
-    for (size_t i = 0; i < COUNT_OF(binaries); i++) {
-        struct blob blob = {0};
-        binaries[i].write(&blob);
-        seeds_add(list, binaries[i].name, blob.data, blob.size);
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        size_t size = (size_t)(files[i].end - files[i].start);
+        seeds_add(list, files[i].name, duplicate(files[i].start, size), size);
     }
 }

@@ -1,4 +1,4 @@
-// Small, valid files of common formats, made at run time, for a campaign that was given no seeds.
+// Small, valid files of common formats, for a campaign that was given no seeds.
 #pragma once
 
 #include "seeds/seeds.h"

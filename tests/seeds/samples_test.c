@@ -2,6 +2,7 @@
 #include "seeds/samples.h"
 
 #include <fnmatch.h>
+#include <glob.h>
 
 #include "../store/workspace.h"
 
@@ -80,17 +81,22 @@ Test(samples, unzip_unpacks_the_zip)
     ACCEPTS("*.zip", 1, "unzip", "-t", "@@");
 }
 
-Test(samples, they_are_small_and_the_same_every_time)
+Test(samples, they_are_small)
 {
-    struct seed_list first = {0}, second = {0};
-    samples_add(&first);
-    samples_add(&second);
-    cr_assert(first.count > 0 && first.count == second.count);
-    for (size_t i = 0; i < first.count; i++) {
-        cr_expect(first.items[i].size > 0 && first.items[i].size <= 2048);
-        cr_assert_eq(first.items[i].size, second.items[i].size);
-        cr_expect_arr_eq(first.items[i].data, second.items[i].data, first.items[i].size);
-    }
-    seeds_close(&first);
-    seeds_close(&second);
+    struct seed_list list = {0};
+    samples_add(&list);
+    cr_assert_gt(list.count, 0);
+    for (size_t i = 0; i < list.count; i++)
+        cr_expect(list.items[i].size > 0 && list.items[i].size <= 2048, "%s", list.items[i].name);
+    seeds_close(&list);
+}
+
+Test(samples, each_file_of_the_folder_is_one)
+{
+    glob_t files;
+    cr_assert_eq(glob(SAMPLE_DIRECTORY "/*", 0, NULL, &files), 0);
+    for (char **path = files.gl_pathv; *path; path++)
+        if (strcmp(basename(*path), "README.md") != 0)
+            ACCEPTS(basename(*path), 1, "cmp", "@@", *path);
+    globfree(&files);
 }
