@@ -6,7 +6,7 @@
 struct draft {
     FILE *out;
     char *text;
-    size_t size; // valid once finished
+    size_t size; // valid once finished, or flushed
 };
 
 // The draft must not move until it is finished.

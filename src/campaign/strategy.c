@@ -7,7 +7,7 @@
 #include "base/environment.h"
 #include "base/memory.h"
 #include "cli/stop.h"
-#include "fuzz/host.h"
+#include "fuzz/hosts/hosts.h"
 
 static uint64_t draw_random_seed(void)
 {
@@ -27,7 +27,7 @@ static void choose_host(const struct options *options, struct fuzzer_options *ch
     chosen->changes_path = options->changes;
     chosen->domains = options->domains | (options->changes ? DOMAIN_DIFF : 0U) |
                       (options->valid_exits.given || options->error_sites ? DOMAIN_VALID : 0U);
-    chosen->host = options->host ? options->host : host_implied_by(chosen);
+    chosen->host = options->host ? host_named(options->host) : host_implied_by(chosen);
 }
 
 struct fuzzer_options strategy_choose(const struct options *options)
@@ -71,8 +71,8 @@ struct fuzzer_options strategy_for_worker(const struct options *options, unsigne
 
     struct fuzzer_options varied = chosen;
     struct error ignored;
-    varied.host = rotation[index % COUNT_OF(rotation)];
-    bool host_is_open = !options->host && strcmp(chosen.host, rotation[0]) == 0;
+    varied.host = host_named(rotation[index % COUNT_OF(rotation)]);
+    bool host_is_open = !options->host && chosen.host == &auto_host;
     if (host_is_open && fuzzer_check_options(&varied, &ignored))
         chosen = varied;
 

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "campaign/strategy.h"
+#include "fuzz/host.h"
 #include "store/place.h"
 
 enum {
@@ -51,7 +52,7 @@ void worker_open(struct worker *worker, const struct options *options, unsigned 
     worker->strategy = strategy_for_worker(options, index);
     uint64_t execs = worker->strategy.max_execs;
     worker->strategy.max_execs = execs / count + (execs % count > 0);
-    row->strategy = worker->strategy.host;
+    row->strategy = worker->strategy.host->name;
 }
 
 void worker_close(struct worker *worker)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "fuzz/hosts/hosts.h"
 
 enum {
     MAX_DICTIONARIES = 4,     // as in AFL++
@@ -50,7 +51,7 @@ static const struct option_row rows[] = {
     {"--cluster-key", "FILE", OPTIONS_CLUSTER, parse_path, AT(cluster.key),
      .help = "the certificate's key, unless its file has it"},
 
-    {"--host", "auto|afl|aflfast|mopt|fuzzfactory|neuzz|greyone", OPTIONS_STRATEGY, parse_name, AT(host),
+    {"--host", HOST_CHOICES, OPTIONS_STRATEGY, parse_name, AT(host),
      .help = "the strategy that Truzz is applied to"},
     {"-p", "fast|coe|explore|exploit|lin|quad", OPTIONS_STRATEGY, parse_position, AT(schedule),
      .help = "aflfast: the power schedule (default: fast)"},

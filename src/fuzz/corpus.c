@@ -91,10 +91,8 @@ struct entry *corpus_add(struct corpus *corpus, struct input input, uint32_t par
         .data = duplicate(input.data, input.size),
         .size = input.size,
         .depth = parent == NO_ENTRY ? 1 : corpus->entries[parent]->depth + 1,
-        .handicap = stats->cycles,
+        .cycle = stats->cycles,
     };
-    if (parent != NO_ENTRY)
-        entry->changes = changes_between(entry_input(corpus->entries[parent]), input);
     RESERVE(corpus->entries, corpus->capacity, corpus->count + 1);
     corpus->entries[corpus->count++] = entry;
     corpus_measure(corpus, entry, run);
@@ -165,7 +163,6 @@ void corpus_close(struct corpus *corpus)
         struct entry *entry = corpus->entries[i];
         free(entry->data);
         free(entry->protection);
-        free(entry->walk.block_matters);
         free(entry->edges);
         free(entry);
     }

@@ -2,23 +2,7 @@
 #pragma once
 
 #include "coverage/novelty.h"
-#include "fuzz/changes.h"
 #include "fuzz/fuzzer.h"
-
-// Where an entry's deterministic stages go on in its next round.
-struct walk {
-    uint32_t step, position, variant;
-    bool *block_matters; // AFL's effector map, while the walk lasts; NULL if every block does
-};
-
-enum {
-    WALK_BLOCK_SIZE = 8 // bytes that share one verdict in the effector map, as in AFL
-};
-
-static inline size_t walk_blocks(uint32_t size)
-{
-    return size / WALK_BLOCK_SIZE + 1;
-}
 
 // The host schedules only usual entries; see slow_entries.h for the others.
 enum speed {
@@ -27,6 +11,7 @@ enum speed {
     SPEED_COSTLY, // it takes far more branches than any seed
 };
 
+// What the corpus and several parts need to know. A part keeps the rest itself: see part.h.
 struct entry {
     uint32_t id;
     uint32_t parent;  // or NO_ENTRY
@@ -36,7 +21,6 @@ struct entry {
     uint8_t
         *protection; // for each byte, once `analysed` (truzz/protection.h); NULL protects nothing
     uint32_t protected_bytes;
-    struct changes changes; // from its parent
 
     uint64_t path;      // the hash of its edges and buckets
     uint64_t path_runs; // runs that took this path, if the host counts them; otherwise 0
@@ -46,7 +30,7 @@ struct entry {
     uint32_t edge_count; // in its run
     uint32_t new_edges;  // those that no earlier entry had
     uint32_t depth;      // generations from a seed, which has 1
-    uint64_t handicap;   // queue cycles that it missed and has not been paid for
+    uint64_t cycle;      // of the queue, when it was found
 
     uint32_t rank;   // the new edges of its last round; before the first, its own
     uint32_t rounds; // finished
@@ -55,7 +39,6 @@ struct entry {
     bool from_twin;     // which ranks it, and solves its comparisons
     bool inherited;     // an earlier run saved it, and its file stays as it is
     uint64_t file_hash; // of an inherited one, by which a checkpoint knows it
-    struct walk walk;
 
     uint32_t records; // that it holds in a feedback other than coverage, which make it favoured
     uint32_t top_rated_edges; // edges for which it is the cheapest entry

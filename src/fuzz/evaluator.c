@@ -276,7 +276,7 @@ static bool settle(struct evaluator *evaluator, struct candidate *candidate, str
         evaluator->corpus->count > entries ? evaluator->corpus->entries[entries] : NULL;
     host_watch(evaluator->host,
                &(struct evaluation){candidate->input, &candidate->origin, &candidate->run, entry,
-                                    entry || stats->crashes > crashes});
+                                    entry || stats->crashes > crashes, evaluator->corpus});
     return true;
 }
 
@@ -291,8 +291,8 @@ bool evaluate_runs(struct evaluator *evaluator, const struct input *inputs,
     size_t candidate_count = 0;
     for (size_t i = 0; i < count; i++) {
         if (!is_wanted(evaluator, &origins[i], &runs[i])) {
-            host_watch(evaluator->host,
-                       &(struct evaluation){inputs[i], &origins[i], &runs[i], NULL, false});
+            host_watch(evaluator->host, &(struct evaluation){inputs[i], &origins[i], &runs[i], NULL,
+                                                             false, evaluator->corpus});
             continue;
         }
         candidates[candidate_count] = (struct candidate){.input = inputs[i], .origin = origins[i]};
@@ -348,7 +348,8 @@ bool evaluator_restore(struct evaluator *evaluator, struct input input, struct o
     entry->inherited = true;
     entry->file_hash = checkpoint_hash(entry);
     evaluator->runner->stats.corpus_variable += !is_stable(evaluator, runs, runs + 1, count - 1);
-    host_watch(evaluator->host, &(struct evaluation){input, &origin, runs, entry, true});
+    host_watch(evaluator->host,
+               &(struct evaluation){input, &origin, runs, entry, true, evaluator->corpus});
     return true;
 }
 

@@ -32,19 +32,6 @@ struct fuzzer {
     uint64_t rounds;
 };
 
-struct fuzzer_options fuzzer_defaults(void)
-{
-    return (struct fuzzer_options){
-        .host = "auto",
-        .min_length = 1,
-        .max_length = INPUT_MAX_SIZE,
-        .heap_check = HEAP_CHECK_NEW,
-        .byte_analysis = true,
-        .seed_rank = true,
-        .analysis = ANALYSIS_DEFAULTS,
-    };
-}
-
 bool fuzzer_check_options(const struct fuzzer_options *options, struct error *error)
 {
     const struct analysis_options *analysis = &options->analysis;
@@ -66,16 +53,16 @@ bool fuzzer_check_options(const struct fuzzer_options *options, struct error *er
 
 struct fuzzer *fuzzer_open(const struct fuzzer_setup *setup, struct error *error)
 {
-    struct host host;
-    if (!fuzzer_check_options(&setup->options, error) || !host_open(&host, &setup->options, error))
+    if (!fuzzer_check_options(&setup->options, error))
         return NULL;
 
     struct fuzzer *fuzzer = allocate(1, sizeof *fuzzer);
     runner_open(&fuzzer->runner, setup);
     batch_open(&fuzzer->batch);
-    fuzzer->host = host;
+    struct host *host = &fuzzer->host;
+    host_open(host, &setup->options);
     fuzzer->runner.cmplog_on_all =
-        host.needs_operands || (host.needs_addresses && setup->edges_lack_addresses);
+        host->needs_operands || (host->needs_addresses && setup->edges_lack_addresses);
     fuzzer->corpus.stats = &fuzzer->runner.stats;
     fuzzer->random.state = setup->options.random_seed;
     fuzzer->evaluator = (struct evaluator){
@@ -108,7 +95,7 @@ bool fuzzer_resume(struct fuzzer *fuzzer, const struct resume_state *resume_stat
         return false;
     struct error why;
     if (resume_state->checkpoint &&
-        !checkpoint_apply(&fuzzer->corpus, &setup->options, resume_state->checkpoint,
+        !checkpoint_apply(&fuzzer->corpus, &fuzzer->host, &setup->options, resume_state->checkpoint,
                           resume_state->checkpoint_size, &why))
         log_note(setup->log,
                  "cannot use the saved state: %s; ranks and byte analyses are rebuilt "
@@ -120,7 +107,8 @@ bool fuzzer_resume(struct fuzzer *fuzzer, const struct resume_state *resume_stat
 
 uint8_t *fuzzer_checkpoint(const struct fuzzer *fuzzer, size_t *size)
 {
-    return checkpoint_encode(&fuzzer->corpus, &fuzzer->runner.setup.options.analysis, size);
+    return checkpoint_encode(&fuzzer->corpus, &fuzzer->host, &fuzzer->runner.setup.options.analysis,
+                             size);
 }
 
 uint32_t fuzzer_native_timeout_ms(const struct fuzzer *fuzzer)

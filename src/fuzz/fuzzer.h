@@ -47,9 +47,9 @@ enum heap_check_mode {
     HEAP_CHECK_OFF,
 };
 
+// fuzzer_defaults in hosts/hosts.h gives the usual ones.
 struct fuzzer_options {
-    const char *host;                // --host
-    const struct recipe *recipe;     // a host of the caller's own, in place of that; or NULL
+    const struct recipe *host;       // --host
     uint64_t random_seed;            // -s; the caller draws one if the user gave none
     uint64_t max_execs;              // -E; 0 is no limit
     uint64_t max_seconds;            // -V; 0 is no limit
@@ -74,15 +74,13 @@ struct fuzzer_options {
     const volatile sig_atomic_t *stop;   // ends the campaign cleanly once non-zero; or NULL
 };
 
-struct fuzzer_options fuzzer_defaults(void);
-
 // Then no choice may depend on the clock.
 static inline bool fuzzer_must_repeat(const struct fuzzer_options *options)
 {
     return options->random_seed_given && options->max_execs;
 }
 
-// Refuses an unknown host or values that contradict each other. fuzzer_open does so too.
+// Refuses values that contradict each other. fuzzer_open does so too.
 bool fuzzer_check_options(const struct fuzzer_options *options, struct error *error);
 
 enum finding_kind {

@@ -1,38 +1,19 @@
-// A host is the fuzzer that Truzz is applied to: a scheduler, stages and feedbacks, and the mutator
-// that its stages share. A part with state of its own embeds its interface as the first member.
-// Each part is one allocation, which the host frees.
+// A host is the fuzzer that Truzz is applied to: a scheduler, stages and feedbacks, and the
+// mutators of its stages. A part with state of its own embeds its interface as the first member.
 #pragma once
 
 #include "base/random.h"
-#include "fuzz/corpus.h"
 #include "fuzz/mutant.h"
+#include "fuzz/part.h"
 #include "fuzz/yield.h"
 
 enum {
-    HOST_MAX_PARTS = 12, // of each kind
-    BASE_ENERGY = 100,   // an average entry's; AFL's performance score is a percentage
+    HOST_MAX_PARTS = 32,
+    BASE_ENERGY = 100, // an average entry's; AFL's performance score is a percentage
 };
 
+struct base;
 struct round;
-
-// What became of one run. Its input and edges are valid only during the call.
-struct evaluation {
-    struct input input;
-    const struct origin *origin;
-    const struct run *run;
-    struct entry *entry; // if it was queued; otherwise NULL
-    bool kept;           // queued, or saved as a crash
-};
-
-// What every part begins with. Either may be NULL.
-struct part {
-    // Sees each judged run once, seeds included. Within a batch, those of interest come last.
-    void (*watch)(struct part *self, const struct evaluation *evaluation);
-    // Releases what the part owns besides itself.
-    void (*close)(struct part *self);
-};
-
-void part_free(struct part *part);
 
 struct scheduler {
     struct part part;
@@ -53,10 +34,20 @@ struct stage {
     bool (*run)(struct stage *self, struct round *round, struct error *error);
 };
 
+struct batch_result {
+    double effort;   // of its runs, without that of confirming a find
+    bool found;      // an input was queued,
+    bool discovered; // with a new edge
+};
+
 struct mutator {
     struct part part;
     // Changes the mutant at random, and notes how in the origin's `repeats` and `operators`.
     void (*mutate)(struct mutator *self, struct mutant *mutant, struct origin *origin);
+    // Comes before each batch, and may change what its mutants are made from. May be NULL.
+    void (*begin_batch)(struct mutator *self, struct round *round, struct base *base);
+    // Learns how the batch did. May be NULL.
+    void (*end_batch)(struct mutator *self, const struct round *round, struct batch_result result);
 };
 
 // One reason to keep an input. Feedbacks see only runs that exited.
@@ -75,27 +66,50 @@ struct host {
     struct scheduler *scheduler;
     uint32_t rounds_per_ranked; // the seed rank chooses one in so many; 1 as in the paper
     uint32_t patience;          // average runs that a stage may cost without a discovery; or 0
-    struct mutator *mutator;    // or NULL
     struct stage *stages[HOST_MAX_PARTS];
     size_t stage_count;
     size_t basic_stages; // the first so many prepare an entry, rather than mutate it
     struct feedback *feedbacks[HOST_MAX_PARTS];
     size_t feedback_count;
-    struct part *watchers[HOST_MAX_PARTS]; // those of the above that watch
+    struct part *parts[HOST_MAX_PARTS]; // all of the above, and what they have taken over
+    size_t part_count;
+    struct part *watchers[HOST_MAX_PARTS]; // those that watch
     size_t watcher_count;
     bool needs_operands;      // of every run
     bool needs_addresses;     // of every run's edges
     struct yield havoc_yield; // in discoveries, lately: what time budgets are measured against
 };
 
-// Refuses an unknown host, and options that the host has no use for.
+// The options that only some hosts have a use for.
+enum host_option {
+    TAKES_SCHEDULE = 1 << 0,  // -p
+    TAKES_PACEMAKER = 1 << 1, // -L
+    TAKES_DOMAINS = 1 << 2,   // --domain
+};
+
+// Composes a host of parts.
+struct recipe {
+    const char *name;
+    unsigned takes; // of enum host_option
+    // Finds any other mistake in the options. May be NULL.
+    bool (*check)(const struct fuzzer_options *options, struct error *error);
+    void (*compose)(struct host *host, const struct fuzzer_options *options);
+};
+
+// Of enum host_option.
+unsigned host_options_given(const struct fuzzer_options *options);
+// Refuses options that the host has no use for.
 bool host_check_options(const struct fuzzer_options *options, struct error *error);
 
-// The first host that has a use for all of the options given, for a user who named none.
-const char *host_implied_by(const struct fuzzer_options *options);
-
-bool host_open(struct host *host, const struct fuzzer_options *options, struct error *error);
+void host_open(struct host *host, const struct fuzzer_options *options);
 void host_close(struct host *host);
+
+// These take the part over.
+void host_add_stage(struct host *host, struct stage *stage);
+void host_add_feedback(struct host *host, struct feedback *feedback);
+
+// Tells the parts that trimming is about to delete these bytes of the entry.
+void host_cut(const struct host *host, const struct entry *entry, uint32_t at, uint32_t size);
 
 static inline void host_watch(const struct host *host, const struct evaluation *evaluation)
 {

@@ -98,3 +98,8 @@ uint64_t budget_left(const struct budget *budget, const struct round *round)
     uint64_t allowed = budget->grant + round->runner->stats.execs * budget->percent / 100;
     return allowed > budget->spent ? allowed - budget->spent : 0;
 }
+
+const struct entry *round_any_entry(struct round *round)
+{
+    return round->corpus->entries[random_below(round->random, (uint32_t)round->corpus->count)];
+}

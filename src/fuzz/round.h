@@ -42,6 +42,9 @@ bool round_is_stalled(const struct round *round);
 // Stalled, past the deadline, or the campaign is done. Stages ask between batches.
 bool round_is_over(const struct round *round);
 
+// One drawn at random.
+const struct entry *round_any_entry(struct round *round);
+
 // A mutant of the entry, made by the running stage.
 struct origin round_origin(const struct round *round);
 

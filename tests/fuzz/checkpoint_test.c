@@ -7,77 +7,130 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "fuzz/stages/steps.h"
+#include "fuzz/checkpoint_format.h"
+#include "fuzz/hosts/hosts.h"
 
 struct fixture {
+    struct fuzzer_options options;
     struct fuzzer_stats stats;
     struct corpus corpus;
+    struct host host;
 };
 
 static void open_corpus(struct fixture *fixture, const char *const *contents)
 {
-    *fixture = (struct fixture){.corpus.stats = &fixture->stats};
+    *fixture = (struct fixture){fuzzer_defaults(), .corpus.stats = &fixture->stats};
+    fixture->options.host = &afl_host;
+    host_open(&fixture->host, &fixture->options);
     for (; *contents; contents++)
         corpus_add(&fixture->corpus,
                    (struct input){(const uint8_t *)*contents, (uint32_t)strlen(*contents)},
                    NO_ENTRY, &(struct run){0}, SPEED_USUAL);
 }
 
+static void close_corpus(struct fixture *fixture)
+{
+    corpus_close(&fixture->corpus);
+    host_close(&fixture->host);
+}
+
+static uint8_t *encode(const struct fixture *fixture, size_t *size)
+{
+    return checkpoint_encode(&fixture->corpus, &fixture->host, &fixture->options.analysis, size);
+}
+
+static bool apply(struct fixture *fixture, const uint8_t *bytes, size_t size)
+{
+    struct error why;
+    return checkpoint_apply(&fixture->corpus, &fixture->host, &fixture->options, bytes, size, &why);
+}
+
 static const char *const texts[] = {"first", "the second entry", "3", NULL};
 
+// Its step, position and variant, and its effector map.
+static const char walk[15] = "\1\0\0\0\11\0\0\0\3\0\0\0\0\1\0";
+
+static bool has_item(const struct fixture *fixture, const char *tag, const void *data,
+                     uint32_t size)
+{
+    size_t length;
+    uint8_t *bytes = encode(fixture, &length), item[64];
+    memcpy(mempcpy(mempcpy(item, tag, 4), &size, sizeof size), data, size);
+    bool has = memmem(bytes, length, item, sizeof(struct checkpoint_item) + size);
+    free(bytes);
+    return has;
+}
+
+// One record for the second text, as version 1 stored it.
+static uint8_t *version_1(size_t *size)
+{
+    const struct __attribute__((packed)) {
+        struct checkpoint_header header;
+        uint64_t hash, handicap;
+        uint32_t fields[10];
+        char protection[16], effects[3];
+    } body = {{CHECKPOINT_MAGIC, 1, 1, 2, 3, 0, 1, 0.2F, 0.05F},
+              XXH3_64bits(texts[1], 16),
+              6,
+              {16, 3, 7, 1, 2, 5, 1, 9, 3, 0},
+              "0123456789abcdef",
+              {0, 1, 0}};
+    uint64_t checksum = XXH3_64bits(&body, sizeof body);
+    *size = sizeof body + sizeof checksum;
+    uint8_t *bytes = allocate(*size, 1);
+    memcpy(mempcpy(bytes, &body, sizeof body), &checksum, sizeof checksum);
+    return bytes;
+}
+
+// The same, as today's.
 static uint8_t *encode_example(size_t *size)
 {
     struct fixture old;
     open_corpus(&old, texts);
-    struct entry *entry = old.corpus.entries[1];
-    corpus_finish_round(&old.corpus, entry);
-    corpus_protect(&old.corpus, entry, duplicate("0123456789abcdef", entry->size), 5);
-    entry->rank = 7;
-    entry->stalls = 2;
-    entry->walk = (struct walk){1, 9, 3, duplicate((bool[]){false, true, false}, 3)};
-    old.corpus.cycle = (struct cycle){2, 3};
-    struct fuzzer_options options = fuzzer_defaults();
-    uint8_t *bytes = checkpoint_encode(&old.corpus, &options.analysis, size);
-    corpus_close(&old.corpus);
+    uint8_t *bytes = version_1(size);
+    cr_assert(apply(&old, bytes, *size));
+    free(bytes);
+    bytes = encode(&old, size);
+    close_corpus(&old);
     return bytes;
 }
 
-Test(checkpoint, entries_are_known_by_their_contents)
+Test(checkpoint, entries_are_known_by_their_contents_in_both_versions)
 {
-    size_t size;
-    uint8_t *bytes = encode_example(&size);
-    struct fuzzer_options options = fuzzer_defaults();
-    struct fixture now;
-    struct error why;
-    open_corpus(&now, (const char *[]){"the second entry", "the second entrY", NULL});
-    cr_assert(checkpoint_apply(&now.corpus, &options, bytes, size, &why));
+    for (uint32_t version = 1; version <= CHECKPOINT_VERSION; version++) {
+        size_t size;
+        uint8_t *bytes = (version == 1 ? version_1 : encode_example)(&size);
+        cr_assert_eq(((const struct checkpoint_header *)bytes)->version, version);
+        struct fixture now;
+        open_corpus(&now, (const char *[]){"the second entry", "the second entrY", NULL});
+        cr_assert_not(has_item(&now, "walk", walk, sizeof walk));
+        cr_assert(apply(&now, bytes, size));
 
-    const struct entry *known = now.corpus.entries[0], *other = now.corpus.entries[1];
-    cr_expect(known->rank == 7 && known->rounds == 1 && known->stalls == 2 && known->analysed);
-    cr_expect_arr_eq(known->protection, "0123456789abcdef", known->size);
-    cr_expect(known->walk.step == 1 && known->walk.position == 9 && known->walk.variant == 3);
-    cr_expect(!known->walk.block_matters[0] && known->walk.block_matters[1]);
-    cr_expect(other->rank == 0 && other->rounds == 0 && !other->protection);
-    cr_expect(now.stats.pending_total == 1 && now.stats.bytes_protected == 5);
-    cr_expect(now.corpus.cycle.cursor == 2 && now.corpus.cycle.count_at_start == 2);
-    corpus_close(&now.corpus);
-    free(bytes);
+        const struct entry *known = now.corpus.entries[0], *other = now.corpus.entries[1];
+        cr_expect(known->rank == 7 && known->rounds == 1 && known->stalls == 2 && known->analysed);
+        cr_expect_arr_eq(known->protection, "0123456789abcdef", known->size);
+        cr_expect(has_item(&now, "walk", walk, sizeof walk));
+        cr_expect(has_item(&now, "owed", &(uint64_t){6}, sizeof(uint64_t)));
+        cr_expect(other->rank == 0 && other->rounds == 0 && !other->protection);
+        cr_expect(now.stats.pending_total == 1 && now.stats.bytes_protected == 5);
+        cr_expect(now.corpus.cycle.cursor == 2 && now.corpus.cycle.count_at_start == 2);
+        close_corpus(&now);
+        free(bytes);
+    }
 }
 
 Test(checkpoint, analyses_made_in_another_way_are_left_out)
 {
     size_t size;
     uint8_t *bytes = encode_example(&size);
-    struct fuzzer_options options[] = {fuzzer_defaults(), fuzzer_defaults()};
-    options[0].byte_analysis = false;
-    options[1].analysis.floor = 0.5F;
-    for (size_t i = 0; i < COUNT_OF(options); i++) {
+    for (int analyses = 0; analyses <= 1; analyses++) {
         struct fixture now;
-        struct error why;
         open_corpus(&now, texts);
-        cr_assert(checkpoint_apply(&now.corpus, &options[i], bytes, size, &why));
+        now.options.byte_analysis = analyses;
+        now.options.analysis.floor = analyses ? 0.5F : now.options.analysis.floor;
+        cr_assert(apply(&now, bytes, size));
         cr_expect(!now.corpus.entries[1]->protection && now.corpus.entries[1]->rank == 7);
-        corpus_close(&now.corpus);
+        close_corpus(&now);
     }
     free(bytes);
 }
@@ -85,19 +138,18 @@ Test(checkpoint, analyses_made_in_another_way_are_left_out)
 // Applies a copy of exactly this size, and checks what the stages rely on.
 static bool try_bytes(const uint8_t *bytes, size_t size)
 {
-    struct fuzzer_options options = fuzzer_defaults();
     struct fixture now;
-    struct error why;
     uint8_t *exact = duplicate(bytes, size);
     open_corpus(&now, texts);
-    bool taken = checkpoint_apply(&now.corpus, &options, exact, size, &why);
+    bool taken = apply(&now, exact, size);
     cr_assert_leq(now.corpus.cycle.cursor, now.corpus.count);
     for (size_t i = 0; i < now.corpus.count; i++) {
         const struct entry *entry = now.corpus.entries[i];
-        cr_assert(entry->walk.step <= step_count && entry->protected_bytes <= entry->size);
+        cr_assert(entry->protected_bytes <= entry->size);
         cr_assert(taken || (entry->rounds == 0 && !entry->protection));
     }
-    corpus_close(&now.corpus);
+    free(encode(&now, &size)); // which reads all that the parts have loaded
+    close_corpus(&now);
     free(exact);
     return taken;
 }
@@ -121,11 +173,12 @@ Test(checkpoint, nonsense_under_a_good_checksum_does_no_harm)
     enum {
         TRIALS = 5000
     };
-    size_t size, taken = 0;
-    uint8_t *good = encode_example(&size);
+    size_t sizes[2], taken = 0;
+    uint8_t *good[] = {version_1(&sizes[0]), encode_example(&sizes[1])};
     struct random random = {1};
     for (int trial = 0; trial < TRIALS; trial++) {
-        uint8_t *bytes = duplicate(good, size);
+        size_t size = sizes[trial % 2];
+        uint8_t *bytes = duplicate(good[trial % 2], size);
         uint64_t checksum;
         uint32_t body = (uint32_t)(size - sizeof checksum);
         if (random_one_in(&random, 4))
@@ -138,5 +191,6 @@ Test(checkpoint, nonsense_under_a_good_checksum_does_no_harm)
         free(bytes);
     }
     cr_expect(taken > 0 && taken < TRIALS);
-    free(good);
+    free(good[0]);
+    free(good[1]);
 }

@@ -1,6 +1,6 @@
 #include <criterion/criterion.h>
 
-#include "fuzz/parts.h"
+#include "fuzz/hosts/hosts.h"
 
 static struct entry *add(struct corpus *corpus, uint32_t size, uint64_t branches, uint32_t first,
                          uint32_t count)
@@ -37,6 +37,6 @@ Test(corpus, favours_the_cheapest_cover_and_the_scheduler_follows)
     cr_assert_gt(picks_of_right, 940);
     cr_assert_lt(scheduler->energy(scheduler, &corpus, slow) * 3,
                  scheduler->energy(scheduler, &corpus, large));
-    free(scheduler);
+    part_free(&scheduler->part);
     corpus_close(&corpus);
 }

@@ -173,7 +173,7 @@ static void has_two_ways(struct trial *trial)
 Test(evaluator, a_costly_entry_does_not_keep_out_a_cheap_way_to_its_edges)
 {
     struct fixture *fixture = fixture_open(has_two_ways, 3000);
-    fixture->options.host = "afl";
+    fixture->options.host = host_named("afl");
     fixture->options.deterministic = DETERMINISTIC_FULL;
     FUZZ(fixture, "0");
     cr_assert_eq(fixture->stats.corpus_count, 3);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fuzz/fuzzer.h"
+#include "fuzz/hosts/hosts.h"
 
 enum {
     FAKE_EDGES = 1024,

@@ -28,7 +28,7 @@ static void records(struct trial *trial)
 static uint64_t execs_to_crash(const char *host, uint64_t random_seed, uint64_t limit)
 {
     struct fixture *fixture = fixture_open(chain, limit);
-    fixture->options.host = host;
+    fixture->options.host = host_named(host);
     fixture->options.random_seed = random_seed;
     fixture->stop_at_crash = true;
     FUZZ(fixture, "an unrelated seed, of forty-odd characters");
@@ -60,7 +60,7 @@ Test(fuzzer, every_host_uses_the_dictionary)
     struct dictionary dictionary = {&token, 1, 1};
     for (int i = 0; i < 4; i++) {
         struct fixture *fixture = fixture_open(keyword, 3000);
-        fixture->options.host = i / 2 ? "afl" : "auto";
+        fixture->options.host = host_named(i / 2 ? "afl" : "auto");
         fixture->options.dictionary = i % 2 ? &dictionary : NULL;
         fixture->options.deterministic = DETERMINISTIC_OFF;
         FUZZ(fixture, "seed");
@@ -157,7 +157,7 @@ static double valid_share(const char *host, bool byte_analysis)
     struct tally tally = {0};
     struct fixture *fixture = fixture_open(validator, 20000);
     fixture->traced.context = &tally;
-    fixture->options.host = host;
+    fixture->options.host = host_named(host);
     fixture->options.byte_analysis = byte_analysis;
     fixture->options.min_length = 16;
     FUZZ(fixture, "MAGICNUM12345678");
@@ -186,7 +186,7 @@ static void first_picks(bool seed_rank, char picks[4])
     size_t count = 0;
     for (uint64_t execs = 40; count < 3; execs += 100) {
         struct fixture *fixture = fixture_open(three_regions, execs);
-        fixture->options.host = "afl";
+        fixture->options.host = host_named("afl");
         fixture->options.seed_rank = seed_rank;
         fixture->options.deterministic = DETERMINISTIC_OFF;
         FUZZ(fixture, "a", "b", "c");
@@ -313,8 +313,8 @@ Test(fuzzer, refuses_bad_options)
     bad[2].analysis.floor = 0;
     bad[3].analysis.threshold = 2;
     bad[4].analysis.min_interval = 0;
-    bad[5].host = "other";
+    bad[5].domains = DOMAIN_CMP;
     for (size_t i = 0; i < COUNT_OF(bad); i++)
         cr_assert_not(fuzzer_check_options(&bad[i], &error));
-    cr_assert_not_null(strstr(error.message, "auto, afl"));
+    cr_assert_not_null(strstr(error.message, "--host fuzzfactory"));
 }

@@ -1,6 +1,7 @@
 // Reading back names and figures, and adding them up.
 #include "base/random.h"
 #include "campaign/strategy.h"
+#include "fuzz/host.h"
 #include "store/names.h"
 #include "store/store.h"
 #include "store/totals.h"
@@ -115,9 +116,10 @@ Test(records, workers_vary_only_what_the_user_left_open)
     for (unsigned index = 0; index < 8; index++) {
         struct fuzzer_options chosen = strategy_for_worker(&open, index);
         cr_expect_eq(chosen.random_seed, 5 + index);
-        varies |= strcmp(chosen.host, "auto") != 0;
+        varies |= strcmp(chosen.host->name, "auto") != 0;
         chosen = strategy_for_worker(&fixed, index);
-        cr_expect(strcmp(chosen.host, "afl") == 0 && chosen.deterministic == DETERMINISTIC_FULL);
+        cr_expect(strcmp(chosen.host->name, "afl") == 0 &&
+                  chosen.deterministic == DETERMINISTIC_FULL);
     }
     cr_expect(varies);
 }

@@ -1,5 +1,5 @@
+#include "fuzz/feedbacks/coverage.h"
 #include "base/memory.h"
-#include "fuzz/parts.h"
 
 static bool wants(const struct feedback *self, const struct corpus *corpus, const struct run *run)
 {

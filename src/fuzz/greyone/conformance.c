@@ -13,8 +13,6 @@ enum {
 struct conformance_queue {
     struct scheduler scheduler;
     struct scheduler *inner;
-    struct conformance_node *nodes; // by entry
-    size_t capacity;
 };
 
 struct conformance conformance_of(const struct operand_matcher *matcher, struct operand_log log)
@@ -77,8 +75,7 @@ const uint8_t *node_pick(const struct conformance_node *node, const struct entry
 
 struct conformance_node *node_of(struct conformance_queue *queue, const struct entry *entry)
 {
-    RESERVE(queue->nodes, queue->capacity, (size_t)entry->id + 1);
-    return &queue->nodes[entry->id];
+    return part_data(&queue->scheduler.part, entry);
 }
 
 // An entry that has not been measured gets the benefit of the doubt.
@@ -110,20 +107,21 @@ static uint32_t energy(struct scheduler *self, const struct corpus *corpus, stru
     return inner->energy(inner, corpus, entry);
 }
 
-static void close_queue(struct part *self)
+static void close_node(void *node)
 {
-    struct conformance_queue *queue = (struct conformance_queue *)self;
-    for (size_t i = 0; i < queue->capacity; i++)
-        drop_peers(&queue->nodes[i]);
-    free(queue->nodes);
-    free(queue->inner);
+    drop_peers(node);
 }
+
+static const struct entry_data_type node_type = {sizeof(struct conformance_node),
+                                                 .close = close_node};
 
 struct conformance_queue *conformance_queue_open(struct scheduler *inner)
 {
     struct conformance_queue *queue = allocate(1, sizeof *queue);
-    queue->scheduler = (struct scheduler){
-        .part.close = close_queue, .next = next, .order = order, .energy = energy};
+    queue->scheduler = (struct scheduler){.part = {.inner = &inner->part, .data_type = &node_type},
+                                          .next = next,
+                                          .order = order,
+                                          .energy = energy};
     queue->inner = inner;
     return queue;
 }

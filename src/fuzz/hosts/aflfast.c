@@ -1,6 +1,6 @@
 #include <sys/param.h>
 
-#include "fuzz/hosts/recipe.h"
+#include "fuzz/hosts/hosts.h"
 #include "fuzz/schedulers/afl.h"
 #include "fuzz/stages/gate.h"
 
@@ -17,11 +17,11 @@ static bool can_afford_walk(struct gate *self, const struct round *round)
 
 static void compose(struct host *host, const struct fuzzer_options *options)
 {
+    host_add_basics(host, options, analysis_stage);
     host->scheduler = power_scheduler(options->schedule);
-    host->mutator = stacking_mutator(1, 7);
     if (options->deterministic != DETERMINISTIC_OFF)
         host_add_stage(host, gate_stage(afl_walk(options), can_afford_walk, sizeof(struct gate)));
-    host_add_havoc_stages(host);
+    host_add_havoc_stages(host, stacking_mutator(1, 7));
 }
 
 const struct recipe aflfast_host = {.name = "aflfast", .takes = TAKES_SCHEDULE, .compose = compose};

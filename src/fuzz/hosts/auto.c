@@ -1,6 +1,5 @@
-#include "fuzz/hosts/recipe.h"
+#include "fuzz/hosts/hosts.h"
 #include "fuzz/i2s/i2s.h"
-#include "fuzz/stages/adapt.h"
 
 enum {
     // The scheduler's choices find more than the seed rank's.
@@ -11,10 +10,13 @@ enum {
     SWEEP_PERCENT = 1,
     WALK_PERCENT = 1,
     CHECKSUM_PERCENT = 2,
+    // Operators in a mutant whose checksum is fixed up. More would mostly break something else.
+    CHECKSUM_DEPTH = 2,
 };
 
 static void compose(struct host *host, const struct fuzzer_options *options)
 {
+    host_add_basics(host, options, thrifty_analysis_stage);
     struct autodict *autodict = autodict_open();
     host->scheduler = frontier_scheduler();
     host->rounds_per_ranked = ROUNDS_PER_RANKED;
@@ -26,9 +28,9 @@ static void compose(struct host *host, const struct fuzzer_options *options)
         host_add_stage(host, budgeted_stage(afl_walk(options), WALK_PERCENT));
     if (options->deterministic == DETERMINISTIC_FULL)
         host_add_stage(host, afl_walk(options));
-    host_add_stage(host, adaptive_stage(autodict));
-    host_add_stage(host, budgeted_stage(checksum_stage(), CHECKSUM_PERCENT));
+    host_add_stage(host, open_ended_stage(adaptive_mutator(autodict)));
+    host_add_stage(
+        host, budgeted_stage(checksum_stage(shallow_mutator(CHECKSUM_DEPTH)), CHECKSUM_PERCENT));
 }
 
-const struct recipe auto_host = {
-    .name = "auto", .analysis = thrifty_analysis_stage, .compose = compose};
+const struct recipe auto_host = {.name = "auto", .compose = compose};

@@ -3,7 +3,7 @@
 #include "fuzz/comparison.h"
 #include "fuzz/feedbacks/places.h"
 #include "fuzz/feedbacks/waypoints.h"
-#include "fuzz/hosts/recipe.h"
+#include "fuzz/hosts/hosts.h"
 
 // The original takes only == and !=, which machine code does not mark. Most of the others compare
 // counters and pointers, and soon go both ways.

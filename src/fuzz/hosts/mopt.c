@@ -1,4 +1,4 @@
-#include "fuzz/hosts/recipe.h"
+#include "fuzz/hosts/hosts.h"
 
 // The authors' figures.
 enum {
@@ -9,14 +9,14 @@ enum {
 
 static void compose(struct host *host, const struct fuzzer_options *options)
 {
+    host_add_basics(host, options, analysis_stage);
     // As in AFL++, a power schedule can be added.
     host->scheduler = options->schedule == SCHEDULE_DEFAULT ? afl_scheduler()
                                                             : power_scheduler(options->schedule);
-    host->mutator = swarm_mutator(PILOT_RUNS, CORE_RUNS, options->random_seed);
     uint32_t minutes = options->pacemaker_given ? options->pacemaker_minutes : DEFAULT_LULL_MINUTES;
     if (options->deterministic != DETERMINISTIC_OFF)
         host_add_stage(host, pacemaker_stage(afl_walk(options), minutes));
-    host_add_havoc_stages(host);
+    host_add_havoc_stages(host, swarm_mutator(PILOT_RUNS, CORE_RUNS, options->random_seed));
 }
 
 const struct recipe mopt_host = {

@@ -1,4 +1,5 @@
-#include "fuzz/hosts/recipe.h"
+#include "fuzz/neuzz/neuzz.h"
+#include "fuzz/hosts/hosts.h"
 
 // The paper's figures.
 enum {
@@ -8,14 +9,15 @@ enum {
 
 static void compose(struct host *host, const struct fuzzer_options *options)
 {
+    host_add_basics(host, options, analysis_stage);
     host->scheduler = draw_scheduler();
-    host->mutator = stacking_mutator(1, 7);
+    struct mutator *mutator = stacking_mutator(1, 7);
     struct stage *gradients = gradient_stage(HIDDEN_UNITS, EPOCHS);
     host_add_stage(host, gradients);
     if (options->deterministic != DETERMINISTIC_OFF)
         host_add_stage(host, warm_up_stage(afl_walk(options), gradients));
-    host_add_stage(host, warm_up_stage(havoc_stage(host->mutator), gradients));
-    host_add_stage(host, warm_up_stage(splice_stage(host->mutator), gradients));
+    host_add_stage(host, warm_up_stage(havoc_stage(mutator), gradients));
+    host_add_stage(host, warm_up_stage(splice_stage(mutator), gradients));
 }
 
 const struct recipe neuzz_host = {.name = "neuzz", .compose = compose};

@@ -4,18 +4,16 @@
 #include "fuzz/cmplog.h"
 #include "fuzz/i2s/fixup.h"
 #include "fuzz/i2s/i2s.h"
-#include "fuzz/mutators/stack.h"
 
 enum {
     CHECKSUM_BATCHES = 4, // in a round,
     MIN_FIXED = 4,        // as long as so many mutants of each have needed a fix-up
     MAX_CHECKSUMS = 3,    // in one mutant: a checksum may lie inside another
-    MAX_DEPTH = 2,        // operators; more would mostly break something that cannot be fixed up
 };
 
 struct checksum_stage {
     struct stage stage;
-    struct weighted_choice choice;
+    struct mutator *mutator;
     struct batch fixed;
 };
 
@@ -30,8 +28,7 @@ static void draft_mutants(struct checksum_stage *self, struct round *round)
                                 .max_size = entry.size,
                                 .random = round->random,
                                 .dictionary = round->options->dictionary};
-        stack_operators(&self->choice, 1 + random_below(round->random, MAX_DEPTH), &mutant,
-                        &origin);
+        self->mutator->mutate(self->mutator, &mutant, &origin);
         batch_add(round->batch, mutant.size, origin);
     }
 }
@@ -96,11 +93,12 @@ static void close_stage(struct part *self)
     batch_close(&((struct checksum_stage *)self)->fixed);
 }
 
-struct stage *checksum_stage(void)
+struct stage *checksum_stage(struct mutator *mutator)
 {
     struct checksum_stage *self = allocate(1, sizeof *self);
-    self->stage = (struct stage){.part.close = close_stage, .name = "mend", .run = run_stage};
-    weighted_choice_add_family(&self->choice, 0, OPERATOR_RESIZES);
+    self->stage = (struct stage){
+        .part = {.close = close_stage, .inner = &mutator->part}, .name = "mend", .run = run_stage};
+    self->mutator = mutator;
     batch_open(&self->fixed);
     return &self->stage;
 }

@@ -4,8 +4,8 @@
 #include <math.h>
 
 #include "base/memory.h"
+#include "fuzz/mutators/mutators.h"
 #include "fuzz/mutators/stack.h"
-#include "fuzz/parts.h"
 
 // The authors' figures.
 enum {
@@ -170,7 +170,7 @@ static void scatter(struct swarm *swarm, struct random *random)
 struct mutator *swarm_mutator(uint32_t pilot_runs, uint32_t core_runs, uint64_t random_seed)
 {
     struct swarm_mutator *mopt = allocate(1, sizeof *mopt);
-    mopt->mutator = (struct mutator){{.watch = watch}, mutate};
+    mopt->mutator = (struct mutator){{.watch = watch}, .mutate = mutate};
     mopt->pilot_runs = pilot_runs;
     mopt->core_runs = core_runs;
     mopt->random.state = scramble(random_seed);

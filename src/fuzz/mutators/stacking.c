@@ -1,6 +1,6 @@
 #include "base/memory.h"
+#include "fuzz/mutators/mutators.h"
 #include "fuzz/mutators/stack.h"
-#include "fuzz/parts.h"
 
 struct stacking_mutator {
     struct mutator mutator;

@@ -5,8 +5,8 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "fuzz/neuzz/neuzz.h"
 #include "fuzz/neuzz/surrogate.h"
-#include "fuzz/parts.h"
 #include "fuzz/stages/gate.h"
 #include "truzz/protection.h"
 

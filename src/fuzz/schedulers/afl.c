@@ -1,9 +1,10 @@
 #include "fuzz/schedulers/afl.h"
 
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "fuzz/parts.h"
+#include "fuzz/schedulers/schedulers.h"
 
 // AFL visits an entry that it would rather skip once in so many cycles.
 enum {
@@ -96,23 +97,54 @@ static double factor(const struct band *band, double value)
     return band->factor;
 }
 
-// A latecomer catches up on the cycles that it missed.
-static double pay_handicap(struct entry *entry)
+// A latecomer catches up on the queue cycles that it missed.
+struct handicap {
+    bool is_known;
+    uint64_t cycles; // that it has not been paid for
+};
+
+static uint64_t cycles_owed(const struct handicap *handicap, const struct entry *entry)
 {
-    if (entry->handicap == 0)
+    return handicap->is_known ? handicap->cycles : entry->cycle;
+}
+
+static void save_handicap(const void *data, const struct entry *entry, FILE *out)
+{
+    uint64_t cycles = cycles_owed(data, entry);
+    if (cycles)
+        fwrite(&cycles, sizeof cycles, 1, out);
+}
+
+static void load_handicap(void *data, const struct entry *entry, struct input saved)
+{
+    (void)entry;
+    struct handicap *handicap = data;
+    handicap->is_known = saved.size == sizeof handicap->cycles;
+    if (handicap->is_known)
+        memcpy(&handicap->cycles, saved.data, saved.size);
+}
+
+static const struct entry_data_type handicap_type = {sizeof(struct handicap), .tag = "owed",
+                                                     .save = save_handicap, .load = load_handicap};
+
+static double pay_handicap(struct part *part, const struct entry *entry)
+{
+    struct handicap *handicap = part_data(part, entry);
+    uint64_t cycles = cycles_owed(handicap, entry);
+    if (cycles == 0)
         return 1;
-    bool far_behind = entry->handicap >= 4;
-    entry->handicap -= far_behind ? 4 : 1;
+    bool far_behind = cycles >= 4;
+    *handicap = (struct handicap){true, cycles - (far_behind ? 4 : 1)};
     return far_behind ? 4 : 2;
 }
 
-double afl_score(const struct corpus *corpus, struct entry *entry)
+double afl_score(struct part *afl, const struct corpus *corpus, struct entry *entry)
 {
     double mean_cost = (double)corpus->total_cost / (double)corpus->count;
     double mean_edges = (double)corpus->total_edges / (double)corpus->count;
     return BASE_ENERGY * factor(by_cost, (double)entry->cost / mean_cost) *
            factor(by_coverage, entry->edge_count / mean_edges) * factor(by_depth, entry->depth) *
-           pay_handicap(entry);
+           pay_handicap(afl, entry);
 }
 
 uint32_t afl_energy(double score)
@@ -122,12 +154,12 @@ uint32_t afl_energy(double score)
 
 static uint32_t energy(struct scheduler *self, const struct corpus *corpus, struct entry *entry)
 {
-    (void)self;
-    return afl_energy(afl_score(corpus, entry));
+    return afl_energy(afl_score(&self->part, corpus, entry));
 }
 
 struct scheduler *afl_scheduler(void)
 {
-    struct scheduler scheduler = {.next = next, .order = afl_order, .energy = energy};
+    struct scheduler scheduler = {
+        .part.data_type = &handicap_type, .next = next, .order = afl_order, .energy = energy};
     return duplicate(&scheduler, sizeof scheduler);
 }

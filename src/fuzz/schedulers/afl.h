@@ -19,8 +19,9 @@ void afl_count_draw(struct corpus *corpus);
 // The order of the queue.
 uint64_t afl_order(const struct scheduler *self, const struct entry *entry);
 
-// The performance score, uncapped: BASE_ENERGY for an average entry. It pays off some handicap.
-double afl_score(const struct corpus *corpus, struct entry *entry);
+// The performance score, uncapped: BASE_ENERGY for an average entry. It pays off some of the
+// handicap that `afl`, the part of an AFL scheduler, keeps.
+double afl_score(struct part *afl, const struct corpus *corpus, struct entry *entry);
 
 // A score as energy, from 1 to MAX_ENERGY.
 uint32_t afl_energy(double score);

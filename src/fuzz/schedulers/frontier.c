@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "fuzz/round.h"
 #include "fuzz/schedulers/afl.h"
+#include "fuzz/schedulers/schedulers.h"
 #include "fuzz/schedulers/unreached.h"
-#include "fuzz/stages/adapt.h"
 
 enum {
     RUNS_PER_SAMPLE = 8, // one of which has its edges counted
@@ -156,7 +156,7 @@ struct scheduler *frontier_scheduler(void)
 {
     struct frontier *frontier = allocate(1, sizeof *frontier);
     frontier->scheduler =
-        (struct scheduler){{watch, close_scheduler}, next, afl_order, energy, review};
+        (struct scheduler){{watch, .close = close_scheduler}, next, afl_order, energy, review};
     frontier->aim = NO_EDGE;
     return &frontier->scheduler;
 }

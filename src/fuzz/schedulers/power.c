@@ -7,8 +7,8 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "coverage/bucket.h"
-#include "fuzz/parts.h"
 #include "fuzz/schedulers/afl.h"
+#include "fuzz/schedulers/schedulers.h"
 
 enum {
     MAX_FACTOR = 32,    // the authors' cap on what a schedule multiplies AFL's score by
@@ -130,7 +130,7 @@ static uint32_t energy(struct scheduler *self, const struct corpus *corpus, stru
     double scale = factor(power->schedule, entry->rounds, (double)entry->path_runs, mean_runs);
     if (power->schedule == SCHEDULE_COE && scale == 0)
         return 0;
-    return afl_energy(afl_score(corpus, entry) * MIN(scale, MAX_FACTOR));
+    return afl_energy(afl_score(self->part.inner, corpus, entry) * MIN(scale, MAX_FACTOR));
 }
 
 static void close_scheduler(struct part *self)
@@ -144,7 +144,8 @@ static void close_scheduler(struct part *self)
 struct scheduler *power_scheduler(enum schedule schedule)
 {
     struct power_scheduler *power = allocate(1, sizeof *power);
-    power->scheduler = (struct scheduler){{watch, close_scheduler}, next, order, energy, NULL};
+    power->scheduler = (struct scheduler){
+        {watch, close_scheduler, .inner = &afl_scheduler()->part}, next, order, energy, NULL};
     power->schedule = schedule;
     return &power->scheduler;
 }

@@ -1,6 +1,6 @@
 #include "base/memory.h"
-#include "fuzz/parts.h"
 #include "fuzz/probes.h"
+#include "fuzz/stages/stages.h"
 #include "fuzz/time_budget.h"
 #include "truzz/protection.h"
 

@@ -1,5 +1,5 @@
-#include "fuzz/stages/adapt.h"
 #include "fuzz/stages/gate.h"
+#include "fuzz/stages/stages.h"
 #include "fuzz/time_budget.h"
 
 struct budgeted {

@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "coverage/bucket.h"
-#include "fuzz/parts.h"
 #include "fuzz/round.h"
+#include "fuzz/stages/stages.h"
 #include "fuzz/stages/steps.h"
 
 enum {
@@ -15,6 +15,55 @@ enum {
     WALK_PERCENT = 3,
     WALK_SLICE = 2048, // executions in one round, so that the budget reaches several entries
 };
+
+enum {
+    WALK_BLOCK_SIZE = 8 // bytes that share one verdict in the effector map, as in AFL
+};
+
+// Where an entry's walk goes on in its next round.
+struct walk {
+    uint32_t step, position, variant;
+    bool *block_matters; // AFL's effector map, while the walk lasts; NULL if every block does
+};
+
+static size_t walk_blocks(uint32_t size)
+{
+    return size / WALK_BLOCK_SIZE + 1;
+}
+
+static void close_walk(void *walk)
+{
+    free(((struct walk *)walk)->block_matters);
+}
+
+static void save_walk(const void *data, const struct entry *entry, FILE *out)
+{
+    const struct walk *walk = data;
+    const uint32_t place[] = {walk->step, walk->position, walk->variant};
+    if (!walk->step && !walk->position && !walk->variant)
+        return;
+    fwrite(place, sizeof place, 1, out);
+    if (walk->block_matters)
+        fwrite(walk->block_matters, 1, walk_blocks(entry->size), out);
+}
+
+static void load_walk(void *data, const struct entry *entry, struct input saved)
+{
+    struct walk *walk = data;
+    uint32_t place[3];
+    size_t blocks = saved.size - sizeof place;
+    if (saved.size < sizeof place || (blocks && blocks != walk_blocks(entry->size)))
+        return;
+    memcpy(place, saved.data, sizeof place);
+    close_walk(walk);
+    *walk = (struct walk){MIN(place[0], step_count), place[1], place[2],
+                          blocks ? allocate(blocks, sizeof(bool)) : NULL};
+    for (size_t i = 0; i < blocks; i++)
+        walk->block_matters[i] = saved.data[sizeof place + i];
+}
+
+static const struct entry_data_type walk_type = {sizeof(struct walk), close_walk, .tag = "walk",
+                                                 .save = save_walk, .load = load_walk};
 
 struct deterministic_stage {
     struct stage stage;
@@ -79,19 +128,20 @@ static bool fill(struct round *round, struct walk *walk)
     return false;
 }
 
-static void map_effects(const struct entry *entry, const struct batch *batch)
+static void map_effects(const struct walk *walk, const struct entry *entry,
+                        const struct batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++) {
         const struct run *run = &batch->runs[i];
         if (run->outcome != OUTCOME_EXIT || path_hash(run->edges) != entry->path)
-            entry->walk.block_matters[batch->origins[i].position / WALK_BLOCK_SIZE] = true;
+            walk->block_matters[batch->origins[i].position / WALK_BLOCK_SIZE] = true;
     }
 }
 
-static bool walk_one_batch(struct round *round, struct budget *budget, struct error *error)
+static bool walk_one_batch(struct round *round, struct walk *walk, struct budget *budget,
+                           struct error *error)
 {
     struct entry *entry = round->entry;
-    struct walk *walk = &entry->walk;
     if (walk->step == 0 && !walk->block_matters && entry->size >= MIN_MAPPED_SIZE)
         walk->block_matters = allocate(walk_blocks(entry->size), sizeof(bool));
 
@@ -100,7 +150,7 @@ static bool walk_one_batch(struct round *round, struct budget *budget, struct er
     if (!round_execute(round, error))
         return false;
     if (walk->step == 0 && walk->block_matters)
-        map_effects(entry, round->batch);
+        map_effects(walk, entry, round->batch);
 
     if (!more) {
         walk->position = 0;
@@ -124,8 +174,9 @@ static bool walk_entry(struct stage *self, struct round *round, struct error *er
     } else {
         round->deadline = 0;
     }
-    while (round->entry->walk.step < step_count && budget->spent < limit && !round_is_over(round))
-        if (!walk_one_batch(round, budget, error))
+    struct walk *walk = part_data(&self->part, round->entry);
+    while (walk->step < step_count && budget->spent < limit && !round_is_over(round))
+        if (!walk_one_batch(round, walk, budget, error))
             return false;
     return true;
 }
@@ -134,6 +185,8 @@ struct stage *deterministic_stage(bool budgeted)
 {
     struct deterministic_stage *walker = allocate(1, sizeof *walker);
     *walker = (struct deterministic_stage){
-        {.name = "deterministic", .run = walk_entry}, {WALK_GRANT, WALK_PERCENT, 0}, budgeted};
+        {.part.data_type = &walk_type, .name = "deterministic", .run = walk_entry},
+        {WALK_GRANT, WALK_PERCENT, 0},
+        budgeted};
     return &walker->stage;
 }

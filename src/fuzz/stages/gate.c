@@ -13,15 +13,10 @@ static bool pass(struct stage *self, struct round *round, struct error *error)
     return ok;
 }
 
-static void close_gate(struct part *self)
-{
-    part_free(&((struct gate *)self)->inner->part);
-}
-
 struct stage *gate_stage(struct stage *inner,
                          bool (*is_open)(struct gate *self, const struct round *round), size_t size)
 {
     struct gate *gate = allocate(1, size);
-    *gate = (struct gate){{{.close = close_gate}, inner->name, pass}, inner, is_open, NULL};
+    *gate = (struct gate){{{.inner = &inner->part}, inner->name, pass}, inner, is_open, NULL};
     return &gate->stage;
 }

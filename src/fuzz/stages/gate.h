@@ -5,7 +5,7 @@
 
 struct gate {
     struct stage stage;
-    struct stage *inner; // which the gate owns, and which does not watch
+    struct stage *inner;
     bool (*is_open)(struct gate *self, const struct round *round);
     void (*after)(struct gate *self, const struct round *round); // if it was open; may be NULL
 };

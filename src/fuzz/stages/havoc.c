@@ -1,9 +1,11 @@
-// Havoc, and splicing, which is havoc on a cross of two entries.
+// The stages that run a mutator.
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "fuzz/parts.h"
-#include "fuzz/stages/base.h"
+#include "fuzz/base.h"
+#include "fuzz/stages/stages.h"
+#include "fuzz/time_budget.h"
 
 // AFL's figures, for an entry with BASE_ENERGY.
 enum {
@@ -13,29 +15,72 @@ enum {
     SPLICE_PARTNERS = 15,
 };
 
+enum {
+    // An open-ended round lasts as long as this many average runs, and as long again after each
+    // discovery. Most of what an entry has to give comes early.
+    ROUND_RUNS = 256,
+    // Of the campaign. Havoc's yield falls so fast that the price of a discovery must be recent.
+    PRICE_MEMORY_PERCENT = 10,
+};
+
 struct havoc_stage {
     struct stage stage;
     struct mutator *mutator;
     uint8_t protection[INPUT_MAX_SIZE]; // the current mutant's
 };
 
-static bool run_batch(struct havoc_stage *havoc, struct round *round, const struct base *base,
-                      struct error *error)
+static void fill_batch(struct havoc_stage *havoc, struct round *round, const struct base *base)
 {
     struct origin origin = round_origin(round);
     origin.partner = base->partner;
-    struct mutant mutant = base_mutant(base, round);
+    if (base->partner != NO_ENTRY)
+        origin.stage = "splice";
+    const struct mutant blank = {
+        .size = base->size,
+        .min_size = round->options->min_length,
+        .max_size = MAX(round_size_limit(round), base->size),
+        .random = round->random,
+        .dictionary = round->options->dictionary,
+        .donor = entry_input(round_any_entry(round)),
+    };
     while (!batch_is_full(round->batch)) {
-        base_draft(base, round->batch, &mutant, havoc->protection);
+        struct mutant mutant = blank;
+        mutant.data = batch_draft(round->batch, (struct input){base->data, base->size});
+        if (base->protection && !base->ignores_protection)
+            mutant.protection = memcpy(havoc->protection, base->protection, base->size);
         havoc->mutator->mutate(havoc->mutator, &mutant, &origin);
         batch_add(round->batch, mutant.size, origin);
     }
-    return round_flush(round, error);
+}
+
+static bool run_batch(struct havoc_stage *havoc, struct round *round, const struct base *offered,
+                      struct error *error)
+{
+    struct mutator *mutator = havoc->mutator;
+    struct base base = *offered;
+    if (mutator->begin_batch)
+        mutator->begin_batch(mutator, round, &base);
+    struct mark mark = mark_now(round);
+    fill_batch(havoc, round, &base);
+    if (base.data != offered->data)
+        base_close(&base);
+    if (!round_execute(round, error))
+        return false;
+
+    double effort = yield_since(round, mark).effort;
+    uint32_t finds = round->runner->stats.corpus_found;
+    if (!round_evaluate(round, error))
+        return false;
+    if (mutator->end_batch)
+        mutator->end_batch(mutator, round,
+                           (struct batch_result){effort, round->runner->stats.corpus_found > finds,
+                                                 round->corpus->discoveries > mark.discoveries});
+    return true;
 }
 
 // Runs at least `runs` mutants, in whole batches.
-static bool wreak(struct havoc_stage *havoc, struct round *round, const struct base *base,
-                  uint32_t runs, struct error *error)
+static bool run_mutants(struct havoc_stage *havoc, struct round *round, const struct base *base,
+                        uint32_t runs, struct error *error)
 {
     for (uint32_t done = 0; done < runs && !round_is_over(round); done += BATCH_MAX_INPUTS) {
         size_t known = round->corpus->count;
@@ -51,7 +96,7 @@ static bool havoc_entry(struct stage *self, struct round *round, struct error *e
 {
     struct base base = base_of(round->entry);
     uint32_t runs = HAVOC_RUNS * round->energy / BASE_ENERGY;
-    return wreak((struct havoc_stage *)self, round, &base, runs, error);
+    return run_mutants((struct havoc_stage *)self, round, &base, runs, error);
 }
 
 static bool splice_entry(struct stage *self, struct round *round, struct error *error)
@@ -65,10 +110,31 @@ static bool splice_entry(struct stage *self, struct round *round, struct error *
         struct base base;
         if (!base_cross(&base, round))
             continue;
-        ok = wreak((struct havoc_stage *)self, round, &base, runs, error);
+        ok = run_mutants((struct havoc_stage *)self, round, &base, runs, error);
         base_close(&base);
     }
     return ok;
+}
+
+static bool run_while_it_pays(struct stage *self, struct round *round, struct error *error)
+{
+    double length = ROUND_RUNS * runner_mean_effort(round->runner);
+    struct base base = base_of(round->entry);
+    struct mark start = mark_now(round);
+    for (struct mark latest = start; !round_is_over(round);) {
+        if (!run_batch((struct havoc_stage *)self, round, &base, error))
+            return false;
+        struct yield since = yield_since(round, latest);
+        if (since.reward > 0)
+            latest = mark_now(round);
+        else if (since.effort >= length)
+            break;
+    }
+    struct yield *recent = &round->evaluator->host->havoc_yield;
+    struct yield result = yield_since(round, start);
+    yield_fade(recent, result.effort, (double)start.effort * PRICE_MEMORY_PERCENT / 100);
+    yield_add(recent, result);
+    return true;
 }
 
 static struct stage *make_stage(struct stage stage, struct mutator *mutator)
@@ -81,10 +147,18 @@ static struct stage *make_stage(struct stage stage, struct mutator *mutator)
 
 struct stage *havoc_stage(struct mutator *mutator)
 {
-    return make_stage((struct stage){.name = "havoc", .run = havoc_entry}, mutator);
+    return make_stage(
+        (struct stage){.part.inner = &mutator->part, .name = "havoc", .run = havoc_entry}, mutator);
 }
 
 struct stage *splice_stage(struct mutator *mutator)
 {
     return make_stage((struct stage){.name = "splice", .run = splice_entry}, mutator);
+}
+
+struct stage *open_ended_stage(struct mutator *mutator)
+{
+    return make_stage(
+        (struct stage){.part.inner = &mutator->part, .name = "havoc", .run = run_while_it_pays},
+        mutator);
 }

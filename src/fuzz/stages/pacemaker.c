@@ -2,8 +2,8 @@
 // until havoc alone has brought the campaign back to life.
 #include <sys/param.h>
 
-#include "fuzz/parts.h"
 #include "fuzz/stages/gate.h"
+#include "fuzz/stages/stages.h"
 
 enum {
     MINUTE_MS = 60 * 1000,

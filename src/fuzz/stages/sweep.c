@@ -1,8 +1,8 @@
 // Parsers read from left to right. When changing a byte passed one check, the next check often
 // reads the byte after it, and 255 runs settle what havoc would need thousands for.
 #include "base/memory.h"
-#include "fuzz/parts.h"
 #include "fuzz/round.h"
+#include "fuzz/stages/stages.h"
 
 enum {
     MAX_SWEPT = 4,       // bytes; with more, there is no telling which one passed the check

@@ -4,8 +4,8 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "fuzz/parts.h"
 #include "fuzz/round.h"
+#include "fuzz/stages/stages.h"
 
 enum {
     COARSEST_PIECES = 16, // AFL's passes: the entry in so many pieces, then twice as many, ...
@@ -84,7 +84,7 @@ static bool commit(struct round *round, struct cuts *cuts, struct error *error)
             break;
     }
     for (uint32_t i = 0; i < cuts->count; i++)
-        changes_cut(&round->entry->changes, cuts->at[i], cuts->size);
+        host_cut(round->evaluator->host, round->entry, cuts->at[i], cuts->size);
     round->entry->size = apply_cuts(round->entry->data, round->entry->size, cuts);
     return true;
 }

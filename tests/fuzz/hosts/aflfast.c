@@ -4,7 +4,7 @@
 #include "../fixture.h"
 #include "base/memory.h"
 #include "coverage/bucket.h"
-#include "fuzz/parts.h"
+#include "fuzz/hosts/hosts.h"
 
 // A queue of like entries, each with an edge of its own, under a power schedule.
 struct queue {
@@ -125,7 +125,7 @@ static void needle(struct trial *trial)
 static uint32_t bugs_found(enum schedule schedule)
 {
     struct fixture *fixture = fixture_open(needle, 100000);
-    fixture->options.host = "aflfast";
+    fixture->options.host = host_named("aflfast");
     fixture->options.schedule = schedule;
     fixture->options.min_length = fixture->options.max_length = SIZE;
     fixture->options.byte_analysis = fixture->options.seed_rank = false;

@@ -3,10 +3,10 @@
 
 #include "../fixture.h"
 #include "base/memory.h"
-#include "fuzz/hosts/recipe.h"
+#include "fuzz/hosts/hosts.h"
 #include "fuzz/mutators/bandit.h"
+#include "fuzz/mutators/changes.h"
 #include "fuzz/round.h"
-#include "fuzz/stages/adapt.h"
 
 #define TEXT(text) ((struct input){(const uint8_t *)(text), sizeof(text) - 1})
 
@@ -120,12 +120,11 @@ static bool run_barren(struct stage *self, struct round *round, struct error *er
 
 static void compose_barren(struct host *host, const struct fuzzer_options *options)
 {
-    (void)options;
+    host_add_basics(host, options, analysis_stage);
     host->scheduler = afl_scheduler();
-    host->mutator = stacking_mutator(0, 1);
     struct stage barren = {.name = "barren", .run = run_barren};
     host_add_stage(host, budgeted_stage(duplicate(&barren, sizeof barren), 10));
-    host_add_stage(host, havoc_stage(host->mutator));
+    host_add_stage(host, havoc_stage(stacking_mutator(0, 1)));
 }
 
 static void one_path(struct trial *trial)
@@ -136,7 +135,7 @@ static void one_path(struct trial *trial)
 Test(time_budget, gives_a_stage_that_finds_nothing_its_grant_and_its_share)
 {
     struct fixture *fixture = fixture_open(one_path, 60000);
-    fixture->options.recipe = &(struct recipe){.name = "barren", .compose = compose_barren};
+    fixture->options.host = &(struct recipe){.name = "barren", .compose = compose_barren};
     FUZZ(fixture, "seed");
     // A quarter of a second is 12,500 of these runs.
     cr_expect(barren_runs >= 18000 && barren_runs <= 20000, "%lu", barren_runs);
@@ -164,7 +163,7 @@ static bool run_stubbornly(struct stage *self, struct round *round, struct error
 
 static void compose_stubborn(struct host *host, const struct fuzzer_options *options)
 {
-    (void)options;
+    host_add_basics(host, options, analysis_stage);
     host->scheduler = afl_scheduler();
     host->patience = stubborn_patience;
     struct stage stubborn = {.name = "stubborn", .run = run_stubbornly};
@@ -184,7 +183,7 @@ Test(patience, ends_a_stage_sooner_the_slower_its_entry_is)
     for (stubborn_patience = 0; stubborn_patience <= 500; stubborn_patience += 500) {
         memset(stubborn_runs, 0, sizeof stubborn_runs);
         struct fixture *fixture = fixture_open(slow_on_s, 12000);
-        fixture->options.recipe = &(struct recipe){.name = "stubborn", .compose = compose_stubborn};
+        fixture->options.host = &(struct recipe){.name = "stubborn", .compose = compose_stubborn};
         fixture->options.byte_analysis = false;
         FUZZ(fixture, "f", "s");
         cr_expect_eq(stubborn_runs[0], 5000);
@@ -222,7 +221,7 @@ Test(adaptive_havoc, works_beside_the_change_that_made_an_entry)
     memset(seed, '.', LADDER_SIZE);
     for (int adapts = 0; adapts < 2; adapts++) {
         struct fixture *fixture = fixture_open(ladder, 80000);
-        fixture->options.host = adapts ? "auto" : "afl";
+        fixture->options.host = host_named(adapts ? "auto" : "afl");
         fixture->options.deterministic = DETERMINISTIC_OFF;
         fixture->options.byte_analysis = false;
         fixture->stop_at_crash = true;
@@ -243,7 +242,7 @@ Test(thrifty_analysis, protects_a_byte_that_makes_the_run_slow)
 {
     for (int thrifty = 0; thrifty < 2; thrifty++) {
         struct fixture *fixture = fixture_open(counted, 20);
-        fixture->options.host = thrifty ? "auto" : "afl";
+        fixture->options.host = host_named(thrifty ? "auto" : "afl");
         FUZZ(fixture, "abcd");
         cr_expect_eq(fixture->stats.bytes_protected, (uint64_t)thrifty);
         fixture_close(fixture);

@@ -2,7 +2,7 @@
 
 #include "../fixture.h"
 #include "base/memory.h"
-#include "fuzz/hosts/recipe.h"
+#include "fuzz/hosts/hosts.h"
 #include "fuzz/round.h"
 
 enum {
@@ -20,27 +20,28 @@ static void lengths(struct trial *trial)
     cover(trial, trial->size % FAKE_EDGES, 1);
 }
 
-static void compose(struct host *host, uint32_t period, uint64_t random_seed)
+static void compose(struct host *host, const struct fuzzer_options *options, uint32_t period,
+                    uint64_t random_seed)
 {
+    host_add_basics(host, options, analysis_stage);
     host->scheduler = afl_scheduler();
-    host->mutator = swarm_mutator(period, period, random_seed);
-    host_add_havoc_stages(host);
+    host_add_havoc_stages(host, swarm_mutator(period, period, random_seed));
 }
 
 static void with_moving_swarms(struct host *host, const struct fuzzer_options *options)
 {
-    compose(host, SHORT_PERIOD, options->random_seed);
+    compose(host, options, SHORT_PERIOD, options->random_seed);
 }
 
 static void with_one_still_swarm(struct host *host, const struct fuzzer_options *options)
 {
-    compose(host, UINT32_MAX, options->random_seed);
+    compose(host, options, UINT32_MAX, options->random_seed);
 }
 
 static uint32_t lengths_found(struct recipe recipe, uint64_t random_seed)
 {
     struct fixture *fixture = fixture_open(lengths, EXECS);
-    fixture->options.recipe = &recipe;
+    fixture->options.host = &recipe;
     fixture->options.random_seed = random_seed;
     fixture->options.byte_analysis = fixture->options.seed_rank = false;
     FUZZ(fixture, "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa");
@@ -105,7 +106,7 @@ static void any_byte(struct trial *trial)
 static size_t walked_finds(uint32_t minutes)
 {
     struct fixture *fixture = fixture_open(any_byte, 3000);
-    fixture->options.host = "mopt";
+    fixture->options.host = host_named("mopt");
     fixture->options.byte_analysis = false;
     fixture->options.deterministic = DETERMINISTIC_FULL;
     fixture->options.pacemaker_given = true;

@@ -1,8 +1,9 @@
 #include <criterion/criterion.h>
 
 #include "../fixture.h"
-#include "fuzz/hosts/recipe.h"
+#include "fuzz/hosts/hosts.h"
 #include "fuzz/neuzz/blas.h"
+#include "fuzz/neuzz/neuzz.h"
 
 enum {
     SIZE = 32,
@@ -48,31 +49,29 @@ static void hills(struct trial *trial)
     trial->counts[hash % NOISE_EDGES] = 2U << (hash >> 32) % 7;
 }
 
-static void compose(struct host *host, uint32_t epochs)
+static void compose(struct host *host, const struct fuzzer_options *options, uint32_t epochs)
 {
+    host_add_basics(host, options, analysis_stage);
     host->scheduler = draw_scheduler();
-    host->mutator = stacking_mutator(3, 5);
     struct stage *gradients = gradient_stage(UNITS, epochs);
     host_add_stage(host, gradients);
-    host_add_stage(host, warm_up_stage(havoc_stage(host->mutator), gradients));
+    host_add_stage(host, warm_up_stage(havoc_stage(stacking_mutator(3, 5)), gradients));
 }
 
 static void trained(struct host *host, const struct fuzzer_options *options)
 {
-    (void)options;
-    compose(host, 50);
+    compose(host, options, 50);
 }
 
 static void untrained(struct host *host, const struct fuzzer_options *options)
 {
-    (void)options;
-    compose(host, 0);
+    compose(host, options, 0);
 }
 
 static struct fixture *open_hills(const struct recipe *recipe, uint64_t max_execs)
 {
     struct fixture *fixture = fixture_open(hills, max_execs);
-    fixture->options.recipe = recipe;
+    fixture->options.host = recipe;
     fixture->options.min_length = fixture->options.max_length = SIZE;
     fixture->options.byte_analysis = fixture->options.seed_rank = false;
     return fixture;
@@ -168,7 +167,7 @@ static void one_path(struct trial *trial)
 static size_t trainings(fake_target *target, uint64_t max_execs)
 {
     struct fixture *fixture = fixture_open(target, max_execs);
-    fixture->options.recipe = &(struct recipe){.compose = trained};
+    fixture->options.host = &(struct recipe){.compose = trained};
     FUZZ(fixture, "s");
     cr_expect_geq(fixture->stats.execs, max_execs);
     size_t count = fixture_noted(fixture, "trained the network");
@@ -192,7 +191,7 @@ static void many_paths(struct trial *trial)
 Test(neuzz, trains_again_when_the_queue_has_doubled)
 {
     struct fixture *fixture = fixture_open(many_paths, 120000);
-    fixture->options.recipe = &(struct recipe){.compose = untrained};
+    fixture->options.host = &(struct recipe){.compose = untrained};
     fixture->options.min_length = fixture->options.max_length = 2;
     FUZZ(fixture, "ab");
     cr_expect_gt(fixture->stats.corpus_count, 2 * WARM_QUEUE);
@@ -210,7 +209,7 @@ static void counts_only(struct trial *trial)
 Test(neuzz, goes_on_with_havoc_when_a_full_queue_teaches_nothing, .timeout = 120)
 {
     struct fixture *fixture = fixture_open(counts_only, 15000);
-    fixture->options.host = "neuzz";
+    fixture->options.host = host_named("neuzz");
     FUZZ(fixture, "ab");
     cr_expect_gt(fixture->stats.corpus_count, WARM_QUEUE);
     cr_expect_geq(fixture->stats.execs, 15000);

@@ -6,7 +6,7 @@
 #include "fuzz/cmplog.h"
 #include "fuzz/greyone/conformance.h"
 #include "fuzz/greyone/taint.h"
-#include "fuzz/hosts/recipe.h"
+#include "fuzz/hosts/hosts.h"
 #include "records.h"
 
 enum {
@@ -56,7 +56,7 @@ Test(model, protected_bytes_are_solved_and_the_spys_runs_are_counted)
         struct model_cmplog cmplog = {.executor.run = cmplog_run};
         struct fixture *fixture = fixture_open(target, 1000);
         fixture->cmplog = &cmplog.executor;
-        fixture->options.host = hosts[i];
+        fixture->options.host = host_named(hosts[i]);
         fixture->options.analysis.floor = 0.001F;
         FUZZ(fixture, "abcd");
         cr_expect_geq(fixture->stats.bytes_protected, 4);
@@ -72,7 +72,7 @@ Test(model, a_campaign_outlives_its_cmplog_with_one_note)
         struct model_cmplog cmplog = {.executor.run = cmplog_run, .breaks_at = 1};
         struct fixture *fixture = fixture_open(target, 5000);
         fixture->cmplog = i % 2 ? &cmplog.executor : NULL;
-        fixture->options.host = hosts[i / 2];
+        fixture->options.host = host_named(hosts[i / 2]);
         FUZZ(fixture, "abcd");
         cr_expect_geq(fixture->stats.execs, 5000);
         cr_expect_eq(fixture_noted(fixture, "going on without the operands"), 1);
@@ -119,9 +119,8 @@ static bool check_weights(struct stage *self, struct round *round, struct error 
 
 static void compose_check(struct host *host, const struct fuzzer_options *options)
 {
-    (void)options;
+    host_add_basics(host, options, analysis_stage);
     host->scheduler = afl_scheduler();
-    host->mutator = stacking_mutator(0, 1);
     struct stage stage = {.name = "check", .run = check_weights};
     host_add_stage(host, duplicate(&stage, sizeof stage));
 }
@@ -131,7 +130,7 @@ Test(model, bytes_weigh_their_untouched_branches_and_branches_their_bytes)
     struct model_cmplog cmplog = {.executor.run = cmplog_on_sums};
     struct fixture *fixture = fixture_open(target, 1000);
     fixture->cmplog = &cmplog.executor;
-    fixture->options.recipe = &(struct recipe){.name = "check", .compose = compose_check};
+    fixture->options.host = &(struct recipe){.name = "check", .compose = compose_check};
     cr_expect_not(fixture_fuzz(fixture, SEEDS("abcd")));
     cr_expect_str_eq(fixture->error.message, "checked");
     fixture_close(fixture);
@@ -168,7 +167,7 @@ Test(model, trimming_spares_what_a_waypoint_was_kept_for)
 {
     for (unsigned waypoints = 0; waypoints < 2; waypoints++) {
         struct fixture *fixture = fixture_open(spinner, 200);
-        fixture->options.host = waypoints ? "fuzzfactory" : "afl";
+        fixture->options.host = host_named(waypoints ? "fuzzfactory" : "afl");
         fixture->options.domains = waypoints ? DOMAIN_SLOW : 0;
         FUZZ(fixture,
              "sixty-four bytes that matter, sixty-four bytes that matter, and sixteen more...");

@@ -1,4 +1,4 @@
-#include "fuzz/stages/base.h"
+#include "fuzz/base.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -7,14 +7,9 @@
 #include "base/memory.h"
 #include "truzz/protection.h"
 
-static const struct entry *any_entry(struct round *round)
-{
-    return round->corpus->entries[random_below(round->random, (uint32_t)round->corpus->count)];
-}
-
 struct base base_of(const struct entry *entry)
 {
-    return (struct base){entry->data, entry->protection, entry->size, NO_ENTRY};
+    return (struct base){entry->data, entry->protection, entry->size, .partner = NO_ENTRY};
 }
 
 // A place with a difference between the two on either side of it, or 0 if there is none.
@@ -46,12 +41,12 @@ static uint8_t *cross_protection(const struct entry *head, const struct entry *t
 bool base_cross(struct base *base, struct round *round)
 {
     const struct entry *head = round->entry;
-    const struct entry *tail = any_entry(round);
+    const struct entry *tail = round_any_entry(round);
     uint32_t seam = pick_seam(head, tail, round->random);
     if (seam == 0)
         return false;
     *base = (struct base){duplicate(tail->data, tail->size), cross_protection(head, tail, seam),
-                          tail->size, tail->id};
+                          tail->size, .partner = tail->id};
     memcpy(base->data, head->data, seam);
     return true;
 }
@@ -62,24 +57,4 @@ void base_close(struct base *base)
         return;
     free(base->data);
     free(base->protection);
-}
-
-struct mutant base_mutant(const struct base *base, struct round *round)
-{
-    return (struct mutant){
-        .min_size = round->options->min_length,
-        .max_size = MAX(round_size_limit(round), base->size),
-        .random = round->random,
-        .dictionary = round->options->dictionary,
-        .donor = entry_input(any_entry(round)),
-    };
-}
-
-void base_draft(const struct base *base, struct batch *batch, struct mutant *mutant,
-                uint8_t *protection)
-{
-    mutant->data = batch_draft(batch, (struct input){base->data, base->size});
-    mutant->protection =
-        protection && base->protection ? memcpy(protection, base->protection, base->size) : NULL;
-    mutant->size = base->size;
 }

@@ -1,4 +1,4 @@
-#include "fuzz/changes.h"
+#include "fuzz/mutators/changes.h"
 
 #include <sys/param.h>
 

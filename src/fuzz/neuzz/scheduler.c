@@ -1,7 +1,8 @@
 // NEUZZ draws its entries at random: by turns from those found since the warm-up, and from all.
 #include "base/memory.h"
-#include "fuzz/parts.h"
+#include "fuzz/neuzz/neuzz.h"
 #include "fuzz/schedulers/afl.h"
+#include "fuzz/schedulers/schedulers.h"
 
 struct draw_scheduler {
     struct scheduler scheduler;
@@ -24,17 +25,18 @@ static struct entry *next(struct scheduler *self, struct corpus *corpus, struct 
     return corpus->entries[first + random_below(random, (uint32_t)(corpus->count - first))];
 }
 
-static void close_scheduler(struct part *self)
+static uint32_t energy(struct scheduler *self, const struct corpus *corpus, struct entry *entry)
 {
-    part_free(&((struct draw_scheduler *)self)->afl->part);
+    struct scheduler *afl = ((struct draw_scheduler *)self)->afl;
+    return afl->energy(afl, corpus, entry);
 }
 
 struct scheduler *draw_scheduler(void)
 {
     struct draw_scheduler *drawer = allocate(1, sizeof *drawer);
     drawer->afl = afl_scheduler();
-    // AFL's order and energy depend on the entry alone.
-    drawer->scheduler = (struct scheduler){
-        {.close = close_scheduler}, next, drawer->afl->order, drawer->afl->energy, NULL};
+
+    drawer->scheduler =
+        (struct scheduler){{.inner = &drawer->afl->part}, next, afl_order, energy, NULL};
     return &drawer->scheduler;
 }

@@ -1,4 +1,4 @@
-#include "fuzz/mutators/autodict.h"
+#include "fuzz/i2s/autodict.h"
 
 #include <stdlib.h>
 

@@ -1,0 +1,37 @@
+// The stages.
+#pragma once
+
+#include "fuzz/host.h"
+
+// Deletes whatever does not change the entry's path, in its first round.
+struct stage *trim_stage(void);
+
+// Truzz's byte analysis, once for each entry. Stages that choose places at random, or walk
+// through them, obey its protection.
+struct stage *analysis_stage(void);
+
+// The same within a time budget. An entry that is much like its parent borrows the parent's
+// analysis, and bytes whose change makes the run very slow are protected too.
+struct stage *thrifty_analysis_stage(void);
+
+// Tries every value of the byte after one whose change brought new edges.
+struct stage *sweep_stage(void);
+
+// AFL's walking flips, sums, interesting values and tokens; in full, or within a budget.
+struct stage *deterministic_stage(bool budgeted);
+
+// Takes over a stage, and skips it from the time that nothing has been found for so long.
+struct stage *pacemaker_stage(struct stage *inner, uint32_t lull_minutes);
+
+// Takes over a stage, and runs it from a time budget with this share of the campaign's effort.
+struct stage *budgeted_stage(struct stage *inner, uint32_t percent);
+
+// Takes over a mutator, and runs as many of its mutants as the entry has energy for.
+struct stage *havoc_stage(struct mutator *mutator);
+
+// The same on crosses with other entries. The mutator is another stage's.
+struct stage *splice_stage(struct mutator *mutator);
+
+// Takes over a mutator, and runs it for as long as it finds new edges. Time budgets are measured
+// against this stage.
+struct stage *open_ended_stage(struct mutator *mutator);
