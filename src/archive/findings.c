@@ -35,8 +35,8 @@ static bool is_campaign(const struct archive *archive)
     return shows && !archive->is_plain;
 }
 
-bool findings_load(struct seed_list *inputs, const char *path, enum part part,
-                   struct seed_limits limits, struct omissions *omissions)
+static bool load_campaign(struct seed_list *inputs, const char *path, enum part part,
+                          struct seed_limits limits, struct omissions *omissions)
 {
     struct archive archive;
     struct error ignored; // the caller's own attempt names it
@@ -50,4 +50,15 @@ bool findings_load(struct seed_list *inputs, const char *path, enum part part,
     }
     archive_close(&archive);
     return found;
+}
+
+bool findings_load(struct seed_list *inputs, const char *path, enum part part,
+                   struct seed_limits limits, struct omissions *omissions, const struct log *log,
+                   struct error *error)
+{
+    if (!load_campaign(inputs, path, part, limits, omissions))
+        return seeds_load(inputs, path, limits, log, error);
+    return inputs->count || (omissions_check(omissions, log, error) &&
+                             fail(error, "the campaign in %s has %s", path,
+                                  part == PART_QUEUE ? "an empty queue" : "no crashes"));
 }

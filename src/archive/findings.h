@@ -4,6 +4,7 @@
 #include "archive/omissions.h"
 #include "seeds/seeds.h"
 
-// `part` is PART_QUEUE or PART_CRASHES. False, with nothing added, if `path` is no campaign.
+// `part` is PART_QUEUE or PART_CRASHES. A `path` that is no campaign is loaded as seeds are.
 bool findings_load(struct seed_list *inputs, const char *path, enum part part,
-                   struct seed_limits limits, struct omissions *omissions);
+                   struct seed_limits limits, struct omissions *omissions, const struct log *log,
+                   struct error *error);

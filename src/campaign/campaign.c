@@ -11,9 +11,9 @@
 #include "base/figures.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/stop.h"
 #include "campaign/identity.h"
 #include "campaign/store_listener.h"
-#include "cli/stop.h"
 #include "fuzz/feedbacks/places.h"
 #include "seeds/samples.h"
 #include "store/names.h"
@@ -24,7 +24,7 @@ enum {
     SEED_TIMEOUT_MS = 1000 // for a seed, before there is a calibrated time-out; as in AFL++
 };
 
-// What the set-up's inputs are.
+// What the workload's inputs are.
 enum inputs {
     INPUTS_SEEDS,
     INPUTS_SAMPLES,
@@ -32,12 +32,12 @@ enum inputs {
 };
 
 struct campaign {
-    const struct options *options;
-    struct fuzzer_options strategy;
+    const struct campaign_config *config;
+    struct fuzzer_options strategy; // the configuration's, with what had to be loaded
     struct display *display;
     struct campaign_result *result;
     struct store store;
-    struct command_setup setup;
+    struct workload workload;
     enum inputs inputs;
     char *extension;
     struct dictionary dictionary;
@@ -54,18 +54,18 @@ static const struct listing *earlier_queue(const struct campaign *campaign)
 
 static struct identity identity_of(const struct campaign *campaign)
 {
-    return (struct identity){campaign->options->target, &campaign->setup.target.modules};
+    return (struct identity){campaign->config->target.command, &campaign->workload.target.modules};
 }
 
 // On an even sample of the inputs.
-static bool choose_reset(struct command_setup *setup, struct error *error)
+static bool choose_reset(struct workload *workload, struct error *error)
 {
     struct input inputs[BATCH_MAX_INPUTS];
-    size_t count = MIN(setup->inputs.count, BATCH_MAX_INPUTS);
+    size_t count = MIN(workload->inputs.count, BATCH_MAX_INPUTS);
     for (size_t i = 0; i < count; i++)
-        if (!command_setup_read(setup, i * setup->inputs.count / count, &inputs[i], error))
+        if (!workload_read(workload, i * workload->inputs.count / count, &inputs[i], error))
             return false;
-    return target_choose_reset(&setup->target, inputs, count, error);
+    return target_choose_reset(&workload->target, inputs, count, error);
 }
 
 static bool select_context(void *target, uint32_t context, struct error *error)
@@ -80,7 +80,7 @@ static enum file_change check_files(void *target, struct error *why)
 
 static bool resume(struct campaign *campaign, struct fuzzer *fuzzer, struct error *error)
 {
-    const struct log *log = &campaign->setup.log;
+    const struct log *log = &campaign->workload.log;
     struct store *store = &campaign->store;
     log_note(log, "resuming the campaign in %s: %s queue entries, after %s", store->instance.path,
              figure_count(earlier_queue(campaign)->count).text,
@@ -97,7 +97,8 @@ static bool resume(struct campaign *campaign, struct fuzzer *fuzzer, struct erro
     campaign->same_target = identity_match == IDENTITY_MATCH_SAME;
 
     struct resume_reader resume_reader;
-    resume_reader_open(&resume_reader, store, &campaign->setup.target, campaign->same_target, log);
+    resume_reader_open(&resume_reader, store, &campaign->workload.target, campaign->same_target,
+                       log);
     bool ok = fuzzer_resume(fuzzer, &resume_reader.resume_state, error);
     resume_reader_close(&resume_reader);
     if (!ok || *stop_flag())
@@ -111,20 +112,20 @@ static bool resume(struct campaign *campaign, struct fuzzer *fuzzer, struct erro
 static bool read_seed(void *context, size_t index, struct seed *seed, struct error *error)
 {
     struct campaign *campaign = context;
-    struct command_setup *setup = &campaign->setup;
-    *seed = (struct seed){.name = setup->inputs.items[index].path};
-    return command_setup_read(setup, index, &seed->input, error) &&
+    struct workload *workload = &campaign->workload;
+    *seed = (struct seed){.name = workload->inputs.items[index].path};
+    return workload_read(workload, index, &seed->input, error) &&
            (campaign->inputs == INPUTS_SAMPLES ||
-            contexts_of_file(&setup->target, seed->name, seed->input, &seed->context, error));
+            contexts_of_file(&workload->target, seed->name, seed->input, &seed->context, error));
 }
 
 static bool dry_run(struct campaign *campaign, struct fuzzer *fuzzer, struct error *error)
 {
-    struct command_setup *setup = &campaign->setup;
-    struct seed_source seeds = {campaign->inputs == INPUTS_EXCERPT ? 0 : setup->inputs.count,
+    struct workload *workload = &campaign->workload;
+    struct seed_source seeds = {campaign->inputs == INPUTS_EXCERPT ? 0 : workload->inputs.count,
                                 campaign->inputs == INPUTS_SAMPLES, read_seed, campaign};
     bool ok = fuzzer_dry_run(fuzzer, &seeds, error);
-    seeds_close(&setup->inputs);
+    seeds_close(&workload->inputs);
     return ok;
 }
 
@@ -142,7 +143,7 @@ static void announce(struct campaign *campaign)
 {
     const struct campaign_facts *facts = &campaign->store.facts;
     const char *path = campaign->store.instance.path;
-    log_note(&campaign->setup.log, "fuzzing with -s %" PRIu64 "; findings go to %s",
+    log_note(&campaign->workload.log, "fuzzing with -s %" PRIu64 "; findings go to %s",
              facts->random_seed, path);
     char *manner = format_string("%s, %s", facts->trace, facts->reset);
     campaign->display->begin(campaign->display, manner, path);
@@ -151,7 +152,7 @@ static void announce(struct campaign *campaign)
 
 static bool conduct(struct campaign *campaign, struct fuzzer *fuzzer, struct error *error)
 {
-    const struct log *log = &campaign->setup.log;
+    const struct log *log = &campaign->workload.log;
     const char *path = campaign->store.instance.path;
     if (campaign->store.worth_keeping && !resume(campaign, fuzzer, error))
         return false;
@@ -186,10 +187,10 @@ static bool conduct(struct campaign *campaign, struct fuzzer *fuzzer, struct err
 static bool run_campaign(struct campaign *campaign, struct error *error)
 {
     // -V bounds the comparison of reset modes too, and then counts from the campaign's start.
-    struct target *target = &campaign->setup.target;
-    unsigned seconds = (unsigned)campaign->options->seconds.value;
+    struct target *target = &campaign->workload.target;
+    unsigned seconds = (unsigned)campaign->strategy.max_seconds;
     stop_after(seconds);
-    if (!choose_reset(&campaign->setup, error))
+    if (!choose_reset(&campaign->workload, error))
         return false;
     target_describe(target);
     campaign->store.facts.target = target;
@@ -200,7 +201,8 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
     campaign->store.facts.cpu = target->affinity.cpu;
     campaign->store.facts.start_time = time(NULL);
 
-    if (!peers_open(&campaign->peers, campaign->options, &campaign->setup, &campaign->store, error))
+    if (!peers_open(&campaign->peers, campaign->config, &campaign->workload, &campaign->store,
+                    error))
         return false;
 
     struct fuzzer_setup setup = {
@@ -211,7 +213,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
         .modules = &target->modules,
         .edges = target->back_end->has_addresses ? &target->edges : NULL,
         .edges_lack_addresses = !target->back_end->has_addresses,
-        .log = &campaign->setup.log,
+        .log = &campaign->workload.log,
         .listener = store_listener_interface(&campaign->listener),
         .source = peers_source(&campaign->peers),
         .target = {select_context, check_files, target},
@@ -239,7 +241,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
 
 static void add_compiled_tokens(struct campaign *campaign)
 {
-    const struct executor *executor = campaign->setup.target.executor;
+    const struct executor *executor = campaign->workload.target.executor;
     struct dictionary *dictionary = &campaign->dictionary;
     size_t before = dictionary->count;
     const uint8_t *bytes;
@@ -249,7 +251,8 @@ static void add_compiled_tokens(struct campaign *campaign)
         dictionary_add(dictionary, &token);
     }
     if (dictionary->count > before)
-        log_note(&campaign->setup.log, "dictionary tokens that afl-cc built into the target: %zu",
+        log_note(&campaign->workload.log,
+                 "dictionary tokens that afl-cc built into the target: %zu",
                  dictionary->count - before);
 }
 
@@ -260,7 +263,7 @@ static void infer_extension(struct campaign *campaign, bool trusts_seeds)
     for (size_t i = 0; i < queue->count; i++)
         name = name_with_usual_extension(name, queue->files[i].name, trusts_seeds);
     if (name)
-        campaign->setup.config.extension = path_extension(name);
+        campaign->workload.config.extension = path_extension(name);
 }
 
 static void load_excerpt(struct campaign *campaign)
@@ -273,7 +276,7 @@ static void load_excerpt(struct campaign *campaign)
         size_t size;
         struct error ignored; // resuming names the files that cannot be read
         if (instance_read(&campaign->store.instance, name, INPUT_MAX_SIZE, &data, &size, &ignored))
-            seeds_add(&campaign->setup.inputs, name, data, size);
+            seeds_add(&campaign->workload.inputs, name, data, size);
         free(name);
     }
 }
@@ -281,47 +284,48 @@ static void load_excerpt(struct campaign *campaign)
 // A campaign that has a queue can do without the seeds, which may be long gone.
 static bool load_seeds(struct campaign *campaign, struct error *error)
 {
-    struct command_setup *setup = &campaign->setup;
+    struct workload *workload = &campaign->workload;
     struct error why;
     // The campaign may lie among its seeds, as under `-i .`.
     struct seed_limits limits = {INPUT_MAX_SIZE, .on_demand = true,
                                  .except = campaign->store.instance.path};
-    if (seeds_load(&setup->inputs, campaign->options->input, limits, &setup->log, &why))
+    if (seeds_load(&workload->inputs, campaign->config->seeds, limits, &workload->log, &why))
         return true;
     if (earlier_queue(campaign)->count == 0)
         return fail(error,
                     "%s; give -i files of 1 byte to 1 MiB, or leave it out to start from "
                     "built-in samples",
                     why.message);
-    log_note(&setup->log, "%s; going on with the campaign's queue alone", why.message);
+    log_note(&workload->log, "%s; going on with the campaign's queue alone", why.message);
     return true;
 }
 
 static bool choose_inputs(struct campaign *campaign, struct error *error)
 {
-    const struct options *options = campaign->options;
-    struct command_setup *setup = &campaign->setup;
+    const struct campaign_config *config = campaign->config;
+    struct workload *workload = &campaign->workload;
     bool has_queue = earlier_queue(campaign)->count > 0;
-    if (options->must_resume && !has_queue)
+    if (config->must_resume && !has_queue)
         return fail(error,
                     "there is no campaign to resume in %s; name its folder with -o (and "
                     "its instance with -M or -S), or leave out `-i -`",
                     campaign->store.instance.path);
-    if (has_queue && !options->must_resume &&
-        !place_check_program(campaign->store.instance.path, options->target[0], error))
+    if (has_queue && !config->must_resume &&
+        !place_check_program(campaign->store.instance.path, config->target.command[0], error))
         return false;
-    if (options->input && !load_seeds(campaign, error))
+    if (config->seeds && !load_seeds(campaign, error))
         return false;
 
     // A start that was cut short has recorded nothing, and may not have tried every sample.
     bool has_begun = has_queue && campaign->store.earlier.recorded.start_time;
-    bool names_inputs = options->input || options->must_resume;
-    campaign->inputs = setup->inputs.count > 0     ? INPUTS_SEEDS
+    bool names_inputs = config->seeds || config->must_resume;
+    campaign->inputs = workload->inputs.count > 0  ? INPUTS_SEEDS
                        : names_inputs || has_begun ? INPUTS_EXCERPT
                                                    : INPUTS_SAMPLES;
     // AFL++ names its finds without the extension, so there the seeds know better.
     bool was_ours = faccessat(campaign->store.instance.fd, TARGET_FILE, F_OK, 0) == 0;
-    if (!setup->config.extension && has_queue && (campaign->inputs == INPUTS_EXCERPT || was_ours))
+    if (!workload->config.extension && has_queue &&
+        (campaign->inputs == INPUTS_EXCERPT || was_ours))
         infer_extension(campaign, names_inputs);
     return true;
 }
@@ -329,43 +333,44 @@ static bool choose_inputs(struct campaign *campaign, struct error *error)
 static bool load_places(struct campaign *campaign, const char *path, struct places **places,
                         struct error *error)
 {
-    struct target *target = &campaign->setup.target;
+    struct target *target = &campaign->workload.target;
     if (path)
-        *places = places_load(path, &target->modules, &target->edges, &campaign->setup.log, error);
+        *places =
+            places_load(path, &target->modules, &target->edges, &campaign->workload.log, error);
     return !path || *places;
 }
 
 static bool prepare(struct campaign *campaign, struct error *error)
 {
-    const struct options *options = campaign->options;
-    struct command_setup *setup = &campaign->setup;
-    for (size_t i = 0; i < options->dictionaries.count; i++)
-        if (!dictionary_load(&campaign->dictionary, options->dictionaries.items[i], &setup->log,
-                             error))
+    const struct campaign_config *config = campaign->config;
+    struct workload *workload = &campaign->workload;
+    for (const char *const *path = config->dictionaries; path && *path; path++)
+        if (!dictionary_load(&campaign->dictionary, *path, &workload->log, error))
             return false;
 
     if (!choose_inputs(campaign, error))
         return false;
 
     // A copy, since the seeds are let go after the dry run.
-    const char *extension =
-        setup->config.extension ? setup->config.extension : seeds_extension(&setup->inputs);
+    const char *extension = workload->config.extension ? workload->config.extension
+                                                       : seeds_extension(&workload->inputs);
     if (extension)
-        setup->config.extension = campaign->extension = format_string("%s", extension);
-    if (!command_setup_start(setup, SEED_TIMEOUT_MS, error))
+        workload->config.extension = campaign->extension = format_string("%s", extension);
+    if (!workload_start(workload, SEED_TIMEOUT_MS, error))
         return false;
-    if (contexts_can_vary(&setup->target) && !options->extension)
-        seeds_group(&setup->inputs);
-    if (!load_places(campaign, options->error_sites, &campaign->strategy.error_sites, error) ||
-        !load_places(campaign, options->changes, &campaign->strategy.changes, error))
+    if (contexts_can_vary(&workload->target) && !config->target.extension_is_fixed)
+        seeds_group(&workload->inputs);
+    if (!load_places(campaign, config->fuzzer.error_sites_path, &campaign->strategy.error_sites,
+                     error) ||
+        !load_places(campaign, config->fuzzer.changes_path, &campaign->strategy.changes, error))
         return false;
-    if (setup->target.executor->next_token && !environment_flag("AFL_NO_AUTODICT"))
+    if (workload->target.executor->next_token && !environment_flag("AFL_NO_AUTODICT"))
         add_compiled_tokens(campaign);
     if (campaign->dictionary.count)
         campaign->strategy.dictionary = &campaign->dictionary;
     // Only now, for their extensions say nothing about the target.
     if (campaign->inputs == INPUTS_SAMPLES)
-        samples_add(&setup->inputs);
+        samples_add(&workload->inputs);
     if (campaign->inputs == INPUTS_EXCERPT)
         load_excerpt(campaign);
     return true;
@@ -373,15 +378,16 @@ static bool prepare(struct campaign *campaign, struct error *error)
 
 static bool run_in_store(struct campaign *campaign, struct error *error)
 {
-    struct command_setup *setup = &campaign->setup;
-    command_setup_open(setup, campaign->options);
-    setup->log = campaign->display->log;
-    setup->config.load_once = true;
-    setup->config.fixed_clocks = campaign->options->random_seed.given;
-    if (campaign->options->random_seed.given)
-        setup->config.scratch_seed = &campaign->strategy.random_seed;
-    command_setup_use_plain_messages();
-    setup->config.pin = !environment_flag("AFL_NO_AFFINITY");
+    struct workload *workload = &campaign->workload;
+    workload_open(workload, campaign->config->target, campaign->strategy.timeout_ms);
+    workload->log = campaign->display->log;
+    workload->config.load_once = true;
+    campaign->strategy.stop = workload->config.stop;
+    workload->config.fixed_clocks = campaign->strategy.random_seed_given;
+    if (campaign->strategy.random_seed_given)
+        workload->config.scratch_seed = &campaign->strategy.random_seed;
+    workload_use_plain_messages();
+    workload->config.pin = !environment_flag("AFL_NO_AFFINITY");
 
     bool ok = prepare(campaign, error) && run_campaign(campaign, error);
 
@@ -389,25 +395,25 @@ static bool run_in_store(struct campaign *campaign, struct error *error)
     dictionary_close(&campaign->dictionary);
     places_close(campaign->strategy.error_sites);
     places_close(campaign->strategy.changes);
-    command_setup_close(setup);
+    workload_close(workload);
     free(campaign->extension);
     return ok;
 }
 
-bool campaign_run(const struct options *options, struct fuzzer_options strategy,
-                  struct display *display, struct campaign_result *result, struct error *error)
+bool campaign_run(const struct campaign_config *config, struct display *display,
+                  struct campaign_result *result, struct error *error)
 {
     struct campaign campaign = {
-        .options = options, .strategy = strategy, .display = display, .result = result};
+        .config = config, .strategy = config->fuzzer, .display = display, .result = result};
     struct campaign_facts facts = {
-        .invocation = options->invocation,
-        .command = options->target,
-        .name = *options->instance.text ? options->instance.text : NULL,
-        .is_main = options->instance.is_main,
-        .random_seed = strategy.random_seed,
+        .invocation = config->invocation ? config->invocation : (char *[]){"truzz-pt", NULL},
+        .command = config->target.command,
+        .name = *config->instance.text ? config->instance.text : NULL,
+        .is_main = config->instance.is_main,
+        .random_seed = config->fuzzer.random_seed,
     };
     *result = (struct campaign_result){0};
-    if (!store_open(&campaign.store, options->output, &facts, &display->log, error))
+    if (!store_open(&campaign.store, config->output, &facts, &display->log, error))
         return false;
     bool ok = run_in_store(&campaign, error);
     store_close(&campaign.store);

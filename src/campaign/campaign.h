@@ -2,7 +2,35 @@
 #pragma once
 
 #include "campaign/display.h"
-#include "cli/options.h"
+#include "exec/config.h"
+#include "sync/nats/access.h"
+
+enum {
+    MAX_INSTANCE_NAME = 50 // characters, as in AFL++
+};
+
+struct instance_name {
+    char text[MAX_INSTANCE_NAME + 1]; // empty if not given
+    bool is_main;                     // -M rather than -S
+};
+
+// Only the target's command and the fuzzer's defaults are needed. Lists end in NULL, or are NULL.
+struct campaign_config {
+    struct target_config target;
+    struct fuzzer_options fuzzer;
+    bool keeps_host; // the user chose it, so it is every worker's
+
+    const char *seeds;  // a file or a folder; NULL for the built-in samples
+    const char *output; // NULL for the usual folder
+    bool must_resume;
+    const char *const *dictionaries;
+
+    struct instance_name instance;
+    const char *const *foreign; // folders of other fuzzers
+    struct cluster_access cluster;
+
+    char *const *invocation; // the command line that the campaign's records name; or NULL
+};
 
 struct campaign_result {
     struct fuzzer_stats stats; // of the whole campaign; its corpus is empty if it never began
@@ -11,5 +39,5 @@ struct campaign_result {
 
 // Starts the campaign or resumes it, and fuzzes until a limit or a request to stop. The result is
 // valid even after a failure.
-bool campaign_run(const struct options *options, struct fuzzer_options strategy,
-                  struct display *display, struct campaign_result *result, struct error *error);
+bool campaign_run(const struct campaign_config *config, struct display *display,
+                  struct campaign_result *result, struct error *error);

@@ -3,6 +3,16 @@
 
 #include "fuzz/fuzzer.h"
 
+// One of the workers of -j.
+struct worker_row {
+    char *name;
+    const char *strategy;
+    struct fuzzer_stats stats;
+    uint64_t rate; // executions a second, lately
+    bool running;
+    unsigned restarts;
+};
+
 // One with state embeds this as its first member.
 struct display {
     struct log log;
@@ -10,4 +20,7 @@ struct display {
     void (*begin)(struct display *self, const char *manner, const char *path);
     // The whole campaign's figures, many times a second.
     void (*update)(struct display *self, const struct fuzzer_stats *stats);
+
+    const struct worker_row *workers; // the launcher of -j sets these
+    size_t worker_count;
 };

@@ -9,9 +9,8 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/memory.h"
-#include "campaign/strategy.h"
+#include "base/stop.h"
 #include "campaign/worker.h"
-#include "cli/stop.h"
 #include "sandbox/affinity.h"
 #include "store/place.h"
 #include "store/totals.h"
@@ -24,7 +23,7 @@ enum {
 };
 
 struct launcher {
-    struct monitor *monitor;
+    struct display *display;
     const struct log *log;
     const char *output;
     struct worker *workers;
@@ -37,7 +36,7 @@ struct launcher {
     char *manner;                   // as the first to begin said
     struct fuzzer_stats starting;   // the latest figures from a start-up
     uint32_t bugs, counted_crashes; // among all workers, when they last had this many crashes
-    bool has_crash, stopping, failed;
+    bool has_begun, has_crash, stopping, failed;
     struct error *error;
 };
 
@@ -81,7 +80,8 @@ static void pass_on(const struct launcher *launcher, const struct worker *worker
         log_note(launcher->log, "%s", note);
 }
 
-static void heed(struct launcher *launcher, struct worker *worker, const struct message *message)
+static void take_message(struct launcher *launcher, struct worker *worker,
+                         const struct message *message)
 {
     launcher->first_is_in = true;
     launcher->has_crash |= message->result.has_crash;
@@ -111,7 +111,7 @@ static void heed(struct launcher *launcher, struct worker *worker, const struct 
     }
 }
 
-static void mourn(struct launcher *launcher, struct worker *worker, int status)
+static void note_death(struct launcher *launcher, struct worker *worker, int status)
 {
     if (worker->is_done || launcher->stopping || *stop_flag())
         return;
@@ -144,9 +144,9 @@ static void listen_to_all(struct launcher *launcher)
         if (!launcher->sockets[i].revents)
             continue;
         if (worker_listen(&launcher->workers[i], &message, &status))
-            heed(launcher, &launcher->workers[i], &message);
+            take_message(launcher, &launcher->workers[i], &message);
         else
-            mourn(launcher, &launcher->workers[i], status);
+            note_death(launcher, &launcher->workers[i], status);
     }
 }
 
@@ -176,13 +176,15 @@ static struct fuzzer_stats sum_up(struct launcher *launcher)
 // The totals would leap as each resumed worker came in, so they wait for the last.
 static void show(struct launcher *launcher)
 {
-    struct display *display = &launcher->monitor->display;
+    struct display *display = launcher->display;
     bool all_in = true;
     for (unsigned i = 0; i < launcher->count; i++)
         all_in &= launcher->rows[i].stats.corpus_count > 0 || launcher->workers[i].is_done;
-    if (launcher->manner && !launcher->monitor->path && (all_in || launcher->stopping))
+    if (launcher->manner && !launcher->has_begun && (all_in || launcher->stopping)) {
         display->begin(display, launcher->manner, launcher->output);
-    struct fuzzer_stats stats = launcher->monitor->path ? sum_up(launcher) : launcher->starting;
+        launcher->has_begun = true;
+    }
+    struct fuzzer_stats stats = launcher->has_begun ? sum_up(launcher) : launcher->starting;
     display->update(display, &stats);
 }
 
@@ -194,10 +196,10 @@ static bool has_work(const struct launcher *launcher)
     return false;
 }
 
-static unsigned count_workers(const struct options *options, const struct log *log)
+static unsigned count_workers(unsigned jobs, const struct log *log)
 {
     unsigned cores = affinity_count_cores(!environment_flag("AFL_NO_AFFINITY"));
-    unsigned count = options->jobs.value ? (unsigned)options->jobs.value : MAX(cores, 1);
+    unsigned count = jobs ? jobs : MAX(cores, 1);
     if (count > cores)
         log_note(log, "workers: %u, free cores: %u; sharing a core makes them slower", count,
                  cores);
@@ -206,12 +208,12 @@ static unsigned count_workers(const struct options *options, const struct log *l
     return count;
 }
 
-static struct campaign_result lead(struct launcher *launcher, const struct options *options)
+static struct campaign_result lead(struct launcher *launcher, const struct campaign_config *config)
 {
     for (unsigned i = 0; i < launcher->count; i++)
-        worker_open(&launcher->workers[i], options, i, launcher->count, &launcher->rows[i]);
-    launcher->monitor->workers = launcher->rows;
-    launcher->monitor->worker_count = launcher->count;
+        worker_open(&launcher->workers[i], config, i, launcher->count, &launcher->rows[i]);
+    launcher->display->workers = launcher->rows;
+    launcher->display->worker_count = launcher->count;
 
     while (has_work(launcher)) {
         start_those_due(launcher);
@@ -220,30 +222,30 @@ static struct campaign_result lead(struct launcher *launcher, const struct optio
     }
 
     struct campaign_result result = {sum_up(launcher), launcher->has_crash};
-    launcher->monitor->workers = NULL;
+    launcher->display->workers = NULL;
     for (unsigned i = 0; i < launcher->count; i++)
         worker_close(&launcher->workers[i]);
     return result;
 }
 
-bool launcher_run(const struct options *options, struct monitor *monitor,
+bool launcher_run(const struct campaign_config *config, unsigned jobs, struct display *display,
                   struct campaign_result *result, struct error *error)
 {
-    const struct log *log = &monitor->display.log;
-    char *chosen = options->output ? NULL : place_default_output(options->target, log);
-    struct options placed = *options;
-    placed.output = chosen ? chosen : options->output;
+    const struct log *log = &display->log;
+    char *chosen = config->output ? NULL : place_default_output(config->target.command, log);
+    struct campaign_config placed = *config;
+    placed.output = chosen ? chosen : config->output;
 
-    unsigned count = count_workers(options, log);
+    unsigned count = count_workers(jobs, log);
     struct launcher launcher = {
-        .monitor = monitor,
+        .display = display,
         .log = log,
         .output = placed.output,
         .workers = allocate(count, sizeof *launcher.workers),
         .rows = allocate(count, sizeof *launcher.rows),
         .sockets = allocate(count, sizeof *launcher.sockets),
         .count = count,
-        .stop_at_crash = strategy_choose(options).stop_at_crash,
+        .stop_at_crash = config->fuzzer.stop_at_crash,
         .error = error,
     };
     *result = lead(&launcher, &placed);

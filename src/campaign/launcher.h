@@ -3,8 +3,7 @@
 #pragma once
 
 #include "campaign/campaign.h"
-#include "cli/screen/monitor.h"
 
-// As campaign_run, with the totals of the workers that -j asks for.
-bool launcher_run(const struct options *options, struct monitor *monitor,
+// As campaign_run, with the totals of so many workers; 0 is one for each free core.
+bool launcher_run(const struct campaign_config *config, unsigned jobs, struct display *display,
                   struct campaign_result *result, struct error *error);

@@ -17,16 +17,16 @@ static bool peers_add(struct peers *peers, struct peer *peer)
     return true;
 }
 
-bool peers_open(struct peers *peers, const struct options *options, struct command_setup *setup,
-                const struct store *store, struct error *error)
+bool peers_open(struct peers *peers, const struct campaign_config *config,
+                struct workload *workload, const struct store *store, struct error *error)
 {
-    peers->target = &setup->target;
-    if (!peers_add(peers, sync_open(&store->instance, options->foreign.items, &setup->log, error)))
+    peers->target = &workload->target;
+    if (!peers_add(peers, sync_open(&store->instance, config->foreign, &workload->log, error)))
         return false;
-    return !options->cluster.url ||
-           peers_add(peers,
-                     cluster_open(&options->cluster, store->instance.path,
-                                  identity_build(&setup->target.modules), &setup->log, error));
+    return !config->cluster.url ||
+           peers_add(peers, cluster_open(&config->cluster, store->instance.path,
+                                         identity_build(&workload->target.modules), &workload->log,
+                                         error));
 }
 
 void peers_close(struct peers *peers)

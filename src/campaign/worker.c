@@ -11,8 +11,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "campaign/strategy.h"
-#include "fuzz/host.h"
+#include "fuzz/hosts/hosts.h"
 #include "store/place.h"
 
 enum {
@@ -23,36 +22,61 @@ enum {
 // The first is the instance that a run without -j would be; the others are its secondaries.
 static void choose_instance(struct worker *worker, unsigned index)
 {
-    struct options *options = &worker->options;
-    struct instance_name first = options->instance;
+    struct campaign_config *config = &worker->config;
+    struct instance_name first = config->instance;
     const char *name = *first.text ? first.text : DEFAULT_INSTANCE;
-    worker->first_queue = format_string("%s/%s/queue", options->output, name);
+    worker->first_queue = format_string("%s/%s/queue", config->output, name);
     if (index > 0) {
-        options->foreign = (struct word_list){0};
-        options->instance.is_main = false;
-        snprintf(options->instance.text, sizeof first.text, "%.*s-%hu",
+        config->foreign = NULL;
+        config->instance.is_main = false;
+        snprintf(config->instance.text, sizeof first.text, "%.*s-%hu",
                  MAX_INSTANCE_NAME - SUFFIX_ROOM, name, (unsigned short)(index + 1));
-        name = options->instance.text;
+        name = config->instance.text;
     }
     worker->row->name = format_string("%s", name);
-    worker->path = format_string("%s/%s", options->output, name);
+    worker->path = format_string("%s/%s", config->output, name);
 
     // A campaign may be resumed with more workers than it had.
-    if (index > 0 && options->must_resume && place_occupant(worker->path) == OCCUPANT_NONE) {
-        options->must_resume = false;
-        options->input = worker->first_queue;
+    if (index > 0 && config->must_resume && place_occupant(worker->path) == OCCUPANT_NONE) {
+        config->must_resume = false;
+        config->seeds = worker->first_queue;
     }
 }
 
-void worker_open(struct worker *worker, const struct options *options, unsigned index,
+// The workers take these in turn. The default is the strongest alone, so every other one has it.
+static const struct recipe *const rotation[] = {&auto_host,    &auto_host,    &mopt_host,
+                                                &auto_host,    &aflfast_host, &auto_host,
+                                                &greyone_host, &auto_host,    &fuzzfactory_host};
+
+struct fuzzer_options worker_strategy(const struct campaign_config *config, unsigned index)
+{
+    struct fuzzer_options chosen = config->fuzzer;
+    if (index == 0)
+        return chosen;
+    chosen.random_seed += index;
+
+    struct fuzzer_options varied = chosen;
+    struct error ignored;
+    varied.host = rotation[index % COUNT_OF(rotation)];
+    if (!config->keeps_host && chosen.host == rotation[0] &&
+        fuzzer_check_options(&varied, &ignored))
+        chosen = varied;
+
+    // Workers share their entries, so these stages would make the first one's mutants again.
+    if (chosen.deterministic == DETERMINISTIC_BUDGETED)
+        chosen.deterministic = DETERMINISTIC_OFF;
+    return chosen;
+}
+
+void worker_open(struct worker *worker, const struct campaign_config *config, unsigned index,
                  unsigned count, struct worker_row *row)
 {
-    *worker = (struct worker){.options = *options, .row = row, .socket = -1};
+    *worker = (struct worker){.config = *config, .row = row, .socket = -1};
     choose_instance(worker, index);
-    worker->strategy = strategy_for_worker(options, index);
-    uint64_t execs = worker->strategy.max_execs;
-    worker->strategy.max_execs = execs / count + (execs % count > 0);
-    row->strategy = worker->strategy.host->name;
+    worker->config.fuzzer = worker_strategy(config, index);
+    uint64_t execs = worker->config.fuzzer.max_execs;
+    worker->config.fuzzer.max_execs = execs / count + (execs % count > 0);
+    row->strategy = worker->config.fuzzer.host->name;
 }
 
 void worker_close(struct worker *worker)
@@ -67,7 +91,7 @@ static _Noreturn void work(struct worker *worker, pid_t launcher, int socket)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != launcher)
         _Exit(EXIT_FAILURE);
-    worker_pipe_run(&worker->options, worker->strategy, socket);
+    worker_pipe_run(&worker->config, socket);
 }
 
 // A limit of 0 is none, so one that is used up stays at 1.
@@ -78,22 +102,21 @@ static uint64_t what_is_left(uint64_t limit, uint64_t used)
 
 static void deduct_last_life(struct worker *worker)
 {
-    struct fuzzer_options *limits = &worker->strategy;
+    struct fuzzer_options *limits = &worker->config.fuzzer;
     if (worker->execs_at_begin)
         limits->max_execs =
             what_is_left(limits->max_execs, worker->row->stats.execs - worker->execs_at_begin);
     if (worker->started_us)
         limits->max_seconds =
             what_is_left(limits->max_seconds, (clock_micros() - worker->started_us) / 1000000);
-    worker->options.seconds.value = limits->max_seconds;
 }
 
 bool worker_start(struct worker *worker, struct error *error)
 {
     deduct_last_life(worker);
-    if (worker->has_begun && worker->options.input) { // its seeds are in its queue by now
-        worker->options.input = NULL;
-        worker->options.must_resume = true;
+    if (worker->has_begun && worker->config.seeds) { // its seeds are in its queue by now
+        worker->config.seeds = NULL;
+        worker->config.must_resume = true;
     }
     worker->started_us = clock_micros();
 

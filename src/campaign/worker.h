@@ -5,11 +5,10 @@
 #include <sys/types.h>
 
 #include "campaign/worker_pipe.h"
-#include "cli/screen/dashboard.h"
+#include "store/history.h"
 
 struct worker {
-    struct options options; // the user's, for this instance; not to be closed
-    struct fuzzer_options strategy;
+    struct campaign_config config; // the user's, for this instance
     char *path, *first_queue;
     struct worker_row *row;
 
@@ -23,8 +22,12 @@ struct worker {
     uint64_t started_us, start_at_us; // the last time, and the earliest for the next
 };
 
-// `options` name the output folder, and must outlive the worker, as must `row`.
-void worker_open(struct worker *worker, const struct options *options, unsigned index,
+// The first worker fuzzes as a campaign without -j would. The others differ from it in their random
+// seed, and in whatever the user has left open.
+struct fuzzer_options worker_strategy(const struct campaign_config *config, unsigned index);
+
+// `config` names the output folder. What it points to must outlive the worker, as must `row`.
+void worker_open(struct worker *worker, const struct campaign_config *config, unsigned index,
                  unsigned count, struct worker_row *row);
 void worker_close(struct worker *worker);
 

@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 
 #include "base/clock.h"
-#include "cli/stop.h"
+#include "base/stop.h"
 
 enum {
     FIGURES_MICROS = 200 * 1000 // between reports; a little faster than the screen is drawn
@@ -49,12 +49,13 @@ static void update(struct display *self, const struct fuzzer_stats *stats)
     say(worker_pipe, MESSAGE_FIGURES, "", (struct campaign_result){.stats = *stats});
 }
 
-void worker_pipe_run(const struct options *options, struct fuzzer_options strategy, int socket)
+void worker_pipe_run(const struct campaign_config *config, int socket)
 {
-    struct worker_pipe worker_pipe = {{{take_note, &worker_pipe}, begin, update}, .socket = socket};
+    struct worker_pipe worker_pipe = {{{take_note, &worker_pipe}, begin, .update = update},
+                                      .socket = socket};
     struct campaign_result result;
     struct error error;
-    bool ok = campaign_run(options, strategy, &worker_pipe.display, &result, &error);
+    bool ok = campaign_run(config, &worker_pipe.display, &result, &error);
     bool stopped = *stop_flag() && *stop_flag() != SIGALRM;
     if (ok)
         say(&worker_pipe, stopped ? MESSAGE_STOPPED : MESSAGE_DONE, "", result);

@@ -20,5 +20,4 @@ struct message {
 };
 
 // Runs a campaign that reports to `socket`, which keeps message boundaries, and ends the process.
-_Noreturn void worker_pipe_run(const struct options *options, struct fuzzer_options strategy,
-                               int socket);
+_Noreturn void worker_pipe_run(const struct campaign_config *config, int socket);

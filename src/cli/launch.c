@@ -122,7 +122,7 @@ static void take_target(struct launch *launch, const struct archive_setup *setup
 
 static char *make_key(const struct launch *launch)
 {
-    const struct target_config *config = &launch->setup.config;
+    const struct target_config *config = &launch->workload.config;
     struct draft key;
     FILE *out = draft_open(&key);
     char *const *lists[] = {config->command, launch->variables.items,
@@ -138,7 +138,7 @@ static char *make_key(const struct launch *launch)
     for (size_t status = 0; status <= UINT8_MAX; status++)
         fputc('0' + config->crash_exits.has[status], out);
     fprintf(out, " %" PRIu64 " %u %s%s", config->memory_limit_mb,
-            MAX(launch->stored.timeout.ms, COMMAND_SETUP_TIMEOUT_MS), launch->notes,
+            MAX(launch->stored.timeout.ms, WORKLOAD_TIMEOUT_MS), launch->notes,
             launch->obstacle.message);
     return draft_finish(&key);
 }
@@ -161,18 +161,18 @@ void launch_open(struct launch *launch, const struct options *typed,
     launch_variables_gather(&launch->variables, typed, setup, here, notes, &launch->obstacle);
     free(cwd);
 
-    command_setup_open(&launch->setup, &launch->options);
-    launch->setup.config.load_once = true;
+    options_open_workload(&launch->options, &launch->workload);
+    launch->workload.config.load_once = true;
     // A stored -m limits the address space too, but does not lift the limit on resident memory.
-    launch->setup.config.sandbox.any_memory = typed->memory_mb.given;
-    launch->setup.config.environment.assignments = launch->variables.items;
+    launch->workload.config.sandbox.any_memory = typed->memory_mb.given;
+    launch->workload.config.environment.assignments = launch->variables.items;
     launch->notes = draft_finish(&draft);
     launch->key = make_key(launch);
 }
 
 void launch_close(struct launch *launch)
 {
-    command_setup_close(&launch->setup);
+    workload_close(&launch->workload);
     options_close(&launch->stored);
     variables_close(&launch->variables);
     words_free(launch->command);
@@ -202,7 +202,7 @@ void launch_add(struct launch *launch, const struct archive_instance *instance)
 static void log_notes(struct launch *launch)
 {
     for (const char *line = launch->notes, *end; (end = strchr(line, '\n')); line = end + 1)
-        log_note(&launch->setup.log, "%.*s", (int)(end - line), line);
+        log_note(&launch->workload.log, "%.*s", (int)(end - line), line);
     *launch->notes = '\0';
 }
 
@@ -212,13 +212,13 @@ static bool start_in_directory(struct launch *launch, struct error *error)
     int home = open(".", O_PATH | O_DIRECTORY | O_CLOEXEC);
     bool moved = home >= 0 && launch->directory && chdir(launch->directory) == 0;
     if (launch->directory && !moved)
-        log_note(&launch->setup.log, "cannot enter %s, where the campaign ran: %s",
+        log_note(&launch->workload.log, "cannot enter %s, where the campaign ran: %s",
                  launch->directory, strerror(errno));
-    bool ok = command_setup_start(&launch->setup,
-                                  MAX(launch->stored.timeout.ms, COMMAND_SETUP_TIMEOUT_MS), error);
+    bool ok = workload_start(&launch->workload, MAX(launch->stored.timeout.ms, WORKLOAD_TIMEOUT_MS),
+                             error);
     if (ok) {
-        launch_variables_complete(&launch->variables, &launch->setup.target);
-        launch->setup.config.environment.assignments = launch->variables.items;
+        launch_variables_complete(&launch->variables, &launch->workload.target);
+        launch->workload.config.environment.assignments = launch->variables.items;
     }
     if (moved && fchdir(home) != 0)
         ok = fail(error, "cannot return to the working directory: %s", strerror(errno));
@@ -236,8 +236,8 @@ bool launch_start(struct launch *launch, struct error *error)
     log_notes(launch);
     if (*launch->obstacle.message)
         return fail(error, "%s", launch->obstacle.message);
-    if (!launch->setup.config.extension && launch->usual_name)
-        launch->setup.config.extension = path_extension(launch->usual_name);
+    if (!launch->workload.config.extension && launch->usual_name)
+        launch->workload.config.extension = path_extension(launch->usual_name);
     if (start_in_directory(launch, error))
         return true;
     return !launch->typed->target &&

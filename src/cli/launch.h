@@ -3,13 +3,13 @@
 #pragma once
 
 #include "archive/archive.h"
-#include "cli/command_setup.h"
+#include "cli/options.h"
 
 struct launch {
     struct options options;     // as typed, with the campaign's filling the gaps; not to be closed
     const char *directory;      // where the target's relative paths start; NULL is our own
     struct variables variables; // as in struct environment_options
-    struct command_setup setup; // open; a command adds to its config before launch_start
+    struct workload workload;   // open; a command adds to its config before launch_start
     struct path_list crashes;   // of its instances; the paths are the archive's
     char *key;                  // the same for launches that do the same
 
@@ -30,6 +30,6 @@ void launch_close(struct launch *launch);
 // Makes it that instance's.
 void launch_add(struct launch *launch, const struct archive_instance *instance);
 
-// As command_setup_start, with the time-out that was typed or else a patient one. It is an error if
+// As workload_start, with the time-out that was typed or else a patient one. It is an error if
 // neither the folder nor the user names a target. Our working directory stays as it is.
 bool launch_start(struct launch *launch, struct error *error);

@@ -5,10 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/stop.h"
 #include "cli/command.h"
 #include "cli/manual.h"
 #include "cli/standard_output.h"
-#include "cli/stop.h"
 #include "cli/variable_notes.h"
 
 enum {

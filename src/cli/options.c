@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/environment.h"
 #include "base/memory.h"
 #include "cli/option_table.h"
 
@@ -121,6 +122,38 @@ struct analysis_options options_analysis(const struct options *options)
     if (options->floor.given)
         analysis.floor = (float)options->floor.value;
     return analysis;
+}
+
+struct target_config options_target(const struct options *options)
+{
+    return (struct target_config){
+        .command = options->target,
+        .trace = options->trace,
+        .decoder = (enum decoder_kind)options->decoder,
+        .quirks = {(uint32_t)options->soft_interrupts.value,
+                   (uint32_t)options->soft_overflows.value, options->soft_long_tnt,
+                   options->random_seed.value},
+        .reset = (enum reset_mode)options->reset,
+        .modules = {.trace = options->modules.items, .skip = options->skipped_modules.items},
+        .memory_limit_mb = options->memory_mb.value,
+        .sandbox = {.off = options->no_sandbox,
+                    .allow_network = options->allow_network,
+                    .any_memory = options->memory_mb.given,
+                    .writable = options->writable.items},
+        .extension = options->extension,
+        .extension_is_fixed = options->extension != NULL,
+        .sidecars = options->sidecars,
+        .input_file = options->input_file,
+        .crash_exits = options->crash_exits,
+        .trusts_afl_build = environment_flag("AFL_SKIP_BIN_CHECK"),
+        .fixed_clocks = true,
+        .show_output = environment_flag("AFL_DEBUG_CHILD"),
+    };
+}
+
+void options_open_workload(const struct options *options, struct workload *workload)
+{
+    workload_open(workload, options_target(options), options->timeout.ms);
 }
 
 void options_explain(FILE *out, unsigned groups)

@@ -4,13 +4,11 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "campaign/campaign.h"
 #include "exec/exit_set.h"
 #include "fuzz/byte_analysis.h"
-#include "sync/nats/access.h"
 #include "target/back_ends.h"
-#include "target/target.h"
-
-struct fuzzer_options;
+#include "target/workload.h"
 
 // Each option belongs to one group, and each command takes some of the groups.
 enum option_group {
@@ -43,10 +41,6 @@ enum option_group {
                            OPTIONS_DECODING | OPTIONS_HEAP,
 };
 
-enum {
-    MAX_INSTANCE_NAME = 50 // characters, as in AFL++
-};
-
 // NULL-terminated once it has an item.
 struct word_list {
     const char **items;
@@ -66,11 +60,6 @@ struct fraction {
 struct timeout {
     uint32_t ms;     // 0 if not given
     bool is_ceiling; // MS+: calibrate, but to no more than this
-};
-
-struct instance_name {
-    char text[MAX_INSTANCE_NAME + 1]; // empty if not given
-    bool is_main;                     // -M rather than -S
 };
 
 struct compare_options {
@@ -153,6 +142,9 @@ void options_close(struct options *options);
 
 // The defaults of byte analysis, changed as the options say.
 struct analysis_options options_analysis(const struct options *options);
+
+struct target_config options_target(const struct options *options);
+void options_open_workload(const struct options *options, struct workload *workload);
 
 struct option_help {
     const char *heading, *name, *value, *help; // `value` is NULL if it takes none

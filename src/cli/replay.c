@@ -32,7 +32,7 @@ bool replay_open(struct replay *replay, const struct options *typed, struct erro
     struct archive *archive = &replay->archive;
     if (!archive_open(archive, typed->operand, error))
         return false;
-    command_setup_use_plain_messages();
+    workload_use_plain_messages();
     for (size_t i = 0; i < archive->count; i++) {
         const struct archive_instance *instance = &archive->instances[i];
         launch_add(launch_for(replay, instance->setup.target ? &instance->setup : archive->setup),
@@ -52,15 +52,15 @@ void replay_close(struct replay *replay)
 static bool triage_launch(struct launch *launch, struct triage *triage, const char *output,
                           bool are_findings, struct error *error)
 {
-    struct command_setup *setup = &launch->setup;
+    struct workload *workload = &launch->workload;
     char *target = redact_line(launch->options.target, launch->variables.items);
-    log_note(&setup->log, "inputs to examine: %zu, with %s%s", launch->crashes.count, target,
-             setup->config.sandbox.off ? ", outside the sandbox" : "");
+    log_note(&workload->log, "inputs to examine: %zu, with %s%s", launch->crashes.count, target,
+             workload->config.sandbox.off ? ", outside the sandbox" : "");
     free(target);
-    struct triage_setup inputs = {&launch->crashes, &setup->target, launch->directory,
-                                  output,           &setup->log,    are_findings};
+    struct triage_setup inputs = {&launch->crashes, &workload->target, launch->directory,
+                                  output,           &workload->log,    are_findings};
     bool ok = triage_add(triage, &inputs, error);
-    target_close(&setup->target);
+    target_close(&workload->target);
     return ok;
 }
 

@@ -1,7 +1,7 @@
 // What a minimised input can keep, besides a crash. Each function sets the test and runs `shrink`.
 #pragma once
 
-#include "minimise/shrink.h"
+#include "triage/shrink.h"
 
 // A run that reaches the time-out.
 bool minimise_hang(struct shrink *shrink, struct executor *executor, struct request request,

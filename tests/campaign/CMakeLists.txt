@@ -6,7 +6,7 @@ guest(hidden_bugs SOURCES guests/hidden_bugs.c)
 guest(secrets SOURCES guests/secrets.c)
 
 truzz_test(system_campaigns LABEL system
-    SOURCES support.c test_accidents.c test_findings.c test_parallel.c test_resume.c test_status.c
+    SOURCES config_test.c support.c test_accidents.c test_findings.c test_parallel.c test_resume.c test_status.c
     USES system_support)
 target_compile_definitions(test_system_campaigns PRIVATE
     FIRST_CAMPAIGN="${CMAKE_CURRENT_SOURCE_DIR}/first_campaign"

@@ -1,7 +1,5 @@
 // Reading back names and figures, and adding them up.
 #include "base/random.h"
-#include "campaign/strategy.h"
-#include "fuzz/host.h"
 #include "store/names.h"
 #include "store/store.h"
 #include "store/totals.h"
@@ -106,20 +104,4 @@ Test(records, totals_add_crashes_but_not_bugs)
     totals_add(&total, &(struct fuzzer_stats){.crashes = 3, .bugs = 2});
     totals_add(&total, &(struct fuzzer_stats){.crashes = 1, .bugs = 1});
     cr_expect(total.crashes == 4 && total.bugs == 2);
-}
-
-Test(records, workers_vary_only_what_the_user_left_open)
-{
-    struct options open = {.random_seed = {5, true}};
-    struct options fixed = {.host = "afl", .deterministic = TOGGLE_ON};
-    bool varies = false;
-    for (unsigned index = 0; index < 8; index++) {
-        struct fuzzer_options chosen = strategy_for_worker(&open, index);
-        cr_expect_eq(chosen.random_seed, 5 + index);
-        varies |= strcmp(chosen.host->name, "auto") != 0;
-        chosen = strategy_for_worker(&fixed, index);
-        cr_expect(strcmp(chosen.host->name, "afl") == 0 &&
-                  chosen.deterministic == DETERMINISTIC_FULL);
-    }
-    cr_expect(varies);
 }

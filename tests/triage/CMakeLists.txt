@@ -38,7 +38,8 @@ if(rustc_status EQUAL 0)
     built_by(rust_aborts rust_panics.rs ${rustc} -C panic=abort)
 endif()
 
-truzz_test(triage SOURCES causes_test.c crashed_process_test.c messages_test.c USES playground)
+truzz_test(triage SOURCES causes_test.c crashed_process_test.c messages_test.c shrink_test.c
+    USES playground)
 
 truzz_test(system_triage LABEL system
     SOURCES bugs.c test_endings.c test_grouping.c test_triage.c

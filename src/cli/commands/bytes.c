@@ -2,39 +2,39 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/stop.h"
 #include "cli/byte_map.h"
 #include "cli/command.h"
-#include "cli/command_setup.h"
 #include "cli/screen/terminal.h"
-#include "cli/stop.h"
+#include "target/workload.h"
 
 // One plain run first, for what the analysis would not tell.
-static bool try_input(const struct command_setup *setup, struct error *error)
+static bool try_input(const struct workload *workload, struct error *error)
 {
 
-    struct input input = command_setup_input(setup);
+    struct input input = workload_input(workload);
     struct run run;
-    if (!target_run(&setup->target, &input, 1, &run, error))
+    if (!target_run(&workload->target, &input, 1, &run, error))
         return false;
     if (run.outcome != OUTCOME_LOST)
-        command_setup_note_unread(setup, &run);
+        workload_note_unread(workload, &run);
     if (run.outcome == OUTCOME_CRASH)
-        command_setup_note_outcome(setup, setup->inputs.items[0].path, &run);
+        workload_note_outcome(workload, workload->inputs.items[0].path, &run);
     return true;
 }
 
-static bool analyse(struct command_setup *setup, const struct options *options, struct error *error)
+static bool analyse(struct workload *workload, const struct options *options, struct error *error)
 {
-    struct input input = command_setup_input(setup);
+    struct input input = workload_input(workload);
     if (input.size == 0)
         return fail(error, "%s is empty; give -i a file with bytes to analyse", options->input);
 
     struct analysis_options analysis = options_analysis(options);
     struct byte_report report;
-    if (!command_setup_start_on_file(setup, COMMAND_SETUP_TIMEOUT_MS, error) ||
-        !try_input(setup, error) || !target_choose_reset(&setup->target, &input, 1, error) ||
-        !byte_report_open(&report, setup->target.executor, setup->target.request, input, &analysis,
-                          error))
+    if (!workload_start_on_file(workload, WORKLOAD_TIMEOUT_MS, error) ||
+        !try_input(workload, error) || !target_choose_reset(&workload->target, &input, 1, error) ||
+        !byte_report_open(&report, workload->target.executor, workload->target.request, input,
+                          &analysis, error))
         return false;
 
     if (terminal_is_capable(STDOUT_FILENO))
@@ -47,13 +47,13 @@ static bool analyse(struct command_setup *setup, const struct options *options, 
 
 static bool bytes(const struct options *options, int *ending, struct error *error)
 {
-    struct command_setup setup;
-    command_setup_open(&setup, options);
-    setup.config.load_once = true;
+    struct workload workload;
+    options_open_workload(options, &workload);
+    workload.config.load_once = true;
 
     bool ok =
-        command_setup_load_file(&setup, options->input, error) && analyse(&setup, options, error);
-    command_setup_close(&setup);
+        workload_load_file(&workload, options->input, error) && analyse(&workload, options, error);
+    workload_close(&workload);
     *ending = W_EXITCODE(0, *stop_flag());
     return ok || *ending;
 }

@@ -9,25 +9,18 @@
 
 #include "archive/findings.h"
 #include "base/draft.h"
-#include "base/environment.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "base/redact.h"
+#include "base/stop.h"
 #include "cli/command.h"
-#include "cli/command_setup.h"
-#include "cli/stop.h"
 #include "compare/compare.h"
+#include "compare/measure.h"
 #include "seeds/samples.h"
+#include "target/workload.h"
 
 enum {
     DEFAULT_ANALYSED = 8,     // inputs: some thousands of bytes, in a few seconds
     DEFAULT_TIMING_MS = 1000, // enough passes over a small corpus to even out the scheduler
-};
-
-struct compared_build {
-    const struct back_end *trace;
-    char **command;
-    struct program program;
 };
 
 static bool ends_with(const char *text, const char *end)
@@ -46,87 +39,7 @@ static bool load_inputs(struct seed_list *inputs, const char *path, struct omiss
         return true;
     }
     struct seed_limits limits = {.max_size = INPUT_MAX_SIZE, .allow_empty = true};
-    if (!findings_load(inputs, path, PART_QUEUE, limits, omissions))
-        return seeds_load(inputs, path, limits, log, error);
-    return inputs->count || (omissions_check(omissions, log, error) &&
-                             fail(error, "the campaign in %s has an empty queue", path));
-}
-
-// The target's command line, perhaps with another program. The caller frees the array.
-static char **command_with(char *const *target, const char *program)
-{
-    size_t count = 0;
-    while (target[count])
-        count++;
-    char **command = duplicate(target, (count + 1) * sizeof *target);
-    if (program)
-        command[0] = (char *)program;
-    return command;
-}
-
-// Finds out now, rather than after the first side's work, if a program is missing or unfit.
-static bool inspect(struct compared_build *build, const struct target_config *config,
-                    struct error *error)
-{
-    const struct back_end *trace = build->trace;
-    struct error cause;
-    return program_open(&build->program, build->command, error) &&
-           (!trace || !trace->check || trace->check(config, &build->program, &cause) ||
-            fail(error, "cannot use %s: %s; %s", trace->name, cause.message,
-                 trace->makes_packets ? "compare pt-soft instead, or see `truzz-pt doctor`"
-                                      : "name a build that was, with --against-target"));
-}
-
-// On one program, a side that was left open takes the most telling back end that the other lacks.
-static bool choose_traces(struct compared_build *a, struct compared_build *b, bool one_program,
-                          const struct target_config *config, struct error *error)
-{
-    if (!inspect(a, config, error) || !inspect(b, config, error))
-        return false;
-    if (one_program && !a->trace)
-        a->trace = b->trace == &translate_back_end ? back_end_rival(b->trace, &a->program)
-                                                   : &translate_back_end;
-    if (one_program && !b->trace)
-        b->trace = back_end_rival(a->trace, &b->program);
-    return true;
-}
-
-// The set-up keeps the inputs, and opens the target of each side in turn.
-static bool measure(struct compare_side *side, struct command_setup *setup,
-                    const struct compared_build *build, const struct compare_plan *plan,
-                    struct error *error)
-{
-    struct target_config usual = setup->config, *config = &setup->config;
-    config->command = build->command;
-    config->trace = build->trace;
-    const char *why;
-    const struct back_end *first =
-        back_end_first(&(struct target_config){0}, &build->program, &why);
-    if (!config->trace && why)
-        config->trace = first;
-    // What a side cannot obey was meant for the other.
-    if (config->trace && !config->trace->has_addresses)
-        config->modules = (struct module_filter){0};
-    if (config->trace && !config->trace->sees_system_calls && config->reset == RESET_RESTORE)
-        config->reset = RESET_AUTO;
-
-    bool ok = command_setup_start(setup, COMMAND_SETUP_TIMEOUT_MS, error) &&
-              compare_side_open(side, &setup->target, build->command, plan, &setup->log, error);
-    target_close(&setup->target);
-    free(side->command);
-    side->command = redact_line(build->command, NULL);
-    setup->config = usual;
-    return ok;
-}
-
-static void add_lost(struct omissions *omissions, const struct compare_side *side,
-                     const struct seed_list *inputs)
-{
-    struct error why;
-    error_set(&why, "%s could not follow its run; compare other back ends", side->trace);
-    for (size_t i = 0; i < side->input_count; i++)
-        if (side->seen[i].outcome == OUTCOME_LOST)
-            omissions_add(omissions, inputs->items[i].path, PART_ANY, why.message);
+    return findings_load(inputs, path, PART_QUEUE, limits, omissions, log, error);
 }
 
 static bool cannot_create(const char *path, struct error *error)
@@ -135,14 +48,14 @@ static bool cannot_create(const char *path, struct error *error)
 }
 
 // The file is written last, so that a failure leaves an earlier one as it was.
-static bool check_output(const char *path, const struct command_setup *setup, struct error *error)
+static bool check_output(const char *path, const struct workload *workload, struct error *error)
 {
     struct stat output;
     if (!path)
         return true;
     if (stat(path, &output) != 0)
         return access(dirname(strdupa(path)), W_OK) == 0 || cannot_create(path, error);
-    if (command_setup_find_input(setup, path))
+    if (workload_find_input(workload, path))
         return fail(error, "-o would overwrite the input %s; name another file", path);
     return !S_ISDIR(output.st_mode) || fail(error, "%s is a folder; give -o a file's name", path);
 }
@@ -175,44 +88,30 @@ static bool publish(const struct compare_side sides[2], const struct compare_pla
 static bool compare(const struct options *options, int *ending, struct error *error)
 {
     const struct compare_options *asked = &options->compare;
-    struct command_setup setup;
-    command_setup_open(&setup, options);
-    setup.config.load_once = true;
-    setup.config.pin = !environment_flag("AFL_NO_AFFINITY");
-    command_setup_use_plain_messages();
-
+    struct workload workload;
+    options_open_workload(options, &workload);
     struct omissions omissions = {0};
     struct compare_plan plan = {
-        .inputs = &setup.inputs,
+        .inputs = &workload.inputs,
         .omissions = &omissions,
         .analysis = options_analysis(options),
         .analysed_inputs = asked->analysed.given ? asked->analysed.value : DEFAULT_ANALYSED,
         .timing_ms = asked->timing_ms.given ? (uint32_t)asked->timing_ms.value : DEFAULT_TIMING_MS,
     };
-    struct compared_build a = {asked->traces[0], .command = command_with(options->target, NULL)},
-                          b = {asked->traces[1],
-                               .command = command_with(options->target, asked->program)};
     struct compare_side sides[2] = {0};
 
-    bool ok = choose_traces(&a, &b, !asked->program, &setup.config, error) &&
-              load_inputs(&setup.inputs, options->input, &omissions, &setup.log, error) &&
-              check_output(options->output, &setup, error) &&
-              measure(&sides[0], &setup, &a, &plan, error) &&
-              measure(&sides[1], &setup, &b, &plan, error);
-    for (size_t i = 0; ok && i < COUNT_OF(sides); i++)
-        add_lost(&omissions, &sides[i], &setup.inputs);
-    ok = ok && publish(sides, &plan, options, error) &&
-         omissions_check(&omissions, &setup.log, error) &&
-         command_setup_check_skipped(&setup, error);
+    bool ok = load_inputs(&workload.inputs, options->input, &omissions, &workload.log, error) &&
+              check_output(options->output, &workload, error) &&
+              compare_measure(sides, &workload, asked->traces, asked->program, &plan, &omissions,
+                              error) &&
+              publish(sides, &plan, options, error) &&
+              omissions_check(&omissions, &workload.log, error) &&
+              workload_check_skipped(&workload, error);
 
     omissions_close(&omissions);
     compare_side_close(&sides[0]);
     compare_side_close(&sides[1]);
-    program_close(&a.program);
-    program_close(&b.program);
-    free(a.command);
-    free(b.command);
-    command_setup_close(&setup);
+    workload_close(&workload);
     *ending = W_EXITCODE(0, *stop_flag());
     return ok || *ending;
 }

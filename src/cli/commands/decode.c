@@ -5,9 +5,9 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/stop.h"
 #include "base/text.h"
 #include "cli/command.h"
-#include "cli/stop.h"
 #include "cli/tally.h"
 #include "pt/capture/run_trace.h"
 #include "pt/image_option.h"

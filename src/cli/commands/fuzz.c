@@ -5,10 +5,11 @@
 
 #include "base/environment.h"
 #include "base/memory.h"
+#include "base/stop.h"
 #include "campaign/launcher.h"
-#include "campaign/strategy.h"
+#include "cli/campaign_options.h"
 #include "cli/command.h"
-#include "cli/stop.h"
+#include "cli/screen/monitor.h"
 
 enum {
     EXIT_BUG_FOUND = 3
@@ -24,8 +25,8 @@ static bool check(const struct options *options, struct error *error)
     if (has_launcher(options) && options->input_file)
         return fail(error, "the workers of -j would overwrite each other's input in the one file "
                            "that -f names; put @@ in the target's arguments instead");
-    struct fuzzer_options strategy = strategy_choose(options);
-    return fuzzer_check_options(&strategy, error);
+    struct campaign_config config = options_campaign(options);
+    return fuzzer_check_options(&config.fuzzer, error);
 }
 
 static const char *why_ended(bool ok)
@@ -39,10 +40,11 @@ static bool fuzz(const struct options *options, int *ending, struct error *error
     struct monitor monitor;
     monitor_open(&monitor, options->target,
                  !environment_flag("AFL_NO_UI") && !environment_flag("AFL_DEBUG_CHILD"));
+    struct campaign_config config = options_campaign(options);
     struct campaign_result result;
-    bool ok = has_launcher(options) ? launcher_run(options, &monitor, &result, error)
-                                    : campaign_run(options, strategy_choose(options),
-                                                   &monitor.display, &result, error);
+    bool ok = has_launcher(options) ? launcher_run(&config, (unsigned)options->jobs.value,
+                                                   &monitor.display, &result, error)
+                                    : campaign_run(&config, &monitor.display, &result, error);
     if (result.stats.corpus_count > 0 && monitor.path && access(monitor.path, F_OK) == 0) {
         char *path = format_string("%s%s", monitor.path, has_launcher(options) ? "/*" : "");
         dashboard_log_summary(&result.stats, why_ended(ok), path, &monitor.display.log);

@@ -1,22 +1,22 @@
 // truzz-pt record: the PT trace of one run, saved with its module map.
 #include <sys/wait.h>
 
+#include "base/stop.h"
 #include "cli/command.h"
-#include "cli/command_setup.h"
-#include "cli/stop.h"
 #include "exec/trace_edges.h"
+#include "target/workload.h"
 
-static bool spares_input(const struct command_setup *setup, const char *output, struct error *error)
+static bool spares_input(const struct workload *workload, const char *output, struct error *error)
 {
-    const char *input = command_setup_find_input(setup, output);
+    const char *input = workload_find_input(workload, output);
     return !input || fail(error, "-o would overwrite the input %s; name another file", input);
 }
 
-static bool record_run(struct command_setup *setup, const struct options *options,
+static bool record_run(struct workload *workload, const struct options *options,
                        struct error *error)
 {
-    struct target *target = &setup->target;
-    struct input input = command_setup_input(setup);
+    struct target *target = &workload->target;
+    struct input input = workload_input(workload);
     struct run run;
     if (!target_choose_trace(target, &input, 1, error) ||
         !target_run(target, &input, 1, &run, error))
@@ -30,28 +30,28 @@ static bool record_run(struct command_setup *setup, const struct options *option
         return false;
 
     bool by_cpu = traces->origin == TRACE_FROM_HARDWARE;
-    log_note(&setup->log, "%s holds %zu bytes of packets, written by %s (--trace %s)",
+    log_note(&workload->log, "%s holds %zu bytes of packets, written by %s (--trace %s)",
              options->output, traces->packet_size, by_cpu ? "the CPU" : "software, not by the CPU",
              target->back_end->name);
     if (run.outcome == OUTCOME_LOST)
         return fail(error, "the trace is incomplete: %s", run.why_lost);
-    command_setup_note_outcome(setup, options->input, &run);
-    command_setup_note_unread(setup, &run);
+    workload_note_outcome(workload, options->input, &run);
+    workload_note_unread(workload, &run);
     return true;
 }
 
 static bool record(const struct options *options, int *ending, struct error *error)
 {
-    struct command_setup setup;
-    command_setup_open(&setup, options);
-    setup.config.keep_packets = true;
+    struct workload workload;
+    options_open_workload(options, &workload);
+    workload.config.keep_packets = true;
 
-    bool ok = command_setup_load_file(&setup, options->input, error) &&
-              spares_input(&setup, options->output, error) &&
-              command_setup_start_on_file(&setup, COMMAND_SETUP_TIMEOUT_MS, error) &&
-              record_run(&setup, options, error);
+    bool ok = workload_load_file(&workload, options->input, error) &&
+              spares_input(&workload, options->output, error) &&
+              workload_start_on_file(&workload, WORKLOAD_TIMEOUT_MS, error) &&
+              record_run(&workload, options, error);
     *ending = W_EXITCODE(0, *stop_flag());
-    command_setup_close(&setup);
+    workload_close(&workload);
     return ok;
 }
 

@@ -11,9 +11,9 @@
 #include "base/figures.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/stop.h"
 #include "cli/command.h"
 #include "cli/replay.h"
-#include "cli/stop.h"
 #include "report/drcov.h"
 #include "report/report.h"
 
@@ -73,14 +73,14 @@ static void write_drcov(FILE *out, const struct report *report)
 
 // `page` is NULL for stdout.
 static bool publish(const struct report *report, const char *page, const char *drcov,
-                    const struct command_setup *setup, struct error *error)
+                    const struct workload *workload, struct error *error)
 {
-    const struct log *log = &setup->log;
+    const struct log *log = &workload->log;
     if (report->rerun.skipped)
         log_note(log, "there was no time for %s files; -V SECONDS allows more",
                  figure_count(report->rerun.skipped).text);
     if (report->rerun.count > report->rerun.lost && !report->rerun.read_input)
-        command_setup_note_unread(setup, &(struct run){0});
+        workload_note_unread(workload, &(struct run){0});
     if (!page)
         report_write_page(stdout, report);
     else if (!save(page, report_write_page, report, log, error))
@@ -98,24 +98,24 @@ static bool describe(struct replay *replay, struct triage *triage, const char *p
                      struct error *error)
 {
     const struct options *options = replay->typed;
-    struct command_setup *setup = &replay->launches[0]->setup;
+    struct workload *workload = &replay->launches[0]->workload;
     // The translator also runs a build by afl-cc, whose own map has no addresses.
-    if (!setup->config.trace)
-        setup->config.trace = &translate_back_end;
+    if (!workload->config.trace)
+        workload->config.trace = &translate_back_end;
     if (!launch_start(replay->launches[0], error))
         return false;
 
     struct report_setup sources = {.archive = &replay->archive,
-                                   .target = &setup->target,
+                                   .target = &workload->target,
                                    .triage = triage,
                                    .has_other_launches = replay->count > 1,
-                                   .log = &setup->log,
+                                   .log = &workload->log,
                                    .analysis = options_analysis(options),
                                    .seconds = options->seconds.given ? options->seconds.value
                                                                      : DEFAULT_SECONDS};
     struct report *report = allocate(1, sizeof *report);
     bool ok = report_open(report, &sources, error) &&
-              (*stop_flag() || publish(report, page, options->drcov, setup, error));
+              (*stop_flag() || publish(report, page, options->drcov, workload, error));
     report_close(report);
     free(report);
     return ok;

@@ -3,29 +3,29 @@
 #include <sys/wait.h>
 
 #include "base/path.h"
+#include "base/stop.h"
 #include "cli/command.h"
-#include "cli/command_setup.h"
 #include "cli/heap_text.h"
-#include "cli/stop.h"
 #include "fuzz/fuzzer.h"
 #include "model/program.h"
 #include "sandbox/process_flood.h"
+#include "target/workload.h"
 
-static bool run_once(const struct command_setup *setup, bool checks_heap, int *ending,
+static bool run_once(const struct workload *workload, bool checks_heap, int *ending,
                      struct error *error)
 {
-    struct executor *executor = checks_heap ? setup->target.checker : setup->target.executor;
-    struct request request = setup->target.request;
+    struct executor *executor = checks_heap ? workload->target.checker : workload->target.executor;
+    struct request request = workload->target.request;
     request.raw_exits = true;
     request.no_retries = true; // a second try would repeat the output
-    struct input input = command_setup_input(setup);
+    struct input input = workload_input(workload);
     struct run run;
     if (!executor_run(executor, request, &input, 1, &run, error))
         return false;
     if (run.heap_fault)
-        heap_text_print(stderr, run.heap_fault, setup->target.program.path);
+        heap_text_print(stderr, run.heap_fault, workload->target.program.path);
     if (checks_heap && !run.heap_checked && run.outcome != OUTCOME_LOST)
-        log_note(&setup->log, NO_ALLOCATOR_MESSAGE);
+        log_note(&workload->log, NO_ALLOCATOR_MESSAGE);
 
     switch (run.outcome) {
     case OUTCOME_EXIT:
@@ -48,23 +48,22 @@ static bool run_once(const struct command_setup *setup, bool checks_heap, int *e
 
 static bool run(const struct options *options, int *ending, struct error *error)
 {
-    struct command_setup setup;
-    command_setup_open(&setup, options);
-    setup.config.show_output = true;
-    setup.config.fixed_clocks = false;
-    setup.config.environment.keeps_panics = true;
-    setup.config.input_alias = options->input;
+    struct workload workload;
+    options_open_workload(options, &workload);
+    workload.config.show_output = true;
+    workload.config.fixed_clocks = false;
+    workload.config.environment.keeps_panics = true;
+    workload.config.input_alias = options->input;
     // Our copy of the file is the one that has sidecars beside it.
     bool has_sidecars = options->sidecars || contexts_name_has_sidecars(options->input);
-    setup.config.hides_alias =
+    workload.config.hides_alias =
         has_sidecars ||
         (options->extension && !path_has_extension(options->input, options->extension));
     bool checks_heap = options->heap_check.given && options->heap_check.value != HEAP_CHECK_OFF;
-    bool ok =
-        command_setup_load_file(&setup, options->input, error) &&
-        (has_sidecars ? command_setup_start_on_file : command_setup_start)(&setup, 0, error) &&
-        run_once(&setup, checks_heap, ending, error);
-    command_setup_close(&setup);
+    bool ok = workload_load_file(&workload, options->input, error) &&
+              (has_sidecars ? workload_start_on_file : workload_start)(&workload, 0, error) &&
+              run_once(&workload, checks_heap, ending, error);
+    workload_close(&workload);
     return ok;
 }
 

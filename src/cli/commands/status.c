@@ -3,8 +3,8 @@
 #include <time.h>
 
 #include "base/memory.h"
+#include "base/stop.h"
 #include "cli/command.h"
-#include "cli/stop.h"
 #include "report/status.h"
 #include "sync/nats/report.h"
 

@@ -4,9 +4,9 @@
 
 #include "base/memory.h"
 #include "base/shell.h"
+#include "base/stop.h"
 #include "cli/command.h"
 #include "cli/replay.h"
-#include "cli/stop.h"
 #include "triage/triage_print.h"
 
 static bool check(const struct options *options, struct error *error)

@@ -1,19 +1,9 @@
 // What a campaign's state looks like: as a full screen, as one line, and as a closing summary.
 #pragma once
 
+#include "campaign/display.h"
 #include "cli/screen/canvas.h"
-#include "fuzz/fuzzer.h"
 #include "store/history.h"
-
-// One of the workers of -j.
-struct worker_row {
-    char *name;
-    const char *strategy;
-    struct fuzzer_stats stats;
-    uint64_t rate; // executions a second, lately
-    bool running;
-    unsigned restarts;
-};
 
 // All text in it is printable.
 struct dashboard {

@@ -13,9 +13,7 @@ struct monitor {
     struct display display; // its log goes to stderr, and the latest lines to the screen too
     bool has_screen;
     char *title;
-    char *subtitle, *path;            // NULL until the campaign begins
-    const struct worker_row *workers; // under -j
-    size_t worker_count;
+    char *subtitle, *path; // NULL until the campaign begins
     struct history history;
     char *notes[MONITOR_NOTES];
     size_t note_count;

@@ -152,9 +152,7 @@ Test(model, a_better_input_replaces_the_entry_and_an_equal_one_joins_it)
     node_offer(node, &entry, (const uint8_t *)"e", (struct conformance){11, 3}, &random);
     cr_expect(data[0] == 'e' && node->peer_count == 0);
 
-    struct part *part = &conformance_scheduler(queue)->part;
-    part->close(part);
-    free(part);
+    part_free(&conformance_scheduler(queue)->part);
 }
 
 // The loop's count stays in one bucket, so every cut keeps the path.

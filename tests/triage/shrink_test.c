@@ -1,4 +1,4 @@
-#include "minimise/shrink.h"
+#include "triage/shrink.h"
 
 #include <criterion/criterion.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "minimise/shrink.h"
+#include "triage/shrink.h"
 
 #include <stdlib.h>
 #include <string.h>

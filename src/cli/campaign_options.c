@@ -1,12 +1,9 @@
-#include "campaign/strategy.h"
+#include "cli/campaign_options.h"
 
-#include <string.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
 #include "base/environment.h"
-#include "base/memory.h"
-#include "cli/stop.h"
 #include "fuzz/hosts/hosts.h"
 
 static uint64_t draw_random_seed(void)
@@ -30,7 +27,7 @@ static void choose_host(const struct options *options, struct fuzzer_options *ch
     chosen->host = options->host ? host_named(options->host) : host_implied_by(chosen);
 }
 
-struct fuzzer_options strategy_choose(const struct options *options)
+static struct fuzzer_options choose_strategy(const struct options *options)
 {
     struct fuzzer_options chosen = fuzzer_defaults();
     choose_host(options, &chosen);
@@ -54,30 +51,22 @@ struct fuzzer_options strategy_choose(const struct options *options)
     chosen.byte_analysis = !options->no_byte_analysis;
     chosen.seed_rank = !options->no_seed_rank;
     chosen.analysis = options_analysis(options);
-    chosen.stop = stop_flag();
     return chosen;
 }
 
-// The workers take these in turn. The default is the strongest alone, so every other one has it.
-static const char *const rotation[] = {"auto", "auto",    "mopt", "auto",       "aflfast",
-                                       "auto", "greyone", "auto", "fuzzfactory"};
-
-struct fuzzer_options strategy_for_worker(const struct options *options, unsigned index)
+struct campaign_config options_campaign(const struct options *options)
 {
-    struct fuzzer_options chosen = strategy_choose(options);
-    if (index == 0)
-        return chosen;
-    chosen.random_seed += index;
-
-    struct fuzzer_options varied = chosen;
-    struct error ignored;
-    varied.host = host_named(rotation[index % COUNT_OF(rotation)]);
-    bool host_is_open = !options->host && chosen.host == &auto_host;
-    if (host_is_open && fuzzer_check_options(&varied, &ignored))
-        chosen = varied;
-
-    // Workers share their entries, so these stages would make the first one's mutants again.
-    if (options->deterministic == TOGGLE_DEFAULT)
-        chosen.deterministic = DETERMINISTIC_OFF;
-    return chosen;
+    return (struct campaign_config){
+        .target = options_target(options),
+        .fuzzer = choose_strategy(options),
+        .keeps_host = options->host,
+        .seeds = options->input,
+        .output = options->output,
+        .must_resume = options->must_resume,
+        .dictionaries = options->dictionaries.items,
+        .instance = options->instance,
+        .foreign = options->foreign.items,
+        .cluster = options->cluster,
+        .invocation = options->invocation,
+    };
 }

@@ -1,0 +1,54 @@
+// Campaigns that are run from a configuration, with no command line.
+#include <string.h>
+
+#include "campaign/worker.h"
+#include "fuzz/hosts/hosts.h"
+#include "system/workspace.h"
+
+WORKSPACE_SUITE(config);
+
+static void ignore_note(void *context, const char *line)
+{
+    (void)context, (void)line;
+}
+
+static void ignore_beginning(struct display *self, const char *manner, const char *path)
+{
+    (void)self, (void)manner, (void)path;
+}
+
+static void ignore_figures(struct display *self, const struct fuzzer_stats *stats)
+{
+    (void)self, (void)stats;
+}
+
+Test(config, a_command_and_the_defaults_find_a_crash)
+{
+    struct campaign_config config = {.target.command = (char *[]){GUEST("fragile"), "@@", NULL},
+                                     .fuzzer = fuzzer_defaults(),
+                                     .output = "out"};
+    config.fuzzer.stop_at_crash = true;
+    struct display display = {{.write = ignore_note}, ignore_beginning, .update = ignore_figures};
+    struct campaign_result result;
+    struct error error;
+    cr_assert(campaign_run(&config, &display, &result, &error), "%s", error.message);
+    cr_expect(result.has_crash && result.stats.bugs == 1);
+    cr_expect_eq(count_files("out/default/crashes/id:000000,sig:11,*"), 1);
+}
+
+Test(config, workers_vary_only_what_the_user_left_open)
+{
+    struct campaign_config open = {.fuzzer = fuzzer_defaults()}, fixed = open;
+    open.fuzzer.random_seed = 5;
+    fixed.keeps_host = true;
+    fixed.fuzzer.deterministic = DETERMINISTIC_FULL;
+    bool varies = false;
+    for (unsigned index = 0; index < 8; index++) {
+        struct fuzzer_options chosen = worker_strategy(&open, index);
+        cr_expect_eq(chosen.random_seed, 5 + index);
+        varies |= chosen.host != &auto_host;
+        chosen = worker_strategy(&fixed, index);
+        cr_expect(chosen.host == &auto_host && chosen.deterministic == DETERMINISTIC_FULL);
+    }
+    cr_expect(varies);
+}
