@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# One campaign on every core of a Slurm allocation. docs/cluster.md has the details.
+# One campaign on every core of a Slurm allocation. docs/guides/cluster.md has the details.
 #
 #     sbatch --nodes=4 --time=24:00:00 cluster.sbatch [OPTIONS] -- TARGET [ARGS]
 #
