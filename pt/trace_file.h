@@ -1,4 +1,4 @@
-// A trace saved with all that is needed to decode it. docs/trace-format.md gives the layout.
+// A trace saved with all that is needed to decode it. docs/reference.md gives the layout.
 #pragma once
 
 #include "pt/images.h"

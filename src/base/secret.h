@@ -1,4 +1,4 @@
-// Which environment variables hold secrets. docs/safety.md gives the rules.
+// Which environment variables hold secrets. docs/reference.md gives the rules.
 #pragma once
 
 #include <stdbool.h>

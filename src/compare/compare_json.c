@@ -1,4 +1,4 @@
-// A comparison as JSON. docs/compare.md describes the keys.
+// A comparison as JSON. docs/reference.md describes the keys.
 #include <jansson.h>
 #include <math.h>
 #include <stdlib.h>

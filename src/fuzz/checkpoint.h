@@ -1,5 +1,5 @@
 // What a campaign has learnt about its entries, as bytes: ranks, rounds, byte analyses, and what
-// the parts of its host save. An entry is known by its contents. docs/output.md describes the
+// the parts of its host save. An entry is known by its contents. docs/reference.md describes the
 // format.
 #pragma once
 

@@ -1,4 +1,4 @@
-// A campaign on disk, laid out as AFL lays it out. docs/output.md describes the format.
+// A campaign on disk, laid out as AFL lays it out. docs/reference.md describes the format.
 #pragma once
 
 #include "store/earlier_runs.h"

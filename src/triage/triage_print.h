@@ -1,4 +1,4 @@
-// The result of triage, for people and for programs. docs/triage.md describes each form.
+// The result of triage, for people and for programs. docs/reference.md describes each form.
 #pragma once
 
 #include <stdio.h>

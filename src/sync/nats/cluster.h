@@ -1,4 +1,4 @@
-// Fuzzers on other machines, as one peer. docs/cluster.md describes what they share.
+// Fuzzers on other machines, as one peer. docs/guides/cluster.md describes what they share.
 #pragma once
 
 #include "sync/nats/access.h"

@@ -1,4 +1,4 @@
-// Version 1 of the messages, which docs/cluster.md specifies. A subject is given here as its
+// Version 1 of the messages, which docs/reference.md specifies. A subject is given here as its
 // topic: what follows `truzz.1.CAMPAIGN.`.
 #pragma once
 
