@@ -7,19 +7,35 @@ add_custom_command(OUTPUT truzz-pt.1 truzz-pt.bash
     COMMAND truzz-pt --generate man > truzz-pt.1
     COMMAND truzz-pt --generate bash > truzz-pt.bash
     DEPENDS truzz-pt)
-add_custom_target(manual ALL DEPENDS truzz-pt.1 truzz-pt.bash)
 
 set(built ${CMAKE_CURRENT_BINARY_DIR})
 set(top ${PROJECT_SOURCE_DIR})
 set(docs ${CMAKE_INSTALL_DATAROOTDIR}/doc/truzz-pt)
+
+# The manual, without its links to the pages that stay in the source tree.
+file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${top} ${top}/docs/guides/*.md)
+list(APPEND pages README.md CHANGELOG.md docs/reference.md)
+set(rewrite ${CMAKE_CURRENT_SOURCE_DIR}/installed_links.sed)
+foreach(page IN LISTS pages)
+    cmake_path(GET page PARENT_PATH folder)
+    add_custom_command(OUTPUT ${built}/${page}
+        COMMAND sed -E -f ${rewrite} ${top}/${page} > ${built}/${page}
+        DEPENDS ${top}/${page} ${rewrite})
+    file(MAKE_DIRECTORY ${built}/${folder})
+    install(FILES ${built}/${page} DESTINATION ${docs}/${folder})
+endforeach()
+list(TRANSFORM pages PREPEND ${built}/)
+add_custom_target(manual ALL DEPENDS truzz-pt.1 truzz-pt.bash ${pages})
+
 install(TARGETS truzz-pt)
 install(FILES ${built}/truzz-pt.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${built}/truzz-pt.bash RENAME truzz-pt
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(PROGRAMS ${top}/scripts/cluster.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/truzz-pt)
 install(FILES ${top}/LICENSE RENAME copyright DESTINATION ${docs})
-install(FILES ${top}/README.md ${top}/CHANGELOG.md DESTINATION ${docs})
-install(DIRECTORY ${top}/docs ${top}/examples DESTINATION ${docs})
+install(FILES ${top}/docs/images/status.png ${top}/docs/images/report.png
+    DESTINATION ${docs}/docs/images)
+install(DIRECTORY ${top}/examples DESTINATION ${docs})
 
 set(cmake_files ${CMAKE_INSTALL_LIBDIR}/cmake/truzz)
 install(TARGETS truzz EXPORT truzz INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -76,8 +76,17 @@ test_against_help() {
     done <commands
 }
 
+test_manual() {
+    local manual=$prefix/share/doc/truzz-pt
+    expect "the manual" "$(cd "$manual" && LC_ALL=C && echo * docs/*)" \
+        "CHANGELOG.md README.md copyright docs examples docs/guides docs/images docs/reference.md"
+    expect guides "$(ls "$manual/docs/guides")" "$(ls "$here/../../docs/guides")"
+    "$here/../docs/check_links.sh" "$manual"
+}
+
 # shellcheck source=packaging/completion.bash
 source "$prefix/share/bash-completion/completions/truzz-pt"
 test_library
 test_completion
 test_against_help
+test_manual
