@@ -11,7 +11,8 @@ declare -A packages=(
                libdw-dev libjansson-dev libnats-dev libssl-dev libseccomp-dev'
     [tests]='chromium=chromium g++=g++ libcriterion-dev musl-tools=musl-gcc unzip=unzip
              afl++ libclang-rt-dev lld gnuplot-nox=gnuplot
-             nats-server openssl groff-base=groff golang-go=go rustc=rustc'
+             nats-server openssl groff-base=groff golang-go=go rustc=rustc
+             python3-scipy python3-matplotlib'
     [package]='dpkg-dev file=file git=git util-linux=setpriv'
     [targets]='binutils libtiff-tools libjpeg-turbo-progs'
     [programs]='binutils bzip2 cmark cpio device-tree-compiler expat ffmpeg file flac
@@ -21,13 +22,15 @@ declare -A packages=(
                 zstd'
     [valgrind]='valgrind=valgrind'
     [pictures]='aha=aha chromium=chromium fonts-dejavu-core pngquant=pngquant tmux=tmux'
-    [lint]='clang-format=clang-format clang-tidy=clang-tidy shellcheck=shellcheck'
-    [peers]='qemu-user=qemu-x86_64 procps=pgrep xz-utils=xz'
-    [afl]='afl++ binutils-source make=make xz-utils=xz bison=bison flex=flex'
-    [sources]='afl++ libclang-rt-dev dpkg-dev=dpkg-source bzip2=bzip2 xz-utils=xz cmake=cmake
-               ninja-build=ninja zlib1g-dev libjpeg-dev'
+    [lint]='clang-format=clang-format clang-tidy=clang-tidy shellcheck=shellcheck mypy'
+    [python]='python3'
+    [statistics]='python3-scipy python3-matplotlib'
+    [afl]='afl++ libclang-rt-dev'
+    [binutils]='binutils-source make=make xz-utils=xz bison=bison flex=flex'
+    [sources]='dpkg-dev=dpkg-source bzip2=bzip2 xz-utils=xz cmake=cmake ninja-build=ninja
+               zlib1g-dev libjpeg-dev'
     [held_out]='cmark giflib-tools pngcheck'
-    [plots]='gnuplot-nox=gnuplot'
+    [xz]='xz-utils=xz'
 )
 
 say() {

@@ -1,0 +1,1 @@
+"""Repeated trials of fuzzers on programs: running, storing and reporting them."""

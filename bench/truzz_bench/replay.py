@@ -1,0 +1,123 @@
+"""Single runs of a program, natively and under `truzz-pt run`, which check what a campaign says."""
+
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from truzz_bench.system import ROOT, Word, ends_within, kilobytes, words
+
+RUN_SECONDS = 20  # far more than any queue entry may take
+CHECKED_RUN_SECONDS = 600  # valgrind is that much slower
+FILL_SECONDS = 60  # for a native run to come near the limit on memory
+NEAR_MEMORY_LIMIT_KB = 1900 << 10  # the sandbox's is 2,048 MB
+# As in the sandbox. Without it, a vast file would be cut short under `run` only.
+FILE_LIMIT_BYTES = 256 << 20
+
+VALGRIND = (
+    "valgrind",
+    "-q",
+    "--undef-value-errors=no",
+    "--partial-loads-ok=no",  # or an aligned word may run past the end of a block
+    f"--suppressions={ROOT}/bench/valgrind.supp",
+)
+VALGRIND_REPORT = re.compile(rb"== (Invalid (read|write|free)|Syscall param .* unaddressable)")
+CHECKER_REPORT = re.compile(rb"truzz-pt: (heap overflow|use after free|double free|invalid free)")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int | None  # negative for a signal, None for a time-out
+    stdout: bytes
+    stderr: bytes
+
+
+@dataclass(frozen=True)
+class Replayer:
+    """Each run has a new copy of its input, always at the same path, in a new folder."""
+
+    fuzzer: Path
+    command: Sequence[str]
+    folder: Path
+
+    def native(self, file: Path) -> Outcome:
+        return self._run(file, self._native_command(file), RUN_SECONDS)
+
+    def traced(self, file: Path, *options: Word, seconds: int = RUN_SECONDS) -> Outcome:
+        line: list[Word] = [
+            self.fuzzer,
+            "run",
+            *options,
+            "-i",
+            _copy_name(file),
+            "--",
+            *self.command,
+        ]
+        return self._run(file, line, seconds)
+
+    def valgrind_reports(self, file: Path) -> bool:
+        log = self.folder / "run/valgrind.log"
+        line = [*VALGRIND, f"--log-file={log}", *self._native_command(file)]
+        self._run(file, line, CHECKED_RUN_SECONDS)
+        return bool(VALGRIND_REPORT.search(log.read_bytes()))
+
+    def checker_reports(self, file: Path) -> bool:
+        outcome = self.traced(file, "--heap-check", "all", seconds=CHECKED_RUN_SECONDS)
+        return bool(CHECKER_REPORT.search(outcome.stderr))
+
+    def confirms(self, crash: Path) -> bool:
+        """Whether something other than truzz-pt sees the fault that the file is named for."""
+        if ",heap:" in crash.name:
+            return self.checker_reports(crash) and self.valgrind_reports(crash)
+        if ",oom," in crash.name:
+            return self._fills_memory(crash)
+        status = self.native(crash).status
+        by_exit = ",panic," in crash.name or ",exit:" in crash.name
+        if status is not None and (status != 0 if by_exit else status < 0):
+            return True
+        # It may depend on the heap's layout, which even the length of the input's path changes.
+        return self.valgrind_reports(crash)
+
+    def _fills_memory(self, file: Path) -> bool:
+        deadline = time.monotonic() + FILL_SECONDS
+        with self._start(file, self._native_command(file)) as process:
+            try:
+                while time.monotonic() < deadline and not ends_within(process, 0.02):
+                    if kilobytes(process.pid, "status", "VmHWM") >= NEAR_MEMORY_LIMIT_KB:
+                        return True
+                return False
+            finally:
+                process.kill()
+
+    def _native_command(self, file: Path) -> list[str]:
+        return [word.replace("@@", _copy_name(file)) for word in self.command]
+
+    def _start(self, file: Path, line: Sequence[Word]) -> subprocess.Popen[bytes]:
+        place = self.folder / "run"
+        shutil.rmtree(place, ignore_errors=True)
+        place.mkdir(parents=True)
+        copy = shutil.copyfile(file, place / _copy_name(file))
+        with (
+            (Path("/dev/null") if "@@" in self.command else copy).open("rb") as stdin,
+            (self.folder / "stdout").open("wb") as stdout,
+            (self.folder / "stderr").open("wb") as stderr,
+        ):
+            limited = words(["prlimit", f"--fsize={FILE_LIMIT_BYTES}", *line])
+            return subprocess.Popen(limited, cwd=place, stdin=stdin, stdout=stdout, stderr=stderr)
+
+    def _run(self, file: Path, line: Sequence[Word], seconds: int) -> Outcome:
+        with self._start(file, line) as process:
+            try:
+                status = process.returncode if ends_within(process, seconds) else None
+            finally:
+                process.kill()
+        stdout, stderr = ((self.folder / name).read_bytes() for name in ("stdout", "stderr"))
+        return Outcome(status, stdout, stderr)
+
+
+def _copy_name(file: Path) -> str:
+    """Keeps the extension, on which some programs insist."""
+    return "input" + (file.suffix if file.suffix[1:].isalnum() else "")

@@ -1,0 +1,59 @@
+"""The experiments' checks must notice what they are there for."""
+
+from pathlib import Path
+
+from support import STAND_IN, BenchCase
+from truzz_bench.campaign import Campaign
+from truzz_bench.experiments.soak import RISING_FIGURES, Ledger
+from truzz_bench.replay import Replayer
+from truzz_bench.system import BenchError
+
+
+class Paired(BenchCase):
+    def test_queues_are_compared_for_each_host(self):
+        changed = self.write("changed", STAND_IN.read_text().replace("echo b", "echo B"))
+        changed.chmod(0o755)
+        options = ["-H", "auto,afl", "--queues-only"]
+        output = self.expect(1, "differ: auto on readelf\n", "paired", STAND_IN, changed, *options)
+        self.assertRegex(output, r"auto .* DIFFER from entry 1 ")
+        self.assertRegex(output, r"afl .* identical ")
+
+
+class Kills(BenchCase):
+    def setUp(self):
+        super().setUp()
+        self.write("out.log", "")
+        self.write("out/default/plot_data", "# no rows yet\n")
+        self.write_figures(5)
+        self.entry = self.write("out/default/queue/id:000000,orig:a", "a")
+        self.ledger = Ledger(Campaign(self.work / "out"))
+        self.ledger.check()
+
+    def write_figures(self, value):
+        lines = (f"{key} : {value}\n" for key in RISING_FIGURES)
+        self.write("out/default/fuzzer_stats", "".join(lines))
+
+    def test_a_changed_finding(self):
+        self.entry.write_text("b")
+        self.assertRaisesRegex(BenchError, "lost or changed", self.ledger.check)
+
+    def test_a_gap(self):
+        self.write("out/default/queue/id:000002,op:havoc", "c")
+        self.assertRaisesRegex(BenchError, "gap", self.ledger.check)
+
+    def test_a_figure_that_goes_back(self):
+        self.write_figures(4)
+        self.assertRaisesRegex(BenchError, "went back from 5 to 4", self.ledger.check)
+
+
+class Replay(BenchCase):
+    def test_a_native_run_gives_its_signal_or_its_status(self):
+        replayer = Replayer(Path("unused"), ["/bin/sh", "@@"], self.work / "replay")
+        crash = self.write("id:000000,sig:11", "echo last words; kill -SEGV $$")
+        self.assertEqual(replayer.native(crash).stdout, b"last words\n")
+        self.assertTrue(replayer.confirms(crash))
+        self.assertEqual(replayer.native(self.write("clean", "exit 139")).status, 139)
+
+    def test_without_a_file_name_the_input_is_on_stdin(self):
+        replayer = Replayer(Path("unused"), ["/bin/cat"], self.work / "replay")
+        self.assertEqual(replayer.native(self.write("input", "text")).stdout, b"text")
