@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs clang-format, clang-tidy and shellcheck on the whole project, or on the given paths.
+# Runs clang-format, clang-tidy, shellcheck, ruff and mypy on the whole project, or on the given paths.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -26,14 +26,38 @@ tidy() {
 }
 export -f tidy quietly
 
+# Puts ruff on PATH, if it can be had. Debian 12 has no package of it, and conda-forge does.
+find_ruff() {
+    local prefix=${XDG_CACHE_HOME:-$HOME/.cache}/truzz-pt/ruff
+    PATH+=:$prefix/bin
+    if ! command -v ruff >/dev/null && command -v micromamba >/dev/null; then
+        say "installing ruff in $prefix"
+        quietly micromamba create -y -p "$prefix" -c conda-forge --no-deps 'ruff=0.16' ||
+            die "cannot install ruff; put it on PATH"
+    fi
+    command -v ruff >/dev/null
+}
+
+lint_python() {
+    if find_ruff; then
+        ruff check --quiet "$@" || failed+=('ruff check')
+        ruff format --check --quiet "$@" || failed+=('ruff format')
+    else
+        echo '[SKIP] ruff: put ruff on PATH, or micromamba, with which this script installs it'
+    fi
+    quietly /usr/bin/python3 -m mypy || failed+=(mypy) # pyproject.toml names its files
+}
+
 install_packages product tests lint
 configure release "$root/build" -DTRUZZ_TESTS=ON
 
 failed=()
 files -name '*.[ch]' -o -name '*.cpp' | xargs -0r clang-format --dry-run --Werror ||
     failed+=(clang-format)
-files -name '*.sh' -o -name '*.bash' -o -name '*.sbatch' -o -path '*/.ci/run' |
+files -name '*.sh' -o -name '*.bash' -o -name '*.sbatch' -o -path '*/.ci/run' -o -path '*bench/run' |
     xargs -0r shellcheck --external-sources || failed+=(shellcheck)
+mapfile -d '' python_files < <(files -name '*.py')
+((${#python_files[@]} == 0)) || lint_python "${python_files[@]}"
 files -name '*.c' | xargs -0r -n 1 -P "$(nproc)" bash -c 'tidy "$@"' tidy ||
     failed+=(clang-tidy)
 ((${#failed[@]} == 0)) || die "findings from ${failed[*]}"
