@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdbool.h>
 
-#include "exec/afl/afl_map.h"
+#include "backends/afl/afl_map.h"
 
 // afl-cc sizes a map to its edges when it numbers them, and to a power of two when it hashes them.
 static bool is_hashed(uint32_t map_size)

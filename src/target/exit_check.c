@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "backends/native/inspection.h"
+#include "backends/native/rust.h"
 #include "base/memory.h"
 #include "coverage/fault_map.h"
-#include "exec/native/inspection.h"
-#include "exec/native/rust.h"
 #include "exec/runs.h"
 #include "model/program.h"
 

@@ -5,9 +5,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "exec/dbt/lazy.h"
+#include "backends/dbt/lazy.h"
+#include "backends/native/native.h"
 #include "exec/input/mode.h"
-#include "exec/native/native.h"
 #include "target/back_ends.h"
 #include "target/exit_check.h"
 #include "target/trace_check.h"
@@ -252,8 +252,6 @@ static void describe_choice(const struct target *target)
     if (!target->back_end->sees_system_calls)
         log_note(log, "where runs are short, --trace translate is likely to be faster, since it "
                       "needs no fork for each");
-    else if (*target->why_chosen.message)
-        log_note(log, "--trace pt, where it works, can be faster only for long runs");
 }
 
 void target_describe(const struct target *target)

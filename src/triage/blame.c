@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "exec/native/rust.h"
+#include "backends/native/rust.h"
 #include "triage/outline.h"
 
 enum {

@@ -1,7 +1,7 @@
 // From the evidence of one run to a diagnosis, but for its cause.
 #pragma once
 
-#include "exec/native/inspection.h"
+#include "backends/native/inspection.h"
 #include "triage/crashed_process.h"
 
 // The inspection has a crash dump, and the crashed process is that crash dump's.

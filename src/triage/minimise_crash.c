@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
+#include "backends/native/inspection.h"
 #include "base/clock.h"
-#include "exec/native/inspection.h"
 
 enum {
     // A candidate that takes this many times as long as the crash did is given up.

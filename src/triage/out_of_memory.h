@@ -1,7 +1,7 @@
 // The diagnosis of a run that was stopped at the memory limit, with its cause.
 #pragma once
 
-#include "exec/native/inspection.h"
+#include "backends/native/inspection.h"
 #include "triage/symbols.h"
 
 // Blames the place whose blocks hold the most memory. It writes over the inspection's crash dump.

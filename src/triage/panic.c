@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/native/rust.h"
 #include "base/memory.h"
-#include "exec/native/rust.h"
 #include "triage/blame.h"
 #include "triage/classify.h"
 #include "triage/marks.h"

@@ -1,7 +1,7 @@
 // The diagnosis of a panic, with its cause. These give false if the run shows none.
 #pragma once
 
-#include "exec/native/inspection.h"
+#include "backends/native/inspection.h"
 #include "triage/crashed_process.h"
 
 // `crashed` is that of the inspection's crash dump, or NULL.

@@ -2,7 +2,7 @@
 
 #include <sys/param.h>
 
-#include "exec/native/rust.h"
+#include "backends/native/rust.h"
 #include "model/program.h"
 #include "sandbox/scratch.h"
 #include "triage/causes.h"

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/native/inspection.h"
+#include "backends/native/rust.h"
 #include "base/memory.h"
-#include "exec/native/inspection.h"
-#include "exec/native/rust.h"
 #include "triage/inlining.h"
 #include "triage/run_time.h"
 

@@ -26,7 +26,9 @@ Test(config, a_command_and_the_defaults_find_a_crash)
 {
     struct campaign_config config = {.target.command = (char *[]){GUEST("fragile"), "@@", NULL},
                                      .fuzzer = fuzzer_defaults(),
+                                     .seeds = "seed",
                                      .output = "out"};
+    write_text("seed", "Anything");
     config.fuzzer.stop_at_crash = true;
     struct display display = {{.write = ignore_note}, ignore_beginning, .update = ignore_figures};
     struct campaign_result result;

@@ -22,7 +22,7 @@ static struct job start_on_secrets(void)
     return job;
 }
 
-// bench/kills.sh is the long version.
+// `bench/run soak kills` is the long version.
 Test(accidents, kills_at_random_moments_lose_nothing)
 {
     enum {

@@ -1,8 +1,8 @@
 // truzz-pt doctor: what this machine offers, and how to fix what it lacks.
 #include <inttypes.h>
 
+#include "backends/afl/afl_map.h"
 #include "cli/command.h"
-#include "exec/afl/afl_map.h"
 #include "pt/capture/survey.h"
 #include "sandbox/landlock.h"
 #include "target/self_test.h"

@@ -1,0 +1,38 @@
+// --trace translate counts edges in translated code. --trace pt-soft logs its branches instead, and
+// has them made into the packets that a CPU would write.
+#include "backends/dbt/reset_check.h"
+#include "backends/dbt/translated.h"
+
+static struct executor *open_with(const struct executor_setup *setup, enum client_id client,
+                                  struct error *error)
+{
+    struct executor *executor = translated_open(setup, CLIENT_BIT(client), error);
+    if (executor)
+        executor->choose_reset = reset_check;
+    return executor;
+}
+
+static struct executor *open_counting(const struct executor_setup *setup, struct error *error)
+{
+    return open_with(setup, CLIENT_EDGES, error);
+}
+
+static struct executor *open_logging(const struct executor_setup *setup, struct error *error)
+{
+    return open_with(setup, CLIENT_BRANCHLOG, error);
+}
+
+const struct back_end translate_back_end = {
+    .name = "translate",
+    .has_addresses = true,
+    .sees_system_calls = true,
+    .open = open_counting,
+};
+
+const struct back_end pt_soft_back_end = {
+    .name = "pt-soft",
+    .has_addresses = true,
+    .makes_packets = true,
+    .sees_system_calls = true,
+    .open = open_logging,
+};

@@ -1,0 +1,84 @@
+#include "backends/dbt/job.h"
+
+#include <string.h>
+
+void job_begin(struct job *job, const struct input *inputs, size_t count, struct run *runs)
+{
+    job->inputs = inputs;
+    job->runs = runs;
+    job->count = (uint32_t)count;
+    job->done = 0;
+    CALL_CLIENTS(job->clients, begin_batch);
+
+    struct shared_batch *batch = &job->shared->batch;
+    uint32_t offset = 0;
+    for (size_t i = 0; i < count; i++) {
+        batch->inputs[i].offset = offset;
+        batch->inputs[i].size = inputs[i].size;
+        if (inputs[i].size)
+            memcpy(batch->data + offset, inputs[i].data, inputs[i].size);
+        offset += inputs[i].size;
+    }
+    batch->count = job->count;
+}
+
+bool job_end(struct job *job, struct error *error)
+{
+    for (size_t id = 0; id < CLIENT_COUNT; id++) {
+        struct client *client = job->clients->by_id[id];
+        if (client && client->end_batch && !client->end_batch(client, job->runs, job->count, error))
+            return false;
+    }
+    return true;
+}
+
+void job_resume(const struct job *job)
+{
+    struct results *results = &job->shared->results;
+    results->done = job->done;
+    results->notes = (struct run_notes){0};
+    CALL_CLIENTS(job->clients, resume);
+}
+
+static void record(struct job *job, struct run run, struct run_notes notes, bool reported)
+{
+    if (run.outcome == OUTCOME_EXIT && notes.crash_signal && notes.crash_signal < NSIG) {
+        run.outcome = OUTCOME_CRASH;
+        run.exits_anyway = true;
+        run.exit_status = run.code;
+        run.code = notes.crash_signal;
+    }
+    run.read_input = notes.read_input;
+    run.used_socket = notes.used_socket;
+    CALL_CLIENTS(job->clients, read_run, &run, job->done, reported);
+    job->runs[job->done++] = run;
+}
+
+bool job_collect(struct job *job, bool *wrote_files)
+{
+    struct results *results = &job->shared->results;
+    // Pairs with the worker's store after each run.
+    uint32_t done = atomic_load_explicit(&results->done, memory_order_acquire);
+    if (done < job->done || done > job->count)
+        return false;
+    while (job->done < done) {
+        struct result result = results->runs[job->done];
+        record(job, (struct run){OUTCOME_EXIT, .code = result.exit_status}, result.notes, true);
+        *wrote_files |= result.notes.wrote_files;
+        job->restores++;
+    }
+    return true;
+}
+
+void job_record_ending(struct job *job, struct run run)
+{
+    record(job, run, job->shared->results.notes, false);
+}
+
+void job_record_lost(struct job *job, const char *why)
+{
+    struct error *kept = &job->why_lost[job->done];
+    if (why)
+        error_set(kept, "%s", why);
+    job->runs[job->done++] = (struct run){OUTCOME_LOST, .why_lost = why ? kept->message : NULL};
+}

@@ -1,0 +1,291 @@
+#include "backends/forkserver/engine.h"
+
+#include <string.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+
+enum {
+    // How long a program may take to reach its entry point: linking, constructors, preloading.
+    LOAD_LIMIT_MICROS = 60 * 1000 * 1000,
+    LOAD_TICK_MICROS = 20 * 1000,
+    // A wait this short that ends in a request for translation was mostly the hand-over. It counts
+    // for a fraction of its length, so that endless retranslation still times out.
+    HANDOVER_MICROS = 100,
+    HANDOVER_DISCOUNT = 8,
+    // After one, the cache is empty. What fills it again before any run has ended will never fit.
+    MAX_OVERFLOWS = 2,
+    // Of the loader's complaint, so that a message has room for its remedy.
+    MAX_QUOTED_BYTES = 600,
+};
+
+static void open_translator(struct engine *engine)
+{
+    struct instrumenter *instrumenters[CLIENT_COUNT];
+    size_t count = 0;
+    for (size_t id = 0; id < CLIENT_COUNT; id++)
+        if (engine->clients.by_id[id])
+            instrumenters[count++] = &engine->clients.by_id[id]->instrumenter;
+    translator_open(&engine->translator, engine->channel.shared, &engine->libraries.space,
+                    instrumenters, count);
+}
+
+bool engine_open(struct engine *engine, struct executor *executor,
+                 const struct executor_setup *setup, unsigned clients, struct error *error)
+{
+    bool is_second_copy = clients & (clients - 1); // whose libraries are no news
+    *engine = (struct engine){
+        .libraries = {.modules = setup->modules,
+                      .scratch = setup->scratch,
+                      .load_once = setup->config->load_once,
+                      .native = !clients,
+                      .log = is_second_copy ? NULL : setup->log},
+        .log = setup->log,
+        .stop = setup->config->stop,
+    };
+    if (clients && (!__builtin_cpu_supports("sse4.2") || !__builtin_cpu_supports("avx")))
+        return fail(error, "the translator needs a CPU with SSE 4.2 and AVX; in a virtual machine, "
+                           "choose the host's CPU model");
+    if (!channel_open(&engine->channel, setup, clients, error))
+        return false;
+    clients_open(&engine->clients, clients,
+                 (struct client_setup){setup, executor, engine->channel.shared,
+                                       .space = &engine->libraries.space});
+    for (size_t id = 0; id < CLIENT_COUNT; id++)
+        if (engine->clients.by_id[id])
+            engine->channel.own_bytes += engine->clients.by_id[id]->address_space;
+
+    open_translator(engine);
+    return true;
+}
+
+void engine_close(struct engine *engine)
+{
+    channel_close(&engine->channel);
+    translator_close(&engine->translator);
+    clients_close(&engine->clients);
+    libraries_close(&engine->libraries);
+}
+
+static enum event answer(struct engine *engine, uint64_t value)
+{
+    channel_answer_worker(&engine->channel, value);
+    return EVENT_PROGRESS;
+}
+
+static enum event stale(struct engine *engine)
+{
+    engine->cache_stale = true;
+    return EVENT_CACHE_STALE;
+}
+
+static enum event overflow(struct engine *engine)
+{
+    enum event event = stale(engine);
+    if (++engine->overflows < MAX_OVERFLOWS)
+        return event;
+    error_set(&engine->trouble, "one run of the target needs more translated code than the cache "
+                                "holds; such a run needs --trace pt");
+    return EVENT_TROUBLE;
+}
+
+static enum event translate(struct engine *engine, const struct call *call)
+{
+    if (!translator_has_room(&engine->translator))
+        return overflow(engine);
+    struct code_sample sample = {(const uint8_t *)call->text, call->arguments[2]};
+    uint64_t host;
+    if (!translator_answer(&engine->translator, call->arguments[0], call->arguments[1],
+                           sample.size <= CODE_SAMPLE_BYTES ? &sample : NULL, &host,
+                           &engine->trouble))
+        return EVENT_TROUBLE;
+    if (translator_is_mostly_outside_modules(&engine->translator))
+        libraries_warn_untraced(&engine->libraries, "most of the code that the target runs");
+    return answer(engine, host);
+}
+
+static enum event reach_entry_point(struct engine *engine, const struct call *call)
+{
+    // The snapshot comes first if a library's constructor needs it. It is then too late to preload.
+    if (engine->phase != PHASE_RUNNING) {
+        uint64_t dlopen_address = libraries_next_preload(&engine->libraries, call->arguments[0],
+                                                         engine->channel.shared->setup.preload);
+        engine->phase = dlopen_address ? PHASE_PRELOADING : PHASE_STARTING;
+        if (engine->libraries.load_once && call->arguments[0] == 0)
+            engine->translator.at_exit = libraries_function(&engine->libraries, "__cxa_atexit");
+        if (dlopen_address)
+            return answer(engine, dlopen_address);
+    }
+    CALL_CLIENTS(&engine->clients, discard);
+    answer(engine, 0);
+    return EVENT_ENTERED;
+}
+
+static enum event follow_exec(struct engine *engine, const struct call *call)
+{
+    bool follows = libraries_can_execute(&engine->libraries, call->text);
+    if (follows && engine->phase != PHASE_RUNNING) {
+        engine->phase = PHASE_LOADING;
+        engine->libraries.execs++;
+    }
+    if (!follows && !engine->ran_untranslated)
+        log_note(engine->log,
+                 "the target executes %s, which cannot be translated beside it; "
+                 "that program runs natively, and gives no edges",
+                 call->text);
+    engine->ran_untranslated |= !follows;
+    return answer(engine, follows);
+}
+
+static enum event serve_client(struct engine *engine, uint64_t id)
+{
+    struct client *client = id < CLIENT_COUNT ? engine->clients.by_id[id] : NULL;
+    if (client && client->serve)
+        client->serve(client);
+    return answer(engine, 0);
+}
+
+static enum event serve_worker(struct engine *engine, const struct call *call)
+{
+    const uint64_t *arguments = call->arguments;
+    switch (call->kind) {
+    case CALL_TRANSLATE:
+        return translate(engine, call);
+    case CALL_PLACE:
+        return answer(engine, libraries_place(&engine->libraries, call));
+    case CALL_MAPPED:
+        return answer(engine, libraries_mapped(&engine->libraries, call, engine->phase));
+    case CALL_UNPROTECTED:
+        return space_unprotect(&engine->libraries.space, arguments[0], arguments[1])
+                   ? stale(engine)
+                   : answer(engine, 0);
+    case CALL_EXEC:
+        return follow_exec(engine, call);
+    case CALL_ENTRY_POINT:
+        return reach_entry_point(engine, call);
+    case CALL_CLIENT:
+        return serve_client(engine, arguments[0]);
+    case CALL_WRITE_INPUT:
+        return EVENT_WANTS_INPUT;
+    case CALL_IDLE:
+        return EVENT_IDLE;
+    case CALL_GIVE_UP:
+        error_set(&engine->trouble, "the runtime in the target cannot %.200s%s%s", call->text,
+                  arguments[0] ? ": " : "", arguments[0] ? strerror((int)arguments[0]) : "");
+        return EVENT_TROUBLE;
+    default:
+        error_set(&engine->trouble, OVERWRITTEN_MESSAGE);
+        return EVENT_TROUBLE;
+    }
+}
+
+enum event engine_step(struct engine *engine, uint32_t micros)
+{
+    struct call call;
+    uint64_t start = clock_micros();
+    bool called = channel_receive(&engine->channel, micros, &call);
+    uint64_t elapsed = clock_micros() - start;
+    if (called && call.kind == CALL_TRANSLATE && elapsed < HANDOVER_MICROS)
+        elapsed = elapsed / HANDOVER_DISCOUNT + 1;
+    // Any more than we asked for is time in which we were stopped, or the machine was.
+    engine->waited += elapsed < micros ? elapsed : micros;
+
+    if (!called)
+        return process_wait(&engine->channel.process, 0, &engine->status) ? EVENT_SERVER_ENDED
+                                                                          : EVENT_QUIET;
+    if (!call.from_server)
+        return serve_worker(engine, &call);
+    engine->status = (int)call.arguments[0];
+    return call.kind == CALL_READY ? EVENT_READY : EVENT_WORKER_ENDED;
+}
+
+bool engine_explain(const struct engine *engine, enum event event, struct error *error)
+{
+    const struct results *results = &engine->channel.shared->results;
+    const char *program = engine->channel.target->program->path;
+    const char *limited = engine->channel.target->config->memory_limit_mb ? "raise -m, or " : "";
+    size_t size = results->complaint_size;
+    size = strnlen(results->complaint, size < MAX_QUOTED_BYTES ? size : MAX_QUOTED_BYTES);
+    while (size && results->complaint[size - 1] == '\n')
+        size--;
+
+    if (event == EVENT_TROUBLE)
+        return fail(error, "%s", engine->trouble.message);
+    if (event != EVENT_SERVER_ENDED)
+        return fail(error,
+                    "%s does not get as far as its entry point; check that it runs by itself",
+                    program);
+    const char *flood = flood_message(process_flood(&engine->channel.process));
+    if (flood)
+        return fail(error, "%s", flood);
+    if (WIFSIGNALED(engine->status))
+        return fail(error, "%s was killed while starting: %s; %scheck that it runs by itself",
+                    program, strsignal(WTERMSIG(engine->status)), limited);
+    if (!size && WEXITSTATUS(engine->status) == RUNTIME_CANNOT_MAP)
+        return fail(error,
+                    "the runtime in the target cannot map its memory; %scheck `ulimit -v`, and "
+                    "that `ulimit -n` is 1024 or more",
+                    limited);
+    if (!size)
+        return fail(error,
+                    "%s exited with status %d while starting; %scheck that it runs by itself",
+                    program, WEXITSTATUS(engine->status), limited);
+    return fail(error,
+                "%s cannot start: %.*s; %sinstall the library that it needs, or name its folder in "
+                "LD_LIBRARY_PATH",
+                program, (int)size, results->complaint, limited);
+}
+
+static bool launch(struct engine *engine, struct error *error)
+{
+    struct shared *shared = engine->channel.shared;
+    channel_stop(&engine->channel);
+    CALL_CLIENTS(&engine->clients, start, engine->cache_stale);
+    if (engine->cache_stale) {
+        translator_close(&engine->translator);
+        open_translator(engine);
+    }
+
+    engine->cache_stale = false;
+    engine->phase = PHASE_LOADING;
+    engine->libraries.execs = 0;
+    engine->waited = 0;
+    shared->results.complaint_size = shared->results.missing_size = 0;
+    return channel_start(&engine->channel, error);
+}
+
+static bool load(struct engine *engine, struct error *error)
+{
+    if (!launch(engine, error))
+        return false;
+    while (!engine->stop || !*engine->stop) {
+        enum event event = engine_step(engine, LOAD_TICK_MICROS);
+        bool going = event == EVENT_QUIET || event == EVENT_PROGRESS;
+        if (going && engine->waited < LOAD_LIMIT_MICROS)
+            continue;
+        if (event == EVENT_ENTERED)
+            return true;
+
+        if (event != EVENT_CACHE_STALE && engine->phase == PHASE_PRELOADING) {
+            log_note(engine->log, "the target's late libraries cannot be loaded ahead of time, so "
+                                  "each run loads its own");
+            engine->libraries.load_once = false;
+        } else if (event == EVENT_READY) {
+            engine->libraries.load_once = false;
+            return true;
+        } else if (event != EVENT_CACHE_STALE) {
+            return engine_explain(engine, event, error);
+        }
+        if (!launch(engine, error))
+            return false;
+    }
+    return true;
+}
+
+bool engine_start(struct engine *engine, struct error *error)
+{
+    uint64_t began = clock_micros();
+    bool ok = load(engine, error);
+    engine->load_us = clock_micros() - began;
+    return ok;
+}
