@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs clang-format, clang-tidy, shellcheck, ruff and mypy on the whole project, or on the given paths.
+# Runs clang-format, clang-tidy, shellcheck, ruff and mypy on the whole project, or on the given
+# paths, and checks which way includes point.
 set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
@@ -56,6 +57,7 @@ files -name '*.[ch]' -o -name '*.cpp' | xargs -0r clang-format --dry-run --Werro
     failed+=(clang-format)
 files -name '*.sh' -o -name '*.bash' -o -name '*.sbatch' -o -path '*/.ci/run' -o -path '*bench/run' |
     xargs -0r shellcheck --external-sources || failed+=(shellcheck)
+scripts/check_includes.sh || failed+=(check_includes.sh)
 mapfile -d '' python_files < <(files -name '*.py')
 ((${#python_files[@]} == 0)) || lint_python "${python_files[@]}"
 files -name '*.c' | xargs -0r -n 1 -P "$(nproc)" bash -c 'tidy "$@"' tidy ||

@@ -29,7 +29,7 @@ static int by_name(const FTSENT **a, const FTSENT **b)
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
-static void take_entry(struct path_list *list, const FTSENT *entry, enum part part,
+static void take_entry(struct path_list *list, const FTSENT *entry, enum archive_part part,
                        struct omissions *omissions)
 {
     switch (entry->fts_info) {
@@ -57,7 +57,7 @@ static void take_entry(struct path_list *list, const FTSENT *entry, enum part pa
 }
 
 // Adds the regular files at or below `root`, except hidden ones and the note among crashes.
-static void list_files(struct path_list *list, char *root, enum part part,
+static void list_files(struct path_list *list, char *root, enum archive_part part,
                        struct omissions *omissions)
 {
     FTS *tree = fts_open((char *[]){root, NULL}, FTS_LOGICAL | FTS_NOCHDIR, by_name);
@@ -111,7 +111,7 @@ static void for_each_entry(struct archive *archive, const char *folder,
     free(entries);
 }
 
-static void check_readable(const char *path, enum part part, struct omissions *omissions)
+static void check_readable(const char *path, enum archive_part part, struct omissions *omissions)
 {
     if (access(path, R_OK) != 0)
         omissions_add_unreadable(omissions, path, part, errno);

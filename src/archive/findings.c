@@ -35,7 +35,7 @@ static bool is_campaign(const struct archive *archive)
     return shows && !archive->is_plain;
 }
 
-static bool load_campaign(struct seed_list *inputs, const char *path, enum part part,
+static bool load_campaign(struct seed_list *inputs, const char *path, enum archive_part part,
                           struct seed_limits limits, struct omissions *omissions)
 {
     struct archive archive;
@@ -52,7 +52,7 @@ static bool load_campaign(struct seed_list *inputs, const char *path, enum part 
     return found;
 }
 
-bool findings_load(struct seed_list *inputs, const char *path, enum part part,
+bool findings_load(struct seed_list *inputs, const char *path, enum archive_part part,
                    struct seed_limits limits, struct omissions *omissions, const struct log *log,
                    struct error *error)
 {

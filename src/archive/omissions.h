@@ -9,7 +9,7 @@
 #include "base/map.h"
 
 // Where in a campaign's folder an omission lies, since not every command needs every part.
-enum part {
+enum archive_part {
     PART_QUEUE = 1 << 0,
     PART_CRASHES = 1 << 1,
     PART_OTHER_FINDINGS = 1 << 2,
@@ -22,7 +22,7 @@ enum part {
 struct omission {
     char *path;
     char *why;      // printable: the cause and the remedy
-    unsigned parts; // of enum part
+    unsigned parts; // of enum archive_part
 };
 
 // A zeroed struct is an empty list. No path occurs twice.

@@ -30,7 +30,7 @@ static struct liveness follow_flags(const struct space *space, uint64_t address,
     for (int i = 0;
          i < LIVENESS_HORIZON && live.unknown && instruction_fetch(&instruction, space, address);
          i++) {
-        enum flow flow = instruction.flow;
+        enum control_flow flow = instruction.flow;
         live.read |= instruction.decoded.cpu_flags->tested & live.unknown;
         live.unknown &= ~live.read;
         // That enters a function, to which the ABI passes no flags.

@@ -45,6 +45,11 @@ uint32_t link_target(struct shared *shared, uint32_t link)
     return link + (uint32_t)sizeof link + displacement;
 }
 
+void emit_short_target(const struct emitter *out, uint32_t jump_end)
+{
+    *our_address(out->shared, jump_end - 1) = (uint8_t)(out->at - jump_end);
+}
+
 uint32_t emit_jump(struct emitter *out, uint32_t target)
 {
     EMIT(out, 0xe9);

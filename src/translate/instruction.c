@@ -11,7 +11,7 @@ static ZydisDecoder long_mode_decoder(void)
     return decoder;
 }
 
-static enum flow flow_of(const ZydisDecodedInstruction *decoded)
+static enum control_flow flow_of(const ZydisDecodedInstruction *decoded)
 {
     if (decoded->meta.branch_type == ZYDIS_BRANCH_TYPE_FAR ||
         (decoded->attributes & ZYDIS_ATTRIB_HAS_SEGMENT_GS))

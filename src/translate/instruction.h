@@ -5,7 +5,7 @@
 
 #include "translate/space.h"
 
-enum flow {
+enum control_flow {
     FLOW_ON,          // to the next instruction
     FLOW_FAULT,       // nowhere: ud2 and hlt
     FLOW_INVALID,     // bytes that are no instruction that we know
@@ -21,7 +21,7 @@ enum flow {
 };
 
 struct instruction {
-    enum flow flow;
+    enum control_flow flow;
     uint64_t address, next;
     uint64_t target; // of a direct branch
     const uint8_t *bytes;

@@ -57,7 +57,6 @@ void translator_open(struct translator *translator, struct shared *shared,
 
 void translator_close(struct translator *translator)
 {
-
     free(translator->exits);
     map_close(&translator->entries);
     map_close(&translator->versions);
@@ -167,6 +166,5 @@ bool translator_answer(struct translator *translator, uint64_t exit, uint64_t ta
             trace_generated_code(translator, target, *sample);
         *answer = link_exit(translator, index, target);
     }
-
     return true;
 }

@@ -12,7 +12,7 @@ Test(instruction, is_sorted_by_its_flow)
     static const struct {
         const char *bytes;
         size_t size;
-        enum flow flow;
+        enum control_flow flow;
     } cases[] = {
         {BYTES("\x90"), FLOW_ON},
         {BYTES("\xf3\xa4"), FLOW_ON}, // rep movsb
@@ -70,4 +70,20 @@ Test(instruction, flags_are_dead_only_if_surely_overwritten)
                      "case %zu", i);
         fixture_close(&fixture);
     }
+}
+
+Test(instruction, a_block_knows_which_flags_are_live_before_each)
+{
+    // mov eax, [rdi];  cmp eax, ecx;  inc edx;  adc eax, eax;  mov ecx, [rsi];  je
+    static const uint8_t code[] = "\x8b\x07\x39\xc8\xff\xc2\x11\xc0\x8b\x0e\x74\x00";
+    static const unsigned live[] = {
+        0, 0, ZYDIS_CPUFLAG_CF, ZYDIS_CPUFLAG_CF, FLAGS_OF_CMP, FLAGS_OF_CMP};
+    struct fixture fixture;
+    struct block block;
+    fixture_open(&fixture, code, sizeof code);
+    block_decode(&block, &fixture.space, CODE, code, sizeof code, BLOCK_INSTRUCTIONS);
+    cr_assert_eq(block.count, COUNT_OF(live));
+    for (size_t i = 0; i < block.count; i++)
+        cr_expect_eq(block.live_flags[i], live[i], "instruction %zu", i);
+    fixture_close(&fixture);
 }

@@ -74,7 +74,7 @@ static void track_registers(struct idioms *idioms, const struct decoded *decoded
         idioms->with_constant |= (unsigned)(from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) << to;
         idioms->constants[to] = from->imm.value.u;
     }
-    enum flow flow = decoded->instruction.flow;
+    enum control_flow flow = decoded->instruction.flow;
     idioms->next = flow == FLOW_ON || flow == FLOW_CONDITIONAL ? decoded->instruction.next : 0;
 }
 

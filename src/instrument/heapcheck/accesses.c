@@ -148,43 +148,77 @@ static uint8_t flags_of(const struct instruction *instruction, const ZydisDecode
     return operand->size >= VECTOR_BITS && !takes_any_address ? QUERY_LENIENT : 0;
 }
 
-// Nothing here changes the flags, so it fits anywhere.
-//      mov   gs:[GS_SPILL], rcx
-//      lea   rcx, operand
+// These two go on at their end if the address in rcx lies outside the arena, or if the shadow of
+// its first and last `width` bytes is zero. Otherwise they go to `query`, with it in GS_TARGET.
+
+// For where the flags are live.
 //      mov   gs:[GS_TARGET], rcx
 //      mov   ecx, gs:[GS_TARGET + 4]
 //      lea   ecx, [rcx - the arena's upper half]
 //      jrcxz 1f
 //      jmp   2f
-//  1:  (shadow tests of its first and last bytes, which lead to a query)
-//  2:  mov   rcx, gs:[GS_SPILL]
-static void emit_access_check(struct translator *translator, const struct instruction *instruction,
-                              const ZydisDecodedOperand *operands,
-                              const ZydisDecodedOperand *operand)
+//  1:  (shadow tests)
+//  2:
+static void emit_careful_tests(struct emitter *out, unsigned size, unsigned width, uint32_t query)
 {
-    struct emitter *out = &translator->hot;
-    uint8_t size = (uint8_t)(operand->size / 8), element = (uint8_t)(operand->element_size / 8);
-    union heap_query query = {{heap_place(instruction->address), ACTION_ACCESS, size,
-                               element ? element : size, flags_of(instruction, operand)}};
-    emit_save(out, GS_SPILL, RCX);
-    emit_address(out, &operand->mem);
     emit_save(out, GS_TARGET, RCX);
     EMIT(out, 0x65, 0x8b, 0x0c, 0x25);
     emit_u32(out, GS_TARGET + 4);
     EMIT(out, 0x8d, 0x89);
     emit_u32(out, -(uint32_t)(ARENA_BASE >> 32));
     EMIT(out, JRCXZ, 2, JUMP_SHORT, 0);
-
     uint32_t tests = out->at;
-    unsigned width = size >= 8 ? 8 : size >= 4 ? 4 : size >= 2 ? 2 : 1;
-    emit_shadow_test(out, 0, width, translator->cold.at);
+    emit_shadow_test(out, 0, width, query);
     if (size > width)
-        emit_shadow_test(out, size - width, width, translator->cold.at);
-    struct emitter distance = {translator->shared, tests - 1};
-    EMIT(&distance, (uint8_t)(out->at - tests));
+        emit_shadow_test(out, size - width, width, query);
+    emit_short_target(out, tests);
+}
 
-    emit_mask(&translator->cold, instruction, operands, &query);
-    heap_emit_query(&translator->cold, query, out->at);
+//      ror   rcx, 32
+//      cmp   ecx, the arena's upper half
+//      jne   1f
+//      ror   rcx, 32
+//      cmp   [rcx - ARENA_BYTES], 0    ; and likewise for the last bytes
+//      jne   query                     ; which saves rcx
+//  1:
+static void emit_fast_tests(struct emitter *out, unsigned size, unsigned width, uint32_t query)
+{
+    EMIT(out, REX_W, 0xc1, 0xc9, 32, 0x81, 0xf9);
+    emit_u32(out, (uint32_t)(ARENA_BASE >> 32));
+    EMIT(out, 0x70 | NOT_EQUAL, 0);
+    uint32_t tests = out->at;
+    EMIT(out, REX_W, 0xc1, 0xc9, 32);
+    for (unsigned last = 0; last <= (size > width); last++) {
+        EMIT(out, width == 2 ? 0x66 : width == 8 ? REX_W : 0x40, width == 1 ? 0x80 : 0x83, 0xb9);
+        emit_u32(out, (uint32_t)((uint64_t)last * (size - width) - ARENA_BYTES));
+        EMIT(out, 0);
+        emit_jump_if(out, NOT_EQUAL, query);
+    }
+    emit_short_target(out, tests);
+}
+
+//      mov   gs:[GS_SPILL], rcx
+//      lea   rcx, operand
+//      (tests, which may lead to a query)
+//      mov   rcx, gs:[GS_SPILL]
+static void emit_access_check(const struct cursor *at, const ZydisDecodedOperand *operands,
+                              const ZydisDecodedOperand *operand)
+{
+    struct emitter *out = &at->translator->hot, *cold = &at->translator->cold;
+    uint8_t size = (uint8_t)(operand->size / 8), element = (uint8_t)(operand->element_size / 8);
+    unsigned width = size >= 8 ? 8 : size >= 4 ? 4 : size >= 2 ? 2 : 1;
+    union heap_query query = {{heap_place(at->instruction->address), ACTION_ACCESS, size,
+                               element ? element : size, flags_of(at->instruction, operand)}};
+    emit_save(out, GS_SPILL, RCX);
+    emit_address(out, &operand->mem);
+    if (at->block->live_flags[at->index]) {
+        emit_careful_tests(out, size, width, cold->at);
+    } else {
+        emit_fast_tests(out, size, width, cold->at);
+        emit_save(cold, GS_TARGET, RCX);
+    }
+    emit_mask(cold, at->instruction, operands, &query);
+    heap_emit_query(cold, query, out->at);
     emit_load(out, RCX, GS_SPILL);
 }
 
@@ -234,5 +268,5 @@ void heap_accesses_emit(const struct cursor *at)
     instruction_operands(instruction, operands);
     for (size_t i = 0; i < decoded->operand_count; i++)
         if (may_be_in_heap(&operands[i]))
-            emit_access_check(translator, instruction, operands, &operands[i]);
+            emit_access_check(at, operands, &operands[i]);
 }

@@ -19,7 +19,7 @@ static void instrument(struct instrumenter *instrumenter, struct cursor *at)
 {
     struct heapcheck *self = (struct heapcheck *)instrumenter;
     const struct instruction *instruction = at->instruction;
-    enum flow flow = instruction->flow;
+    enum control_flow flow = instruction->flow;
     if (flow == FLOW_INVALID)
         return;
     union heap_query query;

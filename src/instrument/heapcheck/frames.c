@@ -217,7 +217,7 @@ static void emit_exemption(struct translator *translator, const struct instructi
 
 void heap_frames_emit(struct translator *translator, const struct instruction *instruction)
 {
-    enum flow flow = instruction->flow;
+    enum control_flow flow = instruction->flow;
     // Much of a run is the C library's, where only the return addresses are worth their cost.
     struct location location;
     bool is_traced = space_locate_traced(translator->space, instruction->address, &location);

@@ -78,7 +78,7 @@ static size_t cut_extent(struct builder *self, const struct extent *extent, size
 
 // Joining them.
 
-static void link_block(struct cfg *cfg, struct cfg_block *block, const struct transfer *transfer)
+static void link_block(struct cfg *cfg, struct cfg_block *block, const struct block_end *transfer)
 {
     block->import = imports_at(&cfg->imports, transfer->slot);
     uint64_t target = block->import ? block->import->definition : transfer->target;
@@ -94,7 +94,7 @@ static void link_block(struct cfg *cfg, struct cfg_block *block, const struct tr
 
 static void link_blocks(struct cfg *cfg, const struct sweep *sweep)
 {
-    const struct transfer *transfer = sweep->transfers;
+    const struct block_end *transfer = sweep->transfers;
     for (uint32_t i = 0; i < cfg->block_count; i++) {
         struct cfg_block *block = &cfg->blocks[i];
         bool adjoins = i + 1 < cfg->block_count && block[1].address == block->address + block->size;

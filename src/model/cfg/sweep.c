@@ -149,7 +149,7 @@ static uint64_t range_checked(ZydisMnemonic branch, uint64_t compared)
 static void add_transfer(struct sweeper *self, enum block_exit exit)
 {
     struct sweep *sweep = self->sweep;
-    struct transfer transfer = {self->address, .slot = named_address(self), .exit = exit};
+    struct block_end transfer = {self->address, .slot = named_address(self), .exit = exit};
     if (self->instruction.raw.imm[0].is_relative) {
         transfer.target = self->next + self->instruction.raw.imm[0].value.u;
         mark(sweep, transfer.target, exit == EXIT_CALL ? MARK_TARGET | MARK_FUNCTION : MARK_TARGET);
@@ -229,7 +229,7 @@ static uint64_t read_case(const struct sweeper *self, const struct jump_table *t
 static void read_table(const struct sweeper *self, const struct jump_table *table)
 {
     struct sweep *sweep = self->sweep;
-    struct transfer *jump = &sweep->transfers[table->transfer];
+    struct block_end *jump = &sweep->transfers[table->transfer];
     uint64_t limit = table->entries && table->entries < CASES_MAX ? table->entries : CASES_MAX;
     jump->first_case = (uint32_t)sweep->case_count;
     // Jumps may share a table, so the total needs a bound of its own.

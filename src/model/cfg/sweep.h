@@ -5,7 +5,7 @@
 #include "model/cfg/functions.h"
 
 // What is known of a byte of code.
-enum mark {
+enum code_mark {
     MARK_INSTRUCTION = 1 << 0, // one starts here
     MARK_PADDING = 1 << 1,     // it is of a kind that fills the space between functions
     MARK_TARGET = 1 << 2,      // something leads here
@@ -13,7 +13,7 @@ enum mark {
 };
 
 // An instruction that ends a block.
-struct transfer {
+struct block_end {
     uint64_t address;
     uint64_t target; // if direct
     uint64_t slot;   // if through a pointer at a fixed address
@@ -23,8 +23,8 @@ struct transfer {
 
 struct sweep {
     uint64_t start, end;
-    uint8_t *marks;             // for each byte from `start` to `end`
-    struct transfer *transfers; // by address
+    uint8_t *marks;              // for each byte from `start` to `end`
+    struct block_end *transfers; // by address
     size_t transfer_count, transfer_capacity;
     uint64_t *cases;
     size_t case_count, case_capacity;

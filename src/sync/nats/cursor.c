@@ -20,41 +20,42 @@ enum {
 
 // In the file, each field is a line.
 union fields {
-    struct cursor cursor;
-    uint64_t numbers[sizeof(struct cursor) / sizeof(uint64_t)];
+    struct cluster_cursor cursor;
+    uint64_t numbers[sizeof(struct cluster_cursor) / sizeof(uint64_t)];
 };
 
-struct cursor cursor_parse(const char *text)
+struct cluster_cursor cursor_parse(const char *text)
 {
     union fields fields;
     if (strncmp(text, first_line, strlen(first_line)) != 0)
-        return (struct cursor){0};
+        return (struct cluster_cursor){0};
     text += strlen(first_line);
     for (size_t i = 0; i < COUNT_OF(fields.numbers); i++) {
         char *end;
         fields.numbers[i] = strtoull(text, &end, 10);
         if (!isdigit((unsigned char)*text) || *end != '\n')
-            return (struct cursor){0};
+            return (struct cluster_cursor){0};
         text = end + 1;
     }
-    return fields.cursor.judged <= fields.cursor.anchor ? fields.cursor : (struct cursor){0};
+    return fields.cursor.judged <= fields.cursor.anchor ? fields.cursor
+                                                        : (struct cluster_cursor){0};
 }
 
-struct cursor cursor_load(const char *instance_path)
+struct cluster_cursor cursor_load(const char *instance_path)
 {
     char *path = format_string("%s/.cluster/cursor", instance_path);
     uint8_t *text;
     size_t size;
     struct error ignored;
     bool found = file_read(path, MAX_FILE_BYTES, &text, &size, &ignored);
-    struct cursor cursor = cursor_parse(found ? (const char *)text : "");
+    struct cluster_cursor cursor = cursor_parse(found ? (const char *)text : "");
     free(text);
     free(path);
     return cursor;
 }
 
 // In a folder of its own, since a folder has one temporary name and the fuzzer is writing too.
-void cursor_save(const struct cursor *cursor, const char *instance_path)
+void cursor_save(const struct cluster_cursor *cursor, const char *instance_path)
 {
     union fields fields = {*cursor};
     struct draft draft;

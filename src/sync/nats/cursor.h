@@ -5,7 +5,7 @@
 #include "sync/nats/protocol.h"
 
 // A zeroed struct is at the beginning.
-struct cursor {
+struct cluster_cursor {
     // All that was read or published lies at or before the anchor, the stream's last message when
     // we last looked. As long as the server has that, it has forgotten nothing.
     uint64_t created;               // the stream's birth, in Unix nanoseconds
@@ -16,6 +16,6 @@ struct cursor {
 };
 
 // Text that is not a cursor gives the beginning.
-struct cursor cursor_parse(const char *text);
-struct cursor cursor_load(const char *instance_path);
-void cursor_save(const struct cursor *cursor, const char *instance_path);
+struct cluster_cursor cursor_parse(const char *text);
+struct cluster_cursor cursor_load(const char *instance_path);
+void cursor_save(const struct cluster_cursor *cursor, const char *instance_path);

@@ -34,7 +34,7 @@ static bool remember(struct exchange *exchange, const char *topic)
 static bool is_intact(struct exchange *exchange, const struct stream_state *state, bool *intact,
                       struct error *error)
 {
-    const struct cursor *cursor = &exchange->cursor;
+    const struct cluster_cursor *cursor = &exchange->cursor;
     struct nats_message nats_message = {0};
     *intact = state->created == cursor->created && state->last >= cursor->anchor;
     if (*intact && cursor->anchor &&
@@ -46,7 +46,7 @@ static bool is_intact(struct exchange *exchange, const struct stream_state *stat
 
 static bool take_up_cursor(struct exchange *exchange, struct error *error)
 {
-    struct cursor *cursor = &exchange->cursor;
+    struct cluster_cursor *cursor = &exchange->cursor;
     if (!cursor->created)
         *cursor = cursor_load(exchange->path);
 
@@ -60,7 +60,7 @@ static bool take_up_cursor(struct exchange *exchange, struct error *error)
     // What was of no use to an earlier build may be to this one.
     uint64_t build = exchange->build->program ^ exchange->build->libraries;
     if (!intact || cursor->build != build)
-        *cursor = (struct cursor){.created = state.created, .build = build};
+        *cursor = (struct cluster_cursor){.created = state.created, .build = build};
 
     exchange->fetched = cursor->judged;
     for (size_t kind = 0; kind < FIND_KINDS; kind++) {
@@ -120,7 +120,7 @@ void exchange_close(struct exchange *exchange)
 // Moves the anchor to the end of the stream, where it vouches for all that we have done.
 static bool settle(struct exchange *exchange, struct error *error)
 {
-    struct cursor cursor = exchange->cursor;
+    struct cluster_cursor cursor = exchange->cursor;
     struct stream_state state;
     if (!link_state(exchange->link, STREAM_FINDS, &state, error))
         return false;

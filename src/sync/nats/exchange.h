@@ -18,7 +18,7 @@ struct exchange {
     const struct log *log;
 
     struct link *link;
-    struct cursor cursor;           // only what the anchor vouches for
+    struct cluster_cursor cursor;   // only what the anchor vouches for
     uint64_t fetched;               // the sequence number up to which the mailbox has been filled
     uint64_t published[FIND_KINDS]; // as in the cursor, but up to this moment
     struct inbox folders[FIND_KINDS];

@@ -127,7 +127,7 @@ Test(report, carries_the_figures_but_not_the_command_line)
 
 Test(cursor, starts_over_unless_it_is_whole)
 {
-    struct cursor cursor = cursor_parse("truzz-pt cluster 1\n1\n9\n3\n4\n5\n6\n7\n");
+    struct cluster_cursor cursor = cursor_parse("truzz-pt cluster 1\n1\n9\n3\n4\n5\n6\n7\n");
     cr_expect(cursor.anchor == 9 && cursor.judged == 4 && cursor.published[FIND_CRASH] == 6);
     cr_expect_eq(cursor_parse("truzz-pt cluster 1\n1\n9\n3\n4\n5\n6\n7").anchor, 0);
     cr_expect_eq(cursor_parse("truzz-pt cluster 2\n1\n9\n3\n4\n5\n6\n7\n").anchor, 0);
@@ -150,7 +150,7 @@ static void parse_every_way(char *text)
         cr_assert(is_plain(report.build.name));
     if (nkey_find(&nkey, text))
         cr_assert_eq(nkey.public_key[0], 'U');
-    struct cursor cursor = cursor_parse(text);
+    struct cluster_cursor cursor = cursor_parse(text);
     cr_assert(cursor.judged <= cursor.anchor);
     struct secrets secrets = secrets_take((char *[]){"--cluster", text, NULL});
     secrets_close(&secrets);
