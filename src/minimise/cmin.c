@@ -164,6 +164,24 @@ static bool take_run(struct job *job, size_t index, const struct run *run, struc
     return true;
 }
 
+// A campaign's crashes include those that only the heap checker sees, and so must their choice.
+static bool find_heap_faults(struct target *target, const struct input *inputs, size_t count,
+                             struct run *runs, struct error *error)
+{
+    struct request request = target->request;
+    request.timeout_ms = MAX(request.timeout_ms, WORKLOAD_TIMEOUT_MS);
+    for (size_t i = 0; i < count; i++) {
+        struct run checked;
+        if (runs[i].outcome != OUTCOME_EXIT)
+            continue;
+        if (!executor_run(target->checker, request, &inputs[i], 1, &checked, error))
+            return false;
+        if (checked.heap_fault)
+            runs[i].outcome = OUTCOME_CRASH;
+    }
+    return true;
+}
+
 static bool run_inputs(struct job *job, struct error *error)
 {
     struct workload *workload = job->workload;
@@ -181,7 +199,9 @@ static bool run_inputs(struct job *job, struct error *error)
                      figure_count(workload->inputs.count).text);
         if ((first == 0 && !job->options->only_crashes &&
              !target_choose_reset(&workload->target, inputs, count, error)) ||
-            !target_run(&workload->target, inputs, count, runs, error))
+            !target_run(&workload->target, inputs, count, runs, error) ||
+            (job->options->only_crashes && workload->target.checker &&
+             !find_heap_faults(&workload->target, inputs, count, runs, error)))
             return false;
         for (size_t i = 0; i < count; i++)
             if (!take_run(job, first + i, &runs[i], error))

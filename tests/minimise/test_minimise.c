@@ -87,7 +87,9 @@ Test(minimise, cmin_keeps_the_smallest_of_each_behaviour)
     expect_contents("out/2-seed", "Oa");
 
     expect_success(TRUZZ("cmin", "-i", "in", "-o", "bad", "-C", "--", GUEST("five_bugs"), "@@"));
-    cr_expect(count_files("bad/*") == 1 && count_files("bad/crash") == 1);
+    cr_expect_eq(count_files("bad/*"), 2);
+    expect_contents("bad/crash", "Na");
+    expect_contents("bad/seed", "Oa"); // only the heap checker sees that
     cr_expect_eq(count_files("in/*"), 5);
 }
 

@@ -30,6 +30,9 @@ Test(heap_campaign, the_sample_finds_an_overflow_that_covers_nothing_new)
     expect_message(&result, "allocated");
     result_close(&result);
     globfree(&found);
+
+    expect_success(TRUZZ("cmin", "-C", "-i", "out", "-o", "kept", "--", GUEST("heap_silent")));
+    cr_expect_eq(count_files("kept/id:*"), 1);
 }
 
 Test(heap_campaign, off_checks_nothing_and_all_checks_everything)
