@@ -114,7 +114,7 @@ Test(resume, a_damaged_state_is_rebuilt_from_the_queue)
     expect_findings_kept();
 }
 
-Test(resume, a_campaign_of_the_first_release_stays_whole)
+Test(resume, a_campaign_without_a_checkpoint_stays_whole)
 {
     expect_success(RUN("/bin/cp", "-r", FIRST_CAMPAIGN, "out"));
     double execs = campaign_statistic("execs_done");

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "backends/native/rust.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "exec/native/rust.h"
 #include "triage/fatal_message.h"
 #include "triage/traceback.h"
 
