@@ -13,7 +13,7 @@ truzz_module(method SOURCES ${method})
 
 # The rest of the fuzzer's side. The runtime has features.c too.
 file(GLOB_RECURSE core CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
-list(FILTER core EXCLUDE REGEX "^(base|model|truzz|library|runtime|crash_handler)/[^/]*$")
+list(FILTER core EXCLUDE REGEX "^(base|model|truzz|library|runtime|crash_handler|driver)/[^/]*$")
 list(FILTER core EXCLUDE REGEX "^cli/main.c$|^instrument/.*/runtime|/self_test_guest.c$")
 truzz_module(core SOURCES ${core} runtime/features.c
     USES truzz_pt truzz_method PkgConfig::libraries m ${CMAKE_DL_LIBS})
@@ -28,6 +28,7 @@ set_target_properties(truzz-pt PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BIN
 # The programs that run inside or as a target. They are embedded, so one file is the whole product.
 add_subdirectory(runtime)
 add_subdirectory(crash_handler)
+add_subdirectory(driver)
 add_executable(truzz-pt-self-test target/self_test_guest.c)
 truzz_freestanding(truzz-pt-self-test -g0 -fno-pic)
 target_link_options(truzz-pt-self-test PRIVATE -s -static -no-pie -Wl,-e,guest_start)
@@ -37,6 +38,9 @@ truzz_embed(self_test_guest truzz-pt-self-test)
 truzz_embed(crash_handler_library truzz-pt-crash-handler)
 truzz_embed(crash_handler_malloc truzz-pt-crash-handler-malloc)
 truzz_embed(crash_handler_loader truzz-pt-crash-handler-loader)
+truzz_embed(driver_preload truzz-pt-driver-preload)
+truzz_embed(driver_host truzz-pt-driver-host)
+truzz_embed(driver_loader truzz-pt-driver-loader)
 truzz_embed(html_style_sheet ${CMAKE_CURRENT_SOURCE_DIR}/html/html.css)
 truzz_embed(manual_page ${PROJECT_SOURCE_DIR}/packaging/truzz-pt.roff)
 truzz_embed(manual_completion ${PROJECT_SOURCE_DIR}/packaging/completion.bash)

@@ -20,7 +20,8 @@
 #define EXIT_TIME_STAMP  2 // in place of rdtsc
 #define EXIT_RANDOM      3 // of rdrand: GS_TARGET holds its register, plus 16 times its width in bits
 #define EXIT_CPUID       4 // in place of cpuid
-#define EXIT_CLIENT      5 // plus the id of the client that is to serve it
+#define EXIT_HOOK        5 // about to run the instruction that CALL_HOOK has named
+#define EXIT_CLIENT      6 // plus the id of the client that is to serve it
 // The rest are the translator's, and mean "translate what comes next".
 #define EXIT_FIRST_FREE (EXIT_CLIENT + CLIENT_COUNT)
 

@@ -68,7 +68,8 @@ struct cache {
 // Where the runtime serves the input from memory.
 enum input_route {
     INPUT_AT_PATH,
-    INPUT_ON_STDIN, // and at its path too
+    INPUT_ON_STDIN,  // and at its path too
+    INPUT_BY_DRIVER, // likewise; see abi/driver.h
 };
 
 struct setup {
@@ -153,6 +154,8 @@ enum call_kind {
     CALL_EXEC,
     // (libraries loaded so far) -> the address of dlopen, to be called on setup.preload; or 0.
     CALL_ENTRY_POINT,
+    // (address): translated code is to leave by EXIT_HOOK there.
+    CALL_HOOK,
     // Put the current input on disk.
     CALL_WRITE_INPUT,
     // The batch is done, or the results need collecting, or the scratch directory sweeping.
@@ -161,6 +164,8 @@ enum call_kind {
     CALL_CLIENT,
     // (errno), a cause in `text`: the runtime cannot go on. Never answered.
     CALL_GIVE_UP,
+    // A whole message in `text`: nor can the driver.
+    CALL_GIVE_UP_SAYING,
     // From the fork server: the snapshot is taken. The answer asks for a worker.
     CALL_READY,
     // From the fork server: (waitpid status). The answer asks for the next worker.

@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/shell.h"
 #include "store/target_variables.h"
+#include "target/start_input.h"
 
 enum {
     MAX_RECORD_BYTES = 4 << 20, // of cmdline and its like; more than a command line can hold
@@ -156,6 +157,9 @@ void archive_setup_read(struct archive_setup *setup, const char *instance,
     if (setup->target) {
         read_fuzzer_setup(setup, record ? record : "");
         read_environment(setup, instance, omissions);
+        char *start_input = format_string("%s/" START_INPUT_FILE, instance);
+        setup->start_input = realpath(start_input, NULL);
+        free(start_input);
         setup->directory = recall_directory(instance, omissions);
         if (!setup->directory)
             setup->directory = infer_directory(instance, setup->invocation);
@@ -170,6 +174,7 @@ void archive_setup_close(struct archive_setup *setup)
     words_free(setup->target);
     words_free(setup->invocation);
     free(setup->directory);
+    free(setup->start_input);
     variables_close(&setup->afl);
     variables_close(&setup->environment);
 }

@@ -10,6 +10,7 @@ struct archive_setup {
     char **invocation;    // the fuzzer's whole command line; likewise
     bool is_ours;         // that fuzzer was truzz-pt
     char *directory;      // its working directory, if that is still there
+    char *start_input;    // the path of the one that it stored
     struct variables afl; // the AFL_ variables that it had
     bool has_environment; // AFL++ and the first truzz-pt record no other variables
     struct variables environment;

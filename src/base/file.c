@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -139,4 +140,12 @@ char *file_find_program(const char *name, const char *folders, const char *home)
         folders = folders[length] ? folders + length + 1 : NULL;
     }
     return NULL;
+}
+
+// Linux 6.3 can be set to make a memfd executable only on request; earlier ones refuse the request.
+int file_in_memory(const char *name)
+{
+    const unsigned flags = MFD_CLOEXEC | MFD_ALLOW_SEALING, executable = 0x10; // MFD_EXEC
+    int fd = memfd_create(name, flags | executable);
+    return fd < 0 && errno == EINVAL ? memfd_create(name, flags) : fd;
 }

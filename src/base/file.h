@@ -15,6 +15,9 @@ bool file_is_same(const char *path, const char *other);
 // Writes everything, across short writes and interruptions. Failure leaves the cause in errno.
 bool file_write_all(int fd, const void *data, size_t size);
 
+// A new file that can be executed and sealed; or -1, with the cause in errno.
+int file_in_memory(const char *name);
+
 // Gives `path` these contents and mode 0600. A reader sees the old file or the new one.
 bool file_replace(const char *path, const void *data, size_t size, struct error *error);
 

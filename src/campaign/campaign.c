@@ -19,6 +19,7 @@
 #include "store/names.h"
 #include "store/place.h"
 #include "store/resume_reader.h"
+#include "target/start_input.h"
 
 enum {
     SEED_TIMEOUT_MS = 1000 // for a seed, before there is a calibrated time-out; as in AFL++
@@ -40,6 +41,7 @@ struct campaign {
     struct workload workload;
     enum inputs inputs;
     char *extension;
+    char *start_input; // where that is stored
     struct dictionary dictionary;
     struct peers peers;
     struct bug_list bug_list;
@@ -54,7 +56,8 @@ static const struct listing *earlier_queue(const struct campaign *campaign)
 
 static struct identity identity_of(const struct campaign *campaign)
 {
-    return (struct identity){campaign->config->target.command, &campaign->workload.target.modules};
+    return (struct identity){campaign->config->target.command, &campaign->workload.target.modules,
+                             campaign->config->target.function};
 }
 
 // On an even sample of the inputs.
@@ -213,6 +216,9 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
         .modules = &target->modules,
         .edges = target->back_end->has_addresses ? &target->edges : NULL,
         .edges_lack_addresses = !target->back_end->has_addresses,
+        .calls_function = target->harness,
+        .rejecting_status =
+            target->harness && target->harness->signature.plan.is_libfuzzer ? DRIVER_REJECTED : 0,
         .log = &campaign->workload.log,
         .listener = store_listener_interface(&campaign->listener),
         .source = peers_source(&campaign->peers),
@@ -340,6 +346,22 @@ static bool load_places(struct campaign *campaign, const char *path, struct plac
     return !path || *places;
 }
 
+// A campaign keeps its start input, since a finding may need just that one.
+static bool start_target(struct campaign *campaign, struct error *error)
+{
+    struct workload *workload = &campaign->workload;
+    const struct instance *instance = &campaign->store.instance;
+    const struct input *start = &workload->config.start;
+    campaign->start_input = format_string("%s/" START_INPUT_FILE, instance->path);
+    if (!workload->config.start_input && access(campaign->start_input, F_OK) == 0)
+        workload->config.start_input = campaign->start_input;
+    if (!workload_start(workload, SEED_TIMEOUT_MS, error))
+        return false;
+    workload->config.start_input = start->data ? campaign->start_input : NULL;
+    return !start->data ||
+           instance_write(instance, START_INPUT_FILE, start->data, start->size, true, error);
+}
+
 static bool prepare(struct campaign *campaign, struct error *error)
 {
     const struct campaign_config *config = campaign->config;
@@ -356,7 +378,7 @@ static bool prepare(struct campaign *campaign, struct error *error)
                                                        : seeds_extension(&workload->inputs);
     if (extension)
         workload->config.extension = campaign->extension = format_string("%s", extension);
-    if (!workload_start(workload, SEED_TIMEOUT_MS, error))
+    if (!start_target(campaign, error))
         return false;
     if (contexts_can_vary(&workload->target) && !config->target.extension_is_fixed)
         seeds_group(&workload->inputs);
@@ -397,6 +419,7 @@ static bool run_in_store(struct campaign *campaign, struct error *error)
     places_close(campaign->strategy.changes);
     workload_close(workload);
     free(campaign->extension);
+    free(campaign->start_input);
     return ok;
 }
 

@@ -21,11 +21,12 @@ struct fact {
     char key[128], value[24];
 };
 
-static struct fact arguments_fact(char *const *target)
+static struct fact arguments_fact(struct identity identity)
 {
-    uint64_t hash = 0;
-    while (*++target)
-        hash = XXH3_64bits_withSeed(*target, strlen(*target) + 1, hash);
+    uint64_t hash =
+        identity.function ? XXH3_64bits(identity.function, strlen(identity.function)) : 0;
+    for (char *const *word = identity.target + 1; *word; word++)
+        hash = XXH3_64bits_withSeed(*word, strlen(*word) + 1, hash);
     struct fact fact = {.key = "arguments"};
     snprintf(fact.value, sizeof fact.value, "%016" PRIx64, hash);
     return fact;
@@ -77,7 +78,7 @@ static bool matches(struct identity identity, const char *record, struct error *
             (identity_match == IDENTITY_MATCH_UNKNOWN && !may_be_absent))
             return fail(what, "%s, or whether it is traced", module->name);
     }
-    return look_up(record, arguments_fact(identity.target)) == IDENTITY_MATCH_SAME ||
+    return look_up(record, arguments_fact(identity)) == IDENTITY_MATCH_SAME ||
            fail(what, "its arguments");
 }
 
@@ -104,7 +105,7 @@ bool identity_save(struct identity identity, const struct instance *instance, st
 {
     struct draft draft;
     fputs(first_line, draft_open(&draft));
-    put_fact(draft.out, arguments_fact(identity.target));
+    put_fact(draft.out, arguments_fact(identity));
     for (size_t i = 0; i < identity.modules->count; i++)
         put_fact(draft.out, module_fact(identity.modules->items[i]));
     char *text = draft_finish(&draft);

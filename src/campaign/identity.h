@@ -8,6 +8,7 @@
 struct identity {
     char *const *target; // TARGET ARGS
     const struct module_list *modules;
+    const char *function; // or NULL
 };
 
 enum identity_match {

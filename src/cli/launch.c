@@ -135,6 +135,8 @@ static char *make_key(const struct launch *launch)
     }
     shell_quote(out, launch->directory ? launch->directory : "");
     shell_quote(out, config->extension ? config->extension : "");
+    shell_quote(out, config->function ? config->function : "");
+    shell_quote(out, config->start_input ? config->start_input : "");
     for (size_t status = 0; status <= UINT8_MAX; status++)
         fputc('0' + config->crash_exits.has[status], out);
     fprintf(out, " %" PRIu64 " %u %s%s", config->memory_limit_mb,
@@ -156,6 +158,9 @@ void launch_open(struct launch *launch, const struct options *typed,
     stored_options_inherit(&launch->options, &launch->stored);
     stored_options_note_refused(notes, typed, &launch->stored,
                                 setup->directory ? setup->directory : here);
+    const char *start_input = typed->start_input ? typed->start_input : setup->start_input;
+    if (start_input)
+        launch->options.start_input = launch->start_input = file_anchor(start_input, here);
     if (!typed->target && setup->target)
         take_target(launch, setup, here);
     launch_variables_gather(&launch->variables, typed, setup, here, notes, &launch->obstacle);
@@ -179,6 +184,7 @@ void launch_close(struct launch *launch)
     words_free(launch->writable);
     free(launch->input_file);
     free(launch->sidecars);
+    free(launch->start_input);
     free(launch->crashes.items);
     free(launch->notes);
     free(launch->key);
@@ -238,6 +244,9 @@ bool launch_start(struct launch *launch, struct error *error)
         return fail(error, "%s", launch->obstacle.message);
     if (!launch->workload.config.extension && launch->usual_name)
         launch->workload.config.extension = path_extension(launch->usual_name);
+    if (!launch->start_input && launch->options.function && launch->crashes.count)
+        launch->workload.config.start_input = launch->start_input =
+            realpath(*launch->crashes.items, NULL);
     if (start_in_directory(launch, error))
         return true;
     return !launch->typed->target &&

@@ -128,6 +128,8 @@ struct target_config options_target(const struct options *options)
 {
     return (struct target_config){
         .command = options->target,
+        .function = options->function,
+        .start_input = options->start_input,
         .trace = options->trace,
         .decoder = (enum decoder_kind)options->decoder,
         .quirks = {(uint32_t)options->soft_interrupts.value,

@@ -62,6 +62,8 @@ void stored_options_inherit(struct options *options, const struct options *store
         options->extension = stored->extension;
     if (!options->crash_exits.given)
         options->crash_exits = stored->crash_exits;
+    if (!options->function)
+        options->function = stored->function;
     if (options->target) // the modules are those of the campaign's own command
         return;
     if (!options->modules.count)

@@ -3,7 +3,7 @@
 # no library.
 add_library(truzz-pt-crash-handler MODULE preload.c launcher.c)
 add_library(truzz-pt-crash-handler-malloc MODULE preload.c launcher.c allocator.c)
-add_executable(truzz-pt-crash-handler-loader loader.c)
+add_executable(truzz-pt-crash-handler-loader loader.c static_program.c)
 foreach(form truzz-pt-crash-handler truzz-pt-crash-handler-malloc truzz-pt-crash-handler-loader)
     target_sources(${form} PRIVATE crash_handler.c panics.c sampler.c traps.c ../runtime/bare.c)
     truzz_freestanding(${form} -g0 -fvisibility=hidden)

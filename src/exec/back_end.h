@@ -6,6 +6,7 @@
 #include "coverage/edge_table.h"
 #include "exec/config.h"
 #include "exec/executor.h"
+#include "harness/harness.h"
 #include "model/program.h"
 #include "sandbox/scratch.h"
 
@@ -18,11 +19,13 @@ struct executor_setup {
     struct module_list *modules; // filled as the target loads them
     struct edge_table *edges;
     const struct log *log;
+    const struct harness *harness; // if functions are called in place of main; or NULL
 };
 
 struct back_end {
     const char *name;
     bool has_addresses;     // its edges lie in modules
+    bool takes_driver;      // it can call functions in place of main
     bool makes_packets;     // of Intel PT, which `record` can save
     bool sees_system_calls; // so it serves the input from memory, and can restore a worker in place
 

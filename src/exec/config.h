@@ -3,6 +3,7 @@
 
 #include <signal.h>
 
+#include "base/input.h"
 #include "exec/exit_set.h"
 #include "model/modules.h"
 #include "pt/capture/perf_calls.h"
@@ -33,6 +34,9 @@ enum reset_mode {
 
 struct target_config {
     char *const *command;         // TARGET ARGS as typed, with @@ in place; NULL-terminated
+    const char *function;         // --function; or NULL
+    const char *start_input;      // --start-input; or NULL
+    struct input start;           // its bytes, or those that workload_start has chosen
     const struct back_end *trace; // NULL is --trace auto
     enum decoder_kind decoder;
     struct soft_quirks quirks;  // for --trace pt-soft

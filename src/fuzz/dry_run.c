@@ -156,19 +156,27 @@ static bool take_survey(struct survey *survey, struct error *error)
 static bool check_survey(const struct survey *survey, struct error *error)
 {
     bool deaf = !survey->read_input && survey->exits + survey->hangs > 0;
+    bool calls_function = survey->runner->setup.calls_function;
+    if (deaf && calls_function)
+        return fail(error, "the function never read its input; check that it takes it in the way "
+                           "that --function says");
     if (deaf && survey->used_socket)
         return fail(error, "the target waits on a socket and never read its input; only files and "
                            "stdin are fuzzed, so give it the option that makes it read one");
     if (deaf)
         return fail(error, "the target never read its input; if it takes a file name, put @@ "
                            "where the name goes, and check its other arguments with `run`");
-    if (survey->exits > 0 && survey->most_edges == 0)
+    // A function may have no branch at all.
+    if (survey->exits > 0 && survey->most_edges == 0 && !calls_function)
         return fail(error, "no seed covers any edge in the traced modules; name the code to trace "
                            "with --module, and check --skip-module");
     if (survey->exits > 0)
         return true;
 
     const char *remedy = "give -i an input that the target handles normally";
+    if (calls_function)
+        remedy = "a function that crashes on every seed may take other arguments, or need another "
+                 "call first; check --function with `truzz-pt run`";
     if (survey->hangs > survey->crashes)
         remedy = survey->used_socket
                      ? "the target waits on a socket, and only files and stdin are fuzzed"
@@ -239,6 +247,12 @@ static bool conduct(struct survey *survey, struct error *error)
         choose_samples(survey);
     if (!queue_seeds(survey, error))
         return false;
+    if (corpus->count == 0 && survey->runner->setup.rejecting_status && !must_end(survey)) {
+        log_note(log, "the harness rejects every seed, so the queue starts with rejected ones");
+        survey->evaluator->takes_rejected_seeds = true;
+        if (!queue_seeds(survey, error))
+            return false;
+    }
     if (must_end(survey)) {
         if (survey->tried < survey->count && !samples)
             log_note(log, "%zu of %zu seeds were not run before the campaign's end",

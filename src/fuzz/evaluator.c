@@ -75,9 +75,14 @@ static bool is_wanted(const struct evaluator *evaluator, const struct origin *or
         return (origin->seed_name && run->outcome != OUTCOME_LOST &&
                 !evaluator->knows_earlier_faults) ||
                faults_want(&evaluator->faults, evaluator->runner, run);
+    // Mutation has to start somewhere, even if every seed is rejected.
+    if (run->code && run->code == evaluator->runner->setup.rejecting_status &&
+        !(origin->seed_name && evaluator->takes_rejected_seeds))
+        return false;
     if (is_costly(evaluator, origin, run))
         return novelty_has_edge(&evaluator->corpus->coverage, run->edges);
-    if (origin->seed_name && run->edges.count && opens_context(evaluator))
+    if (origin->seed_name && (run->edges.count || evaluator->runner->setup.calls_function) &&
+        opens_context(evaluator))
         return true;
     for (size_t i = 0; i < evaluator->host->feedback_count; i++) {
         const struct feedback *feedback = evaluator->host->feedbacks[i];

@@ -22,6 +22,7 @@ struct evaluator {
     struct fault_map held_hangs; // their edges
     struct backlog imports;      // for when their context is selected
     bool knows_earlier_faults;   // so a seed's fault may be one that is saved already
+    bool takes_rejected_seeds;
 };
 
 // Judges up to a batch of runs. This may run the executor, which ends the life of their edge sets.

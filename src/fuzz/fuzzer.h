@@ -225,6 +225,8 @@ struct fuzzer_setup {
     const struct module_list *modules; // the target's; or NULL
     const struct edge_table *edges;    // that `executor` and `cmplog` share; or NULL
     bool edges_lack_addresses;         // those of `executor`, as in an afl-cc build
+    bool calls_function;               // in place of the target's main
+    int rejecting_status;              // keeps an input out of the queue; or 0
     const struct log *log;
     struct listener listener;
     struct source source;

@@ -120,6 +120,12 @@ static const char *add_segment(struct image *image, const GElf_Phdr *header, con
     return NULL;
 }
 
+static const char *string_at(const struct image *image, uint64_t address)
+{
+    const struct segment *home = image_segment_at(image, address);
+    return home ? string_within(home->bytes, home->file_size, address - home->address) : NULL;
+}
+
 // Goes by addresses as the loader does, because a program need not have section headers.
 static void read_dynamic(struct image *image, uint64_t address)
 {
@@ -127,24 +133,22 @@ static void read_dynamic(struct image *image, uint64_t address)
     if (!home)
         return;
 
-    uint64_t strings = 0, soname = 0;
+    uint64_t strings = 0, soname = 0, first_needed = 0;
     Elf64_Dyn entry;
     for (uint64_t at = address - home->address; fits(at, sizeof entry, home->file_size);
          at += sizeof entry) {
         memcpy(&entry, home->bytes + at, sizeof entry);
         if (entry.d_tag == DT_NULL)
             break;
-        if (entry.d_tag == DT_NEEDED)
-            image->needs_libraries = true;
+        if (entry.d_tag == DT_NEEDED && !first_needed)
+            first_needed = entry.d_un.d_val;
         else if (entry.d_tag == DT_STRTAB)
             strings = entry.d_un.d_ptr;
         else if (entry.d_tag == DT_SONAME)
             soname = entry.d_un.d_val;
     }
-    home = soname ? image_segment_at(image, strings + soname) : NULL;
-    if (home)
-        image->soname =
-            string_within(home->bytes, home->file_size, strings + soname - home->address);
+    image->soname = soname ? string_at(image, strings + soname) : NULL;
+    image->first_library = first_needed ? string_at(image, strings + first_needed) : NULL;
 }
 
 // Returns what is wrong with the program headers, or NULL.
@@ -254,6 +258,26 @@ void image_functions(const struct image *image, uint32_t table,
         visit(context, (struct function_symbol){name ? name : "", symbol.st_value, symbol.st_size,
                                                 indirect});
     }
+}
+
+static void match_name(void *context, struct function_symbol function)
+{
+    struct function_symbol *wanted = context;
+    if (!function.indirect && strcmp(function.name, wanted->name) == 0)
+        wanted->address = function.address;
+}
+
+uint64_t image_function(const struct image *image, const char *name)
+{
+    struct function_symbol wanted = {name, .address = image_export(image, name)};
+    if (!wanted.address)
+        image_functions(image, SHT_SYMTAB, match_name, &wanted);
+    return wanted.address;
+}
+
+bool image_is_library(const struct image *image)
+{
+    return !image->entry || (image->first_library && !image->interpreter);
 }
 
 void image_got_slots(const struct image *image, void (*visit)(void *context, struct got_slot slot),

@@ -21,10 +21,10 @@ struct image {
     size_t segment_count;
     uint64_t start, end; // the page-aligned span of the segments
     uint64_t entry;
-    bool relocatable;        // ET_DYN: may be loaded anywhere
-    bool needs_libraries;    // it has a DT_NEEDED
-    const char *interpreter; // PT_INTERP as written, or NULL
-    const char *soname;      // or NULL
+    bool relocatable;          // ET_DYN: may be loaded anywhere
+    const char *first_library; // its first DT_NEEDED, or NULL
+    const char *interpreter;   // PT_INTERP as written, or NULL
+    const char *soname;        // or NULL
     size_t file_size;
     struct stat stamp; // the file as it was opened
     struct Elf *elf;
@@ -39,6 +39,12 @@ const struct segment *image_segment_at(const struct image *image, uint64_t addre
 
 // The address of a function that the file exports (its default version), or 0.
 uint64_t image_export(const struct image *image, const char *name);
+
+// Likewise, or else of one that only its symbol table has.
+uint64_t image_function(const struct image *image, const char *name);
+
+// Whether it is only for loading into a program.
+bool image_is_library(const struct image *image);
 
 struct function_symbol {
     const char *name; // in the image; may be empty

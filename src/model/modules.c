@@ -52,6 +52,11 @@ static const char *run_time_of(const char *name)
     return what;
 }
 
+bool module_is_sanitizer(const char *name)
+{
+    return run_time_of(name) == run_times[COUNT_OF(run_times) - 1].what;
+}
+
 static const char *why_not_by_default(const struct module *module)
 {
     if (module->role == MODULE_EXECUTABLE)

@@ -12,6 +12,7 @@ enum module_role {
     MODULE_LOADER,
     MODULE_LIBRARY,      // before the executable's entry point
     MODULE_LATE_LIBRARY, // after it, by dlopen
+    MODULE_DRIVER,       // ours, and in no list
 };
 
 struct module {
@@ -44,6 +45,8 @@ struct module_list {
 struct module *module_list_add(struct module_list *list, const char *path, enum module_role role,
                                struct error *error);
 void module_list_close(struct module_list *list);
+
+bool module_is_sanitizer(const char *name);
 
 // The loaders of glibc and musl both export this hook for debuggers. A static program has it too,
 // but exports it only along with everything else.

@@ -43,7 +43,9 @@ static bool locate(struct program *program, const char *name, struct error *erro
 {
     char *found = strchr(name, '/') ? format_string("%s", name) : search_path(name, X_OK);
     if (!found)
-        found = search_path(name, F_OK); // to be refused later, with the reason
+        found = search_path(name, F_OK);                   // to be refused later, with the reason
+    if (!found && is_regular(name) && strstr(name, ".so")) // no library is on PATH
+        found = format_string("%s", name);
     if (!found && is_regular(name))
         return fail(error, "%s is not on PATH; write ./%s for the file in this directory", name,
                     name);
@@ -120,11 +122,6 @@ static bool build_command(struct program *program, char *const *typed, struct er
 
 static bool check_can_start(const struct image *image, const char *path, struct error *error)
 {
-    if (!image->entry || (image->needs_libraries && !image->interpreter))
-        return fail(error,
-                    "%s is a shared library; name a program that uses it, and its edges are "
-                    "traced too",
-                    path);
     const struct segment *segment = image_segment_at(image, image->entry);
     if (!segment || !segment->executable)
         return fail(error, "%s has no code at its entry point; get an intact copy", path);
@@ -150,19 +147,30 @@ static bool find_interpreter(struct program *program, const char *name, struct e
     return true;
 }
 
+static void describe(struct program *program, const struct image *image)
+{
+    static const char libfuzzer_main[] = "_ZN6fuzzer12FuzzerDriverEPiPPPcPFiPKhmE";
+    program->executable = program->path;
+    program->afl = afl_build_inspect(program->path);
+    program->is_library = image_is_library(image);
+    program->is_fuzz_target =
+        image_function(image, FUZZ_TARGET_FUNCTION) &&
+        (program->is_library || program->afl.has_driver || image_function(image, libfuzzer_main));
+}
+
 bool program_open(struct program *program, char *const *command, struct error *error)
 {
     *program = (struct program){0};
     struct image image = {0};
     bool ok = locate(program, command[0], error) && build_command(program, command, error) &&
               image_open(&image, program->path, error) &&
-              check_can_start(&image, program->path, error) &&
+              (image_is_library(&image) || check_can_start(&image, program->path, error)) &&
               (!image.interpreter || find_interpreter(program, image.interpreter, error));
-    image_close(&image);
     if (ok)
-        program->afl = afl_build_inspect(program->path);
+        describe(program, &image);
     else
         program_close(program);
+    image_close(&image);
     return ok;
 }
 

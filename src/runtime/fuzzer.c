@@ -38,6 +38,13 @@ void give_up(const char *what, long result)
             CALL_GIVE_UP, {(uint64_t)-result}, .text = what, .text_size = string_length(what) + 1});
 }
 
+void give_up_saying(const char *message)
+{
+    size_t size = smaller(string_length(message) + 1, PATH_BYTES);
+    for (;;)
+        fuzzer_ask((struct question){CALL_GIVE_UP_SAYING, .text = message, .text_size = size});
+}
+
 long must(long result, const char *what)
 {
     if (result < 0)

@@ -16,5 +16,6 @@ void fuzzer_await_order(enum call_kind kind, uint64_t argument);
 
 // Tells the user that the runtime could not do `what`. `result` is a negative errno, or 0.
 _Noreturn void give_up(const char *what, long result);
+_Noreturn void give_up_saying(const char *message);
 // Gives the result of a system call that the runtime cannot do without.
 long must(long result, const char *what);

@@ -60,6 +60,7 @@ struct guest {
     struct range loader; // the dynamic loader's addresses
     uint32_t preloaded;
     struct registers at_entry;
+    _Atomic uint64_t hook_stub; // the driver's, until its hook has been reached
 
     int pid;        // what getpid says: the fork server's, as libc may have cached it
     int worker_pid; // what that stands for

@@ -6,8 +6,10 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "abi/driver.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
+#include "runtime/native.h"
 
 enum {
     MAX_PROGRAM_HEADERS = 64,
@@ -154,6 +156,8 @@ static void rewrite_auxiliary(const struct guest *guest, Elf64_auxv_t *entry,
         *value = clock_replace_vdso(*value);
     else if (entry->a_type == AT_HWCAP2 && !SHARED->setup.native)
         *value &= HWCAP2_RING3MWAIT | HWCAP2_FSGSBASE; // like cpuid, only what we know
+    else if (entry->a_type == AT_FLAGS && SHARED->setup.input_route == INPUT_BY_DRIVER)
+        *value = SHARED->setup.native ? (uint64_t)native_serve_driver : ASK_BY_SYSCALL;
     else if (entry->a_type == AT_PLATFORM)
         *value = push_string(top, (const char *)*value);
     else if (entry->a_type == AT_RANDOM)
@@ -204,7 +208,7 @@ void loader_load(struct thread *thread, uint64_t *initial_stack)
     sys(close, program.fd);
     if (program.is_loader) {
         // Such a loader does not go by AT_ENTRY, which is how native.c gets control.
-        if (SHARED->setup.native)
+        if (SHARED->setup.native && SHARED->setup.input_route != INPUT_BY_DRIVER)
             give_up("start a program through its loader under --trace pt; use --trace translate",
                     0);
         guest->loader = program.span;

@@ -98,8 +98,11 @@ void native_start(struct thread *thread, uint64_t *initial_stack)
     move_break(initial_stack);
     loader_load(thread, initial_stack);
     uint64_t *stack = (uint64_t *)thread->regs.rsp;
+    const uint64_t *vdso = find_auxiliary(stack, AT_SYSINFO_EHDR);
+    SHARED->server.vdso = vdso ? *vdso : 0;
+    bool has_driver = SHARED->setup.input_route == INPUT_BY_DRIVER;
     if (thread->target == thread->guest->entry_point)
-        native_jump((uint64_t)native_entry_point, stack, 0);
+        native_jump(has_driver ? thread->target : (uint64_t)native_entry_point, stack, 0);
 
     // Should the loader give up, we will not hear what it says.
     char *complaint = SHARED->results.complaint;
@@ -108,7 +111,8 @@ void native_start(struct thread *thread, uint64_t *initial_stack)
 
     // The loader ends by jumping to AT_ENTRY, so no code needs a breakpoint.
     redirect_origin(thread->guest->loader);
-    *find_auxiliary(stack, AT_ENTRY) = (uint64_t)native_entry_point;
+    if (!has_driver)
+        *find_auxiliary(stack, AT_ENTRY) = (uint64_t)native_entry_point;
     native_jump(thread->target, stack, 0);
 }
 
@@ -174,15 +178,11 @@ static void open_as(int fd, const char *path, int flags)
     sys(close, opened);
 }
 
-void native_reach_entry_point(uint64_t *stack, uint64_t finalizer)
+// Returns in each worker.
+static void become_server(struct guest *guest)
 {
-    struct guest *guest = (struct guest *)RUNTIME_STATE;
     const struct setup *setup = &SHARED->setup;
-    *find_auxiliary(stack, AT_ENTRY) = guest->entry_point;
     preload_libraries();
-
-    const uint64_t *vdso = find_auxiliary(stack, AT_SYSINFO_EHDR);
-    SHARED->server.vdso = vdso ? *vdso : 0;
     SHARED->server.pid = (int32_t)sys(getpid);
     int32_t *thread_id = find_thread_id(SHARED->server.pid);
     uint64_t blocked;
@@ -199,5 +199,22 @@ void native_reach_entry_point(uint64_t *stack, uint64_t finalizer)
         open_as(STDERR_FILENO, "/dev/null", O_RDWR);
     }
     sys(rt_sigprocmask, SIG_SETMASK, &blocked, NULL, sizeof blocked);
+}
+
+void native_reach_entry_point(uint64_t *stack, uint64_t finalizer)
+{
+    struct guest *guest = (struct guest *)RUNTIME_STATE;
+    *find_auxiliary(stack, AT_ENTRY) = guest->entry_point;
+    become_server(guest);
     native_jump(guest->entry_point, stack, finalizer);
+}
+
+long native_serve_driver(enum driver_request request, uint64_t first, uint64_t second)
+{
+    (void)second;
+    if (request == DRIVER_GIVE_UP)
+        give_up_saying((const char *)first);
+    if (request == DRIVER_ENTER)
+        become_server((struct guest *)RUNTIME_STATE);
+    return 0;
 }

@@ -2,10 +2,14 @@
 // only once, at the executable's entry point, to become the fork server there.
 #pragma once
 
+#include "abi/driver.h"
 #include "runtime/thread.h"
 
 // Loads the target and starts it. `initial_stack` is as for loader_load.
 _Noreturn void native_start(struct thread *thread, uint64_t *initial_stack);
+
+// The driver calls this, and its entry point takes the place of the executable's.
+driver_service native_serve_driver;
 
 // From context_switch.S.
 

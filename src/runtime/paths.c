@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "abi/driver.h"
 #include "runtime/deferred_files.h"
 #include "runtime/guest.h"
 #include "runtime/input.h"
@@ -120,7 +121,7 @@ static struct path classify(struct guest *guest, const char *text, bool opens)
         return (struct path){PATH_INPUT, 0};
     if (string_equal(string_file_name(text), guest->input_name))
         return (struct path){PATH_NEAR_INPUT, 0};
-    if (*text != '/' || string_after(text, setup->scratch))
+    if (*text != '/' || string_after(text, setup->scratch) || string_equal(text, DRIVER_PATH))
         return (struct path){PATH_ORDINARY, 0};
     if ((rest = string_after(text, "/proc/")))
         return (struct path){meaning_in_proc(guest, rest), 0};

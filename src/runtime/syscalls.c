@@ -3,10 +3,12 @@
 #include <linux/futex.h>
 #include <sys/prctl.h>
 
+#include "abi/driver.h"
 #include "runtime/client.h"
 #include "runtime/cpu.h"
 #include "runtime/deferred_files.h"
 #include "runtime/delivery.h"
+#include "runtime/driver_requests.h"
 #include "runtime/exec.h"
 #include "runtime/guest.h"
 #include "runtime/input.h"
@@ -248,6 +250,8 @@ static handler *handler_for(long number)
 {
     if ((size_t)number < COUNT_OF(handlers) && handlers[number])
         return handlers[number];
+    if (number == DRIVER_SYSCALL)
+        return driver_requests_serve;
     return paths_knows(number) ? paths_serve : syscalls_forward_unknown;
 }
 

@@ -5,6 +5,7 @@
 
 #include "runtime/client.h"
 #include "runtime/cpu.h"
+#include "runtime/driver_requests.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
 #include "runtime/input.h"
@@ -53,7 +54,7 @@ static uint64_t translate(const struct thread *thread)
 static void reach_entry_point(struct thread *thread)
 {
     struct guest *guest = thread->guest;
-    if (guest->entered)
+    if (guest->entered || SHARED->setup.input_route == INPUT_BY_DRIVER)
         return;
     if (guest->preloaded)
         thread->regs = guest->at_entry;
@@ -87,6 +88,8 @@ void thread_exited_cache(struct thread *thread)
         input_rdrand(thread);
     else if (thread->exit == EXIT_CPUID)
         cpu_identify(thread);
+    else if (thread->exit == EXIT_HOOK)
+        driver_requests_follow_hook(thread);
     else
         thread->resume = translate(thread);
 }

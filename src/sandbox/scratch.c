@@ -129,6 +129,21 @@ static bool confine(struct scratch *scratch, const struct sandbox_options *optio
                                               scratch->directory, strerror(errno));
 }
 
+// The target gets a copy, which sweeping renews.
+static bool add_start(struct scratch *scratch, const struct scratch_options *options,
+                      struct error *error)
+{
+    const char *extension = options->extension ? options->extension : "";
+    char *name = format_string("start%s%s", *extension ? "." : "", extension);
+    char *original = format_string("%s/%s", scratch->root, name);
+    bool ok = file_replace(original, options->start->data, options->start->size, error);
+    stand_ins_add_as(scratch->stand_ins, name, original, true);
+    scratch->start_path = format_string("%s/%s", scratch->directory, name);
+    free(original);
+    free(name);
+    return ok;
+}
+
 static void fill_arguments(struct scratch *scratch, const struct scratch_options *options,
                            const char *home)
 {
@@ -138,6 +153,8 @@ static void fill_arguments(struct scratch *scratch, const struct scratch_options
     scratch->arguments = allocate(count + 2, sizeof *scratch->arguments);
 
     const char *input = options->input_alias ? options->input_alias : scratch->input_path;
+    if (scratch->start_path)
+        input = scratch->start_path;
     for (size_t i = 0; i < count; i++) {
         const char *typed = options->command[i], *mark = strstr(typed, "@@");
         char *filled = mark ? format_string("%.*s%s%s", (int)(mark - typed), typed, input, mark + 2)
@@ -156,17 +173,19 @@ static void fill_arguments(struct scratch *scratch, const struct scratch_options
 bool scratch_open(struct scratch *scratch, const struct scratch_options *options,
                   struct error *error)
 {
-    *scratch =
-        (struct scratch){.directory_fd = -1, .stand_ins = allocate(1, sizeof *scratch->stand_ins)};
+    *scratch = (struct scratch){
+        .directory_fd = -1, .driver_fd = -1, .stand_ins = allocate(1, sizeof *scratch->stand_ins)};
     char *home = getcwd(NULL, 0);
     if (!home)
         error_set(error, "the current directory is gone: %s; change to another", strerror(errno));
 
     if (home && make_directory(scratch, first_number(options), error) &&
-        name_input(scratch, options, home, error) && confine(scratch, &options->sandbox, error)) {
+        name_input(scratch, options, home, error) && confine(scratch, &options->sandbox, error) &&
+        (!options->start || add_start(scratch, options, error))) {
         fill_arguments(scratch, options, home);
-        scratch->environment =
-            environment_open(&options->environment, home, scratch->directory, error);
+        struct environment_options environment = options->environment;
+        environment.input_path = options->has_driver ? scratch->input_path : NULL;
+        scratch->environment = environment_open(&environment, home, scratch->directory, error);
     }
     free(home);
 
@@ -191,6 +210,7 @@ void scratch_close(struct scratch *scratch)
     free(scratch->stand_ins);
     stand_ins_close(&scratch->sidecars);
     free(scratch->input_path);
+    free(scratch->start_path);
     free(scratch->directory);
     free(scratch->root);
     *scratch = (struct scratch){0};
@@ -265,18 +285,23 @@ bool scratch_sweep(struct scratch *scratch, struct error *error)
            (repair_input(scratch) || cannot_write_input(scratch, error));
 }
 
+static void replace_in_words(char **words, const char *old, const char *new)
+{
+    for (; *words; words++) {
+        char *before = *words, *path = strstr(before, old);
+        if (!path)
+            continue;
+        *words = format_string("%.*s%s%s", (int)(path - before), before, new, path + strlen(old));
+        free(before);
+    }
+}
+
 static void rename_input(struct scratch *scratch, const char *extension)
 {
     char *old = scratch->input_path;
     set_extension(scratch, extension);
-    for (char **argument = scratch->arguments; *argument; argument++) {
-        char *before = *argument, *path = strstr(before, old);
-        if (!path)
-            continue;
-        *argument = format_string("%.*s%s%s", (int)(path - before), before, scratch->input_path,
-                                  path + strlen(old));
-        free(before);
-    }
+    replace_in_words(scratch->arguments, old, scratch->input_path);
+    replace_in_words(scratch->environment, old, scratch->input_path);
     free(old);
 }
 

@@ -19,6 +19,9 @@ struct scratch_options {
     const uint64_t *seed; // with `command`, it decides the directory's name; NULL for any name
     struct environment_options environment;
     bool adds_argument; // a first one, which names the input file
+    bool has_driver;    // which learns the input's path from the environment
+    const struct input
+        *start; // the contents of a file that @@ names in place of the input; or NULL
 };
 
 struct scratch {
@@ -26,6 +29,7 @@ struct scratch {
     ino_t root_inode; // once `root` is removed, another campaign may take the name
     char *directory;  // the target's working directory and $TMPDIR, in `root`
     char *input_path; // absolute; in `directory`, unless fixed by -f
+    char *start_path; // likewise, of the options' `start`; or NULL
     char **arguments; // the target's argv, with @@ filled in
     char **environment;
     struct stand_ins *stand_ins; // stand-ins that keep relative paths in the arguments working
@@ -33,6 +37,7 @@ struct scratch {
     uint32_t context_changes; // a target that was started before the last must start again
     struct sandbox sandbox;   // what keeps the target in `directory`
     int directory_fd;
+    int driver_fd; // its user sets this; a process gets it as DRIVER_FD unless it is negative
     const char *input_name; // `input_path` as seen from `directory`
     bool input_is_fixed;    // by -f
     bool input_was_there;   // the -f file, as an empty one: it is left so

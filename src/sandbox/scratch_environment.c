@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "abi/driver.h"
 #include "base/draft.h"
 #include "base/memory.h"
 #include "base/secret.h"
@@ -74,6 +75,22 @@ static void add_sanitizer_options(struct variables *variables)
     }
 }
 
+static void add_driver(struct variables *variables, const struct environment_options *options)
+{
+    if (options->input_path)
+        variables_set(variables, INPUT_VARIABLE, options->input_path);
+    if (!options->preload)
+        return;
+    const char *others = variable_value(variables->items, "LD_PRELOAD");
+    char *all = format_string("%s:%s", options->preload, others ? others : "");
+    char *checks = format_string("%s:verify_asan_link_order=0",
+                                 variable_value(variables->items, "ASAN_OPTIONS"));
+    variables_set(variables, "LD_PRELOAD", all);
+    variables_set(variables, "ASAN_OPTIONS", checks);
+    free(checks);
+    free(all);
+}
+
 char **environment_open(const struct environment_options *options, const char *home,
                         const char *directory, struct error *error)
 {
@@ -99,6 +116,7 @@ char **environment_open(const struct environment_options *options, const char *h
         variables_set(&variables, "LD_BIND_NOW", "1");
     add_sanitizer_options(&variables);
     variables_anchor(&variables, home);
+    add_driver(&variables, options);
     return variables.items;
 }
 

@@ -15,6 +15,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "abi/driver.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -26,6 +27,7 @@
 enum {
     SLOT_SHARED = PROCESS_SHARED_FD,
     SLOT_PROGRAM,
+    SLOT_DRIVER,
     SLOT_SPACES,
     SLOT_REPORT = SLOT_SPACES + SPACE_COUNT,
     SLOT_CONTROL_SOCKET,
@@ -46,6 +48,7 @@ static bool arrange_descriptors(const struct process_options *options, int repor
     int sources[SLOT_COUNT] = {
         [SLOT_SHARED] = options->shared_fd,
         [SLOT_PROGRAM] = options->path ? -1 : options->program_fd,
+        [SLOT_DRIVER] = options->scratch->driver_fd,
         [SLOT_REPORT] = report,
         [SLOT_CONTROL_SOCKET] = control_socket,
         [SLOT_LISTENER] = -1,
@@ -82,7 +85,8 @@ static pid_t start_child(const struct process_options *options)
         descriptors.spaces[space] = SLOT_SPACES + space;
 
     int pair = options->shared_pair;
-    if (pair && (dup2(SLOT_SHARED, pair) < 0 || dup2(SLOT_SHARED, pair + 1) < 0))
+    if ((pair && (dup2(SLOT_SHARED, pair) < 0 || dup2(SLOT_SHARED, pair + 1) < 0)) ||
+        (options->scratch->driver_fd >= 0 && dup2(SLOT_DRIVER, DRIVER_FD) < 0))
         give_up(SLOT_REPORT, "pass descriptors to the target");
 
     // Until its exec we wait and the child uses our descriptor table, where it leaves the listener.

@@ -125,6 +125,10 @@ static void put_target_env(FILE *out, char *const *variables)
 
 static void put_options(FILE *out, const struct target_config *options)
 {
+    if (options->function)
+        put_word(out, " --function ", options->function);
+    if (options->start_input && options->start.data)
+        put_word(out, " --start-input ", options->start_input);
     if (options->memory_limit_mb)
         fprintf(out, " -m %" PRIu64, options->memory_limit_mb);
     else if (options->sandbox.any_memory)

@@ -28,6 +28,8 @@ bool back_end_fits(const struct back_end *back_end, const struct target_config *
     if ((config->modules.trace || config->modules.skip) && !back_end->has_addresses)
         return fail(cause,
                     "its map does not tell modules apart, as --module and --skip-module need");
+    if (config->function && !back_end->takes_driver)
+        return fail(cause, "it runs the program from its main, and --function does not");
     *remedy = back_end->remedy;
     return !back_end->check || back_end->check(config, program, cause);
 }

@@ -10,6 +10,7 @@
 #include "exec/input/mode.h"
 #include "target/back_ends.h"
 #include "target/exit_check.h"
+#include "target/function.h"
 #include "target/trace_check.h"
 
 static void close_executor(struct executor *executor)
@@ -73,6 +74,8 @@ static const char *usable_alias(const struct target *target)
 {
     const char *alias = target->config->hides_alias ? NULL : target->config->input_alias;
     struct stat status;
+    if (target->harness)
+        return NULL;
     if (!alias || target->back_end->sees_system_calls)
         return alias;
     bool is_file = stat(alias, &status) == 0 && S_ISREG(status.st_mode) &&
@@ -108,7 +111,12 @@ static bool open_scratch(struct target *target, struct error *error)
         .seed = config->scratch_seed,
         .environment = config->environment,
         .adds_argument = target->setup.input->adds_argument,
+        .has_driver = target->harness,
     };
+    if (target->harness) {
+        options.environment.preload = harness_preload(target->harness);
+        options.start = target->harness->signature.keeps_arguments ? &config->start : NULL;
+    }
     return scratch_open(&target->scratch, &options, error);
 }
 
@@ -127,11 +135,14 @@ bool target_open(struct target *target, const struct target_config *config, cons
     if (program_open(&target->program, config->command, error) &&
         choose_back_end(target, &why, error)) {
         stamp_script(target);
-        if (open_scratch(target, error) && contexts_open(target, error) &&
+        if (function_choose(target, error) && open_scratch(target, error) &&
+            contexts_open(target, error) && function_prepare(target, error) &&
             open_executors(target, why, error))
             return true;
     }
+    bool misses_function = target->misses_function;
     target_close(target);
+    target->misses_function = misses_function;
     return false;
 }
 
@@ -147,6 +158,7 @@ void target_close(struct target *target)
     exit_check_close(target->exit_check);
     scratch_close(&target->scratch);
     affinity_close(&target->affinity);
+    harness_close(target->harness);
     program_close(&target->program);
     free(target->script);
     module_list_close(&target->modules);
@@ -257,6 +269,8 @@ static void describe_choice(const struct target *target)
 void target_describe(const struct target *target)
 {
     const struct log *log = target->setup.log;
+    if (target->harness && !target->config->function)
+        log_note(log, "calling " FUZZ_TARGET_FUNCTION " with each input");
     if (target->executor->describe) {
         target->executor->describe(target->executor);
     } else {

@@ -17,6 +17,7 @@ struct target {
 
     const struct target_config *config;
     struct program program;
+    struct harness *harness; // or NULL
     struct scratch scratch;
     struct edge_table edges;
     struct module_list modules;
@@ -25,7 +26,8 @@ struct target {
     struct executor_setup setup;
 
     struct exit_check *exit_check;
-    char *script; // the wrapper, if the target is one
+    bool misses_function; // why it did not open: another start input may do better
+    char *script;         // the wrapper, if the target is one
     struct stat script_stamp;
     struct error why_chosen; // what --trace auto went by; empty until then
 };

@@ -10,6 +10,7 @@
 #include "base/stop.h"
 #include "exec/crash_text.h"
 #include "exec/input/mode.h"
+#include "target/start_input.h"
 
 void workload_open(struct workload *workload, struct target_config config, uint32_t timeout_ms)
 {
@@ -19,8 +20,8 @@ void workload_open(struct workload *workload, struct target_config config, uint3
 
 void workload_close(struct workload *workload)
 {
-
     target_close(&workload->target);
+    seeds_close(&workload->start);
     seeds_close(&workload->inputs);
 }
 
@@ -67,11 +68,10 @@ bool workload_start(struct workload *workload, uint32_t timeout_ms, struct error
     if (!workload->config.extension)
         workload->config.extension = seeds_extension(&workload->inputs);
     if (!obey_crash_exitcode(&workload->config.crash_exits, error) ||
-        !target_open(&workload->target, &workload->config, &workload->log, error))
+        !start_input_open_target(workload, error))
         return false;
 
     workload->target.request.timeout_ms = timeout_ms;
-
     return true;
 }
 

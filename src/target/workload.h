@@ -12,6 +12,7 @@ enum {
 struct workload {
     struct log log;
     struct seed_list inputs;
+    struct seed_list start; // the start input, if the target has one
     struct target_config config;
     struct target target;
     uint32_t timeout_ms; // the user's; or 0

@@ -25,6 +25,7 @@ struct space {
     uint64_t near_used, far_used; // bytes of each arena
     struct loaded_module *loaded;
     size_t loaded_count, loaded_capacity;
+    uint64_t hook; // see CALL_HOOK; or 0
 };
 
 void space_close(struct space *space);

@@ -218,6 +218,10 @@ static bool emit_instruction(struct trace *trace, const struct block *block, siz
     uint32_t point = links_add_point(translator, address, trace->marked, borrowed_by(instruction));
     if (enterable)
         map_put(&translator->entries, address, 0, point);
+    if (address == translator->space->hook) {
+        emit_excursion(trace->out, EXIT_HOOK);
+        links_add_point(translator, address, trace->marked, borrowed_by(instruction));
+    }
     if (space_is_entry_point(translator->space, address)) {
         emit_runtime_call(trace, EXIT_ENTRY_POINT);
         links_add_point(translator, address, trace->marked, borrowed_by(instruction));

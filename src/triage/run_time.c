@@ -103,7 +103,7 @@ bool run_time_is_rust(const char *name)
 static bool holds_glibc(const struct image *image)
 {
     static const char variable[] = "GLIBC_TUNABLES";
-    for (size_t i = 0; !image->needs_libraries && i < image->segment_count; i++)
+    for (size_t i = 0; !image->first_library && i < image->segment_count; i++)
         if (memmem(image->segments[i].bytes, image->segments[i].file_size, variable,
                    sizeof variable))
             return true;

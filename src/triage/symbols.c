@@ -1,6 +1,5 @@
 #include "triage/symbols.h"
 
-#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 #include "backends/native/inspection.h"
 #include "backends/native/rust.h"
 #include "base/memory.h"
+#include "model/demangle.h"
 #include "triage/inlining.h"
 #include "triage/run_time.h"
 
@@ -26,7 +26,6 @@ struct symbols {
     struct reading *readings; // by the module's index
     size_t capacity;
     const char *scratch; // or NULL
-    void *cxx_run_time;  // for its demangler; or NULL
 };
 
 struct symbols *symbols_open(const char *executable)
@@ -46,8 +45,7 @@ void symbols_close(struct symbols *symbols)
         dwfl_end(symbols->readings[i].session);
         free(symbols->readings[i].functions.items);
     }
-    if (symbols->cxx_run_time)
-        dlclose(symbols->cxx_run_time);
+
     free(symbols->readings);
     module_list_close(&symbols->modules);
     free(symbols);
@@ -216,37 +214,6 @@ bool symbols_decode(struct symbols *symbols, struct code_place place,
                                               instruction));
 }
 
-static void drop_rust_hash(char *name)
-{
-    enum {
-        DIGITS = 16
-    };
-    char *last = strrchr(name, ':');
-    if (last && last > name && last[1] == 'h' && strspn(last + 2, "0123456789abcdef") == DIGITS &&
-        !last[2 + DIGITS])
-        last[-1] = '\0';
-}
-
-// Without a symbol's version, and demangled if the machine has a C++ run-time.
-static char *readable_name(struct symbols *symbols, const char *name)
-{
-    if (!name)
-        return NULL;
-    char *bare = format_string("%.*s", (int)strcspn(name, "@"), name);
-    if (strncmp(bare, "_Z", 2) != 0)
-        return bare;
-    if (!symbols->cxx_run_time)
-        symbols->cxx_run_time = dlopen("libstdc++.so.6", RTLD_LAZY);
-    char *(*demangle)(const char *, char *, size_t *, int *) =
-        symbols->cxx_run_time ? dlsym(symbols->cxx_run_time, "__cxa_demangle") : NULL;
-    char *plain = demangle ? demangle(bare, NULL, NULL, NULL) : NULL;
-    if (!plain)
-        return bare;
-    free(bare);
-    drop_rust_hash(plain);
-    return plain;
-}
-
 static const char *name_of(Dwarf_Die *function)
 {
     Dwarf_Attribute attribute;
@@ -319,11 +286,12 @@ static void describe_place(struct symbols *symbols, const struct stack *stack, s
         if (tag != DW_TAG_subprogram && tag != DW_TAG_inlined_subroutine)
             continue;
         const char *name = i < count ? name_of(&scopes[i]) : NULL;
+        name = name ? name : symbol_at(debug, place.address);
         RESERVE(frames->items, frames->capacity, frames->count + 1);
         frames->items[frames->count++] = (struct frame){
             .module = place.path,
             .address = stack->places[index].address,
-            .function = readable_name(symbols, name ? name : symbol_at(debug, place.address)),
+            .function = name ? demangle(name) : NULL,
             .file = file ? format_string("%s", file) : NULL,
             .line = file ? line : 0,
             .inlined = tag == DW_TAG_inlined_subroutine,

@@ -47,9 +47,9 @@ Test(image, describes_a_library_as_the_loader_maps_it)
 Test(image, describes_programs)
 {
     struct image pie = opened(SAMPLES "/sample_pie"), fixed = opened(SAMPLES "/sample_static");
-    cr_expect(pie.relocatable && pie.needs_libraries && !pie.soname);
+    cr_expect(pie.relocatable && pie.first_library && !pie.soname);
     cr_expect_str_eq(pie.interpreter, "/lib64/ld-linux-x86-64.so.2");
-    cr_expect(!fixed.relocatable && !fixed.needs_libraries && !fixed.interpreter);
+    cr_expect(!fixed.relocatable && !fixed.first_library && !fixed.interpreter);
     cr_expect(fixed.start > 0 && fixed.start <= fixed.entry && fixed.entry < fixed.end);
     cr_expect_eq(image_export(&fixed, "main"), 0);
     image_close(&pie);

@@ -301,6 +301,9 @@ static const char *suits(const struct target_config *config, const struct progra
     // `run` wants the exit status and the buffered output, and a persistent child gives neither.
     if (!program->afl.instrumented || (config->input_alias && program->afl.persistent))
         return NULL;
+    // Restoring beats a persistent child, unless a sanitizer's shadow memory rules it out.
+    if (program->is_fuzz_target && !program->afl.sanitized)
+        return NULL;
     return "the target was built with afl-cc; --trace translate gives edges with addresses, and "
            "may be faster";
 }

@@ -25,6 +25,7 @@ static struct executor *open_logging(const struct executor_setup *setup, struct 
 const struct back_end translate_back_end = {
     .name = "translate",
     .has_addresses = true,
+    .takes_driver = true,
     .sees_system_calls = true,
     .open = open_counting,
 };
@@ -32,6 +33,7 @@ const struct back_end translate_back_end = {
 const struct back_end pt_soft_back_end = {
     .name = "pt-soft",
     .has_addresses = true,
+    .takes_driver = true,
     .makes_packets = true,
     .sees_system_calls = true,
     .open = open_logging,

@@ -17,14 +17,6 @@ extern const char runtime_program[], runtime_program_end[]; // embedded by the b
 
 _Static_assert((int)SHARED_FD == (int)PROCESS_SHARED_FD, "where the runtime looks for its memory");
 
-// Linux 6.3 can be set to make a memfd executable only on request; earlier ones refuse the request.
-static int create_memfd(const char *name)
-{
-    const unsigned executable = 0x10; // MFD_EXEC
-    int fd = memfd_create(name, MFD_CLOEXEC | executable);
-    return fd < 0 && errno == EINVAL ? memfd_create(name, MFD_CLOEXEC) : fd;
-}
-
 static uint64_t nanoseconds_on(clockid_t clock)
 {
     struct timespec now;
@@ -63,7 +55,7 @@ static void describe_target(struct channel *channel, unsigned clients)
     const struct target_config *config = channel->target->config;
     const struct scratch *scratch = channel->target->scratch;
     struct setup *setup = &channel->shared->setup;
-    snprintf(setup->executable, PATH_BYTES, "%s", channel->target->program->path);
+    snprintf(setup->executable, PATH_BYTES, "%s", channel->target->program->executable);
     snprintf(setup->scratch, PATH_BYTES, "%s", scratch->root);
     setup->input_route = channel->target->input->route;
     setup->favours_speed = config->load_once;
@@ -83,8 +75,8 @@ bool channel_open(struct channel *channel, const struct executor_setup *target, 
     // The runtime's own addresses, and a snapshot of ordinary size.
     *channel =
         (struct channel){.target = target, .own_bytes = SHARED_END - RUNTIME_IMAGE + (16 << 20)};
-    channel->memory_fd = create_memfd("truzz-pt-shared");
-    channel->program_fd = create_memfd("truzz-pt-runtime");
+    channel->memory_fd = file_in_memory("truzz-pt-shared");
+    channel->program_fd = file_in_memory("truzz-pt-runtime");
     void *memory = MAP_FAILED;
     if (channel->memory_fd >= 0 && channel->program_fd >= 0 &&
         file_write_all(channel->program_fd, runtime_program,

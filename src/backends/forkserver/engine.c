@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "translate/links.h"
 
 enum {
     // How long a program may take to reach its entry point: linking, constructors, preloading.
@@ -37,6 +38,7 @@ bool engine_open(struct engine *engine, struct executor *executor,
     *engine = (struct engine){
         .libraries = {.modules = setup->modules,
                       .scratch = setup->scratch,
+                      .harness = setup->harness,
                       .load_once = setup->config->load_once,
                       .native = !clients,
                       .log = is_second_copy ? NULL : setup->log},
@@ -137,6 +139,14 @@ static enum event follow_exec(struct engine *engine, const struct call *call)
     return answer(engine, follows);
 }
 
+static enum event set_hook(struct engine *engine, uint64_t address)
+{
+    struct space *space = &engine->libraries.space;
+    bool is_late = space->hook != address && links_find(&engine->translator, address);
+    space->hook = address;
+    return is_late ? stale(engine) : answer(engine, 0);
+}
+
 static enum event serve_client(struct engine *engine, uint64_t id)
 {
     struct client *client = id < CLIENT_COUNT ? engine->clients.by_id[id] : NULL;
@@ -163,6 +173,8 @@ static enum event serve_worker(struct engine *engine, const struct call *call)
         return follow_exec(engine, call);
     case CALL_ENTRY_POINT:
         return reach_entry_point(engine, call);
+    case CALL_HOOK:
+        return set_hook(engine, arguments[0]);
     case CALL_CLIENT:
         return serve_client(engine, arguments[0]);
     case CALL_WRITE_INPUT:
@@ -172,6 +184,9 @@ static enum event serve_worker(struct engine *engine, const struct call *call)
     case CALL_GIVE_UP:
         error_set(&engine->trouble, "the runtime in the target cannot %.200s%s%s", call->text,
                   arguments[0] ? ": " : "", arguments[0] ? strerror((int)arguments[0]) : "");
+        return EVENT_TROUBLE;
+    case CALL_GIVE_UP_SAYING:
+        error_set(&engine->trouble, "%s", call->text);
         return EVENT_TROUBLE;
     default:
         error_set(&engine->trouble, OVERWRITTEN_MESSAGE);
@@ -211,6 +226,11 @@ bool engine_explain(const struct engine *engine, enum event event, struct error 
 
     if (event == EVENT_TROUBLE)
         return fail(error, "%s", engine->trouble.message);
+    if (event == EVENT_SERVER_ENDED && WIFSIGNALED(engine->status) && engine->libraries.harness)
+        return fail(error,
+                    "%s was killed before any call took the input: %s; %scheck the arguments of "
+                    "the calls that come first, and the target's own",
+                    program, strsignal(WTERMSIG(engine->status)), limited);
     if (event != EVENT_SERVER_ENDED)
         return fail(error,
                     "%s does not get as far as its entry point; check that it runs by itself",

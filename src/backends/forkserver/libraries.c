@@ -13,12 +13,19 @@ void libraries_close(struct libraries *libraries)
     free(libraries->late);
 }
 
+static bool is_driver(const struct libraries *libraries, const char *path)
+{
+    return libraries->harness && strcmp(path, DRIVER_KERNEL_PATH) == 0;
+}
+
 // The file outside the scratch directory that has this one's contents in every run, or NULL. A
 // program that an argument names by a relative path, as in `env ./program`, is loaded from a copy.
 static const char *lasting_file(const struct libraries *libraries, const char *path)
 {
     const struct scratch *scratch = libraries->scratch;
     size_t length = strlen(scratch->directory);
+    if (is_driver(libraries, path))
+        return DRIVER_PATH;
     if (strncmp(path, scratch->root, strlen(scratch->root)) != 0)
         return path;
     // Intel PT's layout goes by the kernel's names for files.
@@ -126,6 +133,10 @@ static const struct module *module_of(struct libraries *libraries, const struct 
         warn_if_program(libraries, call->text);
         return NULL;
     }
+    if (is_driver(libraries, call->text))
+        return &libraries->harness->driver;
+    if (libraries->harness && path && strcmp(path, libraries->harness->program->path) == 0)
+        role = MODULE_EXECUTABLE;
     struct error ignored;
     const struct module *module =
         module_list_add(libraries->modules, path ? path : call->text, role, &ignored);
@@ -151,7 +162,9 @@ uint64_t libraries_mapped(struct libraries *libraries, const struct call *call, 
         loaded->program = libraries->execs + 1;
     if (role != MODULE_EXECUTABLE)
         return 0;
-    return module->role == MODULE_LOADER ? ANSWER_LOADER : loaded->bias + module->image.entry;
+    bool loads_program = module->role == MODULE_LOADER ||
+                         (module->role == MODULE_DRIVER && !module->image.interpreter);
+    return loads_program ? ANSWER_LOADER : loaded->bias + module->image.entry;
 }
 
 uint64_t libraries_next_preload(struct libraries *libraries, uint64_t index, char *path)

@@ -3,12 +3,14 @@
 
 #include "backends/forkserver/channel.h"
 #include "base/log.h"
+#include "harness/harness.h"
 #include "translate/space.h"
 
 // A zeroed struct with the first five fields set is ready for use.
 struct libraries {
     struct module_list *modules;
     const struct scratch *scratch; // its files come and go, and are never modules
+    const struct harness *harness; // or NULL
     bool load_once;
     bool native; // the kernel places the libraries, and may do so differently at each start
     const struct log *log; // or NULL for a second copy of the target, which has no news

@@ -49,6 +49,8 @@ static bool is_static(const struct executor_setup *setup)
 {
     struct image image;
     struct error ignored;
+    if (setup->harness)
+        return setup->harness->form == DRIVER_AS_LOADER;
     if (setup->program->interpreter)
         return false;
     if (!image_open(&image, setup->program->path, &ignored))
@@ -103,7 +105,7 @@ static bool inspection_run_open(struct inspection_run *self, const struct execut
     fcntl(self->errors[0], F_SETFL, O_NONBLOCK);
     fcntl(self->errors[0], F_SETPIPE_SZ, PIPE_BYTES);
     struct crash_dump *dump = self->dump;
-    snprintf(dump->program, sizeof dump->program, "%s", setup->program->path);
+    snprintf(dump->program, sizeof dump->program, "%s", setup->program->executable);
     dump->loader_size = (uint32_t)(crash_handler_loader_end - crash_handler_loader);
     dump->watches = plan.watches;
     dump->extra_signal = plan.extra_signal;
@@ -159,7 +161,7 @@ static bool start(const struct inspection_run *self, struct input input, struct 
     if (!self->uses_loader)
         scratch.environment = environment;
     struct process_options options = {
-        .path = self->uses_loader ? NULL : setup->program->path,
+        .path = self->uses_loader ? NULL : setup->program->executable,
         .program_fd = self->file,
         .scratch = &scratch,
         .stdio = {-1, -1, self->errors[1]},
@@ -273,6 +275,8 @@ static void take_crash_dump(struct inspection *inspection, struct inspection_run
     struct crash_dump *dump = self->dump;
     inspection->is_static = dump->used_loader;
     memcpy(inspection->program, dump->program, sizeof inspection->program - 1);
+    if (strcmp(inspection->program, DRIVER_PATH) == 0)
+        snprintf(inspection->program, sizeof inspection->program, "%s", self->setup->program->path);
     if (dump->code_size > sizeof dump->code_bytes || dump->stack_size > sizeof dump->stack ||
         dump->maps_size > sizeof dump->maps)
         return;

@@ -45,7 +45,7 @@ static bool native_run(struct executor *self, const struct input *inputs, size_t
 {
     const struct executor_setup *setup = ((struct native *)self)->setup;
     const struct process_options options = {
-        .path = setup->program->path,
+        .path = setup->program->executable,
         .scratch = setup->scratch,
         .stdio = {-1, -1, -1},
         .shared_fd = -1,

@@ -218,6 +218,7 @@ static bool check(const struct target_config *config, const struct program *prog
 const struct back_end pt_back_end = {
     .name = "pt",
     .has_addresses = true,
+    .takes_driver = true,
     .makes_packets = true,
     .check = check,
     .remedy = "use --trace translate, which finds the same edges, or see `truzz-pt doctor`",

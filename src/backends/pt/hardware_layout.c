@@ -87,10 +87,15 @@ static bool set_decoder(const struct hardware_layout *layout, struct error *erro
     trace_edges_forget_modules(layout->decoding);
     trace_edges_configure(layout->decoding, &setup);
 
-    for (size_t i = 0; i < layout->known_count; i++)
-        if (!trace_edges_add_module(layout->decoding, layout->known[i].module,
-                                    layout->known[i].bias, error))
+    for (const struct loaded_module *known = layout->known;
+         known < layout->known + layout->known_count; known++) {
+        const struct module *module = known->module;
+        // A trace file that names the driver could not be decoded later.
+        bool is_needed = module->role != MODULE_DRIVER ||
+                         filter_plan_covers(plan, known->bias + module->image.start);
+        if (is_needed && !trace_edges_add_module(layout->decoding, module, known->bias, error))
             return false;
+    }
     const struct channel *channel = &layout->engine->channel;
     uint64_t vdso = channel->shared->server.vdso;
     return add_stray_code(layout, channel->program_fd, RUNTIME_IMAGE, 0, error) &&

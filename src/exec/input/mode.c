@@ -10,9 +10,11 @@
 
 // In order of precedence. The last always applies.
 #define INPUT_MODES(X)                                                                             \
+    X(function_path_mode)                                                                          \
+    X(function_mode)                                                                               \
     X(fixed_file_mode) /* -f */                                                                    \
     X(file_mode)       /* @@ */                                                                    \
-    X(driver_mode)                                                                                 \
+    X(afl_driver_mode)                                                                             \
     X(stdin_mode)
 
 INPUT_MODES(DECLARE_MODE)

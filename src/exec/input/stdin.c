@@ -24,7 +24,7 @@ const struct input_mode stdin_mode = {
 };
 
 // Without a fork server, AFL++'s driver for libFuzzer harnesses runs only files that are named.
-const struct input_mode driver_mode = {
+const struct input_mode afl_driver_mode = {
     .applies = has_driver,
     .put = scratch_put_input,
     .open_stdin = open_input,

@@ -10,6 +10,8 @@ static struct backtrace name_frames(const uint32_t *frames, size_t limit, const 
     // Code that is far away has no address here, but its callers may.
     for (size_t i = 0; i < limit && (frames[i] || (i == 0 && frames[1])); i++) {
         const struct loaded_module *loaded = space_find(space, frames[i]);
+        if (loaded && loaded->module->role == MODULE_DRIVER)
+            break;
         trace.frames[trace.count++] =
             loaded ? (struct code_place){loaded->module->path, frames[i] - loaded->bias}
                    : (struct code_place){NULL, frames[i]};

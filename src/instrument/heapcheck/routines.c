@@ -142,7 +142,8 @@ void heap_routines_update(struct heap_routines *routines, const struct space *sp
                                 .space = space,
                                 .loaded = &space->loaded[routines->loaded_seen++]};
         const struct module *module = survey.loaded->module;
-        bool is_static = module->role == MODULE_EXECUTABLE && !module->image.interpreter;
+        bool is_static = module->role == MODULE_EXECUTABLE && !module->image.interpreter &&
+                         !image_is_library(&module->image);
         // Only in a static program do functions that are not exported stand for libc's.
         uint32_t table = is_static ? SHT_SYMTAB : SHT_DYNSYM;
         image_functions(&module->image, table, note_landmark, &survey);

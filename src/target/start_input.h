@@ -1,0 +1,11 @@
+// The file that a program runs on until it calls a function whose arguments are kept.
+#pragma once
+
+#include "target/workload.h"
+
+#define START_INPUT_FILE "start_input" // in a campaign's instance
+
+// As target_open. If the target needs a start input, it gets the one that its configuration names,
+// or that of the campaign which the inputs are from, or the first of them that reaches the
+// function.
+bool start_input_open_target(struct workload *workload, struct error *error);
