@@ -85,6 +85,7 @@ struct setup {
     bool snapshot_taken;                // so a runtime that starts now is following an exec
     uint32_t clients;                   // a CLIENT_BIT for each
     enum input_route input_route;
+    bool may_be_crash[256]; // by exit status
     bool show_output;
     bool favours_speed;  // as a campaign does, over making every check in every run: see view.h
     bool writes_outside; // the sandbox lets the target change files outside `scratch`
@@ -95,9 +96,10 @@ struct setup {
 
 struct shared_batch {
     uint32_t count;
+    bool only_news; // see `known`
     struct {
         uint32_t offset, size;
-    } inputs[BATCH_MAX_INPUTS];
+    } inputs[LONG_BATCH_INPUTS];
     uint8_t data[BATCH_MAX_INPUTS * INPUT_MAX_SIZE];
 };
 
@@ -106,6 +108,7 @@ struct shared_batch {
 struct counters {
     _Alignas(64) uint8_t marks[MAX_GROUPS];
     uint32_t slots[MAX_SLOTS];
+    uint16_t marked[MAX_GROUPS]; // room for the collection
 };
 
 struct slot_hit {
@@ -124,13 +127,15 @@ struct run_notes {
 // `notes` for the fuzzer to read.
 struct results {
     _Atomic uint32_t done; // the index of the input being run; released after its predecessor
+    uint32_t doubted;      // unless 0, the runs from this one on may have begun with dirty pages
     uint32_t hit_count;
     struct run_notes notes;
     struct result {
         uint32_t first_hit, hit_count;
+        uint32_t branches; // if it has left out its hits
         uint8_t exit_status;
         struct run_notes notes;
-    } runs[BATCH_MAX_INPUTS];
+    } runs[LONG_BATCH_INPUTS];
     uint32_t missing_size;
     char missing[PATH_BYTES]; // paths that may be in the scratch directory and were not found; each
                               // ends in a NUL
@@ -200,6 +205,7 @@ struct shared {
     struct cache cache;
     struct setup setup;
     struct shared_batch batch;
+    _Alignas(64) uint8_t known[MAX_SLOTS]; // by slot: some of the buckets that are no news
 
     // The target can write anything here, so the fuzzer checks all that it reads.
     PAGE_ALIGNED struct counters counters;
@@ -225,3 +231,6 @@ _Static_assert(MAX_GROUPS - 1 <= UINT16_MAX, "point.marked holds a group");
 // Moves the hit counts of the marked groups to `hits`, which has room for MAX_SLOTS, and leaves the
 // counters clear. Compiled into both sides. Uses SSE registers.
 uint32_t counters_collect(struct counters *counters, uint32_t group_count, struct slot_hit *hits);
+// If `known` has the bucket of every count, clears the counters and gives their sum. Likewise.
+bool counters_dismiss(struct counters *counters, uint32_t group_count, const uint8_t *known,
+                      uint32_t *sum);

@@ -18,6 +18,7 @@ struct process_facts {
     char **argv, **environment;
     uint64_t (*find_bias)(const char *module);
     void *(*malloc)(size_t size);
+    void (*free)(void *block);
     void *(*fdopen)(int fd, const char *mode);
     int (*fflush)(void *file);
     void *(*dlopen)(const char *path, int flags);

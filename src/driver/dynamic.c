@@ -36,6 +36,7 @@ void process_begin_dynamic(int argc, char **argv)
     process_begin(argc, argv);
     process.find_bias = find_bias;
     process.malloc = malloc;
+    process.free = free;
     process.fdopen = (void *(*)(int, const char *))fdopen;
     process.fflush = (int (*)(void *))fflush;
     process.dlopen = dlopen;

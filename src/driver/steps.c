@@ -5,6 +5,10 @@
 
 #include "driver/driver.h"
 
+enum {
+    LARGE_BLOCK_BYTES = 4 << 20
+};
+
 // On the stack, which every run writes to anyway.
 struct state {
     const struct arguments *kept;
@@ -126,7 +130,11 @@ void driver_run(const struct arguments *kept)
             process_locate(plan.initialize),
             &(struct arguments){.integers = {(uint64_t)&process.argc, (uint64_t)&process.argv}});
     take_steps(&state, &plan.once);
-    // An allocator sets itself up in its first call, which no run should have to repeat.
+    // An allocator sets itself up in its first call, which no run should have to repeat. And
+    // glibc's maps each large block anew until it has seen one freed, as it has in any long-lived
+    // process.
+    if (process.free)
+        process.free(process.malloc(LARGE_BLOCK_BYTES));
     if (process.malloc)
         process.malloc(1);
 

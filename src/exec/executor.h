@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/input.h"
 #include "coverage/edge_set.h"
+#include "coverage/novelty.h"
 #include "exec/heap_fault.h"
 #include "exec/operands.h"
 
@@ -61,6 +62,10 @@ struct request {
     bool no_retries;                   // a run that is lost by chance is not tried again
     bool raw_exits;                    // an exit is never taken for a crash
     struct site_list only_sites;       // a hint to cmplog, for which other sites are lost time
+    // If set, a run that surely is no crash and adds nothing to this may come without its edges,
+    // unless its index is a multiple of RUNS_PER_SAMPLE. It is always the same one, and forgets
+    // nothing.
+    const struct novelty *known;
 };
 
 static inline bool request_is_stopped(const struct request *request)
@@ -91,8 +96,9 @@ struct executor {
     struct request request;        // of the batch in progress
     struct exit_check *exit_check; // or NULL
 
-    const char *reset_name;        // how it resets the target between runs
-    bool restores;                 // in place, rather than by a fork
+    const char *reset_name;  // how it resets the target between runs
+    bool takes_long_batches; // of up to LONG_BATCH_INPUTS, with no more bytes than a usual one
+    bool restores;           // in place, rather than by a fork
     struct edge_set startup_edges; // that every run hits before the snapshot; after the first batch
     uint64_t start_us;             // what the target's last start took. A native run takes that too
     // It cannot tell whether a run reads its input, but a translated run of the target would.

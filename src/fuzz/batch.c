@@ -23,6 +23,13 @@ static uint8_t *free_space(const struct batch *batch)
     return batch->arena + (last.data - batch->arena) + last.size;
 }
 
+bool batch_is_long(const struct batch *batch)
+{
+    const ptrdiff_t bytes = 128 << 10; // they are to stay in the cache
+    return batch->count == LONG_BATCH_INPUTS ||
+           (batch->count >= BATCH_MAX_INPUTS && free_space(batch) - batch->arena > bytes);
+}
+
 uint8_t *batch_draft(struct batch *batch, struct input start)
 {
     return memcpy(free_space(batch), start.data, start.size);

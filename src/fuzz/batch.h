@@ -4,9 +4,9 @@
 #include "fuzz/fuzzer.h"
 
 struct batch {
-    struct input inputs[BATCH_MAX_INPUTS];
-    struct origin origins[BATCH_MAX_INPUTS];
-    struct run runs[BATCH_MAX_INPUTS];
+    struct input inputs[LONG_BATCH_INPUTS];
+    struct origin origins[LONG_BATCH_INPUTS];
+    struct run runs[LONG_BATCH_INPUTS];
     size_t count;
     uint8_t *arena; // the inputs lie end to end, so that small ones stay in cache
 };
@@ -18,6 +18,9 @@ static inline bool batch_is_full(const struct batch *batch)
 {
     return batch->count == BATCH_MAX_INPUTS;
 }
+
+// Likewise for a long batch, which is for small inputs.
+bool batch_is_long(const struct batch *batch);
 
 // Copies `start` to where the next input is built, which has room for INPUT_MAX_SIZE bytes.
 uint8_t *batch_draft(struct batch *batch, struct input start);

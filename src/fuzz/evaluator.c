@@ -292,7 +292,7 @@ bool evaluate_runs(struct evaluator *evaluator, const struct input *inputs,
     if (!heap_check_batch(&evaluator->heap_check, evaluator->runner, inputs, origins, runs, count,
                           error))
         return false;
-    struct candidate candidates[BATCH_MAX_INPUTS];
+    struct candidate candidates[LONG_BATCH_INPUTS];
     size_t candidate_count = 0;
     for (size_t i = 0; i < count; i++) {
         if (!is_wanted(evaluator, &origins[i], &runs[i])) {

@@ -16,18 +16,28 @@ enum {
     MAX_DOUBLINGS = 10,    // enough to reach INPUT_MAX_SIZE
 };
 
-bool round_execute(struct round *round, struct error *error)
+static bool execute(struct round *round, const struct novelty *known, struct error *error)
 {
     struct batch *batch = round->batch;
     if (batch->count == 0)
         return true;
-    if (!runner_run(round->runner, batch->inputs, batch->count, batch->runs, error))
+    if (!runner_run_for_news(round->runner, known, batch->inputs, batch->count, batch->runs, error))
         return false;
     for (size_t i = 0; i < batch->count; i++) {
         round->timeouts += batch->runs[i].outcome == OUTCOME_HANG;
         round->branches += batch->runs[i].branches;
     }
     return true;
+}
+
+bool round_execute(struct round *round, struct error *error)
+{
+    return execute(round, NULL, error);
+}
+
+bool round_execute_for_news(struct round *round, struct error *error)
+{
+    return execute(round, &round->corpus->coverage, error);
 }
 
 bool round_evaluate(struct round *round, struct error *error)

@@ -24,6 +24,9 @@ struct round {
 // Runs the batch, for a stage that wants to see `batch->runs`. It must then call round_evaluate.
 bool round_execute(struct round *round, struct error *error);
 
+// The same where only new coverage matters: other runs may lack their edges.
+bool round_execute_for_news(struct round *round, struct error *error);
+
 // Keeps whatever the batch found, and empties it. Other fuzzers' finds come in here too.
 bool round_evaluate(struct round *round, struct error *error);
 

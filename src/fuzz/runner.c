@@ -10,7 +10,8 @@
 enum {
     TICK_MS = 50,        // often enough for any status screen
     FILE_CHECK_MS = 250, // between looks at the target's files, of which there may be hundreds
-    CMPLOG_PATIENCE = 2, // times the time-out, as logging operands slows a run
+    SHORT_RUN_BRANCHES = 1000, // a batch of such runs takes about ten times its hand-over
+    CMPLOG_PATIENCE = 2,       // times the time-out, as logging operands slows a run
 };
 
 // The model of effort.
@@ -146,9 +147,10 @@ static bool execute(struct runner *runner, const struct input *inputs, size_t co
     }
     uint64_t now = clock_micros();
 
-    uint64_t timed_out = stats->timed_out_runs;
+    uint64_t timed_out = stats->timed_out_runs, work = runner->work;
     for (size_t i = 0; i < count; i++)
         count_run(runner, &runs[i]);
+    runner->branches_each = (runner->work - work) / (count ? count : 1) - RUN_WORK;
 
     // Runs are timed only by the batch, so this is the slowest mean.
     runner->each_us = (now - before) / (count ? count : 1);
@@ -162,11 +164,27 @@ static bool execute(struct runner *runner, const struct input *inputs, size_t co
     return stats->elapsed_ms < runner->next_tick_ms || runner_tick(runner, error);
 }
 
+bool runner_run_for_news(struct runner *runner, const struct novelty *known,
+                         const struct input *inputs, size_t count, struct run *runs,
+                         struct error *error)
+{
+    struct request request = request_of(runner, runner_timeout_ms(runner));
+    request.known = known;
+    return execute(runner, inputs, count, runs, request, error);
+}
+
 bool runner_run(struct runner *runner, const struct input *inputs, size_t count, struct run *runs,
                 struct error *error)
 {
-    return execute(runner, inputs, count, runs, request_of(runner, runner_timeout_ms(runner)),
-                   error);
+    return runner_run_for_news(runner, NULL, inputs, count, runs, error);
+}
+
+bool runner_wants_long_batches(const struct runner *runner)
+{
+    const struct fuzzer_setup *setup = &runner->setup;
+    return setup->executor->takes_long_batches && !runner->cmplog_on_all &&
+           setup->options.heap_check != HEAP_CHECK_ALL &&
+           runner->branches_each < SHORT_RUN_BRANCHES && setup->executor->restores;
 }
 
 static struct request patient_request(const struct runner *runner, bool fresh)

@@ -27,6 +27,7 @@ struct runner {
     uint64_t import_effort;
     uint64_t next_file_check_ms;
     uint64_t each_us;          // the mean time of the last batch's runs
+    uint64_t branches_each;    // likewise
     uint32_t context;          // the selected one
     uint32_t round_timeout_ms; // what the entry being fuzzed needs, if more than the campaign's
     struct slow_turn slow;
@@ -47,6 +48,13 @@ uint32_t runner_timeout_ms(const struct runner *runner);
 // Runs under that time-out.
 bool runner_run(struct runner *runner, const struct input *inputs, size_t count, struct run *runs,
                 struct error *error);
+
+// The same, with `known` as in struct request.
+bool runner_run_for_news(struct runner *runner, const struct novelty *known,
+                         const struct input *inputs, size_t count, struct run *runs,
+                         struct error *error);
+// Whether such a batch may have up to LONG_BATCH_INPUTS, and runs are short enough for that to pay.
+bool runner_wants_long_batches(const struct runner *runner);
 
 // Runs one input `count` times, with at least PATIENT_TIMEOUT_MS.
 bool runner_repeat_here(struct runner *runner, struct input input, size_t count, struct run *runs,

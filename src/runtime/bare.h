@@ -44,6 +44,11 @@ struct range {
     uint64_t start, end;
 };
 
+static inline bool range_is_empty(struct range range)
+{
+    return range.start >= range.end;
+}
+
 static inline bool range_holds(struct range range, uint64_t address)
 {
     return address >= range.start && address < range.end;

@@ -4,12 +4,14 @@
 #include "runtime/clock.h"
 #include "runtime/cpu.h"
 #include "runtime/descriptors.h"
+#include "runtime/heap.h"
 #include "runtime/inherited.h"
 #include "runtime/lookups.h"
 #include "runtime/memory.h"
 #include "runtime/pages.h"
 #include "runtime/signals.h"
 #include "runtime/thread.h"
+#include "runtime/vectors.h"
 #include "runtime/view.h"
 
 // Not an errno: the registers now hold another system call, or the same one in a new run.
@@ -38,14 +40,15 @@ struct snapshot {
     struct signal_actions actions;
     struct pages pages;
     struct inherited inherited;
-    char name[16];                      // of the thread, for prctl
-    _Alignas(64) uint8_t vectors[4096]; // an XSAVE area
+    char name[16]; // of the thread, for prctl
+    struct vectors vectors;
 };
 
 struct guest {
     struct guest_state state;
     struct signal_actions actions;
     struct mapping_journal mappings;
+    struct heap heap;
 
     bool entered;        // the executable's entry point has been reached
     bool running;        // the snapshot has been taken: this is a worker, or a worker's child
@@ -76,7 +79,7 @@ struct guest {
     // The rest is mapped shared.
     PAGE_ALIGNED struct lookups lookups;
     struct cpu_answers cpu_answers;
-    bool used_closed_window;
+    bool used_closed_window, used_closed_heap;
     PAGE_ALIGNED uint8_t view[INPUT_MAX_SIZE]; // the back of the input's window
 };
 

@@ -10,8 +10,6 @@
 #include "runtime/worker.h"
 
 enum {
-    // Zeroing this much of a grown heap costs less than faulting a tenth of it in again.
-    HEAP_KEPT_BYTES = 512 << 10,
     // The largest segment alignment that linkers use.
     HUGE_ALIGNMENT = 2 << 20,
 };
@@ -51,53 +49,7 @@ uint64_t memory_announce_code(long fd, uint64_t address, uint64_t offset, enum m
                           fd);
 }
 
-// The heap. Pages past the break fault, as they would natively, but the first few stay resident.
-
-static bool grow_heap(struct mapping_journal *journal, uint64_t end)
-{
-    if (end > journal->heap_kept) {
-        if (sys(mmap, journal->heap_kept, end - journal->heap_kept, PROT_READ | PROT_WRITE,
-                MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1) < 0)
-            return false;
-        journal->heap_kept = end;
-    }
-    sys(mprotect, journal->heap_open, end - journal->heap_open, PROT_READ | PROT_WRITE);
-    journal->heap_open = end;
-    return true;
-}
-
-static void shrink_heap(struct mapping_journal *journal, uint64_t end)
-{
-    uint64_t keep = journal->heap_floor ? journal->heap_floor + HEAP_KEPT_BYTES : 0;
-    keep = keep > end ? keep : end;
-    if (journal->heap_kept > keep) {
-        sys(munmap, keep, journal->heap_kept - keep);
-        journal->heap_kept = keep;
-    }
-    uint64_t open = smaller(journal->heap_open, keep);
-    memset((void *)end, 0, open - end);
-    // What the snapshot holds stays open, so that it can be restored.
-    journal->heap_open = end > journal->heap_floor ? end : journal->heap_floor;
-    if (open > journal->heap_open)
-        sys(mprotect, journal->heap_open, open - journal->heap_open, PROT_NONE);
-}
-
-long memory_brk(struct thread *thread, struct syscall *call)
-{
-    struct mapping_journal *journal = &thread->guest->mappings;
-    uint64_t *brk = &thread->guest->state.brk;
-    uint64_t wanted = call->arg[0], end = page_up(wanted);
-    if (wanted < HEAP_BASE || wanted > HEAP_LIMIT)
-        return (long)*brk;
-    if (end > journal->heap_open && !grow_heap(journal, end))
-        return (long)*brk;
-    if (end < page_up(*brk))
-        shrink_heap(journal, end);
-    *brk = wanted;
-    return (long)wanted;
-}
-
-// Other mappings. Those that a run adds can be undone, and so can taking rights from the others.
+// Mappings that a run adds can be undone, and so can taking rights from the others.
 
 static bool was_added(const struct mapping_journal *journal, struct range range)
 {
@@ -302,7 +254,6 @@ void memory_unmap_private(struct thread *thread, struct range range)
 void memory_save(struct guest *guest)
 {
     struct mapping_journal *journal = &guest->mappings;
-    journal->heap_floor = journal->heap_open;
     struct maps maps;
     maps_open(&maps);
     for (struct mapping mapping; maps_next(&maps, &mapping);)
@@ -323,6 +274,4 @@ void memory_restore(struct guest *guest)
         sys(mprotect, part.range.start, part.range.end - part.range.start, part.protection);
     }
     journal->count = journal->changed_count = 0;
-    if (journal->heap_open > journal->heap_floor)
-        shrink_heap(journal, journal->heap_floor);
 }

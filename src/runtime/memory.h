@@ -1,4 +1,4 @@
-// The guest's address space: mmap and its kin, and a brk of our own.
+// The guest's address space: mmap and its kin.
 #pragma once
 
 #include "runtime/thread.h"
@@ -20,9 +20,6 @@ struct mapping_journal {
         int protection;
     } original[2048], changed[16]; // the mappings at the snapshot, and the parts to put back
     size_t original_count, changed_count;
-    uint64_t heap_floor; // the end of the heap at the snapshot; pages.c restores what lies below
-    uint64_t heap_open;  // the end of the pages that the guest may touch
-    uint64_t heap_kept;  // the end of those that are kept, zeroed and closed, for the next run
 };
 
 // Writes the path of the file that is open as `fd`, if one is.
@@ -35,7 +32,6 @@ uint64_t memory_place_file(long fd, uint64_t length, uint64_t alignment);
 // answer.
 uint64_t memory_announce_code(long fd, uint64_t address, uint64_t offset, enum mapper mapper);
 
-long memory_brk(struct thread *thread, struct syscall *call);
 long memory_mmap(struct thread *thread, struct syscall *call);
 // munmap, mprotect, madvise and mremap.
 long memory_change(struct thread *thread, struct syscall *call);

@@ -13,6 +13,9 @@
 #define PAGE_OF_FILE   (1UL << 61)
 #define PAGE_EXCLUSIVE (1UL << 56)
 
+// Gives a page these contents, or zeros for NULL. False if it had them already.
+bool page_restore(uint64_t address, const uint8_t *original);
+
 // Visits the watched pages in rising order, each with its pagemap entry.
 struct walk {
     const struct pages *pages;
@@ -33,7 +36,9 @@ static void walk_start(struct walk *walk, const struct pages *pages)
 static bool walk_refill(struct walk *walk)
 {
     const struct pages *pages = walk->pages;
-    while (walk->range < pages->range_count && walk->next >= pages->ranges[walk->range].range.end)
+    while (walk->range < pages->range_count &&
+           (walk->next >= pages->ranges[walk->range].range.end ||
+            range_is_empty(pages->ranges[walk->range].range)))
         walk->range++;
     if (walk->range == pages->range_count)
         return false;
@@ -154,19 +159,31 @@ static long open_pagemap(void)
     return sys(open, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
 }
 
-void pages_save(struct pages *pages)
+static void add_heap_range(struct pages *pages, uint64_t start)
+{
+    size_t i = pages->range_count++;
+    for (; i > 0 && pages->ranges[i - 1].range.start >= start; i--)
+        pages->ranges[i] = pages->ranges[i - 1];
+    pages->ranges[pages->heap_range = i] = (struct watched_range){{start, start}, false};
+}
+
+void pages_save(struct pages *pages, uint64_t heap_end)
 {
     pages->pagemap = open_pagemap();
     pages->usable = list_ranges(pages) && save_contents(pages);
     sys(close, pages->pagemap);
     if (pages->usable)
         find_vacant_stretches(pages);
+    pages->usable &= pages->range_count < MAX_WATCHED_RANGES;
+    if (pages->usable)
+        add_heap_range(pages, heap_end);
 }
 
 void pages_watch(struct pages *pages)
 {
     pages->pagemap = open_pagemap();
     pages->faults = -1;
+    pages->dirty = pages->lists[0];
 }
 
 static const uint8_t *original_of(const struct pages *pages, uint64_t address)
@@ -192,6 +209,8 @@ static bool is_dirty(uint64_t entry)
 
 static bool find_dirty_pages(struct pages *pages)
 {
+    const struct dirty_page *known = pages->dirty, *known_end = known + pages->dirty_count;
+    pages->dirty = pages->lists[pages->dirty == pages->lists[0]];
     pages->dirty_count = 0;
     struct walk walk;
     walk_start(&walk, pages);
@@ -200,40 +219,80 @@ static bool find_dirty_pages(struct pages *pages)
             continue;
         if (pages->dirty_count == MAX_DIRTY_PAGES)
             return false;
+        while (known < known_end && known->address < address)
+            known++;
         pages->dirty[pages->dirty_count++] =
-            (struct dirty_page){address, original_of(pages, address)};
+            known < known_end && known->address == address
+                ? *known
+                : (struct dirty_page){address, original_of(pages, address), 0};
     }
     return !walk.failed;
 }
 
 static long count_faults(void)
 {
-    struct rusage usage = {0};
+    struct rusage usage;
+    usage.ru_minflt = usage.ru_majflt = 0;
     sys(getrusage, RUSAGE_THREAD, &usage);
     return usage.ru_minflt + usage.ru_majflt;
 }
 
-bool pages_restore(struct pages *pages)
+static void discard(struct range range)
 {
-    if (!pages->usable || pages->copied > MAX_COPIED_PAGES)
-        return false;
-    bool faulted = count_faults() != pages->faults;
-    if (faulted && !find_dirty_pages(pages))
-        return false;
-    for (size_t i = 0; faulted && i < pages->vacant_count; i++)
-        sys(madvise, pages->vacant[i].start, pages->vacant[i].end - pages->vacant[i].start,
-            MADV_DONTNEED);
+    if (!range_is_empty(range))
+        sys(madvise, range.start, range.end - range.start, MADV_DONTNEED);
+}
 
-    for (size_t i = 0; i < pages->dirty_count; i++) {
-        const struct dirty_page *page = &pages->dirty[i];
-        if (page->original)
-            memcpy((void *)page->address, page->original, PAGE_BYTES);
-        else
-            memset((void *)page->address, 0, PAGE_BYTES);
+enum page_news pages_update(struct pages *pages, struct range heap)
+{
+    long faults = count_faults();
+    if (faults == pages->faults)
+        return PAGES_SAME;
+    pages->faults = faults;
+    pages->calm_runs = 0;
+    pages->ranges[pages->heap_range].range = heap;
+    for (size_t i = 0; i < pages->vacant_count; i++)
+        discard(pages->vacant[i]);
+    if (!pages->usable || !find_dirty_pages(pages))
+        return PAGES_TOO_MANY;
+    // Our own faults on the saved pages are to start no search.
+    for (size_t i = 0; i < pages->dirty_count; i++)
+        if (pages->dirty[i].original)
+            (void)*(const volatile uint8_t *)pages->dirty[i].original;
+    pages->faults = count_faults();
+    return PAGES_NEW;
+}
+
+static void drop_idle_pages(struct pages *pages)
+{
+    struct dirty_page *kept = pages->dirty;
+    struct range idle = {0, 0};
+    for (const struct dirty_page *page = kept; page < pages->dirty + pages->dirty_count; page++) {
+        if (page->original || page->idle_runs < IDLE_RUNS) {
+            *kept++ = *page;
+            continue;
+        }
+        if (page->address != idle.end) {
+            discard(idle);
+            idle.start = page->address;
+        }
+        idle.end = page->address + PAGE_BYTES;
     }
-    pages->copied += pages->dirty_count;
-    // Counted again, so that our own faults on the saved pages start no search.
-    if (faulted)
-        pages->faults = count_faults();
-    return true;
+    discard(idle);
+    pages->dirty_count = (size_t)(kept - pages->dirty);
+    pages->waste[true] = 0;
+}
+
+bool pages_restore(struct pages *pages, struct range closed)
+{
+    for (struct dirty_page *page = pages->dirty; page < pages->dirty + pages->dirty_count; page++) {
+        bool used =
+            !range_holds(closed, page->address) && page_restore(page->address, page->original);
+        page->idle_runs = used ? 0 : page->idle_runs + 1;
+        pages->waste[!page->original] += page->idle_runs >= IDLE_RUNS;
+    }
+    if (pages->waste[true] > DROP_WASTE)
+        drop_idle_pages(pages);
+    pages->calm_runs++;
+    return pages->waste[false] < RETIRE_WASTE;
 }

@@ -2,7 +2,8 @@
 //
 // A worker shares every page with the fork server until it writes to it. So a page that the kernel
 // calls exclusive is one that some run has dirtied, by its own stores or through a system call.
-// The set of those only grows, and is searched for only after a run that took a page fault.
+// The set of those is searched for only after a page fault. Each run compares them all, so those
+// that runs no longer use are given back.
 #pragma once
 
 #include "runtime/bare.h"
@@ -18,9 +19,18 @@ enum {
     VACANT_MARGIN_BYTES = 512 << 10,
     // Copying this many (16 MiB) costs more than a fork, so the worker is better replaced.
     MAX_DIRTY_PAGES = 4096,
-    // One deep recursion leaves pages in the set that later runs never touch. A worker is replaced
-    // once it has copied this many pages (worth about 30 forks), which starts the set afresh.
-    MAX_COPIED_PAGES = 1 << 20,
+    // A page that this many runs have left alone has cost as much as a fault would.
+    IDLE_RUNS = 24,
+    // Comparisons of idle pages: those that pay for a search, after which such pages are dropped;
+    // and those that pay for some forks. Only a new worker sheds a page that the snapshot has.
+    DROP_WASTE = 1 << 11,
+    RETIRE_WASTE = 1 << 19,
+};
+
+struct dirty_page {
+    uint64_t address;
+    const uint8_t *original; // NULL for zeros
+    uint32_t idle_runs;
 };
 
 struct pages {
@@ -31,6 +41,7 @@ struct pages {
         bool from_file;
     } ranges[MAX_WATCHED_RANGES]; // the private, writable mappings
     size_t range_count;
+    size_t heap_range; // the one that the heap has grown by
     struct range vacant[64];
     size_t vacant_count;
     const uint64_t *addresses; // of the pages that are not all zero, in rising order
@@ -40,17 +51,25 @@ struct pages {
     // Kept by each worker.
     long pagemap;
     long faults;
-    struct dirty_page {
-        uint64_t address;
-        const uint8_t *original; // NULL for zeros
-    } dirty[MAX_DIRTY_PAGES];    // in rising order
+    struct dirty_page lists[2][MAX_DIRTY_PAGES], *dirty; // one of the two, in rising order
     size_t dirty_count;
-    size_t copied;
+    size_t waste[2];    // on pages with an original, and on the others
+    uint64_t calm_runs; // since the last fault
 };
 
 // In the fork server.
-void pages_save(struct pages *pages);
+void pages_save(struct pages *pages, uint64_t heap_end);
 // In a new worker.
 void pages_watch(struct pages *pages);
-// False if the memory cannot be put back, or not cheaply.
-bool pages_restore(struct pages *pages);
+// Puts back the pages that are known to be dirty, except for `closed` ones. False if the worker had
+// better be replaced.
+bool pages_restore(struct pages *pages, struct range closed);
+
+enum page_news {
+    PAGES_SAME,
+    PAGES_NEW, // there have been faults, so pages_restore may have missed some
+    PAGES_TOO_MANY,
+};
+
+// Adds those that runs have dirtied since the last call. `heap` has been mapped since the snapshot.
+enum page_news pages_update(struct pages *pages, struct range heap);

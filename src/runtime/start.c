@@ -71,7 +71,7 @@ void runtime_start(uint64_t *initial_stack)
     guest->pid = guest->worker_pid = (int)sys(getpid);
     guest->state.umask = (uint32_t)sys(umask, 0);
     sys(umask, guest->state.umask);
-    guest->state.brk = guest->mappings.heap_open = guest->mappings.heap_kept = HEAP_BASE;
+    guest->state.brk = guest->heap.open = guest->heap.kept = HEAP_BASE;
     view_open(guest);
 
     thread->actions = &guest->actions;

@@ -101,6 +101,14 @@ static long serve_prlimit(struct thread *thread, struct syscall *call)
     return call->arg[2] ? syscalls_forward_lasting(thread, call) : forward(call);
 }
 
+// The kernel cannot see a translated sequence to restart it, and would only dirty the thread's
+// page. This says that the thread is on core 0, as rdpid does.
+static long serve_rseq(struct thread *thread, struct syscall *call)
+{
+    (void)thread;
+    return copy_out(call->arg[0], &(uint64_t){0}, sizeof(uint64_t));
+}
+
 static long serve_umask(struct thread *thread, struct syscall *call)
 {
     thread->guest->state.umask = call->arg[0] & 0777;
@@ -147,7 +155,7 @@ static handler *const handlers[] = {
     [__NR_socket] = deferred_files_socket,
     [__NR_connect] = deferred_files_connect,
 
-    [__NR_brk] = memory_brk,
+    [__NR_brk] = heap_brk,
     [__NR_mmap] = memory_mmap,
     [__NR_munmap] = memory_change,
     [__NR_mremap] = memory_change,
@@ -205,12 +213,12 @@ static handler *const handlers[] = {
     [__NR_arch_prctl] = cpu_arch_prctl,
     [__NR_prctl] = serve_prctl,
     [__NR_prlimit64] = serve_prlimit,
+    [__NR_rseq] = serve_rseq,
     [__NR_umask] = serve_umask,
     [__NR_getrandom] = input_getrandom,
 
     [__NR_set_tid_address] = syscalls_forward_lasting,
     [__NR_set_robust_list] = syscalls_forward_lasting,
-    [__NR_rseq] = syscalls_forward_lasting,
     [__NR_membarrier] = syscalls_forward_lasting,
     [__NR_setrlimit] = syscalls_forward_lasting,
     [__NR_chdir] = syscalls_forward_lasting,

@@ -109,16 +109,3 @@ static inline long copy_out(uint64_t to, const void *from, size_t size)
 {
     return copy_guarded((void *)to, from, size) ? -EFAULT : 0;
 }
-
-// The XSAVE components that are saved and restored: x87, SSE, AVX and AVX-512.
-#define VECTOR_COMPONENTS 0xe7
-
-static inline void vectors_save(void *area)
-{
-    __asm__ volatile("xsave64 (%0)" : : "r"(area), "a"(VECTOR_COMPONENTS), "d"(0) : "memory");
-}
-
-static inline void vectors_load(const void *area)
-{
-    __asm__ volatile("xrstor64 (%0)" : : "r"(area), "a"(VECTOR_COMPONENTS), "d"(0) : "memory");
-}

@@ -9,6 +9,21 @@
 #include "runtime/input.h"
 #include "runtime/server.h"
 
+enum {
+    // Asking the kernel about page faults costs as much as a run of an empty function. After this
+    // many runs without one, a long batch asks only at its end, and is run again if there was one.
+    CALM_RUNS = 4096
+};
+
+// Where the guest cannot set it by an instruction, it takes a system call that ends the worker.
+static uint64_t fs_base(const struct guest *guest)
+{
+    uint64_t base = 0;
+    if (guest->has_fsgsbase)
+        __asm__ volatile("rdfsbase %0" : "=r"(base));
+    return base;
+}
+
 static void take_snapshot(struct thread *thread)
 {
     struct guest *guest = thread->guest;
@@ -25,10 +40,10 @@ static void take_snapshot(struct thread *thread)
     snapshot->client_state = thread->client_state;
     snapshot->signals = thread->signals;
     snapshot->actions = guest->actions;
-    if (guest->has_fsgsbase)
-        __asm__ volatile("rdfsbase %0" : "=r"(snapshot->fs_base));
-    vectors_save(snapshot->vectors);
-    pages_save(&snapshot->pages);
+    snapshot->fs_base = fs_base(guest);
+    vectors_save(&snapshot->vectors);
+    guest->heap.floor = guest->heap.open;
+    pages_save(&snapshot->pages, guest->heap.floor);
 }
 
 // Puts back all but the memory, which may fail, and the vector registers, which collecting the
@@ -48,11 +63,12 @@ static void return_to_snapshot(struct thread *thread)
     thread->regs = snapshot->regs;
     thread->resume = snapshot->resume;
     thread->client_state = snapshot->client_state;
-    if (guest->has_fsgsbase)
+    if (fs_base(guest) != snapshot->fs_base)
         __asm__ volatile("wrfsbase %0" : : "r"(snapshot->fs_base));
 }
 
-static void report_run(uint8_t exit_status)
+// True if the fuzzer must read the results before another run.
+static bool report_run(uint8_t exit_status)
 {
     struct results *results = &SHARED->results;
     uint32_t index = atomic_load_explicit(&results->done, memory_order_relaxed);
@@ -62,9 +78,28 @@ static void report_run(uint8_t exit_status)
     results->notes = (struct run_notes){0};
     // Pairs with the fuzzer's load when it collects the results.
     atomic_store_explicit(&results->done, index + 1, memory_order_release);
+    return is_full;
+}
 
-    if (is_full)
-        fuzzer_ask((struct question){.kind = CALL_IDLE});
+static enum page_news find_pages(struct guest *guest)
+{
+    return pages_update(&guest->snapshot.pages,
+                        (struct range){guest->heap.floor, guest->heap.kept});
+}
+
+static bool restore_pages(struct guest *guest)
+{
+    return pages_restore(&guest->snapshot.pages, (struct range){guest->heap.open, HEAP_LIMIT});
+}
+
+// For runs that began with no search for pages.
+static void settle_doubt(struct guest *guest)
+{
+    enum page_news news = find_pages(guest);
+    if (news == PAGES_SAME)
+        SHARED->results.doubted = 0;
+    else if (news == PAGES_TOO_MANY || !restore_pages(guest))
+        sys(exit_group, 0);
 }
 
 static long begin_run(struct guest *guest)
@@ -100,12 +135,23 @@ long worker_exit(struct thread *thread, struct syscall *call)
     delivery_note_exit(thread);
     if (!guest->running || guest->irreversible || thread->step)
         return forward(call);
+    struct results *results = &SHARED->results;
+    bool is_calm =
+        SHARED->batch.count > BATCH_MAX_INPUTS && guest->snapshot.pages.calm_runs >= CALM_RUNS;
     memory_restore(guest);
-    if (!pages_restore(&guest->snapshot.pages))
+    heap_trim(&guest->heap);
+    if ((!is_calm && find_pages(guest) == PAGES_TOO_MANY) || !restore_pages(guest))
         return forward(call);
+    if (is_calm && !results->doubted)
+        results->doubted = results->done + 1;
 
     return_to_snapshot(thread);
-    report_run((uint8_t)call->arg[0]);
-    vectors_load(guest->snapshot.vectors);
+    bool is_full = report_run((uint8_t)call->arg[0]);
+    if (is_full && is_calm)
+        settle_doubt(guest);
+    heap_close(guest);
+    if (is_full)
+        fuzzer_ask((struct question){.kind = CALL_IDLE});
+    vectors_restore(&guest->snapshot.vectors);
     return begin_run(guest);
 }

@@ -36,6 +36,7 @@ void job_resume(const struct job *job)
 {
     struct results *results = &job->shared->results;
     results->done = job->done;
+    results->doubted = 0;
     results->notes = (struct run_notes){0};
     CALL_CLIENTS(job->clients, resume);
 }
@@ -59,6 +60,9 @@ bool job_collect(struct job *job, bool *wrote_files)
     struct results *results = &job->shared->results;
     // Pairs with the worker's store after each run.
     uint32_t done = atomic_load_explicit(&results->done, memory_order_acquire);
+    uint32_t doubted = results->doubted;
+    job->is_doubted = doubted && doubted <= done;
+    done = job->is_doubted ? doubted : done;
     if (done < job->done || done > job->count)
         return false;
     while (job->done < done) {

@@ -13,8 +13,9 @@ struct job {
     struct run *runs;
     uint32_t count;
     uint32_t done;     // runs that have been recorded
+    bool is_doubted;   // the worker has gone on from there, but perhaps not from the snapshot
     uint64_t restores; // runs, of all batches, that a worker has reported itself
-    struct error why_lost[BATCH_MAX_INPUTS];
+    struct error why_lost[LONG_BATCH_INPUTS];
 };
 
 // Ends the life of the last batch's edge sets and messages.

@@ -167,7 +167,7 @@ static bool retire_worker(struct translated *self, enum event event, uint32_t ru
 
     // A time-out blames no run that began as we acted on it.
     bool timed_out = event == EVENT_QUIET && job->done == running;
-    bool cut_short = job->done < job->count &&
+    bool cut_short = job->done < job->count && !job->is_doubted &&
                      !(event == EVENT_QUIET && request_is_stopped(&self->executor.request));
     bool has_verdict = cut_short && !why && (timed_out || event == EVENT_WORKER_ENDED || !served);
     struct run ending = served ? run_of_status(engine->status, timed_out)
@@ -262,6 +262,7 @@ struct executor *translated_open(const struct executor_setup *setup, unsigned cl
 {
     struct translated *self = allocate(1, sizeof *self);
     self->executor = (struct executor){.run = run, .close = translated_close};
+    self->executor.takes_long_batches = clients == CLIENT_BIT(CLIENT_EDGES);
     self->setup = setup;
     struct engine *engine = &self->engine;
     if (engine_open(engine, &self->executor, setup, clients, error)) {

@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "backends/native/rust.h"
 #include "base/file.h"
 #include "exec/input/mode.h"
 
@@ -51,7 +52,6 @@ static void describe_input(struct channel *channel)
 
 static void describe_target(struct channel *channel, unsigned clients)
 {
-
     const struct target_config *config = channel->target->config;
     const struct scratch *scratch = channel->target->scratch;
     struct setup *setup = &channel->shared->setup;
@@ -62,6 +62,8 @@ static void describe_target(struct channel *channel, unsigned clients)
     setup->show_output = config->show_output;
     setup->writes_outside = scratch->sandbox.options.off || (scratch->sandbox.options.writable &&
                                                              *scratch->sandbox.options.writable);
+    memcpy(setup->may_be_crash, config->crash_exits.has, sizeof setup->may_be_crash);
+    setup->may_be_crash[RUST_PANIC_STATUS] = true;
     setup->clients = clients;
     setup->native = !clients;
     stat("/dev/null", &setup->null_status);

@@ -10,7 +10,6 @@
 #include "fuzz/schedulers/unreached.h"
 
 enum {
-    RUNS_PER_SAMPLE = 8, // one of which has its edges counted
     FIRST_EXPOSURE = 64, // runs; a new edge is the likeliest, but no certainty
     STRAY_RARITY = 8,    // one choice in so many ignores edges
     // New edges outdate the survey. But a survey is followed by a rest: a tenth of the campaign
@@ -34,7 +33,7 @@ struct frontier {
     struct lead *leads; // by edge id
     size_t capacity;
     uint32_t aim; // the edge that this round was drawn for; or NO_EDGE
-    uint64_t runs;
+    uint64_t runs, last_sample;
     struct unreached unreached;
     uint32_t surveyed_edges;
     uint64_t next_survey; // an effort
@@ -43,7 +42,10 @@ struct frontier {
 static void watch(struct part *self, const struct evaluation *evaluation)
 {
     struct frontier *frontier = (struct frontier *)self;
-    bool sampled = frontier->runs++ % RUNS_PER_SAMPLE == 0;
+    // One run stands for those since the last, which may have come without their edges.
+    double runs = (double)(++frontier->runs - frontier->last_sample);
+    bool sampled = runs >= RUNS_PER_SAMPLE && evaluation->run->edges.count;
+    frontier->last_sample = sampled ? frontier->runs : frontier->last_sample;
     bool is_sample = evaluation->entry && evaluation->entry->speed == SPEED_USUAL;
     if (!sampled && !is_sample)
         return;
@@ -52,7 +54,7 @@ static void watch(struct part *self, const struct evaluation *evaluation)
     for (uint32_t i = 0; i < edges.count; i++) {
         RESERVE(frontier->leads, frontier->capacity, (size_t)edges.hits[i].id + 1);
         struct lead *lead = &frontier->leads[edges.hits[i].id];
-        lead->exposure += sampled ? RUNS_PER_SAMPLE : 0;
+        lead->exposure += sampled ? runs : 0;
         if (is_sample && random_one_in(&random, ++lead->entries))
             lead->sample = evaluation->entry->id;
     }

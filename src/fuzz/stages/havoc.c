@@ -26,6 +26,7 @@ enum {
 struct havoc_stage {
     struct stage stage;
     struct mutator *mutator;
+    bool is_open_ended;
     uint8_t protection[INPUT_MAX_SIZE]; // the current mutant's
 };
 
@@ -43,7 +44,8 @@ static void fill_batch(struct havoc_stage *havoc, struct round *round, const str
         .dictionary = round->options->dictionary,
         .donor = entry_input(round_any_entry(round)),
     };
-    while (!batch_is_full(round->batch)) {
+    bool is_long = havoc->is_open_ended && runner_wants_long_batches(round->runner);
+    while (!(is_long ? batch_is_long : batch_is_full)(round->batch)) {
         struct mutant mutant = blank;
         mutant.data = batch_draft(round->batch, (struct input){base->data, base->size});
         if (base->protection && !base->ignores_protection)
@@ -64,7 +66,7 @@ static bool run_batch(struct havoc_stage *havoc, struct round *round, const stru
     fill_batch(havoc, round, &base);
     if (base.data != offered->data)
         base_close(&base);
-    if (!round_execute(round, error))
+    if (!(havoc->is_open_ended ? round_execute_for_news : round_execute)(round, error))
         return false;
 
     double effort = yield_since(round, mark).effort;
@@ -142,6 +144,7 @@ static struct stage *make_stage(struct stage stage, struct mutator *mutator)
     struct havoc_stage *havoc = allocate(1, sizeof *havoc);
     havoc->stage = stage;
     havoc->mutator = mutator;
+    havoc->is_open_ended = stage.run == run_while_it_pays;
     return &havoc->stage;
 }
 

@@ -60,6 +60,7 @@ static void start(struct client *client, bool cache_is_empty)
     clear(client);
     if (!cache_is_empty)
         return;
+    memset(self->setup.shared->known, 0, self->slots.count);
     slots_close(&self->slots);
     self->slots = (struct slots){0};
     self->setup.shared->cache.group_count = 0;
@@ -86,7 +87,10 @@ static void snapshot(struct client *client)
 
 static void begin_batch(struct client *client)
 {
-    ((struct edges *)client)->hit_count = 0;
+    struct edges *self = (struct edges *)client;
+    const struct request *request = &self->setup.executor->request;
+    self->hit_count = 0;
+    self->setup.shared->batch.only_news = request->known;
 }
 
 static void resume(struct client *client)
@@ -109,6 +113,11 @@ static void read_run(struct client *client, struct run *run, uint32_t index, boo
         slots_name(&self->slots, self->setup.target->edges, shared->results.hits + result.first_hit,
                    result.hit_count, self->hits + self->hit_count, &run->branches);
     self->hit_count += run->edges.count;
+    run->branches += result.branches;
+    const struct novelty *known = self->setup.executor->request.known;
+    if (known && result.hit_count && index % RUNS_PER_SAMPLE)
+        slots_mark_known(&self->slots, known, shared->results.hits + result.first_hit,
+                         result.hit_count, shared->known);
 }
 
 static bool end_batch(struct client *client, struct run *runs, size_t run_count,

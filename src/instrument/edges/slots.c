@@ -55,6 +55,16 @@ uint32_t slots_name(struct slots *slots, struct edge_table *table, const struct 
     return kept;
 }
 
+void slots_mark_known(const struct slots *slots, const struct novelty *novelty,
+                      const struct slot_hit *hits, uint32_t count, uint8_t *by_slot)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t slot = *(const volatile uint32_t *)&hits[i].slot;
+        if (slot < slots->count && slots->ids[slot] - 1 < novelty->capacity)
+            by_slot[slot] = novelty->buckets[slots->ids[slot] - 1];
+    }
+}
+
 //      inc   dword [counter]
 // or, where the flags are live:
 //      mov   gs:[GS_SPILL], rcx

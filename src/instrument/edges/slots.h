@@ -4,6 +4,7 @@
 #pragma once
 
 #include "coverage/edge_set.h"
+#include "coverage/novelty.h"
 #include "translate/instrumenter.h"
 
 // A zeroed struct has no slots.
@@ -24,5 +25,9 @@ uint32_t slots_group_count(const struct slots *slots);
 // hits stored in `named`, and adds their counts to `branches`.
 uint32_t slots_name(struct slots *slots, struct edge_table *table, const struct slot_hit *hits,
                     uint32_t count, struct edge_hit *named, uint64_t *branches);
+
+// Copies what the novelty has seen of these hits' edges to `by_slot`.
+void slots_mark_known(const struct slots *slots, const struct novelty *novelty,
+                      const struct slot_hit *hits, uint32_t count, uint8_t *by_slot);
 
 void slots_emit_count(struct emitter *out, uint32_t slot, enum scratch_use use, uint32_t *marked);
