@@ -12,6 +12,7 @@
 #include "coverage/edge_set.h"
 #include "coverage/novelty.h"
 #include "exec/heap_fault.h"
+#include "exec/observed_calls.h"
 #include "exec/operands.h"
 
 enum {
@@ -52,6 +53,7 @@ struct run {
     struct edge_set cmplog_edges; // those of the run that gave `operands`, if that was another
     const struct heap_fault *heap_fault; // with OUTCOME_CRASH and SIGABRT; or NULL
     bool heap_checked;                   // false if the checker found no allocator to stand in for
+    const struct observed_calls *calls;
 };
 
 // How one batch is to be run. A zeroed struct sets no limit.
