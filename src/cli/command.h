@@ -28,4 +28,4 @@ static inline const char *command_target_synopsis(const struct command *command)
 
 extern const struct command fuzz_command, edges_command, bytes_command, run_command, record_command,
     decode_command, compare_command, status_command, triage_command, tmin_command, cmin_command,
-    report_command, doctor_command;
+    report_command, functions_command, doctor_command;

@@ -17,9 +17,9 @@ enum {
 
 // The first is the default.
 static const struct command *const commands[] = {
-    &fuzz_command,   &edges_command,   &bytes_command,  &run_command,  &record_command,
-    &decode_command, &compare_command, &triage_command, &tmin_command, &cmin_command,
-    &status_command, &report_command,  &doctor_command, NULL,
+    &fuzz_command,   &edges_command,   &bytes_command,     &run_command,    &record_command,
+    &decode_command, &compare_command, &triage_command,    &tmin_command,   &cmin_command,
+    &status_command, &report_command,  &functions_command, &doctor_command, NULL,
 };
 
 static const struct command *find_command(const char *name)
@@ -43,7 +43,7 @@ static void print_help(const struct command *command, bool named)
     if (!named) {
         puts("\nCommands (each has its own --help):");
         for (size_t i = 0; commands[i]; i++)
-            printf("  %-8s%s\n", commands[i]->name, commands[i]->summary);
+            printf("  %-11s%s\n", commands[i]->name, commands[i]->summary);
     }
     options_explain(stdout, command->groups);
 }

@@ -190,6 +190,9 @@ static const struct option_row rows[] = {
      .help = "also take files that crash or hang it"},
     {"--edges-only", NULL, OPTIONS_CMIN, parse_flag, AT(edges_only), .help = "ignore hit counts"},
 
+    {"--all", NULL, OPTIONS_CANDIDATES, parse_flag, AT(all_candidates),
+     .help = "try and list every one, not just the best ten"},
+
     {"--self-test", NULL, OPTIONS_DOCTOR, parse_flag, AT(self_test),
      .help = "compare Intel PT with the translator"},
 
@@ -217,6 +220,7 @@ static const struct {
     {OPTIONS_TRIAGE, "Triage"},
     {OPTIONS_TMIN, "Minimising"},
     {OPTIONS_CMIN, "Minimising"},
+    {OPTIONS_CANDIDATES, "Candidates"},
     {OPTIONS_DOCTOR, "Checks"},
     {OPTIONS_RECORDING, "Output"},
     {OPTIONS_TRACE_FILE, "Raw traces"},

@@ -34,6 +34,7 @@ enum option_group {
     OPTIONS_CLUSTER = 1 << 19,
     OPTIONS_COMPARE = 1 << 20,
     OPTIONS_HEAP = 1 << 21,
+    OPTIONS_CANDIDATES = 1 << 22,
 
     OPTIONS_OF_OPERANDS = OPTIONS_TRACE_FILE | OPTIONS_OPERAND,
     OPTIONS_OF_CAMPAIGNS = OPTIONS_INPUT | OPTIONS_CAMPAIGN | OPTIONS_PARALLEL | OPTIONS_CLUSTER |
@@ -127,6 +128,7 @@ struct options {
     bool json, prometheus;
     bool sarif, no_minimise;
     bool edges_only, keep_hang, only_crashes, any_outcome;
+    bool all_candidates;
     bool self_test;
     bool help, version;
     struct number generate; // enum manual_kind

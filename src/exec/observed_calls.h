@@ -14,7 +14,7 @@ enum {
 enum holding {
     HOLDS_OTHER,
     HOLDS_BYTES,  // a pointer to the input, or to its first part
-    HOLDS_STRING, // likewise to all of it, which has no NUL but is followed by one
+    HOLDS_STRING, // likewise, if that has no NUL but is followed by one
     HOLDS_SIZE,   // the length of the input, or of that part
     HOLDS_END,    // a pointer past its last byte
     HOLDS_PATH,

@@ -57,19 +57,19 @@ static bool is_stream(struct guest *guest, uint64_t address)
            calls_input_offset(guest, (uint64_t)stream.fd) >= 0;
 }
 
-static bool is_string(uint64_t address, struct input_view input)
-{
-    for (size_t i = 0; i < input.size; i++)
-        if (!input.data[i])
-            return false;
-    return common_length(address + input.size, "", 1);
-}
-
 // The last argument so far that points to the input's bytes, and how many of them lie there.
 struct buffer {
     uint64_t address;
     size_t length;
 };
+
+static bool is_string(struct buffer buffer, const uint8_t *bytes)
+{
+    for (size_t i = 0; i < buffer.length; i++)
+        if (!bytes[i])
+            return false;
+    return common_length(buffer.address + buffer.length, "", 1);
+}
 
 static enum holding classify_number(struct guest *guest, uint64_t value, struct buffer buffer)
 {
@@ -101,7 +101,7 @@ static enum holding classify(struct guest *guest, uint64_t value, struct buffer 
     if (!length || length < smaller(input.size, LEAST_PART_BYTES))
         return HOLDS_OTHER;
     *buffer = (struct buffer){value, length};
-    return length == input.size && is_string(value, input) ? HOLDS_STRING : HOLDS_BYTES;
+    return is_string(*buffer, input.data) ? HOLDS_STRING : HOLDS_BYTES;
 }
 
 void calls_classify_arguments(const struct thread *thread, uint8_t arguments[OBSERVED_ARGUMENTS])
