@@ -60,6 +60,10 @@ def parse_command_line() -> argparse.Namespace:
         experiment.add_arguments(
             choices.add_parser(name, help=summary, description=text, formatter_class=verbatim)
         )
+    # Options may stand between positional arguments, which a parser with subparsers cannot allow.
+    if chosen := choices.choices.get(sys.argv[1] if sys.argv[1:] else ""):
+        chosen.set_defaults(experiment=sys.argv[1])
+        return chosen.parse_intermixed_args(sys.argv[2:])
     return parser.parse_args()
 
 

@@ -18,6 +18,11 @@ class Paired(BenchCase):
         self.assertRegex(output, r"auto .* DIFFER from entry 1 ")
         self.assertRegex(output, r"afl .* identical ")
 
+    def test_options_may_stand_between_the_builds_and_the_programs(self):
+        options = ["-H", "auto", "--queues-only"]
+        output = self.expect(0, "identical", "paired", STAND_IN, STAND_IN, *options, "size")
+        self.assertRegex(output, r"\| size +\| auto ")
+
 
 class Kills(BenchCase):
     def setUp(self):
