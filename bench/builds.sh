@@ -4,11 +4,10 @@
 # Prints the path of PROGRAM as built from Debian's source with afl-clang-fast, and builds it the
 # first time. Such a build is AFL++'s target, and the neutral judge of every fuzzer's coverage.
 set -euo pipefail
-# shellcheck source=scripts/common.sh
-source "$(dirname "$(realpath "$0")")/../scripts/common.sh"
+# shellcheck source=bench/sources.sh
+source "$(dirname "$(realpath "$0")")/sources.sh"
 
 program=$1 variant=${2:+-$2}
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/truzz-pt
 export CC=afl-clang-fast CXX=afl-clang-fast++
 export AFL_IGNORE_UNKNOWN_ENVS=1 # or each compilation pauses over AFL_BINUTILS
 # A folder of results accepts only the build that it began with, so no build may hold its date.
@@ -35,32 +34,6 @@ binutils() {
     quietly make -j "$(nproc)" MAKEINFO=true all-binutils
 }
 
-# fetch_source PACKAGE FOLDER: of the installed version, or else of the newest that apt's mirrors
-# have. The lists of sources are our own, so the system's stay as they are.
-fetch_source() {
-    local state=${2%/*}/apt owner installed versions version
-    local options=(-o "Dir::Etc::SourceList=$state/sources.list" -o Dir::Etc::SourceParts=-
-        -o "Dir::State::Lists=$state/lists" -o "Dir::Cache=$state")
-    rm -rf "$state/download"
-    mkdir -p "$state"/{lists/partial,download}
-    cd "$state/download"
-    # shellcheck disable=SC2016 # apt expands these
-    apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) $(COMPONENT)' 'Origin: Debian' \
-        'Identifier: Packages' | sort -u >../sources.list
-    quietly apt-get "${options[@]}" update
-    owner=$(dpkg-query -S "/usr/bin/$program" | cut -d : -f 1)
-    installed=$(dpkg-query -W -f '${source:Version}' "$owner")
-    mapfile -t versions < <(apt-cache "${options[@]}" showsrc --only-source "$1" |
-        sed -n 's/^Version: //p' | grep -vxF "$installed" | sort -urV)
-    for version in "$installed" "${versions[@]}"; do
-        quietly apt-get -qq "${options[@]}" source --only-source "$1=$version" || continue
-        [[ $version == "$installed" ]] || say "judging $1 $installed on the source of $version"
-        mv -T -- */ "$2"
-        return
-    done
-    die "apt's mirrors have no source of $1; it can be unpacked as $2 by hand"
-}
-
 # package SOURCE-PACKAGE PATH COMMAND...: sets `built` to PATH in the source, where COMMAND makes it.
 package() {
     local folder=$cache/neutral/$1$variant
@@ -68,7 +41,8 @@ package() {
     ! is_instrumented "$built" || return 0
     say "building $program with afl-clang-fast in $folder"
     install_packages afl sources
-    [[ -d $folder ]] || fetch_source "$1" "$folder"
+    [[ -d $folder ]] ||
+        fetch_source "$1" "$folder" "$(dpkg-query -S "/usr/bin/$program" | cut -d : -f 1)"
     cd "$folder"
     quietly "${@:3}"
 }
