@@ -22,13 +22,19 @@ declare -A packages=(
                 zstd'
     [valgrind]='valgrind=valgrind'
     [pictures]='aha=aha chromium=chromium fonts-dejavu-core pngquant=pngquant tmux=tmux'
-    [lint]='clang-format=clang-format clang-tidy=clang-tidy shellcheck=shellcheck mypy'
+    [lint]='clang-format=clang-format clang-tidy=clang-tidy shellcheck=shellcheck mypy
+            libxml2-dev libexpat1-dev libjpeg-dev libtiff-dev libsqlite3-dev libzstd-dev
+            liblcms2-dev libpcap0.8-dev'
     [python]='python3'
     [statistics]='python3-scipy python3-matplotlib'
     [afl]='afl++ libclang-rt-dev'
     [binutils]='binutils-source make=make xz-utils=xz bison=bison flex=flex'
     [sources]='dpkg-dev=dpkg-source bzip2=bzip2 xz-utils=xz cmake=cmake ninja-build=ninja
                zlib1g-dev libjpeg-dev'
+    [libraries]='libxml2-dev libexpat1-dev libjpeg-dev libtiff-dev libsqlite3-dev libzstd-dev
+                 liblcms2-dev libpcap0.8-dev zstd=zstd'
+    [peers]='clang=clang libclang-rt-dev llvm llvm-dev g++=g++ make=make nasm=nasm tcl=tclsh
+             autoconf automake libtool bison=bison flex=flex libicu-dev liblzma-dev'
     [held_out]='cmark giflib-tools pngcheck'
     [xz]='xz-utils=xz'
 )

@@ -2,7 +2,7 @@
 # Usage: bench/seeds/make.sh KIND FOLDER
 #
 # Makes FOLDER, with small valid files that owe nothing to any fuzzer. A KIND is an extension, which
-# gives seed.KIND, or one of the sets that the coverage matrices start from.
+# gives seed.KIND, or one of the sets that matrices and harnesses start from.
 set -euo pipefail
 
 kind=$1 folder=$(realpath -m -- "$2") here=$(dirname "$(realpath "$0")")
@@ -50,6 +50,48 @@ END
     qpdf --no-warn --warning-exit-0 --compress-streams=n draft.pdf "$seed"
 }
 
+# bytes HEX...
+bytes() {
+    tr -d ' ' <<<"$*" | basenc --base16 -d
+}
+
+xml_files() {
+    lines '<?xml version="1.0"?><a b="1"><c/>text &amp; &#233;<!-- d --><![CDATA[e]]><?f g?></a>' \
+        >seeds/plain.xml
+    lines '<!DOCTYPE a [<!ELEMENT a (#PCDATA|b)*><!ATTLIST a c CDATA "d"><!ENTITY e "f">]><a>&e;</a>' \
+        >seeds/doctype.xml
+    lines '<a xmlns="urn:a" xmlns:b="urn:b"><b:c b:d="e" xml:lang="en">f</b:c></a>' >seeds/names.xml
+}
+
+sql_files() {
+    lines "SELECT 1 + 2.5, upper('a') || x'62', CASE WHEN 3 IN (3, 4) THEN 5 END;" >seeds/values.sql
+    lines 'CREATE TABLE t(a INTEGER PRIMARY KEY, b TEXT);' "INSERT INTO t VALUES (1, 'c'), (2, NULL);" \
+        'SELECT b, count(*) FROM t WHERE a > 0 GROUP BY b ORDER BY 2;' >seeds/table.sql
+    lines 'CREATE TABLE t(a, b);' 'CREATE INDEX i ON t(a);' 'UPDATE t SET b = a + 1;' \
+        'DELETE FROM t WHERE a IN (SELECT u.b FROM t JOIN t u USING (a));' >seeds/index.sql
+}
+
+# The date and time in a profile's header are cleared, so that every run has the same seeds.
+icc_files() {
+    gcc "$here/profiles.c" -llcms2 -o profiles
+    (cd seeds && ../profiles)
+    for file in seeds/*; do
+        dd if=/dev/zero of="$file" bs=12 seek=2 count=1 conv=notrunc status=none
+    done
+}
+
+# One Ethernet frame of 46 bytes, with UDP to port 53, in both formats.
+capture_files() {
+    local frame='020000000002 020000000001 0800 4500002000010000 40110000 C0000201 C0000202'
+    frame+=' 04000035000C0000 74657874'
+    bytes D4C3B2A1 02000400 00000000 00000000 FFFF0000 01000000 \
+        01000000 00000000 2E000000 2E000000 "$frame" >seeds/udp.pcap
+    bytes 0A0D0D0A 1C000000 4D3C2B1A 01000000 FFFFFFFFFFFFFFFF 1C000000 \
+        01000000 14000000 01000000 FFFF0000 14000000 \
+        06000000 50000000 00000000 00000000 01000000 2E000000 2E000000 "$frame" 0000 50000000 \
+        >seeds/udp.pcapng
+}
+
 seq -f 'line %g of a plain text' 12 >seed.txt
 lines '# Title' '' '- *a* [b](c)' '' '> quote' '' '    code' >seed.md
 
@@ -66,6 +108,16 @@ tiff-set)
     ;;
 markdown-set) cp seed.md seeds/text ;;
 gif-set | png-set) cp "$here/line.${kind%-set}" seeds/line ;;
+xml-set) xml_files ;;
+sql-set) sql_files ;;
+icc-set) icc_files ;;
+pcap-set) capture_files ;;
+jpg-samples | tif-samples) cp "$here"/../../src/seeds/samples/*."${kind%-samples}" seeds ;;
+zstd-set)
+    zstd -q seed.txt -o seeds/text.zst
+    seq 150 | zstd -q -19 --no-check >seeds/numbers.zst
+    picture | zstd -q --no-check >seeds/picture.zst
+    ;;
 
 txt | md) cp "seed.$kind" seeds ;;
 json) lines '{"name": "café", "sizes": [1, 2.5e3, -4], "inner": {"ok": true, "no": null}}' >"$seed" ;;
