@@ -20,6 +20,7 @@ from truzz_bench.experiments import (
     coverage,
     decoders,
     heap,
+    libraries,
     paired,
     programs,
     scaling,
@@ -40,6 +41,7 @@ class Experiment(Protocol):
 EXPERIMENTS: dict[str, Experiment] = {
     "coverage": coverage,
     "throughput": throughput,
+    "libraries": libraries,
     "paired": paired,
     "programs": programs,
     "heap": heap,

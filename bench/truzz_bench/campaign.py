@@ -64,10 +64,10 @@ class Campaign:
         return self.folder / "default/queue"
 
     def start(
-        self, fuzzer: Path, options: Sequence[Word], command: Sequence[str]
+        self, fuzzer: Path, options: Sequence[Word], command: Sequence[str], **variables: str
     ) -> AbstractContextManager[subprocess.Popen[bytes]]:
         line: list[Word] = [fuzzer, "-o", self.folder.name, *options, "--", *command]
-        return started(line, self.log, environment())
+        return started(line, self.log, environment() | variables)
 
     def finish(self, process: subprocess.Popen[bytes]) -> None:
         if process.wait() != 0 or not (self.folder / "default/fuzzer_stats").exists():

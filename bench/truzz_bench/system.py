@@ -15,6 +15,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 GRACE_SECONDS = 10  # for a fuzzer to save its state after SIGTERM
+MEMORY_POLL_SECONDS = 2  # reading a process's Pss stalls it, so it is done seldom
 
 Word = str | int | Path
 
@@ -153,3 +154,14 @@ def ends_within(process: subprocess.Popen[bytes], seconds: float) -> bool:
     except subprocess.TimeoutExpired:
         return False
     return True
+
+
+def peak_memory(process: subprocess.Popen[bytes]) -> float:
+    """Waits for its end. In MB, over all processes below it too, with shared pages counted once."""
+    peak = 0
+    pause = MEMORY_POLL_SECONDS / 4  # so that the shortest campaign has a sample too
+    while not ends_within(process, pause):
+        family = [process.pid, *descendants(process.pid)]
+        peak = max(peak, sum(kilobytes(pid, "smaps_rollup", "Pss") for pid in family))
+        pause = MEMORY_POLL_SECONDS
+    return peak / 1024

@@ -1,4 +1,4 @@
-"""The programs that are fuzzed: their arguments, their seeds and their builds for AFL++."""
+"""The programs and libraries that are fuzzed: their arguments, their seeds and their builds."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +28,20 @@ class Target:
         """Its build with afl-clang-fast, which is made the first time."""
         variant = ["cmplog"] if cmplog else []
         return Path(output_of(ROOT / "bench/builds.sh", self.name, *variant))
+
+
+@dataclass(frozen=True)
+class Library:
+    name: str  # of its harness in bench/harnesses
+    seeds: str
+
+    def make_seeds(self, folder: Path) -> Path:
+        output_of(ROOT / "bench/seeds/make.sh", self.seeds, folder)
+        return folder
+
+    def build(self, variant: str) -> Path:
+        """Its harness as built for one fuzzer, which is done the first time."""
+        return Path(output_of(ROOT / "bench/libraries.sh", self.name, variant))
 
 
 def by_name(*targets: Target) -> dict[str, Target]:
@@ -95,3 +109,19 @@ PARSERS = by_name(
     Target("xz", "-dc @@", "xz"),
     Target("zstd", "-dc @@", "zst"),
 )
+
+EMPTY = Library("empty", "txt")
+LIBRARIES = {
+    library.name: library
+    for library in (
+        Library("libxml2", "xml-set"),
+        Library("expat", "xml-set"),
+        Library("jpeg", "jpg-samples"),
+        Library("tiff", "tif-samples"),
+        Library("sqlite", "sql-set"),
+        Library("zstd", "zstd-set"),
+        Library("lcms", "icc-set"),
+        Library("pcap", "pcap-set"),
+        EMPTY,
+    )
+}

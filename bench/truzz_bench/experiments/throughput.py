@@ -32,11 +32,9 @@ from truzz_bench.system import (
     BenchError,
     UsageError,
     Word,
-    descendants,
-    ends_within,
     install_packages,
-    kilobytes,
     output_of,
+    peak_memory,
     processor,
     started,
     work_folder,
@@ -46,7 +44,6 @@ from truzz_bench.targets import BINUTILS, Target
 
 SAMPLE_SIZE = 200  # queue entries that are replayed
 REPLAY_SHARE = 1 / 6  # of a campaign's time
-MEMORY_POLL_SECONDS = 2  # reading a process's Pss stalls it, so it is done seldom
 LIBRARIES = Path("/usr/lib/x86_64-linux-gnu")
 PLUGIN_FOLDERS = (Path("/usr/lib/bfd-plugins"), LIBRARIES / "bfd-plugins")
 XZ_COPIES = 8  # of the compressed libraries, for a run of over a second
@@ -82,16 +79,11 @@ def _install(program: Path, prefix: Path, plugins: bool) -> Path:
 
 
 def _fuzz(campaign: Campaign, fuzzer: Path, options: Sequence[Word], command: list[str]) -> float:
-    """Returns the peak memory in MB, with shared pages counted once."""
-    peak = 0
+    """Returns the peak memory in MB."""
     with campaign.start(fuzzer, options, command) as process:
-        pause = MEMORY_POLL_SECONDS / 4  # so that the shortest campaign has a sample too
-        while not ends_within(process, pause):
-            family = [process.pid, *descendants(process.pid)]
-            peak = max(peak, sum(kilobytes(pid, "smaps_rollup", "Pss") for pid in family))
-            pause = MEMORY_POLL_SECONDS
+        peak = peak_memory(process)
         campaign.finish(process)
-    return peak / 1024
+    return peak
 
 
 def _wall_time(command: Sequence[Word], log: Path) -> tuple[float, int]:

@@ -1,0 +1,237 @@
+"""Executions a second on libraries, beside libFuzzer's and AFL++'s.
+
+All three run the harnesses in bench/harnesses from the same seeds, each on one core and with its
+defaults. truzz-pt fuzzes Debian's stock shared library. libFuzzer, and AFL++ 4.21c in persistent
+mode with CmpLog, fuzz a static build of Debian's source with no sanitizer. The first run makes
+those builds, which takes some minutes.
+
+Figures are medians over the trials, and the ratio is ours over the faster peer's. Memory is the
+highest Pss of a fuzzer and all its processes, sampled every 2 s. Edges are those that a final
+corpus reaches in AFL++'s build. libFuzzer stops at its first crash, time-out or lack of memory; it
+is then counted over the time that it ran, and a note says so.
+
+With --replay, all three run one corpus over and over, from memory and with edges recorded: up to
+200 entries from a campaign of libFuzzer's. The peers do so in their usual loops, through a custom
+mutator that changes nothing, and truzz-pt through bench_replay.
+"""
+
+import argparse
+import os
+import queue
+import shutil
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import geometric_mean, median
+
+from truzz_bench.arguments import add_count, names, one_of
+from truzz_bench.campaign import build_tool, find_fuzzer, spread_over
+from truzz_bench.harness_fuzzers import Afl, Fuzzer, LibFuzzer, Result, Trial, Truzz
+from truzz_bench.system import UsageError, install_packages, processor, work_folder
+from truzz_bench.table import Table
+from truzz_bench.targets import EMPTY, LIBRARIES, Library
+
+OURS = "truzz-pt"
+TITLES = {"libfuzzer": "libFuzzer", "afl++": "AFL++", OURS: OURS}
+SAMPLE_SIZE = 200  # corpus entries that are replayed
+
+
+@dataclass(frozen=True)
+class Measurement:
+    result: Result
+    edges: int = 0
+
+
+Trials = Mapping[str, Sequence[Measurement]]  # of one library, by fuzzer
+
+
+def _fuzzers(text: str) -> list[str]:
+    return [one_of([*TITLES])(name) for name in names(text.lower()) or [""]]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "libraries",
+        metavar="LIBRARY",
+        nargs="*",
+        type=one_of([*LIBRARIES]),
+        default=[*LIBRARIES],
+        help=f"any of {' '.join(LIBRARIES)} (all)",
+    )
+    add_count(parser, "-t", "seconds", 60, "for each campaign or replay")
+    add_count(parser, "-n", "trials", 3, "for each fuzzer on each library")
+    add_count(parser, "-j", "cores", 1, "to use at once, from the last")
+    parser.add_argument(
+        "--only",
+        metavar="FUZZERS",
+        type=_fuzzers,
+        default=[*TITLES],
+        help=f"any of {' '.join(TITLES)}, separated by commas (all)",
+    )
+    parser.add_argument("--replay", action="store_true", help="replay one corpus instead")
+    parser.add_argument(
+        "--corpus",
+        metavar="DIR",
+        type=lambda text: Path(text).resolve(),
+        help="keep --replay's corpora in DIR, and use those that are there already",
+    )
+
+
+def ratio_to_faster_peer(rates: Mapping[str, float]) -> float | None:
+    peers = [rate for name, rate in rates.items() if name != OURS]
+    return rates[OURS] / max(peers) if peers and OURS in rates else None
+
+
+class Report:
+    """Prints the rates a library at a time, and the rest at the end."""
+
+    def __init__(self, fuzzers: Sequence[str]):
+        self._titles = [TITLES[name] for name in fuzzers]
+        self._table = Table(["Library"], [*self._titles, "Ratio"])
+        self._libraries: dict[str, Trials] = {}
+        self._ratios: list[float] = []
+
+    def add(self, library: str, trials: Trials) -> None:
+        self._libraries[library] = trials
+        rates = {name: median(one.result.rate for one in each) for name, each in trials.items()}
+        ratio = ratio_to_faster_peer(rates)
+        cells = (round(rate) for rate in rates.values())
+        self._table.row(library, *cells, f"{ratio:.2f}" if ratio else "")
+        if ratio and library != EMPTY.name:
+            self._ratios.append(ratio)
+
+    def print_summary(self) -> None:
+        if self._ratios:
+            blanks = [""] * len(self._titles)
+            self._table.row("geometric mean", *blanks, f"{geometric_mean(self._ratios):.2f}")
+            self._table.row("lowest", *blanks, f"{min(self._ratios):.2f}")
+            if EMPTY.name in self._libraries:
+                print(f"\nThe mean and the lowest leave out `{EMPTY.name}`.")
+        notes = [
+            f"- {TITLES[name]} on {library}, trial {number}: {one.result.early_end}"
+            for library, trials in self._libraries.items()
+            for name, each in trials.items()
+            for number, one in enumerate(each, 1)
+            if one.result.early_end
+        ]
+        if notes:
+            print("\nThese stopped early, and are counted over the time that they ran:\n")
+            print(*notes, sep="\n")
+
+    def print_memory_and_edges(self) -> None:
+        self._print_table("Peak memory, MB", lambda each: max(one.result.memory for one in each))
+        self._print_table("Edges in AFL++'s build", lambda each: median(one.edges for one in each))
+
+    def _print_table(self, title: str, figure: Callable[[Sequence[Measurement]], float]) -> None:
+        print(f"\n{title}\n")
+        table = Table(["Library"], self._titles)
+        for library, trials in self._libraries.items():
+            table.row(library, *(round(figure(each)) for each in trials.values()))
+
+
+class Contest:
+    """The chosen fuzzers on one library."""
+
+    def __init__(self, library: Library, ours: Path | None, options: argparse.Namespace):
+        self.library = library
+        self._options = options
+        self._afl, self._libfuzzer = Afl(library), LibFuzzer(library)
+        known: dict[str, Fuzzer] = {"libfuzzer": self._libfuzzer, "afl++": self._afl}
+        if ours:
+            known[OURS] = Truzz(library, ours)
+        self.fuzzers = {name: fuzzer for name, fuzzer in known.items() if name in options.only}
+
+    def make_inputs(self, work: Path) -> Path:
+        """The seeds, or the corpus to replay."""
+        seeds = self.library.make_seeds(work / f"{self.library.name}-seeds")
+        if not self._options.replay:
+            return seeds
+        corpus: Path = (self._options.corpus or work) / self.library.name
+        if not corpus.exists():
+            with self._trial(seeds, work, "corpus", 1) as trial:
+                entries = self._libfuzzer.fuzz(trial).corpus
+                corpus.mkdir(parents=True)
+                sample = spread_over(entries, min(len(entries), SAMPLE_SIZE))
+                for number, entry in enumerate(sample):
+                    shutil.copy(entry, corpus / str(number))
+        return corpus
+
+    def measure(self, inputs: Path, work: Path, fuzzer: str, number: int) -> Measurement:
+        with self._trial(inputs, work, fuzzer, number) as trial:
+            if self._options.replay:
+                return Measurement(self.fuzzers[fuzzer].replay(trial))
+            result = self.fuzzers[fuzzer].fuzz(trial)
+            return Measurement(result, self._afl.count_edges(result.corpus, trial.work))
+
+    @contextmanager
+    def _trial(self, inputs: Path, work: Path, name: str, number: int) -> Iterator[Trial]:
+        """Its folder is kept if it fails."""
+        folder = work / f"{self.library.name}-{name}-{number}"
+        folder.mkdir()
+        yield Trial(inputs, folder, self._options.seconds, number)
+        shutil.rmtree(folder)
+
+
+@contextmanager
+def _pinned_threads(cores: Sequence[int]) -> Iterator[ThreadPoolExecutor]:
+    """One for each core. The processes that a thread starts are bound to its core too."""
+    free: queue.SimpleQueue[int] = queue.SimpleQueue()
+    for core in cores:
+        free.put(core)
+
+    def bind() -> None:
+        os.sched_setaffinity(0, {free.get()})
+
+    pool = ThreadPoolExecutor(len(cores), initializer=bind)
+    try:
+        yield pool
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _measure_all(
+    contests: Sequence[Contest], pool: ThreadPoolExecutor, work: Path, count: int
+) -> Iterator[tuple[str, Trials]]:
+    """The fuzzers take turns, so that a change in the machine's load falls on all of them."""
+    making = [pool.submit(contest.make_inputs, work) for contest in contests]
+    inputs = [folder.result() for folder in making]
+    pending = [
+        [
+            {name: pool.submit(contest.measure, folder, work, name, n) for name in contest.fuzzers}
+            for n in range(1, count + 1)
+        ]
+        for contest, folder in zip(contests, inputs, strict=True)
+    ]
+    for contest, turns in zip(contests, pending, strict=True):
+        trials = {name: [turn[name].result() for turn in turns] for name in contest.fuzzers}
+        yield contest.library.name, trials
+
+
+def run(options: argparse.Namespace) -> None:
+    allowed = sorted(os.sched_getaffinity(0))
+    if options.cores > len(allowed):
+        raise UsageError(f"-j takes at most {len(allowed)}, the number of cores")
+    if options.corpus and not options.replay:
+        raise UsageError("--corpus goes with --replay")
+    chosen = [LIBRARIES[name] for name in dict.fromkeys(options.libraries)]
+    if options.replay and not (chosen := [library for library in chosen if library != EMPTY]):
+        raise UsageError(f"{EMPTY.name} has no corpus to replay")
+
+    ours = find_fuzzer() if OURS in options.only else None
+    if ours and options.replay:
+        build_tool(ours, "bench_replay")
+    install_packages("product", "libraries")
+    contests = [Contest(library, ours, options) for library in chosen]
+
+    kind = "replays" if options.replay else "campaigns"
+    print(f"Executions a second in {kind}: {options.trials} of {options.seconds} s,", end=" ")
+    print(f"{options.cores} at a time, on {processor()}\n")
+    report = Report([*contests[0].fuzzers])
+    with work_folder() as work, _pinned_threads(allowed[-options.cores :]) as pool:
+        for library, trials in _measure_all(contests, pool, work, options.trials):
+            report.add(library, trials)
+    report.print_summary()
+    if not options.replay:
+        report.print_memory_and_edges()
