@@ -1,12 +1,25 @@
 // Reads an ICC profile, and converts a few pixels from it to sRGB.
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 #include <lcms2.h>
 
 enum {
     PIXELS = 4
 };
+
+static cmsHPROFILE srgb;
+
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    (void)argc;
+    (void)argv;
+    srgb = cmsCreate_sRGBProfile();
+    if (!srgb)
+        abort();
+    return 0;
+}
 
 static void convert(cmsHPROFILE from, cmsHPROFILE to)
 {
@@ -31,11 +44,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     char description[256];
     cmsGetProfileInfoASCII(profile, cmsInfoDescription, "en", "US", description,
                            sizeof description);
-    cmsHPROFILE srgb = cmsCreate_sRGBProfile();
-    if (srgb) {
-        convert(profile, srgb);
-        cmsCloseProfile(srgb);
-    }
+    convert(profile, srgb);
     cmsCloseProfile(profile);
     return 0;
 }
