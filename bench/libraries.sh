@@ -54,7 +54,8 @@ with_cmake() {
 }
 
 configure_libxml2() {
-    CFLAGS+=' -O3' "$sources/configure" --disable-shared --without-python --with-icu
+    autoreconf -fi "$sources" &&
+        CFLAGS+=' -O3' "$sources/configure" --disable-shared --without-python --with-icu
 }
 make_libxml2() { make libxml2.la; }
 
