@@ -64,12 +64,13 @@ def read_libfuzzer_log(log: str) -> tuple[int, str]:
 
 
 class LibFuzzer:
-    def __init__(self, library: Library):
+    def __init__(self, library: Library, entropic: bool):
+        self._options = [] if entropic else ["-entropic=0"]
         self._program = library.build("libfuzzer")
         self._replayer = library.build("libfuzzer-replay")
 
     def fuzz(self, trial: Trial) -> Result:
-        return self._run(self._program, trial)
+        return self._run(self._program, trial, *self._options)
 
     def replay(self, trial: Trial) -> Result:
         # Counting rare features would take most of its time, and a replay needs no schedule.

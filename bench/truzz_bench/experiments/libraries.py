@@ -70,6 +70,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         default=[*TITLES],
         help=f"any of {' '.join(TITLES)}, separated by commas (all)",
     )
+    parser.add_argument(
+        "--no-entropic",
+        dest="entropic",
+        action="store_false",
+        help="turn off libFuzzer's default schedule, which can take most of its time",
+    )
     parser.add_argument("--replay", action="store_true", help="replay one corpus instead")
     parser.add_argument(
         "--corpus",
@@ -137,7 +143,7 @@ class Contest:
     def __init__(self, library: Library, ours: Path | None, options: argparse.Namespace):
         self.library = library
         self._options = options
-        self._afl, self._libfuzzer = Afl(library), LibFuzzer(library)
+        self._afl, self._libfuzzer = Afl(library), LibFuzzer(library, options.entropic)
         known: dict[str, Fuzzer] = {"libfuzzer": self._libfuzzer, "afl++": self._afl}
         if ours:
             known[OURS] = Truzz(library, ours)
@@ -228,6 +234,8 @@ def run(options: argparse.Namespace) -> None:
     kind = "replays" if options.replay else "campaigns"
     print(f"Executions a second in {kind}: {options.trials} of {options.seconds} s,", end=" ")
     print(f"{options.cores} at a time, on {processor()}\n")
+    if "libfuzzer" in options.only and (options.replay or not options.entropic):
+        print("libFuzzer has -entropic=0.\n")
     report = Report([*contests[0].fuzzers])
     with work_folder() as work, _pinned_threads(allowed[-options.cores :]) as pool:
         for library, trials in _measure_all(contests, pool, work, options.trials):
