@@ -4,6 +4,7 @@
 
 #include "translate/links.h"
 #include "translate/relocate.h"
+#include "translate/trace.h"
 
 enum {
     TABLE_SIZE = 256,
@@ -11,7 +12,7 @@ enum {
     // For a near destination: the guard, two marks, a count without flags, rcx's reload, a jump.
     INLINE_ARM_BYTES = 23 + 2 * MARK_BYTES + 15 + 9 + JUMP_BYTES,
     // A compare and its branch, a push, two marks, a count, a jump.
-    EXPRESS_BYTES = 17 + 5 + 2 * MARK_BYTES + 6 + JUMP_BYTES,
+    EXPRESS_BYTES = 20 + 5 + 2 * MARK_BYTES + 6 + JUMP_BYTES,
     MOV_ECX = 0xb9,
     TEST_EAX = 0xa9,
 };
@@ -31,6 +32,7 @@ static void open_room(struct translator *translator, uint32_t link, uint8_t opco
 static void emit_arms(struct translator *translator, struct exit exit)
 {
     exit.stub = translator->cold.at;
+    exit.has_room = true;
     exit.link = emit_jump(&translator->hot, exit.stub);
     translator->hot.at += INLINE_ARM_BYTES;
     emit_load(&translator->cold, RCX, GS_SPILL);
@@ -48,13 +50,19 @@ void indirect_emit_dispatch(struct translator *translator)
 //      mov   gs:[GS_TARGET], rcx
 //      push  next                      ; for a call
 //      (arms)
-void indirect_emit_branch(struct translator *translator, const struct instruction *branch)
+void indirect_emit_branch(struct translator *translator, const struct instruction *branch,
+                          bool follows_add)
 {
     struct emitter *out = &translator->hot;
+    bool calls = branch->flow == FLOW_INDIRECT_CALL;
+    uint64_t pointer = 0;
+    size_t size;
     struct exit exit = {EXIT_INDIRECT, .source = branch->address};
-    exit.next = branch->flow == FLOW_INDIRECT_CALL ? branch->next : 0;
-    if (instruction_branches_by_global(branch, &exit.pointer) && is_near(exit.pointer) &&
-        is_near(branch->next) && !translator->tracer) {
+    exit.may_use_flags = instruction_branches_by_global(branch, &pointer) || calls || follows_add;
+    bool is_far = !is_near(branch->next) ||
+                  (instruction_names_address(branch, &pointer) && !is_near(pointer));
+    if (exit.may_use_flags && !is_far && !translator->tracer &&
+        space_code(translator->space, branch->address, &size)) {
         exit.express = emit_jump(out, out->at + JUMP_BYTES + EXPRESS_BYTES);
         out->at += EXPRESS_BYTES;
     }
@@ -64,44 +72,60 @@ void indirect_emit_branch(struct translator *translator, const struct instructio
     emit_save(out, GS_SPILL, RCX);
     relocate_branch_operand(out, branch);
     emit_save(out, GS_TARGET, RCX);
-    if (exit.next)
-        emit_push(out, exit.next);
+    if (calls)
+        emit_push(out, branch->next);
     emit_arms(translator, exit);
 }
 
-static struct point destination(const struct translator *translator, uint64_t source,
-                                uint64_t target)
+// Counts the edge, and goes on at its end. Code that is new follows directly.
+static void emit_arrival(struct translator *translator, struct emitter *out,
+                         const struct exit *exit, uint64_t target, bool has_spilled)
 {
-    if (target == translator->at_exit) {
-        const struct loaded_module *caller = space_find(translator->space, source);
-        if (caller && caller->module->role == MODULE_LATE_LIBRARY && !caller->module->traced)
-            return (struct point){.host = translator->does_nothing};
+    uint32_t slot = translator_slot(translator, exit->source, target), marked = NO_GROUP;
+    if (slot != NO_SLOT) {
+        bool dead = !has_spilled || flags_are_dead(translator->space, target, FLAGS_OF_INC);
+        translator->counter->emit_count(out, slot, dead ? MAY_USE_FLAGS : MAY_USE_RCX, &marked);
     }
-    return *links_find(translator, target);
+    if (has_spilled)
+        emit_load(out, RCX, GS_SPILL);
+
+    const struct point *point = links_find(translator, target);
+    const struct loaded_module *caller = space_find(translator->space, exit->source);
+    if (target == translator->at_exit && caller && caller->module->role == MODULE_LATE_LIBRARY &&
+        !caller->module->traced) {
+        emit_jump(out, translator->does_nothing);
+    } else if (point) {
+        emit_mark(out, point->marked, &marked);
+        emit_jump(out, point->host);
+    } else {
+        assert(out == &translator->hot);
+        trace_emit(translator, target, marked);
+    }
 }
 
-//      (guard: GS_TARGET is `target`, or else go to `otherwise`)
+//      cmp   qword gs:[GS_TARGET], target      ; or a guard
+//      jne   otherwise
 //      (count)
 //      mov   rcx, gs:[GS_SPILL]
 //      jmp   destination
-static uint32_t emit_arm(struct translator *translator, struct emitter *out, uint64_t source,
-                         uint64_t target, uint32_t otherwise)
+static uint32_t emit_arm(struct translator *translator, struct emitter *out,
+                         const struct exit *exit, uint64_t target, uint32_t otherwise)
 {
-    struct point point = destination(translator, source, target);
-    uint32_t slot = translator_slot(translator, source, target);
-    uint32_t link = emit_guard(out, GUARD_TARGET, target, otherwise), marked = NO_GROUP;
-    if (slot != NO_SLOT) {
-        bool dead = flags_are_dead(translator->space, target, FLAGS_OF_INC);
-        translator->counter->emit_count(out, slot, dead ? MAY_USE_FLAGS : MAY_USE_RCX, &marked);
+    uint32_t link;
+    if (exit->may_use_flags && is_near(target)) {
+        EMIT(out, 0x65, REX_W, 0x81, 0x3c, 0x25);
+        emit_u32(out, GS_TARGET);
+        emit_u32(out, (uint32_t)target);
+        link = emit_jump_if(out, NOT_EQUAL, otherwise);
+    } else {
+        link = emit_guard(out, GUARD_TARGET, target, otherwise);
     }
-    emit_mark(out, point.marked, &marked);
-    emit_load(out, RCX, GS_SPILL);
-    emit_jump(out, point.host);
+    emit_arrival(translator, out, exit, target, true);
     return link;
 }
 
-// A branch through the GOT always goes to one function, and may use the flags:
-//      cmp   qword [pointer], target
+// Most branches only ever go to one place:
+//      cmp   operand, target
 //      jne   the ordinary way
 //      push  next                      ; for a call
 //      (count)
@@ -109,32 +133,35 @@ static uint32_t emit_arm(struct translator *translator, struct emitter *out, uin
 static void add_express(struct translator *translator, const struct exit *exit, uint64_t target)
 {
     struct emitter room = {translator->shared, exit->express + sizeof exit->express};
-    struct point point = destination(translator, exit->source, target);
-    uint32_t slot = translator_slot(translator, exit->source, target);
-    uint32_t marked = NO_GROUP;
-    EMIT(&room, 0x48, 0x81, 0x3d);
-    emit_link(&room, (uint32_t)(exit->pointer - sizeof(uint32_t))); // rip is past the immediate
-    emit_u32(&room, (uint32_t)target);
-    emit_jump_if(&room, NOT_EQUAL, link_target(translator->shared, exit->express));
-    if (exit->next)
-        emit_push(&room, exit->next);
-    if (slot != NO_SLOT)
-        translator->counter->emit_count(&room, slot, MAY_USE_FLAGS, &marked);
-    emit_mark(&room, point.marked, &marked);
-    emit_jump(&room, point.host);
-    assert(room.at <= link_target(translator->shared, exit->express));
+    uint32_t ordinary = link_target(translator->shared, exit->express);
+    struct instruction branch;
+    instruction_fetch(&branch, translator->space, exit->source);
+    relocate_branch_compare(&room, &branch, (uint32_t)target);
+    emit_jump_if(&room, NOT_EQUAL, ordinary);
+    if (branch.flow == FLOW_INDIRECT_CALL)
+        emit_push(&room, branch.next);
+    emit_arrival(translator, &room, exit, target, false);
+    assert(room.at <= ordinary);
     open_room(translator, exit->express, TEST_EAX);
 }
 
-static uint32_t add_inline_arm(struct translator *translator, struct exit *exit, uint64_t target)
+static uint32_t add_first_arm(struct translator *translator, struct exit *exit, uint64_t target)
 {
+    if (!links_find(translator, target))
+        trace_emit(translator, target, NO_GROUP);
+    if (exit->express && exit->may_use_flags) {
+        // The branch is past the express this once.
+        uint32_t arrival = translator->cold.at;
+        emit_arrival(translator, &translator->cold, exit, target, true);
+        add_express(translator, exit, target);
+        return arrival;
+    }
     struct emitter room = {translator->shared, exit->link + sizeof exit->link};
     uint32_t arm = room.at, link = exit->link;
-    exit->link = emit_arm(translator, &room, exit->source, target, exit->stub);
+    exit->link = emit_arm(translator, &room, exit, target, exit->stub);
+    exit->has_room = false;
     assert(room.at - arm <= INLINE_ARM_BYTES);
     open_room(translator, link, MOV_ECX);
-    if (exit->express && !flags_are_read(translator->space, target))
-        add_express(translator, exit, target);
     return arm;
 }
 
@@ -149,13 +176,17 @@ static void add_table(struct translator *translator, struct exit *exit)
     for (size_t i = 0; i < TABLE_SIZE; i++)
         translator->shared->cache.tables[exit->table + i] = exit->stub;
 
-    struct emitter *out = &translator->hot;
+    struct emitter room = {translator->shared, exit->link + sizeof exit->link};
+    struct emitter *out = exit->has_room ? &room : &translator->hot;
     uint32_t lookup = out->at;
     EMIT(out, MOV_ECX, 0, 0, 0, 0, 0x65, 0xf2, 0x0f, 0x38, 0xf1, 0x0c, 0x25);
     emit_u32(out, GS_TARGET);
     EMIT(out, 0x0f, 0xb6, 0xc9, 0xff, 0x24, 0xcd);
     emit_u32(out, HOST_ADDRESS(cache.tables) + exit->table * (uint32_t)sizeof(uint64_t));
-    link_redirect(translator->shared, exit->link, lookup);
+    if (exit->has_room)
+        open_room(translator, exit->link, MOV_ECX);
+    else
+        link_redirect(translator->shared, exit->link, lookup);
 }
 
 __attribute__((target("sse4.2"))) static uint32_t bucket_of(uint64_t target)
@@ -165,14 +196,17 @@ __attribute__((target("sse4.2"))) static uint32_t bucket_of(uint64_t target)
 
 uint32_t indirect_add_arm(struct translator *translator, struct exit *exit, uint64_t target)
 {
-    if (exit->arms++ == 0 && is_near(target))
-        return add_inline_arm(translator, exit, target);
+    if (exit->arms++ == 0) {
+        exit->may_use_flags &= !flags_may_pass(translator->space, target);
+        if (is_near(target))
+            return add_first_arm(translator, exit, target);
+    }
     if (!exit->table)
         add_table(translator, exit);
 
     uint64_t *head = &translator->shared->cache.tables[exit->table + bucket_of(target)];
     uint32_t arm = translator->hot.at;
-    emit_arm(translator, &translator->hot, exit->source, target, (uint32_t)*head);
+    emit_arm(translator, &translator->hot, exit, target, (uint32_t)*head);
     *head = arm;
     return arm;
 }

@@ -59,7 +59,10 @@ void relocate_copy(struct emitter *out, const struct instruction *instruction)
         emit_load(out, reg, GS_SPILL);
 }
 
-void relocate_branch_operand(struct emitter *out, const struct instruction *instruction)
+// The branch's operand under another opcode, with `reg` in the ModRM byte and so many bytes to
+// follow.
+static void emit_with_operand(struct emitter *out, const struct instruction *instruction,
+                              uint8_t opcode, unsigned reg, unsigned following)
 {
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
     uint64_t address;
@@ -72,15 +75,26 @@ void relocate_branch_operand(struct emitter *out, const struct instruction *inst
         EMIT(out, 0x67);
 
     if (relative && !is_near(address)) {
-        EMIT(out, 0x48, 0x8b, 0x09); // mov rcx, [rcx]
+        EMIT(out, REX_W, opcode, (uint8_t)(reg << 3 | RCX));
     } else if (relative) {
-        EMIT(out, 0x48, 0x8b, 0x0d); // mov rcx, [rip + ...]
-        emit_link(out, (uint32_t)address);
+        EMIT(out, REX_W, opcode, (uint8_t)(reg << 3 | 5));
+        emit_link(out, (uint32_t)address - following);
     } else {
-        // The same ModRM, SIB and displacement, under mov's opcode and with rcx in the reg field.
         size_t rest = decoded->raw.modrm.offset + 1U;
-        EMIT(out, (uint8_t)(0x48 | decoded->raw.rex.X << 1 | decoded->raw.rex.B), 0x8b,
-             (uint8_t)(decoded->raw.modrm.mod << 6 | RCX << 3 | decoded->raw.modrm.rm));
+        EMIT(out, (uint8_t)(REX_W | decoded->raw.rex.X << 1 | decoded->raw.rex.B), opcode,
+             (uint8_t)(decoded->raw.modrm.mod * 64U | reg << 3 | decoded->raw.modrm.rm));
         emit_bytes(out, instruction->bytes + rest, decoded->length - rest);
     }
+}
+
+void relocate_branch_operand(struct emitter *out, const struct instruction *instruction)
+{
+    emit_with_operand(out, instruction, 0x8b, RCX, 0);
+}
+
+void relocate_branch_compare(struct emitter *out, const struct instruction *instruction,
+                             uint32_t value)
+{
+    emit_with_operand(out, instruction, 0x81, 7, sizeof value);
+    emit_u32(out, value);
 }

@@ -10,3 +10,6 @@ unsigned relocate_borrows(const struct instruction *instruction);
 void relocate_copy(struct emitter *out, const struct instruction *instruction);
 // Emits `mov rcx, operand` for an indirect jump or call.
 void relocate_branch_operand(struct emitter *out, const struct instruction *instruction);
+// cmp operand, value; for an operand that is near.
+void relocate_branch_compare(struct emitter *out, const struct instruction *instruction,
+                             uint32_t value);

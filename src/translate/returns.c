@@ -50,7 +50,7 @@ void returns_emit_pad(struct translator *translator, uint64_t address)
     struct shared *shared = translator->shared;
     struct emitter *out = &translator->hot;
     uint64_t bucket = address % BUCKETS, *head = &shared->cache.tables[bucket];
-    bool careful = !is_near(address) || !flags_are_dead(translator->space, address, FLAGS_OF_CMP);
+    bool careful = !is_near(address) || flags_may_pass(translator->space, address);
     uint32_t last_careful = map_get(&translator->careful, bucket, 0);
     bool first = careful || last_careful == MAP_ABSENT;
     uint32_t pad = out->at, next = first ? (uint32_t)*head : link_target(shared, last_careful);

@@ -19,6 +19,7 @@ struct trace {
     uint64_t address;      // of the next instruction
     uint32_t marked;       // see emit_mark
     bool stack_top_is_new; // the last instruction wrote [rsp]
+    bool has_added;        // it was an add of 64 bits
 };
 
 // Each function here emits one instruction, and says whether the trace goes on at trace->address.
@@ -178,7 +179,7 @@ static bool emit_by_flow(struct trace *trace, const struct instruction *instruct
         return emit_call(trace, instruction);
     case FLOW_INDIRECT_JUMP:
     case FLOW_INDIRECT_CALL:
-        indirect_emit_branch(trace->translator, instruction);
+        indirect_emit_branch(trace->translator, instruction, trace->has_added);
         return instruction->flow == FLOW_INDIRECT_CALL && emit_return_site(trace);
     case FLOW_RETURN:
         return emit_return(trace, instruction);
@@ -237,6 +238,9 @@ static bool emit_instruction(struct trace *trace, const struct block *block, siz
     bool goes_on = emit_by_flow(trace, instruction);
     trace->stack_top_is_new =
         instruction->flow == FLOW_ON && instruction_writes_stack_top(instruction);
+    trace->has_added = instruction->flow == FLOW_ON &&
+                       instruction->decoded.mnemonic == ZYDIS_MNEMONIC_ADD &&
+                       instruction->decoded.operand_width == 64;
     return goes_on;
 }
 
@@ -249,7 +253,7 @@ static void emit_end(struct trace *trace)
 
 void trace_emit(struct translator *translator, uint64_t address, uint32_t marked)
 {
-    struct trace trace = {translator, &translator->hot, address, marked, false};
+    struct trace trace = {translator, &translator->hot, address, marked, false, false};
     struct block block;
     size_t index = block.count = 0;
     for (size_t left = MAX_TRACE_INSTRUCTIONS; left && !links_find(translator, trace.address);
@@ -295,7 +299,7 @@ static void emit_checked_block(struct translator *translator, uint64_t address,
     emit_set(&translator->cold, GS_TARGET, address);
     links_add_exit(translator, (struct exit){EXIT_STALE, .target = address, .stub = stub});
 
-    struct trace trace = {translator, &translator->hot, address, NO_GROUP, false};
+    struct trace trace = {translator, &translator->hot, address, NO_GROUP, false, false};
     links_add_point(translator, address, NO_GROUP, RCX);
     emit_save(trace.out, GS_SPILL, RCX);
     emit_code_guard(trace.out, address, code.bytes, code.size, stub);

@@ -104,11 +104,15 @@ static uint32_t way_to(struct translator *translator, uint64_t target, uint32_t 
 static uint32_t link_exit(struct translator *translator, size_t index, uint64_t target)
 {
     struct exit exit = translator->exits[index]; // a copy: translating adds exits
+    if (exit.kind == EXIT_INDIRECT) {
+        uint32_t arm = indirect_add_arm(translator, &exit, target);
+        translator->exits[index] = exit;
+        return arm;
+    }
     uint32_t host = way_to(translator, target, exit.slot, exit.marked);
     if (exit.kind == EXIT_DIRECT)
         link_redirect(translator->shared, exit.link, host);
-    if (exit.kind == EXIT_INDIRECT)
-        return indirect_add_arm(translator, &translator->exits[index], target);
+
     if (exit.kind == EXIT_RETURN && !returns_has_pad(translator, target)) {
         returns_emit_pad(translator, target);
         links_emit_jump(translator, target, NO_GROUP);

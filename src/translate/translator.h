@@ -23,14 +23,15 @@ enum exit_kind {
 struct exit {
     enum exit_kind kind;
     uint64_t source, target;
-    uint64_t pointer, next; // for an express: where the branch reads, and what a call pushes
-    uint32_t stub;          // the cold code that takes this exit
-    uint32_t link;          // what leads to the stub
-    uint32_t slot;          // of a direct branch's edge
-    uint32_t marked;        // the group that is marked on the way here
-    uint32_t express;       // the link that skips the room for an express, or 0
-    uint32_t arms;          // an indirect branch's known destinations
-    uint32_t table; // where its arms after the first are looked up: an index into cache.tables
+    bool may_use_flags; // an indirect branch may, to compare its destination
+    bool has_room;      // its room for an arm is empty
+    uint32_t stub;      // the cold code that takes this exit
+    uint32_t link;      // what leads to the stub
+    uint32_t slot;      // of a direct branch's edge
+    uint32_t marked;    // the group that is marked on the way here
+    uint32_t express;   // the link that skips the room for an express, or 0
+    uint32_t arms;      // an indirect branch's known destinations
+    uint32_t table;     // where its arms after the first are looked up: an index into cache.tables
 };
 
 struct translator {
