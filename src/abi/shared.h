@@ -146,7 +146,8 @@ struct results {
 
 // Each call blocks until the fuzzer answers.
 enum call_kind {
-    // (exit, target, bytes of code in `text` or -1) -> a host address or an ANSWER_*.
+    // (exit, target, bytes of code in `text` or -1, whether the run may have threads or children)
+    // -> a host address or an ANSWER_*.
     CALL_TRANSLATE,
     // (length, alignment), a path in `text` -> the address that is kept for that file.
     CALL_PLACE,
@@ -195,7 +196,7 @@ struct mailbox {
     _Atomic uint32_t lock;  // a futex: threads and child processes share the workers' mailbox
     _Atomic uint32_t asked; // a futex: the caller releases 1, the fuzzer 0 after the answer
     uint32_t kind;
-    uint64_t arguments[3];
+    uint64_t arguments[4];
     uint64_t answer;
     char text[PATH_BYTES];
 };

@@ -5,7 +5,7 @@
 
 struct question {
     enum call_kind kind;
-    uint64_t arguments[3];
+    uint64_t arguments[4];
     const void *text;
     size_t text_size;
 };

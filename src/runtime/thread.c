@@ -31,7 +31,9 @@ void thread_jump(struct thread *thread, uint64_t address)
 
 static uint64_t translate(const struct thread *thread)
 {
-    struct question question = {CALL_TRANSLATE, .arguments = {thread->exit, thread->target, -1UL}};
+    struct question question = {CALL_TRANSLATE,
+                                .arguments = {thread->exit, thread->target, -1UL,
+                                              thread->guest->state.descriptors.released}};
     uint64_t answer = fuzzer_ask(question);
     uint64_t target = thread->target;
 

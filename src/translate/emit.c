@@ -38,6 +38,12 @@ void link_redirect(struct shared *shared, uint32_t link, uint32_t target)
     memcpy(our_address(shared, link), &displacement, sizeof displacement);
 }
 
+void link_invert(struct shared *shared, uint32_t link, uint32_t target)
+{
+    *our_address(shared, link - 1) ^= 1;
+    link_redirect(shared, link, target);
+}
+
 uint32_t link_target(struct shared *shared, uint32_t link)
 {
     uint32_t displacement;

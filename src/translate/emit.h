@@ -45,6 +45,8 @@ uint32_t emit_jump_if(struct emitter *out, unsigned condition, uint32_t target);
 // The displacement alone, after an opcode.
 uint32_t emit_link(struct emitter *out, uint32_t target);
 void link_redirect(struct shared *shared, uint32_t link, uint32_t target);
+// For a conditional branch, which gets the opposite condition too.
+void link_invert(struct shared *shared, uint32_t link, uint32_t target);
 uint32_t link_target(struct shared *shared, uint32_t link);
 // Makes the short jump that ends at `jump_end` go to here.
 void emit_short_target(const struct emitter *out, uint32_t jump_end);

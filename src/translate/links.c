@@ -35,6 +35,23 @@ void links_add_exit(struct translator *translator, struct exit exit)
     translator->exits[translator->exit_count++] = exit;
 }
 
+bool links_reopen(struct translator *translator, size_t index)
+{
+    struct exit *exit = &translator->exits[index];
+    uint32_t last_link = translator->hot.at - (uint32_t)sizeof last_link;
+    bool inverts = exit->can_invert && exit->link == last_link - JUMP_BYTES;
+    if (translator->target_has_threads || (exit->link != last_link && !inverts))
+        return false;
+    if (inverts) {
+        link_invert(translator->shared, exit->link, link_target(translator->shared, last_link));
+        if (index + 1 < translator->exit_count && exit[1].link == last_link)
+            exit[1].link = exit->link;
+    }
+    exit->link = 0;
+    translator->hot.at -= JUMP_BYTES;
+    return true;
+}
+
 void links_emit_displacement(struct translator *translator, uint64_t target, uint32_t slot,
                              uint32_t marked)
 {

@@ -15,6 +15,9 @@ uint32_t links_shortcut(const struct translator *translator, uint64_t target, ui
 // Ends the cold stub that starts at `exit.stub`, by leaving the cache.
 void links_add_exit(struct translator *translator, struct exit exit);
 
+// If the exit's branch is the last code, takes the jump away, so that its destination can follow.
+bool links_reopen(struct translator *translator, size_t index);
+
 // Emits the displacement of a branch to the guest's `target` that counts `slot` on the way.
 void links_emit_displacement(struct translator *translator, uint64_t target, uint32_t slot,
                              uint32_t marked);

@@ -2,6 +2,7 @@
 
 #include "translate/instruction.h"
 #include "translate/links.h"
+#include "translate/trace.h"
 
 enum {
     BUCKETS = 1 << 16, // the first entries of cache.tables
@@ -45,7 +46,7 @@ bool returns_has_pad(const struct translator *translator, uint64_t address)
 //      lea   rsp, [rsp + 8]
 //      mov   rcx, gs:[GS_SPILL]
 // A `cmp` that fails has changed the flags for the pads behind it, so the careful pads go first.
-void returns_emit_pad(struct translator *translator, uint64_t address)
+uint32_t returns_add_pad(struct translator *translator, uint64_t address)
 {
     struct shared *shared = translator->shared;
     struct emitter *out = &translator->hot;
@@ -66,11 +67,13 @@ void returns_emit_pad(struct translator *translator, uint64_t address)
     }
     emit_pop(out, sizeof address);
     emit_load(out, RCX, GS_SPILL);
+    uint32_t code = out->at;
+    trace_emit(translator, address, NO_GROUP);
 
     map_put(&translator->pads, address, 0, pad);
-    // Other threads pass through this pad at once, but none can return to it before its call ran.
     if (first)
         *head = pad;
     else
         link_redirect(shared, last_careful, pad);
+    return code;
 }

@@ -11,5 +11,5 @@ void returns_open(struct translator *translator);
 void returns_emit_return(struct translator *translator);
 
 bool returns_has_pad(const struct translator *translator, uint64_t address);
-// Emits the landing pad for `address`, which falls through to whatever is emitted next.
-void returns_emit_pad(struct translator *translator, uint64_t address);
+// Emits the pad, and the code at the address or a jump to it. Gives the host address of that.
+uint32_t returns_add_pad(struct translator *translator, uint64_t address);

@@ -19,14 +19,16 @@ struct trace {
     uint64_t address;      // of the next instruction
     uint32_t marked;       // see emit_mark
     bool stack_top_is_new; // the last instruction wrote [rsp]
+    bool guesses;          // that branches are not taken
     bool has_added;        // it was an add of 64 bits
 };
 
 // Each function here emits one instruction, and says whether the trace goes on at trace->address.
 
-// A backward branch is mostly taken, and gets its count inline:
-//      jncc  1f                                jcc   exit      ; counts once it is linked
-//      (count taken)                           (count not taken)
+// A backward branch is mostly taken, and gets its count inline. Any other ends the trace, and the
+// way that it first goes will follow it (see links_reopen).
+//      jncc  1f                                jcc   exit      ; each counts once it is linked
+//      (count taken)                           jmp   exit
 //      jmp   target
 //  1:  (count not taken)
 static bool emit_conditional(struct trace *trace, const struct instruction *branch)
@@ -51,27 +53,17 @@ static bool emit_conditional(struct trace *trace, const struct instruction *bran
         link_redirect(translator->shared, skip, trace->out->at);
     } else {
         EMIT(trace->out, 0x0f, 0x80 | condition);
+        size_t exits = translator->exit_count;
         links_emit_displacement(translator, branch->target, taken, trace->marked);
+        if (translator->exit_count > exits && !trace->guesses) {
+            translator->exits[exits].can_invert = true;
+            EMIT(trace->out, 0xe9);
+            links_emit_displacement(translator, branch->next, passed, trace->marked);
+            return false;
+        }
     }
     links_emit_count(translator, passed, branch->next, &trace->marked);
     return true;
-}
-
-// What follows a call is reached through its landing pad, from anywhere.
-static bool emit_return_site(struct trace *trace)
-{
-    if (returns_has_pad(trace->translator, trace->address))
-        return false;
-    returns_emit_pad(trace->translator, trace->address);
-    trace->marked = NO_GROUP;
-    return true;
-}
-
-static bool emit_call(struct trace *trace, const struct instruction *call)
-{
-    emit_push(trace->out, call->next);
-    links_emit_jump(trace->translator, call->target, trace->marked);
-    return emit_return_site(trace);
 }
 
 // `ret n`, and a `ret` that is really a jump, go the way of indirect jumps but make no edge.
@@ -176,11 +168,13 @@ static bool emit_by_flow(struct trace *trace, const struct instruction *instruct
         trace->address = instruction->target;
         return true;
     case FLOW_CALL:
-        return emit_call(trace, instruction);
+        emit_push(trace->out, instruction->next);
+        trace->address = instruction->target;
+        return true;
     case FLOW_INDIRECT_JUMP:
     case FLOW_INDIRECT_CALL:
         indirect_emit_branch(trace->translator, instruction, trace->has_added);
-        return instruction->flow == FLOW_INDIRECT_CALL && emit_return_site(trace);
+        return false;
     case FLOW_RETURN:
         return emit_return(trace, instruction);
     case FLOW_SYSCALL:
@@ -253,7 +247,10 @@ static void emit_end(struct trace *trace)
 
 void trace_emit(struct translator *translator, uint64_t address, uint32_t marked)
 {
-    struct trace trace = {translator, &translator->hot, address, marked, false, false};
+    struct trace trace = {translator, &translator->hot, address, .marked = marked};
+    // Asking costs more than the layout of code that runs once.
+    const struct loaded_module *loaded = space_find(translator->space, address);
+    trace.guesses = loaded && loaded->module->role == MODULE_LOADER;
     struct block block;
     size_t index = block.count = 0;
     for (size_t left = MAX_TRACE_INSTRUCTIONS; left && !links_find(translator, trace.address);
@@ -299,7 +296,7 @@ static void emit_checked_block(struct translator *translator, uint64_t address,
     emit_set(&translator->cold, GS_TARGET, address);
     links_add_exit(translator, (struct exit){EXIT_STALE, .target = address, .stub = stub});
 
-    struct trace trace = {translator, &translator->hot, address, NO_GROUP, false, false};
+    struct trace trace = {translator, &translator->hot, address, .marked = NO_GROUP};
     links_add_point(translator, address, NO_GROUP, RCX);
     emit_save(trace.out, GS_SPILL, RCX);
     emit_code_guard(trace.out, address, code.bytes, code.size, stub);

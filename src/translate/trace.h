@@ -1,5 +1,6 @@
-// Translates a trace: the guest's instructions from one address on, through calls, past branches
-// that are not taken and along direct jumps, until they meet code that is translated already.
+// Translates a trace: the guest's instructions from one address on, into calls and along direct
+// jumps, up to a branch that may go either way or to code that is translated already. The first run
+// to get there extends it, so the cache holds the paths that are taken, in a row.
 // Every instruction in it can be entered, so none is translated twice.
 #pragma once
 

@@ -88,36 +88,33 @@ bool translator_is_mostly_outside_modules(const struct translator *translator)
            translator->foreign_blocks > translator->slot_count;
 }
 
-// A host address that counts `slot` and goes on at `target`. New code follows the count directly.
-static uint32_t way_to(struct translator *translator, uint64_t target, uint32_t slot,
-                       uint32_t marked)
+// Gives a host address that counts the branch and goes on at `target`. New code follows the count.
+static uint32_t link_direct(struct translator *translator, size_t index, uint64_t target)
 {
-    uint32_t host = links_shortcut(translator, target, slot, marked);
-    if (host)
-        return host;
-    uint32_t start = translator->hot.at;
-    links_emit_count(translator, slot, target, &marked);
-    trace_emit(translator, target, marked);
-    return start;
+    struct exit exit = translator->exits[index]; // a copy: translating adds exits
+    uint32_t host = links_shortcut(translator, target, exit.slot, exit.marked);
+    if (!host) {
+        if (exit.kind == EXIT_DIRECT && links_reopen(translator, index))
+            exit.link = 0;
+        host = translator->hot.at;
+        links_emit_count(translator, exit.slot, target, &exit.marked);
+        trace_emit(translator, target, exit.marked);
+    }
+    if (exit.link)
+        link_redirect(translator->shared, exit.link, host);
+    return host;
 }
 
 static uint32_t link_exit(struct translator *translator, size_t index, uint64_t target)
 {
-    struct exit exit = translator->exits[index]; // a copy: translating adds exits
-    if (exit.kind == EXIT_INDIRECT) {
-        uint32_t arm = indirect_add_arm(translator, &exit, target);
-        translator->exits[index] = exit;
-        return arm;
-    }
-    uint32_t host = way_to(translator, target, exit.slot, exit.marked);
-    if (exit.kind == EXIT_DIRECT)
-        link_redirect(translator->shared, exit.link, host);
-
-    if (exit.kind == EXIT_RETURN && !returns_has_pad(translator, target)) {
-        returns_emit_pad(translator, target);
-        links_emit_jump(translator, target, NO_GROUP);
-    }
-    return host;
+    struct exit exit = translator->exits[index];
+    if (exit.kind == EXIT_RETURN && !returns_has_pad(translator, target))
+        return returns_add_pad(translator, target);
+    if (exit.kind != EXIT_INDIRECT)
+        return link_direct(translator, index, target);
+    uint32_t arm = indirect_add_arm(translator, &exit, target);
+    translator->exits[index] = exit;
+    return arm;
 }
 
 // The branch has retired, so its edge counts, though nothing is linked to where it went.

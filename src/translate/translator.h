@@ -24,9 +24,10 @@ struct exit {
     enum exit_kind kind;
     uint64_t source, target;
     bool may_use_flags; // an indirect branch may, to compare its destination
+    bool can_invert;    // a conditional branch leads to it, and a jump for the other way follows
     bool has_room;      // its room for an arm is empty
     uint32_t stub;      // the cold code that takes this exit
-    uint32_t link;      // what leads to the stub
+    uint32_t link;      // what leads to the stub; 0 once that is gone
     uint32_t slot;      // of a direct branch's edge
     uint32_t marked;    // the group that is marked on the way here
     uint32_t express;   // the link that skips the room for an express, or 0
@@ -43,7 +44,9 @@ struct translator {
     // If set, the address of __cxa_atexit. Untraced late libraries then register no destructors:
     // loaded once for all runs, they would otherwise be torn down in every one.
     uint64_t at_exit;
-    uint32_t does_nothing; // a function that returns 0
+    bool target_has_threads; // or children, so it may be anywhere in the cache while one of them
+                             // asks
+    uint32_t does_nothing;   // a function that returns 0
     struct emitter hot, cold;
     uint32_t tables_used;
     uint32_t foreign_blocks; // translated from code that lies in no module

@@ -19,7 +19,7 @@ struct channel {
 struct call {
     bool from_server;
     enum call_kind kind;
-    uint64_t arguments[3];
+    uint64_t arguments[4];
     char text[PATH_BYTES]; // always terminated
 };
 

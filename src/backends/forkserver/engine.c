@@ -97,6 +97,7 @@ static enum event translate(struct engine *engine, const struct call *call)
         return overflow(engine);
     struct code_sample sample = {(const uint8_t *)call->text, call->arguments[2]};
     uint64_t host;
+    engine->translator.target_has_threads = call->arguments[3];
     if (!translator_answer(&engine->translator, call->arguments[0], call->arguments[1],
                            sample.size <= CODE_SAMPLE_BYTES ? &sample : NULL, &host,
                            &engine->trouble))
