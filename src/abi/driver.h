@@ -37,7 +37,7 @@ struct plan_operand {
     enum {
         OPERAND_KEPT, // as the program passed it
         OPERAND_NUMBER,
-        OPERAND_REAL, // the bits of a double
+        OPERAND_REAL, // the bits of a double or a float
         OPERAND_TEXT,
         OPERAND_VARIABLE,
         OPERAND_POINTER, // to a variable
@@ -82,11 +82,12 @@ struct plan {
     bool is_libfuzzer; // the rules for LLVMFuzzerTestOneInput hold
     bool flushes;      // somebody reads the output
     struct function_place initialize;
-    struct function_place main, malloc, fdopen, fflush; // for a static program
+    struct function_place main, malloc, fopen, fflush; // for a static program
 
     struct function_place callees[MAX_STEPS];
     uint32_t callee_count;
     struct plan_steps once, each_run; // the entry point lies between them
+    uint32_t text_size;
     char text[PLAN_TEXT_BYTES];
 };
 

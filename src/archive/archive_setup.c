@@ -157,9 +157,7 @@ void archive_setup_read(struct archive_setup *setup, const char *instance,
     if (setup->target) {
         read_fuzzer_setup(setup, record ? record : "");
         read_environment(setup, instance, omissions);
-        char *start_input = format_string("%s/" START_INPUT_FILE, instance);
-        setup->start_input = realpath(start_input, NULL);
-        free(start_input);
+        setup->start_input = start_input_find(instance);
         setup->directory = recall_directory(instance, omissions);
         if (!setup->directory)
             setup->directory = infer_directory(instance, setup->invocation);

@@ -57,7 +57,7 @@ static const struct listing *earlier_queue(const struct campaign *campaign)
 static struct identity identity_of(const struct campaign *campaign)
 {
     return (struct identity){campaign->config->target.command, &campaign->workload.target.modules,
-                             campaign->config->target.function};
+                             campaign->config->target.function, campaign->workload.config.start};
 }
 
 // On an even sample of the inputs.
@@ -218,7 +218,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
         .edges_lack_addresses = !target->back_end->has_addresses,
         .calls_function = target->harness,
         .rejecting_status =
-            target->harness && target->harness->signature.plan.is_libfuzzer ? DRIVER_REJECTED : 0,
+            target->harness && target->harness->signature->plan.is_libfuzzer ? DRIVER_REJECTED : 0,
         .log = &campaign->workload.log,
         .listener = store_listener_interface(&campaign->listener),
         .source = peers_source(&campaign->peers),
@@ -319,6 +319,9 @@ static bool choose_inputs(struct campaign *campaign, struct error *error)
     if (has_queue && !config->must_resume &&
         !place_check_program(campaign->store.instance.path, config->target.command[0], error))
         return false;
+    if (has_queue && !place_check_function(campaign->store.instance.path, config->target.function,
+                                           config->must_resume, error))
+        return false;
     if (config->seeds && !load_seeds(campaign, error))
         return false;
 
@@ -353,7 +356,9 @@ static bool start_target(struct campaign *campaign, struct error *error)
     const struct instance *instance = &campaign->store.instance;
     const struct input *start = &workload->config.start;
     campaign->start_input = format_string("%s/" START_INPUT_FILE, instance->path);
-    if (!workload->config.start_input && access(campaign->start_input, F_OK) == 0)
+    // Without a queue, what is there is left from a start that failed.
+    if (!workload->config.start_input && earlier_queue(campaign)->count > 0 &&
+        access(campaign->start_input, F_OK) == 0)
         workload->config.start_input = campaign->start_input;
     if (!workload_start(workload, SEED_TIMEOUT_MS, error))
         return false;
@@ -431,6 +436,7 @@ bool campaign_run(const struct campaign_config *config, struct display *display,
     struct campaign_facts facts = {
         .invocation = config->invocation ? config->invocation : (char *[]){"truzz-pt", NULL},
         .command = config->target.command,
+        .function = config->target.function,
         .name = *config->instance.text ? config->instance.text : NULL,
         .is_main = config->instance.is_main,
         .random_seed = config->fuzzer.random_seed,

@@ -25,6 +25,8 @@ static struct fact arguments_fact(struct identity identity)
 {
     uint64_t hash =
         identity.function ? XXH3_64bits(identity.function, strlen(identity.function)) : 0;
+    if (identity.start.size)
+        hash = XXH3_64bits_withSeed(identity.start.data, identity.start.size, hash);
     for (char *const *word = identity.target + 1; *word; word++)
         hash = XXH3_64bits_withSeed(*word, strlen(*word) + 1, hash);
     struct fact fact = {.key = "arguments"};

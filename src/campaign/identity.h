@@ -1,6 +1,7 @@
 // What a campaign's measurements depend on: the target's arguments, and the code that is traced.
 #pragma once
 
+#include "base/input.h"
 #include "model/modules.h"
 #include "store/instance.h"
 #include "sync/nats/protocol.h"
@@ -9,6 +10,7 @@ struct identity {
     char *const *target; // TARGET ARGS
     const struct module_list *modules;
     const char *function; // or NULL
+    struct input start;   // the start input; or empty
 };
 
 enum identity_match {

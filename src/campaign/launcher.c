@@ -232,7 +232,9 @@ bool launcher_run(const struct campaign_config *config, unsigned jobs, struct di
                   struct campaign_result *result, struct error *error)
 {
     const struct log *log = &display->log;
-    char *chosen = config->output ? NULL : place_default_output(config->target.command, log);
+    char *chosen = config->output
+                       ? NULL
+                       : place_default_output(config->target.command, config->target.function, log);
     struct campaign_config placed = *config;
     placed.output = chosen ? chosen : config->output;
 

@@ -10,6 +10,7 @@
 #include "cli/manual.h"
 #include "cli/standard_output.h"
 #include "cli/variable_notes.h"
+#include "harness/signature.h"
 
 enum {
     EXIT_USAGE = 2
@@ -59,6 +60,14 @@ static bool looks_like_command(char *const *words)
     return false;
 }
 
+static bool is_signature(const char *text, struct error *error)
+{
+    struct signature *signature = signature_open(text, error);
+    bool ok = signature;
+    signature_close(signature);
+    return ok;
+}
+
 static bool understand(struct options *options, const struct command *command, bool named,
                        struct error *error)
 {
@@ -76,6 +85,8 @@ static bool understand(struct options *options, const struct command *command, b
         return fail(error, "no target: name a program, as in `-- /usr/bin/readelf -a @@`");
     if (command->needs_input && !options->input)
         return fail(error, "%s needs an input: name it with -i", command->name);
+    if (options->function && !is_signature(options->function, error))
+        return false;
     return !command->check || command->check(options, error);
 }
 

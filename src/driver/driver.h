@@ -20,8 +20,10 @@ struct process_facts {
     void *(*malloc)(size_t size);
     void (*free)(void *block);
     void *(*fdopen)(int fd, const char *mode);
+    void *(*fopen)(const char *path, const char *mode); // in its place
     int (*fflush)(void *file);
     void *(*dlopen)(const char *path, int flags);
+    void (*mark_initialised)(const void *memory, size_t size); // for MemorySanitizer; or NULL
 };
 
 extern struct process_facts process;

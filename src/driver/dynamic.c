@@ -31,6 +31,19 @@ static uint64_t find_bias(const char *path)
     return search.bias;
 }
 
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the sanitizer's names
+__attribute__((weak, visibility("default"))) void __msan_unpoison(const void *memory, size_t size);
+__attribute__((weak, visibility("default"))) void __msan_unpoison_param(size_t count);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+// MemorySanitizer sees neither our system calls nor the arguments that we pass.
+static void mark_initialised(const void *memory, size_t size)
+{
+    __msan_unpoison(memory, size);
+    if (__msan_unpoison_param)
+        __msan_unpoison_param(MAX_INTEGERS + MAX_REALS);
+}
+
 void process_begin_dynamic(int argc, char **argv)
 {
     process_begin(argc, argv);
@@ -40,4 +53,5 @@ void process_begin_dynamic(int argc, char **argv)
     process.fdopen = (void *(*)(int, const char *))fdopen;
     process.fflush = (int (*)(void *))fflush;
     process.dlopen = dlopen;
+    process.mark_initialised = __msan_unpoison ? mark_initialised : NULL;
 }

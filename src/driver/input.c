@@ -51,6 +51,8 @@ void *input_allocate(uint64_t size)
     }
     if (!block && size)
         process_give_up("there is no memory for an argument in ", process.argv[0], "; raise -m");
+    if (process.mark_initialised)
+        process.mark_initialised(block, size);
     return block;
 }
 

@@ -16,7 +16,7 @@ uint64_t load_target(uint64_t *stack)
     uint64_t entry = static_program_load(plan_text(plan.target), stack, &program_bias);
     process.find_bias = find_bias;
     process.malloc = (void *(*)(size_t))process_locate(plan.malloc);
-    process.fdopen = (void *(*)(int, const char *))process_locate(plan.fdopen);
+    process.fopen = (void *(*)(const char *, const char *))process_locate(plan.fopen);
     process.fflush = (int (*)(void *))process_locate(plan.fflush);
     input_offer_start();
     hook_set(plan.start_input ? plan.callees[0] : plan.main);

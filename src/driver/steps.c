@@ -105,7 +105,8 @@ static uint64_t take_step(struct state *state, const struct plan_step *step)
         return (uint64_t)input_open();
     case STEP_FILE:
     default:
-        return (uint64_t)process.fdopen(input_open(), "r");
+        return (uint64_t)(process.fdopen ? process.fdopen(input_open(), "r")
+                                         : process.fopen(input_path(), "r"));
     }
 }
 
@@ -121,7 +122,9 @@ static uint64_t take_steps(struct state *state, const struct plan_steps *steps)
 void driver_run(const struct arguments *kept)
 {
     struct state state = {kept, .size = -1};
-    input_path();
+    if (process.mark_initialised)
+        process.mark_initialised(&state, sizeof state);
+    input_path(); // which searches only once
     input_find_start();
     for (size_t i = 0; i < plan.callee_count; i++)
         callees[i] = process_locate(plan.callees[i]);

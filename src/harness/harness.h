@@ -6,7 +6,7 @@
 #include "model/program.h"
 
 struct harness {
-    struct signature signature;
+    struct signature *signature;
     const struct program *program;
     enum {
         DRIVER_AS_PRELOAD,

@@ -1,6 +1,5 @@
 #include "harness/lookup.h"
 
-#include <Zydis/Zydis.h>
 #include <ctype.h>
 #include <elf.h>
 #include <inttypes.h>
@@ -16,10 +15,10 @@
 enum {
     SHOWN_NAMES = 4,
     COMPARED_LETTERS = 128,
-    ENTRY_INSTRUCTIONS = 64, // among which the entry point names main
 };
 
 struct candidate {
+    const char *symbol;
     char *name; // demangled
     struct found_function function;
     size_t distance;
@@ -72,12 +71,13 @@ static size_t edit_distance(const char *a, const char *b, size_t b_length)
     return row[b_length];
 }
 
+// The compiler's own copies of a function, such as f.isra.0, may take other arguments.
 static size_t distance_to(const struct search *search, const char *symbol, const char *name)
 {
     const char *wanted = search->wanted;
     size_t stem = length_without_parameters(name);
     if (strcmp(wanted, symbol) == 0 || equal_but_for_blanks(wanted, name, strlen(name)) ||
-        equal_but_for_blanks(wanted, name, stem))
+        (equal_but_for_blanks(wanted, name, stem) && !strstr(name, "[clone")))
         return 0;
     size_t distance = edit_distance(wanted, name, strchr(wanted, '(') ? strlen(name) : stem);
     if (strcasestr(name, wanted))
@@ -85,23 +85,44 @@ static size_t distance_to(const struct search *search, const char *symbol, const
     return 1 + distance + (search->module->traced ? 0 : 1);
 }
 
+// The bodies of a C++ constructor or destructor have symbols that differ in one digit. The one with
+// a 1 works on a whole object, and does not free it.
+static bool is_better_body(const char *symbol, const char *other)
+{
+    while (*symbol && *symbol == *other)
+        symbol++, other++;
+    return *symbol == '1';
+}
+
+// Whether it adds nothing to one that is listed, which it may replace.
+static bool merge(struct search *search, const struct candidate *candidate)
+{
+    for (struct candidate *known = search->best; known < search->best + search->count; known++) {
+        if (strcmp(known->name, candidate->name) != 0 || known->distance != candidate->distance)
+            continue;
+        if (candidate->distance || known->function.address == candidate->function.address)
+            return true;
+        if (strchr(known->name, '(') && strcmp(known->symbol, candidate->symbol) != 0) {
+            if (is_better_body(candidate->symbol, known->symbol))
+                known->function = candidate->function;
+            return true;
+        }
+    }
+    return false;
+}
+
 static void consider(void *context, struct function_symbol symbol)
 {
     struct search *search = context;
+    if (!*symbol.name || symbol.outdated || strstr(symbol.name, ".cold"))
+        return;
     struct candidate candidate = {
-        demangle(symbol.name), {search->module, symbol.address, symbol.indirect}, 0};
+        symbol.name, demangle(symbol.name), {search->module, symbol.address, symbol.indirect}, 0};
     candidate.distance = distance_to(search, symbol.name, candidate.name);
     size_t place = 0;
-    bool is_known = !*symbol.name || strstr(symbol.name, ".cold");
-    for (const struct candidate *other = search->best; other < search->best + search->count;
-         other++) {
-        place += other->distance <= candidate.distance;
-        // The compiler gives a constructor several bodies.
-        is_known |= strcmp(other->name, candidate.name) == 0 &&
-                    (candidate.distance || other->function.address == symbol.address ||
-                     strchr(other->name, '('));
-    }
-    if (is_known || place == SHOWN_NAMES) {
+    while (place < search->count && search->best[place].distance <= candidate.distance)
+        place++;
+    if (merge(search, &candidate) || place == SHOWN_NAMES) {
         free(candidate.name);
         return;
     }
@@ -110,6 +131,11 @@ static void consider(void *context, struct function_symbol symbol)
     memmove(search->best + place + 1, search->best + place,
             (search->count++ - place) * sizeof candidate);
     search->best[place] = candidate;
+}
+
+static bool has_match(const struct search *search, size_t index)
+{
+    return index < search->count && search->best[index].distance == 0;
 }
 
 static bool explain(const struct search *search, bool is_ambiguous, struct error *error)
@@ -130,31 +156,28 @@ static bool explain(const struct search *search, bool is_ambiguous, struct error
     else
         error_set(error,
                   "there is no function %.200s (the nearest names: %s); `truzz-pt functions` lists "
-                  "some, and MODULE+0xADDRESS names one that has no symbol",
+                  "some, MODULE+0xADDRESS names one that has no symbol, and a plugin must be in "
+                  "AFL_PRELOAD",
                   search->wanted, search->count ? list.text : "none, as it has no symbols");
     free(list.text);
     return false;
 }
 
+// An export wins over a static function of the same name.
 static bool find_by_name(const struct module_list *modules, const char *name,
                          struct found_function *found, struct error *error)
 {
     struct search search = {.wanted = name};
-    bool matched = false;
-    for (size_t i = 0; i < modules->count && !matched; i++) {
+    for (size_t i = 0; i < modules->count && !has_match(&search, 0); i++) {
         search.module = modules->items[i];
-        *found = (struct found_function){search.module, image_export(&search.module->image, name),
-                                         false};
-        if (found->address)
-            break;
-        image_functions(&search.module->image, SHT_DYNSYM, consider, &search);
-        image_functions(&search.module->image, SHT_SYMTAB, consider, &search);
-        matched = search.count && !search.best[0].distance;
+        const struct image *image = &search.module->image;
+        image_functions(image, SHT_DYNSYM, consider, &search);
+        if (!has_match(&search, 0) || strcmp(search.best[0].symbol, name) != 0)
+            image_functions(image, SHT_SYMTAB, consider, &search);
     }
-    if (matched)
-        *found = search.best[0].function;
-    bool is_ambiguous = matched && search.count > 1 && !search.best[1].distance;
-    bool ok = (found->address && !is_ambiguous) || explain(&search, is_ambiguous, error);
+    *found = search.best[0].function;
+    bool is_ambiguous = has_match(&search, 1);
+    bool ok = (has_match(&search, 0) && !is_ambiguous) || explain(&search, is_ambiguous, error);
     for (size_t i = 0; i < search.count; i++)
         free(search.best[i].name);
     return ok;
@@ -226,38 +249,11 @@ bool lookup_function(const struct module_list *modules, const char *alias, const
     if (!plus || !isxdigit((uint8_t)plus[1]))
         return strncmp(name, "0x", 2) != 0
                    ? find_by_name(modules, name, found, error)
-                   : fail(error, "an address needs its module; write %s+%s", alias, name);
+                   : fail(error, "an address needs its module; write %s+%.200s", alias, name);
     char *end, *module = format_string("%.*s", (int)(plus - name), name);
     uint64_t address = strtoull(plus + 1, &end, 16);
-    bool ok = *end ? fail(error, "%s is no address; write MODULE+0xADDRESS", plus + 1)
+    bool ok = *end ? fail(error, "%.200s is no address; write MODULE+0xADDRESS", plus + 1)
                    : find_by_address(modules, alias, basename(module), address, found, error);
     free(module);
     return ok;
-}
-
-uint64_t lookup_main(const struct image *image)
-{
-    uint64_t at = image->entry, main = image_function(image, "main");
-    const struct segment *code;
-    for (int i = 0; !main && i < ENTRY_INSTRUCTIONS && (code = image_segment_at(image, at)); i++) {
-        ZydisDisassembledInstruction step;
-        uint64_t offset = at - code->address, value = 0;
-        if (!ZYAN_SUCCESS(ZydisDisassembleIntel(ZYDIS_MACHINE_MODE_LONG_64, at,
-                                                code->bytes + offset, code->file_size - offset,
-                                                &step)))
-            break;
-        const ZydisDecodedOperand *first = &step.operands[0], *second = &step.operands[1];
-        ZydisMnemonic name = step.info.mnemonic;
-        if (name == ZYDIS_MNEMONIC_MOV && second->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
-            value = second->imm.value.u;
-        if (name == ZYDIS_MNEMONIC_LEA)
-            ZydisCalcAbsoluteAddress(&step.info, second, at, &value);
-        code = image_segment_at(image, value);
-        if (value && code && code->executable &&
-            (first->reg.value == ZYDIS_REGISTER_RDI || first->reg.value == ZYDIS_REGISTER_EDI))
-            main = value;
-        bool calls = name == ZYDIS_MNEMONIC_CALL && first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-        at += step.info.length + (calls ? first->imm.value.u : 0);
-    }
-    return main;
 }

@@ -14,6 +14,3 @@ struct found_function {
 // first. A failure names the nearest functions.
 bool lookup_function(const struct module_list *modules, const char *alias, const char *name,
                      struct found_function *found, struct error *error);
-
-// By its symbol, or as the entry point passes it to libc; or 0.
-uint64_t lookup_main(const struct image *image);

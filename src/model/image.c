@@ -224,6 +224,12 @@ static bool defines(const GElf_Sym *symbol, int type)
     return GELF_ST_TYPE(symbol->st_info) == type && symbol->st_shndx != SHN_UNDEF;
 }
 
+static bool is_outdated(Elf_Data *versions, int index)
+{
+    GElf_Versym version;
+    return versions && gelf_getversym(versions, index, &version) && (version & VERSION_HIDDEN);
+}
+
 uint64_t image_export(const struct image *image, const char *name)
 {
     GElf_Shdr header;
@@ -232,10 +238,7 @@ uint64_t image_export(const struct image *image, const char *name)
 
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
-        if (!defines(&symbol, STT_FUNC))
-            continue;
-        GElf_Versym version;
-        if (versions && gelf_getversym(versions, i, &version) && (version & VERSION_HIDDEN))
+        if (!defines(&symbol, STT_FUNC) || is_outdated(versions, i))
             continue;
         const char *spelling = elf_strptr(image->elf, header.sh_link, symbol.st_name);
         if (spelling && strcmp(spelling, name) == 0)
@@ -248,6 +251,8 @@ void image_functions(const struct image *image, uint32_t table,
                      void (*visit)(void *context, struct function_symbol function), void *context)
 {
     GElf_Shdr header;
+    Elf_Data *versions =
+        table == SHT_DYNSYM ? find_section(image->elf, SHT_GNU_versym, &header) : NULL;
     Elf_Data *symbols = find_section(image->elf, table, &header);
     GElf_Sym symbol;
     for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
@@ -256,7 +261,7 @@ void image_functions(const struct image *image, uint32_t table,
             continue;
         const char *name = elf_strptr(image->elf, header.sh_link, symbol.st_name);
         visit(context, (struct function_symbol){name ? name : "", symbol.st_value, symbol.st_size,
-                                                indirect});
+                                                indirect, is_outdated(versions, i)});
     }
 }
 
@@ -278,6 +283,14 @@ uint64_t image_function(const struct image *image, const char *name)
 bool image_is_library(const struct image *image)
 {
     return !image->entry || (image->first_library && !image->interpreter);
+}
+
+bool image_holds_text(const struct image *image, const char *text)
+{
+    for (size_t i = 0; i < image->segment_count; i++)
+        if (memmem(image->segments[i].bytes, image->segments[i].file_size, text, strlen(text)))
+            return true;
+    return false;
 }
 
 void image_got_slots(const struct image *image, void (*visit)(void *context, struct got_slot slot),

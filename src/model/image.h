@@ -46,10 +46,14 @@ uint64_t image_function(const struct image *image, const char *name);
 // Whether it is only for loading into a program.
 bool image_is_library(const struct image *image);
 
+// Whether a segment has these letters somewhere.
+bool image_holds_text(const struct image *image, const char *text);
+
 struct function_symbol {
     const char *name; // in the image; may be empty
     uint64_t address, size;
     bool indirect; // an IFUNC: the address is that of its resolver
+    bool outdated; // a version that only programs linked with an older file get
 };
 
 // Visits the functions that one table, SHT_DYNSYM or SHT_SYMTAB, defines.

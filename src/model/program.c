@@ -42,10 +42,10 @@ static char *search_path(const char *name, int mode)
 static bool locate(struct program *program, const char *name, struct error *error)
 {
     char *found = strchr(name, '/') ? format_string("%s", name) : search_path(name, X_OK);
-    if (!found)
-        found = search_path(name, F_OK);                   // to be refused later, with the reason
     if (!found && is_regular(name) && strstr(name, ".so")) // no library is on PATH
         found = format_string("%s", name);
+    if (!found)
+        found = search_path(name, F_OK); // to be refused later, with the reason
     if (!found && is_regular(name))
         return fail(error, "%s is not on PATH; write ./%s for the file in this directory", name,
                     name);
@@ -149,13 +149,14 @@ static bool find_interpreter(struct program *program, const char *name, struct e
 
 static void describe(struct program *program, const struct image *image)
 {
-    static const char libfuzzer_main[] = "_ZN6fuzzer12FuzzerDriverEPiPPPcPFiPKhmE";
     program->executable = program->path;
     program->afl = afl_build_inspect(program->path);
     program->is_library = image_is_library(image);
-    program->is_fuzz_target =
-        image_function(image, FUZZ_TARGET_FUNCTION) &&
-        (program->is_library || program->afl.has_driver || image_function(image, libfuzzer_main));
+    program->has_libfuzzer = image_holds_text(image, "ERROR: libFuzzer: deadly signal");
+    if (program->is_library || program->afl.has_driver)
+        program->fuzz_target = startup_named_target(image);
+    else if (program->has_libfuzzer)
+        program->fuzz_target = startup_libfuzzer_target(image);
 }
 
 bool program_open(struct program *program, char *const *command, struct error *error)

@@ -5,8 +5,7 @@
 
 #include "base/error.h"
 #include "model/afl_build.h"
-
-#define FUZZ_TARGET_FUNCTION "LLVMFuzzerTestOneInput"
+#include "model/startup.h"
 
 struct program {
     char *path;        // absolute, links resolved
@@ -14,7 +13,8 @@ struct program {
     char *interpreter; // its dynamic loader, named as `path` is; NULL for a static program
     struct afl_build afl;
     bool is_library;
-    bool is_fuzz_target; // it has LLVMFuzzerTestOneInput, and no main but a fuzzer's
+    bool has_libfuzzer;
+    struct fuzz_target fuzz_target; // if it has no main, or only a fuzzer's
 
     // A harness changes these.
     const char *executable; // the file that is started: `path`
@@ -27,7 +27,7 @@ struct program {
 
 // Finds command[0] as a shell would and refuses, with the cause and the remedy, whatever is not an
 // x86-64 Linux library, or an executable that can start: a missing file or loader, a script, a
-// 32-bit or foreign ELF, or an object file. A script that execs another program is a wrapper,
-// and is run by its interpreter.
+// 32-bit or foreign ELF, or an object file. A script that execs another program is a wrapper, and
+// is run by its interpreter.
 bool program_open(struct program *program, char *const *command, struct error *error);
 void program_close(struct program *program);

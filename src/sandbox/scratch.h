@@ -20,8 +20,8 @@ struct scratch_options {
     struct environment_options environment;
     bool adds_argument; // a first one, which names the input file
     bool has_driver;    // which learns the input's path from the environment
-    const struct input
-        *start; // the contents of a file that @@ names in place of the input; or NULL
+    // The contents of a file that @@ names in place of the input; or NULL.
+    const struct input *start;
 };
 
 struct scratch {

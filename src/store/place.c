@@ -9,6 +9,8 @@
 #include "base/draft.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/shell.h"
+#include "base/text.h"
 #include "store/records.h"
 
 static const char default_output[] = "truzz-out";
@@ -49,12 +51,17 @@ enum occupant place_occupant(const char *path)
     return is_newer(path) ? OCCUPANT_NEWER : occupant;
 }
 
-bool place_check_program(const char *path, const char *program, struct error *error)
+static bool is_ours(const char *path)
 {
     char *record = format_string("%s/" TARGET_FILE, path);
-    bool is_ours = access(record, F_OK) == 0;
+    bool has_record = access(record, F_OK) == 0;
     free(record);
-    if (!is_ours) // AFL's target was a build of its own
+    return has_record;
+}
+
+bool place_check_program(const char *path, const char *program, struct error *error)
+{
+    if (!is_ours(path)) // AFL's target was a build of its own
         return true;
 
     struct draft ours;
@@ -82,6 +89,45 @@ bool place_check_program(const char *path, const char *program, struct error *er
     return ok;
 }
 
+// Empty if the campaign has none. The caller frees it.
+static char *stored_function(const char *path)
+{
+    char *name = format_string("%s/" FUNCTION_FILE, path);
+    uint8_t *text;
+    size_t size;
+    struct error ignored;
+    const char *line =
+        file_read(name, MAX_CMDLINE_BYTES, &text, &size, &ignored) ? (char *)text : "";
+    char *function = format_string("%.*s", (int)strcspn(line, "\n"), line);
+    free(text);
+    free(name);
+    return function;
+}
+
+static bool has_function(const char *path, const char *function)
+{
+    char *theirs = stored_function(path), *ours = text_printable(function ? function : "");
+    bool same = strcmp(theirs, ours) == 0;
+    free(ours);
+    free(theirs);
+    return same;
+}
+
+bool place_check_function(const char *path, const char *function, bool may_change,
+                          struct error *error)
+{
+    if (has_function(path, function) || (function && (may_change || !is_ours(path))))
+        return true;
+    char *theirs = stored_function(path), *quoted = shell_line((char *[]){theirs, NULL});
+    error_set(error, "%s holds a campaign with%s --function%s%.500s; give the same again, or %s",
+              path, *theirs ? "" : "out", *theirs ? " " : "", *theirs ? quoted : "",
+              function ? "choose another folder with -o, or carry it on with this one by `-i -`"
+                       : "choose another folder with -o");
+    free(quoted);
+    free(theirs);
+    return false;
+}
+
 static bool holds(const char *path, const struct draft *expected)
 {
     uint8_t *text;
@@ -93,13 +139,17 @@ static bool holds(const char *path, const struct draft *expected)
     return same;
 }
 
-static bool suits(const char *output, const struct draft *cmdline)
+static bool suits(const char *output, const struct draft *cmdline, const char *function)
 {
     char *pattern = format_string("%s/*/cmdline", output);
     glob_t found = {0};
     bool ok = glob(pattern, 0, NULL, &found) != 0;
-    for (size_t i = 0; !ok && i < found.gl_pathc; i++)
-        ok = holds(found.gl_pathv[i], cmdline);
+    for (size_t i = 0; !ok && i < found.gl_pathc; i++) {
+        char *path = found.gl_pathv[i];
+        ok = holds(path, cmdline);
+        *strrchr(path, '/') = '\0';
+        ok = ok && has_function(path, function);
+    }
     globfree(&found);
     free(pattern);
 
@@ -109,14 +159,14 @@ static bool suits(const char *output, const struct draft *cmdline)
     return ok;
 }
 
-char *place_default_output(char *const *target, const struct log *log)
+char *place_default_output(char *const *target, const char *function, const struct log *log)
 {
     struct draft cmdline;
     record_cmdline(draft_open(&cmdline), &(struct campaign_facts){.command = target});
     draft_finish(&cmdline);
 
     char *output = format_string("%s", default_output);
-    for (unsigned number = 2; !suits(output, &cmdline); number++) {
+    for (unsigned number = 2; !suits(output, &cmdline, function); number++) {
         free(output);
         output = format_string("%s-%u", default_output, number);
     }

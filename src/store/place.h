@@ -6,6 +6,7 @@
 
 #define DEFAULT_INSTANCE "default"
 #define TARGET_FILE      "target"
+#define FUNCTION_FILE    "function"
 #define FORMAT_LINE      "truzz-pt campaign 1\n"
 
 enum occupant {
@@ -21,6 +22,10 @@ enum occupant place_occupant(const char *path);
 // Refuses our campaign at `path` if its `cmdline` names a program with another file name.
 bool place_check_program(const char *path, const char *program, struct error *error);
 
-// The first of truzz-out, truzz-out-2, ... that is free, or whose campaign has this target and
-// these arguments. The caller frees it.
-char *place_default_output(char *const *target, const struct log *log);
+// Refuses our campaign at `path` if it had another --function. `may_change` allows any but none.
+bool place_check_function(const char *path, const char *function, bool may_change,
+                          struct error *error);
+
+// The first of truzz-out, truzz-out-2, ... that is free, or whose campaign has this target, these
+// arguments and this function, which may be NULL. The caller frees it.
+char *place_default_output(char *const *target, const char *function, const struct log *log);

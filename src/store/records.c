@@ -35,6 +35,12 @@ void record_cmdline(FILE *out, const struct campaign_facts *facts)
         put_line(out, *word);
 }
 
+void record_function(FILE *out, const struct campaign_facts *facts)
+{
+    if (facts->function)
+        put_line(out, facts->function);
+}
+
 void record_setup(FILE *out, const struct campaign_facts *facts)
 {
     fputs("# environment variables:\n", out);

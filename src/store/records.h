@@ -14,6 +14,7 @@ struct target;
 struct campaign_facts {
     char *const *invocation; // our command line
     char *const *command;    // TARGET ARGS, with @@ in place
+    const char *function;    // --function; or NULL
     const char *name;        // of the instance (-M or -S); or NULL
     bool is_main;            // -M
     const char *extension;   // of saved inputs; or NULL
@@ -26,6 +27,7 @@ struct campaign_facts {
 };
 
 void record_cmdline(FILE *out, const struct campaign_facts *facts);
+void record_function(FILE *out, const struct campaign_facts *facts);
 void record_setup(FILE *out, const struct campaign_facts *facts);
 void record_directory(FILE *out, const struct campaign_facts *facts);
 void record_environment(FILE *out, const struct campaign_facts *facts);

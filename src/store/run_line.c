@@ -123,10 +123,10 @@ static void put_target_env(FILE *out, char *const *variables)
     fputc(' ', out);
 }
 
-static void put_options(FILE *out, const struct target_config *options)
+static void put_options(FILE *out, const struct target_config *options, char *const *variables)
 {
     if (options->function)
-        put_word(out, " --function ", options->function);
+        put_redacted(out, " --function ", options->function, variables);
     if (options->start_input && options->start.data)
         put_word(out, " --start-input ", options->start_input);
     if (options->memory_limit_mb)
@@ -155,7 +155,7 @@ void run_line_put_ours(FILE *out, const struct run_line *line, const char *self,
         put_word(out, " -e ", line->extension);
     if (line->sidecars)
         put_word(out, " --sidecars ", line->sidecars);
-    put_options(out, line->options);
+    put_options(out, line->options, line->variables);
     fputs(" --", out);
     for (char *const *word = line->command; *word; word++)
         put_redacted(out, " ", *word, line->variables);

@@ -37,7 +37,10 @@ static bool write_record(const struct store *store, const char *name,
 static bool describe(struct store *store, struct error *error)
 {
     store->described = store->facts.target; // until then, the target's libraries are unknown
-    return write_record(store, "cmdline", record_cmdline, error) &&
+    if (!store->facts.function)
+        unlinkat(store->instance.fd, FUNCTION_FILE, 0);
+    return (!store->facts.function || write_record(store, FUNCTION_FILE, record_function, error)) &&
+           write_record(store, "cmdline", record_cmdline, error) &&
            write_record(store, "fuzzer_setup", record_setup, error) &&
            write_record(store, ENVIRONMENT_FILE, record_environment, error) &&
            write_record(store, "cwd", record_directory, error);
@@ -92,7 +95,7 @@ bool store_open(struct store *store, const char *output, const struct campaign_f
                 const struct log *log, struct error *error)
 {
     *store = (struct store){.facts = *facts};
-    char *chosen = output ? NULL : place_default_output(facts->command, log);
+    char *chosen = output ? NULL : place_default_output(facts->command, facts->function, log);
     bool claimed = instance_open(&store->instance, output ? output : chosen,
                                  facts->name ? facts->name : DEFAULT_INSTANCE, error);
     free(chosen);

@@ -12,25 +12,29 @@ bool function_choose(struct target *target, struct error *error)
 {
     const struct program *program = &target->program;
     const char *function = target->config->function;
-    if (!function && program->is_fuzz_target && target->back_end->takes_driver)
+    if (!function && program->fuzz_target.test_one_input && target->back_end->takes_driver)
         function = FUZZ_TARGET_FUNCTION;
+    if (!function && program->is_library)
+        return fail(error,
+                    "%s is a shared library without %s; say what to call with --function "
+                    "(`truzz-pt functions` lists candidates), or name a program that uses it",
+                    program->path, FUZZ_TARGET_FUNCTION);
     if (!function)
-        return !program->is_library || fail(error,
-                                            "%s is a shared library without " FUZZ_TARGET_FUNCTION
-                                            "; say what to call with "
-                                            "--function (`truzz-pt functions` lists candidates), "
-                                            "or name a program that uses it",
-                                            program->path);
+        return true;
     if (target->script)
         return fail(error, "%s is a script; with --function, name the program that it starts",
                     target->script);
     target->setup.harness = target->harness = harness_open(&target->program, function, error);
-    return target->harness;
+    if (!target->harness)
+        return false;
+    return !target->config->input_file || !target->harness->signature->keeps_arguments ||
+           fail(error, "with _, the program starts on another file than the input, which -f does "
+                       "not allow; put @@ in its arguments instead");
 }
 
 static bool write_driver(struct target *target, bool only_loads, struct error *error)
 {
-    bool names_file = target->config->input_file;
+    bool names_file = false;
     for (char *const *word = target->program.command; *word; word++)
         names_file |= strstr(*word, "@@") != NULL;
     struct harness_options options = {only_loads, target->config->show_output,
@@ -85,15 +89,26 @@ static bool check_start(struct target *target, struct error *error)
     target->misses_function = !request_is_stopped(&target->request) && !(ran && run.read_input);
     return ran && (!target->misses_function ||
                    fail(error,
-                        "the program does not call %.200s on this input, or that reads none of it; "
-                        "check its arguments, give -i a file that gets there, or take a line from "
-                        "`truzz-pt functions`",
-                        target->harness->signature.callees[0].name));
+                        "the program never calls %.200s, or that reads no input; check the "
+                        "program's arguments, name a file that gets there with -i or "
+                        "--start-input, or take a line from `truzz-pt functions`",
+                        target->harness->signature->callees[0]));
 }
 
 bool function_prepare(struct target *target, struct error *error)
 {
     return !target->harness ||
            (resolve(target, error) && write_driver(target, false, error) &&
-            (!target->harness->signature.keeps_arguments || check_start(target, error)));
+            (!target->harness->signature->keeps_arguments || check_start(target, error)));
+}
+
+void function_describe(const struct target *target)
+{
+    const struct log *log = target->setup.log;
+    if (target->harness && !target->config->function)
+        log_note(log, "calling " FUZZ_TARGET_FUNCTION " with each input");
+    if (!target->harness && target->program.has_libfuzzer)
+        log_note(log, "the target has libFuzzer in it, which is very slow to start for each input, "
+                      "but no harness that can be recognised; name that with --function "
+                      "(`truzz-pt functions` lists candidates)");
 }

@@ -7,3 +7,5 @@
 bool function_choose(struct target *target, struct error *error);
 // After it: finds the functions and makes the driver, for which the target may have to run.
 bool function_prepare(struct target *target, struct error *error);
+// Notes what the user may not expect.
+void function_describe(const struct target *target);

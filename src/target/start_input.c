@@ -2,25 +2,35 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/stop.h"
 #include "seeds/samples.h"
 
 enum {
-    MAX_TRIED = 100 // inputs; each costs a start of the target
+    SEARCH_SECONDS = 10 // after which no further input is tried; each costs a start of the target
 };
 
 static bool needs_start(const struct target_config *config)
 {
-    struct signature *signature = allocate(1, sizeof *signature);
     struct error ignored; // target_open will say
-    bool needs = config->function && signature_parse(signature, config->function, &ignored) &&
-                 signature->keeps_arguments;
+    struct signature *signature =
+        config->function ? signature_open(config->function, &ignored) : NULL;
+    bool needs = signature && signature->keeps_arguments;
     signature_close(signature);
-    free(signature);
     return needs;
+}
+
+// Anything but a regular file could block a reader.
+char *start_input_find(const char *instance)
+{
+    struct stat status;
+    char *path = format_string("%s/" START_INPUT_FILE, instance);
+    char *found = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? realpath(path, NULL) : NULL;
+    free(path);
+    return found;
 }
 
 static char *stored_beside(const struct seed_list *inputs)
@@ -28,17 +38,16 @@ static char *stored_beside(const struct seed_list *inputs)
     const struct seed_file *first = inputs->count ? inputs->items : NULL;
     if (!first || strncmp(first->name, "id:", strlen("id:")) != 0)
         return NULL;
-    char *path =
-        format_string("%.*s../" START_INPUT_FILE, (int)(first->name - first->path), first->path);
-    if (access(path, F_OK) == 0)
-        return path;
-    free(path);
-    return NULL;
+    char *instance = format_string("%.*s..", (int)(first->name - first->path), first->path);
+    char *path = start_input_find(instance);
+    free(instance);
+    return path;
 }
 
 static bool try_each(struct workload *workload, struct seed_list *candidates, struct error *error)
 {
-    for (size_t i = 0; i < candidates->count && i < MAX_TRIED && !*stop_flag(); i++) {
+    uint64_t deadline = clock_micros() + SEARCH_SECONDS * 1000000UL;
+    for (size_t i = 0; i < candidates->count && clock_micros() < deadline && !*stop_flag(); i++) {
         const uint8_t *data = seeds_read(candidates, i, error);
         if (!data)
             return false;

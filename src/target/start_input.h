@@ -5,6 +5,9 @@
 
 #define START_INPUT_FILE "start_input" // in a campaign's instance
 
+// The absolute path of the one that this instance has stored, or NULL. The caller frees it.
+char *start_input_find(const char *instance);
+
 // As target_open. If the target needs a start input, it gets the one that its configuration names,
 // or that of the campaign which the inputs are from, or the first of them that reaches the
 // function.

@@ -115,7 +115,7 @@ static bool open_scratch(struct target *target, struct error *error)
     };
     if (target->harness) {
         options.environment.preload = harness_preload(target->harness);
-        options.start = target->harness->signature.keeps_arguments ? &config->start : NULL;
+        options.start = target->harness->signature->keeps_arguments ? &config->start : NULL;
     }
     return scratch_open(&target->scratch, &options, error);
 }
@@ -269,8 +269,7 @@ static void describe_choice(const struct target *target)
 void target_describe(const struct target *target)
 {
     const struct log *log = target->setup.log;
-    if (target->harness && !target->config->function)
-        log_note(log, "calling " FUZZ_TARGET_FUNCTION " with each input");
+    function_describe(target);
     if (target->executor->describe) {
         target->executor->describe(target->executor);
     } else {

@@ -45,7 +45,6 @@ void symbols_close(struct symbols *symbols)
         dwfl_end(symbols->readings[i].session);
         free(symbols->readings[i].functions.items);
     }
-
     free(symbols->readings);
     module_list_close(&symbols->modules);
     free(symbols);

@@ -302,7 +302,7 @@ static const char *suits(const struct target_config *config, const struct progra
     if (!program->afl.instrumented || (config->input_alias && program->afl.persistent))
         return NULL;
     // Restoring beats a persistent child, unless a sanitizer's shadow memory rules it out.
-    if (program->is_fuzz_target && !program->afl.sanitized)
+    if (program->fuzz_target.test_one_input && !program->afl.sanitized)
         return NULL;
     return "the target was built with afl-cc; --trace translate gives edges with addresses, and "
            "may be faster";

@@ -144,7 +144,7 @@ static bool list_for_library(struct candidates *list, struct workload *workload,
 static bool list_for(const struct program *program, struct workload *workload,
                      const struct options *options, struct error *error)
 {
-    if (program->is_fuzz_target) {
+    if (program->fuzz_target.test_one_input) {
         char *line = campaign_line(options, NULL);
         log_note(&workload->log, "it has " FUZZ_TARGET_FUNCTION ", which needs no --function: %s",
                  line);
