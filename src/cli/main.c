@@ -34,7 +34,7 @@ static const struct command *find_command(const char *name)
 static void print_help(const struct command *command, bool named)
 {
     if (!named)
-        puts("truzz-pt fuzzes x86-64 Linux programs as they are, without recompiling them.\n");
+        puts("truzz-pt fuzzes x86-64 Linux programs and libraries without recompiling them.\n");
     printf(named ? "Usage: truzz-pt %s %s" : "Usage: truzz-pt [%s] %s", command->name,
            command->synopsis);
     printf("%s\n\n%s", command_target_synopsis(command), command->description);
