@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <unistd.h>
+#include <xxhash.h>
 
 #include "base/draft.h"
 #include "base/file.h"
@@ -120,6 +121,18 @@ static void take_target(struct launch *launch, const struct archive_setup *setup
         avoid_input_file(launch, home);
 }
 
+// By its contents, since each instance has its own copy.
+static void put_start_input(FILE *out, const char *path)
+{
+    uint8_t *data;
+    size_t size;
+    struct error ignored; // starting will say
+    if (!path || !file_read(path, INPUT_MAX_SIZE, &data, &size, &ignored))
+        return;
+    fprintf(out, "%016" PRIx64, XXH3_64bits(data, size));
+    free(data);
+}
+
 static char *make_key(const struct launch *launch)
 {
     const struct target_config *config = &launch->workload.config;
@@ -136,7 +149,7 @@ static char *make_key(const struct launch *launch)
     shell_quote(out, launch->directory ? launch->directory : "");
     shell_quote(out, config->extension ? config->extension : "");
     shell_quote(out, config->function ? config->function : "");
-    shell_quote(out, config->start_input ? config->start_input : "");
+    put_start_input(out, config->start_input);
     for (size_t status = 0; status <= UINT8_MAX; status++)
         fputc('0' + config->crash_exits.has[status], out);
     fprintf(out, " %" PRIu64 " %u %s%s", config->memory_limit_mb,

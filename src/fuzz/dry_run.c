@@ -28,6 +28,7 @@ struct survey {
     size_t count;
     uint8_t *padding; // holds a seed that was too short
     size_t tried, exits, crashes, hangs;
+    size_t rejected; // of the exits
     bool read_input, used_socket;
     uint32_t fewest_edges, most_edges; // among the exits
 };
@@ -82,11 +83,13 @@ static void note_first_run(struct survey *survey, struct candidate *candidate,
         log_note(log, "the seed %s runs for more than %u ms", candidate->name,
                  survey->runner->stats.timeout_ms);
     } else {
+        bool is_rejected = run->code && run->code == survey->runner->setup.rejecting_status;
         survey->exits++;
+        survey->rejected += is_rejected;
         candidate->exits = true;
-        candidate->edges = run->edges.count;
-        survey->fewest_edges = MIN(survey->fewest_edges, run->edges.count);
-        survey->most_edges = MAX(survey->most_edges, run->edges.count);
+        candidate->edges = is_rejected ? 0 : run->edges.count;
+        survey->fewest_edges = MIN(survey->fewest_edges, candidate->edges);
+        survey->most_edges = MAX(survey->most_edges, candidate->edges);
     }
 }
 
@@ -158,8 +161,9 @@ static bool check_survey(const struct survey *survey, struct error *error)
     bool deaf = !survey->read_input && survey->exits + survey->hangs > 0;
     bool calls_function = survey->runner->setup.calls_function;
     if (deaf && calls_function)
-        return fail(error, "the function never read its input; check that it takes it in the way "
-                           "that --function says");
+        return fail(error,
+                    "the function never read its input, or the target did not get as far as "
+                    "calling it; see what it says with `truzz-pt run`, and check --function");
     if (deaf && survey->used_socket)
         return fail(error, "the target waits on a socket and never read its input; only files and "
                            "stdin are fuzzed, so give it the option that makes it read one");
@@ -170,6 +174,10 @@ static bool check_survey(const struct survey *survey, struct error *error)
     if (survey->exits > 0 && survey->most_edges == 0 && !calls_function)
         return fail(error, "no seed covers any edge in the traced modules; name the code to trace "
                            "with --module, and check --skip-module");
+    if (survey->exits > survey->rejected && survey->most_edges == 0)
+        log_note(survey->runner->setup.log,
+                 "no seed covers any edge; if the function is in a module that is not traced, name "
+                 "that with --module");
     if (survey->exits > 0)
         return true;
 
@@ -235,6 +243,17 @@ static void name_samples(const struct survey *survey, const struct log *log)
     free(names);
 }
 
+static void count_skipped(const struct survey *survey, const struct log *log)
+{
+    size_t queued = survey->evaluator->corpus->count;
+    size_t rejected = survey->evaluator->takes_rejected_seeds ? 0 : survey->rejected;
+    if (rejected)
+        log_note(log, "the harness rejects %zu of %zu seeds", rejected, survey->count);
+    if (queued + rejected < survey->exits)
+        log_note(log, "skipping %zu of %zu seeds that cover nothing new",
+                 survey->exits - rejected - queued, survey->count);
+}
+
 static bool conduct(struct survey *survey, struct error *error)
 {
     const struct corpus *corpus = survey->evaluator->corpus;
@@ -247,7 +266,7 @@ static bool conduct(struct survey *survey, struct error *error)
         choose_samples(survey);
     if (!queue_seeds(survey, error))
         return false;
-    if (corpus->count == 0 && survey->runner->setup.rejecting_status && !must_end(survey)) {
+    if (corpus->count == 0 && survey->rejected && !must_end(survey)) {
         log_note(log, "the harness rejects every seed, so the queue starts with rejected ones");
         survey->evaluator->takes_rejected_seeds = true;
         if (!queue_seeds(survey, error))
@@ -265,9 +284,8 @@ static bool conduct(struct survey *survey, struct error *error)
                            "try --reset fork or a longer time-out (-t)");
     if (samples && !resumed)
         name_samples(survey, log);
-    else if (!resumed && corpus->count < survey->exits)
-        log_note(log, "skipping %zu of %zu seeds that cover nothing new",
-                 survey->exits - corpus->count, survey->count);
+    else if (!resumed)
+        count_skipped(survey, log);
     survey->runner->stats.timeout_ms = survey->evaluator->pace.timeout_ms;
     return true;
 }

@@ -91,7 +91,7 @@ static bool replay_queue(struct replay *replay, struct error *error)
     if (runner_was_stopped(replay->runner))
         return true;
 
-    if (corpus->count > 0 && corpus->coverage.edges == 0)
+    if (corpus->count > 0 && corpus->coverage.edges == 0 && !replay->runner->setup.calls_function)
         return fail(error, "the queue covers no edge in the traced modules; name the code to trace "
                            "with --module, and check --skip-module");
     if (corpus->count < count)

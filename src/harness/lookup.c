@@ -103,8 +103,10 @@ static bool merge(struct search *search, const struct candidate *candidate)
         if (candidate->distance || known->function.address == candidate->function.address)
             return true;
         if (strchr(known->name, '(') && strcmp(known->symbol, candidate->symbol) != 0) {
-            if (is_better_body(candidate->symbol, known->symbol))
+            if (is_better_body(candidate->symbol, known->symbol)) {
+                known->symbol = candidate->symbol;
                 known->function = candidate->function;
+            }
             return true;
         }
     }

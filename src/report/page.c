@@ -134,10 +134,24 @@ static void write_history(FILE *out, const struct report *report)
     html_section_close(out);
 }
 
+static char *describe_command(const struct report *report)
+{
+    const struct target_config *config = report->target->config;
+    char *command = redact_line(report->command, config->environment.assignments);
+    if (!config->function)
+        return command;
+    char *option = redact_line((char *[]){"--function", (char *)config->function, NULL},
+                               config->environment.assignments);
+    char *whole = format_string("%s -- %s", option, command);
+    free(option);
+    free(command);
+    return whole;
+}
+
 void report_write_page(FILE *out, const struct report *report)
 {
     char *title = format_string("Fuzzing report: %s", basename(report->command[0]));
-    char *command = redact_line(report->command, report->target->config->environment.assignments);
+    char *command = describe_command(report);
     html_page_open(out, title, command);
     free(command);
     free(title);

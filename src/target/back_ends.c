@@ -57,10 +57,8 @@ const struct back_end *back_end_first(const struct target_config *config,
 const struct back_end *back_end_rival(const struct back_end *other, const struct program *program)
 {
     const struct target_config plain = {0};
-    const char *why;
-    const struct back_end *first = back_end_first(&plain, program, &why);
-    if (first != other)
-        return first;
+    if (other != &afl_back_end && fits(&afl_back_end, &plain, program))
+        return &afl_back_end;
     if (other != &translate_back_end)
         return &translate_back_end;
     return fits(&pt_back_end, &plain, program) ? &pt_back_end : &pt_soft_back_end;

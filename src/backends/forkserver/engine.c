@@ -232,6 +232,11 @@ bool engine_explain(const struct engine *engine, enum event event, struct error 
                     "%s was killed before any call took the input: %s; %scheck the arguments of "
                     "the calls that come first, and the target's own",
                     program, strsignal(WTERMSIG(engine->status)), limited);
+    if (event != EVENT_SERVER_ENDED && engine->libraries.harness)
+        return fail(error,
+                    "%s does not get as far as the call that takes the input; check that neither "
+                    "it nor an earlier call waits for something",
+                    program);
     if (event != EVENT_SERVER_ENDED)
         return fail(error,
                     "%s does not get as far as its entry point; check that it runs by itself",
