@@ -81,7 +81,16 @@ Test(program, names_what_is_not_a_program)
     expect_refusal("./pipe", "special file");
     expect_refusal("./cut", "damaged");
     expect_refusal("./plain", "chmod +x");
-    expect_refusal(SAMPLES "/libsample.so", "shared library");
+}
+
+Test(program, knows_a_library)
+{
+    struct program program;
+    struct error error;
+    cr_assert(program_open(&program, (char *[]){SAMPLES "/libsample.so", NULL}, &error), "%s",
+              error.message);
+    cr_expect(program.is_library && !program.fuzz_target.test_one_input);
+    program_close(&program);
 }
 
 Test(program, names_other_kinds_of_elf)

@@ -238,7 +238,9 @@ Test(afl, refuses_a_target_that_never_reads)
 
 Test(afl, fuzzes_a_libfuzzer_harness)
 {
-    expect_planted_crash(GUEST("afl_harness"), "many inputs in one process");
+    expect_planted_crash(GUEST("afl_harness"), "calling LLVMFuzzerTestOneInput");
+    expect_ending(FUZZ("100", "--trace", "afl", "--", GUEST("afl_harness")), 0,
+                  "many inputs in one process");
 }
 
 // The heap checker's runs have no fork server.
