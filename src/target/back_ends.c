@@ -2,15 +2,13 @@
 
 #include <string.h>
 
-#include "base/memory.h"
-
 #define LIST_BACK_END(back_end, name) &(back_end),
 
-static const struct back_end *const back_ends[] = {BACK_ENDS(LIST_BACK_END)};
+static const struct back_end *const back_ends[] = {BACK_ENDS(LIST_BACK_END) NULL};
 
 const struct back_end *back_end_named(const char *name)
 {
-    for (size_t i = 0; i < COUNT_OF(back_ends); i++)
+    for (size_t i = 0; back_ends[i]; i++)
         if (strcmp(back_ends[i]->name, name) == 0)
             return back_ends[i];
     return NULL;
@@ -45,7 +43,7 @@ static bool fits(const struct back_end *back_end, const struct target_config *co
 const struct back_end *back_end_first(const struct target_config *config,
                                       const struct program *program, const char **why)
 {
-    for (size_t i = 0; i < COUNT_OF(back_ends); i++) {
+    for (size_t i = 0; back_ends[i]; i++) {
         *why = back_ends[i]->suits ? back_ends[i]->suits(config, program) : NULL;
         if (*why && fits(back_ends[i], config, program))
             return back_ends[i];

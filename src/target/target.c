@@ -128,7 +128,7 @@ bool target_open(struct target *target, const struct target_config *config, cons
         .config = config,
         .modules.filter = config->modules,
         .setup = {config, &target->program, &target->scratch, NULL, &target->modules,
-                  &target->edges, log},
+                  &target->edges, log, .harness = NULL},
     };
     affinity_open(&target->affinity, config->pin);
     const char *why = NULL;

@@ -60,7 +60,7 @@ CALLED void destroy(char *handle)
     free(handle);
 }
 
-CALLED void read_past(const char *data, size_t size)
+CALLED void read_past(const uint8_t *data, size_t size)
 {
     sink = data[size];
 }
@@ -88,7 +88,7 @@ static void chosen(const char *data, size_t size)
     say("chosen: %.*s\n", (int)size, data);
 }
 
-static __typeof__(chosen) *choose(void)
+__attribute__((used)) static __typeof__(chosen) *choose(void)
 {
     return chosen;
 }
