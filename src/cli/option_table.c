@@ -90,9 +90,9 @@ static const struct option_row rows[] = {
      .help = "least chance that a byte may change (default: 0.05)"},
 
     {"--function", "'NAME(ARGS)'", OPTIONS_TARGET, parse_path, AT(function),
-     .help = "call this in place of main; NAME alone gets data, size"},
+     .help = "call this in place of main; NAME gets data, size"},
     {"--start-input", "FILE", OPTIONS_TARGET, parse_path, AT(start_input),
-     .help = "with _ in that call: the file that the program starts on"},
+     .help = "with _ in that call: what the program starts on"},
     {"-t", "MS[+]", OPTIONS_TARGET, parse_timeout, AT(timeout),
      "time-out of one run; with +, the most it may be", 1, INT32_MAX},
     {"-m", "MB|none", OPTIONS_TARGET, parse_limit, AT(memory_mb),

@@ -61,13 +61,12 @@ const struct command fuzz_command = {
     .name = "fuzz",
     .synopsis = "[options]",
     .summary = "search for inputs that crash the target (the default)",
-    .description =
-        "Fuzzes until Ctrl-C or a limit. -i names a seed file or a folder of them;\n"
-        "without it, the campaign starts from built-in samples of common formats.\n"
-        "The same command again, or `-i -`, resumes it.\n"
-        "TARGET may be a library. A libFuzzer harness needs no option. Call any other\n"
-        "function with --function, whose arguments are data, size, string, path, fd, file,\n"
-        "out(BYTES), numbers, \"text\", &VALUE, or _ to keep what the program passes.\n",
+    .description = "Fuzzes until Ctrl-C or a limit. -i names a seed file or a folder of them;\n"
+                   "without it, the campaign starts from built-in samples of common formats.\n"
+                   "The same command again, or `-i -`, resumes it.\n"
+                   "TARGET may be a library. A libFuzzer harness needs no option. Call any other\n"
+                   "function with --function, and pass it data, size, string, path, fd, file,\n"
+                   "out(BYTES), numbers, \"text\", &VALUE, or _ to keep what the program passes.\n",
     .examples = "  truzz-pt -- /usr/bin/readelf -a @@\n"
                 "  truzz-pt -i photos -o findings -j auto -V 3600 -- djpeg\n"
                 "  truzz-pt -x xml.dict --module 'libxml2*' -- xmllint @@\n"
