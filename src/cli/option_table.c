@@ -89,7 +89,7 @@ static const struct option_row rows[] = {
     {"--lp", "P", OPTIONS_ANALYSIS, parse_chance, AT(floor),
      .help = "least chance that a byte may change (default: 0.05)"},
 
-    {"--function", "'NAME(ARGS)'", OPTIONS_TARGET, parse_path, AT(function),
+    {"--function", "NAME(ARGS)", OPTIONS_TARGET, parse_path, AT(function),
      .help = "call this in place of main; NAME gets data, size"},
     {"--start-input", "FILE", OPTIONS_TARGET, parse_path, AT(start_input),
      .help = "with _ in that call: what the program starts on"},

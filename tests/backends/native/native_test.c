@@ -23,7 +23,8 @@ static void fixture_open(struct fixture *fixture, char *argument)
 {
     struct error error;
     struct scratch_options options = {.command = (char *[]){"sh", argument, NULL}};
-    *fixture = (struct fixture){.program = {"/bin/sh", .command = (char **)options.command}};
+    *fixture = (struct fixture){
+        .program = {"/bin/sh", .command = (char **)options.command, .executable = "/bin/sh"}};
     fixture->setup =
         (struct executor_setup){&fixture->config, &fixture->program, &fixture->scratch,
                                 .input = input_mode_choose(&fixture->config, &fixture->program)};

@@ -26,7 +26,8 @@ struct bench {
 static void bench_open(struct bench *bench, const char *guest, enum reset_mode reset)
 {
     *bench = (struct bench){.command = {(char *)guest}};
-    bench->options = (struct target_config){bench->command, &translate_back_end, .reset = reset};
+    bench->options =
+        (struct target_config){bench->command, .trace = &translate_back_end, .reset = reset};
     struct error error;
     cr_assert(target_open(&bench->target, &bench->options, &bench->log, &error), "%s",
               error.message);
