@@ -69,6 +69,10 @@ static void decode_page(TIFF *tiff)
     uint32_t width = 0, height = 0;
     TIFFGetField(tiff, TIFFTAG_IMAGEWIDTH, &width);
     TIFFGetField(tiff, TIFFTAG_IMAGELENGTH, &height);
+    uint16_t codec = 0;
+    TIFFGetField(tiff, TIFFTAG_COMPRESSION, &codec);
+    if (codec == COMPRESSION_LERC) // it allocates without regard to MAX_ALLOCATION
+        return;
     uint64_t count = (uint64_t)width * height;
     uint64_t part = TIFFIsTiled(tiff) ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff);
     if (count == 0 || count > MAX_PIXELS || part > sizeof(uint32_t) * MAX_PIXELS)

@@ -48,11 +48,14 @@ char *format_string(const char *format, ...)
     return checked(length < 0 ? NULL : text);
 }
 
+// Unlike realloc and memset, this touches no page of a large array's new room.
 void *grow_array(void *items, size_t *capacity, size_t needed, size_t size)
 {
     size_t room = *capacity * 2 > needed ? *capacity * 2 : needed;
-    char *grown = checked(reallocarray(items, room, size));
-    memset(grown + *capacity * size, 0, (room - *capacity) * size);
+    void *grown = allocate(room, size);
+    if (*capacity)
+        memcpy(grown, items, *capacity * size);
+    free(items);
     *capacity = room;
     return grown;
 }

@@ -13,6 +13,8 @@ enum {
     // many finds in a row have repeated exactly, only one in a few gets a worker of its own.
     FINDS_UNTIL_TRUSTED = 64,
     FINDS_PER_SPOT_CHECK = 16,
+    LONG_STEADY_FINDS = 256, // after which spot checks are rarer by this factor:
+    LONG_STEADY_FACTOR = 8,
 };
 
 // A run that deserves a closer look, with its own copy of the edges and operands.
@@ -191,8 +193,10 @@ static bool check_crash(struct evaluator *evaluator, const struct candidate *can
 static bool run_again(struct evaluator *evaluator, const struct candidate *candidate,
                       struct run *runs, struct error *error)
 {
-    bool trusted = evaluator->steady_finds >= FINDS_UNTIL_TRUSTED &&
-                   evaluator->steady_finds % FINDS_PER_SPOT_CHECK;
+    uint32_t period = FINDS_PER_SPOT_CHECK *
+                      (evaluator->steady_finds < LONG_STEADY_FINDS ? 1 : LONG_STEADY_FACTOR);
+    bool trusted =
+        evaluator->steady_finds >= FINDS_UNTIL_TRUSTED && evaluator->steady_finds % period;
     // A twin has already confirmed its find.
     if (trusted || candidate->origin.from_twin)
         return runner_repeat_here(evaluator->runner, candidate->input, CALIBRATION_RUNS, runs,

@@ -19,6 +19,7 @@ bool page_restore(uint64_t address, const uint8_t *original);
 // Visits the watched pages in rising order, each with its pagemap entry.
 struct walk {
     const struct pages *pages;
+    bool only_growing;
     size_t range;
     uint64_t next; // the address after those in `entries`
     size_t at, count;
@@ -26,19 +27,24 @@ struct walk {
     uint64_t entries[1024];
 };
 
-static void walk_start(struct walk *walk, const struct pages *pages)
+static void walk_start(struct walk *walk, const struct pages *pages, bool only_growing)
 {
+    walk->only_growing = only_growing;
     walk->pages = pages;
     walk->range = walk->next = walk->at = walk->count = 0;
     walk->failed = false;
 }
 
+static bool has_more(const struct walk *walk, const struct watched_range *watched)
+{
+    return walk->next < watched->range.end && !range_is_empty(watched->range) &&
+           (watched->grows || !walk->only_growing);
+}
+
 static bool walk_refill(struct walk *walk)
 {
     const struct pages *pages = walk->pages;
-    while (walk->range < pages->range_count &&
-           (walk->next >= pages->ranges[walk->range].range.end ||
-            range_is_empty(pages->ranges[walk->range].range)))
+    while (walk->range < pages->range_count && !has_more(walk, &pages->ranges[walk->range]))
         walk->range++;
     if (walk->range == pages->range_count)
         return false;
@@ -76,9 +82,11 @@ static bool list_ranges(struct pages *pages)
         bytes += mapping.range.end - mapping.range.start;
         usable = !mapping.shared && pages->range_count < MAX_WATCHED_RANGES &&
                  bytes <= MAX_WATCHED_BYTES;
+        bool grows =
+            range_holds(mapping.range, STACK_TOP - 1) || range_holds(mapping.range, HEAP_BASE);
         if (usable)
             pages->ranges[pages->range_count++] =
-                (struct watched_range){mapping.range, mapping.from_file};
+                (struct watched_range){mapping.range, mapping.from_file, grows};
     }
     maps_close(&maps);
     return usable;
@@ -89,7 +97,7 @@ static size_t list_contents(const struct pages *pages, uint64_t *addresses, size
 {
     size_t count = 0;
     struct walk walk;
-    walk_start(&walk, pages);
+    walk_start(&walk, pages, false);
     for (uint64_t address, entry; walk_next(&walk, &address, &entry);) {
         if (!pages->ranges[walk.range].from_file && !(entry & (PAGE_PRESENT | PAGE_SWAPPED)))
             continue;
@@ -164,7 +172,7 @@ static void add_heap_range(struct pages *pages, uint64_t start)
     size_t i = pages->range_count++;
     for (; i > 0 && pages->ranges[i - 1].range.start >= start; i--)
         pages->ranges[i] = pages->ranges[i - 1];
-    pages->ranges[pages->heap_range = i] = (struct watched_range){{start, start}, false};
+    pages->ranges[pages->heap_range = i] = (struct watched_range){{start, start}, .grows = true};
 }
 
 void pages_save(struct pages *pages, uint64_t heap_end)
@@ -182,7 +190,7 @@ void pages_save(struct pages *pages, uint64_t heap_end)
 void pages_watch(struct pages *pages)
 {
     pages->pagemap = open_pagemap();
-    pages->faults = -1;
+    pages->faults = -1; // so the first run ends in a search
     pages->dirty = pages->lists[0];
 }
 
@@ -207,25 +215,31 @@ static bool is_dirty(uint64_t entry)
     return (entry & (own | PAGE_OF_FILE)) == own || (entry & PAGE_SWAPPED);
 }
 
-static bool find_dirty_pages(struct pages *pages)
+static bool find_dirty_pages(struct pages *pages, bool only_growing)
 {
     const struct dirty_page *known = pages->dirty, *known_end = known + pages->dirty_count;
-    pages->dirty = pages->lists[pages->dirty == pages->lists[0]];
-    pages->dirty_count = 0;
+    struct dirty_page *list = pages->lists[pages->dirty == pages->lists[0]], *end = list;
     struct walk walk;
-    walk_start(&walk, pages);
+    walk_start(&walk, pages, only_growing);
     for (uint64_t address, entry; walk_next(&walk, &address, &entry);) {
-        if (!is_dirty(entry))
+        // A page can be swapped out without a fault, so it accounts for none.
+        if (!is_dirty(entry) || (only_growing && (entry & PAGE_SWAPPED)))
             continue;
-        if (pages->dirty_count == MAX_DIRTY_PAGES)
-            return false;
         while (known < known_end && known->address < address)
-            known++;
-        pages->dirty[pages->dirty_count++] =
-            known < known_end && known->address == address
-                ? *known
-                : (struct dirty_page){address, original_of(pages, address), 0};
+            *end++ = *known++;
+        if (known < known_end && known->address == address)
+            continue;
+        if ((end - list) + (known_end - known) == MAX_DIRTY_PAGES)
+            return false;
+        *end++ = (struct dirty_page){address, original_of(pages, address), 0};
+        // Our own fault on the saved page is to come now, so that it starts no search.
+        if (end[-1].original)
+            (void)*(const volatile uint8_t *)end[-1].original;
     }
+    while (known < known_end)
+        *end++ = *known++;
+    pages->dirty = list;
+    pages->dirty_count = (size_t)(end - list);
     return !walk.failed;
 }
 
@@ -245,20 +259,20 @@ static void discard(struct range range)
 
 enum page_news pages_update(struct pages *pages, struct range heap)
 {
-    long faults = count_faults();
-    if (faults == pages->faults)
+    size_t faults = (size_t)(count_faults() - pages->faults), known = pages->dirty_count;
+    if (!faults)
         return PAGES_SAME;
-    pages->faults = faults;
     pages->calm_runs = 0;
     pages->ranges[pages->heap_range].range = heap;
-    for (size_t i = 0; i < pages->vacant_count; i++)
-        discard(pages->vacant[i]);
-    if (!pages->usable || !find_dirty_pages(pages))
+    if (!pages->usable || !find_dirty_pages(pages, true))
         return PAGES_TOO_MANY;
-    // Our own faults on the saved pages are to start no search.
-    for (size_t i = 0; i < pages->dirty_count; i++)
-        if (pages->dirty[i].original)
-            (void)*(const volatile uint8_t *)pages->dirty[i].original;
+    // Each new page has taken a fault, so if none is left over, there is no other.
+    if (pages->dirty_count - known < faults) {
+        for (size_t i = 0; i < pages->vacant_count; i++)
+            discard(pages->vacant[i]);
+        if (!find_dirty_pages(pages, false))
+            return PAGES_TOO_MANY;
+    }
     pages->faults = count_faults();
     return PAGES_NEW;
 }

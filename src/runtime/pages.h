@@ -39,6 +39,7 @@ struct pages {
     struct watched_range {
         struct range range;
         bool from_file;
+        bool grows;               // the stack or the heap, which most new pages are in
     } ranges[MAX_WATCHED_RANGES]; // the private, writable mappings
     size_t range_count;
     size_t heap_range; // the one that the heap has grown by

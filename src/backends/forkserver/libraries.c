@@ -7,6 +7,10 @@
 #include "base/memory.h"
 #include "sandbox/stand_ins.h"
 
+enum {
+    LOADS_PER_PRELOAD = 32 // by runs, which cost about what a library adds to a new start
+};
+
 void libraries_close(struct libraries *libraries)
 {
     space_close(&libraries->space);
@@ -59,12 +63,14 @@ uint64_t libraries_function(const struct libraries *libraries, const char *name)
 
 static void remember_late(struct libraries *libraries, const struct module *module)
 {
+    libraries->late_loads++;
     for (size_t i = 0; i < libraries->late_count; i++)
         if (libraries->late[i] == module)
             return;
     if (!libraries_function(libraries, "dlopen"))
         return;
     libraries->late_execs = libraries->execs;
+    libraries->has_traced_news |= module->traced;
     RESERVE(libraries->late, libraries->late_capacity, libraries->late_count + 1);
     libraries->late[libraries->late_count++] = module;
 }
@@ -172,6 +178,7 @@ uint64_t libraries_next_preload(struct libraries *libraries, uint64_t index, cha
     if (!libraries->load_once || libraries->execs != libraries->late_execs ||
         index >= libraries->late_count) {
         libraries->preloaded = libraries->late_count;
+        libraries->late_loads = libraries->has_traced_news = 0;
         return 0;
     }
     snprintf(path, PATH_BYTES, "%s", libraries->late[index]->path);
@@ -180,5 +187,8 @@ uint64_t libraries_next_preload(struct libraries *libraries, uint64_t index, cha
 
 bool libraries_want_restart(const struct libraries *libraries)
 {
-    return libraries->load_once && libraries->late_count > libraries->preloaded;
+    // Without edges only speed is at stake, and each start loads all the earlier ones again.
+    return libraries->load_once && libraries->late_count > libraries->preloaded &&
+           (libraries->has_traced_news ||
+            libraries->late_loads > LOADS_PER_PRELOAD * libraries->preloaded);
 }

@@ -20,7 +20,9 @@ struct libraries {
     unsigned late_execs; // how many come before the program that loads the late libraries
     const struct module **late;
     size_t late_count, late_capacity;
-    size_t preloaded; // how many of `late` the running server has loaded
+    size_t preloaded;     // how many of `late` the running server has loaded
+    size_t late_loads;    // by runs since then
+    bool has_traced_news; // among those
     bool has_warned;
 };
 
