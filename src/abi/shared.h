@@ -211,7 +211,8 @@ struct shared {
     // The target can write anything here, so the fuzzer checks all that it reads.
     PAGE_ALIGNED struct counters counters;
     struct results results;
-    _Atomic uint32_t doorbell; // a futex: incremented after a call is put in either mailbox
+    _Atomic uint32_t doorbell;         // a futex: incremented after a call is put in either mailbox
+    uint32_t fuzzer_core, target_core; // when each last waited; see spin.h
     struct mailbox calls;
     struct client_memory clients;
 

@@ -1,5 +1,6 @@
 #include "runtime/fuzzer.h"
 
+#include "abi/spin.h"
 #include "runtime/lock.h"
 
 static uint64_t post(struct mailbox *box, const struct question *question)
@@ -12,6 +13,7 @@ static uint64_t post(struct mailbox *box, const struct question *question)
     atomic_store(&box->asked, 1);
     atomic_fetch_add(&SHARED->doorbell, 1);
     sys(futex, &SHARED->doorbell, FUTEX_WAKE, 1);
+    spin_while(&box->asked, 1, &SHARED->target_core, SHARED->fuzzer_core);
 
     // Pairs with the fuzzer's store of 0, which follows the answer and any code that it wrote.
     while (atomic_load(&box->asked))

@@ -8,11 +8,11 @@
         .globl  page_restore
 page_restore:
         xor     eax, eax
-        lea     rdx, [rdi + 4096]
-        test    rsi, rsi
-        jz      3f
+        lea     rcx, [rdi + 4096]
+1:      shr     edx, 1
+        jnc     4f
 
-1:      .irp    i, 0, 1, 2, 3, 4, 5, 6, 7
+        .irp    i, 0, 1, 2, 3, 4, 5, 6, 7
         vmovaps ymm\i, [rsi + \i * 32]
         .endr
         vxorps  ymm8, ymm0, [rdi]
@@ -21,33 +21,28 @@ page_restore:
         vorps   ymm8, ymm8, ymm9
         .endr
         vptest  ymm8, ymm8
-        jz      2f
-        .irp    i, 0, 1, 2, 3, 4, 5, 6, 7
+        jz      3f
+2:      .irp    i, 0, 1, 2, 3, 4, 5, 6, 7
         vmovaps [rdi + \i * 32], ymm\i
         .endr
         mov     al, 1
-2:      add     rsi, CHUNK_BYTES
+3:      add     rsi, CHUNK_BYTES
         add     rdi, CHUNK_BYTES
-        cmp     rdi, rdx
+        cmp     rdi, rcx
         jne     1b
         vzeroupper
         ret
 
-3:      vxorps  xmm0, xmm0, xmm0
+        // A chunk of zeros.
 4:      vmovaps ymm8, [rdi]
         .irp    i, 1, 2, 3, 4, 5, 6, 7
         vorps   ymm8, ymm8, [rdi + \i * 32]
         .endr
         vptest  ymm8, ymm8
-        jz      5f
+        jz      3b
         .irp    i, 0, 1, 2, 3, 4, 5, 6, 7
-        vmovaps [rdi + \i * 32], ymm0
+        vxorps  xmm\i, xmm\i, xmm\i
         .endr
-        mov     al, 1
-5:      add     rdi, CHUNK_BYTES
-        cmp     rdi, rdx
-        jne     4b
-        vzeroupper
-        ret
+        jmp     2b
 
         .section .note.GNU-stack, "", @progbits

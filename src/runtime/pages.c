@@ -13,8 +13,12 @@
 #define PAGE_OF_FILE   (1UL << 61)
 #define PAGE_EXCLUSIVE (1UL << 56)
 
-// Gives a page these contents, or zeros for NULL. False if it had them already.
-bool page_restore(uint64_t address, const uint8_t *original);
+enum {
+    CHUNK_BYTES = 256 // as in page_compare.S
+};
+
+// Gives a page its contents back. False if it had them already.
+bool page_restore(uint64_t address, const uint8_t *original, uint32_t chunks);
 
 // Visits the watched pages in rising order, each with its pagemap entry.
 struct walk {
@@ -209,6 +213,14 @@ static const uint8_t *original_of(const struct pages *pages, uint64_t address)
     return NULL;
 }
 
+static struct dirty_page describe_page(const struct pages *pages, uint64_t address)
+{
+    struct dirty_page page = {address, original_of(pages, address), 0, 0};
+    for (size_t at = 0; page.original && at < PAGE_BYTES; at += sizeof(uint64_t))
+        page.chunks |= (uint32_t)(*(const uint64_t *)(page.original + at) != 0) << at / CHUNK_BYTES;
+    return page;
+}
+
 static bool is_dirty(uint64_t entry)
 {
     const uint64_t own = PAGE_PRESENT | PAGE_EXCLUSIVE;
@@ -231,10 +243,7 @@ static bool find_dirty_pages(struct pages *pages, bool only_growing)
             continue;
         if ((end - list) + (known_end - known) == MAX_DIRTY_PAGES)
             return false;
-        *end++ = (struct dirty_page){address, original_of(pages, address), 0};
-        // Our own fault on the saved page is to come now, so that it starts no search.
-        if (end[-1].original)
-            (void)*(const volatile uint8_t *)end[-1].original;
+        *end++ = describe_page(pages, address);
     }
     while (known < known_end)
         *end++ = *known++;
@@ -299,12 +308,15 @@ static void drop_idle_pages(struct pages *pages)
 
 bool pages_restore(struct pages *pages, struct range closed)
 {
+    size_t idle[2] = {0, 0};
     for (struct dirty_page *page = pages->dirty; page < pages->dirty + pages->dirty_count; page++) {
-        bool used =
-            !range_holds(closed, page->address) && page_restore(page->address, page->original);
+        bool used = !range_holds(closed, page->address) &&
+                    page_restore(page->address, page->original, page->chunks);
         page->idle_runs = used ? 0 : page->idle_runs + 1;
-        pages->waste[!page->original] += page->idle_runs >= IDLE_RUNS;
+        idle[!page->original] += page->idle_runs >= IDLE_RUNS;
     }
+    for (size_t i = 0; i < COUNT_OF(idle); i++)
+        pages->waste[i] += idle[i] > FEW_PAGES ? idle[i] : 0;
     if (pages->waste[true] > DROP_WASTE)
         drop_idle_pages(pages);
     pages->calm_runs++;

@@ -21,6 +21,7 @@ enum {
     MAX_DIRTY_PAGES = 4096,
     // A page that this many runs have left alone has cost as much as a fault would.
     IDLE_RUNS = 24,
+    FEW_PAGES = 4, // idle ones, which cost less than asking about faults does
     // Comparisons of idle pages: those that pay for a search, after which such pages are dropped;
     // and those that pay for some forks. Only a new worker sheds a page that the snapshot has.
     DROP_WASTE = 1 << 11,
@@ -30,6 +31,7 @@ enum {
 struct dirty_page {
     uint64_t address;
     const uint8_t *original; // NULL for zeros
+    uint32_t chunks;         // a bit for each sixteenth of that which is not all zeros
     uint32_t idle_runs;
 };
 

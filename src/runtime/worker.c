@@ -10,9 +10,10 @@
 #include "runtime/server.h"
 
 enum {
-    // Asking the kernel about page faults costs as much as a run of an empty function. After this
-    // many runs without one, a long batch asks only at its end, and is run again if there was one.
-    CALM_RUNS = 4096
+    // Asking the kernel about page faults costs a quarter of a run of an empty function. After this
+    // many runs without one, for each dirty page, a long batch asks only at its end, and is run
+    // again if there was one.
+    CALM_RUNS = 256
 };
 
 // Where the guest cannot set it by an instruction, it takes a system call that ends the worker.
@@ -136,8 +137,9 @@ long worker_exit(struct thread *thread, struct syscall *call)
     if (!guest->running || guest->irreversible || thread->step)
         return forward(call);
     struct results *results = &SHARED->results;
+    const struct pages *pages = &guest->snapshot.pages;
     bool is_calm =
-        SHARED->batch.count > BATCH_MAX_INPUTS && guest->snapshot.pages.calm_runs >= CALM_RUNS;
+        SHARED->batch.count > BATCH_MAX_INPUTS && pages->calm_runs > CALM_RUNS * pages->dirty_count;
     memory_restore(guest);
     heap_trim(&guest->heap);
     if ((!is_calm && find_pages(guest) == PAGES_TOO_MANY) || !restore_pages(guest))

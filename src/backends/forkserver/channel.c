@@ -10,6 +10,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "abi/spin.h"
 #include "backends/native/rust.h"
 #include "base/file.h"
 #include "exec/input/mode.h"
@@ -182,11 +183,13 @@ static bool take_any(struct channel *channel, struct call *call)
 
 bool channel_receive(struct channel *channel, uint32_t micros, struct call *call)
 {
-    uint32_t rings = atomic_load(&channel->shared->doorbell);
+    struct shared *shared = channel->shared;
+    uint32_t rings = atomic_load(&shared->doorbell);
     if (take_any(channel, call))
         return true;
     struct timespec limit = {micros / 1000000, micros % 1000000 * 1000L};
-    syscall(SYS_futex, &channel->shared->doorbell, FUTEX_WAIT, rings, &limit);
+    spin_while(&shared->doorbell, rings, &shared->fuzzer_core, shared->target_core);
+    syscall(SYS_futex, &shared->doorbell, FUTEX_WAIT, rings, &limit);
     return take_any(channel, call);
 }
 

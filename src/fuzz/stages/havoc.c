@@ -19,6 +19,7 @@ enum {
     // An open-ended round lasts as long as this many average runs, and as long again after each
     // discovery. Most of what an entry has to give comes early.
     ROUND_RUNS = 256,
+    MIN_ROUND_MICROS = 2000, // choosing an entry and preparing it takes a few per cent of this
     // Of the campaign. Havoc's yield falls so fast that the price of a discovery must be recent.
     PRICE_MEMORY_PERCENT = 10,
 };
@@ -120,7 +121,7 @@ static bool splice_entry(struct stage *self, struct round *round, struct error *
 
 static bool run_while_it_pays(struct stage *self, struct round *round, struct error *error)
 {
-    double length = ROUND_RUNS * runner_mean_effort(round->runner);
+    double length = MAX(ROUND_RUNS * runner_mean_effort(round->runner), MIN_ROUND_MICROS);
     struct base base = base_of(round->entry);
     struct mark start = mark_now(round);
     for (struct mark latest = start; !round_is_over(round);) {
