@@ -10,7 +10,7 @@ target_include_directories(truzz_flags INTERFACE
     ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 if(TRUZZ_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-    target_compile_options(truzz_flags INTERFACE ${sanitizers} -O1 -fno-omit-frame-pointer)
+    target_compile_options(truzz_flags INTERFACE ${sanitizers} -O1 -g1 -fno-omit-frame-pointer)
     target_link_options(truzz_flags INTERFACE ${sanitizers})
 endif()
 
@@ -53,6 +53,8 @@ function(truzz_test name)
     endif()
     add_executable(test_${name} ${arg_SOURCES})
     target_link_libraries(test_${name} PRIVATE truzz_core PkgConfig::criterion ${arg_USES})
+    # Optimising the tests would take longer than it saves. This comes after the options in USES.
+    set_source_files_properties(${arg_SOURCES} PROPERTIES COMPILE_OPTIONS "-O0;-g1")
     add_test(NAME ${name} COMMAND test_${name})
     set_tests_properties(${name} PROPERTIES LABELS ${arg_LABEL} TIMEOUT 400)
     add_dependencies(${arg_LABEL}_tests test_${name})

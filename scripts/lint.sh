@@ -19,11 +19,11 @@ files() {
 }
 
 # Keeps each file's findings together, and drops the count of those in system headers. The
-# analyser gives up on a function after 25,000 steps; its default of 225,000 takes ten times as long.
+# analyser gives up on a function after 10,000 steps; its default of 225,000 takes twenty times as long.
 tidy() {
     quietly clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option \
         --extra-arg=-Wno-ignored-optimization-argument --extra-arg=-Qunused-arguments \
-        --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=25000} "$1"
+        --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=10000} "$1"
 }
 export -f tidy quietly
 

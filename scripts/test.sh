@@ -22,7 +22,11 @@ check() {
     fi
 }
 
-install_packages product tests targets lint
+# Installing mostly waits for the network and the disk, so the product is built meanwhile.
+install_packages product
+install_packages tests targets lint &
+build_product
+wait "$!"
 check release "$root/build" all
 check sanitizers "$root/build-sanitizers" unit_tests --label-regex '^unit$'
 say "linting (at ${SECONDS}s)"

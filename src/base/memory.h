@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#define COUNT_OF(array) (sizeof(array) / sizeof *(array))
+#define COUNT_OF(array) (sizeof(array) / sizeof(__typeof__(*(array))))
 
 // For a table that is written once, as a macro, and expanded into declarations and an array.
 #define LIST_ADDRESS(name) &(name),

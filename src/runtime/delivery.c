@@ -120,7 +120,6 @@ static void deliver_fault(struct thread *thread, siginfo_t *info, struct context
     const struct point *point = point_before(host);
     int number = info->si_signo;
     view_note_fault(thread->guest, (uint64_t)info->si_addr);
-    heap_note_fault(thread->guest, (uint64_t)info->si_addr);
     if (point)
         NOTIFY_CLIENTS(interrupted, point->guest);
     if (!has_handler(thread, number) || (thread->signals.blocked & SIGNAL_BIT(number)))

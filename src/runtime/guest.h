@@ -79,7 +79,7 @@ struct guest {
     // The rest is mapped shared.
     PAGE_ALIGNED struct lookups lookups;
     struct cpu_answers cpu_answers;
-    bool used_closed_window, used_closed_heap;
+    bool used_closed_window;
     PAGE_ALIGNED uint8_t view[INPUT_MAX_SIZE]; // the back of the input's window
 };
 

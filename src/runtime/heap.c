@@ -8,7 +8,7 @@ enum {
     KEPT_BYTES = 8 << 20, // past the floor; each search for dirty pages reads through them
     // Zeroing this much costs less than faulting a tenth of it in again.
     ZEROED_BYTES = 512 << 10,
-    UNCHECKED_RUNS = 63, // for each that is checked
+    RECENT_RUNS = 4096,
 };
 
 static bool open_up_to(struct heap *heap, uint64_t end)
@@ -47,8 +47,7 @@ static void shrink(struct heap *heap, uint64_t end, uint64_t old_end)
     if (!heap->floor || old_end > base + ZEROED_BYTES)
         unmap_from(heap, heap->floor ? base + ZEROED_BYTES : end);
     memset((void *)end, 0, smaller(old_end, heap->open) - end);
-    if (!heap->unchecked_runs)
-        close_from(heap, end);
+    close_from(heap, end);
 }
 
 long heap_brk(struct thread *thread, struct syscall *call)
@@ -60,6 +59,7 @@ long heap_brk(struct thread *thread, struct syscall *call)
         return (long)*brk;
     if (end < page_up(*brk))
         shrink(heap, end, page_up(*brk));
+    heap->peak = end > heap->peak ? end : heap->peak;
     *brk = wanted;
     return (long)wanted;
 }
@@ -69,21 +69,15 @@ void heap_trim(struct heap *heap)
     unmap_from(heap, heap->floor + KEPT_BYTES);
 }
 
-void heap_close(struct guest *guest)
+void heap_reopen(struct heap *heap)
 {
-    struct heap *heap = &guest->heap;
-    bool samples = SHARED->setup.favours_speed && !guest->used_closed_heap;
-    if (!samples)
-        heap->unchecked_runs = 0;
-    else
-        heap->unchecked_runs = heap->unchecked_runs ? heap->unchecked_runs - 1 : UNCHECKED_RUNS;
-    if (!heap->unchecked_runs)
-        close_from(heap, heap->floor);
+    open_up_to(heap, heap->kept);
 }
 
-void heap_note_fault(struct guest *guest, uint64_t address)
+void heap_close(struct heap *heap)
 {
-    const struct heap *heap = &guest->heap;
-    guest->used_closed_heap |=
-        range_holds((struct range){heap->open, heap->floor + KEPT_BYTES}, address);
+    if (heap->runs++ % RECENT_RUNS == 0 || heap->peak < heap->least_peak)
+        heap->least_peak = heap->peak;
+    heap->peak = 0;
+    close_from(heap, SHARED->setup.favours_speed ? heap->least_peak : 0);
 }

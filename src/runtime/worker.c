@@ -97,9 +97,12 @@ static bool restore_pages(struct guest *guest)
 static void settle_doubt(struct guest *guest)
 {
     enum page_news news = find_pages(guest);
-    if (news == PAGES_SAME)
+    if (news == PAGES_SAME) {
         SHARED->results.doubted = 0;
-    else if (news == PAGES_TOO_MANY || !restore_pages(guest))
+        return;
+    }
+    heap_reopen(&guest->heap);
+    if (news == PAGES_TOO_MANY || !restore_pages(guest))
         sys(exit_group, 0);
 }
 
@@ -151,7 +154,7 @@ long worker_exit(struct thread *thread, struct syscall *call)
     bool is_full = report_run((uint8_t)call->arg[0]);
     if (is_full && is_calm)
         settle_doubt(guest);
-    heap_close(guest);
+    heap_close(&guest->heap);
     if (is_full)
         fuzzer_ask((struct question){.kind = CALL_IDLE});
     vectors_restore(&guest->snapshot.vectors);

@@ -58,11 +58,29 @@ bool process_open(struct process *process, const struct process_options *options
     return ok;
 }
 
+static bool give_order(const struct process *process, enum order order)
+{
+    return send(process->control_socket, &(char){(char)order}, 1, MSG_NOSIGNAL) == 1;
+}
+
+bool process_stop(struct process *process)
+{
+    struct ending ending;
+    return process->supervisor && give_order(process, ORDER_WAIT) &&
+           TEMP_FAILURE_RETRY(recv(process->control_socket, &ending, sizeof ending, MSG_WAITALL)) ==
+               sizeof ending;
+}
+
+void process_restart(struct process *process)
+{
+    give_order(process, ORDER_START);
+}
+
 void process_close(struct process *process)
 {
     if (!process->supervisor)
         return;
-    send(process->control_socket, "", 1, MSG_NOSIGNAL);
+    give_order(process, ORDER_EXIT);
     TEMP_FAILURE_RETRY(waitpid(process->supervisor, NULL, 0));
     close(process->control_socket);
     *process = (struct process){0};

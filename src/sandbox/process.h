@@ -23,6 +23,7 @@ struct process_options {
     int stdio[3];                  // its descriptors 0 to 2; -1 is /dev/null
     int shared_fd;                 // one more to pass on, or -1; all others are closed
     int shared_pair;               // unless 0, it goes to this high number and the next
+    bool restarts;                 // see process_stop
     uint64_t memory_limit_mb;      // RLIMIT_AS; 0 is no limit
 };
 
@@ -37,6 +38,12 @@ bool process_open(struct process *process, const struct process_options *options
                   struct error *error);
 // Kills whatever is left and returns once it is gone. Does nothing to a zeroed or closed process.
 void process_close(struct process *process);
+
+// Kills as process_close does, but the supervisor stays, and can start the same child again. A new
+// supervisor would be a fork of all that we have come to hold. False if it is gone.
+bool process_stop(struct process *process);
+// A failed exec only shows as the child's exit.
+void process_restart(struct process *process);
 
 // Waits up to `timeout_ms` (for ever if negative), or until we catch a signal, for the child to
 // end. If it has, gives its waitpid status and true, and its descendants are gone too.

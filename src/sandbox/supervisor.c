@@ -30,6 +30,7 @@ enum {
     SLOT_DRIVER,
     SLOT_SPACES,
     SLOT_REPORT = SLOT_SPACES + SPACE_COUNT,
+    SLOT_NULL,
     SLOT_CONTROL_SOCKET,
     SLOT_LISTENER,
     SLOT_COUNT,
@@ -50,6 +51,7 @@ static bool arrange_descriptors(const struct process_options *options, int repor
         [SLOT_PROGRAM] = options->path ? -1 : options->program_fd,
         [SLOT_DRIVER] = options->scratch->driver_fd,
         [SLOT_REPORT] = report,
+        [SLOT_NULL] = -1,
         [SLOT_CONTROL_SOCKET] = control_socket,
         [SLOT_LISTENER] = -1,
     };
@@ -101,7 +103,9 @@ static pid_t start_child(const struct process_options *options)
         file_write_all(SLOT_REPORT, &error, sizeof error);
         _exit(1);
     }
-    for (int slot = 0; slot < SLOT_CONTROL_SOCKET; slot++)
+    // Only the first start is reported on, and the slot must not go to another file.
+    dup3(SLOT_NULL, SLOT_REPORT, O_CLOEXEC);
+    for (int slot = 0; slot < SLOT_REPORT && !options->restarts; slot++)
         close(slot);
     if (pair)
         closefrom(pair);
@@ -213,12 +217,17 @@ _Noreturn void supervisor_run(const struct process_options *options, int report,
     if (child_signals < 0)
         give_up(SLOT_REPORT, "watch the target");
 
-    struct ending ending = watch(&options->scratch->sandbox, start_child(options), child_signals);
-    kill_descendants();
-    send(SLOT_CONTROL_SOCKET, &ending, sizeof ending, MSG_NOSIGNAL);
-
-    char dismissal;
-    if (TEMP_FAILURE_RETRY(read(SLOT_CONTROL_SOCKET, &dismissal, 1)) != 1)
-        scratch_remove(options->scratch);
+    for (char order = ORDER_START; order != ORDER_EXIT;) {
+        if (order == ORDER_START) {
+            struct ending ending =
+                watch(&options->scratch->sandbox, start_child(options), child_signals);
+            kill_descendants();
+            send(SLOT_CONTROL_SOCKET, &ending, sizeof ending, MSG_NOSIGNAL);
+        }
+        if (TEMP_FAILURE_RETRY(read(SLOT_CONTROL_SOCKET, &order, 1)) != 1) {
+            scratch_remove(options->scratch);
+            break;
+        }
+    }
     _exit(0);
 }

@@ -8,6 +8,7 @@ foreach(name
         vdso_time vector_state vforks waits_on_socket writes_outside)
     guest(${name})
 endforeach()
+guest(marks_pages)
 guest(notices_restore)
 guest(threads LINK -pthread)
 guest(own_thread LINK -pthread)

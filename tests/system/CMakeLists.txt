@@ -13,7 +13,8 @@ target_compile_definitions(system_support PUBLIC
     HARDWARE_TRACES="${PROJECT_SOURCE_DIR}/../shared/pt-traces"
     SMALL_OBJECT="$<TARGET_OBJECTS:small_object>")
 
-foreach(topic campaign confinement executor guests habits loaders pt_soft readelf refusals safety)
+foreach(topic campaign confinement executor guests habits loaders pt_soft readelf refusals safety
+        short_runs)
     truzz_test(system_${topic} LABEL system SOURCES test_${topic}.c USES system_support)
     add_dependencies(test_system_${topic} truzz-pt oracle guests small_object)
 endforeach()

@@ -63,6 +63,7 @@ bool job_collect(struct job *job, bool *wrote_files)
     uint32_t doubted = results->doubted;
     job->is_doubted = doubted && doubted <= done;
     done = job->is_doubted ? doubted : done;
+    *wrote_files |= job->is_doubted;
     if (done < job->done || done > job->count)
         return false;
     while (job->done < done) {

@@ -105,7 +105,7 @@ void channel_close(struct channel *channel)
 {
     if (!channel->shared)
         return;
-    channel_stop(channel);
+    process_close(&channel->process);
     munmap(channel->shared, sizeof(struct shared));
     close(channel->memory_fd);
     close(channel->program_fd);
@@ -120,8 +120,15 @@ static void empty(struct mailbox *box)
 bool channel_start(struct channel *channel, struct error *error)
 {
     channel_stop(channel);
-    if (channel_is_outdated(channel))
+    if (channel_is_outdated(channel)) {
+        process_close(&channel->process);
         describe_input(channel);
+    }
+    channel->is_started = true;
+    if (channel->process.supervisor) {
+        process_restart(&channel->process);
+        return true;
+    }
 
     const struct target_config *config = channel->target->config;
     uint64_t overhead_mb = channel->own_bytes >> 20;
@@ -131,6 +138,7 @@ bool channel_start(struct channel *channel, struct error *error)
         .stdio = {-1, config->show_output ? STDOUT_FILENO : -1,
                   config->show_output ? STDERR_FILENO : -1},
         .shared_fd = channel->memory_fd,
+        .restarts = true,
         .memory_limit_mb = config->memory_limit_mb ? config->memory_limit_mb + overhead_mb : 0,
     };
     return process_open(&channel->process, &process, error);
@@ -138,7 +146,9 @@ bool channel_start(struct channel *channel, struct error *error)
 
 void channel_stop(struct channel *channel)
 {
-    process_close(&channel->process);
+    if (channel->is_started && !process_stop(&channel->process))
+        process_close(&channel->process);
+    channel->is_started = false;
     empty(&channel->shared->calls);
     empty(&channel->shared->server.calls);
     channel->shared->server.worker = 0;

@@ -11,6 +11,7 @@ struct channel {
     uint64_t own_bytes; // of address space, which do not count against -m
     int memory_fd, program_fd;
     struct process process;
+    bool is_started;                 // and not stopped since
     uint32_t context_changes;        // of the scratch directory, when the runtime was started
     bool server_waits, worker_waits; // has made a call that we have taken and not yet answered
 };

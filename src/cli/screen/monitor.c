@@ -95,7 +95,7 @@ void monitor_open(struct monitor *monitor, char *const *target, bool allow_scree
 {
     char *line = shell_line(target);
     *monitor = (struct monitor){
-        .display = {{.write = take_note, .context = monitor}, begin, update},
+        .display = {{.write = take_note, .context = monitor}, .begin = begin, .update = update},
         .has_screen = allow_screen && terminal_is_capable(STDERR_FILENO),
         .title = text_printable(line),
         .opened_us = clock_micros(),
