@@ -199,7 +199,8 @@ bool channel_receive(struct channel *channel, uint32_t micros, struct call *call
         return true;
     struct timespec limit = {micros / 1000000, micros % 1000000 * 1000L};
     spin_while(&shared->doorbell, rings, &shared->fuzzer_core, shared->target_core);
-    syscall(SYS_futex, &shared->doorbell, FUTEX_WAIT, rings, &limit);
+    if (atomic_load(&shared->doorbell) == rings)
+        syscall(SYS_futex, &shared->doorbell, FUTEX_WAIT, rings, &limit);
     return take_any(channel, call);
 }
 
