@@ -78,13 +78,18 @@ bool parse_instance(const struct option_row *row, const char *text, void *field,
            fail(why, "a name of up to %d letters, digits, _ and -", MAX_INSTANCE_NAME);
 }
 
+void word_list_add(struct word_list *list, const char *word)
+{
+    RESERVE(list->items, list->capacity, list->count + 2);
+    list->items[list->count++] = word;
+}
+
 bool parse_list(const struct option_row *row, const char *text, void *field, struct error *why)
 {
     struct word_list *list = field;
     if (row->most && list->count == row->most)
         return fail(why, "at most %" PRIu64 " values", row->most);
-    RESERVE(list->items, list->capacity, list->count + 2);
-    list->items[list->count++] = text;
+    word_list_add(list, text);
     return *text || fail(why, "a %s", row->value);
 }
 

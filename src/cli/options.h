@@ -48,6 +48,8 @@ struct word_list {
     size_t count, capacity;
 };
 
+void word_list_add(struct word_list *list, const char *word);
+
 struct number {
     uint64_t value;
     bool given;

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "base/text.h"
 
 void tally_add(struct tally *tally, struct edge_set edges)
@@ -25,7 +26,7 @@ void tally_close(struct tally *tally)
 static int compare_places(struct tally_place a, struct tally_place b)
 {
     int order = strcmp(a.module, b.module);
-    return order ? order : (a.address > b.address) - (a.address < b.address);
+    return order ? order : COMPARE(a.address, b.address);
 }
 
 static int compare_lines(const void *left, const void *right)

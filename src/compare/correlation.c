@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/order.h"
 
 // Asked outright, since rounding can leave a constant series with a trace of variance.
 static bool varies(const double *values, size_t count)
@@ -45,7 +46,7 @@ struct item {
 static int by_value(const void *left, const void *right)
 {
     const struct item *a = left, *b = right;
-    return (a->value > b->value) - (a->value < b->value);
+    return COMPARE(a->value, b->value);
 }
 
 static double *places_of(const double *values, size_t count)

@@ -5,14 +5,13 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/order.h"
 
 enum {
     WRAPPER_PERCENT = 5, // a caller that adds no more edges than this is only a wrapper
     WRAPPER_EDGES = 2,   // likewise, however few there are: a call through the PLT makes one
     HELPER_PERCENT = 10, // a function with less of the best one's edges is only a helper
 };
-
-#define DESCENDING(a, b) (((a) < (b)) - ((a) > (b)))
 
 void candidates_add(struct candidates *list, struct candidate candidate)
 {
@@ -37,9 +36,9 @@ static int by_merit(const void *left, const void *right)
     if (!a->call != !b->call)
         return a->call ? -1 : 1;
     if (a->edges != b->edges)
-        return DESCENDING(a->edges, b->edges);
+        return COMPARE(b->edges, a->edges);
     if (a->instructions != b->instructions)
-        return DESCENDING(a->instructions, b->instructions);
+        return COMPARE(b->instructions, a->instructions);
     return strcmp(a->name, b->name);
 }
 

@@ -83,7 +83,7 @@ static void note_first_run(struct survey *survey, struct candidate *candidate,
         log_note(log, "the seed %s runs for more than %u ms", candidate->name,
                  survey->runner->stats.timeout_ms);
     } else {
-        bool is_rejected = run->code && run->code == survey->runner->setup.rejecting_status;
+        bool is_rejected = runner_rejects(survey->runner, run);
         survey->exits++;
         survey->rejected += is_rejected;
         candidate->exits = true;

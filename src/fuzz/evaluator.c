@@ -78,7 +78,7 @@ static bool is_wanted(const struct evaluator *evaluator, const struct origin *or
                 !evaluator->knows_earlier_faults) ||
                faults_want(&evaluator->faults, evaluator->runner, run);
     // Mutation has to start somewhere, even if every seed is rejected.
-    if (run->code && run->code == evaluator->runner->setup.rejecting_status &&
+    if (runner_rejects(evaluator->runner, run) &&
         !(origin->seed_name && evaluator->takes_rejected_seeds))
         return false;
     if (is_costly(evaluator, origin, run))

@@ -43,6 +43,12 @@ struct runner {
 void runner_open(struct runner *runner, const struct fuzzer_setup *setup);
 void runner_close(struct runner *runner);
 
+// Whether the harness has asked for the input of this exit to stay out of the queue.
+static inline bool runner_rejects(const struct runner *runner, const struct run *run)
+{
+    return run->code && run->code == runner->setup.rejecting_status;
+}
+
 // The campaign's time-out, which is `stats.timeout_ms`, or the round's.
 uint32_t runner_timeout_ms(const struct runner *runner);
 // Runs under that time-out.

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "coverage/bucket.h"
 
 enum {
@@ -54,7 +55,7 @@ static int by_rarity(const void *left, const void *right, void *features)
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     const struct feature *all = features;
     return all[a].holders != all[b].holders ? (all[a].holders < all[b].holders ? -1 : 1)
-                                            : (a > b) - (a < b);
+                                            : COMPARE(a, b);
 }
 
 // As afl-cmin does: from the rarest feature on, the smallest input that has one still missing. Then

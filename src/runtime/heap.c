@@ -27,7 +27,7 @@ static bool open_up_to(struct heap *heap, uint64_t end)
 // What the snapshot holds stays open, so that it can be restored.
 static void close_from(struct heap *heap, uint64_t start)
 {
-    start = start > heap->floor ? start : heap->floor;
+    start = larger(start, heap->floor);
     if (heap->open > start)
         sys(mprotect, start, heap->open - start, PROT_NONE);
     heap->open = smaller(heap->open, start);
@@ -43,7 +43,7 @@ static void unmap_from(struct heap *heap, uint64_t start)
 
 static void shrink(struct heap *heap, uint64_t end, uint64_t old_end)
 {
-    uint64_t base = end > heap->floor ? end : heap->floor;
+    uint64_t base = larger(end, heap->floor);
     if (!heap->floor || old_end > base + ZEROED_BYTES)
         unmap_from(heap, heap->floor ? base + ZEROED_BYTES : end);
     memset((void *)end, 0, smaller(old_end, heap->open) - end);
@@ -59,7 +59,7 @@ long heap_brk(struct thread *thread, struct syscall *call)
         return (long)*brk;
     if (end < page_up(*brk))
         shrink(heap, end, page_up(*brk));
-    heap->peak = end > heap->peak ? end : heap->peak;
+    heap->peak = larger(end, heap->peak);
     *brk = wanted;
     return (long)wanted;
 }

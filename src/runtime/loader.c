@@ -76,8 +76,8 @@ static void place_program(struct program *program)
             continue;
         uint64_t end = page_up(segment->p_vaddr + segment->p_memsz);
         span.start = smaller(span.start, page_down(segment->p_vaddr));
-        span.end = end > span.end ? end : span.end;
-        alignment = segment->p_align > alignment ? segment->p_align : alignment;
+        span.end = larger(end, span.end);
+        alignment = larger(segment->p_align, alignment);
     }
     program->bias = 0;
     if (program->header.e_type == ET_DYN)

@@ -54,7 +54,7 @@ static bool walk_refill(struct walk *walk)
         return false;
 
     struct range range = pages->ranges[walk->range].range;
-    uint64_t first = (walk->next > range.start ? walk->next : range.start) / PAGE_BYTES;
+    uint64_t first = larger(walk->next, range.start) / PAGE_BYTES;
     walk->at = 0;
     walk->count = smaller(range.end / PAGE_BYTES - first, COUNT_OF(walk->entries));
     walk->next = (first + walk->count) * PAGE_BYTES;

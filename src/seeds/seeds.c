@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/order.h"
 #include "base/path.h"
 
 enum {
@@ -196,7 +197,7 @@ static int by_extension(const void *left, const void *right)
     const struct seed_file *a = *(struct seed_file *const *)left,
                            *b = *(struct seed_file *const *)right;
     int order = strcmp(path_extension(a->name), path_extension(b->name));
-    return order ? order : (a > b) - (a < b);
+    return order ? order : COMPARE(a, b);
 }
 
 void seeds_group(struct seed_list *list)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "triage/blame.h"
 #include "triage/classify.h"
 #include "triage/marks.h"
@@ -76,7 +77,7 @@ static void tally_samples(struct site_tally *tally, struct inspection *inspectio
 static int by_memory(const void *left, const void *right)
 {
     const struct site *a = left, *b = right;
-    return (a->loaded < b->loaded) - (a->loaded > b->loaded);
+    return COMPARE(b->loaded, a->loaded);
 }
 
 void out_of_memory_diagnose(struct diagnosis *diagnosis, struct inspection *inspection,

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/order.h"
 #include "base/progress_lines.h"
 #include "base/redact.h"
 #include "base/text.h"
@@ -129,8 +130,6 @@ static bool examine_all(struct triage_run *triage_run, struct error *error)
     }
     return true;
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int by_bug_then_size(const void *left, const void *right)
 {

@@ -178,7 +178,8 @@ uint64_t libraries_next_preload(struct libraries *libraries, uint64_t index, cha
     if (!libraries->load_once || libraries->execs != libraries->late_execs ||
         index >= libraries->late_count) {
         libraries->preloaded = libraries->late_count;
-        libraries->late_loads = libraries->has_traced_news = 0;
+        libraries->late_loads = 0;
+        libraries->has_traced_news = false;
         return 0;
     }
     snprintf(path, PATH_BYTES, "%s", libraries->late[index]->path);

@@ -6,7 +6,7 @@
 #include "harness/harness.h"
 #include "translate/space.h"
 
-// A zeroed struct with the first five fields set is ready for use.
+// A zeroed struct with the fields up to `log` set is ready for use.
 struct libraries {
     struct module_list *modules;
     const struct scratch *scratch; // its files come and go, and are never modules

@@ -4,7 +4,6 @@
 #include <sys/wait.h>
 
 #include "base/figures.h"
-#include "base/memory.h"
 #include "base/shell.h"
 #include "base/stop.h"
 #include "cli/command.h"
@@ -21,27 +20,21 @@ enum {
     GUESS_TIMEOUT_MS = 200, // a wrong one may take a pointer for a count
 };
 
-static void add_word(struct word_list *line, const char *word)
-{
-    RESERVE(line->items, line->capacity, line->count + 2);
-    line->items[line->count++] = word;
-}
-
 // The campaign that the user's own options ask for, with this --function unless it is NULL.
 static char *campaign_line(const struct options *options, const char *call)
 {
     struct word_list line = {0};
-    add_word(&line, options->invocation[0]);
+    word_list_add(&line, options->invocation[0]);
     for (char *const *word = options->invocation + 2; word < options->target; word++)
         if (strcmp(*word, "--all") != 0 && strcmp(*word, "--") != 0)
-            add_word(&line, *word);
+            word_list_add(&line, *word);
     if (call) {
-        add_word(&line, "--function");
-        add_word(&line, call);
+        word_list_add(&line, "--function");
+        word_list_add(&line, call);
     }
-    add_word(&line, "--");
+    word_list_add(&line, "--");
     for (char *const *word = options->target; *word; word++)
-        add_word(&line, *word);
+        word_list_add(&line, *word);
     char *text = shell_line((char *const *)line.items);
     free(line.items);
     return text;

@@ -114,7 +114,7 @@ static struct heap_block *carve(struct arena *arena, uint32_t size_class, uint64
     else
         poison(ARENA_BASE + start - sizeof(struct heap_block), sizeof(struct heap_block));
 
-    uint64_t from = end > arena->frontier ? end : arena->frontier;
+    uint64_t from = larger(end, arena->frontier);
     poison(ARENA_BASE + from, end + POISON_AHEAD - from);
     *shadow_of(ARENA_BASE + start - 1) = BEFORE_BLOCK;
     arena->top = (uint32_t)end;

@@ -8,6 +8,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/order.h"
 
 enum {
     // How linkers and compilers for x86-64 write an address in the unwind tables.
@@ -28,7 +29,7 @@ static int by_address(const void *left, const void *right)
     // Of several names the shortest tends to be the public one: malloc, not __libc_malloc.
     size_t a_length = a->name ? strlen(a->name) : SIZE_MAX;
     size_t b_length = b->name ? strlen(b->name) : SIZE_MAX;
-    return (a_length > b_length) - (a_length < b_length);
+    return COMPARE(a_length, b_length);
 }
 
 static void sort(struct extent_list *list)
