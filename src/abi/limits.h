@@ -2,10 +2,11 @@
 #pragma once
 
 enum {
-    INPUT_MAX_SIZE = 1 << 20, // bytes, as in AFL++
-    BATCH_MAX_INPUTS = 32,    // amortises the hand-over, while the batch's edge sets fit in L2
-    LONG_BATCH_INPUTS = 256,  // for runs so short that the hand-over still counts
-    RUNS_PER_SAMPLE = 16,     // of which one has its edges, even if it is no news
-    OPERAND_MAX_BYTES = 32,   // kept of each side of a comparison; longer keywords are rare
-    OPERANDS_PER_SITE = 32,   // in one run: the first turns of a loop stand for the rest
+    INPUT_MAX_SIZE = 64 << 20,     // bytes
+    ARGUMENT_MAX_SIZE = 120 << 10, // of an input in argv or in a variable: Linux takes 128 KiB
+    BATCH_MAX_INPUTS = 32,         // amortises the hand-over, while the batch's edge sets fit in L2
+    LONG_BATCH_INPUTS = 256,       // for runs so short that the hand-over still counts
+    RUNS_PER_SAMPLE = 16,          // of which one has its edges, even if it is no news
+    OPERAND_MAX_BYTES = 32,        // kept of each side of a comparison; longer keywords are rare
+    OPERANDS_PER_SITE = 32,        // in one run: the first turns of a loop stand for the rest
 };

@@ -19,13 +19,15 @@
 #include "abi/clients.h"
 #include "abi/limits.h"
 
-#define NEAR_ARENA    0x48000000UL
-#define RUNTIME_IMAGE 0x70000000UL // repeated in CMakeLists.txt
-#define RUNTIME_STATE 0x70100000UL
-#define SHARED_BASE   0x71000000UL
-#define SHARED_END    (SHARED_BASE + sizeof(struct shared))
-#define FAR_ARENA     0x7a0000000000UL // for the modules that the near arena has no room for
-#define FAR_ARENA_END 0x7b0000000000UL
+#define NEAR_ARENA        0x48000000UL
+#define RUNTIME_IMAGE     0x70000000UL // repeated in CMakeLists.txt
+#define RUNTIME_STATE     0x70100000UL
+#define SHARED_BASE       0x71000000UL
+#define SHARED_END        (SHARED_BASE + sizeof(struct shared))
+#define FAR_ARENA         0x7a0000000000UL // for the modules that the near arena has no room for
+#define FAR_ARENA_END     0x7b0000000000UL
+#define BATCH_DATA        0x7c2000000000UL
+#define SHARED_FILE_BYTES (sizeof(struct shared) + INPUT_MAX_SIZE)
 
 #define PAGE_BYTES   4096UL
 #define PAGE_ALIGNED _Alignas(PAGE_BYTES)
@@ -68,8 +70,10 @@ struct cache {
 // Where the runtime serves the input from memory.
 enum input_route {
     INPUT_AT_PATH,
-    INPUT_ON_STDIN,  // and at its path too
-    INPUT_BY_DRIVER, // likewise; see abi/driver.h
+    INPUT_ON_STDIN,     // and at its path too
+    INPUT_BY_DRIVER,    // likewise; see abi/driver.h
+    INPUT_IN_ARGUMENTS, // in place of the first @@ after argv[0]; NULs separate arguments
+    INPUT_IN_VARIABLE,  // up to its first NUL, as the value of setup.input_variable
 };
 
 struct setup {
@@ -77,6 +81,7 @@ struct setup {
     char scratch[PATH_BYTES];     // the only tree in which files come and go
     char input_path[PATH_BYTES];  // where the input is, when it has to be on disk
     char input_alias[PATH_BYTES]; // what the target was told
+    char input_variable[256];     // a name, which the target's environment has already
     char preload[PATH_BYTES];     // see CALL_ENTRY_POINT
     struct stat input_status, null_status;
     struct statx input_statx;
@@ -94,13 +99,14 @@ struct setup {
     bool muted;          // in native mode, the next worker's output is dropped even if shown
 };
 
+// The inputs' bytes follow `struct shared` in its file, and the target maps them at BATCH_DATA. If
+// they do not fit together, they come in turns.
 struct shared_batch {
-    uint32_t count;
+    uint32_t count; // the end of those whose bytes are there
     bool only_news; // see `known`
     struct {
         uint32_t offset, size;
     } inputs[LONG_BATCH_INPUTS];
-    uint8_t data[BATCH_MAX_INPUTS * INPUT_MAX_SIZE];
 };
 
 // An edge increments its slot and marks the slot's group, neither of which takes a branch. The

@@ -80,7 +80,7 @@ struct guest {
     PAGE_ALIGNED struct lookups lookups;
     struct cpu_answers cpu_answers;
     bool used_closed_window;
-    PAGE_ALIGNED uint8_t view[INPUT_MAX_SIZE]; // the back of the input's window
+    PAGE_ALIGNED uint8_t view[VIEW_BYTES]; // the back of the input's window
 };
 
 _Static_assert(sizeof(struct guest) <= SHARED_BASE - RUNTIME_STATE, "the runtime's private state");

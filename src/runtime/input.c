@@ -18,7 +18,7 @@
 void input_select(struct guest *guest, uint32_t index)
 {
     const struct shared_batch *batch = &SHARED->batch;
-    guest->input.data = batch->data + batch->inputs[index].offset;
+    guest->input.data = (const uint8_t *)BATCH_DATA + batch->inputs[index].offset;
     guest->input.size = batch->inputs[index].size;
 }
 

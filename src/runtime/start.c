@@ -13,23 +13,34 @@
 _Noreturn void runtime_start(uint64_t *initial_stack);
 
 // Until this has worked, there is no way to say what went wrong.
-static void map_or_exit(uint64_t start, uint64_t end, int protection, int flags)
+static void map_or_exit(struct range range, int protection, int flags, uint64_t offset)
 {
-    if (sys(mmap, start, end - start, protection, flags | MAP_FIXED_NOREPLACE, KEPT_SHARED_FD,
-            flags & MAP_ANONYMOUS ? 0 : start - SHARED_BASE) != (long)start)
+    if (sys(mmap, range.start, range.end - range.start, protection, flags | MAP_FIXED_NOREPLACE,
+            KEPT_SHARED_FD, offset) != (long)range.start)
         sys(exit_group, RUNTIME_CANNOT_MAP);
+}
+
+static void map_shared(uint64_t start, uint64_t end, int protection)
+{
+    map_or_exit((struct range){start, end}, protection, MAP_SHARED, start - SHARED_BASE);
+}
+
+static void map_state(uint64_t start, uint64_t end, int sharing)
+{
+    map_or_exit((struct range){start, end}, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, 0);
 }
 
 static struct guest *map_memory(void)
 {
     uint64_t data = (uint64_t)SHARED->cache.tables, writable = (uint64_t)&SHARED->counters;
-    map_or_exit(SHARED_BASE, data, PROT_READ | PROT_EXEC, MAP_SHARED);
-    map_or_exit(data, writable, PROT_READ, MAP_SHARED);
-    map_or_exit(writable, SHARED_END, PROT_READ | PROT_WRITE, MAP_SHARED);
+    map_shared(SHARED_BASE, data, PROT_READ | PROT_EXEC);
+    map_shared(data, writable, PROT_READ);
+    map_shared(writable, SHARED_END, PROT_READ | PROT_WRITE);
+    map_or_exit((struct range){BATCH_DATA, BATCH_DATA + INPUT_MAX_SIZE}, PROT_READ, MAP_SHARED,
+                sizeof(struct shared));
     uint64_t lookups = RUNTIME_STATE + offsetof(struct guest, lookups);
-    map_or_exit(RUNTIME_STATE, lookups, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS);
-    map_or_exit(lookups, RUNTIME_STATE + sizeof(struct guest), PROT_READ | PROT_WRITE,
-                MAP_SHARED | MAP_ANONYMOUS);
+    map_state(RUNTIME_STATE, lookups, MAP_PRIVATE);
+    map_state(lookups, RUNTIME_STATE + sizeof(struct guest), MAP_SHARED);
     return (struct guest *)RUNTIME_STATE;
 }
 

@@ -5,7 +5,7 @@
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
 
-#define WINDOW_END (INPUT_WINDOW + INPUT_MAX_SIZE)
+#define WINDOW_END (INPUT_WINDOW + VIEW_BYTES)
 
 enum {
     UNCHECKED_UNMAPS = 63, // for each that closes the window, which takes some 4 microseconds
@@ -29,7 +29,7 @@ static void set_protection(struct guest *guest, int protection)
 uint64_t view_show(struct guest *guest, const uint8_t *data, size_t size, size_t length)
 {
     // All processes share the window, and a run that has forked is irreversible.
-    if (guest->state.viewed || guest->irreversible)
+    if (guest->state.viewed || guest->irreversible || length > VIEW_BYTES)
         return 0;
     if (guest->window.closed)
         set_protection(guest, PROT_READ);

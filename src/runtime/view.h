@@ -10,6 +10,10 @@
 
 #include "runtime/thread.h"
 
+enum {
+    VIEW_BYTES = 4 << 20, // beside reading more, putting the input on disk costs little
+};
+
 struct view_window {
     bool closed;
     uint32_t unchecked; // how many more times munmap may leave it open

@@ -9,17 +9,24 @@ void job_begin(struct job *job, const struct input *inputs, size_t count, struct
     job->count = (uint32_t)count;
     job->done = 0;
     CALL_CLIENTS(job->clients, begin_batch);
+    job->shared->batch.count = 0;
+}
 
+static void load_inputs(const struct job *job)
+{
     struct shared_batch *batch = &job->shared->batch;
-    uint32_t offset = 0;
-    for (size_t i = 0; i < count; i++) {
-        batch->inputs[i].offset = offset;
-        batch->inputs[i].size = inputs[i].size;
-        if (inputs[i].size)
-            memcpy(batch->data + offset, inputs[i].data, inputs[i].size);
-        offset += inputs[i].size;
+    uint8_t *data = (uint8_t *)(job->shared + 1);
+    uint32_t end = job->done;
+    for (uint32_t offset = 0; end < job->count && job->inputs[end].size <= INPUT_MAX_SIZE - offset;
+         end++) {
+        struct input input = job->inputs[end];
+        batch->inputs[end].offset = offset;
+        batch->inputs[end].size = input.size;
+        if (input.size)
+            memcpy(data + offset, input.data, input.size);
+        offset += input.size;
     }
-    batch->count = job->count;
+    batch->count = end;
 }
 
 bool job_end(struct job *job, struct error *error)
@@ -35,6 +42,8 @@ bool job_end(struct job *job, struct error *error)
 void job_resume(const struct job *job)
 {
     struct results *results = &job->shared->results;
+    if (job->done >= job->shared->batch.count)
+        load_inputs(job);
     results->done = job->done;
     results->doubted = 0;
     results->notes = (struct run_notes){0};
@@ -64,7 +73,7 @@ bool job_collect(struct job *job, bool *wrote_files)
     job->is_doubted = doubted && doubted <= done;
     done = job->is_doubted ? doubted : done;
     *wrote_files |= job->is_doubted;
-    if (done < job->done || done > job->count)
+    if (done < job->done || done > job->shared->batch.count)
         return false;
     while (job->done < done) {
         struct result result = results->runs[job->done];

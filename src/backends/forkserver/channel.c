@@ -77,15 +77,16 @@ bool channel_open(struct channel *channel, const struct executor_setup *target, 
 {
     // The runtime's own addresses, and a snapshot of ordinary size.
     *channel =
-        (struct channel){.target = target, .own_bytes = SHARED_END - RUNTIME_IMAGE + (16 << 20)};
+        (struct channel){.target = target,
+                         .own_bytes = SHARED_BASE - RUNTIME_IMAGE + SHARED_FILE_BYTES + (16 << 20)};
     channel->memory_fd = file_in_memory("truzz-pt-shared");
     channel->program_fd = file_in_memory("truzz-pt-runtime");
     void *memory = MAP_FAILED;
     if (channel->memory_fd >= 0 && channel->program_fd >= 0 &&
         file_write_all(channel->program_fd, runtime_program,
                        (size_t)(runtime_program_end - runtime_program)) &&
-        ftruncate(channel->memory_fd, sizeof(struct shared)) == 0)
-        memory = mmap(NULL, sizeof(struct shared), PROT_READ | PROT_WRITE, MAP_SHARED,
+        ftruncate(channel->memory_fd, SHARED_FILE_BYTES) == 0)
+        memory = mmap(NULL, SHARED_FILE_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED,
                       channel->memory_fd, 0);
     if (memory == MAP_FAILED) {
         error_set(error,
@@ -106,7 +107,7 @@ void channel_close(struct channel *channel)
     if (!channel->shared)
         return;
     process_close(&channel->process);
-    munmap(channel->shared, sizeof(struct shared));
+    munmap(channel->shared, SHARED_FILE_BYTES);
     close(channel->memory_fd);
     close(channel->program_fd);
 }
