@@ -13,6 +13,12 @@ guest(notices_restore)
 guest(threads LINK -pthread)
 guest(own_thread LINK -pthread)
 
+# What programs and their run-times expect of the kernel.
+foreach(name
+        clocks futexes mappings pipes polls scratch_files spins thread_pool thread_signals)
+    guest(${name} LINK -pthread)
+endforeach()
+
 # What a sandbox must refuse.
 foreach(name changes_files disturbs_process reaches_sockets serves_port side_doors)
     guest(${name})
