@@ -11,6 +11,7 @@
     X(CMPLOG, cmplog, 6 << 20)                                                                     \
     X(HEAPCHECK, heapcheck, 4 << 10)                                                               \
     X(CALLS, calls, 2 << 20)                                                                       \
+    X(SCHEDULES, schedules, 2 << 20)                                                               \
     X(BRANCHLOG, branchlog, 1 << 20)
 
 #define CLIENT_ID(NAME, name, bytes)     CLIENT_##NAME,

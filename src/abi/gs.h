@@ -13,7 +13,9 @@
 #define GS_FLAGS        64
 #define GS_REGS         72  // sixteen registers, in the order of their encodings
 #define GS_CLIENT_STATE 200 // for one client's own use; part of the snapshot
-#define GS_CLIENT_TEMP  208 // likewise, but not restored
+#define GS_CLIENT_TEMP  208 // likewise
+#define GS_TICKS        216 // 32 bits: loops may turn so many more times before EXIT_TICKS
+#define GS_ACCESSES     220 // likewise, for the client that tries schedules
 
 #define EXIT_SYSCALL     0 // rcx holds the guest address after the instruction
 #define EXIT_ENTRY_POINT 1 // about to run the executable's first instruction
@@ -21,7 +23,8 @@
 #define EXIT_RANDOM      3 // of rdrand: GS_TARGET holds its register, plus 16 times its width in bits
 #define EXIT_CPUID       4 // in place of cpuid
 #define EXIT_HOOK        5 // about to run the instruction that CALL_HOOK has named
-#define EXIT_CLIENT      6 // plus the id of the client that is to serve it
+#define EXIT_TICKS       6 // see GS_TICKS
+#define EXIT_CLIENT      7 // plus the id of the client that is to serve it
 // The rest are the translator's, and mean "translate what comes next".
 #define EXIT_FIRST_FREE (EXIT_CLIENT + CLIENT_COUNT)
 

@@ -64,6 +64,7 @@ struct cache {
     struct point points[MAX_POINTS];             // in rising host order
     _Atomic uint32_t point_count;                // released after the points that it covers
     uint32_t group_count;                        // of counters in use
+    bool has_ticks;                              // see GS_TICKS
     uint32_t dispatcher; // code that jumps to the guest address in GS_TARGET, with rcx spilled
 };
 
@@ -76,9 +77,23 @@ enum input_route {
     INPUT_IN_VARIABLE,  // up to its first NUL, as the value of setup.input_variable
 };
 
+// Some programs read their input in a loop that its end does not end. If the empty input leaves the
+// target in such a loop, any run that gets there after reading past its input is over.
+struct idle_loop {
+    uint32_t count;
+    uint64_t places[64]; // of its ticks, each with the stack pointer
+};
+
+enum idle_loop_search {
+    IDLE_LOOP_NONE,
+    IDLE_LOOP_LEARNING, // the run ends once it finds no new places
+    IDLE_LOOP_KNOWN,
+};
+
 struct setup {
     char executable[PATH_BYTES];
     char scratch[PATH_BYTES];     // the only tree in which files come and go
+    char directory[PATH_BYTES];   // in there: where the target starts, and may write
     char input_path[PATH_BYTES];  // where the input is, when it has to be on disk
     char input_alias[PATH_BYTES]; // what the target was told
     char input_variable[256];     // a name, which the target's environment has already
@@ -94,16 +109,20 @@ struct setup {
     bool show_output;
     bool favours_speed;  // as a campaign does, over making every check in every run: see view.h
     bool writes_outside; // the sandbox lets the target change files outside `scratch`
-    bool restore;        // a worker may run more than one input
-    bool native;         // nothing is translated: see native.h
-    bool muted;          // in native mode, the next worker's output is dropped even if shown
+    bool has_network;    // likewise, reach any socket
+    bool follows_daemon; // see daemon.h
+    enum idle_loop_search idle_loop;
+    bool restore; // a worker may run more than one input
+    bool native;  // nothing is translated: see native.h
+    bool muted;   // in native mode, the next worker's output is dropped even if shown
 };
 
 // The inputs' bytes follow `struct shared` in its file, and the target maps them at BATCH_DATA. If
 // they do not fit together, they come in turns.
 struct shared_batch {
-    uint32_t count; // the end of those whose bytes are there
-    bool only_news; // see `known`
+    uint32_t count;    // the end of those whose bytes are there
+    bool only_news;    // see `known`
+    uint32_t schedule; // as in struct request
     struct {
         uint32_t offset, size;
     } inputs[LONG_BATCH_INPUTS];
@@ -121,12 +140,39 @@ struct slot_hit {
     uint32_t slot, count;
 };
 
+// Why the runtime has ended a run.
+enum run_ending {
+    ENDING_EXIT, // it has not
+    ENDING_IDLE,
+    ENDING_DEADLOCK,
+};
+
 // What the runtime has seen the current run do.
 struct run_notes {
     uint8_t read_input;
     uint8_t used_socket;
     uint8_t crash_signal; // one that killed a child, or whose handler did nothing but exit
     uint8_t wrote_files;  // the scratch directory needs sweeping
+    uint8_t read_past_end;
+    uint8_t had_threads;
+    uint8_t needed_fork; // results.fork says why
+    uint8_t ending;      // an enum run_ending
+    uint16_t skipped_ms; // of waiting, since the target started
+};
+
+enum slowdown_kind {
+    SLOWDOWN_CALL,
+    SLOWDOWN_MEMORY,      // the run has changed too many pages
+    SLOWDOWN_VAST_MEMORY, // at the snapshot, too much is writable, or some is shared
+    SLOWDOWN_CONSTRUCTOR, // the snapshot is before the entry point
+};
+
+// The system call that has made the snapshot early, or a run cost a fork.
+struct slowdown {
+    uint32_t kind, call;
+    uint64_t nanoseconds; // that it costs a run, or 0; for the snapshot, the least seen
+    char path[128];       // that it names, if any
+    uint64_t stack[256];  // the address after it, and then the top of the stack
 };
 
 // A worker that restores itself reports its runs here. One that dies leaves the counters and
@@ -142,6 +188,10 @@ struct results {
         uint8_t exit_status;
         struct run_notes notes;
     } runs[LONG_BATCH_INPUTS];
+    uint64_t clock_lag;     // behind the kernel's monotonic clock, once the kernel has taken over
+    uint64_t worker_exited; // by that clock, less the time that the worker took to start; or 0
+    struct slowdown early_snapshot, fork;
+    struct idle_loop idle_loop;
     uint32_t missing_size;
     char missing[PATH_BYTES]; // paths that may be in the scratch directory and were not found; each
                               // ends in a NUL
@@ -168,6 +218,8 @@ enum call_kind {
     CALL_ENTRY_POINT,
     // (address): translated code is to leave by EXIT_HOOK there.
     CALL_HOOK,
+    // From now on, translated code is to count ticks. The caller must not go on where it was.
+    CALL_ADD_TICKS,
     // Put the current input on disk.
     CALL_WRITE_INPUT,
     // The batch is done, or the results need collecting, or the scratch directory sweeping.
@@ -180,6 +232,8 @@ enum call_kind {
     CALL_GIVE_UP_SAYING,
     // From the fork server: the snapshot is taken. The answer asks for a worker.
     CALL_READY,
+    // From the fork server: (its pid), as the worker has left processes -> whether one is at work.
+    CALL_ORPHANS,
     // From the fork server: (waitpid status). The answer asks for the next worker.
     CALL_WORKER_ENDED,
 };

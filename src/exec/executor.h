@@ -16,7 +16,8 @@
 #include "exec/operands.h"
 
 enum {
-    PATIENT_TIMEOUT_MS = 1000 // AFL's line between slow and hung
+    PATIENT_TIMEOUT_MS = 1000, // AFL's line between slow and hung
+    MAX_WAIT_MS = 30000,       // for request.wait_ms
 };
 
 enum outcome {
@@ -43,6 +44,11 @@ struct run {
     int exit_status;       // it does so with this status
     bool read_input;       // the target touched its input (true where a back end cannot tell)
     bool used_socket;      // it bound, listened or waited on a socket
+    bool had_threads;      // that the runtime has scheduled
+    bool read_past_end;    // of its input
+    bool was_idle;         // it exits with 0 because it could only wait
+    bool is_deadlock;      // for OUTCOME_HANG: its threads wait for each other
+    uint32_t skipped_ms;   // of waiting, which a native run would spend
     const char *why_lost;  // for OUTCOME_LOST: the cause and the remedy; NULL if told to stop
     uint32_t retries;      // earlier tries, which were lost by chance
     struct edge_set edges; // after the snapshot; valid until the executor's next batch
@@ -54,6 +60,7 @@ struct run {
     const struct heap_fault *heap_fault; // with OUTCOME_CRASH and SIGABRT; or NULL
     bool heap_checked;                   // false if the checker found no allocator to stand in for
     const struct observed_calls *calls;
+    const struct crash_dump *dump; // of a crash, if it is the last of its batch; or NULL
 };
 
 // How one batch is to be run. A zeroed struct sets no limit.
@@ -63,7 +70,9 @@ struct request {
     bool fresh;                        // start in a process that no earlier input has touched
     bool no_retries;                   // a run that is lost by chance is not tried again
     bool raw_exits;                    // an exit is never taken for a crash
-    struct site_list only_sites;       // a hint to cmplog, for which other sites are lost time
+    uint32_t wait_ms;                  // for a native run: more time, in which it may sleep
+    uint32_t schedule; // for the executor that tries them: the first run's, counting up; or 0
+    struct site_list only_sites; // a hint to cmplog, for which other sites are lost time
     // If set, a run that surely is no crash and adds nothing to this may come without its edges,
     // unless its index is a multiple of RUNS_PER_SAMPLE. It is always the same one, and forgets
     // nothing.

@@ -79,7 +79,8 @@ static bool run_natively(struct runner *runner, struct input input, const struct
 {
     struct executor *native = runner->setup.native;
     struct request request = {.timeout_ms = faults_native_timeout_ms(runner) +
-                                            (traced->crash == CRASH_MEMORY ? FILL_LIMIT_MS : 0)};
+                                            (traced->crash == CRASH_MEMORY ? FILL_LIMIT_MS : 0),
+                              .wait_ms = MIN(traced->skipped_ms, MAX_WAIT_MS)};
     return executor_run(native, request, &input, 1, native_run, error) &&
            (!was_stopped_with_us(runner, native_run) ||
             executor_run(native, request, &input, 1, native_run, error));

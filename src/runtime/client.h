@@ -9,7 +9,7 @@ struct runtime_client {
     // Translated code has left the cache by the client's exit.
     void (*serve)(struct thread *thread);
 
-    void (*begin_run)(void);
+    void (*begin_run)(struct thread *thread);
     // A worker that restores itself is reporting this run of its batch. Sets `*is_full` if the
     // fuzzer must read the results before another run fits.
     void (*end_run)(uint32_t index, bool *is_full);
@@ -19,10 +19,14 @@ struct runtime_client {
     // Before any clone, and after one that forks, in the parent and in the child.
     void (*before_clone)(bool forks);
     void (*after_fork)(void);
-    // In a new thread.
-    void (*adopt)(struct thread *thread);
+    // Gives a new thread its client_state, in CLIENT_ROOM_BYTES of its own.
+    void (*adopt)(uint8_t *room, void **state);
+    // The scheduler has switched threads, or has another that could run.
+    void (*may_switch)(struct thread *thread);
     // A signal has come before the guest's instruction at `address`.
     void (*interrupted)(uint64_t address);
+    // The guest has had a fault, with these registers; or, with NULL, is about to die by a signal.
+    void (*signalled)(struct thread *thread, const siginfo_t *info, const greg_t *context);
     // A signal handler will return as if it had been called from `place`, with this stack pointer.
     void (*enter_handler)(struct thread *thread, uint64_t stack, uint64_t place);
 };

@@ -1,124 +1,154 @@
 #include "runtime/clock.h"
 
-#include <elf.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/times.h>
-#include <time.h>
 
-#include "runtime/fuzzer.h"
 #include "runtime/guest.h"
 
-#define SECOND 1000000000UL
-
 enum {
-    // The nth look takes n times this long, so a loop that waits for the clock soon ends.
+    // After so many looks each takes longer than the last, so a loop that waits for the clock soon
+    // ends.
+    QUICK_LOOKS = 256,
     LOOK_NANOSECONDS = 1000,
     MAX_LOOK_STEPS = 1000,
-    STUB_BYTES = 8,
     TICK_NANOSECONDS = 10 * 1000 * 1000, // the unit of times()
+    CLOCK_OF_DEVICE = 3, // in the lowest bits of a negative id; any other is the CPU time of a task
 };
 
-static const struct {
-    const char *name;
-    uint32_t number;
-} vdso_calls[] = {
-    {"clock_gettime", __NR_clock_gettime},
-    {"clock_getres", __NR_clock_getres},
-    {"gettimeofday", __NR_gettimeofday},
-    {"time", __NR_time},
-    {"getcpu", __NR_getcpu},
-};
-
-// Writes `mov eax, number; syscall; ret`. Functions that we do not know fail with ENOSYS.
-static void write_stub(uint8_t *stub, const char *name)
+bool clock_is_cpu_time(int clock)
 {
-    const char *bare_name = string_after(name, "__vdso_");
-    uint32_t number = UINT16_MAX;
-    for (size_t i = 0; i < COUNT_OF(vdso_calls); i++)
-        if (string_equal(bare_name ? bare_name : name, vdso_calls[i].name))
-            number = vdso_calls[i].number;
-    memcpy(stub, "\xb8....\x0f\x05\xc3", STUB_BYTES);
-    memcpy(stub + 1, &number, sizeof number);
+    return clock == CLOCK_PROCESS_CPUTIME_ID || clock == CLOCK_THREAD_CPUTIME_ID ||
+           (clock < 0 && (clock & CLOCK_OF_DEVICE) != CLOCK_OF_DEVICE);
 }
 
-uint64_t clock_replace_vdso(uint64_t original)
+bool clock_is_known(int clock)
 {
-    // The image is a whole ELF file, linked at 0, which ends with its section headers.
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)original;
-    size_t size = header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr);
-    size_t room = page_up(size) + PAGE_BYTES;
-    uint8_t *copy = (uint8_t *)must(sys(mmap, VDSO_COPY, room, PROT_READ | PROT_WRITE,
-                                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1),
-                                    "map a vDSO");
-    memcpy(copy, header, size);
-
-    const Elf64_Shdr *sections = (const Elf64_Shdr *)(copy + header->e_shoff);
-    for (const Elf64_Shdr *table = sections; table < sections + header->e_shnum; table++) {
-        Elf64_Sym *symbols = (Elf64_Sym *)(copy + table->sh_offset);
-        for (size_t i = 0; table->sh_type == SHT_DYNSYM && i < table->sh_size / sizeof *symbols;
-             i++) {
-            if (ELF64_ST_TYPE(symbols[i].st_info) != STT_FUNC)
-                continue;
-            const char *names = (const char *)copy + sections[table->sh_link].sh_offset;
-            symbols[i].st_value = page_up(size) + i * STUB_BYTES;
-            write_stub(copy + symbols[i].st_value, names + symbols[i].st_name);
-        }
-    }
-    sys(mprotect, copy, room, PROT_READ | PROT_EXEC);
-    return (uint64_t)copy;
+    return (clock >= CLOCK_REALTIME && clock <= CLOCK_BOOTTIME) || clock_is_cpu_time(clock);
 }
 
-// False for a clock that we leave to the kernel.
-static bool origin_of(const struct guest *guest, int clock, uint64_t *origin)
+// What a known clock shows when `elapsed` is 0.
+static uint64_t origin_of(const struct guest *guest, int clock)
 {
-    if (guest->state.descriptors.released)
-        return false;
     switch (clock) {
     case CLOCK_REALTIME:
     case CLOCK_REALTIME_COARSE:
-        *origin = SHARED->setup.real_time;
-        return true;
+        return SHARED->setup.real_time;
     case CLOCK_MONOTONIC:
     case CLOCK_MONOTONIC_COARSE:
-        *origin = SHARED->setup.monotonic_time;
-        return true;
+        return SHARED->setup.monotonic_time;
     case CLOCK_MONOTONIC_RAW:
-        *origin = SHARED->setup.raw_time;
-        return true;
+        return SHARED->setup.raw_time;
     case CLOCK_BOOTTIME:
-        *origin = SHARED->setup.boot_time;
-        return true;
-    case CLOCK_PROCESS_CPUTIME_ID:
-    case CLOCK_THREAD_CPUTIME_ID:
-        *origin = 0;
-        return true;
+        return SHARED->setup.boot_time;
     default:
-        return false;
+        return -guest->state.clock.skipped;
     }
 }
 
-static uint64_t real_monotonic_time(void)
+static bool is_ours(const struct guest *guest, int clock)
 {
-    uint64_t parts[2] = {0};
-    sys(clock_gettime, CLOCK_MONOTONIC, parts);
-    return parts[0] * SECOND + parts[1];
+    return clock_is_known(clock) &&
+           !(guest->state.descriptors.released && clock_is_cpu_time(clock));
 }
 
-// Gives the time that has elapsed.
-static uint64_t look(struct guest *guest)
+uint64_t clock_of_kernel(int clock)
+{
+    struct timespec now = {0};
+    sys(clock_gettime, clock, &now);
+    return nanoseconds_of(now);
+}
+
+uint64_t clock_now(const struct guest *guest)
+{
+    return guest->state.descriptors.released
+               ? clock_of_kernel(CLOCK_MONOTONIC) - SHARED->results.clock_lag
+               : guest->state.clock.elapsed;
+}
+
+uint64_t clock_look(struct guest *guest)
 {
     struct clock *clock = &guest->state.clock;
-    return clock->elapsed += smaller(++clock->looks, MAX_LOOK_STEPS) * LOOK_NANOSECONDS;
+    uint64_t steps = larger(++clock->looks, QUICK_LOOKS + 1) - QUICK_LOOKS;
+    clock->elapsed += smaller(steps, MAX_LOOK_STEPS) * LOOK_NANOSECONDS;
+    return clock_now(guest);
 }
+
+void clock_skip(struct guest *guest, uint64_t length)
+{
+    guest->state.clock.elapsed += length;
+    guest->state.clock.skipped += length;
+    SHARED->results.notes.skipped_ms =
+        (uint16_t)smaller(guest->state.clock.skipped / (SECOND / 1000), UINT16_MAX);
+    timers_skip(guest, length);
+}
+
+void clock_release(struct guest *guest)
+{
+    SHARED->results.clock_lag = clock_of_kernel(CLOCK_MONOTONIC) - guest->state.clock.elapsed;
+}
+
+// Deadlines.
+
+uint64_t clock_deadline(const struct guest *guest, int clock, bool is_absolute, uint64_t time)
+{
+    // Programs say "for ever" by a large number.
+    const int64_t longest = (int64_t)(365 * 24 * 3600 * SECOND);
+    uint64_t now = clock_now(guest);
+    int64_t deadline = (int64_t)(is_absolute ? time - origin_of(guest, clock) : now + time);
+    return deadline - (int64_t)now > longest ? NEVER : deadline < 0 ? 0 : (uint64_t)deadline;
+}
+
+long clock_read_deadline(const struct guest *guest, int clock, bool is_absolute, uint64_t address,
+                         uint64_t *deadline)
+{
+    struct timespec time;
+    *deadline = NEVER;
+    if (!address)
+        return 0;
+    if (copy_in(&time, address, sizeof time))
+        return -EFAULT;
+    if (!timespec_is_valid(time))
+        return -EINVAL;
+    *deadline = clock_deadline(guest, clock, is_absolute, nanoseconds_of(time));
+    return 0;
+}
+
+uint64_t clock_time_left(const struct thread *thread)
+{
+    uint64_t deadline = thread->task->wait.deadline;
+    return deadline - smaller(deadline, clock_now(thread->guest));
+}
+
+struct timespec clock_for_kernel(const struct guest *guest, int clock, uint64_t deadline)
+{
+    int64_t left = (int64_t)(smaller(deadline, NEVER / 4) - clock_now(guest));
+    int64_t time = (int64_t)clock_of_kernel(clock) + left;
+    return timespec_of(time > 0 ? (uint64_t)time : 1);
+}
+
+long clock_forward_deadline(const struct guest *guest, struct syscall *call, int clock,
+                            size_t index)
+{
+    uint64_t deadline;
+    struct timespec time;
+    if (call->arg[index] && is_ours(guest, clock) &&
+        !clock_read_deadline(guest, clock, true, call->arg[index], &deadline)) {
+        time = clock_for_kernel(guest, clock, deadline);
+        call->arg[index] = (uint64_t)&time;
+    }
+    return forward(call);
+}
+
+// The calls.
 
 long clock_tell(struct thread *thread, struct syscall *call)
 {
     bool chosen = call->number == __NR_clock_gettime;
-    uint64_t now, answer = call->arg[chosen];
-    if (!origin_of(thread->guest, chosen ? (int)call->arg[0] : CLOCK_REALTIME, &now))
+    int clock = chosen ? (int)call->arg[0] : CLOCK_REALTIME;
+    if (!is_ours(thread->guest, clock))
         return forward(call);
-    now += look(thread->guest);
+    uint64_t now = origin_of(thread->guest, clock) + clock_look(thread->guest),
+             answer = call->arg[chosen];
 
     uint64_t parts[2] = {now / SECOND, now % SECOND / (chosen ? 1 : 1000)};
     if (call->number == __NR_time)
@@ -130,61 +160,52 @@ long clock_tell(struct thread *thread, struct syscall *call)
 
 long clock_usage(struct thread *thread, struct syscall *call)
 {
+    struct guest *guest = thread->guest;
     int whose = (int)call->arg[0];
-    if (thread->guest->state.descriptors.released ||
-        (whose != RUSAGE_SELF && whose != RUSAGE_THREAD))
+    if (guest->state.descriptors.released || (whose != RUSAGE_SELF && whose != RUSAGE_THREAD))
         return forward(call);
-    uint64_t used = look(thread->guest);
-    struct rusage usage = {.ru_utime = {(long)(used / SECOND), (long)(used % SECOND / 1000)}};
+    struct rusage usage = {.ru_utime = timeval_of(clock_look(guest) - guest->state.clock.skipped)};
     return copy_out(call->arg[1], &usage, sizeof usage);
 }
 
 long clock_ticks(struct thread *thread, struct syscall *call)
 {
-    struct tms used = {0};
-    uint64_t now;
-    if (origin_of(thread->guest, CLOCK_MONOTONIC, &now)) {
-        uint64_t elapsed = look(thread->guest);
-        used.tms_utime = (clock_t)(elapsed / TICK_NANOSECONDS);
-        now += elapsed;
-    } else {
+    struct guest *guest = thread->guest;
+    uint64_t elapsed = clock_look(guest);
+    struct tms used = {.tms_utime =
+                           (clock_t)((elapsed - guest->state.clock.skipped) / TICK_NANOSECONDS)};
+    if (guest->state.descriptors.released)
         sys(times, &used);
-        now = real_monotonic_time();
-    }
     if (call->arg[0] && copy_out(call->arg[0], &used, sizeof used))
         return -EFAULT;
-    return (long)(now / TICK_NANOSECONDS);
+    return (long)((SHARED->setup.monotonic_time + elapsed) / TICK_NANOSECONDS);
 }
 
 void clock_stamp(struct thread *thread)
 {
-    uint64_t origin;
-    uint64_t now = origin_of(thread->guest, CLOCK_MONOTONIC, &origin) ? origin + look(thread->guest)
-                                                                      : real_monotonic_time();
+    uint64_t now = SHARED->setup.monotonic_time + clock_look(thread->guest);
     thread->regs.rax = (uint32_t)now;
     thread->regs.rdx = now >> 32;
 }
 
 long clock_sleep(struct thread *thread, struct syscall *call)
 {
-    struct clock *clock = &thread->guest->state.clock;
+    struct guest *guest = thread->guest;
     bool chosen = call->number == __NR_clock_nanosleep;
-    uint64_t origin, parts[2];
-    if (!origin_of(thread->guest, chosen ? (int)call->arg[0] : CLOCK_MONOTONIC, &origin) ||
-        copy_in(parts, call->arg[chosen ? 2 : 0], sizeof parts) || parts[0] > UINT32_MAX ||
-        parts[1] >= SECOND)
-        return forward(call);
+    int clock = chosen ? (int)call->arg[0] : CLOCK_MONOTONIC;
+    bool is_absolute = chosen && (call->arg[1] & TIMER_ABSTIME);
+    size_t time = chosen ? 2 : 0, remainder = time + 1;
+    if (guest->state.descriptors.released || !clock_is_known(clock) || !call->arg[time])
+        return is_absolute ? clock_forward_deadline(guest, call, clock, time) : forward(call);
 
-    uint64_t length = parts[0] * SECOND + parts[1];
-    if (chosen && (call->arg[1] & TIMER_ABSTIME)) {
-        length -= smaller(length, origin + clock->elapsed);
-        parts[0] = length / SECOND;
-        parts[1] = length % SECOND;
-        *call = (struct syscall){__NR_nanosleep, {(uint64_t)parts}};
-    }
-    // The sleep is real, so that a long one is a hang.
-    long result = forward(call);
-    if (result == 0)
-        clock->elapsed += length;
-    return result;
+    struct wait wait = {0};
+    long result = clock_read_deadline(guest, clock, is_absolute, call->arg[time], &wait.deadline);
+    if (result)
+        return result;
+    wait.deadline = larger(wait.deadline, clock_now(guest) + 1); // sleep(0) lets others run
+    result = scheduler_wait(thread, wait);
+    if (result != -EINTR || is_absolute || !call->arg[remainder])
+        return result;
+    struct timespec left = timespec_of(clock_time_left(thread));
+    return copy_out(call->arg[remainder], &left, sizeof left) ? -EFAULT : result;
 }

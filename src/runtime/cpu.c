@@ -59,5 +59,6 @@ long cpu_arch_prctl(struct thread *thread, struct syscall *call)
     // The fault would be ours. This is what a CPU says whose cpuid cannot be made to fault.
     if (option == ARCH_SET_CPUID)
         return -ENODEV;
-    return syscalls_forward_lasting(thread, call);
+    return option == ARCH_SET_FS || option == ARCH_GET_FS ? forward(call)
+                                                          : syscalls_forward_lasting(thread, call);
 }

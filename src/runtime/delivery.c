@@ -30,12 +30,6 @@ struct frame {
     siginfo_t info;
 };
 
-// Where a context keeps each register, by its encoding.
-static const uint8_t context_index[16] = {
-    REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
-    REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
-};
-
 // The last point at or before a host address, or NULL outside the code that has points.
 static const struct point *point_before(uint64_t host)
 {
@@ -60,7 +54,8 @@ static uint64_t push_frame(const struct thread *thread, const struct signal_acti
     uint64_t rsp = (uint64_t)context->machine.gregs[REG_RSP];
     struct frame frame = {action->restorer, *context, *info};
     frame.context.stack = signals_stack_at(thread, rsp);
-    frame.context.mask = thread->signals.blocked;
+    const struct thread_signals *signals = &thread->task->signals;
+    frame.context.mask = signals->has_call_mask ? signals->blocked_after_call : signals->blocked;
 
     uint64_t top = rsp - RED_ZONE_BYTES;
     if ((action->flags & SA_ONSTACK) && frame.context.stack.ss_flags == 0)
@@ -83,13 +78,15 @@ static void enter_handler(struct thread *thread, const siginfo_t *info, struct c
     uint64_t frame = push_frame(thread, &action, info, context);
     if (!frame)
         signals_die(thread, SIGSEGV);
+    thread->task->signals.has_call_mask = false;
 
     if ((CRASH_SIGNALS & SIGNAL_BIT(number)) && (info->si_code > 0 || number == SIGABRT)) {
-        thread->signals.crash.frame = frame;
-        thread->signals.crash.number = number;
-        thread->signals.crash.blocks = !(action.flags & SA_NODEFER);
+        thread->task->signals.crash.frame = frame;
+        thread->task->signals.crash.number = number;
+        thread->task->signals.crash.blocks = !(action.flags & SA_NODEFER);
     }
-    thread->signals.blocked |= action.mask | (action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(number));
+    thread->task->signals.blocked |=
+        action.mask | (action.flags & SA_NODEFER ? 0 : SIGNAL_BIT(number));
     if (action.flags & SA_RESETHAND)
         signals_set_action(thread, number, (struct signal_action){0});
 
@@ -108,11 +105,6 @@ static void enter_handler(struct thread *thread, const siginfo_t *info, struct c
     regs[REG_RIP] = (greg_t)thread->resume;
 }
 
-static bool has_handler(const struct thread *thread, int number)
-{
-    return thread->actions->of[number].handler > (uint64_t)SIG_IGN;
-}
-
 static void deliver_fault(struct thread *thread, siginfo_t *info, struct context *context)
 {
     greg_t *regs = context->machine.gregs;
@@ -120,14 +112,15 @@ static void deliver_fault(struct thread *thread, siginfo_t *info, struct context
     const struct point *point = point_before(host);
     int number = info->si_signo;
     view_note_fault(thread->guest, (uint64_t)info->si_addr);
+    if (number == SIGSEGV && info->si_code == SEGV_ACCERR &&
+        memory_is_unmapped(thread->guest, (uint64_t)info->si_addr))
+        info->si_code = SEGV_MAPERR;
     if (point)
         NOTIFY_CLIENTS(interrupted, point->guest);
-    if (!has_handler(thread, number) || (thread->signals.blocked & SIGNAL_BIT(number)))
-        signals_die(thread, number);
-
     if (point) {
-        if (point->borrowed != NO_REGISTER && host != point->host)
-            regs[context_index[point->borrowed]] = (greg_t)thread->spill;
+        if (point->borrowed != NO_REGISTER && point->borrowed != POINT_UNDECODED &&
+            host != point->host)
+            regs[context_index(point->borrowed)] = (greg_t)thread->spill;
         regs[REG_RIP] = (greg_t)point->guest;
         if ((uint64_t)info->si_addr == host)
             info->si_addr = (void *)point->guest;
@@ -136,13 +129,17 @@ static void deliver_fault(struct thread *thread, siginfo_t *info, struct context
     } else if (range_holds(RUNTIME_WINDOW, host)) {
         signals_die(thread, number); // a signal frame that the guest has wrecked
     }
+    NOTIFY_CLIENTS(signalled, thread, info, regs);
+    if (!signals_has_handler(thread->actions, number) ||
+        (thread->task->signals.blocked & SIGNAL_BIT(number)))
+        signals_die(thread, number);
 
     greg_t stepping = (greg_t)thread->step;
     regs[REG_EFL] &= ~stepping;
     enter_handler(thread, info, context);
     regs[REG_EFL] |= stepping;
     if (!stepping)
-        context->mask = thread->signals.blocked & ~FAULT_SIGNALS;
+        context->mask = signals_kernel_mask(thread);
 }
 
 // Delivers the pending signal if the guest is between two instructions. If not, arranges to be
@@ -159,13 +156,13 @@ static void advance_pending(struct thread *thread, struct context *context)
     if (point && point->host == host) {
         thread->step = 0;
         regs[REG_RIP] = (greg_t)point->guest;
-        if (has_handler(thread, thread->pending.si_signo)) {
+        if (signals_has_handler(thread->actions, thread->pending.si_signo)) {
             NOTIFY_CLIENTS(interrupted, point->guest);
             enter_handler(thread, &thread->pending, context);
         } else {
             regs[REG_RIP] = (greg_t)host;
         }
-        context->mask = thread->signals.blocked & ~FAULT_SIGNALS;
+        context->mask = signals_kernel_mask(thread);
     } else if (resuming && !stepping) {
         regs[REG_RIP] = (greg_t)resume_guest;
     } else if (host >= (uint64_t)forward_check && host <= (uint64_t)forward_syscall) {
@@ -192,10 +189,11 @@ void delivery_catch(int number, siginfo_t *info, void *raw_context)
         *rip = (greg_t)copy_guarded_done;
     } else if (fault) {
         deliver_fault(thread, info, context);
-    } else if (FAULT_SIGNALS & thread->signals.blocked & SIGNAL_BIT(number)) {
-        thread->signals.held |= SIGNAL_BIT(number);
-    } else if (has_handler(thread, number)) {
+    } else if (thread->task->signals.blocked & ~signals_kernel_mask(thread) & SIGNAL_BIT(number)) {
+        thread->task->signals.held |= SIGNAL_BIT(number);
+    } else if (signals_has_handler(thread->actions, number)) {
         thread->pending = *info;
+        pending_name_sender(thread->guest, &thread->pending);
         thread->step = TRAP_FLAG;
         context->mask = ~FAULT_SIGNALS; // one at a time
         advance_pending(thread, context);
@@ -213,12 +211,12 @@ long delivery_return(struct thread *thread, struct syscall *call)
     if (signals_block(thread, context.mask))
         return SYSCALL_INTERRUPTED;
 
-    if (thread->regs.rsp == thread->signals.crash.frame + offsetof(struct frame, context))
-        thread->signals.crash.frame = 0;
+    if (thread->regs.rsp == thread->task->signals.crash.frame + offsetof(struct frame, context))
+        thread->task->signals.crash.frame = 0;
 
     const greg_t *regs = context.machine.gregs;
-    for (size_t i = 0; i < COUNT_OF(context_index); i++)
-        thread->regs.by_number[i] = (uint64_t)regs[context_index[i]];
+    for (size_t i = 0; i < COUNT_OF(thread->regs.by_number); i++)
+        thread->regs.by_number[i] = (uint64_t)regs[context_index(i)];
     thread->regs.flags = (uint64_t)regs[REG_EFL] & USER_FLAGS;
     if (context.machine.fpregs)
         vectors_load(context.machine.fpregs);
@@ -230,13 +228,13 @@ long delivery_return(struct thread *thread, struct syscall *call)
 // its frame, or the frame written over, or the signal unblocked.
 void delivery_note_exit(const struct thread *thread)
 {
-    uint64_t frame = thread->signals.crash.frame;
-    int number = thread->signals.crash.number, in_frame = 0;
+    uint64_t frame = thread->task->signals.crash.frame;
+    int number = thread->task->signals.crash.number, in_frame = 0;
     if (!frame || frame - thread->regs.rsp > MAX_HANDLER_DEPTH)
         return;
     copy_in(&in_frame, frame + offsetof(struct frame, info.si_signo), sizeof in_frame);
     bool unblocked =
-        thread->signals.crash.blocks && !(thread->signals.blocked & SIGNAL_BIT(number));
+        thread->task->signals.crash.blocks && !(thread->task->signals.blocked & SIGNAL_BIT(number));
     if (in_frame == number && !unblocked)
         SHARED->results.notes.crash_signal = (uint8_t)number;
 }

@@ -3,10 +3,13 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "runtime/deferred_files.h"
+#include "runtime/daemon.h"
+#include "runtime/emulated.h"
+#include "runtime/epoll.h"
 #include "runtime/exec.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
+#include "runtime/release.h"
 #include "runtime/syscalls.h"
 #include "runtime/worker.h"
 
@@ -14,6 +17,12 @@ enum {
     // The kernel's descriptors all lie below this: the files', the standard three and our own.
     KERNEL_FD_LIMIT = MAX_FILES + 8,
 };
+
+char *descriptors_link(char link[DESCRIPTOR_LINK_BYTES], long fd)
+{
+    append_number(append_string(link, "/proc/thread-self/fd/"), (uint64_t)fd);
+    return link;
+}
 
 void descriptors_open(struct guest *guest)
 {
@@ -59,6 +68,28 @@ bool descriptors_is_input(struct guest *guest, uint64_t fd)
     return file && file->kind == FILE_INPUT;
 }
 
+int descriptors_number(const struct descriptors *all, const struct file *file)
+{
+    int fd = 0;
+    while (all->table[fd].file != file - all->files + 1)
+        fd++;
+    return fd;
+}
+
+// The files in memory are missing from a real folder.
+static bool needs_scratch_files(const struct guest *guest, const struct file *file)
+{
+    return file->kind == FILE_SCRATCH ||
+           (file->in_scratch && (file->flags & O_DIRECTORY) && guest->state.scratch.first);
+}
+
+bool descriptors_need_snapshot(struct guest *guest, uint64_t fd)
+{
+    const struct file *file = descriptors_file(guest, fd);
+    return file &&
+           (file->kind == FILE_INPUT || is_emulated(file) || needs_scratch_files(guest, file));
+}
+
 int descriptors_for_kernel(struct guest *guest, uint64_t fd)
 {
     if (guest->state.descriptors.released || (int)fd < 0)
@@ -71,6 +102,12 @@ int descriptors_for_kernel(struct guest *guest, uint64_t fd)
     if (file->kind == FILE_INPUT) {
         SHARED->results.notes.read_input = true;
         descriptors_put_input_on_disk(guest);
+    }
+    if (needs_scratch_files(guest, file))
+        scratch_files_put_on_disk(guest);
+    if (is_emulated(file)) {
+        release_to_kernel(guest);
+        return (int)fd;
     }
     file->used = true;
     return file->fd;
@@ -132,7 +169,7 @@ void descriptors_put_input_on_disk(struct guest *guest)
     all->input_on_disk = true;
     fuzzer_ask((struct question){.kind = CALL_WRITE_INPUT});
 
-    for (struct file *file = all->files; file < all->files + all->file_count; file++) {
+    FOR_EACH_FILE (file, all) {
         if (file->kind != FILE_INPUT || !file->references)
             continue;
         long fd = must(sys(open, SHARED->setup.input_path, file->flags), "open the input");
@@ -144,9 +181,9 @@ void descriptors_put_input_on_disk(struct guest *guest)
 // Gives a new description of the same file, with the same flags.
 static long reopen(int fd)
 {
-    char link[48];
-    append_number(append_string(link, "/proc/thread-self/fd/"), (uint64_t)fd);
-    return sys(open, link, (sys(fcntl, fd, F_GETFL) & ~O_NOFOLLOW) | O_CLOEXEC);
+    char link[DESCRIPTOR_LINK_BYTES];
+    return sys(open, descriptors_link(link, fd),
+               (sys(fcntl, fd, F_GETFL) & ~O_NOFOLLOW) | O_CLOEXEC);
 }
 
 static void stop_sharing(struct file *file)
@@ -194,21 +231,27 @@ static void renumber(struct guest *guest)
 void descriptors_release(struct guest *guest)
 {
     struct descriptors *all = &guest->state.descriptors;
-    if (all->released)
-        return;
-    guest->irreversible = true;
+    const struct epoll_set *epoll_sets[MAX_FILES] = {0};
     descriptors_put_input_on_disk(guest);
-    deferred_files_create(all);
+    scratch_files_put_on_disk(guest);
+    FOR_EACH_FILE (file, all) {
+        epoll_sets[file - all->files] = file->kind == FILE_EPOLL ? file->object : NULL;
+        if (is_emulated(file))
+            emulated_make_real(guest, file);
+    }
     // From here on we cannot tell.
     SHARED->results.notes.wrote_files = true;
 
     struct locks locks = {0};
     note_record_locks(guest, &locks);
-    for (struct file *file = all->files; file < all->files + all->file_count; file++)
+    FOR_EACH_FILE (file, all)
         if (file->references)
             stop_sharing(file);
     renumber(guest);
     locks_take(&locks);
+    FOR_EACH_FILE (file, all)
+        if (epoll_sets[file - all->files])
+            epoll_release(guest, epoll_sets[file - all->files], descriptors_number(all, file));
     all->released = true;
 }
 
@@ -223,6 +266,11 @@ static long drop(struct guest *guest, uint64_t fd)
     guest->state.descriptors.replaced_standard |=
         file <= &guest->state.descriptors.files[STDERR_FILENO];
     bool real = file->kind == FILE_KERNEL;
+    if (is_emulated(file)) {
+        epoll_forget(guest, file);
+        if (emulated_type(file)->close)
+            emulated_type(file)->close(guest, file);
+    }
     file->kind = FILE_UNUSED;
     return real ? sys(close, file->fd) : 0;
 }
@@ -245,7 +293,7 @@ long descriptors_close_range(struct thread *thread, struct syscall *call)
     }
     if (!thread->guest->running || first > KEPT_SHARED_FD || last < KEPT_SHARED_FD)
         return syscalls_forward_unknown(thread, call);
-    descriptors_release(thread->guest);
+    release_to_kernel(thread->guest);
     if (first < KEPT_SHARED_FD)
         sys(close_range, first, KEPT_SHARED_FD - 1, call->arg[2]);
     return last > KEPT_SHARED_FD ? sys(close_range, KEPT_SHARED_FD + 1, last, call->arg[2]) : 0;
@@ -306,8 +354,10 @@ long descriptors_fcntl(struct thread *thread, struct syscall *call)
         if (file->kind == FILE_KERNEL)
             return descriptors_forward(thread, call);
         return (file->flags & (O_ACCMODE | O_APPEND | O_NONBLOCK | O_NOFOLLOW)) |
-               (is_deferred(file) ? 0 : KERNEL_O_LARGEFILE);
+               (file->kind > FILE_SCRATCH ? 0 : KERNEL_O_LARGEFILE);
     default:
+        if (is_emulated(file))
+            return descriptors_forward(thread, call);
         all->has_record_locks |= (int)call->arg[1] == F_SETLK || (int)call->arg[1] == F_SETLKW;
         // Locks and flags die with a file that this run opened.
         if (thread->guest->running && !file->inherited && file->kind != FILE_SINK)
@@ -316,13 +366,22 @@ long descriptors_fcntl(struct thread *thread, struct syscall *call)
     }
 }
 
+long descriptors_flock(struct thread *thread, struct syscall *call)
+{
+    bool is_ours = is_emulated(descriptors_file(thread->guest, call->arg[0]));
+    return is_ours ? descriptors_forward(thread, call) : syscalls_forward_unknown(thread, call);
+}
+
 long descriptors_forward(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
-    if (is_deferred(descriptors_file(guest, call->arg[0])))
-        return syscalls_forward_unknown(thread, call);
-    if (!guest->running && descriptors_is_input(guest, call->arg[0]))
+    struct file *file = descriptors_file(guest, call->arg[0]);
+    if (is_emulated(file))
+        return emulated_serve(thread, file, call);
+    if (!guest->running && descriptors_need_snapshot(guest, call->arg[0]))
         return worker_start(thread);
+    if (file && file->kind == FILE_KERNEL && file->offset >= 0)
+        daemon_note_other_work(guest); // it would move our offset too
     call->arg[0] = (uint64_t)descriptors_for_kernel(guest, call->arg[0]);
     return forward(call);
 }
@@ -342,8 +401,8 @@ static bool can_reopen(const struct file *file)
 void descriptors_save(struct guest *guest)
 {
     struct descriptors *all = &guest->state.descriptors;
-    for (struct file *file = all->files; file < all->files + all->file_count; file++) {
-        file->inherited = file->kind != FILE_UNUSED;
+    FOR_EACH_FILE (file, all) {
+        file->inherited = file->kind != FILE_UNUSED && !is_emulated(file);
         file->used = false;
         if (file->kind != FILE_KERNEL)
             continue;

@@ -1,9 +1,8 @@
 // The guest's descriptor table.
 //
 // While a run makes only calls that we know, its descriptors are numbers in our table: the input
-// is read from memory, output is dropped, and closing costs nothing to undo. Before any other call
-// the table is released: the kernel is given real descriptors with the same numbers, and from then
-// on it sees the guest's calls as they are. That ends the worker after the run.
+// is read from memory, output is dropped, and closing costs nothing to undo. When the kernel takes
+// over (release.h) the table is released: it is given real descriptors with the same numbers.
 //
 // Flags and locks belong to an open file description, which a fork shares. So a file that was open
 // at the snapshot is opened anew when the table is released; inherited.h has those that cannot be.
@@ -14,7 +13,8 @@
 enum {
     // A guest that needs more gets the kernel's table. Shells keep their scripts at 255.
     MAX_DESCRIPTORS = 256,
-    MAX_FILES = 32,
+    MAX_FILES = 64,
+    DESCRIPTOR_LINK_BYTES = 48,
     // The kernel adds this to every file's flags; libc's headers define it as 0.
     KERNEL_O_LARGEFILE = 0100000,
 };
@@ -24,21 +24,30 @@ enum file_kind {
     FILE_KERNEL,
     FILE_INPUT, // the current input, open for reading
     FILE_SINK,  // /dev/null
-    FILE_PIPE,  // see deferred_files.h; the two ends have the same number in `offset`
+    // The rest are as in emulated.h.
+    FILE_SCRATCH,
+    FILE_PIPE,
     FILE_SOCKET,
+    FILE_EVENTFD,
+    FILE_TIMERFD,
+    FILE_SIGNALFD,
+    FILE_EPOLL,
 };
 
 // An open file description: what duplicated descriptors share.
 struct file {
     uint8_t kind;
     uint8_t references;
-    bool inherited; // open at the snapshot, so the kernel's descriptor is never closed
-    bool reopens;   // an inherited file that can be opened anew
-    bool used;      // an inherited file whose offset this run may have moved
-    bool random;    // /dev/urandom, which reads as getrandom does
-    int fd;         // the kernel's, for FILE_KERNEL
-    int flags;      // as given to open
-    int64_t offset; // of the input; for an inherited file, at the snapshot, or negative
+    bool inherited;   // open at the snapshot, so the kernel's descriptor is never closed
+    bool reopens;     // an inherited file that can be opened anew
+    bool used;        // an inherited file whose offset this run may have moved
+    bool random;      // /dev/urandom, which reads as getrandom does
+    bool in_scratch;  // a kernel's file that is in the scratch directory, or may be
+    int fd;           // the kernel's, for FILE_KERNEL
+    int flags;        // as given to open
+    int64_t offset;   // of the input; for an inherited file, at the snapshot, or negative
+    void *object;     // of an emulated file
+    uint32_t changes; // likewise: how often it may have become ready
 };
 
 struct descriptors {
@@ -46,16 +55,21 @@ struct descriptors {
         uint8_t file; // index plus one; 0 if closed
         bool close_on_exec;
     } table[MAX_DESCRIPTORS];
-    struct file files[MAX_FILES];
     uint8_t file_count; // those from here on have never been used
     int last_opened;
     int null_fd;
-    uint32_t pipe_count;
     bool replaced_standard; // one of the three files that the guest started with is gone
     bool has_record_locks;
     bool input_on_disk;
     bool released;
+    struct file files[MAX_FILES];
 };
+
+#define FOR_EACH_FILE(name, all)                                                                   \
+    for (struct file *name = (all)->files; (name) < (all)->files + (all)->file_count; (name)++)
+
+// Writes the path in /proc of one of the kernel's descriptors, and gives it.
+char *descriptors_link(char link[DESCRIPTOR_LINK_BYTES], long fd);
 
 // Sets up descriptors 0 to 2.
 void descriptors_open(struct guest *guest);
@@ -66,7 +80,11 @@ bool descriptors_as_at_start(struct guest *guest);
 // The file behind a descriptor. NULL if it is closed, or if the table has been released.
 struct file *descriptors_file(struct guest *guest, uint64_t fd);
 bool descriptors_is_input(struct guest *guest, uint64_t fd);
-// The kernel's descriptor for one of the guest's, or -1. Puts the input on disk if need be.
+// The lowest descriptor of a file.
+int descriptors_number(const struct descriptors *all, const struct file *file);
+// Whether only a run can have descriptors_for_kernel for it.
+bool descriptors_need_snapshot(struct guest *guest, uint64_t fd);
+// The kernel's descriptor for one of the guest's, or -1. Makes the file real if need be.
 int descriptors_for_kernel(struct guest *guest, uint64_t fd);
 // The kernel's descriptor for the file that was opened last, if it is still open; or -1.
 int descriptors_last_opened(struct guest *guest);
@@ -84,6 +102,7 @@ long descriptors_close_range(struct thread *thread, struct syscall *call);
 // dup, dup2 and dup3.
 long descriptors_dup(struct thread *thread, struct syscall *call);
 long descriptors_fcntl(struct thread *thread, struct syscall *call);
+long descriptors_flock(struct thread *thread, struct syscall *call);
 // Any call whose only descriptor is its first argument, and that closing the file undoes.
 long descriptors_forward(struct thread *thread, struct syscall *call);
 

@@ -83,7 +83,9 @@ static bool prepare(struct launch *launch, struct guest *guest, const struct sys
 long exec_execve(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
-    if (!guest->running && !descriptors_as_at_start(guest))
+    bool has_more_state = guest->state.scratch.first || guest->state.timers.first ||
+                          guest->state.pending || guest->tries_parent;
+    if (!guest->running && (has_more_state || !descriptors_as_at_start(guest)))
         return worker_start(thread);
     if (guest->running)
         syscalls_lose_sight(guest);
@@ -95,6 +97,9 @@ long exec_execve(struct thread *thread, struct syscall *call)
     }
     sys(dup2, launch.fd, KEPT_PROGRAM_FD);
     sys(close, launch.fd);
+    uint64_t mask = thread->task->signals.blocked & ~FAULT_SIGNALS;
+    if (!guest->running)
+        sys(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
     long result = forward(&(struct syscall){
         __NR_execve, {(uint64_t) "/proc/self/exe", launch.arguments, call->arg[2]}});
     sys(close, KEPT_PROGRAM_FD);

@@ -28,9 +28,9 @@ uint64_t fuzzer_ask(struct question question)
     return post(&SHARED->calls, &question);
 }
 
-void fuzzer_await_order(enum call_kind kind, uint64_t argument)
+uint64_t fuzzer_await_order(enum call_kind kind, uint64_t argument)
 {
-    post(&SHARED->server.calls, &(struct question){.kind = kind, .arguments = {argument}});
+    return post(&SHARED->server.calls, &(struct question){.kind = kind, .arguments = {argument}});
 }
 
 void give_up(const char *what, long result)

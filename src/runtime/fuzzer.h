@@ -12,7 +12,7 @@ struct question {
 
 uint64_t fuzzer_ask(struct question question);
 // For the fork server, which has a mailbox of its own.
-void fuzzer_await_order(enum call_kind kind, uint64_t argument);
+uint64_t fuzzer_await_order(enum call_kind kind, uint64_t argument);
 
 // Tells the user that the runtime could not do `what`. `result` is a negative errno, or 0.
 _Noreturn void give_up(const char *what, long result);

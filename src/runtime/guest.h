@@ -8,9 +8,18 @@
 #include "runtime/inherited.h"
 #include "runtime/lookups.h"
 #include "runtime/memory.h"
+#include "runtime/originals.h"
 #include "runtime/pages.h"
+#include "runtime/pending.h"
+#include "runtime/pool.h"
+#include "runtime/reserved.h"
+#include "runtime/scheduler.h"
+#include "runtime/scratch_files.h"
 #include "runtime/signals.h"
+#include "runtime/slowdowns.h"
 #include "runtime/thread.h"
+#include "runtime/ticks.h"
+#include "runtime/timers.h"
 #include "runtime/vectors.h"
 #include "runtime/view.h"
 
@@ -19,29 +28,42 @@
 // Not an errno: the handler has set every register itself.
 #define SYSCALL_NO_RESULT (-1002)
 
-// The part of the guest's state that lives in the runtime, and is restored by assignment.
+// Not an errno: the call is for the kernel after all.
+#define SYSCALL_NOT_SERVED (-1003)
+
+// The part of the guest's state that lives in the runtime, and is restored by copying. What it
+// points to is in the pool.
 struct guest_state {
-    struct descriptors descriptors;
+    struct task main_task;
+    struct scheduler scheduler;
+    struct ticks ticks;
     struct clock clock;
+    struct timers timers;
+    struct pending_signal *pending;
+    struct scratch_files scratch;
+    struct pool pool;
     uint64_t brk;
-    uint64_t random;    // the state of getrandom's generator
-    uint64_t viewed;    // the length of the mapping that view.h is showing, or 0
-    bool view_replaced; // by an ordinary mapping
-    bool renamed;       // the thread, since the snapshot
+    uint64_t random;              // the state of getrandom's generator
+    uint64_t viewed;              // the length of the mapping that view.h is showing, or 0
+    bool view_replaced;           // by an ordinary mapping
+    bool renamed;                 // the first thread, since the snapshot
+    bool has_moved;               // to another working directory, likewise
+    enum scratch_place directory; // where that is
     uint32_t umask;
+    struct descriptors descriptors; // last, so that its unused files need no copying
 };
 
 struct snapshot {
     struct guest_state state;
-    struct registers regs;
-    uint64_t resume, fs_base;
-    void *client_state;
-    struct thread_signals signals;
+    struct task *task;
+    struct saved_thread thread;
+    struct vector_plan vector_plan;
+    uint32_t ticks;
+    bool has_ticks; // as the cache had
     struct signal_actions actions;
     struct pages pages;
     struct inherited inherited;
-    char name[16]; // of the thread, for prctl
-    struct vectors vectors;
+    char directory[PATH_BYTES];
 };
 
 struct guest {
@@ -49,6 +71,9 @@ struct guest {
     struct signal_actions actions;
     struct mapping_journal mappings;
     struct heap heap;
+    struct reserved reserved;
+    struct originals originals;
+    struct slowdowns slowdowns;
 
     bool entered;        // the executable's entry point has been reached
     bool running;        // the snapshot has been taken: this is a worker, or a worker's child
@@ -56,9 +81,13 @@ struct guest {
     bool executed;       // this program was started by an exec in a run
     bool awaits_program; // the executable is a dynamic loader, which has yet to map the program
     bool has_fsgsbase;
+    bool is_daemon, tries_parent; // see daemon.h
+    uint32_t turns_to_settle;
+    _Atomic uint32_t starting_threads; // a lock
 
     char executable[PATH_BYTES];
     const char *input_name; // the file name in setup.input_path
+    char *input_value;      // of setup.input_variable, in the environment
     uint64_t entry_point;
     struct range loader; // the dynamic loader's addresses
     uint32_t preloaded;

@@ -3,17 +3,12 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
+#include "runtime/buffers.h"
 #include "runtime/guest.h"
 #include "runtime/syscalls.h"
 #include "runtime/view.h"
-
-// The kernel checks that a buffer lies below this before it looks at the file.
-#define USER_SPACE_END 0x7ffffffff000UL
-// Nor does it move more than this at once.
-#define MAX_TRANSFER 0x7ffff000UL
 
 void input_select(struct guest *guest, uint32_t index)
 {
@@ -32,51 +27,12 @@ static struct file *served(struct thread *thread, const struct syscall *call, en
     return file;
 }
 
-// Applies `move` to a call's one buffer, or to each of its vector of them until one comes short.
-static long each_buffer(const struct syscall *call, long (*move)(void *, struct iovec), void *state)
-{
-    bool vectored = call->number == __NR_readv || call->number == __NR_writev;
-    uint64_t count = vectored ? call->arg[2] : 1;
-    if (count > UIO_MAXIOV)
-        return -EINVAL;
-
-    long total = 0;
-    for (uint64_t i = 0; i < count; i++) {
-        struct iovec buffer = {(void *)call->arg[1], call->arg[2]};
-        if (vectored && copy_in(&buffer, call->arg[1] + i * sizeof buffer, sizeof buffer))
-            return -EFAULT;
-        if (buffer.iov_len > USER_SPACE_END ||
-            (uint64_t)buffer.iov_base > USER_SPACE_END - buffer.iov_len)
-            return -EFAULT;
-        long moved = move(state, buffer);
-        if (moved < 0)
-            return total ? total : moved;
-        total += moved;
-        if ((size_t)moved < buffer.iov_len)
-            break;
-    }
-    return total;
-}
-
-static long read_buffer(void *state, struct iovec buffer)
-{
-    struct input_view *rest = state;
-    size_t size = smaller(buffer.iov_len, rest->size);
-    uint32_t moved = (uint32_t)(size - copy_guarded(buffer.iov_base, rest->data, size));
-    rest->data += moved;
-    rest->size -= moved;
-    return size && !moved ? -EFAULT : (long)moved;
-}
-
 // The same bytes in every run, so that hash seeds and temporary names repeat.
 static long randomise(void *state, struct iovec buffer)
 {
     uint64_t size = smaller(buffer.iov_len, MAX_TRANSFER), *generator = state;
     for (uint64_t done = 0; done < size; done += sizeof(uint64_t)) {
-        uint64_t bits = *generator += 0x9e3779b97f4a7c15; // SplitMix64
-        bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9;
-        bits = (bits ^ bits >> 27) * 0x94d049bb133111eb;
-        bits ^= bits >> 31;
+        uint64_t bits = random_next(generator);
         if (copy_out((uint64_t)buffer.iov_base + done, &bits, smaller(size - done, sizeof bits)))
             return done ? (long)done : -EFAULT;
     }
@@ -103,7 +59,7 @@ long input_read(struct thread *thread, struct syscall *call)
 {
     struct file *file = served(thread, call, FILE_KERNEL);
     if (file && file->random)
-        return each_buffer(call, randomise, &thread->guest->state.random);
+        return buffers_each(buffers_of(call), randomise, &thread->guest->state.random);
     file = served(thread, call, FILE_INPUT);
     if (file || (call->arg[0] == STDIN_FILENO && SHARED->setup.input_route == INPUT_ON_STDIN))
         SHARED->results.notes.read_input = true;
@@ -115,21 +71,19 @@ long input_read(struct thread *thread, struct syscall *call)
     if (offset < 0 || ((int64_t)call->arg[2] > 0 && call->number != __NR_readv &&
                        __builtin_add_overflow(offset, (int64_t)call->arg[2], &end)))
         return -EINVAL;
-    struct input_view rest = thread->guest->input;
-    uint32_t skipped = (uint32_t)smaller((uint64_t)offset, rest.size);
-    rest.data += skipped;
-    rest.size -= skipped;
-
-    long moved = each_buffer(call, read_buffer, &rest);
+    struct guest *guest = thread->guest;
+    size_t skipped = smaller((uint64_t)offset, guest->input.size);
+    long moved =
+        buffers_fill(buffers_of(call), 0, guest->input.data + skipped, guest->input.size - skipped);
     if (moved > 0 && !positioned)
         file->offset += moved;
+    if (moved > 0)
+        guest->state.scheduler.idle = (struct idleness){0};
+    if (moved == 0 && skipped == guest->input.size) {
+        SHARED->results.notes.read_past_end = true;
+        ticks_watch_for_idle_loop(thread);
+    }
     return moved;
-}
-
-static long drop_buffer(void *state, struct iovec buffer)
-{
-    (void)state;
-    return (long)smaller(buffer.iov_len, MAX_TRANSFER);
 }
 
 static long keep_complaint(void *state, struct iovec buffer)
@@ -146,12 +100,12 @@ long input_write(struct thread *thread, struct syscall *call)
 {
     // This is where the dynamic loader says which library is missing.
     if (!thread->guest->entered && call->arg[0] == STDERR_FILENO)
-        each_buffer(call, keep_complaint, &SHARED->results);
+        buffers_each(buffers_of(call), keep_complaint, &SHARED->results);
 
     const struct file *file = served(thread, call, FILE_SINK);
     if (!file)
         return descriptors_forward(thread, call);
-    return (file->flags & O_ACCMODE) == O_RDONLY ? -EBADF : each_buffer(call, drop_buffer, NULL);
+    return (file->flags & O_ACCMODE) == O_RDONLY ? -EBADF : buffers_size(buffers_of(call));
 }
 
 long input_lseek(struct thread *thread, struct syscall *call)
@@ -221,14 +175,29 @@ long input_stat(struct guest *guest, uint64_t address)
     return copy_out(address, &status, sizeof status);
 }
 
-long input_statx(struct guest *guest, uint64_t address)
+static struct statx_timestamp timestamp_of(struct timespec time)
+{
+    return (struct statx_timestamp){.tv_sec = time.tv_sec, .tv_nsec = (uint32_t)time.tv_nsec};
+}
+
+long input_statx_like(const struct stat *plain, uint64_t address)
 {
     struct statx status = SHARED->setup.input_statx;
-    struct stat plain = status_of_input(guest);
-    status.stx_ino = plain.st_ino;
-    status.stx_size = (uint64_t)plain.st_size;
-    status.stx_blocks = (uint64_t)plain.st_blocks;
+    status.stx_ino = plain->st_ino;
+    status.stx_mode = (uint16_t)plain->st_mode;
+    status.stx_nlink = (uint32_t)plain->st_nlink;
+    status.stx_size = (uint64_t)plain->st_size;
+    status.stx_blocks = (uint64_t)plain->st_blocks;
+    status.stx_atime = timestamp_of(plain->st_atim);
+    status.stx_mtime = timestamp_of(plain->st_mtim);
+    status.stx_ctime = timestamp_of(plain->st_ctim);
     return copy_out(address, &status, sizeof status);
+}
+
+long input_statx(struct guest *guest, uint64_t address)
+{
+    struct stat plain = status_of_input(guest);
+    return input_statx_like(&plain, address);
 }
 
 long input_fstat(struct thread *thread, struct syscall *call)

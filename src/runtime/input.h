@@ -22,6 +22,8 @@ long input_fstat(struct thread *thread, struct syscall *call);
 long input_stat(struct guest *guest, uint64_t address);
 // The same for statx.
 long input_statx(struct guest *guest, uint64_t address);
+// And for another file in the same directory.
+long input_statx_like(const struct stat *plain, uint64_t address);
 
 // Serves an mmap of the input from memory. Gives the address, or 0 if it takes a real file.
 uint64_t input_map(struct guest *guest, const struct syscall *call);

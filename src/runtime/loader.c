@@ -7,9 +7,11 @@
 #include <sys/resource.h>
 
 #include "abi/driver.h"
+#include "runtime/arguments.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
 #include "runtime/native.h"
+#include "runtime/vdso.h"
 
 enum {
     MAX_PROGRAM_HEADERS = 64,
@@ -153,7 +155,7 @@ static void rewrite_auxiliary(const struct guest *guest, Elf64_auxv_t *entry,
     else if (entry->a_type == AT_EXECFN)
         *value = push_string(top, guest->executable);
     else if (entry->a_type == AT_SYSINFO_EHDR && !SHARED->setup.native)
-        *value = clock_replace_vdso(*value);
+        *value = vdso_replace(*value);
     else if (entry->a_type == AT_HWCAP2 && !SHARED->setup.native)
         *value &= HWCAP2_RING3MWAIT | HWCAP2_FSGSBASE; // like cpuid, only what we know
     else if (entry->a_type == AT_FLAGS && SHARED->setup.input_route == INPUT_BY_DRIVER)
@@ -174,9 +176,12 @@ static uint64_t build_stack(struct guest *guest, uint64_t *words, const struct p
     while (*end++) {
     }
     uint64_t top = STACK_TOP - sizeof(uint64_t);
-    for (uint64_t *word = end - 1; word > words; word--)
-        if (*word)
-            *word = push_string(&top, (const char *)*word);
+    for (uint64_t *word = end - 1; word > words; word--) {
+        const char *text = (const char *)*word;
+        uint64_t placed =
+            text && word > words + words[0] ? arguments_place_variable(guest, text) : 0;
+        *word = text && !placed ? push_string(&top, text) : placed;
+    }
 
     Elf64_auxv_t *entry = (Elf64_auxv_t *)end;
     for (; entry->a_type != AT_NULL; entry++) {

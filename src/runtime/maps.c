@@ -6,10 +6,20 @@
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
 
+static void open_list(struct maps *maps, const char *path)
+{
+    maps->fd = must(sys(open, path, O_RDONLY | O_CLOEXEC), "read /proc");
+    maps->at = maps->size = 0;
+}
+
 void maps_open(struct maps *maps)
 {
-    maps->fd = must(sys(open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), "read /proc");
-    maps->at = maps->size = 0;
+    open_list(maps, "/proc/thread-self/maps");
+}
+
+void maps_open_with_sizes(struct maps *maps)
+{
+    open_list(maps, "/proc/thread-self/smaps");
 }
 
 void maps_close(struct maps *maps)
@@ -55,6 +65,20 @@ bool maps_next(struct maps *maps, struct mapping *mapping)
     at += sizeof " rwxp";
     mapping->offset = parse_number(&at, 16);
     return true;
+}
+
+bool maps_next_with_size(struct maps *maps, struct mapping *mapping, bool *is_empty)
+{
+    *is_empty = true;
+    for (bool more = maps_next(maps, mapping); more;) {
+        char line[48] = "";
+        more = next_line(maps, line, sizeof line);
+        if (string_after(line, "VmFlags:"))
+            return true;
+        if (string_after(line, "Rss:") || string_after(line, "Swap:"))
+            *is_empty &= string_contains(line, " 0 kB");
+    }
+    return false;
 }
 
 size_t maps_executable_bytes(uint64_t address, size_t limit)

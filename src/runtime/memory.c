@@ -6,6 +6,7 @@
 #include "runtime/guest.h"
 #include "runtime/input.h"
 #include "runtime/maps.h"
+#include "runtime/slowdowns.h"
 #include "runtime/view.h"
 #include "runtime/worker.h"
 
@@ -16,9 +17,8 @@ enum {
 
 bool memory_path_of(long fd, char path[PATH_BYTES])
 {
-    char link[48];
-    append_number(append_string(link, "/proc/thread-self/fd/"), (uint64_t)fd);
-    long length = sys(readlink, link, path, PATH_BYTES - 1);
+    char link[DESCRIPTOR_LINK_BYTES];
+    long length = sys(readlink, descriptors_link(link, fd), path, PATH_BYTES - 1);
     path[length < 0 ? 0 : length] = '\0';
     return length > 0;
 }
@@ -49,7 +49,7 @@ uint64_t memory_announce_code(long fd, uint64_t address, uint64_t offset, enum m
                           fd);
 }
 
-// Mappings that a run adds can be undone, and so can taking rights from the others.
+// Mappings that a run adds can be undone.
 
 static bool was_added(const struct mapping_journal *journal, struct range range)
 {
@@ -68,7 +68,7 @@ static void note_added(struct guest *guest, long address, uint64_t length)
     if (journal->count < COUNT_OF(journal->added))
         journal->added[journal->count++] = range;
     else
-        guest->irreversible = true;
+        slowdowns_need_fork(guest, SLOWDOWN_CALL);
 }
 
 // False if the guest may not change these addresses at all.
@@ -78,14 +78,19 @@ static bool note_changed(struct guest *guest, uint64_t address, uint64_t length)
     if (ranges_overlap(range, RUNTIME_WINDOW))
         return false;
     if (guest->running && !was_added(&guest->mappings, range))
-        guest->irreversible = true;
+        slowdowns_need_fork(guest, SLOWDOWN_CALL);
     return true;
+}
+
+static bool may_hold_module(uint64_t address)
+{
+    return address < RUNTIME_IMAGE || (address >= FAR_ARENA && address < FAR_ARENA_END);
 }
 
 // Translations of a module's code no longer hold once the guest can change it.
 static void announce_rewrite(uint64_t address, uint64_t length)
 {
-    if (address < RUNTIME_IMAGE || (address >= FAR_ARENA && address < FAR_ARENA_END))
+    if (may_hold_module(address))
         fuzzer_ask((struct question){CALL_UNPROTECTED, .arguments = {address, length}});
 }
 
@@ -172,8 +177,18 @@ long memory_mmap(struct thread *thread, struct syscall *call)
     bool of_input = from_file && descriptors_is_input(guest, call->arg[4]);
     // Forked workers would all write to the one copy.
     bool shares_writes = (flags & MAP_SHARED) && (!from_file || (call->arg[2] & PROT_WRITE));
-    if (!guest->running && (of_input || shares_writes))
+    if (!guest->running &&
+        (shares_writes || (from_file && descriptors_need_snapshot(guest, call->arg[4]))))
         return worker_start(thread);
+    long address;
+    bool may_be_library = is_by_loader(thread, call) && call->arg[2] == PROT_NONE &&
+                          descriptors_last_opened(guest) >= 0;
+    bool is_fixed = flags & (MAP_FIXED | MAP_FIXED_NOREPLACE);
+    if (is_fixed && call->arg[0] != page_down(call->arg[0]))
+        return -EINVAL;
+    if ((!may_be_library && reserved_map(guest, call, &address)) ||
+        (is_fixed && originals_serve(guest, call, &address)))
+        return address;
     if ((flags & MAP_FIXED) && !note_changed(guest, call->arg[0], call->arg[1]))
         return -ENOMEM;
 
@@ -182,47 +197,24 @@ long memory_mmap(struct thread *thread, struct syscall *call)
         return (long)shown;
     if (from_file)
         call->arg[4] = (uint64_t)descriptors_for_kernel(guest, call->arg[4]);
-    long address = map_for_guest(thread, call);
+    address = map_for_guest(thread, call);
     note_added(guest, address, call->arg[1]);
     return address;
-}
-
-// A run that unmaps some of the snapshot's memory only loses its rights to it. False if the range
-// is not within the snapshot's mappings, or if `protection` would add a right.
-static bool restrict_original(struct guest *guest, struct range range, uint64_t protection)
-{
-    struct mapping_journal *journal = &guest->mappings;
-    if (!guest->running || guest->irreversible || range.start != page_down(range.start) ||
-        range.start >= range.end)
-        return false;
-    size_t count = journal->changed_count;
-    uint64_t at = range.start;
-    for (size_t i = 0; i < journal->original_count && at < range.end; i++) {
-        struct protection original = journal->original[i];
-        if (!range_holds(original.range, at))
-            continue;
-        if (count == COUNT_OF(journal->changed) || (protection & ~(uint64_t)original.protection))
-            return false;
-        uint64_t end = smaller(range.end, original.range.end);
-        journal->changed[count++] = (struct protection){{at, end}, original.protection};
-        at = end;
-    }
-    if (at < range.end || sys(mprotect, range.start, range.end - range.start, protection) < 0)
-        return false;
-    journal->changed_count = count;
-    return true;
 }
 
 long memory_change(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
     uint64_t address = call->arg[0], length = call->arg[1];
-    bool remaps = call->number == __NR_mremap, unmaps = call->number == __NR_munmap;
-    struct range range = {address, address + page_up(length)};
+    bool remaps = call->number == __NR_mremap;
+    long result;
+    if (address != page_down(address) || (!length && !remaps))
+        return forward(call);
     if (view_absorbs(guest, call))
         return 0;
-    if ((unmaps || call->number == __NR_mprotect) &&
-        restrict_original(guest, range, unmaps ? PROT_NONE : call->arg[2]))
+    if (reserved_change(guest, call, &result) || originals_serve(guest, call, &result))
+        return result;
+    if (call->number == __NR_madvise && guest->running && memory_advice_is_hint(call->arg[2]))
         return 0;
     if (!note_changed(guest, address, length))
         return -ENOMEM;
@@ -233,13 +225,38 @@ long memory_change(struct thread *thread, struct syscall *call)
     if (call->number == __NR_mprotect && (call->arg[2] & PROT_WRITE))
         announce_rewrite(address, length);
 
-    long result = forward(call);
+    result = forward(call);
     if (remaps)
         note_added(guest, result, call->arg[2]);
     return result;
 }
 
+bool memory_advice_is_hint(uint64_t advice)
+{
+    const uint64_t hints = 1 << MADV_NORMAL | 1 << MADV_RANDOM | 1 << MADV_SEQUENTIAL |
+                           1 << MADV_WILLNEED | 1 << MADV_FREE | 1 << MADV_HUGEPAGE |
+                           1 << MADV_NOHUGEPAGE | 1 << MADV_DONTDUMP | 1 << MADV_DODUMP |
+                           1 << MADV_COLD | 1 << MADV_PAGEOUT;
+    return advice < 64 && (hints >> advice & 1);
+}
+
+void memory_zero(struct guest *guest, struct range range)
+{
+    if (!guest->irreversible && pages_zero(&guest->snapshot.pages, range))
+        return;
+    slowdowns_need_fork(guest, SLOWDOWN_MEMORY);
+    sys(madvise, range.start, range.end - range.start, MADV_DONTNEED);
+}
+
 long memory_map_private(struct guest *guest, uint64_t length)
+{
+    long address;
+    struct syscall call = {__NR_mmap,
+                           {0, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS}};
+    return reserved_map(guest, &call, &address) ? address : memory_map_by_kernel(guest, length);
+}
+
+long memory_map_by_kernel(struct guest *guest, uint64_t length)
 {
     long address = sys(mmap, NULL, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     note_added(guest, address, length);
@@ -251,17 +268,28 @@ void memory_unmap_private(struct thread *thread, struct range range)
     memory_change(thread, &(struct syscall){__NR_munmap, {range.start, range.end - range.start}});
 }
 
+bool memory_is_unmapped(const struct guest *guest, uint64_t address)
+{
+    return reserved_is_unmapped(&guest->reserved, address) ||
+           originals_is_unmapped(&guest->originals, address);
+}
+
 void memory_save(struct guest *guest)
 {
-    struct mapping_journal *journal = &guest->mappings;
     struct maps maps;
-    maps_open(&maps);
-    for (struct mapping mapping; maps_next(&maps, &mapping);)
-        if (!ranges_overlap(mapping.range, RUNTIME_WINDOW) &&
-            journal->original_count < COUNT_OF(journal->original))
-            journal->original[journal->original_count++] =
-                (struct protection){mapping.range, mapping.protection};
+    maps_open_with_sizes(&maps);
+    bool is_empty;
+    for (struct mapping mapping; maps_next_with_size(&maps, &mapping, &is_empty);) {
+        bool is_anonymous = !mapping.from_file && !mapping.shared;
+        if (is_anonymous && is_empty && !mapping.protection &&
+            !may_hold_module(mapping.range.start) &&
+            !ranges_overlap(mapping.range, (struct range){HEAP_BASE, HEAP_LIMIT}))
+            reserved_add(&guest->reserved, mapping.range);
+        else if (!ranges_overlap(mapping.range, RUNTIME_WINDOW))
+            originals_add(&guest->originals, mapping.range, mapping.protection, is_anonymous);
+    }
     maps_close(&maps);
+    reserved_open(&guest->reserved);
 }
 
 void memory_restore(struct guest *guest)
@@ -269,9 +297,7 @@ void memory_restore(struct guest *guest)
     struct mapping_journal *journal = &guest->mappings;
     for (size_t i = 0; i < journal->count; i++)
         sys(munmap, journal->added[i].start, journal->added[i].end - journal->added[i].start);
-    for (size_t i = 0; i < journal->changed_count; i++) {
-        struct protection part = journal->changed[i];
-        sys(mprotect, part.range.start, part.range.end - part.range.start, part.protection);
-    }
-    journal->count = journal->changed_count = 0;
+    journal->count = 0;
+    originals_restore(&guest->originals);
+    reserved_reopen(guest);
 }

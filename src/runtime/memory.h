@@ -9,17 +9,13 @@
 #define SNAPSHOT_STORE 0x7b0000000000UL
 #define VDSO_COPY      0x7c0000100000UL
 #define INPUT_WINDOW   0x7c1000000000UL
+#define MAPPING_ARENA  0x7d0000000000UL
 #define STACK_TOP      0x7c0000000000UL
 
-// What a run has done to the address space.
+// What a run has had the kernel map.
 struct mapping_journal {
     struct range added[64];
     size_t count;
-    struct protection {
-        struct range range;
-        int protection;
-    } original[2048], changed[16]; // the mappings at the snapshot, and the parts to put back
-    size_t original_count, changed_count;
 };
 
 // Writes the path of the file that is open as `fd`, if one is.
@@ -39,6 +35,15 @@ long memory_change(struct thread *thread, struct syscall *call);
 // Zeroed memory that the runtime gives the guest. These follow mmap and munmap.
 long memory_map_private(struct guest *guest, uint64_t length);
 void memory_unmap_private(struct thread *thread, struct range range);
+// Likewise, but never from the arena.
+long memory_map_by_kernel(struct guest *guest, uint64_t length);
+// Does what MADV_DONTNEED does to anonymous memory that can be written, but can be undone.
+void memory_zero(struct guest *guest, struct range range);
+// Whether the kernel is free to ignore this advice.
+bool memory_advice_is_hint(uint64_t advice);
+
+// Whether the guest takes an address to be unmapped that we have only closed.
+bool memory_is_unmapped(const struct guest *guest, uint64_t address);
 
 void memory_save(struct guest *guest);
 // Before the pages are restored, as some may have been closed.

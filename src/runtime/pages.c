@@ -20,11 +20,11 @@ enum {
 // Gives a page its contents back. False if it had them already.
 bool page_restore(uint64_t address, const uint8_t *original, uint32_t chunks);
 
-// Visits the watched pages in rising order, each with its pagemap entry.
+// Visits the pages of some ranges in rising order, each with its pagemap entry.
 struct walk {
-    const struct pages *pages;
+    long pagemap;
+    const struct watched_range *range, *end;
     bool only_growing;
-    size_t range;
     uint64_t next; // the address after those in `entries`
     size_t at, count;
     bool failed;
@@ -33,34 +33,35 @@ struct walk {
 
 static void walk_start(struct walk *walk, const struct pages *pages, bool only_growing)
 {
+    walk->pagemap = pages->pagemap;
+    walk->range = pages->ranges;
+    walk->end = pages->ranges + pages->range_count;
     walk->only_growing = only_growing;
-    walk->pages = pages;
-    walk->range = walk->next = walk->at = walk->count = 0;
+    walk->next = walk->at = walk->count = 0;
     walk->failed = false;
 }
 
-static bool has_more(const struct walk *walk, const struct watched_range *watched)
+static bool has_more(const struct walk *walk)
 {
-    return walk->next < watched->range.end && !range_is_empty(watched->range) &&
-           (watched->grows || !walk->only_growing);
+    return walk->next < walk->range->range.end && !range_is_empty(walk->range->range) &&
+           (walk->range->grows || !walk->only_growing);
 }
 
 static bool walk_refill(struct walk *walk)
 {
-    const struct pages *pages = walk->pages;
-    while (walk->range < pages->range_count && !has_more(walk, &pages->ranges[walk->range]))
+    while (walk->range < walk->end && !has_more(walk))
         walk->range++;
-    if (walk->range == pages->range_count)
+    if (walk->range == walk->end)
         return false;
 
-    struct range range = pages->ranges[walk->range].range;
+    struct range range = walk->range->range;
     uint64_t first = larger(walk->next, range.start) / PAGE_BYTES;
     walk->at = 0;
     walk->count = smaller(range.end / PAGE_BYTES - first, COUNT_OF(walk->entries));
     walk->next = (first + walk->count) * PAGE_BYTES;
     size_t size = walk->count * sizeof(uint64_t);
     walk->failed =
-        sys(pread64, pages->pagemap, walk->entries, size, first * sizeof(uint64_t)) != (long)size;
+        sys(pread64, walk->pagemap, walk->entries, size, first * sizeof(uint64_t)) != (long)size;
     return !walk->failed;
 }
 
@@ -90,7 +91,7 @@ static bool list_ranges(struct pages *pages)
             range_holds(mapping.range, STACK_TOP - 1) || range_holds(mapping.range, HEAP_BASE);
         if (usable)
             pages->ranges[pages->range_count++] =
-                (struct watched_range){mapping.range, mapping.from_file, grows};
+                (struct watched_range){mapping.range, mapping.from_file, .grows = grows};
     }
     maps_close(&maps);
     return usable;
@@ -103,7 +104,7 @@ static size_t list_contents(const struct pages *pages, uint64_t *addresses, size
     struct walk walk;
     walk_start(&walk, pages, false);
     for (uint64_t address, entry; walk_next(&walk, &address, &entry);) {
-        if (!pages->ranges[walk.range].from_file && !(entry & (PAGE_PRESENT | PAGE_SWAPPED)))
+        if (!walk.range->from_file && !(entry & (PAGE_PRESENT | PAGE_SWAPPED)))
             continue;
         if (count < room)
             addresses[count] = address;
@@ -171,12 +172,15 @@ static long open_pagemap(void)
     return sys(open, "/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
 }
 
-static void add_heap_range(struct pages *pages, uint64_t start)
+static void insert_range(struct pages *pages, struct watched_range added)
 {
+    pages->usable &= pages->range_count < MAX_WATCHED_RANGES;
+    if (!pages->usable)
+        return;
     size_t i = pages->range_count++;
-    for (; i > 0 && pages->ranges[i - 1].range.start >= start; i--)
+    for (; i > 0 && pages->ranges[i - 1].range.start >= added.range.start; i--)
         pages->ranges[i] = pages->ranges[i - 1];
-    pages->ranges[pages->heap_range = i] = (struct watched_range){{start, start}, .grows = true};
+    pages->ranges[i] = added;
 }
 
 void pages_save(struct pages *pages, uint64_t heap_end)
@@ -186,9 +190,8 @@ void pages_save(struct pages *pages, uint64_t heap_end)
     sys(close, pages->pagemap);
     if (pages->usable)
         find_vacant_stretches(pages);
-    pages->usable &= pages->range_count < MAX_WATCHED_RANGES;
-    if (pages->usable)
-        add_heap_range(pages, heap_end);
+    pages->heap_end = heap_end;
+    insert_range(pages, (struct watched_range){{heap_end, heap_end}, .grows = true});
 }
 
 void pages_watch(struct pages *pages)
@@ -198,24 +201,39 @@ void pages_watch(struct pages *pages)
     pages->dirty = pages->lists[0];
 }
 
-static const uint8_t *original_of(const struct pages *pages, uint64_t address)
+// The index of the first saved page at or after `address`.
+static size_t first_saved(const struct pages *pages, uint64_t address)
 {
     size_t low = 0, high = pages->saved_count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if (pages->addresses[middle] == address)
-            return pages->contents + middle * PAGE_BYTES;
         if (pages->addresses[middle] < address)
             low = middle + 1;
         else
             high = middle;
     }
-    return NULL;
+    return low;
+}
+
+static struct dirty_page *first_dirty(const struct pages *pages, uint64_t address)
+{
+    struct dirty_page *low = pages->dirty, *high = low + pages->dirty_count;
+    while (low < high) {
+        struct dirty_page *middle = low + (high - low) / 2;
+        if (middle->address < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
 }
 
 static struct dirty_page describe_page(const struct pages *pages, uint64_t address)
 {
-    struct dirty_page page = {address, original_of(pages, address), 0, 0};
+    struct dirty_page page = {.address = address};
+    size_t saved = first_saved(pages, address);
+    if (saved < pages->saved_count && pages->addresses[saved] == address)
+        page.original = pages->contents + saved * PAGE_BYTES;
     for (size_t at = 0; page.original && at < PAGE_BYTES; at += sizeof(uint64_t))
         page.chunks |= (uint32_t)(*(const uint64_t *)(page.original + at) != 0) << at / CHUNK_BYTES;
     return page;
@@ -227,15 +245,12 @@ static bool is_dirty(uint64_t entry)
     return (entry & (own | PAGE_OF_FILE)) == own || (entry & PAGE_SWAPPED);
 }
 
-static bool find_dirty_pages(struct pages *pages, bool only_growing)
+static bool add_dirty_pages(struct pages *pages, struct walk *walk)
 {
     const struct dirty_page *known = pages->dirty, *known_end = known + pages->dirty_count;
     struct dirty_page *list = pages->lists[pages->dirty == pages->lists[0]], *end = list;
-    struct walk walk;
-    walk_start(&walk, pages, only_growing);
-    for (uint64_t address, entry; walk_next(&walk, &address, &entry);) {
-        // A page can be swapped out without a fault, so it accounts for none.
-        if (!is_dirty(entry) || (only_growing && (entry & PAGE_SWAPPED)))
+    for (uint64_t address, entry; walk_next(walk, &address, &entry);) {
+        if (!is_dirty(entry))
             continue;
         while (known < known_end && known->address < address)
             *end++ = *known++;
@@ -244,12 +259,20 @@ static bool find_dirty_pages(struct pages *pages, bool only_growing)
         if ((end - list) + (known_end - known) == MAX_DIRTY_PAGES)
             return false;
         *end++ = describe_page(pages, address);
+        pages->found += !(entry & PAGE_SWAPPED); // which can happen without a fault
     }
     while (known < known_end)
         *end++ = *known++;
     pages->dirty = list;
     pages->dirty_count = (size_t)(end - list);
-    return !walk.failed;
+    return !walk->failed;
+}
+
+static bool find_dirty_pages(struct pages *pages, bool only_growing)
+{
+    struct walk walk;
+    walk_start(&walk, pages, only_growing);
+    return add_dirty_pages(pages, &walk);
 }
 
 static long count_faults(void)
@@ -266,24 +289,92 @@ static void discard(struct range range)
         sys(madvise, range.start, range.end - range.start, MADV_DONTNEED);
 }
 
-enum page_news pages_update(struct pages *pages, struct range heap)
+enum page_news pages_update(struct pages *pages, uint64_t heap_end)
 {
-    size_t faults = (size_t)(count_faults() - pages->faults), known = pages->dirty_count;
+    size_t faults = (size_t)(count_faults() - pages->faults);
     if (!faults)
         return PAGES_SAME;
     pages->calm_runs = 0;
-    pages->ranges[pages->heap_range].range = heap;
+    for (size_t i = 0; i < pages->range_count; i++)
+        if (pages->ranges[i].range.start == pages->heap_end && pages->ranges[i].grows)
+            pages->ranges[i].range.end = heap_end;
     if (!pages->usable || !find_dirty_pages(pages, true))
         return PAGES_TOO_MANY;
     // Each new page has taken a fault, so if none is left over, there is no other.
-    if (pages->dirty_count - known < faults) {
+    if (pages->found < faults) {
         for (size_t i = 0; i < pages->vacant_count; i++)
             discard(pages->vacant[i]);
         if (!find_dirty_pages(pages, false))
             return PAGES_TOO_MANY;
     }
     pages->faults = count_faults();
+    pages->found = 0;
     return PAGES_NEW;
+}
+
+bool pages_find(struct pages *pages, struct range range)
+{
+    if (!pages->usable || count_faults() == pages->faults)
+        return pages->usable;
+    struct watched_range only = {.range = range};
+    struct walk walk;
+    walk_start(&walk, pages, false);
+    walk.range = &only;
+    walk.end = &only + 1;
+    return pages->usable = add_dirty_pages(pages, &walk);
+}
+
+// Unlike page_restore, this leaves the guest's vector registers alone.
+static bool page_is_zero(uint64_t address)
+{
+    for (const uint64_t *word = (const uint64_t *)address; (uint64_t)word < address + PAGE_BYTES;
+         word += 4)
+        if (word[0] | word[1] | word[2] | word[3])
+            return false;
+    return true;
+}
+
+bool pages_zero(struct pages *pages, struct range range)
+{
+    if (!pages_find(pages, range))
+        return false;
+    for (size_t i = first_saved(pages, range.start), end = first_saved(pages, range.end); i < end;
+         i++)
+        memset((void *)pages->addresses[i], 0, PAGE_BYTES);
+    struct dirty_page *end = first_dirty(pages, range.end);
+    for (struct dirty_page *page = first_dirty(pages, range.start); page < end; page++) {
+        if (page->original)
+            continue;
+        // It would look idle to pages_restore.
+        page->idle_runs = page_is_zero(page->address) ? page->idle_runs : 0;
+        if (!page->idle_runs)
+            memset((void *)page->address, 0, PAGE_BYTES);
+    }
+    return true;
+}
+
+static void watch_later(struct pages *pages, struct range range)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < pages->range_count; i++) {
+        struct watched_range other = pages->ranges[i];
+        if (other.is_later && other.range.start <= range.end && range.start <= other.range.end)
+            range = (struct range){smaller(range.start, other.range.start),
+                                   larger(range.end, other.range.end)};
+        else
+            pages->ranges[kept++] = other;
+    }
+    pages->range_count = kept;
+    insert_range(pages, (struct watched_range){range, .grows = true, .is_later = true});
+}
+
+void pages_note_protection(struct pages *pages, struct range range, bool is_writable)
+{
+    if (is_writable)
+        watch_later(pages, range);
+    struct dirty_page *end = first_dirty(pages, range.end);
+    for (struct dirty_page *page = first_dirty(pages, range.start); page < end; page++)
+        page->is_closed = !is_writable;
 }
 
 static void drop_idle_pages(struct pages *pages)
@@ -310,9 +401,9 @@ bool pages_restore(struct pages *pages, struct range closed)
 {
     size_t idle[2] = {0, 0};
     for (struct dirty_page *page = pages->dirty; page < pages->dirty + pages->dirty_count; page++) {
-        bool used = !range_holds(closed, page->address) &&
+        bool used = !page->is_closed && !range_holds(closed, page->address) &&
                     page_restore(page->address, page->original, page->chunks);
-        page->idle_runs = used ? 0 : page->idle_runs + 1;
+        page->idle_runs = used ? 0 : (uint8_t)smaller(page->idle_runs + 1U, IDLE_RUNS);
         idle[!page->original] += page->idle_runs >= IDLE_RUNS;
     }
     for (size_t i = 0; i < COUNT_OF(idle); i++)

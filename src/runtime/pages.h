@@ -32,7 +32,8 @@ struct dirty_page {
     uint64_t address;
     const uint8_t *original; // NULL for zeros
     uint32_t chunks;         // a bit for each sixteenth of that which is not all zeros
-    uint32_t idle_runs;
+    uint8_t idle_runs;
+    bool is_closed; // see pages_note_protection
 };
 
 struct pages {
@@ -41,10 +42,11 @@ struct pages {
     struct watched_range {
         struct range range;
         bool from_file;
-        bool grows;               // the stack or the heap, which most new pages are in
+        bool grows;               // the stack, the heap or a later one: most new pages are there
+        bool is_later;            // opened since the snapshot
     } ranges[MAX_WATCHED_RANGES]; // the private, writable mappings
     size_t range_count;
-    size_t heap_range; // the one that the heap has grown by
+    uint64_t heap_end; // where the one starts that the heap has grown by
     struct range vacant[64];
     size_t vacant_count;
     const uint64_t *addresses; // of the pages that are not all zero, in rising order
@@ -53,7 +55,8 @@ struct pages {
 
     // Kept by each worker.
     long pagemap;
-    long faults;
+    long faults;                                         // at the last search
+    size_t found;                                        // pages, since then
     struct dirty_page lists[2][MAX_DIRTY_PAGES], *dirty; // one of the two, in rising order
     size_t dirty_count;
     size_t waste[2];    // on pages with an original, and on the others
@@ -74,5 +77,15 @@ enum page_news {
     PAGES_TOO_MANY,
 };
 
-// Adds those that runs have dirtied since the last call. `heap` has been mapped since the snapshot.
-enum page_news pages_update(struct pages *pages, struct range heap);
+// Adds those that runs have dirtied since the last call. The heap is mapped up to `heap_end`.
+enum page_news pages_update(struct pages *pages, uint64_t heap_end);
+
+// In the middle of a run.
+
+// Adds the dirty pages of a range. False if they cannot be known.
+bool pages_find(struct pages *pages, struct range range);
+// Fills anonymous memory with zeros, touching only the pages that may hold more. Likewise.
+bool pages_zero(struct pages *pages, struct range range);
+// For addresses that held nothing at the snapshot. They are searched once they have been writable.
+// While they are not, they are not restored, so their dirty pages must be known.
+void pages_note_protection(struct pages *pages, struct range range, bool is_writable);

@@ -4,9 +4,10 @@
 #include <unistd.h>
 
 #include "abi/driver.h"
-#include "runtime/deferred_files.h"
+#include "runtime/emulated.h"
 #include "runtime/guest.h"
 #include "runtime/input.h"
+#include "runtime/scratch_paths.h"
 #include "runtime/syscalls.h"
 #include "runtime/worker.h"
 
@@ -17,6 +18,7 @@ enum effect {
     STATS,      // the same, and the argument after the path is a struct stat
     READS_LINK, // the same, and the arguments after the path are a buffer and its size
     OPENS,      // the argument after the path is open's flags
+    ENTERS,     // it becomes the working directory
     WRITES,     // sweeping undoes it
     ESCAPES,    // nothing undoes it
 };
@@ -44,7 +46,8 @@ static const struct shape {
     [__NR_chown] = {WRITES, {1}, false},         [__NR_lchown] = {WRITES, {1}, false},
     [__NR_fchownat] = {WRITES, {2}, true},       [__NR_utime] = {WRITES, {1}, false},
     [__NR_utimes] = {WRITES, {1}, false},        [__NR_utimensat] = {WRITES, {2}, true},
-    [__NR_execve] = {ESCAPES, {1}, false},       [__NR_execveat] = {ESCAPES, {2}, true},
+    [__NR_chdir] = {ENTERS, {1}, false},         [__NR_execve] = {ESCAPES, {1}, false},
+    [__NR_execveat] = {ESCAPES, {2}, true},
 };
 
 enum meaning {
@@ -61,12 +64,20 @@ enum meaning {
 struct path {
     enum meaning meaning;
     uint64_t hash; // if the path is one that lookups.h remembers, else 0
+    enum scratch_place place;
 };
 
 bool paths_knows(long number)
 {
     return number == __NR_creat ||
            ((size_t)number < COUNT_OF(shapes) && shapes[number].effect != UNKNOWN);
+}
+
+uint64_t paths_first_path(const struct registers *regs)
+{
+    if (regs->rax == __NR_creat || !paths_knows((long)regs->rax))
+        return regs->rax == __NR_creat ? regs->rdi : 0;
+    return shapes[regs->rax].at ? regs->rsi : regs->rdi;
 }
 
 static bool fetch_string(char *text, uint64_t address)
@@ -116,37 +127,50 @@ static struct path classify(struct guest *guest, const char *text, bool opens)
     const struct setup *setup = &SHARED->setup;
     const char *rest;
     if (!*text)
-        return (struct path){PATH_EMPTY, 0};
+        return (struct path){PATH_EMPTY, .hash = 0};
     if (string_equal(text, setup->input_alias) || string_equal(text, setup->input_path))
-        return (struct path){PATH_INPUT, 0};
+        return (struct path){PATH_INPUT, .hash = 0};
     if (string_equal(string_file_name(text), guest->input_name))
-        return (struct path){PATH_NEAR_INPUT, 0};
+        return (struct path){PATH_NEAR_INPUT, .hash = 0};
     if (*text != '/' || string_after(text, setup->scratch) || string_equal(text, DRIVER_PATH))
-        return (struct path){PATH_ORDINARY, 0};
+        return (struct path){PATH_ORDINARY, .hash = 0};
     if ((rest = string_after(text, "/proc/")))
-        return (struct path){meaning_in_proc(guest, rest), 0};
+        return (struct path){meaning_in_proc(guest, rest), .hash = 0};
     if ((rest = string_after(text, "/dev/")))
-        return (struct path){meaning_in_dev(guest, rest, opens), 0};
+        return (struct path){meaning_in_dev(guest, rest, opens), .hash = 0};
 
     uint64_t hash = 0xcbf29ce484222325; // FNV-1a
     for (; *text; text++)
         hash = (hash ^ (uint8_t)*text) * 0x100000001b3;
-    return (struct path){PATH_ORDINARY, hash};
+    return (struct path){PATH_ORDINARY, .hash = hash};
 }
 
-static struct path examine(struct guest *guest, uint64_t address, bool opens)
+// `argument` follows a directory's descriptor, if `at`.
+static struct path examine(struct guest *guest, const uint64_t *argument, struct shape shape,
+                           struct scratch_path *in_scratch)
 {
     char text[PATH_BYTES];
-    if (!address)
-        return (struct path){PATH_EMPTY, 0};
+    *text = '\0';
+    in_scratch->place = OUTSIDE_SCRATCH;
     // The kernel will name what is wrong with a path that we cannot read.
-    return fetch_string(text, address) ? classify(guest, text, opens)
-                                       : (struct path){PATH_ORDINARY, 0};
+    if (*argument && !fetch_string(text, *argument))
+        return (struct path){PATH_ORDINARY, .place = MAYBE_IN_SCRATCH};
+    struct path path = classify(guest, text, shape.effect == OPENS);
+    const struct file *base = shape.at ? descriptors_file(guest, argument[-1]) : NULL;
+    if (path.meaning == PATH_EMPTY && base && base->kind == FILE_SCRATCH)
+        *in_scratch = (struct scratch_path){INSIDE_SCRATCH, .node = base->object};
+    else if (path.meaning == PATH_ORDINARY && !path.hash)
+        scratch_paths_locate(guest, shape.at ? (int)argument[-1] : AT_FDCWD, text, in_scratch);
+    bool is_known =
+        path.meaning != PATH_EMPTY && path.meaning != PATH_INPUT && path.meaning != PATH_NEAR_INPUT;
+    path.place = is_known ? in_scratch->place : MAYBE_IN_SCRATCH;
+    return path;
 }
 
 bool paths_means_executable(struct guest *guest, uint64_t address)
 {
-    return examine(guest, address, false).meaning == PATH_EXECUTABLE;
+    char text[PATH_BYTES];
+    return fetch_string(text, address) && classify(guest, text, false).meaning == PATH_EXECUTABLE;
 }
 
 static bool opens_to_write(uint64_t flags)
@@ -214,9 +238,13 @@ static long ask_kernel(struct guest *guest, struct syscall *call, struct shape s
     if (guest->state.descriptors.released)
         return guest->state.descriptors.last_opened = (int)result;
     int flags = (int)call->arg[shape.paths[0]];
-    bool random = paths[0].meaning == PATH_RANDOM_DEVICE;
-    return descriptors_add(
-        guest, (struct file){FILE_KERNEL, .random = random, .fd = (int)result, .flags = flags});
+    struct file file = {FILE_KERNEL, .random = paths[0].meaning == PATH_RANDOM_DEVICE,
+                        .in_scratch = paths[0].place != OUTSIDE_SCRATCH, .fd = (int)result,
+                        .flags = flags};
+    struct stat status = {0};
+    if (file.in_scratch && !writes && sys(fstat, result, &status) == 0 && S_ISDIR(status.st_mode))
+        file.flags |= O_DIRECTORY;
+    return descriptors_add(guest, file);
 }
 
 // For a call that changes nothing, on a path that nothing changes.
@@ -254,6 +282,70 @@ static void note_missing(uint64_t address)
     results->missing_size = (uint32_t)(used + size);
 }
 
+// What a call's paths have in common.
+struct reach {
+    struct path paths[2];
+    struct scratch_path in_scratch[2];
+    bool names_input, escapes, needs_disk, stays_outside;
+};
+
+static void examine_all(struct guest *guest, const struct syscall *call, struct shape shape,
+                        struct reach *reach)
+{
+    reach->paths[1] = (struct path){0};
+    reach->in_scratch[1].place = OUTSIDE_SCRATCH;
+    reach->names_input = reach->needs_disk = false;
+    reach->stays_outside = true;
+    reach->escapes =
+        shape.effect == ESCAPES || (shape.effect == OPENS && !descriptors_have_room(guest, 1));
+    for (size_t i = 0; i < COUNT_OF(shape.paths) && shape.paths[i]; i++) {
+        const uint64_t *argument = &call->arg[shape.paths[i] - 1];
+        const struct file *base = shape.at ? descriptors_file(guest, argument[-1]) : NULL;
+        struct path path = reach->paths[i] = examine(guest, argument, shape, &reach->in_scratch[i]);
+        reach->names_input |= path.meaning == PATH_INPUT || path.meaning == PATH_NEAR_INPUT ||
+                              (base && base->kind == FILE_INPUT);
+        reach->escapes |=
+            path.meaning == PATH_DESCRIPTOR || (is_emulated(base) && base->kind != FILE_SCRATCH);
+        reach->needs_disk |= scratch_paths_need_disk(guest, &reach->in_scratch[i]) ||
+                             (base && base->kind == FILE_SCRATCH);
+        reach->stays_outside &= path.place == OUTSIDE_SCRATCH;
+    }
+}
+
+static long pass_on(struct guest *guest, struct syscall *call, struct shape shape,
+                    const struct path *paths, bool writes)
+{
+    // The table has no lock, so a guest that may have threads of the kernel's does without it.
+    if (paths[0].hash && !writes && shape.effect != LOOKS && shape.effect != ENTERS &&
+        !guest->state.descriptors.released && !guest->lookups.distrusted)
+        return look_up(guest, call, shape, paths);
+    long result = ask_kernel(guest, call, shape, paths, writes);
+    if (writes && result >= 0 && (paths[0].hash || paths[1].hash))
+        guest->lookups.distrusted = true;
+    if (result == -ENOENT && !writes && !paths[0].hash && paths[0].meaning == PATH_ORDINARY)
+        note_missing(call->arg[shape.paths[0] - 1]);
+    if (shape.effect == ENTERS)
+        paths_note_directory(guest);
+    return result;
+}
+
+void paths_note_directory(struct guest *guest)
+{
+    guest->state.has_moved = true;
+    scratch_paths_note_directory(guest);
+}
+
+// The sandbox will most likely refuse, and then there is nothing to undo.
+static long write_outside(struct guest *guest, struct syscall *call, struct shape shape,
+                          const struct path *paths)
+{
+    uint8_t wrote_files = SHARED->results.notes.wrote_files;
+    long result = pass_on(guest, call, shape, paths, true);
+    if (result < 0 || !guest->running)
+        SHARED->results.notes.wrote_files = wrote_files;
+    return result;
+}
+
 long paths_serve(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
@@ -261,47 +353,39 @@ long paths_serve(struct thread *thread, struct syscall *call)
         *call =
             (struct syscall){__NR_open, {call->arg[0], O_CREAT | O_WRONLY | O_TRUNC, call->arg[1]}};
     struct shape shape = shapes[call->number];
-    struct path paths[2] = {0};
-    bool names_input = false, escapes = shape.effect == ESCAPES;
-    for (size_t i = 0; i < COUNT_OF(paths) && shape.paths[i]; i++) {
-        paths[i] = examine(guest, call->arg[shape.paths[i] - 1], shape.effect == OPENS);
-        names_input |= paths[i].meaning == PATH_INPUT || paths[i].meaning == PATH_NEAR_INPUT ||
-                       (shape.at && descriptors_is_input(guest, call->arg[shape.paths[i] - 2]));
-        escapes |=
-            paths[i].meaning == PATH_DESCRIPTOR ||
-            (shape.at && is_deferred(descriptors_file(guest, call->arg[shape.paths[i] - 2])));
-    }
+    const uint64_t *after = &call->arg[shape.paths[0]];
+    struct reach reach;
+    examine_all(guest, call, shape, &reach);
+    enum meaning meaning = reach.paths[0].meaning;
     // This is how glibc spells fstat.
-    if (call->number == __NR_newfstatat && paths[0].meaning == PATH_EMPTY &&
-        (int)call->arg[0] >= 0 && (call->arg[3] & AT_EMPTY_PATH)) {
+    if (call->number == __NR_newfstatat && meaning == PATH_EMPTY && (int)call->arg[0] >= 0 &&
+        (call->arg[3] & AT_EMPTY_PATH)) {
         *call = (struct syscall){__NR_fstat, {call->arg[0], call->arg[2]}};
         return input_fstat(thread, call);
     }
+    long result =
+        reach.escapes || reach.names_input
+            ? SYSCALL_NOT_SERVED
+            : scratch_paths_serve(guest, call, after, &reach.in_scratch[0], &reach.in_scratch[1]);
+    if (result != SYSCALL_NOT_SERVED)
+        return result;
 
-    bool opens = shape.effect == OPENS;
-    bool writes = shape.effect == WRITES || (opens && paths[0].meaning != PATH_NULL_DEVICE &&
-                                             opens_to_write(call->arg[shape.paths[0]]));
-    escapes |= opens && !descriptors_have_room(guest, 1);
+    bool writes = shape.effect == WRITES || (shape.effect == OPENS && meaning != PATH_NULL_DEVICE &&
+                                             opens_to_write(after[0]));
+    if (writes && reach.stays_outside && !reach.escapes && !SHARED->setup.writes_outside &&
+        !guest->state.descriptors.released)
+        return write_outside(guest, call, shape, reach.paths);
     // A preloaded library's constructor has no run to wait for.
     bool preloading = guest->preloaded && !guest->entered;
-    if (!guest->running && (names_input || (writes && !preloading) || escapes))
+    if (!guest->running &&
+        (reach.names_input || (writes && !preloading) || reach.escapes || reach.needs_disk))
         return worker_start(thread);
-    if (names_input)
+    if (reach.names_input)
         SHARED->results.notes.read_input = true;
-    if (escapes)
+    if (reach.escapes)
         syscalls_lose_sight(guest);
-
-    long result = answer_ourselves(thread, call, shape, paths[0].meaning);
-    if (result != SYSCALL_AGAIN)
-        return result;
-    // The table has no lock, so a guest that may have threads does without it.
-    if (paths[0].hash && !writes && shape.effect != LOOKS && !guest->irreversible &&
-        !guest->lookups.distrusted)
-        return look_up(guest, call, shape, paths);
-    result = ask_kernel(guest, call, shape, paths, writes);
-    if (writes && result >= 0 && (paths[0].hash || paths[1].hash))
-        guest->lookups.distrusted = true;
-    if (result == -ENOENT && !writes && !paths[0].hash && paths[0].meaning == PATH_ORDINARY)
-        note_missing(call->arg[shape.paths[0] - 1]);
-    return result;
+    if (reach.needs_disk)
+        scratch_files_put_on_disk(guest);
+    result = answer_ourselves(thread, call, shape, meaning);
+    return result != SYSCALL_AGAIN ? result : pass_on(guest, call, shape, reach.paths, writes);
 }

@@ -6,7 +6,13 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
+#include "runtime/clock.h"
 #include "runtime/fuzzer.h"
+#include "runtime/slowdowns.h"
+
+enum {
+    ORPHAN_POLL_NANOSECONDS = 200 * 1000
+};
 
 // False if the kernel does not list our children.
 static bool kill_children(void)
@@ -37,7 +43,19 @@ static void end_orphans(long worker)
     }
 }
 
-void server_fork_workers(const struct inherited *inherited)
+// The guest may have gone into the background.
+static void await_orphans(void)
+{
+    const struct timespec pause = {0, ORPHAN_POLL_NANOSECONDS};
+    for (long reaped; (reaped = sys(wait4, -1, NULL, WNOHANG | __WALL)) >= 0;) {
+        if (!reaped && !fuzzer_await_order(CALL_ORPHANS, (uint64_t)sys(getpid)))
+            return;
+        if (!reaped)
+            sys(nanosleep, &pause, NULL);
+    }
+}
+
+uint64_t server_fork_workers(const struct inherited *inherited)
 {
     // None of the guest's handlers may run here.
     uint64_t all = -1UL;
@@ -46,7 +64,9 @@ void server_fork_workers(const struct inherited *inherited)
     sys(madvise, &SHARED->server, sizeof SHARED->server, MADV_DONTFORK);
 
     fuzzer_await_order(CALL_READY, 0);
+    uint64_t forked_at;
     for (;;) {
+        forked_at = clock_of_kernel(CLOCK_MONOTONIC);
         // With no exit signal, the worker is ours to reap even if the guest ignores SIGCHLD.
         long worker = must(sys(clone, 0), "fork a worker");
         if (worker == 0)
@@ -55,11 +75,15 @@ void server_fork_workers(const struct inherited *inherited)
         int status = 0;
         must(sys(wait4, worker, &status, __WALL), "wait for a worker");
         atomic_store(&SHARED->server.worker, 0);
+        if (WIFEXITED(status) && !SHARED->setup.native)
+            await_orphans();
         end_orphans(worker);
+        slowdowns_note_reaped();
         inherited_restore(inherited);
         fuzzer_await_order(CALL_WORKER_ENDED, (uint64_t)status);
     }
     sys(prctl, PR_SET_PDEATHSIG, SIGKILL);
     sys(setpgid, 0, 0);
     locks_take(&inherited->locks);
+    return forked_at;
 }

@@ -5,4 +5,5 @@
 
 // Forks a worker whenever the fuzzer asks, and tells it how each one ended. Returns only in the
 // workers, with signals blocked.
-void server_fork_workers(const struct inherited *inherited);
+// Gives the time of the worker's fork, by the kernel's monotonic clock.
+uint64_t server_fork_workers(const struct inherited *inherited);

@@ -2,6 +2,8 @@
 
 #include <sys/prctl.h>
 
+#include "runtime/client.h"
+#include "runtime/daemon.h"
 #include "runtime/delivery.h"
 #include "runtime/guest.h"
 #include "runtime/worker.h"
@@ -15,7 +17,10 @@ enum {
 
 static void install(int number, struct signal_action action)
 {
-    if ((CRASH_SIGNALS & SIGNAL_BIT(number)) || action.handler > (uint64_t)SIG_IGN) {
+    // The kernel may not know that the guest blocks SIGPIPE.
+    bool is_watched = (CRASH_SIGNALS & SIGNAL_BIT(number)) ||
+                      (number == SIGPIPE && action.handler == (uint64_t)SIG_DFL);
+    if (is_watched || action.handler > (uint64_t)SIG_IGN) {
         action.handler = (uint64_t)delivery_catch;
         action.flags &= SA_RESTART | SA_NOCLDSTOP | SA_NOCLDWAIT;
         action.flags |= SA_SIGINFO | SA_ONSTACK | KERNEL_SA_RESTORER;
@@ -30,18 +35,40 @@ static void install(int number, struct signal_action action)
 
 void signals_open(struct thread *thread)
 {
-    thread->signals.stack.ss_flags = SS_DISABLE;
-    sys(rt_sigprocmask, SIG_BLOCK, NULL, &thread->signals.blocked, sizeof(uint64_t));
+    thread->task->signals.stack.ss_flags = SS_DISABLE;
+    sys(rt_sigprocmask, SIG_BLOCK, NULL, &thread->task->signals.blocked, sizeof(uint64_t));
     for (int number = 1; number <= SIGNAL_COUNT; number++) {
         struct signal_action *action = &thread->actions->of[number];
         sys(rt_sigaction, number, NULL, action, sizeof action->mask);
         install(number, *action);
     }
+    signals_apply_mask(thread);
+}
+
+bool signals_has_handler(const struct signal_actions *actions, int number)
+{
+    return actions->of[number].handler > (uint64_t)SIG_IGN;
+}
+
+bool signals_is_ignored(const struct signal_actions *actions, int number)
+{
+    const uint64_t by_default =
+        SIGNAL_BIT(SIGCHLD) | SIGNAL_BIT(SIGCONT) | SIGNAL_BIT(SIGURG) | SIGNAL_BIT(SIGWINCH);
+    uint64_t handler = actions->of[number].handler;
+    return handler == (uint64_t)SIG_IGN ||
+           (handler == (uint64_t)SIG_DFL && (by_default & SIGNAL_BIT(number)));
+}
+
+uint64_t signals_kernel_mask(const struct thread *thread)
+{
+    return thread->guest->state.descriptors.released
+               ? thread->task->signals.blocked & ~FAULT_SIGNALS
+               : 0;
 }
 
 void signals_apply_mask(const struct thread *thread)
 {
-    uint64_t mask = thread->signals.blocked & ~FAULT_SIGNALS;
+    uint64_t mask = signals_kernel_mask(thread);
     sys(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
 }
 
@@ -60,11 +87,6 @@ void signals_restore(struct thread *thread)
         signals_set_action(thread, number, snapshot->actions.of[number]);
     }
     thread->actions->changed = 0;
-
-    bool mask_changed = thread->signals.blocked != snapshot->signals.blocked;
-    thread->signals = snapshot->signals;
-    if (mask_changed)
-        signals_apply_mask(thread);
 }
 
 long signals_action(struct thread *thread, struct syscall *call)
@@ -80,6 +102,8 @@ long signals_action(struct thread *thread, struct syscall *call)
             return -EINVAL;
         action.mask &= ~UNBLOCKABLE;
         signals_set_action(thread, number, action);
+        if (signals_is_ignored(thread->actions, number))
+            pending_discard(thread->guest, SIGNAL_BIT(number), NULL);
     }
     return call->arg[2] ? copy_out(call->arg[2], &old, sizeof old) : 0;
 }
@@ -88,19 +112,38 @@ long signals_block(struct thread *thread, uint64_t blocked)
 {
     // Through forward, which refuses while a signal waits: the mask then holds all others back.
     uint64_t mask = blocked & ~FAULT_SIGNALS;
-    long result = forward(
-        &(struct syscall){__NR_rt_sigprocmask, {SIG_SETMASK, (uint64_t)&mask, 0, sizeof mask}});
-    if (result)
-        return result;
-    thread->signals.blocked = blocked & ~UNBLOCKABLE;
+    struct syscall call = {__NR_rt_sigprocmask, {SIG_SETMASK, (uint64_t)&mask, 0, sizeof mask}};
+    if (thread->guest->state.descriptors.released ? forward(&call) != 0 : thread->step != 0)
+        return SYSCALL_INTERRUPTED;
+    thread->task->signals.blocked = blocked & ~UNBLOCKABLE;
 
-    uint64_t freed = thread->signals.held & ~blocked;
+    uint64_t freed = thread->task->signals.held & ~blocked;
     if (freed && !thread->step) {
         int number = __builtin_ctzl(freed) + 1;
-        thread->signals.held &= ~SIGNAL_BIT(number);
+        thread->task->signals.held &= ~SIGNAL_BIT(number);
         sys(tkill, sys(gettid), number);
     }
     return 0;
+}
+
+long signals_set_call_mask(struct thread *thread, uint64_t address, uint64_t size)
+{
+    struct thread_signals *signals = &thread->task->signals;
+    uint64_t mask;
+    if (size != sizeof mask || copy_in(&mask, address, sizeof mask))
+        return size != sizeof mask ? -EINVAL : -EFAULT;
+    if (!signals->has_call_mask)
+        signals->blocked_after_call = signals->blocked;
+    signals->has_call_mask = true;
+    signals->blocked = mask & ~UNBLOCKABLE;
+    return 0;
+}
+
+void signals_end_call_mask(struct thread_signals *signals)
+{
+    if (signals->has_call_mask)
+        signals->blocked = signals->blocked_after_call;
+    signals->has_call_mask = false;
 }
 
 long signals_pending(struct thread *thread, struct syscall *call)
@@ -108,14 +151,15 @@ long signals_pending(struct thread *thread, struct syscall *call)
     uint64_t pending = 0;
     if (call->arg[1] > sizeof pending)
         return -EINVAL;
-    sys(rt_sigpending, &pending, sizeof pending);
-    pending |= thread->signals.held;
+    if (thread->guest->state.descriptors.released)
+        sys(rt_sigpending, &pending, sizeof pending);
+    pending |= thread->task->signals.held | (pending_set(thread) & thread->task->signals.blocked);
     return copy_out(call->arg[0], &pending, call->arg[1]);
 }
 
 long signals_mask(struct thread *thread, struct syscall *call)
 {
-    uint64_t old = thread->signals.blocked, set;
+    uint64_t old = thread->task->signals.blocked, set;
     uint32_t how = (uint32_t)call->arg[0];
     if (call->arg[3] != sizeof set)
         return -EINVAL;
@@ -133,7 +177,7 @@ long signals_mask(struct thread *thread, struct syscall *call)
 
 stack_t signals_stack_at(const struct thread *thread, uint64_t rsp)
 {
-    stack_t stack = thread->signals.stack;
+    stack_t stack = thread->task->signals.stack;
     if (rsp > (uint64_t)stack.ss_sp && rsp - (uint64_t)stack.ss_sp <= stack.ss_size)
         stack.ss_flags = SS_ONSTACK;
     return stack;
@@ -148,11 +192,11 @@ long signals_stack(struct thread *thread, struct syscall *call)
         if (old.ss_flags == SS_ONSTACK)
             return -EPERM;
         if (stack.ss_flags & SS_DISABLE)
-            thread->signals.stack = (stack_t){.ss_flags = SS_DISABLE};
+            thread->task->signals.stack = (stack_t){.ss_flags = SS_DISABLE};
         else if (stack.ss_size < KERNEL_MINSIGSTKSZ)
             return -ENOMEM;
         else
-            thread->signals.stack = (stack_t){.ss_sp = stack.ss_sp, .ss_size = stack.ss_size};
+            thread->task->signals.stack = (stack_t){.ss_sp = stack.ss_sp, .ss_size = stack.ss_size};
     }
     return call->arg[1] ? copy_out(call->arg[1], &old, sizeof old) : 0;
 }
@@ -161,9 +205,12 @@ void signals_die(struct thread *thread, int number)
 {
     // A target that dies before it looks at its input dies so in every run.
     if (!thread->guest->running && thread->guest->entered)
-        worker_start(thread);
+        worker_start_now(thread);
+
+    daemon_note_other_work(thread->guest);
 
     uint64_t bit = SIGNAL_BIT(number);
+    NOTIFY_CLIENTS(signalled, thread, &(siginfo_t){.si_signo = number}, NULL);
     if (CRASH_SIGNALS & bit)
         SHARED->results.notes.crash_signal = (uint8_t)number; // in case this is only a child
     sys(prctl, PR_SET_DUMPABLE, 0);

@@ -31,10 +31,13 @@ struct signal_actions {
 };
 
 void signals_open(struct thread *thread);
-// Gives the kernel's mask the guest's value.
+// Until the kernel takes over it blocks nothing, and a signal from outside is held by us.
+uint64_t signals_kernel_mask(const struct thread *thread);
 void signals_apply_mask(const struct thread *thread);
 void signals_set_action(struct thread *thread, int number, struct signal_action action);
 void signals_restore(struct thread *thread);
+bool signals_has_handler(const struct signal_actions *actions, int number);
+bool signals_is_ignored(const struct signal_actions *actions, int number);
 
 long signals_action(struct thread *thread, struct syscall *call);
 long signals_mask(struct thread *thread, struct syscall *call);
@@ -43,6 +46,9 @@ long signals_stack(struct thread *thread, struct syscall *call);
 
 // Makes `blocked` the guest's mask. Gives 0 or SYSCALL_INTERRUPTED.
 long signals_block(struct thread *thread, uint64_t blocked);
+// For a call that waits under the mask at `address`. That ends with the call, or in a handler.
+long signals_set_call_mask(struct thread *thread, uint64_t address, uint64_t size);
+void signals_end_call_mask(struct thread_signals *signals);
 // The guest's signal stack as sigaltstack would report it, when its stack pointer is `rsp`.
 stack_t signals_stack_at(const struct thread *thread, uint64_t rsp);
 // Ends the process by this signal, without a core dump.

@@ -8,6 +8,7 @@
 #include "runtime/guest.h"
 #include "runtime/loader.h"
 #include "runtime/native.h"
+#include "runtime/scratch_paths.h"
 #include "runtime/view.h"
 
 _Noreturn void runtime_start(uint64_t *initial_stack);
@@ -59,6 +60,7 @@ static struct guest *open_guest(void)
         sys(munmap, &SHARED->server, sizeof SHARED->server);
         guest->executed = guest->entered = guest->running = guest->irreversible = true;
         guest->state.descriptors.released = guest->state.descriptors.input_on_disk = true;
+        guest->state.scratch.is_on_disk = true;
     } else if (SHARED->setup.native) {
         sys(close, KEPT_SHARED_FD);
     } else {
@@ -76,10 +78,14 @@ void runtime_start(uint64_t *initial_stack)
 
     struct thread *thread = &guest->main_thread;
     thread->guest = guest;
+    thread->task = guest->state.scheduler.first = &guest->state.main_task;
     if (SHARED->setup.native)
         native_start(thread, initial_stack);
 
     guest->pid = guest->worker_pid = (int)sys(getpid);
+    thread->task->id = guest->executed ? 0 : guest->pid;
+    sys(prctl, PR_GET_NAME, thread->task->name);
+    scratch_paths_note_directory(guest);
     guest->state.umask = (uint32_t)sys(umask, 0);
     sys(umask, guest->state.umask);
     guest->state.brk = guest->heap.open = guest->heap.kept = HEAP_BASE;

@@ -1,20 +1,27 @@
 #include "runtime/syscalls.h"
 
-#include <linux/futex.h>
 #include <sys/prctl.h>
 
 #include "abi/driver.h"
+#include "runtime/arguments.h"
 #include "runtime/client.h"
 #include "runtime/cpu.h"
-#include "runtime/deferred_files.h"
+#include "runtime/daemon.h"
 #include "runtime/delivery.h"
 #include "runtime/driver_requests.h"
+#include "runtime/emulated.h"
+#include "runtime/epoll.h"
+#include "runtime/event_files.h"
 #include "runtime/exec.h"
+#include "runtime/futexes.h"
 #include "runtime/guest.h"
 #include "runtime/input.h"
 #include "runtime/paths.h"
+#include "runtime/pipes.h"
+#include "runtime/polls.h"
+#include "runtime/release.h"
+#include "runtime/sockets.h"
 #include "runtime/tasks.h"
-#include "runtime/waits.h"
 #include "runtime/worker.h"
 
 enum {
@@ -25,7 +32,7 @@ typedef long handler(struct thread *thread, struct syscall *call);
 
 void syscalls_lose_sight(struct guest *guest)
 {
-    descriptors_release(guest);
+    release_to_kernel(guest);
     SHARED->results.notes.read_input = true;
 }
 
@@ -33,14 +40,13 @@ long syscalls_forward_unknown(struct thread *thread, struct syscall *call)
 {
     if (!thread->guest->running)
         return worker_start(thread);
-    descriptors_release(thread->guest);
+    release_to_kernel(thread->guest);
     return forward(call);
 }
 
 long syscalls_forward_lasting(struct thread *thread, struct syscall *call)
 {
-    if (thread->guest->running)
-        thread->guest->irreversible = true;
+    slowdowns_need_fork(thread->guest, SLOWDOWN_CALL);
     return forward(call);
 }
 
@@ -54,17 +60,20 @@ static long harmless(struct thread *thread, struct syscall *call)
 // Changes a file that the guest has open.
 static long modifies_file(struct thread *thread, struct syscall *call)
 {
+    if (is_emulated(descriptors_file(thread->guest, call->arg[0])))
+        return descriptors_forward(thread, call);
     if (!thread->guest->running)
         return worker_start(thread);
     SHARED->results.notes.wrote_files = true;
     return descriptors_forward(thread, call);
 }
 
-static long serves_socket(struct thread *thread, struct syscall *call)
+static long serve_fchdir(struct thread *thread, struct syscall *call)
 {
-    if (thread->guest->running)
-        SHARED->results.notes.used_socket = true;
-    return syscalls_forward_unknown(thread, call);
+    long result = descriptors_forward(thread, call);
+    if (result == 0)
+        paths_note_directory(thread->guest);
+    return result;
 }
 
 // Libraries fall back to an older call, which we do follow, or do without.
@@ -81,19 +90,26 @@ static long granted(struct thread *thread, struct syscall *call)
     return 0;
 }
 
-static long serve_futex(struct thread *thread, struct syscall *call)
-{
-    bool alone = !thread->guest->irreversible;
-    return alone && (int)call->arg[1] == FUTEX_WAKE_PRIVATE ? 0 : forward(call);
-}
-
 static long serve_prctl(struct thread *thread, struct syscall *call)
 {
-    int option = (int)call->arg[0];
-    thread->guest->state.renamed |= option == PR_SET_NAME;
-    if (option == PR_GET_NAME || option == PR_SET_NAME || option == PR_CAPBSET_READ)
+    switch ((int)call->arg[0]) {
+    case PR_GET_NAME:
+    case PR_SET_NAME:
+        return tasks_name(thread, call);
+    case PR_CAPBSET_READ:
+    case PR_GET_DUMPABLE:
+    case PR_GET_NO_NEW_PRIVS:
+    case PR_GET_SECCOMP:
+    case PR_GET_TIMERSLACK:
+    case PR_GET_THP_DISABLE:
         return forward(call);
-    return syscalls_forward_unknown(thread, call);
+    case PR_SET_VMA:
+    case PR_SET_TIMERSLACK:
+    case PR_SET_THP_DISABLE:
+        return 0;
+    default:
+        return syscalls_forward_unknown(thread, call);
+    }
 }
 
 static long serve_prlimit(struct thread *thread, struct syscall *call)
@@ -116,7 +132,7 @@ static long serve_umask(struct thread *thread, struct syscall *call)
 }
 
 static handler *const handlers[] = {
-    [__NR_exit] = worker_exit,
+    [__NR_exit] = tasks_exit,
     [__NR_exit_group] = worker_exit,
 
     [__NR_read] = input_read,
@@ -135,11 +151,12 @@ static handler *const handlers[] = {
     [__NR_dup2] = descriptors_dup,
     [__NR_dup3] = descriptors_dup,
     [__NR_fcntl] = descriptors_fcntl,
+    [__NR_flock] = descriptors_flock,
+    [__NR_fchdir] = serve_fchdir,
     [__NR_preadv] = descriptors_forward,
     [__NR_pwrite64] = descriptors_forward,
     [__NR_pwritev] = descriptors_forward,
     [__NR_getdents64] = descriptors_forward,
-    [__NR_getpeername] = descriptors_forward,
     [__NR_fstatfs] = descriptors_forward,
     [__NR_fgetxattr] = descriptors_forward,
     [__NR_flistxattr] = descriptors_forward,
@@ -150,10 +167,40 @@ static handler *const handlers[] = {
     [__NR_fchmod] = modifies_file,
     [__NR_fchown] = modifies_file,
 
-    [__NR_pipe] = deferred_files_pipe,
-    [__NR_pipe2] = deferred_files_pipe,
-    [__NR_socket] = deferred_files_socket,
-    [__NR_connect] = deferred_files_connect,
+    [__NR_pipe] = pipes_create,
+    [__NR_pipe2] = pipes_create,
+    [__NR_eventfd] = event_files_create_counter,
+    [__NR_eventfd2] = event_files_create_counter,
+    [__NR_timerfd_create] = event_files_create_timer,
+    [__NR_timerfd_settime] = event_files_serve_timer,
+    [__NR_timerfd_gettime] = event_files_serve_timer,
+    [__NR_signalfd] = event_files_watch_signals,
+    [__NR_signalfd4] = event_files_watch_signals,
+
+    [__NR_socket] = sockets_create,
+    [__NR_socketpair] = sockets_create,
+    [__NR_connect] = sockets_serve,
+    [__NR_bind] = sockets_serve,
+    [__NR_listen] = sockets_serve,
+    [__NR_accept] = sockets_serve,
+    [__NR_accept4] = sockets_serve,
+    [__NR_sendto] = sockets_serve,
+    [__NR_recvfrom] = sockets_serve,
+    [__NR_sendmsg] = sockets_serve,
+    [__NR_recvmsg] = sockets_serve,
+    [__NR_shutdown] = sockets_serve,
+    [__NR_getpeername] = sockets_serve,
+
+    [__NR_poll] = polls_poll,
+    [__NR_ppoll] = polls_poll,
+    [__NR_select] = polls_select,
+    [__NR_pselect6] = polls_select,
+    [__NR_epoll_create] = epoll_serve_create,
+    [__NR_epoll_create1] = epoll_serve_create,
+    [__NR_epoll_ctl] = epoll_serve_control,
+    [__NR_epoll_wait] = epoll_serve_wait,
+    [__NR_epoll_pwait] = epoll_serve_wait,
+    [__NR_epoll_pwait2] = epoll_serve_wait,
 
     [__NR_brk] = heap_brk,
     [__NR_mmap] = memory_mmap,
@@ -172,6 +219,14 @@ static handler *const handlers[] = {
     [__NR_rt_sigpending] = signals_pending,
     [__NR_sigaltstack] = signals_stack,
     [__NR_rt_sigreturn] = delivery_return,
+    [__NR_kill] = pending_send,
+    [__NR_tkill] = pending_send,
+    [__NR_tgkill] = pending_send,
+    [__NR_rt_sigqueueinfo] = pending_send,
+    [__NR_rt_tgsigqueueinfo] = pending_send,
+    [__NR_pause] = pending_suspend,
+    [__NR_rt_sigsuspend] = pending_suspend,
+    [__NR_rt_sigtimedwait] = pending_await,
 
     [__NR_time] = clock_tell,
     [__NR_gettimeofday] = clock_tell,
@@ -180,10 +235,14 @@ static handler *const handlers[] = {
     [__NR_times] = clock_ticks,
     [__NR_nanosleep] = clock_sleep,
     [__NR_clock_nanosleep] = clock_sleep,
-    [__NR_poll] = waits_poll,
-    [__NR_ppoll] = waits_select,
-    [__NR_select] = waits_select,
-    [__NR_pselect6] = waits_select,
+    [__NR_alarm] = timers_serve_interval,
+    [__NR_getitimer] = timers_serve_interval,
+    [__NR_setitimer] = timers_serve_interval,
+    [__NR_timer_create] = timers_create,
+    [__NR_timer_settime] = timers_serve_posix,
+    [__NR_timer_gettime] = timers_serve_posix,
+    [__NR_timer_getoverrun] = timers_serve_posix,
+    [__NR_timer_delete] = timers_serve_posix,
 
     [__NR_execve] = exec_execve,
     [__NR_clone] = tasks_clone,
@@ -192,24 +251,27 @@ static handler *const handlers[] = {
     [__NR_getpid] = tasks_identify,
     [__NR_gettid] = tasks_identify,
     [__NR_getppid] = tasks_identify,
-    [__NR_kill] = tasks_signal,
-    [__NR_tkill] = tasks_signal,
-    [__NR_tgkill] = tasks_signal,
-    [__NR_rt_sigqueueinfo] = tasks_signal,
-    [__NR_rt_tgsigqueueinfo] = tasks_signal,
-
-    [__NR_bind] = serves_socket,
-    [__NR_listen] = serves_socket,
-    [__NR_accept] = serves_socket,
-    [__NR_accept4] = serves_socket,
-    [__NR_recvfrom] = serves_socket,
-    [__NR_recvmsg] = serves_socket,
+    [__NR_set_tid_address] = tasks_register,
+    [__NR_set_robust_list] = tasks_register,
+    [__NR_getpriority] = tasks_get_scheduling,
+    [__NR_sched_getaffinity] = tasks_get_scheduling,
+    [__NR_sched_getparam] = tasks_get_scheduling,
+    [__NR_sched_getscheduler] = tasks_get_scheduling,
+    [__NR_setpriority] = tasks_set_scheduling,
+    [__NR_sched_setaffinity] = tasks_set_scheduling,
+    [__NR_sched_setparam] = tasks_set_scheduling,
+    [__NR_sched_setscheduler] = tasks_set_scheduling,
+    [__NR_wait4] = tasks_await_child,
+    [__NR_waitid] = tasks_await_child,
+    [__NR_setsid] = daemon_leave_group,
+    [__NR_setpgid] = daemon_leave_group,
+    [__NR_sched_yield] = scheduler_yield,
 
     [__NR_clone3] = unavailable,
     [__NR_openat2] = unavailable,
     [NR_MAP_SHADOW_STACK] = unavailable,
 
-    [__NR_futex] = serve_futex,
+    [__NR_futex] = futexes_serve,
     [__NR_arch_prctl] = cpu_arch_prctl,
     [__NR_prctl] = serve_prctl,
     [__NR_prlimit64] = serve_prlimit,
@@ -217,11 +279,7 @@ static handler *const handlers[] = {
     [__NR_umask] = serve_umask,
     [__NR_getrandom] = input_getrandom,
 
-    [__NR_set_tid_address] = syscalls_forward_lasting,
-    [__NR_set_robust_list] = syscalls_forward_lasting,
-    [__NR_membarrier] = syscalls_forward_lasting,
     [__NR_setrlimit] = syscalls_forward_lasting,
-    [__NR_chdir] = syscalls_forward_lasting,
     [__NR_set_mempolicy] = syscalls_forward_lasting,
 
     [__NR_getuid] = harmless,
@@ -235,18 +293,13 @@ static handler *const handlers[] = {
     [__NR_getpgid] = harmless,
     [__NR_getsid] = harmless,
     [__NR_capget] = harmless,
-    [__NR_getitimer] = harmless,
     [__NR_getcwd] = harmless,
     [__NR_getcpu] = harmless,
     [__NR_getrlimit] = harmless,
-    [__NR_getpriority] = harmless,
     [__NR_get_mempolicy] = harmless,
-    [__NR_sched_getaffinity] = harmless,
-    [__NR_sched_getparam] = harmless,
-    [__NR_sched_getscheduler] = harmless,
     [__NR_sched_get_priority_min] = harmless,
     [__NR_sched_get_priority_max] = harmless,
-    [__NR_sched_yield] = harmless,
+    [__NR_membarrier] = harmless,
     [__NR_uname] = harmless,
     [__NR_sysinfo] = harmless,
     [__NR_clock_getres] = harmless,
@@ -260,7 +313,39 @@ static handler *handler_for(long number)
         return handlers[number];
     if (number == DRIVER_SYSCALL)
         return driver_requests_serve;
+    if (number == ARGUMENTS_SYSCALL)
+        return arguments_serve;
     return paths_knows(number) ? paths_serve : syscalls_forward_unknown;
+}
+
+static bool is_for_memory(long number)
+{
+    return number == __NR_mmap || number == __NR_munmap || number == __NR_mprotect;
+}
+
+static void end_call(struct thread *thread, long result)
+{
+    struct guest *guest = thread->guest;
+    struct task *task = thread->task;
+    // A relative path or a child may have led outside, and we cannot tell.
+    if (SHARED->setup.writes_outside && SHARED->results.notes.wrote_files)
+        guest->lookups.distrusted = true;
+    NOTIFY_CLIENTS(after_syscall, thread, result);
+    if (result == SYSCALL_INTERRUPTED)
+        thread_jump(thread, thread->regs.rcx - SYSCALL_INSTRUCTION_BYTES);
+    else if (result != SYSCALL_NO_RESULT)
+        thread->regs.rax = (uint64_t)result;
+
+    if (task->wait.has_begun)
+        task->wait = (struct wait){0};
+    if (task->signals.has_call_mask && result != -EINTR && result != SYSCALL_NO_RESULT)
+        signals_end_call_mask(&task->signals);
+    if (guest->slowdowns.awaits_input)
+        slowdowns_check_input(guest);
+    if (guest->state.timers.first)
+        timers_expire(guest);
+    if (guest->state.pending)
+        pending_deliver(thread);
 }
 
 void syscalls_serve(struct thread *thread)
@@ -271,15 +356,9 @@ void syscalls_serve(struct thread *thread)
         regs->r11 = regs->flags; // as the instruction does
         struct syscall call = {(int)regs->rax,
                                {regs->rdi, regs->rsi, regs->rdx, regs->r10, regs->r8, regs->r9}};
+        if (thread->guest->reserved.unsettled.end && !is_for_memory(call.number))
+            reserved_settle(thread->guest);
         result = handler_for(call.number)(thread, &call);
     } while (result == SYSCALL_AGAIN);
-
-    // A relative path or a child may have led outside, and we cannot tell.
-    if (SHARED->setup.writes_outside && SHARED->results.notes.wrote_files)
-        thread->guest->lookups.distrusted = true;
-    NOTIFY_CLIENTS(after_syscall, thread, result);
-    if (result == SYSCALL_INTERRUPTED)
-        thread_jump(thread, regs->rcx - SYSCALL_INSTRUCTION_BYTES);
-    else if (result != SYSCALL_NO_RESULT)
-        regs->rax = (uint64_t)result;
+    end_call(thread, result);
 }

@@ -1,108 +1,173 @@
 #include "runtime/tasks.h"
 
 #include <linux/sched.h>
-#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "runtime/client.h"
+#include "runtime/daemon.h"
+#include "runtime/futexes.h"
 #include "runtime/guest.h"
+#include "runtime/kernel_tasks.h"
 #include "runtime/syscalls.h"
 #include "runtime/worker.h"
 
-// What a child needs that shares its parent's memory.
-struct new_thread {
-    struct thread thread;
-    struct signal_actions actions; // used unless the handlers are shared too
+enum {
+    THREAD_FLAGS = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD,
+    OPTIONAL_FLAGS = CLONE_SYSVSEM | CLONE_SETTLS | CLONE_PARENT_SETTID | CLONE_CHILD_SETTID |
+                     CLONE_CHILD_CLEARTID | CLONE_DETACHED | CSIGNAL,
+    MAX_THREADS = 256, // more are the kernel's, and so count against the sandbox's limit
 };
 
-static void start_thread(struct thread *thread)
+static size_t count_tasks(struct guest *guest)
 {
-    thread_adopt(thread);
-    NOTIFY_CLIENTS(adopt, thread);
-    signals_apply_mask(thread);
-    resume_guest();
+    size_t count = 0;
+    FOR_EACH_TASK (task, guest)
+        count++;
+    return count;
 }
 
-static long clone_sharing_memory(struct thread *parent, struct syscall *call)
+// clone(flags, stack, parent's copy of the id, child's copy, thread pointer)
+static long add_thread(struct thread *thread, const struct syscall *call)
 {
     uint64_t flags = call->arg[0];
-    long address = sys(mmap, NULL, sizeof(struct new_thread), PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS, -1);
-    if (address < 0)
-        return address;
-
-    struct new_thread *block = (struct new_thread *)address;
-    struct thread *child = &block->thread;
-    child->regs = parent->regs;
-    child->regs.rax = 0;
-    child->regs.rsp = call->arg[1] ? call->arg[1] : parent->regs.rsp;
-    child->resume = parent->resume;
-    child->guest = parent->guest;
-    child->signals = parent->signals;
-    child->signals.held = 0;
-    if (!(flags & CLONE_VFORK))
-        child->signals.stack = (stack_t){.ss_flags = SS_DISABLE};
-    block->actions = *parent->actions;
-    child->actions = flags & CLONE_SIGHAND ? parent->actions : &block->actions;
-
-    call->arg[1] = (uint64_t)(child->stack + sizeof child->stack);
     NOTIFY_CLIENTS(before_clone, false);
-    long result = clone_thread(call, child, start_thread);
-    if (result < 0 || (flags & CLONE_VFORK))
-        sys(munmap, address, sizeof *block);
-    return result;
-}
+    struct task *task = scheduler_add(thread);
+    task->signals =
+        (struct thread_signals){thread->task->signals.blocked, .stack.ss_flags = SS_DISABLE};
+    memcpy(task->name, thread->task->name, sizeof task->name);
+    task->cleared_id = flags & CLONE_CHILD_CLEARTID ? call->arg[3] : 0;
+    if (flags & CLONE_PARENT_SETTID)
+        copy_out(call->arg[2], &task->id, sizeof task->id);
+    if (flags & CLONE_CHILD_SETTID)
+        copy_out(call->arg[3], &task->id, sizeof task->id);
 
-static long clone_copying_memory(struct thread *thread, const struct syscall *call)
-{
-    NOTIFY_CLIENTS(before_clone, true);
-    // The runtime goes on with its own stack; only the guest gets the new one.
-    long result = sys(clone, call->arg[0], 0, call->arg[2], call->arg[3], call->arg[4]);
-    NOTIFY_CLIENTS(after_fork);
-    if (result == 0 && call->arg[1])
-        thread->regs.rsp = call->arg[1];
-    return result;
+    struct saved_thread *saved = task->saved;
+    saved->regs.rax = 0;
+    saved->regs.rsp = call->arg[1] ? call->arg[1] : saved->regs.rsp;
+    saved->fs_base = flags & CLONE_SETTLS ? call->arg[4] : saved->fs_base;
+    if (SHARED->setup.clients & CLIENT_BIT(CLIENT_HEAPCHECK)) {
+        task->client_room = pool_take(thread->guest, CLIENT_ROOM_BYTES);
+        NOTIFY_CLIENTS(adopt, task->client_room, &saved->client_state);
+    }
+    return task->id;
 }
 
 long tasks_clone(struct thread *thread, struct syscall *call)
 {
-    if (!thread->guest->running)
-        return worker_start(thread);
-    syscalls_lose_sight(thread->guest);
+    struct guest *guest = thread->guest;
     if (call->number == __NR_fork)
         *call = (struct syscall){__NR_clone, {SIGCHLD}};
     if (call->number == __NR_vfork)
         *call = (struct syscall){__NR_clone, {CLONE_VM | CLONE_VFORK | SIGCHLD}};
-
-    // No signal may find the child before it has its own %gs.
-    uint64_t all = ~FAULT_SIGNALS;
-    if (forward(&(struct syscall){__NR_rt_sigprocmask, {SIG_SETMASK, (uint64_t)&all, 0, 8}}))
+    if (thread->step)
         return SYSCALL_INTERRUPTED;
-    long result = call->arg[0] & CLONE_VM ? clone_sharing_memory(thread, call)
-                                          : clone_copying_memory(thread, call);
-    signals_apply_mask(thread);
-    return result;
+    if (!guest->state.descriptors.released &&
+        (call->arg[0] & ~(uint64_t)OPTIONAL_FLAGS) == THREAD_FLAGS &&
+        count_tasks(guest) < MAX_THREADS)
+        return add_thread(thread, call);
+    if (!guest->running)
+        return daemon_fork(thread, call);
+    syscalls_lose_sight(guest);
+    return kernel_tasks_clone(thread, call);
+}
+
+long tasks_exit(struct thread *thread, struct syscall *call)
+{
+    struct guest *guest = thread->guest;
+    struct task *task = thread->task;
+    if (thread->step)
+        return SYSCALL_INTERRUPTED;
+    if (task->id)
+        futexes_note_exit(thread);
+    if (guest->state.descriptors.released || !guest->state.scheduler.first->next)
+        return worker_exit(thread, call);
+    pending_discard(guest, -1UL, task);
+    if (task->client_room)
+        pool_give(guest, task->client_room, CLIENT_ROOM_BYTES);
+    return scheduler_remove(thread);
 }
 
 long tasks_identify(struct thread *thread, struct syscall *call)
 {
     const struct guest *guest = thread->guest;
-    // Until it does something irreversible, the guest is one thread of one process.
-    if (!guest->irreversible && call->number != __NR_getppid)
+    if (call->number == __NR_gettid && thread->task->id)
+        return thread->task->id;
+    if (call->number == __NR_getpid && !guest->state.descriptors.released)
         return guest->pid;
     long id = forward(call);
     return id == guest->worker_pid ? guest->pid : id;
 }
 
-long tasks_signal(struct thread *thread, struct syscall *call)
+int tasks_kernel_id(struct guest *guest, int id)
+{
+    const struct task *task = id ? scheduler_find(guest, id) : NULL;
+    if (task && !guest->state.descriptors.released)
+        return guest->worker_pid;
+    return task ? task->kernel_id : id == guest->pid ? guest->worker_pid : id;
+}
+
+// The kernel could not tell which robust mutexes a thread holds by an id of ours.
+long tasks_register(struct thread *thread, struct syscall *call)
+{
+    struct task *task = thread->task;
+    if (!task->id)
+        return forward(call);
+    if (call->number == __NR_set_robust_list) {
+        task->robust_list = call->arg[0];
+        return 0;
+    }
+    task->cleared_id = call->arg[0];
+    return thread->guest->state.descriptors.released && forward(call) < 0 ? SYSCALL_INTERRUPTED
+                                                                          : task->id;
+}
+
+static uint64_t *id_argument(struct syscall *call)
+{
+    return &call->arg[call->number == __NR_getpriority || call->number == __NR_setpriority];
+}
+
+long tasks_get_scheduling(struct thread *thread, struct syscall *call)
+{
+    *id_argument(call) = (uint64_t)tasks_kernel_id(thread->guest, (int)*id_argument(call));
+    return forward(call);
+}
+
+// The scheduler's threads have neither cores nor priorities.
+long tasks_set_scheduling(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
-    if (!guest->running)
-        return worker_start(thread);
-    guest->irreversible = true; // the signal may stay pending
+    int id = (int)*id_argument(call);
+    bool is_ours = (call->number != __NR_setpriority || (int)call->arg[0] == PRIO_PROCESS) &&
+                   (!id || scheduler_find(guest, id));
+    if (is_ours && !guest->state.descriptors.released)
+        return 0;
+    if (is_ours)
+        *id_argument(call) = (uint64_t)tasks_kernel_id(guest, id);
+    return syscalls_forward_unknown(thread, call);
+}
 
-    bool two_ids = call->number == __NR_tgkill || call->number == __NR_rt_tgsigqueueinfo;
-    for (size_t i = 0; i <= two_ids; i++)
-        if ((int)call->arg[i] == guest->pid)
-            call->arg[i] = (uint64_t)guest->worker_pid;
+// The first thread's name is the process's too.
+long tasks_name(struct thread *thread, struct syscall *call)
+{
+    struct guest *guest = thread->guest;
+    char *name = thread->task->name;
+    if (guest->state.descriptors.released)
+        return forward(call);
+    if ((int)call->arg[0] == PR_GET_NAME)
+        return copy_out(call->arg[1], name, TASK_NAME_BYTES);
+    char wanted[TASK_NAME_BYTES] = "";
+    for (size_t i = 0; i < sizeof wanted - 1 && (!i || wanted[i - 1]); i++)
+        if (copy_in(&wanted[i], call->arg[1] + i, 1))
+            return -EFAULT;
+    memcpy(name, wanted, sizeof wanted);
+    if (thread->task != &guest->state.main_task)
+        return 0;
+    guest->state.renamed = true;
     return forward(call);
+}
+
+long tasks_await_child(struct thread *thread, struct syscall *call)
+{
+    return thread->guest->state.descriptors.released ? forward(call) : daemon_await_child(thread);
 }

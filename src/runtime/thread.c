@@ -3,6 +3,7 @@
 #include <asm/prctl.h>
 #include <dlfcn.h>
 
+#include "runtime/arguments.h"
 #include "runtime/client.h"
 #include "runtime/cpu.h"
 #include "runtime/driver_requests.h"
@@ -27,6 +28,48 @@ void thread_jump(struct thread *thread, uint64_t address)
     thread->spill = thread->regs.rcx;
     thread->target = address;
     thread->resume = SHARED->cache.dispatcher;
+}
+
+static uint64_t fs_base(const struct guest *guest)
+{
+    uint64_t base = 0;
+    if (guest->has_fsgsbase)
+        __asm__ volatile("rdfsbase %0" : "=r"(base));
+    else
+        sys(arch_prctl, ARCH_GET_FS, &base);
+    return base;
+}
+
+void thread_save(const struct thread *thread, struct saved_thread *saved)
+{
+    saved->regs = thread->regs;
+    saved->spill = thread->spill;
+    saved->target = thread->target;
+    saved->resume = thread->resume;
+    saved->fs_base = fs_base(thread->guest);
+    saved->client_state = thread->client_state;
+    saved->client_temp = thread->client_temp;
+    vectors_save(&saved->vectors);
+}
+
+void thread_load_registers(struct thread *thread, const struct saved_thread *saved)
+{
+    thread->regs = saved->regs;
+    thread->spill = saved->spill;
+    thread->target = saved->target;
+    thread->resume = saved->resume;
+    thread->client_state = saved->client_state;
+    thread->client_temp = saved->client_temp;
+    if (!thread->guest->has_fsgsbase)
+        sys(arch_prctl, ARCH_SET_FS, saved->fs_base);
+    else if (fs_base(thread->guest) != saved->fs_base)
+        __asm__ volatile("wrfsbase %0" : : "r"(saved->fs_base));
+}
+
+void thread_load(struct thread *thread, const struct saved_thread *saved)
+{
+    thread_load_registers(thread, saved);
+    vectors_load(saved->vectors.area);
 }
 
 static uint64_t translate(const struct thread *thread)
@@ -66,6 +109,8 @@ static void reach_entry_point(struct thread *thread)
         fuzzer_ask((struct question){CALL_ENTRY_POINT, .arguments = {guest->preloaded}});
     if (!dlopen_address) {
         guest->entered = true;
+        if (input_is_argument())
+            arguments_begin(thread);
         return;
     }
     guest->preloaded++;
@@ -82,6 +127,8 @@ void thread_exited_cache(struct thread *thread)
         syscalls_serve(thread);
     else if (thread->exit - EXIT_CLIENT < CLIENT_COUNT)
         runtime_client((unsigned)thread->exit - EXIT_CLIENT)->serve(thread);
+    else if (thread->exit == EXIT_TICKS)
+        ticks_expire(thread);
     else if (thread->exit == EXIT_ENTRY_POINT)
         reach_entry_point(thread);
     else if (thread->exit == EXIT_TIME_STAMP)

@@ -1,13 +1,14 @@
-// A guest thread, and the context switch between translated code and the runtime
+// A running thread, and the context switch between translated code and the runtime
 // (context_switch.S).
 //
 // The runtime is compiled without vector registers, so the guest's stay where they are.
 #pragma once
 
-#include <signal.h>
+#include <sys/ucontext.h>
 
 #include "abi/gs.h"
-#include "runtime/bare.h"
+#include "runtime/task.h"
+#include "runtime/vectors.h"
 
 enum {
     DIRECTION_FLAG = 0x400,
@@ -24,18 +25,26 @@ struct registers {
     };
 };
 
-// The signal state that the kernel would keep for the thread, if it saw the guest's calls.
-struct thread_signals {
-    uint64_t blocked; // bit N-1 for signal N
-    uint64_t held;    // fault signals that were sent while the guest had them blocked
-    stack_t stack;
-    struct {
-        uint64_t frame; // 0 unless the handler of a crash may still be running
-        int number;
-        bool blocks; // the signal is blocked while its handler runs
-    } crash;
+// Where a signal's context keeps the register with this encoding.
+static inline size_t context_index(size_t number)
+{
+    static const uint8_t indices[16] = {
+        REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
+        REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
+    };
+    return indices[number];
+}
+
+// A thread's registers, while it is not running.
+struct saved_thread {
+    struct registers regs;
+    uint64_t spill, target, resume, fs_base;
+    void *client_state;
+    uint64_t client_temp;
+    struct vectors vectors;
 };
 
+// A thread of the kernel's, which runs one of the guest's at a time.
 struct thread {
     uint64_t spill, target, exit, resume; // see gs.h
     void (*enter)(void);
@@ -45,16 +54,16 @@ struct thread {
     struct registers regs; // the guest's, while the runtime is running
     void *client_state;
     uint64_t client_temp;
+    uint32_t ticks, accesses;
 
     struct guest *guest;
     struct signal_actions *actions; // shared, or not, as clone's flags say
-    struct thread_signals signals;
+    struct task *task;
     siginfo_t pending;  // while `step` is set
     uint32_t undecoded; // the host address of the point whose bytes the CPU is trying, or 0
 
     _Alignas(16) uint8_t stack[48 << 10];
     uint8_t signal_stack[64 << 10];
-    uint8_t client_room[128 << 10]; // for the client that has `client_state`
 };
 
 _Static_assert(offsetof(struct thread, spill) == GS_SPILL, "gs.h");
@@ -69,11 +78,17 @@ _Static_assert(offsetof(struct thread, regs.flags) == GS_FLAGS, "gs.h");
 _Static_assert(offsetof(struct thread, regs.rax) == GS_REGS, "gs.h");
 _Static_assert(offsetof(struct thread, client_state) == GS_CLIENT_STATE, "gs.h");
 _Static_assert(offsetof(struct thread, client_temp) == GS_CLIENT_TEMP, "gs.h");
+_Static_assert(offsetof(struct thread, ticks) == GS_TICKS, "gs.h");
+_Static_assert(offsetof(struct thread, accesses) == GS_ACCESSES, "gs.h");
 
 // Makes `thread` the calling kernel thread's own: its %gs and its stack for signals.
 void thread_adopt(struct thread *thread);
 // Makes the guest go on at any of its addresses, with the registers as they now are.
 void thread_jump(struct thread *thread, uint64_t address);
+void thread_save(const struct thread *thread, struct saved_thread *saved);
+void thread_load(struct thread *thread, const struct saved_thread *saved);
+// All but the vector registers.
+void thread_load_registers(struct thread *thread, const struct saved_thread *saved);
 // Deals with thread->exit. Called by enter_runtime.
 void thread_exited_cache(struct thread *thread);
 

@@ -12,6 +12,7 @@ enum {
     ZMM_HIGH,
     SAVED = 1 << X87 | 1 << SSE | 1 << YMM_UPPER | 1 << MASKS | 1 << ZMM_UPPER | 1 << ZMM_HIGH,
     IN_USE_OFFSET = 512, // of the bits for those that are not in their initial state
+    HEADER_BYTES = 64,   // from there
     XSAVE_LEAF = 13,     // of cpuid
     HAS_XGETBV_1 = 1 << 2,
 };
@@ -31,16 +32,25 @@ static uint32_t offset_of(unsigned component)
     return components(0) & 1U << component ? offset : 0;
 }
 
+void vectors_prepare(struct vectors *vectors)
+{
+    memset(vectors->area + IN_USE_OFFSET, 0, HEADER_BYTES);
+}
+
 void vectors_save(struct vectors *vectors)
 {
     __asm__ volatile("xsave64 (%0)" : : "r"(vectors->area), "a"(SAVED), "d"(0) : "memory");
+}
+
+void vectors_plan(struct vector_plan *plan, const struct vectors *vectors)
+{
     uint32_t xsave_features, features, other, ecx, edx;
     __cpuid_count(XSAVE_LEAF, 1, xsave_features, other, ecx, edx);
     __cpuid_count(7, 0, other, features, ecx, edx);
-    vectors->masks_at = offset_of(MASKS);
-    vectors->high_at = offset_of(ZMM_HIGH);
-    vectors->loads_singly =
-        (xsave_features & HAS_XGETBV_1) && (!vectors->masks_at || (features & bit_AVX512BW)) &&
+    plan->masks_at = offset_of(MASKS);
+    plan->high_at = offset_of(ZMM_HIGH);
+    plan->loads_singly =
+        (xsave_features & HAS_XGETBV_1) && (!plan->masks_at || (features & bit_AVX512BW)) &&
         !(vectors->area[IN_USE_OFFSET] & (1 << X87 | 1 << YMM_UPPER | 1 << ZMM_UPPER));
 }
 
@@ -50,9 +60,9 @@ void vectors_load(const void *area)
 }
 
 // xrstor takes some 150 ns. Most programs never use the x87, and have cleared the upper halves.
-void vectors_restore(const struct vectors *vectors)
+void vectors_restore(const struct vectors *vectors, const struct vector_plan *plan)
 {
-    if (!vectors->loads_singly || (components(1) & 1 << X87)) {
+    if (!plan->loads_singly || (components(1) & 1 << X87)) {
         vectors_load(vectors->area);
         return;
     }
@@ -63,7 +73,7 @@ void vectors_restore(const struct vectors *vectors)
                      :
                      : "r"(vectors->area)
                      : "memory");
-    if (!vectors->masks_at)
+    if (!plan->masks_at)
         return;
     __asm__ volatile(".irp i, 0, 1, 2, 3, 4, 5, 6, 7\n"
                      "kmovq 8 * \\i(%0), %%k\\i\n"
@@ -72,6 +82,6 @@ void vectors_restore(const struct vectors *vectors)
                      "vmovaps 64 * (\\i - 16)(%1), %%zmm\\i\n"
                      ".endr"
                      :
-                     : "r"(vectors->area + vectors->masks_at), "r"(vectors->area + vectors->high_at)
+                     : "r"(vectors->area + plan->masks_at), "r"(vectors->area + plan->high_at)
                      : "memory");
 }

@@ -4,6 +4,7 @@
 
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
+#include "runtime/slowdowns.h"
 
 #define WINDOW_END (INPUT_WINDOW + VIEW_BYTES)
 
@@ -28,7 +29,7 @@ static void set_protection(struct guest *guest, int protection)
 
 uint64_t view_show(struct guest *guest, const uint8_t *data, size_t size, size_t length)
 {
-    // All processes share the window, and a run that has forked is irreversible.
+    // All processes share the window.
     if (guest->state.viewed || guest->irreversible || length > VIEW_BYTES)
         return 0;
     if (guest->window.closed)
@@ -67,7 +68,8 @@ bool view_absorbs(struct guest *guest, const struct syscall *call)
         return true;
     }
 
-    guest->irreversible = guest->state.view_replaced = true;
+    slowdowns_need_fork(guest, SLOWDOWN_CALL);
+    guest->state.view_replaced = true;
     must(sys(mmap, shown.start, length, PROT_READ | PROT_WRITE,
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1),
          "copy the mapped input");

@@ -1,8 +1,8 @@
 // A confined child process that cannot outlive us.
 //
 // Between us and the child stands a supervisor: a subreaper in a session of its own. When the child
-// ends, when we ask, or when we die by any means, the supervisor kills every descendant. It also
-// judges system calls for the sandbox, and ends a flood.
+// ends and what it has left is at rest, when we ask, or when we die by any means, the supervisor
+// kills every descendant. It also judges system calls for the sandbox, and ends a flood.
 #pragma once
 
 #include <stdint.h>
@@ -24,6 +24,7 @@ struct process_options {
     int shared_fd;                 // one more to pass on, or -1; all others are closed
     int shared_pair;               // unless 0, it goes to this high number and the next
     bool restarts;                 // see process_stop
+    uint32_t wait_ms;              // that orphans may sleep; they are awaited while they work
     uint64_t memory_limit_mb;      // RLIMIT_AS; 0 is no limit
 };
 

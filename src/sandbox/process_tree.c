@@ -48,11 +48,11 @@ static void add_children(struct pid_list *list, pid_t parent)
     closedir(threads);
 }
 
-bool process_tree_visit(bool (*visit)(pid_t pid, void *context), void *context)
+static bool visit_below(pid_t root, bool (*visit)(pid_t pid, void *context), void *context)
 {
     struct pid_list pending = {0};
     bool stopped = false;
-    add_children(&pending, getpid());
+    add_children(&pending, root);
     while (pending.count && !stopped) {
         pid_t pid = pending.items[--pending.count];
         stopped = visit(pid, context);
@@ -60,6 +60,47 @@ bool process_tree_visit(bool (*visit)(pid_t pid, void *context), void *context)
     }
     free(pending.items);
     return stopped;
+}
+
+bool process_tree_visit(bool (*visit)(pid_t pid, void *context), void *context)
+{
+    return visit_below(getpid(), visit, context);
+}
+
+bool process_is_running(pid_t pid)
+{
+    char path[sizeof(struct dirent) + 64], line[512];
+    snprintf(path, sizeof path, "/proc/%d/task", pid);
+    DIR *threads = opendir(path);
+    bool is_running = false;
+    for (struct dirent *thread; threads && !is_running && (thread = readdir(threads));) {
+        snprintf(path, sizeof path, "/proc/%d/task/%s/stat", pid, thread->d_name);
+        FILE *file = thread->d_name[0] == '.' ? NULL : fopen(path, "re");
+        if (!file)
+            continue;
+        // PID (NAME) STATE ...
+        line[fread(line, 1, sizeof line - 1, file)] = '\0';
+        const char *name_end = strrchr(line, ')');
+        is_running = name_end && name_end[1] && (name_end[2] == 'R' || name_end[2] == 'D');
+        fclose(file);
+    }
+    if (threads)
+        closedir(threads);
+    return is_running;
+}
+
+static bool count_in(pid_t pid, void *sum)
+{
+    *(uint64_t *)sum += (uint64_t)pid;
+    return process_is_running(pid);
+}
+
+// A process may pass its work to one that we have looked at, or end and leave us its children.
+bool process_tree_is_busy(pid_t root)
+{
+    uint64_t first = 0, second = 0;
+    return visit_below(root, count_in, &first) || visit_below(root, count_in, &second) ||
+           first != second;
 }
 
 bool process_tree_has(pid_t process_or_thread)

@@ -12,6 +12,10 @@ bool process_tree_available(void);
 // comes, goes or is adopted meanwhile may be missed.
 bool process_tree_visit(bool (*visit)(pid_t pid, void *context), void *context);
 
+// Whether a thread of the process does anything but wait; and likewise of any descendant.
+bool process_is_running(pid_t pid);
+bool process_tree_is_busy(pid_t root);
+
 bool process_tree_has(pid_t process_or_thread);
 bool process_tree_has_group(pid_t group);
 

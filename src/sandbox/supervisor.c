@@ -21,6 +21,7 @@
 #include "base/memory.h"
 #include "sandbox/notifications.h"
 #include "sandbox/process_child.h"
+#include "sandbox/process_tree.h"
 
 // The supervisor's descriptors, after the three standard ones. The child's exec keeps those up to
 // SLOT_SHARED.
@@ -39,6 +40,10 @@ enum {
 // Searches of /proc that may come up empty before we take it that it hides our children.
 enum {
     FRUITLESS_SEARCH_LIMIT = 1000
+};
+
+enum {
+    ORPHAN_CHECK_MS = 1
 };
 
 // Moves each descriptor to its slot and closes all others.
@@ -121,21 +126,50 @@ static void kill_with_group(pid_t child)
     kill(child, SIGKILL);
 }
 
-// Reaps whoever has ended. True if that includes the child, whose status it then gives.
-static bool reap(pid_t child, int child_signals, int *status)
+// The child, and whatever it has left in the background.
+struct family {
+    pid_t child;
+    int status;
+    uint64_t left_us; // when the child exited; or 0
+};
+
+static bool is_crash(int status)
 {
-    struct signalfd_siginfo taken;
-    if (read(child_signals, &taken, sizeof taken) < 0)
-        return false;
-    for (pid_t ended; (ended = waitpid(-1, status, WNOHANG | __WALL)) > 0;)
-        if (ended == child)
-            return true;
-    return false;
+    int number = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    return number == SIGSEGV || number == SIGBUS || number == SIGILL || number == SIGFPE ||
+           number == SIGABRT || number == SIGTRAP;
 }
 
-// Serves the sandbox until the child ends, or kills it at a flood or when the control socket stirs.
-static struct ending watch(const struct sandbox *sandbox, pid_t child, int child_signals)
+// Reaps whoever has ended. True if the run has: an orphan's crash stands for the child's.
+static bool reap(struct family *family, int child_signals)
 {
+    struct signalfd_siginfo taken;
+    if (read(child_signals, &taken, sizeof taken) < 0 && !family->left_us)
+        return false;
+    int status;
+    pid_t ended;
+    while ((ended = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
+        bool is_child = ended == family->child && !family->left_us;
+        if (is_child || (family->left_us && is_crash(status)))
+            family->status = status;
+        family->left_us = is_child ? clock_micros() : family->left_us;
+        if (family->left_us && WIFSIGNALED(family->status))
+            return true;
+    }
+    return family->left_us && ended < 0;
+}
+
+// Orphans of a fork server are its own business.
+static bool has_come_to_rest(const struct process_options *options, const struct family *family)
+{
+    return options->restarts || (clock_micros() - family->left_us >= options->wait_ms * 1000ULL &&
+                                 !process_tree_is_busy(getpid()));
+}
+
+// Serves the sandbox until the run ends, or kills it at a flood or when the control socket stirs.
+static struct ending watch(const struct process_options *options, pid_t child, int child_signals)
+{
+    const struct sandbox *sandbox = &options->scratch->sandbox;
     struct pollfd events[] = {
         {SLOT_CONTROL_SOCKET, POLLIN, 0},
         {child_signals, POLLIN, 0},
@@ -143,25 +177,32 @@ static struct ending watch(const struct sandbox *sandbox, pid_t child, int child
     };
     const struct pollfd *control_socket = &events[0], *children = &events[1];
     struct pollfd *listener = &events[2];
-    struct ending ending = {SIGKILL, FLOOD_NONE};
+    struct family family = {child, SIGKILL, .left_us = 0};
+    enum flood flood = FLOOD_NONE;
 
-    for (uint64_t checked = clock_micros(); !control_socket->revents && !ending.flood;) {
-        if (poll(events, COUNT_OF(events), FLOOD_CHECK_MS) < 0)
+    for (uint64_t checked = clock_micros(); !control_socket->revents && !flood;) {
+        int stirred =
+            poll(events, COUNT_OF(events), family.left_us ? ORPHAN_CHECK_MS : FLOOD_CHECK_MS);
+        if (stirred < 0)
             continue;
-        if (children->revents && reap(child, child_signals, &ending.status))
-            return ending;
+        bool is_at_rest = !stirred && family.left_us && has_come_to_rest(options, &family) &&
+                          !poll(listener, 1, 0);
+        if (((children->revents || is_at_rest) && reap(&family, child_signals)) || is_at_rest)
+            return (struct ending){family.status, FLOOD_NONE};
         if (listener->revents == POLLIN)
             supervisor_answer(sandbox, SLOT_LISTENER);
         else if (listener->revents & POLLHUP)
             listener->fd = -1;
         if (clock_micros() - checked >= FLOOD_CHECK_MS * 1000) {
-            ending.flood = flood_check(sandbox);
+            flood = flood_check(sandbox);
             checked = clock_micros();
         }
     }
-    kill_with_group(child);
-    waitpid(child, &ending.status, 0);
-    return ending;
+    if (!family.left_us) {
+        kill_with_group(child);
+        waitpid(child, &family.status, 0);
+    }
+    return (struct ending){family.status, flood};
 }
 
 // Returns whether it found any. /proc only suggests numbers: waitid says which are our children,
@@ -219,8 +260,7 @@ _Noreturn void supervisor_run(const struct process_options *options, int report,
 
     for (char order = ORDER_START; order != ORDER_EXIT;) {
         if (order == ORDER_START) {
-            struct ending ending =
-                watch(&options->scratch->sandbox, start_child(options), child_signals);
+            struct ending ending = watch(options, start_child(options), child_signals);
             kill_descendants();
             send(SLOT_CONTROL_SOCKET, &ending, sizeof ending, MSG_NOSIGNAL);
         }

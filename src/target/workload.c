@@ -140,6 +140,8 @@ void workload_note_outcome(const struct workload *workload, const char *path, co
     if (run->outcome == OUTCOME_CRASH)
         log_note(&workload->log, "%s crashes the target with %s", path,
                  crash_text(run->crash, run->code, run->exit_status).text);
+    else if (run->is_deadlock)
+        log_note(&workload->log, "%s hangs the target in a deadlock", path);
     else if (run->outcome == OUTCOME_HANG)
         log_note(&workload->log,
                  "%s hangs the target, which was stopped after %u ms; -t allows more", path,

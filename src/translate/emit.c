@@ -132,6 +132,17 @@ void emit_leave(struct emitter *out, uint32_t exit)
     emit_u32(out, GS_ENTER);
 }
 
+//      mov   qword gs:[GS_RESUME], 1f
+//      (leave)
+//  1:
+void emit_excursion(struct emitter *out, uint32_t exit)
+{
+    struct emitter resume = *out;
+    emit_set(out, GS_RESUME, 0);
+    emit_leave(out, exit);
+    emit_set(&resume, GS_RESUME, out->at);
+}
+
 // mov ecx, [place + offset]  or, if `whole`,  mov rcx, [place]
 static void emit_fetch(struct emitter *out, enum guarded place, bool whole, uint8_t offset)
 {

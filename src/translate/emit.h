@@ -64,6 +64,8 @@ void emit_pop(struct emitter *out, int32_t bytes);
 void emit_push(struct emitter *out, uint64_t address);
 // Leaves the cache for the runtime.
 void emit_leave(struct emitter *out, uint32_t exit);
+// Likewise, and comes back after itself.
+void emit_excursion(struct emitter *out, uint32_t exit);
 
 enum {
     NO_GROUP = 0 // the first group is never used

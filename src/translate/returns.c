@@ -1,5 +1,7 @@
 #include "translate/returns.h"
 
+#include <sys/param.h>
+
 #include "translate/instruction.h"
 #include "translate/links.h"
 #include "translate/trace.h"
@@ -22,7 +24,7 @@ void returns_open(struct translator *translator)
 
     for (size_t i = 0; i < BUCKETS; i++)
         translator->shared->cache.tables[i] = stub;
-    translator->tables_used = BUCKETS;
+    translator->tables_used = MAX(translator->tables_used, BUCKETS);
 }
 
 //      mov   gs:[GS_SPILL], rcx

@@ -7,6 +7,7 @@
 #include "translate/links.h"
 #include "translate/relocate.h"
 #include "translate/returns.h"
+#include "translate/ticks.h"
 
 enum {
     // Bounds what is translated on a guess, and with it the room that one answer needs.
@@ -80,17 +81,6 @@ static bool emit_return(struct trace *trace, const struct instruction *ret)
     emit_pop(trace->out, arguments + (int32_t)sizeof(uint64_t));
     indirect_emit_dispatch(trace->translator);
     return false;
-}
-
-//      mov   qword gs:[GS_RESUME], 1f
-//      (leave)
-//  1:
-static void emit_excursion(struct emitter *out, uint32_t exit)
-{
-    struct emitter resume = *out;
-    emit_set(out, GS_RESUME, 0);
-    emit_leave(out, exit);
-    emit_set(&resume, GS_RESUME, out->at);
 }
 
 // The runtime stands in for the instructions whose results would differ from run to run, or
@@ -223,6 +213,8 @@ static bool emit_instruction(struct trace *trace, const struct block *block, siz
     }
 
     struct cursor at = {translator, block, index, instruction, trace->marked};
+    if (translator->shared->cache.has_ticks)
+        ticks_instrument(&at);
     for (size_t i = 0; i < translator->instrumenter_count; i++)
         if (translator->instrumenters[i]->instrument)
             translator->instrumenters[i]->instrument(translator->instrumenters[i], &at);

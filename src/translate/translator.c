@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/memory.h"
 #include "translate/indirect.h"
 #include "translate/links.h"
 #include "translate/returns.h"
@@ -28,6 +29,26 @@ static void emit_does_nothing(struct translator *translator)
     returns_emit_return(translator);
 }
 
+static void emit_entrances(struct translator *translator)
+{
+    returns_open(translator);
+    translator->shared->cache.dispatcher = translator->hot.at;
+    if (translator->tracer)
+        translator->tracer->arrival(translator, 0);
+    indirect_emit_dispatch(translator);
+    emit_does_nothing(translator);
+}
+
+static void forget_code(struct translator *translator)
+{
+    struct map *maps[] = {&translator->entries, &translator->versions, &translator->pads,
+                          &translator->careful};
+    for (size_t i = 0; i < COUNT_OF(maps); i++) {
+        map_close(maps[i]);
+        *maps[i] = (struct map){0};
+    }
+}
+
 void translator_open(struct translator *translator, struct shared *shared,
                      const struct space *space, struct instrumenter *const *instrumenters,
                      size_t count)
@@ -47,21 +68,22 @@ void translator_open(struct translator *translator, struct shared *shared,
             translator->tracer = instrumenters[i];
     }
     shared->cache.point_count = 0;
-    returns_open(translator);
-    shared->cache.dispatcher = translator->hot.at;
-    if (translator->tracer)
-        translator->tracer->arrival(translator, 0);
-    indirect_emit_dispatch(translator);
-    emit_does_nothing(translator);
+    emit_entrances(translator);
 }
 
 void translator_close(struct translator *translator)
 {
     free(translator->exits);
-    map_close(&translator->entries);
-    map_close(&translator->versions);
-    map_close(&translator->pads);
-    map_close(&translator->careful);
+    forget_code(translator);
+}
+
+void translator_add_ticks(struct translator *translator)
+{
+    if (translator->shared->cache.has_ticks)
+        return;
+    translator->shared->cache.has_ticks = true;
+    forget_code(translator);
+    emit_entrances(translator);
 }
 
 uint32_t translator_slot(struct translator *translator, uint64_t from, uint64_t to)

@@ -65,6 +65,9 @@ void translator_open(struct translator *translator, struct shared *shared,
                      size_t count);
 void translator_close(struct translator *translator);
 
+// Has all code translated anew, with ticks. The old code stays, but no new code leads to it.
+void translator_add_ticks(struct translator *translator);
+
 // The slot of the edge between two guest addresses, or NO_SLOT if it is not counted.
 uint32_t translator_slot(struct translator *translator, uint64_t from, uint64_t to);
 

@@ -70,10 +70,11 @@ static void check_requeueing(void)
     for (int i = 0; i < 4; i++)
         threads[i] = start(wait_on, &word);
     await_waiters(&word, 4);
+    fork_point(&input, 0);
+    await_waiters(&word, 4);
     EXPECT(futex(&word, FUTEX_WAKE_BITSET_PRIVATE, INT_MAX, NULL, 9) == 0);
     EXPECT(futex(&word, FUTEX_CMP_REQUEUE_PRIVATE, 1, (void *)1, 0) == 2);
     EXPECT(futex(&word, FUTEX_REQUEUE_PRIVATE, 0, (void *)1, 0) == 1);
-    fork_point(&input, 0);
     EXPECT(futex(&other, FUTEX_WAKE_BITSET_PRIVATE, 1, NULL, 2) == 1);
     unsigned add_if_one = FUTEX_OP(FUTEX_OP_ADD, 5, FUTEX_OP_CMP_EQ, 1);
     unsigned set_if_five = FUTEX_OP(FUTEX_OP_SET, 7, FUTEX_OP_CMP_EQ, 5);
@@ -187,6 +188,7 @@ int main(int argc, char **argv)
     check_cooperation();
     check_timed_locks();
     check_dying_owner();
+    await_waiters(&early, 1);
     EXPECT(futex(&early, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, 0) == 1);
     join(sleeper);
     start(wait_on, &word);

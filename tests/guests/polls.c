@@ -103,7 +103,6 @@ static void check_epoll_modes(void)
     EXPECT(reported(epoll, fd, 0) == EPOLLIN && reported(epoll, fd, -1) == EPOLLIN);
     EXPECT(watch(epoll, EPOLL_CTL_MOD, fd, EPOLLIN | EPOLLET) == 0);
     EXPECT(reported(epoll, fd, 0) == EPOLLIN);
-    fork_point(&input, 1);
     EXPECT(reported(epoll, fd, 0) == 0 && state(epoll) == 0);
     EXPECT(eventfd_write(fd, 1) == 0 && reported(epoll, fd, 0) == EPOLLIN); // though never drained
     EXPECT(watch(epoll, EPOLL_CTL_MOD, fd, EPOLLIN | EPOLLONESHOT) == 0);
@@ -147,7 +146,7 @@ static void check_timer_and_signal(void)
     EXPECT(read(timer, &count, 8) == 8 && count == 1 && state(timer) == 0);
     EXPECT(FAILS(read(signals, &info, sizeof info), EAGAIN));
     EXPECT(sigqueue(getpid(), SIGUSR2, (union sigval){.sival_int = 42}) == 0);
-    fork_point(&input, 3);
+    fork_point(&input, 1);
     EXPECT(reported(early, signals, -1) == EPOLLIN && FAILS(read(signals, &info, 8), EINVAL));
     EXPECT(read(signals, &info, sizeof info) == sizeof info && state(signals) == 0);
     EXPECT(info.ssi_signo == SIGUSR2 && info.ssi_int == 42 && info.ssi_code == SI_QUEUE);

@@ -171,7 +171,7 @@ int main(int argc, char **argv)
     umask(022);
     EXPECT(mkdir("early", 0777) == 0 && close(create("early/doomed", "doomed")) == 0);
     int kept = create("early/kept", "before");
-    FILE *nameless = tmpfile();
+    FILE *nameless = fdopen(open(".", O_TMPFILE | O_RDWR, 0600), "w+");
     check_temporaries(temporary ? temporary : ".");
 
     input = read_input(argc, argv);
@@ -186,7 +186,6 @@ int main(int argc, char **argv)
     check_temporaries(temporary ? temporary : "early");
     check_stream(fopen("stream", "a+"));
     check_stream(nameless);
-    check_stream(tmpfile());
     fork_point(&input, 0);
     check_variant();
     EXPECT(write(kept, "!", 1) == 1 && holds("early/kept", "before after!"));

@@ -58,6 +58,12 @@ static void record(struct job *job, struct run run, struct run_notes notes, bool
         run.exit_status = run.code;
         run.code = notes.crash_signal;
     }
+    if (run.outcome == OUTCOME_EXIT && notes.ending == ENDING_DEADLOCK)
+        run = (struct run){OUTCOME_HANG, .is_deadlock = true};
+    run.was_idle = notes.ending == ENDING_IDLE;
+    run.had_threads = notes.had_threads;
+    run.read_past_end = notes.read_past_end;
+    run.skipped_ms = notes.skipped_ms;
     run.read_input = notes.read_input;
     run.used_socket = notes.used_socket;
     CALL_CLIENTS(job->clients, read_run, &run, job->done, reported);

@@ -97,12 +97,10 @@ bool reset_check(struct executor *executor, struct request request, const struct
     bool never_possible = has_reference && translated_restores(executor) == restores;
     if (request_is_stopped(&request) || !(differs || never_possible))
         return true;
-    log_note(translated_log(executor),
-             differs ? "restoring in place and forking disagree on the seeds, so falling back to "
-                       "--reset fork, which is slower"
-                     : "every run does something that restoring cannot undo (threads, child "
-                       "processes, timers, sockets or vast mappings), so falling back to --reset "
-                       "fork");
+    if (differs)
+        log_note(translated_log(executor),
+                 "restoring in place and forking disagree on the seeds, so "
+                 "falling back to --reset fork, which is slower");
     translated_set_restore(executor, false);
     return true;
 }

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "backends/dbt/job.h"
+#include "backends/dbt/slowdowns.h"
 #include "backends/forkserver/engine.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -31,6 +32,9 @@ struct translated {
     const struct executor_setup *setup;
     bool wants_fresh_worker;
     uint32_t missing_at_snapshot; // bytes
+    bool has_sought_idle_loop;
+    bool tells_slowdowns;
+    struct slowdowns slowdowns;
 };
 
 static bool sweep(struct translated *self, struct error *error)
@@ -83,6 +87,8 @@ static bool await_snapshot(struct translated *self, struct error *error)
 static bool restart(struct translated *self, struct error *error)
 {
     channel_stop(&self->engine.channel);
+    self->has_sought_idle_loop = false;
+    self->job.shared->setup.idle_loop = IDLE_LOOP_NONE;
     return sweep(self, error) && engine_start(&self->engine, error);
 }
 
@@ -92,13 +98,15 @@ static bool restart(struct translated *self, struct error *error)
 static bool end_worker(struct translated *self)
 {
     struct engine *engine = &self->engine;
-    for (engine->waited = 0; engine->waited < KILL_LIMIT_MICROS;) {
+    enum event event = EVENT_QUIET;
+    engine->is_ending_worker = true;
+    for (engine->waited = 0; engine->waited < KILL_LIMIT_MICROS && event != EVENT_WORKER_ENDED &&
+                             event != EVENT_SERVER_ENDED;) {
         channel_kill_worker(&engine->channel);
-        enum event event = engine_step(engine, LONGEST_TICK_MICROS);
-        if (event == EVENT_WORKER_ENDED || event == EVENT_SERVER_ENDED)
-            return event == EVENT_WORKER_ENDED;
+        event = engine_step(engine, LONGEST_TICK_MICROS);
     }
-    return false;
+    engine->is_ending_worker = false;
+    return event == EVENT_WORKER_ENDED;
 }
 
 // Lets a worker go on with the batch, and waits for it to need us. EVENT_QUIET means that the run
@@ -112,9 +120,10 @@ static enum event let_run(struct translated *self, uint32_t *running, struct err
 
     uint32_t grown_mb = 0;
     *running = job->done;
+    engine->has_busy_orphans = false;
     job_resume(job);
     if (engine->channel.server_waits)
-        channel_answer_server(&engine->channel);
+        channel_answer_server(&engine->channel, 0);
     else
         channel_answer_worker(&engine->channel, 0);
 
@@ -170,8 +179,12 @@ static bool retire_worker(struct translated *self, enum event event, uint32_t ru
     bool cut_short = job->done < job->count && !job->is_doubted &&
                      !(event == EVENT_QUIET && request_is_stopped(&self->executor.request));
     bool has_verdict = cut_short && !why && (timed_out || event == EVENT_WORKER_ENDED || !served);
-    struct run ending = served ? run_of_status(engine->status, timed_out)
-                               : run_of_flood(&engine->channel.process, NULL);
+    int status = timed_out && engine->has_busy_orphans ? SIGKILL : engine->status;
+    if (self->tells_slowdowns && has_verdict && WIFEXITED(status) &&
+        job->shared->results.notes.needed_fork)
+        slowdowns_note_fork(&self->slowdowns, engine);
+    struct run ending =
+        served ? run_of_status(status, timed_out) : run_of_flood(&engine->channel.process, NULL);
     if (has_verdict)
         job_record_ending(job, ending);
     else if (cut_short && why)
@@ -206,6 +219,59 @@ static bool advance(struct translated *self, struct error *error)
     return ok;
 }
 
+static bool proceed(struct translated *self, struct error *error)
+{
+    if (!request_is_stopped(&self->executor.request))
+        return self->engine.phase == PHASE_RUNNING ? advance(self, error)
+                                                   : await_snapshot(self, error);
+    job_record_lost(&self->job, NULL);
+    return true;
+}
+
+// The idle loop: see abi/shared.h.
+
+static bool is_endless_after_input(const struct run *run)
+{
+    return run->outcome == OUTCOME_HANG && !run->is_deadlock && run->read_past_end;
+}
+
+// The empty input's output would be shown too.
+static bool may_have_idle_loop(const struct translated *self)
+{
+    return !self->has_sought_idle_loop && self->job.done &&
+           is_endless_after_input(&self->job.runs[self->job.done - 1]) &&
+           !self->setup->config->show_output && !self->executor.traces;
+}
+
+static bool run_empty_input(struct translated *self, struct run *run, struct error *error)
+{
+    static const struct input empty = {0};
+    job_begin(&self->job, &empty, 1, run);
+    while (!self->job.done)
+        if (!proceed(self, error))
+            return false;
+    return true;
+}
+
+static bool seek_idle_loop(struct translated *self, struct error *error)
+{
+    struct shared *shared = self->job.shared;
+    struct request *request = &self->executor.request;
+    uint32_t timeout_ms = request->timeout_ms;
+    struct run run;
+    request->timeout_ms = MAX(timeout_ms, PATIENT_TIMEOUT_MS);
+    bool ok = run_empty_input(self, &run, error);
+    if (ok && is_endless_after_input(&run)) {
+        shared->setup.idle_loop = IDLE_LOOP_LEARNING;
+        shared->results.idle_loop.count = 0;
+        ok = run_empty_input(self, &run, error);
+        shared->setup.idle_loop = ok && run.was_idle ? IDLE_LOOP_KNOWN : IDLE_LOOP_NONE;
+    }
+    request->timeout_ms = timeout_ms;
+    self->has_sought_idle_loop = true;
+    return ok;
+}
+
 // The executor.
 
 static bool run_batch(struct executor *executor, const struct input *inputs, size_t count,
@@ -213,6 +279,8 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
 {
     struct translated *self = (struct translated *)executor;
     struct results *results = &self->job.shared->results;
+    if (self->tells_slowdowns)
+        slowdowns_note_batch(&self->slowdowns, &self->engine, count);
     if (self->engine.phase == PHASE_RUNNING)
         results->missing_size = self->missing_at_snapshot;
     if (self->wants_fresh_worker && self->engine.channel.worker_waits && !end_worker(self) &&
@@ -222,11 +290,13 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
 
     job_begin(&self->job, inputs, count, runs);
     while (self->job.done < count) {
-        if (request_is_stopped(&self->executor.request))
-            job_record_lost(&self->job, NULL);
-        else if (!(self->engine.phase == PHASE_RUNNING ? advance(self, error)
-                                                       : await_snapshot(self, error)))
+        if (!proceed(self, error))
             return false;
+        if (!may_have_idle_loop(self))
+            continue;
+        if (!seek_idle_loop(self, error))
+            return false;
+        job_begin(&self->job, inputs, count, runs);
     }
 
     executor->missing_size = MIN(results->missing_size, sizeof results->missing);
@@ -264,6 +334,8 @@ struct executor *translated_open(const struct executor_setup *setup, unsigned cl
     self->executor = (struct executor){.run = run, .close = translated_close};
     self->executor.takes_long_batches = clients == CLIENT_BIT(CLIENT_EDGES);
     self->setup = setup;
+    self->tells_slowdowns = self->executor.takes_long_batches && setup->config->load_once &&
+                            setup->config->reset != RESET_FORK;
     struct engine *engine = &self->engine;
     if (engine_open(engine, &self->executor, setup, clients, error)) {
         self->job = (struct job){engine->channel.shared, .clients = &engine->clients};

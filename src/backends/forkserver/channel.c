@@ -26,7 +26,6 @@ static uint64_t nanoseconds_on(clockid_t clock)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
-// The fixed moments lie in the past, so time never runs backwards when a run gets the real clocks.
 static void set_clocks(struct setup *setup, bool fixed)
 {
     const uint64_t second = 1000000000, date = 1735732800 * second; // noon on 1 January 2025, UTC
@@ -56,20 +55,24 @@ static void describe_target(struct channel *channel, unsigned clients)
     const struct target_config *config = channel->target->config;
     const struct scratch *scratch = channel->target->scratch;
     struct setup *setup = &channel->shared->setup;
+    bool tries_schedules = clients & CLIENT_BIT(CLIENT_SCHEDULES); // which must replay anywhere
     snprintf(setup->executable, PATH_BYTES, "%s", channel->target->program->executable);
     snprintf(setup->scratch, PATH_BYTES, "%s", scratch->root);
+    snprintf(setup->directory, PATH_BYTES, "%s", scratch->directory);
     setup->input_route = channel->target->input->route;
     setup->favours_speed = config->load_once;
     setup->show_output = config->show_output;
     setup->writes_outside = scratch->sandbox.options.off || (scratch->sandbox.options.writable &&
                                                              *scratch->sandbox.options.writable);
+    setup->has_network = scratch->sandbox.options.allow_network;
+    setup->follows_daemon = tries_schedules || (config->load_once && !config->show_output);
     memcpy(setup->may_be_crash, config->crash_exits.has, sizeof setup->may_be_crash);
     setup->may_be_crash[RUST_PANIC_STATUS] = true;
     setup->clients = clients;
     setup->native = !clients;
     stat("/dev/null", &setup->null_status);
     describe_input(channel);
-    set_clocks(setup, config->fixed_clocks && !setup->native);
+    set_clocks(setup, (config->fixed_clocks || tries_schedules) && !setup->native);
 }
 
 bool channel_open(struct channel *channel, const struct executor_setup *target, unsigned clients,
@@ -172,7 +175,7 @@ static bool take(struct mailbox *box, bool *waits, struct call *call)
     memcpy(call->arguments, box->arguments, sizeof call->arguments);
     // Translation is asked for thousands of times, and has little text or none.
     size_t size = call->kind == CALL_TRANSLATE ? CODE_SAMPLE_BYTES : sizeof call->text - 1;
-    if (call->kind == CALL_IDLE || call->kind == CALL_WORKER_ENDED)
+    if (call->kind == CALL_IDLE || call->kind == CALL_ORPHANS || call->kind == CALL_WORKER_ENDED)
         size = 0;
     memcpy(call->text, box->text, size);
     call->text[size] = '\0';
@@ -185,8 +188,10 @@ static bool take_any(struct channel *channel, struct call *call)
     call->from_server = take(&shared->server.calls, &channel->server_waits, call);
     if (!call->from_server)
         return take(&shared->calls, &channel->worker_waits, call);
+    if (call->kind == CALL_ORPHANS)
+        return true;
     shared->setup.snapshot_taken = true;
-    // The server calls only when no worker is left, and the last may have died in a call.
+    // Otherwise the server calls only when no worker is left, and the last may have died in a call.
     empty(&shared->calls);
     channel->worker_waits = false;
     return true;
@@ -214,9 +219,9 @@ static void give(struct mailbox *box, bool *waits, uint64_t answer)
     syscall(SYS_futex, &box->asked, FUTEX_WAKE, 1);
 }
 
-void channel_answer_server(struct channel *channel)
+void channel_answer_server(struct channel *channel, uint64_t answer)
 {
-    give(&channel->shared->server.calls, &channel->server_waits, 0);
+    give(&channel->shared->server.calls, &channel->server_waits, answer);
 }
 
 void channel_answer_worker(struct channel *channel, uint64_t answer)

@@ -37,7 +37,7 @@ bool channel_is_outdated(const struct channel *channel);
 
 // Takes the next call, waiting for it at most `micros`. A signal also ends the wait.
 bool channel_receive(struct channel *channel, uint32_t micros, struct call *call);
-void channel_answer_server(struct channel *channel);
+void channel_answer_server(struct channel *channel, uint64_t answer);
 void channel_answer_worker(struct channel *channel, uint64_t answer);
 
 // Asks the kernel to end the worker. The server then reports it, as it does for any other end.

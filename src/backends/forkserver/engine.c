@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "sandbox/process_tree.h"
 #include "translate/links.h"
 
 enum {
@@ -178,6 +179,11 @@ static enum event serve_worker(struct engine *engine, const struct call *call)
         return set_hook(engine, arguments[0]);
     case CALL_CLIENT:
         return serve_client(engine, arguments[0]);
+    case CALL_ADD_TICKS:
+        if (!translator_has_room(&engine->translator))
+            return overflow(engine);
+        translator_add_ticks(&engine->translator);
+        return answer(engine, 0);
     case CALL_WRITE_INPUT:
         return EVENT_WANTS_INPUT;
     case CALL_IDLE:
@@ -193,6 +199,17 @@ static enum event serve_worker(struct engine *engine, const struct call *call)
         error_set(&engine->trouble, OVERWRITTEN_MESSAGE);
         return EVENT_TROUBLE;
     }
+}
+
+// One that waits for us or for the supervisor only seems to be at rest.
+static enum event follow_orphans(struct engine *engine, pid_t server)
+{
+    struct channel *channel = &engine->channel;
+    engine->has_busy_orphans = process_tree_is_busy(server) ||
+                               process_is_running(channel->process.supervisor) ||
+                               channel->shared->calls.asked;
+    channel_answer_server(channel, engine->has_busy_orphans && !engine->is_ending_worker);
+    return EVENT_PROGRESS;
 }
 
 enum event engine_step(struct engine *engine, uint32_t micros)
@@ -211,6 +228,8 @@ enum event engine_step(struct engine *engine, uint32_t micros)
                                                                           : EVENT_QUIET;
     if (!call.from_server)
         return serve_worker(engine, &call);
+    if (call.kind == CALL_ORPHANS)
+        return follow_orphans(engine, (pid_t)call.arguments[0]);
     engine->status = (int)call.arguments[0];
     return call.kind == CALL_READY ? EVENT_READY : EVENT_WORKER_ENDED;
 }

@@ -33,6 +33,8 @@ struct engine {
     bool cache_stale;
     unsigned overflows;    // of the cache; its user resets this when a run has ended
     bool ran_untranslated; // the user has been told of an exec that we do not follow
+    bool is_ending_worker; // so its orphans are not waited for; its user sets this
+    bool has_busy_orphans; // when the server last asked; its user resets this
     int status;
     struct error trouble;
     uint64_t load_us; // that the last start took to reach the entry point

@@ -166,6 +166,7 @@ static bool start(const struct inspection_run *self, struct input input, struct 
         .scratch = &scratch,
         .stdio = {-1, -1, self->errors[1]},
         .shared_fd = self->file,
+        .wait_ms = self->plan.request.wait_ms,
         .memory_limit_mb = setup->config->memory_limit_mb,
     };
     bool ok = input_mode_start(setup, input, options, process, error);
@@ -238,7 +239,9 @@ static bool is_spent(struct time_limit *limit, const struct sandbox *sandbox)
 static struct run await_outcome(struct inspection_run *self, struct process *process)
 {
     const struct executor_setup *setup = self->setup;
-    struct time_limit limit = {clock_micros(), .deadline_ms = self->plan.request.timeout_ms};
+    struct time_limit limit = {clock_micros(),
+                               .deadline_ms = (uint64_t)self->plan.request.timeout_ms +
+                                              self->plan.request.wait_ms};
     while (!request_is_stopped(&self->plan.request)) {
         int status;
         bool ended = process_wait(process, WAIT_SLICE_MS, &status);

@@ -24,7 +24,8 @@ static void await_outcome(const struct request *request, struct process *process
     while (!request_is_stopped(request)) {
         int64_t left_ms = WAIT_SLICE_MS;
         if (request->timeout_ms)
-            left_ms = request->timeout_ms - (int64_t)(clock_micros() - started) / 1000;
+            left_ms = (int64_t)request->timeout_ms + request->wait_ms -
+                      (int64_t)(clock_micros() - started) / 1000;
         int slice_ms = left_ms < 0 ? 0 : left_ms < WAIT_SLICE_MS ? (int)left_ms : WAIT_SLICE_MS;
 
         int status;
@@ -49,6 +50,7 @@ static bool native_run(struct executor *self, const struct input *inputs, size_t
         .scratch = setup->scratch,
         .stdio = {-1, -1, -1},
         .shared_fd = -1,
+        .wait_ms = self->request.wait_ms,
         .memory_limit_mb = setup->config->memory_limit_mb,
     };
     for (size_t i = 0; i < count; i++) {

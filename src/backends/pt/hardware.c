@@ -80,7 +80,7 @@ static bool run_worker(struct hardware *self, struct run *run, struct error *why
         self->executor.request.timeout_ms ? self->executor.request.timeout_ms * 1000UL : INT64_MAX;
     bool troubled = false, killed = false;
     uint32_t grown_mb = 0;
-    channel_answer_server(&engine->channel);
+    channel_answer_server(&engine->channel, 0);
 
     for (engine->waited = 0; !killed || engine->waited < limit + SERVER_LIMIT_MICROS;) {
         uint64_t left = killed ? TICK_MICROS : limit - engine->waited;

@@ -29,6 +29,8 @@ static bool run_once(const struct workload *workload, bool checks_heap, int *end
 
     switch (run.outcome) {
     case OUTCOME_EXIT:
+        if (run.was_idle)
+            log_note(&workload->log, "the target can only wait, so its run is over");
         *ending = W_EXITCODE(run.code, 0);
         return true;
     case OUTCOME_CRASH:
@@ -37,6 +39,8 @@ static bool run_once(const struct workload *workload, bool checks_heap, int *end
         *ending = run.exits_anyway ? W_EXITCODE(run.exit_status, 0) : W_EXITCODE(0, run.code);
         return true;
     case OUTCOME_HANG:
+        if (run.is_deadlock)
+            return fail(error, "the target hangs in a deadlock: its threads wait for each other");
         return fail(error, "the target hangs, and was stopped after %u ms; -t allows more",
                     request.timeout_ms);
     case OUTCOME_LOST:

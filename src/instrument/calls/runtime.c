@@ -10,7 +10,8 @@
 // Other threads and children have stacks of their own, and no snapshot can be taken in them.
 static bool is_main_task(const struct guest *guest)
 {
-    return !guest->irreversible || (!guest->executed && sys(gettid) == guest->worker_pid);
+    return !guest->state.descriptors.released ||
+           (!guest->executed && sys(getpid) == guest->worker_pid);
 }
 
 static uint32_t count_edges(void)
@@ -58,7 +59,7 @@ static void enter_call(const struct thread *thread, uint32_t id)
 
 static void serve(struct thread *thread)
 {
-    if (thread != &thread->guest->main_thread)
+    if (thread->task != &thread->guest->state.main_task)
         return;
     bool returns = thread->target >= ABOUT_TO_RETURN;
     leave_calls(thread->guest, thread->regs.rsp + (returns ? sizeof(uint64_t) : 0));

@@ -112,8 +112,9 @@ static void serve(struct thread *thread)
     }
 }
 
-static void begin_run(void)
+static void begin_run(struct thread *thread)
 {
+    (void)thread;
     memcpy(CMP_MAP->turns, CMP_MAP->muted, smaller(CMP_MAP->site_count, MAX_SITES));
 }
 

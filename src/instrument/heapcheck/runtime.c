@@ -16,11 +16,12 @@ static void start(struct thread *thread)
     thread->client_state = (struct call_record *)CHECKER->main_calls;
 }
 
-static void adopt(struct thread *thread)
+static void adopt(uint8_t *room, void **state)
 {
-    _Static_assert(sizeof thread->client_room >= 2 * CALL_RING_BYTES, "it holds an aligned ring");
-    uint64_t room = (uint64_t)thread->client_room;
-    thread->client_state = (struct call_record *)(room + -room % CALL_RING_BYTES);
+    _Static_assert(CLIENT_ROOM_BYTES >= 2 * CALL_RING_BYTES, "it holds an aligned ring");
+    struct call_record *first = (struct call_record *)(room + -(uint64_t)room % CALL_RING_BYTES);
+    *first = *call_record_step(first, -1) = (struct call_record){0};
+    *state = first;
 }
 
 // So that the child finds the allocator at rest.

@@ -1,0 +1,147 @@
+// A schedule is a seed. It draws how many accesses a turn has on average, how many go by before the
+// first is cut short, and then each turn's length and thread.
+#include <fcntl.h>
+
+#include "abi/crash_dump.h"
+#include "runtime/client.h"
+#include "runtime/guest.h"
+
+#define DUMP ((struct crash_dump *)SHARED->clients.schedules)
+
+enum {
+    MAX_TURN_BITS = 12,
+    MAX_QUIET_BITS = 22,
+    TURNS_PER_DOUBLING = 128, // of their length, so that a long run is not slowed much
+    LONELY_ACCESSES = 4096,   // between looks, while no other thread can run
+    SHOWN_CORES = 3,          // a mask of two, so that the guest uses threads wherever it is bound
+};
+
+struct schedule_plan {
+    uint32_t turn_bits, turns;
+    bool is_quiet;
+};
+
+#define PLAN ((struct schedule_plan *)(DUMP + 1))
+
+_Static_assert(sizeof *DUMP + sizeof *PLAN <= sizeof SHARED->clients.schedules, "abi/clients.h");
+
+static uint32_t draw(struct thread *thread, uint64_t bound)
+{
+    return (uint32_t)(random_next(&thread->guest->state.scheduler.random) % bound);
+}
+
+static bool is_on(const struct thread *thread)
+{
+    return thread->guest->state.scheduler.random && !thread->guest->state.descriptors.released;
+}
+
+static void may_switch(struct thread *thread)
+{
+    if (!is_on(thread) || PLAN->is_quiet)
+        return;
+    unsigned bits = (unsigned)smaller(PLAN->turn_bits + PLAN->turns / TURNS_PER_DOUBLING, 30);
+    thread->accesses = 1 + draw(thread, 2UL << bits);
+}
+
+static void begin_run(struct thread *thread)
+{
+    uint32_t schedule = SHARED->batch.schedule;
+    thread->accesses = 0;
+    if (!schedule)
+        return;
+    uint64_t seed = (uint64_t)schedule + SHARED->results.done;
+    thread->guest->state.scheduler.random = random_next(&seed) | 1;
+    *PLAN = (struct schedule_plan){.turn_bits = draw(thread, 1 + draw(thread, MAX_TURN_BITS))};
+    PLAN->is_quiet = draw(thread, 3) == 0;
+    thread->accesses = 1 + draw(thread, 1UL << draw(thread, MAX_QUIET_BITS));
+    may_switch(thread);
+}
+
+static void serve(struct thread *thread)
+{
+    if (!is_on(thread))
+        return;
+    PLAN->is_quiet = false;
+    thread->accesses = LONELY_ACCESSES;
+    if (thread->step || !scheduler_has_choice(thread))
+        return;
+    PLAN->turns++;
+    may_switch(thread);
+    scheduler_preempt(thread);
+}
+
+static void after_syscall(struct thread *thread, long result)
+{
+    if (thread->regs.rax != __NR_sched_getaffinity || result <= 0)
+        return;
+    memset((void *)thread->regs.rdx, 0, (size_t)result);
+    *(uint8_t *)thread->regs.rdx = SHOWN_CORES;
+}
+
+// The crash dump.
+
+static uint32_t copy_readable(uint8_t *to, uint64_t from, size_t room)
+{
+    size_t size = 0;
+    for (size_t part; size < room; size += part) {
+        part = smaller(room - size, PAGE_BYTES - (from + size) % PAGE_BYTES);
+        if (copy_in(to + size, from + size, part))
+            break;
+    }
+    return (uint32_t)size;
+}
+
+static void copy_stack(uint64_t rsp)
+{
+    // An overflow leaves the stack pointer in a guard page, or further.
+    uint64_t start = rsp - RED_ZONE_BYTES;
+    while (start < rsp + sizeof DUMP->stack &&
+           !(DUMP->stack_size = copy_readable(DUMP->stack, start, sizeof DUMP->stack)))
+        start = page_down(start) + PAGE_BYTES;
+    DUMP->stack_address = DUMP->stack_size ? start : 0;
+}
+
+static void copy_maps(void)
+{
+    long fd = sys(open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    uint32_t size = 0;
+    for (long got; (got = sys(read, fd, DUMP->maps + size, sizeof DUMP->maps - size)) > 0;)
+        size += (uint32_t)got;
+    sys(close, fd);
+    DUMP->maps_size = size;
+}
+
+// A fault says more than the signal by which it ends the process, or its handler does.
+static void signalled(struct thread *thread, const siginfo_t *info, const greg_t *context)
+{
+    bool has_fault = DUMP->state == CRASH_DUMP_FATAL &&
+                     (DUMP->signal == info->si_signo || thread->task->signals.crash.frame);
+    if (!context && has_fault)
+        return;
+    greg_t *registers = DUMP->registers;
+    if (context) {
+        memcpy(registers, context, sizeof DUMP->registers);
+    } else {
+        for (size_t i = 0; i < COUNT_OF(thread->regs.by_number); i++)
+            registers[context_index(i)] = (greg_t)thread->regs.by_number[i];
+        registers[REG_RIP] = (greg_t)thread->regs.rcx;
+    }
+    DUMP->first_pid = DUMP->pid = thread->guest->pid;
+    DUMP->tid = thread->task->id;
+    DUMP->signal = info->si_signo;
+    DUMP->code = context ? info->si_code : SI_TKILL;
+    DUMP->address = (uint64_t)info->si_addr;
+    DUMP->code_size =
+        copy_readable(DUMP->code_bytes, (uint64_t)registers[REG_RIP], sizeof DUMP->code_bytes);
+    copy_stack((uint64_t)registers[REG_RSP]);
+    copy_maps();
+    DUMP->state = CRASH_DUMP_FATAL;
+}
+
+const struct runtime_client schedules_runtime = {
+    .serve = serve,
+    .begin_run = begin_run,
+    .after_syscall = after_syscall,
+    .may_switch = may_switch,
+    .signalled = signalled,
+};

@@ -1,0 +1,120 @@
+#include "runtime/originals.h"
+
+#include <sys/mman.h>
+
+#include "runtime/guest.h"
+
+enum {
+    READ_WRITE = PROT_READ | PROT_WRITE,
+    PROTECTION = READ_WRITE | PROT_EXEC,
+    // Beside a protection.
+    PRESENT = 8,
+    ANONYMOUS = 16, // in `at_snapshot`
+    UNMAPPED = 32,  // in `changed`
+};
+
+void originals_add(struct originals *originals, struct range range, int protection,
+                   bool is_anonymous)
+{
+    if (range_map_has_room(&originals->at_snapshot))
+        range_map_set(&originals->at_snapshot, range,
+                      (unsigned)protection | PRESENT | (is_anonymous ? ANONYMOUS : 0));
+}
+
+// The bits that all of the range has, and those that any of it has.
+struct bits {
+    unsigned all, any;
+};
+
+static struct bits bits_of(const struct range_map *map, struct range range)
+{
+    struct bits bits = {-1U, 0};
+    FOR_EACH_SPAN (span, map, range) {
+        bits.all &= span.value;
+        bits.any |= span.value;
+    }
+    return bits;
+}
+
+static void change(struct originals *originals, struct range range, unsigned value)
+{
+    sys(mprotect, range.start, range.end - range.start, value & PROTECTION);
+    range_map_set(&originals->changed, range, value | PRESENT);
+}
+
+static void zero(struct guest *guest, struct range range)
+{
+    FOR_EACH_SPAN (span, &guest->originals.changed, range) {
+        bool is_closed = span.value && !(span.value & PROT_WRITE);
+        if (is_closed)
+            sys(mprotect, span.range.start, span.range.end - span.range.start, READ_WRITE);
+        memory_zero(guest, span.range);
+        if (is_closed)
+            change(&guest->originals, span.range, span.value);
+    }
+}
+
+bool originals_serve(struct guest *guest, const struct syscall *call, long *result)
+{
+    struct originals *originals = &guest->originals;
+    struct range range = {call->arg[0], call->arg[0] + page_up(call->arg[1])};
+    uint64_t argument = call->arg[2], flags = call->arg[3] & ~(uint64_t)MAP_NORESERVE;
+    if (!guest->running || guest->irreversible || range_is_empty(range) ||
+        !range_map_has_room(&originals->changed))
+        return false;
+    unsigned had = bits_of(&originals->at_snapshot, range).all;
+    struct bits now = bits_of(&originals->changed, range);
+    bool can_zero = (had & ANONYMOUS) && (had & PROT_WRITE),
+         adds_rights = argument & ~(uint64_t)(had & PROTECTION);
+    if (!(had & PRESENT))
+        return false;
+
+    *result = 0;
+    if (call->number == __NR_munmap) {
+        change(originals, range, UNMAPPED);
+    } else if (call->number == __NR_mmap) {
+        bool replaces =
+            flags == (MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED) ||
+            (flags == (MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE) && (now.all & UNMAPPED));
+        if (!replaces || !can_zero || adds_rights)
+            return false;
+        zero(guest, range);
+        if (now.any || argument != (had & PROTECTION))
+            change(originals, range, (unsigned)argument);
+        *result = (long)range.start;
+    } else if (now.any & UNMAPPED) {
+        *result = call->number == __NR_mremap ? -EFAULT : -ENOMEM;
+    } else if (call->number == __NR_mprotect && !adds_rights) {
+        change(originals, range, (unsigned)argument);
+    } else if (call->number == __NR_madvise && argument == MADV_DONTNEED && can_zero) {
+        zero(guest, range);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+bool originals_is_unmapped(const struct originals *originals, uint64_t address)
+{
+    return range_map_first(&originals->changed, (struct range){address, address + 1}).value &
+           UNMAPPED;
+}
+
+void originals_abandon(struct originals *originals)
+{
+    const struct range_map *changed = &originals->changed;
+    for (const struct span *span = changed->spans; span < changed->spans + changed->count; span++)
+        if (span->value & UNMAPPED)
+            sys(munmap, span->range.start, span->range.end - span->range.start);
+    originals->changed.count = 0;
+}
+
+void originals_restore(struct originals *originals)
+{
+    const struct range_map *changed = &originals->changed;
+    for (const struct span *part = changed->spans; part < changed->spans + changed->count; part++)
+        FOR_EACH_SPAN (span, &originals->at_snapshot, part->range)
+            sys(mprotect, span.range.start, span.range.end - span.range.start,
+                span.value & PROTECTION);
+    originals->changed.count = 0;
+}

@@ -1,0 +1,239 @@
+#include "runtime/scheduler.h"
+
+#include "runtime/client.h"
+#include "runtime/guest.h"
+#include "runtime/pending.h"
+#include "runtime/syscalls.h"
+#include "runtime/worker.h"
+
+enum {
+    SWITCH_NANOSECONDS = 1000,
+    UNREAD_PATIENCE = 16, // times as many jumps, for a guest that has yet to touch its input
+    MAX_JUMPS = 1 << 18,
+};
+
+// A guest that wakes only to wait again is idle for good once it has passed both limits of a row.
+// Either alone would cut short one that sleeps once for long, or after each byte.
+static const struct idleness idle_limits[] = {
+    {256, 20 * SECOND},
+    {4, 300 * SECOND},
+    {MAX_JUMPS, 0},
+};
+
+static struct saved_thread *new_saved_thread(struct guest *guest)
+{
+    struct saved_thread *saved = pool_take(guest, sizeof *saved);
+    vectors_prepare(&saved->vectors);
+    return saved;
+}
+
+struct task *scheduler_add(struct thread *thread)
+{
+    struct guest *guest = thread->guest;
+    struct scheduler *scheduler = &guest->state.scheduler;
+    ticks_start(thread);
+    SHARED->results.notes.had_threads = true;
+    if (!thread->task->saved)
+        thread->task->saved = new_saved_thread(guest);
+
+    struct task *task = POOL_NEW(guest, struct task, FIRST_THREAD_ID + (int)scheduler->created++,
+                                 .saved = new_saved_thread(guest));
+    thread_save(thread, task->saved);
+    struct task **end = &scheduler->first;
+    while (*end)
+        end = &(*end)->next;
+    scheduler_wake(guest, task);
+    return *end = task;
+}
+
+struct task *scheduler_find(struct guest *guest, int id)
+{
+    FOR_EACH_TASK (task, guest)
+        if (task->id == id)
+            return task;
+    return NULL;
+}
+
+void scheduler_wake(struct guest *guest, struct task *task)
+{
+    task->is_waiting = false;
+    NOTIFY_CLIENTS(may_switch, &guest->main_thread);
+}
+
+void scheduler_wake_for_files(struct guest *guest)
+{
+    FOR_EACH_TASK (task, guest)
+        if (task->is_waiting && task->wait.for_files)
+            scheduler_wake(guest, task);
+}
+
+// Choosing.
+
+static bool can_run(const struct guest *guest, const struct task *task)
+{
+    return !task->is_waiting || task->wait.deadline <= guest->state.clock.elapsed;
+}
+
+// The threads take turns, and `current` comes last. NULL if none can run.
+static struct task *choose(struct guest *guest, struct task *current)
+{
+    struct scheduler *scheduler = &guest->state.scheduler;
+    struct task *chosen = NULL, *task = current;
+    uint64_t count = 0;
+    do {
+        task = task->next ? task->next : scheduler->first;
+        if (!can_run(guest, task))
+            continue;
+        if (!scheduler->random)
+            return task;
+        if (random_next(&scheduler->random) % ++count == 0)
+            chosen = task;
+    } while (task != current);
+    return chosen;
+}
+
+bool scheduler_has_choice(struct thread *thread)
+{
+    FOR_EACH_TASK (task, thread->guest)
+        if (task != thread->task && can_run(thread->guest, task))
+            return true;
+    return false;
+}
+
+static long give_turn(struct thread *thread, struct task *next)
+{
+    struct guest *guest = thread->guest;
+    if (next != thread->task) {
+        if (thread->task)
+            thread_save(thread, thread->task->saved);
+        thread_load(thread, next->saved);
+        thread->task = next;
+        guest->state.clock.elapsed += SWITCH_NANOSECONDS;
+        NOTIFY_CLIENTS(may_switch, thread);
+    }
+    guest->state.scheduler.turn_began = guest->state.clock.elapsed;
+    bool is_in_call = next->is_in_call;
+    next->is_waiting = next->is_in_call = false;
+    return is_in_call ? SYSCALL_AGAIN : SYSCALL_NO_RESULT;
+}
+
+long scheduler_pass(struct thread *thread, bool is_in_call)
+{
+    thread->task->is_in_call = is_in_call;
+    return give_turn(thread, choose(thread->guest, thread->task));
+}
+
+void scheduler_preempt(struct thread *thread)
+{
+    if (scheduler_pass(thread, false) == SYSCALL_AGAIN)
+        syscalls_serve(thread);
+    else
+        pending_deliver(thread);
+}
+
+long scheduler_yield(struct thread *thread, struct syscall *call)
+{
+    if (thread->guest->state.descriptors.released || thread->step)
+        return forward(call);
+    if (!scheduler_has_choice(thread))
+        clock_look(thread->guest); // it waits for something that only time can bring
+    thread->regs.rax = 0;
+    return scheduler_pass(thread, false);
+}
+
+long scheduler_remove(struct thread *thread)
+{
+    struct guest *guest = thread->guest;
+    struct task *task = thread->task, **link = &guest->state.scheduler.first;
+    task->is_waiting = true;
+    task->wait.deadline = NEVER;
+    struct task *next = choose(guest, task);
+    while (*link != task)
+        link = &(*link)->next;
+    *link = task->next;
+
+    POOL_DELETE(guest, task->saved);
+    if (task != &guest->state.main_task)
+        POOL_DELETE(guest, task);
+    thread->task = NULL;
+    // One that only finds that it must go on waiting will do.
+    return give_turn(thread, next ? next : guest->state.scheduler.first);
+}
+
+// When all wait.
+
+long scheduler_end_run(struct thread *thread, enum run_ending ending)
+{
+    thread->task->is_waiting = thread->task->is_in_call = false;
+    if (!thread->guest->running)
+        return worker_start_now(thread);
+    SHARED->results.notes.ending = (uint8_t)ending;
+    thread->regs.rax = __NR_exit_group;
+    thread->regs.rdi = 0;
+    return SYSCALL_AGAIN;
+}
+
+// Idle workers wait for a condition too, but then some thread waits for the world outside.
+static bool is_deadlock(struct guest *guest)
+{
+    bool all_wait_for_threads = true;
+    FOR_EACH_TASK (task, guest) {
+        bool waits_for_thread = task->wait.futex && task->wait.deadline == NEVER;
+        if (waits_for_thread && task->wait.is_for_lock)
+            return true;
+        all_wait_for_threads &= waits_for_thread;
+    }
+    return all_wait_for_threads;
+}
+
+static bool is_idle_for_good(struct idleness idle)
+{
+    if (!SHARED->results.notes.read_input)
+        idle.jumps /= UNREAD_PATIENCE;
+    for (size_t i = 0; i < COUNT_OF(idle_limits); i++)
+        if (idle.jumps >= idle_limits[i].jumps && idle.skipped >= idle_limits[i].skipped)
+            return true;
+    return false;
+}
+
+// False if nothing will ever happen.
+static bool jump_ahead(struct guest *guest)
+{
+    struct idleness *idle = &guest->state.scheduler.idle;
+    uint64_t deadline = timers_next_deadline(guest);
+    FOR_EACH_TASK (task, guest)
+        deadline = smaller(deadline, task->wait.deadline);
+    if (deadline == NEVER || is_idle_for_good(*idle))
+        return false;
+    uint64_t length = deadline - smaller(deadline, guest->state.clock.elapsed);
+    idle->jumps++;
+    idle->skipped += length;
+    clock_skip(guest, length);
+    timers_expire(guest);
+    return true;
+}
+
+long scheduler_wait(struct thread *thread, struct wait wait)
+{
+    struct guest *guest = thread->guest;
+    struct task *task = thread->task, *next;
+    if (!task->wait.has_begun) {
+        task->wait = wait;
+        task->wait.has_begun = true;
+        task->wait.order = guest->state.scheduler.waits++;
+    }
+    if (task->wait.deadline <= guest->state.clock.elapsed)
+        return task->wait.late_result;
+    const struct signal_action *action = pending_next_action(thread);
+    if (thread->step || (action && task->wait.restarts && (action->flags & SA_RESTART)))
+        return SYSCALL_INTERRUPTED;
+    if (action)
+        return -EINTR;
+
+    task->is_waiting = task->is_in_call = true;
+    guest->state.clock.looks = 0;
+    while (!(next = choose(guest, task)))
+        if (!jump_ahead(guest))
+            return scheduler_end_run(thread, is_deadlock(guest) ? ENDING_DEADLOCK : ENDING_IDLE);
+    return give_turn(thread, next);
+}

@@ -1,0 +1,73 @@
+#include "runtime/slowdowns.h"
+
+#include "runtime/guest.h"
+#include "runtime/paths.h"
+
+enum {
+    TIMED_RUNS = 8 // of each worker, whose first are slowed by page faults
+};
+
+static void describe(struct slowdown *slowdown, const struct thread *thread,
+                     enum slowdown_kind kind)
+{
+    const struct registers *regs = &thread->regs;
+    slowdown->kind = kind;
+    slowdown->call = (uint32_t)regs->rax;
+    slowdown->stack[0] = regs->rcx;
+    size_t size = sizeof slowdown->stack - sizeof *slowdown->stack;
+    size_t left = copy_guarded(slowdown->stack + 1, (const void *)regs->rsp, size);
+    memset((char *)(slowdown->stack + 1) + size - left, 0, left);
+    uint64_t path = paths_first_path(regs);
+    size = sizeof slowdown->path - 1;
+    slowdown->path[path ? size - copy_guarded(slowdown->path, (const void *)path, size) : 0] = '\0';
+}
+
+void slowdowns_note_snapshot(struct thread *thread)
+{
+    describe(&SHARED->results.early_snapshot, thread, SLOWDOWN_CALL);
+    SHARED->results.early_snapshot.nanoseconds = 0;
+}
+
+void slowdowns_begin_run(struct guest *guest)
+{
+    struct slowdowns *slowdowns = &guest->slowdowns;
+    slowdowns->awaits_input = slowdowns->runs_timed < TIMED_RUNS;
+    slowdowns->run_began = slowdowns->awaits_input ? clock_of_kernel(CLOCK_MONOTONIC) : 0;
+    slowdowns->runs_timed += slowdowns->awaits_input;
+    slowdowns->has_made_call = false;
+}
+
+void slowdowns_check_input(struct guest *guest)
+{
+    struct slowdowns *slowdowns = &guest->slowdowns;
+    uint64_t *least = &SHARED->results.early_snapshot.nanoseconds;
+    if (SHARED->results.notes.read_input && slowdowns->has_made_call) {
+        uint64_t time = clock_of_kernel(CLOCK_MONOTONIC) - slowdowns->run_began;
+        *least = *least ? smaller(*least, time) : time;
+    }
+    slowdowns->awaits_input = !SHARED->results.notes.read_input;
+    slowdowns->has_made_call = true;
+}
+
+void slowdowns_need_fork(struct guest *guest, enum slowdown_kind kind)
+{
+    if (!guest->running || guest->state.descriptors.released)
+        return;
+    if (!SHARED->results.notes.needed_fork)
+        describe(&SHARED->results.fork, &guest->main_thread, kind);
+    originals_abandon(&guest->originals);
+    SHARED->results.notes.needed_fork = guest->irreversible = true;
+}
+
+void slowdowns_note_exit(const struct guest *guest)
+{
+    SHARED->results.worker_exited = clock_of_kernel(CLOCK_MONOTONIC) - guest->slowdowns.start_time;
+}
+
+void slowdowns_note_reaped(void)
+{
+    struct results *results = &SHARED->results;
+    results->fork.nanoseconds =
+        results->worker_exited ? clock_of_kernel(CLOCK_MONOTONIC) - results->worker_exited : 0;
+    results->worker_exited = 0;
+}
