@@ -80,13 +80,13 @@ enum input_route {
 // Some programs read their input in a loop that its end does not end. If the empty input leaves the
 // target in such a loop, any run that gets there after reading past its input is over.
 struct idle_loop {
-    uint32_t count;
+    uint32_t count;      // one more than fit, if there are too many
     uint64_t places[64]; // of its ticks, each with the stack pointer
 };
 
 enum idle_loop_search {
     IDLE_LOOP_NONE,
-    IDLE_LOOP_LEARNING, // the run ends once it finds no new places
+    IDLE_LOOP_LEARNING, // the run ends once its registers and its stack repeat
     IDLE_LOOP_KNOWN,
 };
 

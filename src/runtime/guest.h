@@ -5,6 +5,7 @@
 #include "runtime/cpu.h"
 #include "runtime/descriptors.h"
 #include "runtime/heap.h"
+#include "runtime/idle_loop.h"
 #include "runtime/inherited.h"
 #include "runtime/lookups.h"
 #include "runtime/memory.h"
@@ -37,6 +38,7 @@ struct guest_state {
     struct task main_task;
     struct scheduler scheduler;
     struct ticks ticks;
+    struct idle_sampling idle_sampling;
     struct clock clock;
     struct timers timers;
     struct pending_signal *pending;

@@ -81,7 +81,7 @@ long input_read(struct thread *thread, struct syscall *call)
         guest->state.scheduler.idle = (struct idleness){0};
     if (moved == 0 && skipped == guest->input.size) {
         SHARED->results.notes.read_past_end = true;
-        ticks_watch_for_idle_loop(thread);
+        idle_loop_watch(thread);
     }
     return moved;
 }

@@ -10,12 +10,6 @@ enum {
     PERIOD = 1680,
     TICK_NANOSECONDS = 4,
     TURN_NANOSECONDS = 1000 * 1000,
-
-    // In looking for an idle loop. The period is prime, so that all of a loop's ticks are sampled.
-    SAMPLING_PERIOD = 31,
-    SETTLING_SAMPLES = 1 << 18, // in which it finishes whatever else it has to do
-    LEARNING_SAMPLES = 4096,
-    CONFIRMING_SAMPLES = 4,
 };
 
 void ticks_start(struct thread *thread)
@@ -32,47 +26,19 @@ void ticks_start(struct thread *thread)
     worker_leave_old_code(thread->guest);
 }
 
-// The idle loop is the one that an empty input ends up in. See struct idle_loop.
-
-void ticks_watch_for_idle_loop(struct thread *thread)
+uint64_t ticks_hash_registers(const struct thread *thread)
 {
-    struct ticks *ticks = &thread->guest->state.ticks;
-    if (SHARED->setup.idle_loop == IDLE_LOOP_NONE || ticks->samples)
-        return;
-    ticks_start(thread);
-    ticks->samples = 1;
-    thread->ticks = ticks->period = SAMPLING_PERIOD;
-}
-
-static bool is_in_idle_loop(struct thread *thread)
-{
-    struct idle_loop *loop = &SHARED->results.idle_loop;
-    uint32_t *samples = &thread->guest->state.ticks.samples;
-    uint64_t place = thread->resume << 32 ^ thread->regs.rsp;
-    uint32_t count = (uint32_t)smaller(loop->count, COUNT_OF(loop->places)), index = 0;
-    while (index < count && loop->places[index] != place)
-        index++;
-
-    if (SHARED->setup.idle_loop == IDLE_LOOP_KNOWN) {
-        *samples = index < count ? *samples + 1 : 1;
-        return *samples > CONFIRMING_SAMPLES;
-    }
-    if (++*samples > SETTLING_SAMPLES && index == count) {
-        if (count == COUNT_OF(loop->places))
-            return false;
-        loop->places[loop->count++] = place;
-        *samples = SETTLING_SAMPLES;
-    }
-    return *samples > SETTLING_SAMPLES + LEARNING_SAMPLES;
+    uint64_t hash = thread->resume;
+    for (size_t i = 0; i < COUNT_OF(thread->regs.by_number); i++)
+        hash = hash * 31 + thread->regs.by_number[i];
+    return hash;
 }
 
 // A thread whose registers have not changed is most likely waiting for another.
 static bool is_spinning(struct thread *thread)
 {
     struct ticks *ticks = &thread->guest->state.ticks;
-    uint64_t state = thread->resume, last_state = ticks->last_state;
-    for (size_t i = 0; i < COUNT_OF(thread->regs.by_number); i++)
-        state = state * 31 + thread->regs.by_number[i];
+    uint64_t state = ticks_hash_registers(thread), last_state = ticks->last_state;
     ticks->last_state = state;
     return state == last_state;
 }
@@ -89,7 +55,7 @@ void ticks_expire(struct thread *thread)
         return;
     timers_expire(guest);
     bool has_choice = scheduler_has_choice(thread);
-    if (state->ticks.samples && !has_choice && is_in_idle_loop(thread)) {
+    if (state->idle_sampling.is_on && !has_choice && idle_loop_is_reached(thread)) {
         scheduler_end_run(thread, ENDING_IDLE);
         syscalls_serve(thread);
     } else if (has_choice &&

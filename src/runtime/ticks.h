@@ -8,13 +8,10 @@ struct ticks {
     bool is_on;
     uint32_t period;
     uint64_t last_state; // a hash of the registers, a period ago
-    uint32_t samples;    // taken since the guest read past its input, plus one; or 0
 };
 
 // In a system call. The first time, this has all code translated anew.
 void ticks_start(struct thread *thread);
 // For EXIT_TICKS.
 void ticks_expire(struct thread *thread);
-
-// The guest has read past the end of its input.
-void ticks_watch_for_idle_loop(struct thread *thread);
+uint64_t ticks_hash_registers(const struct thread *thread);

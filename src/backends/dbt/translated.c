@@ -21,6 +21,8 @@ enum {
     // From the entry point to the snapshot a target gets this long, or this many time-outs.
     START_LIMIT_MS = 10 * 1000,
     START_LIMIT_TIMEOUTS = 2,
+    // A run that has read past its input and goes on this long may be in an idle loop.
+    IDLE_SUSPICION_MS = 150,
     // A server that has not reported a killed worker by then is itself stuck.
     KILL_LIMIT_MICROS = 10 * 1000 * 1000,
 };
@@ -32,7 +34,7 @@ struct translated {
     const struct executor_setup *setup;
     bool wants_fresh_worker;
     uint32_t missing_at_snapshot; // bytes
-    bool has_sought_idle_loop;
+    bool has_sought_idle_loop, suspects_idle_loop;
     bool tells_slowdowns;
     struct slowdowns slowdowns;
 };
@@ -87,8 +89,11 @@ static bool await_snapshot(struct translated *self, struct error *error)
 static bool restart(struct translated *self, struct error *error)
 {
     channel_stop(&self->engine.channel);
-    self->has_sought_idle_loop = false;
-    self->job.shared->setup.idle_loop = IDLE_LOOP_NONE;
+    // Its places are in the cache.
+    if (self->engine.cache_stale && self->job.shared->setup.idle_loop == IDLE_LOOP_KNOWN) {
+        self->has_sought_idle_loop = false;
+        self->job.shared->setup.idle_loop = IDLE_LOOP_NONE;
+    }
     return sweep(self, error) && engine_start(&self->engine, error);
 }
 
@@ -109,8 +114,16 @@ static bool end_worker(struct translated *self)
     return event == EVENT_WORKER_ENDED;
 }
 
+// The empty input's output would be shown too.
+static bool may_have_idle_loop(const struct translated *self, uint64_t limit)
+{
+    return !self->has_sought_idle_loop && self->job.shared->results.notes.read_past_end &&
+           self->engine.waited >= MIN(IDLE_SUSPICION_MS * 1000, limit) && limit &&
+           !self->setup->config->show_output && !self->executor.traces;
+}
+
 // Lets a worker go on with the batch, and waits for it to need us. EVENT_QUIET means that the run
-// with the index `*running` has timed out, or that we were told to stop.
+// with the index `*running` has timed out, that we were told to stop, or `suspects_idle_loop`.
 static enum event let_run(struct translated *self, uint32_t *running, struct error *error)
 {
     struct engine *engine = &self->engine;
@@ -145,6 +158,8 @@ static enum event let_run(struct translated *self, uint32_t *running, struct err
         } else if (event != EVENT_QUIET && event != EVENT_PROGRESS && event != EVENT_ENTERED) {
             return event;
         }
+        if ((self->suspects_idle_loop = may_have_idle_loop(self, limit)))
+            break;
     }
     return EVENT_QUIET;
 }
@@ -235,14 +250,6 @@ static bool is_endless_after_input(const struct run *run)
     return run->outcome == OUTCOME_HANG && !run->is_deadlock && run->read_past_end;
 }
 
-// The empty input's output would be shown too.
-static bool may_have_idle_loop(const struct translated *self)
-{
-    return !self->has_sought_idle_loop && self->job.done &&
-           is_endless_after_input(&self->job.runs[self->job.done - 1]) &&
-           !self->setup->config->show_output && !self->executor.traces;
-}
-
 static bool run_empty_input(struct translated *self, struct run *run, struct error *error)
 {
     static const struct input empty = {0};
@@ -253,22 +260,27 @@ static bool run_empty_input(struct translated *self, struct run *run, struct err
     return true;
 }
 
+// Learning adds ticks to all code, so most targets are spared it by a first, short run.
 static bool seek_idle_loop(struct translated *self, struct error *error)
 {
     struct shared *shared = self->job.shared;
     struct request *request = &self->executor.request;
     uint32_t timeout_ms = request->timeout_ms;
     struct run run;
-    request->timeout_ms = MAX(timeout_ms, PATIENT_TIMEOUT_MS);
+    self->suspects_idle_loop = false;
+    self->has_sought_idle_loop = true;
+    request->timeout_ms = IDLE_SUSPICION_MS;
     bool ok = run_empty_input(self, &run, error);
     if (ok && is_endless_after_input(&run)) {
         shared->setup.idle_loop = IDLE_LOOP_LEARNING;
-        shared->results.idle_loop.count = 0;
+        request->timeout_ms = MAX(timeout_ms, PATIENT_TIMEOUT_MS);
         ok = run_empty_input(self, &run, error);
-        shared->setup.idle_loop = ok && run.was_idle ? IDLE_LOOP_KNOWN : IDLE_LOOP_NONE;
+        const struct idle_loop *loop = &shared->results.idle_loop;
+        bool is_found = ok && (run.was_idle || is_endless_after_input(&run)) &&
+                        loop->count <= COUNT_OF(loop->places);
+        shared->setup.idle_loop = is_found ? IDLE_LOOP_KNOWN : IDLE_LOOP_NONE;
     }
     request->timeout_ms = timeout_ms;
-    self->has_sought_idle_loop = true;
     return ok;
 }
 
@@ -292,7 +304,7 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
     while (self->job.done < count) {
         if (!proceed(self, error))
             return false;
-        if (!may_have_idle_loop(self))
+        if (!self->suspects_idle_loop)
             continue;
         if (!seek_idle_loop(self, error))
             return false;
