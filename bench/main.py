@@ -25,6 +25,7 @@ from truzz_bench.experiments import (
     programs,
     scaling,
     soak,
+    threads,
     throughput,
 )
 from truzz_bench.system import BenchError, UsageError, say
@@ -44,6 +45,7 @@ EXPERIMENTS: dict[str, Experiment] = {
     "libraries": libraries,
     "paired": paired,
     "programs": programs,
+    "threads": threads,
     "heap": heap,
     "backends": backends,
     "decoders": decoders,

@@ -19,7 +19,11 @@ declare -A packages=(
                 gettext giflib-tools gojq gzip hexyl jq libarchive-tools
                 libjpeg-turbo-progs libtiff-tools libxml2-utils lua5.4 lz4 openssl perl pngcheck
                 poppler-utils python3 qpdf ripgrep shfmt sqlite3 tar tidy unzip webp xz-utils zip
-                zstd'
+                zstd
+                b3sum clang dav1d graphicsmagick gron lbzip2 libavif-bin libjxl-tools
+                libopenjp2-tools libvips-tools minify pbzip2 pigz pixz plzip tabix tarlz'
+    [threads]='clang gojq shfmt xz-utils zstd'
+    [strace]='strace=strace'
     [valgrind]='valgrind=valgrind'
     [pictures]='aha=aha chromium=chromium fonts-dejavu-core pngquant=pngquant tmux=tmux'
     [lint]='clang-format=clang-format clang-tidy=clang-tidy shellcheck=shellcheck mypy

@@ -124,6 +124,7 @@ json) lines '{"name": "café", "sizes": [1, 2.5e3, -4], "inner": {"ok": true, "n
 xml) lines '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "x">]><a b="1">&e;<c/><![CDATA[d]]></a>' >"$seed" ;;
 html) lines '<!DOCTYPE html><title>t</title><body><p>a <b>b</b><ul><li><a href="c">d</a></ul>' >"$seed" ;;
 py) lines 'def f(a, *b):' '    return [x + 1 for x in b if a]' >"$seed" ;;
+c) lines '#define N 2' 'struct s { int a[N]; };' 'int f(struct s *p) { return p ? p->a[1] + 1 : 0; }' >"$seed" ;;
 lua) lines 'local function f(a, ...) return {a + 1, "b", ...} end' >"$seed" ;;
 sh) lines 'for a in b c; do' 'if true; then echo "d" | cat; fi' 'done' >"$seed" ;;
 pod) lines '=head1 NAME' '' 'a - B<bold> L<link>' '' '=over' '' '=item b' '' '=back' >"$seed" ;;
@@ -136,11 +137,18 @@ zip) zip -q "$seed" seed.txt seed.md ;;
 cpio) lines seed.txt | cpio --quiet -o -H newc >"$seed" ;;
 gz) gzip <seed.txt >"$seed" ;;
 bz2) bzip2 <seed.txt >"$seed" ;;
-xz) xz -0 <seed.txt >"$seed" ;;
+xz) xz -0 -T2 --block-size=100 <seed.txt >"$seed" ;; # threads need blocks that state their sizes
+lz) plzip -0 <seed.txt >"$seed" ;;
+tlz) tarlz -0 -cf "$seed" seed.txt seed.md ;;
+bgz) bgzip <seed.txt >"$seed" ;;
 zst) zstd -q <seed.txt >"$seed" ;;
 lz4) lz4 -q <seed.txt >"$seed" ;;
 
 png | gif | jpg | tiff | webp) ffmpeg -v error -f lavfi -i testsrc=size=16x16 -frames:v 1 "$seed" ;;
+ivf) ffmpeg -v error -f lavfi -i testsrc=size=16x16 -frames:v 2 -pix_fmt yuv420p -c:v libaom-av1 "$seed" ;;
+avif) avifenc "$here/line.png" "$seed" >/dev/null ;;
+jxl) picture >picture.ppm && cjxl --quiet picture.ppm "$seed" 2>/dev/null ;;
+jp2) picture >picture.ppm && opj_compress -n 3 -r 4 -i picture.ppm -o "$seed" >/dev/null ;;
 wav) tone "$seed" ;;
 flac)
     tone tone.wav

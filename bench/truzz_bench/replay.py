@@ -1,5 +1,6 @@
 """Single runs of a program, natively and under `truzz-pt run`, which check what a campaign says."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -8,7 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from truzz_bench.system import ROOT, Word, ends_within, kilobytes, words
+from truzz_bench.system import ROOT, BenchError, Word, ends_within, kilobytes, words
 
 RUN_SECONDS = 20  # far more than any queue entry may take
 CHECKED_RUN_SECONDS = 600  # valgrind is that much slower
@@ -17,6 +18,7 @@ NEAR_MEMORY_LIMIT_KB = 1900 << 10  # the sandbox's is 2,048 MB
 # As in the sandbox. Without it, a vast file would be cut short under `run` only.
 FILE_LIMIT_BYTES = 256 << 20
 
+STRACE = ("strace", "--follow-forks", "--successful-only", "--trace=clone,clone3")
 VALGRIND = (
     "valgrind",
     "-q",
@@ -57,6 +59,16 @@ class Replayer:
             *self.command,
         ]
         return self._run(file, line, seconds)
+
+    def count_threads(self, file: Path) -> int:
+        """How many a native run starts when it has one core, as it does in a campaign."""
+        log = self.folder / "strace.log"
+        pinned: list[Word] = ["taskset", "-c", max(os.sched_getaffinity(0))]
+        log.unlink(missing_ok=True)
+        line = [*pinned, *STRACE, "-o", log, *self._native_command(file)]
+        if self._run(file, line, RUN_SECONDS).status != 0:
+            raise BenchError("it fails under strace, which needs to be allowed to use ptrace")
+        return log.read_text().count("CLONE_THREAD")
 
     def valgrind_reports(self, file: Path) -> bool:
         log = self.folder / "run/valgrind.log"

@@ -70,10 +70,37 @@ HELD_OUT = by_name(
     Target("pngcheck", "-v @@", "png-set"),
 )
 
+# These start threads even on one core, which is why most are told how many. gm and vips are held
+# to one format, since others that they know are scripts.
+THREADED = by_name(
+    Target("avifdec", "-j 2 --info @@", "avif"),
+    Target("b3sum", "--num-threads 2 @@", "txt"),  # Rust's rayon
+    Target("bgzip", "-@ 2 -dc @@", "bgz"),
+    Target("dav1d", "-q --threads 2 --muxer md5 -i @@ -o -", "ivf"),
+    Target("djxl", "--quiet --num_threads 2 @@ out.ppm", "jxl"),  # a pool in C++
+    Target("gm", "convert -limit threads 2 png:@@ -blur 1 ppm:-", "png"),  # OpenMP
+    Target("gojq", ". @@", "json"),  # Go, like gron, minify and shfmt
+    Target("gron", "@@", "json"),
+    Target("lbzip2", "-n 2 -dc @@", "bz2"),
+    Target("minify", "--type html @@", "html"),
+    Target("opj_decompress", "-quiet -threads 2 -i @@ -o out.ppm", "jp2"),
+    Target("pbzip2", "-p2 -dc @@", "bz2"),
+    Target("pigz", "-p 2 -dc @@", "gz"),
+    Target("pixz", "-p 2 -d", "xz"),
+    Target("plzip", "-n 2 -dc @@", "lz"),
+    Target("pzstd", "-q -p 2 -dc @@", "zst"),
+    Target("shfmt", "@@", "sh"),
+    Target("tarlz", "-n 2 -tvf @@", "tlz"),
+    Target("vips", "pngload @@ out.v --vips-concurrency=2", "png"),  # GLib
+    Target("xz", "-T2 -dc @@", "xz"),
+    Target("zstd", "-dc @@", "zst"),
+)
+
 # None runs its input as code. `perl -c` would, in a BEGIN block, so perl reads a document.
-PARSERS = by_name(
+PARSERS = THREADED | by_name(
     Target("bsdtar", "-xOf @@", "7z"),
     Target("bzip2", "-dc @@", "bz2"),
+    Target("clang", "-cc1 -fsyntax-only -x c @@", "c"),
     Target("cmark", "@@", "md"),
     Target("cpio", "-itv", "cpio"),
     Target("dtc", "-I dtb -O dts @@", "dtb"),
@@ -82,7 +109,6 @@ PARSERS = by_name(
     Target("file", "@@", "png"),
     Target("flac", "-sdc @@", "flac"),
     Target("giftext", "@@", "gif"),
-    Target("gojq", ". @@", "json"),
     Target("gzip", "-d @@", "gz"),
     Target("hexyl", "@@", "txt"),
     Target("iconv", "-f UTF-8 -t UTF-16 @@", "json"),
@@ -98,7 +124,6 @@ PARSERS = by_name(
     Target("python3", "-m ast @@", "py"),
     Target("qpdf", "--check @@", "pdf"),
     Target("rg", "-n l[a-z]+e.1 @@", "txt"),
-    Target("shfmt", "@@", "sh"),
     Target("sqlite3", "-readonly -safe @@ .dump", "db"),
     Target("tar", "-tvf @@", "tar"),
     Target("tidy", "-q @@", "html"),
@@ -106,8 +131,6 @@ PARSERS = by_name(
     Target("unzip", "-t @@", "zip"),
     Target("xmllint", "--nonet @@", "xml"),
     Target("xmlwf", "@@", "xml"),
-    Target("xz", "-dc @@", "xz"),
-    Target("zstd", "-dc @@", "zst"),
 )
 
 EMPTY = Library("empty", "txt")

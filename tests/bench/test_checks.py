@@ -1,5 +1,8 @@
 """The experiments' checks must notice what they are there for."""
 
+import shutil
+import sys
+import unittest
 from pathlib import Path
 
 from support import STAND_IN, BenchCase
@@ -22,6 +25,23 @@ class Paired(BenchCase):
         options = ["-H", "auto", "--queues-only"]
         output = self.expect(0, "identical", "paired", STAND_IN, STAND_IN, *options, "size")
         self.assertRegex(output, r"\| size +\| auto ")
+
+
+class Threads(BenchCase):
+    def test_each_form_is_a_ratio_to_the_plain_one(self):
+        output = self.expect(0, "To plain", "threads", "-t", "1", "-n", "2", TRUZZ_PT=self.fuzzer())
+        self.assertRegex(output, r"\| plain +\| restore +\| +99.50% \| +200 \| +1.000 ")
+        self.assertRegex(output, r"\| a pool.* 50 \| +0.250 ")
+
+    def fuzzer(self):
+        script = """#!/bin/sh
+            case $* in *' pool '*) execs=50 ;; *) execs=200 ;; esac
+            mkdir -p out/default
+            printf '%s : %s\\n' run_time 1 execs_done $execs reset_mode restore stability 99.50% \\
+                >out/default/fuzzer_stats"""
+        path = self.write("fuzzer", script)
+        path.chmod(0o755)
+        return str(path)
 
 
 class Kills(BenchCase):
@@ -58,6 +78,12 @@ class Replay(BenchCase):
         self.assertEqual(replayer.native(crash).stdout, b"last words\n")
         self.assertTrue(replayer.confirms(crash))
         self.assertEqual(replayer.native(self.write("clean", "exit 139")).status, 139)
+
+    @unittest.skipUnless(shutil.which("strace"), "strace is not installed")
+    def test_threads_are_counted_and_child_processes_are_not(self):
+        replayer = Replayer(Path("unused"), [sys.executable, "@@"], self.work / "replay")
+        script = "import os, threading\nos.system('true')\nthreading.Thread(target=int).start()"
+        self.assertEqual(replayer.count_threads(self.write("script", script)), 1)
 
     def test_without_a_file_name_the_input_is_on_stdin(self):
         replayer = Replayer(Path("unused"), ["/bin/cat"], self.work / "replay")

@@ -2,8 +2,11 @@
 
 Each program's seeds must give their native output and status under `run` with both resets. It is
 then fuzzed from them. Its speed is also given as a ratio to native runs of a seed, each in a new
-process. The check fails if coverage does not grow, if stability is below 99% under `--reset
-restore`, or if a crash is false: one that neither a native run repeats nor valgrind confirms.
+process. "Threads" are those that a native run of the seed starts on one core.
+
+The check fails if coverage does not grow, if stability is below 99%, if a program of the group
+`threaded` starts no thread, or if a crash is false: one that neither a native run repeats nor
+valgrind confirms.
 
 With --replay, every queue entry must give its native stdout, stderr and status under `run` too. An
 entry is unsteady if native runs disagree among themselves, and then only its status is compared.
@@ -22,11 +25,11 @@ from truzz_bench.campaign import Campaign, find_fuzzer
 from truzz_bench.replay import Replayer
 from truzz_bench.system import BenchError, install_packages, say, work_folder
 from truzz_bench.table import Table
-from truzz_bench.targets import PAPER, PARSERS, Target
+from truzz_bench.targets import PAPER, PARSERS, THREADED, Target
 
 TARGETS = PARSERS | PAPER
-GROUPS = {"parsers": [*PARSERS], "paper": [*PAPER]}
-LEAST_STABILITY = 99  # percent; a program with threads, which needs `fork`, is not held to it
+GROUPS = {"parsers": sorted(PARSERS), "threaded": [*THREADED], "paper": [*PAPER]}
+LEAST_STABILITY = 99  # percent
 NATIVE_SECONDS = 0.5  # for which native runs are timed
 STEADINESS_RUNS = 5  # native runs that must agree before a difference is held against us
 
@@ -92,13 +95,14 @@ def _examine(
     seeds = sorted(target.make_seeds(work / "seeds").iterdir())
     for seed in seeds:
         _check_seed(replayer, seed)
+    threads = replayer.count_threads(seeds[0])
     limits = ["-V", options.seconds, *([] if options.no_seeds else ["-i", "seeds"])]
     campaign = Campaign(work / "out").run(fuzzer, limits, target.command())
 
     reset, stability = (campaign.statistics()[key] for key in ("reset_mode", "stability"))
     ratio = campaign.rate() / _native_rate(target, seeds[0], work)
     edges, false_crashes = campaign.count("edges_found"), _count_false_crashes(replayer, campaign)
-    row: Row = [reset, round(campaign.rate()), f"{ratio:.1f}", stability, edges]
+    row: Row = [reset, threads, round(campaign.rate()), f"{ratio:.1f}", stability, edges]
     row += [campaign.count("saved_crashes"), false_crashes]
     entries = campaign.files("queue") if options.replay else []
     verdicts = Counter(_compare_entry(replayer, entry) for entry in entries)
@@ -106,7 +110,8 @@ def _examine(
         row += [len(entries), verdicts["different"], verdicts["unsteady"]]
     missed = {
         "coverage": edges <= int(campaign.history()[0][-1]),
-        "stability": reset == "restore" and float(stability.rstrip("%")) < LEAST_STABILITY,
+        "stability": float(stability.rstrip("%")) < LEAST_STABILITY,
+        "threads": target.name in THREADED and threads == 0,
         "crashes": false_crashes > 0,
         "output": verdicts["different"] > 0,
     }
@@ -116,8 +121,10 @@ def _examine(
 def run(options: argparse.Namespace) -> None:
     names = [*dict.fromkeys(name for word in options.programs for name in GROUPS.get(word, [word]))]
     fuzzer = find_fuzzer()
-    install_packages("targets", "valgrind", *(["programs"] if PARSERS.keys() & names else []))
-    titles = ["Executions a second", "To native", "Stability", "Edges", "Crashes", "False crashes"]
+    programs = ["programs"] if PARSERS.keys() & names else []
+    install_packages("targets", "valgrind", "strace", *programs)
+    titles = ["Threads", "Executions a second", "To native", "Stability", "Edges"]
+    titles += ["Crashes", "False crashes"]
     titles += ["Entries", "Differ", "Unsteady"] if options.replay else []
     table = Table(["Command", "Reset"], titles)
 
