@@ -6,17 +6,27 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
 
+enum {
+    LEAST_READ = 4096 // bytes
+};
+
 // Reads to the end, or to just past `limit`: the size that stat gives is wrong for pipes and /proc.
+// A file that is known to be too large only gives its size.
 static bool read_to_end(int fd, size_t limit, uint8_t **data, size_t *size)
 {
+    struct stat status;
+    size_t expected =
+        fstat(fd, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
     size_t capacity = 0;
+    *size = expected > MAX(limit, LEAST_READ) ? expected : 0; // each file in /sys claims a page
     while (*size <= limit) {
-        RESERVE(*data, capacity, *size + 4096);
+        RESERVE(*data, capacity, MAX(*size, expected) + LEAST_READ);
         ssize_t got = read(fd, *data + *size, capacity - *size - 1);
         if (got == 0)
             break;

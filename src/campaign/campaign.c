@@ -64,10 +64,12 @@ static struct identity identity_of(const struct campaign *campaign)
 static bool choose_reset(struct workload *workload, struct error *error)
 {
     struct input inputs[BATCH_MAX_INPUTS];
-    size_t count = MIN(workload->inputs.count, BATCH_MAX_INPUTS);
-    for (size_t i = 0; i < count; i++)
-        if (!workload_read(workload, i * workload->inputs.count / count, &inputs[i], error))
+    size_t total = workload->inputs.count, wanted = MIN(total, BATCH_MAX_INPUTS), count = 0;
+    for (size_t bytes = 0; count < wanted && batch_has_room(count, bytes); count++) {
+        if (!workload_read(workload, count * total / wanted, &inputs[count], error))
             return false;
+        bytes += inputs[count].size;
+    }
     return target_choose_reset(&workload->target, inputs, count, error);
 }
 
@@ -219,6 +221,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
         .calls_function = target->harness,
         .rejecting_status =
             target->harness && target->harness->signature->plan.is_libfuzzer ? DRIVER_REJECTED : 0,
+        .spill_folder = campaign->store.instance.path,
         .log = &campaign->workload.log,
         .listener = store_listener_interface(&campaign->listener),
         .source = peers_source(&campaign->peers),
@@ -276,7 +279,7 @@ static void load_excerpt(struct campaign *campaign)
 {
     const struct listing *queue = earlier_queue(campaign);
     size_t count = MIN(queue->count, BATCH_MAX_INPUTS);
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && batch_has_room(i, campaign->workload.inputs.bytes); i++) {
         char *name = format_string("queue/%s", queue->files[i * queue->count / count].name);
         uint8_t *data;
         size_t size;
@@ -299,7 +302,7 @@ static bool load_seeds(struct campaign *campaign, struct error *error)
         return true;
     if (earlier_queue(campaign)->count == 0)
         return fail(error,
-                    "%s; give -i files of 1 byte to 1 MiB, or leave it out to start from "
+                    "%s; give -i files of 1 byte to 64 MiB, or leave it out to start from "
                     "built-in samples",
                     why.message);
     log_note(&workload->log, "%s; going on with the campaign's queue alone", why.message);

@@ -70,7 +70,7 @@ static const struct option_row rows[] = {
     {"-g", "BYTES", OPTIONS_STRATEGY, parse_number, AT(min_length),
      "shortest generated input (default: 1)", 1, INPUT_MAX_SIZE},
     {"-G", "BYTES", OPTIONS_STRATEGY, parse_number, AT(max_length),
-     "longest generated input (default: 1048576)", 1, INPUT_MAX_SIZE},
+     "longest input (default: 1 MiB, or to fit the seeds)", 1, INPUT_MAX_SIZE},
     {"-D", NULL, OPTIONS_STRATEGY, parse_on, AT(deterministic),
      .help = "run the deterministic stages"},
     {"-d", NULL, OPTIONS_STRATEGY, parse_off, AT(deterministic),

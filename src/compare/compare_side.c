@@ -17,7 +17,6 @@ struct survey {
     struct target *target;
     const struct compare_plan *plan;
     const struct log *log;
-    struct input *inputs;
 
     struct novelty queue;   // what a campaign would know: the runs that exit, after the snapshot
     struct novelty covered; // everything
@@ -25,11 +24,37 @@ struct survey {
     bool read_input;
 };
 
-// Fails at a request to stop, which would leave the figures incomplete.
-static bool run_batch(const struct target *target, const struct input *inputs, size_t count,
-                      struct run *runs, struct error *error)
+struct loaded_batch {
+    struct input inputs[BATCH_MAX_INPUTS];
+    struct run runs[BATCH_MAX_INPUTS];
+    size_t count;
+};
+
+static bool read_input(const struct survey *survey, size_t index, struct input *input,
+                       struct error *error)
 {
-    return target_run(target, inputs, count, runs, error) &&
+    struct seed_list *list = survey->plan->inputs;
+    *input = (struct input){seeds_read(list, index, error), list->items[index].size};
+    return input->data;
+}
+
+// Reads as many of these inputs, from the first on, as a batch takes.
+static bool read_batch(const struct survey *survey, const size_t *indices, size_t count,
+                       struct loaded_batch *batch, struct error *error)
+{
+    size_t bytes = 0;
+    for (batch->count = 0; batch->count < count && batch_has_room(batch->count, bytes);) {
+        if (!read_input(survey, indices[batch->count], &batch->inputs[batch->count], error))
+            return false;
+        bytes += batch->inputs[batch->count++].size;
+    }
+    return true;
+}
+
+// Fails at a request to stop, which would leave the figures incomplete.
+static bool run_batch(const struct target *target, struct loaded_batch *batch, struct error *error)
+{
+    return target_run(target, batch->inputs, batch->count, batch->runs, error) &&
            (!request_is_stopped(&target->request) || fail(error, "interrupted"));
 }
 
@@ -59,13 +84,16 @@ static void take_run(struct survey *survey, size_t index, const struct run *run)
 static bool run_corpus(struct survey *survey, struct error *error)
 {
     struct compare_side *side = survey->side;
-    for (size_t first = 0; first < side->input_count; first += BATCH_MAX_INPUTS) {
-        struct run runs[BATCH_MAX_INPUTS];
-        size_t count = MIN(side->input_count - first, BATCH_MAX_INPUTS);
-        if (!run_batch(survey->target, survey->inputs + first, count, runs, error))
-            return false;
+    struct loaded_batch batch;
+    for (size_t first = 0; first < side->input_count; first += batch.count) {
+        size_t indices[BATCH_MAX_INPUTS], count = MIN(side->input_count - first, BATCH_MAX_INPUTS);
         for (size_t i = 0; i < count; i++)
-            take_run(survey, first + i, &runs[i]);
+            indices[i] = first + i;
+        if (!read_batch(survey, indices, count, &batch, error) ||
+            !run_batch(survey->target, &batch, error))
+            return false;
+        for (size_t i = 0; i < batch.count; i++)
+            take_run(survey, first + i, &batch.runs[i]);
     }
     side->paths = survey->paths.count;
     if (side->outcomes[OUTCOME_LOST] == side->input_count)
@@ -110,28 +138,39 @@ static void count_edges(const struct survey *survey)
     side->collisions = collisions_of(side->edge_count, side->map_size);
 }
 
+// Reading the files is left out of the time.
+static bool time_pass(const struct survey *survey, const size_t *pass, size_t length,
+                      uint64_t *micros, struct error *error)
+{
+    struct loaded_batch batch;
+    for (size_t first = 0; first < length; first += batch.count) {
+        if (!read_batch(survey, pass + first, length - first, &batch, error))
+            return false;
+        uint64_t start = clock_micros();
+        if (!run_batch(survey->target, &batch, error))
+            return false;
+        *micros += clock_micros() - start;
+    }
+    return true;
+}
+
 // Whole passes over the inputs that exit, so that both sides are timed on the same mix.
 static bool measure_speed(const struct survey *survey, struct error *error)
 {
     struct compare_side *side = survey->side;
     if (!survey->plan->timing_ms || !side->outcomes[OUTCOME_EXIT])
         return true;
-    struct input *pass = allocate(side->input_count + 2UL * BATCH_MAX_INPUTS, sizeof *pass);
+    size_t *pass = allocate(side->input_count + 2UL * BATCH_MAX_INPUTS, sizeof *pass);
     size_t length = 0;
     while (length < BATCH_MAX_INPUTS) // a campaign's batches are full, however small its corpus
         for (size_t i = 0; i < side->input_count; i++)
             if (side->seen[i].outcome == OUTCOME_EXIT)
-                pass[length++] = survey->inputs[i];
+                pass[length++] = i;
 
     bool ok = true;
-    uint64_t start = clock_micros(), elapsed = 0, execs = 0;
-    for (; ok && elapsed < survey->plan->timing_ms * 1000UL; elapsed = clock_micros() - start) {
-        struct run runs[BATCH_MAX_INPUTS];
-        for (size_t first = 0; ok && first < length; first += BATCH_MAX_INPUTS)
-            ok = run_batch(survey->target, pass + first, MIN(length - first, BATCH_MAX_INPUTS),
-                           runs, error);
-        execs += length;
-    }
+    uint64_t elapsed = 0, execs = 0;
+    for (; ok && elapsed < survey->plan->timing_ms * 1000UL; execs += length)
+        ok = time_pass(survey, pass, length, &elapsed, error);
     side->execs_per_second = (double)execs * 1e6 / (double)elapsed;
     free(pass);
     return ok;
@@ -144,9 +183,12 @@ static bool analyse(const struct survey *survey, size_t index, struct error *err
         return true;
     const struct target *target = survey->target;
     struct byte_report report;
-    if (byte_report_open(&report, target->executor, target->request, survey->inputs[index],
-                         &survey->plan->analysis, error)) {
-        seen->fitness = duplicate(report.fitness, survey->inputs[index].size * sizeof(float));
+    struct input input;
+    if (!read_input(survey, index, &input, error))
+        return false;
+    if (byte_report_open(&report, target->executor, target->request, input, &survey->plan->analysis,
+                         error)) {
+        seen->fitness = duplicate(report.fitness, input.size * sizeof(float));
         byte_report_close(&report);
         return true;
     }
@@ -160,9 +202,10 @@ static bool analyse(const struct survey *survey, size_t index, struct error *err
 // The choice rests on sizes alone, so both sides make the same one.
 static bool analyse_sample(const struct survey *survey, struct error *error)
 {
+    const struct seed_file *files = survey->plan->inputs->items;
     size_t *eligible = allocate(survey->side->input_count, sizeof *eligible), count = 0;
     for (size_t i = 0; i < survey->side->input_count; i++)
-        if (survey->inputs[i].size > 0 && survey->inputs[i].size <= COMPARE_MAX_ANALYSED_SIZE)
+        if (files[i].size > 0 && files[i].size <= COMPARE_MAX_ANALYSED_SIZE)
             eligible[count++] = i;
 
     bool ok = true;
@@ -175,10 +218,22 @@ static bool analyse_sample(const struct survey *survey, struct error *error)
     return ok;
 }
 
+// On an even sample of the inputs.
+static bool choose_reset(const struct survey *survey, struct error *error)
+{
+    size_t total = survey->side->input_count, count = MIN(total, BATCH_MAX_INPUTS);
+    size_t indices[BATCH_MAX_INPUTS];
+    for (size_t i = 0; i < count; i++)
+        indices[i] = i * total / count;
+    struct loaded_batch batch;
+    return read_batch(survey, indices, count, &batch, error) &&
+           target_choose_reset(survey->target, batch.inputs, batch.count, error);
+}
+
 static bool conduct(struct survey *survey, struct error *error)
 {
     struct compare_side *side = survey->side;
-    if (!target_choose_reset(survey->target, survey->inputs, side->input_count, error))
+    if (!choose_reset(survey, error))
         return false;
     side->trace = survey->target->back_end->name;
     side->reset = survey->target->executor->reset_name;
@@ -198,16 +253,11 @@ bool compare_side_open(struct compare_side *side, struct target *target, char *c
                                   .seen = allocate(count, sizeof *side->seen),
                                   .input_count = count,
                                   .execs_per_second = NAN};
-    struct survey survey = {side, target, plan, log,
-                            .inputs = allocate(count, sizeof *survey.inputs)};
-    for (size_t i = 0; i < count; i++)
-        survey.inputs[i] = (struct input){plan->inputs->items[i].data, plan->inputs->items[i].size};
-
+    struct survey survey = {side, target, plan, .log = log};
     bool ok = conduct(&survey, error);
     novelty_close(&survey.queue);
     novelty_close(&survey.covered);
     map_close(&survey.paths);
-    free(survey.inputs);
     return ok;
 }
 

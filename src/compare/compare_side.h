@@ -15,7 +15,7 @@ enum {
 
 // The same for both sides.
 struct compare_plan {
-    const struct seed_list *inputs;    // at least one
+    struct seed_list *inputs;          // at least one
     const struct omissions *omissions; // what is missing from the comparison
     struct analysis_options analysis;
     size_t analysed_inputs; // at most this many, spread evenly over the corpus

@@ -19,6 +19,17 @@ enum {
     PATIENT_TIMEOUT_MS = 1000 // AFL's line between slow and hung
 };
 
+static inline bool is_large(size_t input_size)
+{
+    return input_size > USUAL_MAX_SIZE;
+}
+
+// Whether a batch of so many inputs, with so many bytes in all, takes another.
+static inline bool batch_has_room(size_t count, size_t bytes)
+{
+    return count < BATCH_MAX_INPUTS && bytes < BATCH_FULL_BYTES;
+}
+
 enum outcome {
     OUTCOME_EXIT,  // `code` is the exit status
     OUTCOME_CRASH, // `code` is the signal

@@ -3,26 +3,30 @@
 
 #include "fuzz/fuzzer.h"
 
+enum {
+    DRAFT_GROWTH = USUAL_MAX_SIZE // bytes that a draft may gain
+};
+
 struct batch {
     struct input inputs[LONG_BATCH_INPUTS];
     struct origin origins[LONG_BATCH_INPUTS];
     struct run runs[LONG_BATCH_INPUTS];
     size_t count;
     uint8_t *arena; // the inputs lie end to end, so that small ones stay in cache
+    size_t capacity;
 };
 
 void batch_open(struct batch *batch);
 void batch_close(struct batch *batch);
 
-static inline bool batch_is_full(const struct batch *batch)
-{
-    return batch->count == BATCH_MAX_INPUTS;
-}
+// By the count of its inputs, or by their bytes.
+bool batch_is_full(const struct batch *batch);
 
 // Likewise for a long batch, which is for small inputs.
 bool batch_is_long(const struct batch *batch);
 
-// Copies `start` to where the next input is built, which has room for INPUT_MAX_SIZE bytes.
+// Copies `start` to where the next input is built, with room for DRAFT_GROWTH more bytes. The
+// earlier inputs may move.
 uint8_t *batch_draft(struct batch *batch, struct input start);
 
 // Makes the first `size` bytes of the draft an input.

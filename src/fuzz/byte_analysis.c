@@ -54,7 +54,8 @@ bool byte_report_open(struct byte_report *report, struct executor *executor, str
     bool ok = run_probes(&probes, executor, request, &report->probes, error);
     if (ok) {
         report->edges = probes.seed_edges;
-        report->fitness = duplicate(probes.dichotomy.fitness, input.size * sizeof(float));
+        report->fitness = probes.dichotomy.fitness;
+        probes.dichotomy.fitness = NULL;
         report->probability = allocate(input.size, sizeof(float));
         for (uint32_t i = 0; i < input.size; i++)
             report->probability[i] = truzz_probability(report->fitness[i], options->floor);

@@ -88,11 +88,13 @@ struct entry *corpus_add(struct corpus *corpus, struct input input, uint32_t par
         .id = (uint32_t)corpus->count,
         .parent = parent,
         .speed = speed,
-        .data = duplicate(input.data, input.size),
         .size = input.size,
         .depth = parent == NO_ENTRY ? 1 : corpus->entries[parent]->depth + 1,
         .cycle = stats->cycles,
     };
+    entry->data = entry_memory_copy(&corpus->memory, input, &entry->allotment);
+    if (input.size > USUAL_MAX_SIZE + corpus->extra_length)
+        corpus->extra_length = input.size;
     RESERVE(corpus->entries, corpus->capacity, corpus->count + 1);
     corpus->entries[corpus->count++] = entry;
     corpus_measure(corpus, entry, run);
@@ -161,7 +163,7 @@ void corpus_close(struct corpus *corpus)
 {
     for (size_t i = 0; i < corpus->count; i++) {
         struct entry *entry = corpus->entries[i];
-        free(entry->data);
+        entry_memory_free(&corpus->memory, entry->data, entry->allotment);
         free(entry->protection);
         free(entry->edges);
         free(entry);

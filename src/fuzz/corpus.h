@@ -2,6 +2,7 @@
 #pragma once
 
 #include "coverage/novelty.h"
+#include "fuzz/entry_memory.h"
 #include "fuzz/fuzzer.h"
 
 // The host schedules only usual entries; see slow_entries.h for the others.
@@ -18,6 +19,7 @@ struct entry {
     uint32_t context; // as in struct target_control
     uint8_t *data;
     uint32_t size;
+    struct allotment allotment; // of `data`
     uint8_t
         *protection; // for each byte, once `analysed` (truzz/protection.h); NULL protects nothing
     uint32_t protected_bytes;
@@ -54,11 +56,13 @@ struct cycle {
 struct corpus {
     struct entry **entries; // by id
     size_t count, capacity;
+    struct entry_memory memory;
     struct cycle cycle;
     struct novelty coverage;
     uint64_t total_cost, total_edges; // over the entries
     uint32_t largest_seed;            // bytes
-    uint32_t discoveries;             // finds of our own that had new edges
+    uint32_t extra_length; // the last entry that was longer than a mutant might be, in bytes
+    uint32_t discoveries;  // finds of our own that had new edges
 
     struct entry **top_rated; // by edge id: the cheapest entry that has the edge, or NULL
     size_t top_rated_capacity;

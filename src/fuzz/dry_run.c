@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "exec/crash_text.h"
+#include "fuzz/lengths.h"
 
 enum {
     MAX_DEAF_HANGS = 2, // seeds that time out untouched before we give up: each costs a second
@@ -43,7 +44,7 @@ static bool fetch(struct survey *survey, struct candidate *candidate, struct inp
     if (!survey->source->read(survey->source->context, candidate->index, &seed, error))
         return false;
     *input = seed.input;
-    if (input->size > options->max_length) {
+    if (input->size > longest_accepted(options)) {
         if (!survey->source->are_samples && !candidate->tried)
             log_note(setup->log, "using the first %u bytes of seed %s (-G)", options->max_length,
                      seed.name);

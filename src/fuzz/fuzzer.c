@@ -7,6 +7,7 @@
 #include "fuzz/context_turns.h"
 #include "fuzz/dry_run.h"
 #include "fuzz/imports.h"
+#include "fuzz/lengths.h"
 #include "fuzz/resume.h"
 #include "fuzz/round.h"
 #include "fuzz/slow_entries.h"
@@ -38,10 +39,10 @@ bool fuzzer_check_options(const struct fuzzer_options *options, struct error *er
     if (options->min_length < 1 || options->max_length > INPUT_MAX_SIZE)
         return fail(error, "inputs are 1 to %d bytes long; keep -g and -G within that",
                     INPUT_MAX_SIZE);
-    if (options->min_length > options->max_length)
+    if (options->min_length > longest_accepted(options))
         return fail(error,
                     "the shortest input (%u bytes) exceeds the longest (%u); lower -g or raise -G",
-                    options->min_length, options->max_length);
+                    options->min_length, longest_accepted(options));
     if (!(analysis->threshold >= 0 && analysis->threshold <= 1))
         return fail(error, "the fitness threshold is out of range; give a number from 0 to 1");
     if (!(analysis->floor > 0 && analysis->floor <= 1))
@@ -64,6 +65,7 @@ struct fuzzer *fuzzer_open(const struct fuzzer_setup *setup, struct error *error
     fuzzer->runner.cmplog_on_all =
         host->needs_operands || (host->needs_addresses && setup->edges_lack_addresses);
     fuzzer->corpus.stats = &fuzzer->runner.stats;
+    fuzzer->corpus.memory.folder = setup->spill_folder;
     fuzzer->random.state = setup->options.random_seed;
     fuzzer->evaluator = (struct evaluator){
         .runner = &fuzzer->runner, .corpus = &fuzzer->corpus, .host = &fuzzer->host};

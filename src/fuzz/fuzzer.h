@@ -54,7 +54,7 @@ struct fuzzer_options {
     uint64_t max_execs;              // -E; 0 is no limit
     uint64_t max_seconds;            // -V; 0 is no limit
     uint32_t timeout_ms;             // -t; 0 calibrates it from the seeds
-    uint32_t min_length, max_length; // -g and -G, in bytes
+    uint32_t min_length, max_length; // -g and -G, in bytes; see lengths.h for a -G of 0
     enum deterministic_mode deterministic;
     enum heap_check_mode heap_check;
     enum schedule schedule;                      // -p
@@ -227,6 +227,7 @@ struct fuzzer_setup {
     bool edges_lack_addresses;         // those of `executor`, as in an afl-cc build
     bool calls_function;               // in place of the target's main
     int rejecting_status;              // keeps an input out of the queue; or 0
+    const char *spill_folder;          // as in struct entry_memory
     const struct log *log;
     struct listener listener;
     struct source source;

@@ -188,6 +188,13 @@ static bool check_sample(struct heap_check *check, struct runner *runner, struct
     return ok;
 }
 
+// The sample holds copies, so a large mutant is checked at once or not at all.
+static bool affords_large(const struct heap_check *check, const struct runner *runner)
+{
+    struct account account = account_of(check, runner);
+    return account.checker * 100 < account.campaign * BUDGET_PERCENT;
+}
+
 bool heap_check_batch(struct heap_check *check, struct runner *runner, const struct input *inputs,
                       const struct origin *origins, const struct run *runs, size_t count,
                       struct error *error)
@@ -202,10 +209,13 @@ bool heap_check_batch(struct heap_check *check, struct runner *runner, const str
         check->campaign_work += runs[i].branches + RUN_WORK;
         if (runs[i].outcome != OUTCOME_EXIT)
             continue;
-        if (mode == HEAP_CHECK_ALL || origins[i].seed_name) {
+        bool large = is_large(inputs[i].size);
+        if (mode == HEAP_CHECK_ALL || origins[i].seed_name ||
+            (large && i == 0 && !origins[i].peer && affords_large(check, runner))) {
             due[due_count] = inputs[i];
             due_origins[due_count++] = origins[i];
-        } else if (!origins[i].peer && (i == 0 || !runner->slow.is_on)) { // few slow ones will do
+        } else if (!large && !origins[i].peer &&
+                   (i == 0 || !runner->slow.is_on)) { // few slow ones will do
             offer(check, inputs[i], origins[i]);
         }
     }
@@ -220,7 +230,7 @@ bool heap_check_entry(struct heap_check *check, struct runner *runner, struct in
         return true;
     put(&check->entries, check->waiting++, input, origin);
     // A peer's name is only lent to us.
-    return (check->waiting < BATCH_MAX_INPUTS && !origin.peer) ||
+    return (check->waiting < BATCH_MAX_INPUTS && !origin.peer && !is_large(input.size)) ||
            heap_check_flush(check, runner, error);
 }
 

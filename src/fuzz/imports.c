@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "fuzz/lengths.h"
+
 enum {
     POLL_MS = 100 // between questions to the source; several fit into "shared within a second"
 };
@@ -32,7 +34,7 @@ static bool take(struct evaluator *evaluator, const struct import *import, struc
 {
     const struct runner *runner = evaluator->runner;
     const struct fuzzer_options *options = &runner->setup.options;
-    struct input input = {import->input.data, MIN(import->input.size, options->max_length)};
+    struct input input = {import->input.data, MIN(import->input.size, longest_accepted(options))};
     if (input.size < options->min_length)
         return true;
     struct origin origin = {.peer = import->peer,

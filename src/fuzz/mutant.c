@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "exec/executor.h"
 #include "fuzz/integer.h"
 #include "truzz/protection.h"
 
@@ -18,9 +19,20 @@ static bool accepts(struct mutant *mutant, uint32_t at, uint32_t count)
            truzz_accepts(mutant->protection + at, count, (uint8_t)draw(mutant, 256));
 }
 
+// Headers and indices lie at the ends of a file, where an even draw among millions would miss them.
+// Each doubling of the distance from an end is as likely as the next.
+static uint32_t draw_near_end(struct mutant *mutant, uint32_t limit)
+{
+    uint32_t reach = 16U << draw(mutant, 13);
+    uint32_t distance = draw(mutant, MIN(reach, limit));
+    return draw(mutant, 2) ? distance : limit - 1 - distance;
+}
+
 // From 0 to `limit` - 1.
 static uint32_t draw_place(struct mutant *mutant, uint32_t limit)
 {
+    if (mutant->radius == 0 && is_large(mutant->size) && draw(mutant, 2))
+        return draw_near_end(mutant, limit);
     uint32_t from = mutant->focus - MIN(mutant->focus, mutant->radius);
     if (mutant->radius == 0 || from >= limit)
         return draw(mutant, limit);

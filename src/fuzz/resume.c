@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "fuzz/lengths.h"
 
 enum {
     REPLAYS = 2,       // of each entry; the second shows the edges that vary
@@ -56,7 +57,7 @@ static bool replay_entry(struct replay *replay, size_t index, struct error *erro
     if (!read_saved_input(replay, FINDING_QUEUE, index, &saved_input, error))
         return false;
     if (!saved_input.name || saved_input.input.size < runner->setup.options.min_length ||
-        saved_input.input.size > runner->setup.options.max_length)
+        saved_input.input.size > longest_accepted(&runner->setup.options))
         return true;
 
     struct input inputs[REPLAYS] = {saved_input.input, saved_input.input};

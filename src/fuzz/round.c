@@ -3,17 +3,21 @@
 #include <sys/param.h>
 
 #include "fuzz/imports.h"
+#include "fuzz/lengths.h"
 #include "truzz/protection.h"
 
 enum {
-    MAX_TIMEOUTS = 3 // in a round; at 20 ms each, they already cost as much as the rest of it
+    MAX_TIMEOUTS = 3, // in a round; at 20 ms each, they already cost as much as the rest of it
+    // Runs, under every host. Copying a large entry takes as long as hundreds of runs of a small
+    // one, so the mean run is no measure for it. These are enough to solve a few comparisons.
+    LARGE_PATIENCE = 256,
 };
 
 // Mutants may grow to twice the largest seed, or to this. The limit doubles with each queue cycle
 // that finds nothing, so long inputs are tried once short ones have run dry.
 enum {
     MIN_SIZE_LIMIT = 1024, // bytes
-    MAX_DOUBLINGS = 10,    // enough to reach INPUT_MAX_SIZE
+    MAX_DOUBLINGS = 16,    // enough to reach INPUT_MAX_SIZE
 };
 
 static bool execute(struct round *round, const struct novelty *known, struct error *error)
@@ -46,7 +50,7 @@ bool round_evaluate(struct round *round, struct error *error)
     uint32_t discoveries = round->corpus->discoveries;
     bool ok = evaluate_runs(round->evaluator, batch->inputs, batch->origins, batch->runs,
                             batch->count, error);
-    if (round->deadline && round->corpus->discoveries > discoveries)
+    if ((round->deadline || round->last_run) && round->corpus->discoveries > discoveries)
         round_set_deadline(round);
     batch->count = 0;
     return ok && imports_take(round->evaluator, error);
@@ -68,8 +72,19 @@ bool round_run_entry(struct round *round, struct run *run, struct error *error)
 
 void round_set_deadline(struct round *round)
 {
-    double patience = round->patience * runner_mean_effort(round->runner);
-    round->deadline = patience > 0 ? runner_effort(round->runner) + (uint64_t)patience : 0;
+    const struct runner *runner = round->runner;
+    uint32_t patience = round->patience;
+    round_lift_deadline(round);
+    if (round->entry && is_large(round->entry->size))
+        round->last_run =
+            runner->runs + (patience ? MIN(patience, LARGE_PATIENCE) : LARGE_PATIENCE);
+    else if (patience)
+        round->deadline = runner_effort(runner) + (uint64_t)(patience * runner_mean_effort(runner));
+}
+
+void round_lift_deadline(struct round *round)
+{
+    round->deadline = round->last_run = 0;
 }
 
 bool round_is_stalled(const struct round *round)
@@ -80,6 +95,7 @@ bool round_is_stalled(const struct round *round)
 bool round_is_over(const struct round *round)
 {
     return round_is_stalled(round) || runner_is_done(round->runner) ||
+           (round->last_run && round->runner->runs > round->last_run) ||
            (round->deadline && runner_effort(round->runner) > round->deadline);
 }
 
@@ -96,11 +112,16 @@ bool round_accepts(struct round *round, uint32_t at, uint32_t count)
            truzz_accepts(protection + at, count, (uint8_t)random_below(round->random, 256));
 }
 
+uint32_t round_max_length(const struct round *round)
+{
+    return longest_mutant(round->options, round->corpus);
+}
+
 uint32_t round_size_limit(const struct round *round)
 {
     uint64_t limit = MAX(2 * round->corpus->largest_seed, MIN_SIZE_LIMIT);
     limit <<= MIN(round->runner->stats.cycles_without_finds, MAX_DOUBLINGS);
-    return (uint32_t)MIN(limit, round->options->max_length);
+    return (uint32_t)MIN(limit, round_max_length(round));
 }
 
 uint64_t budget_left(const struct budget *budget, const struct round *round)

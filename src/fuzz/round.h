@@ -17,6 +17,7 @@ struct round {
     uint64_t began;    // as runner_effort counts, plus the effort of work on other entries
     uint32_t patience; // as in struct host
     uint64_t deadline; // the effort at which the running stage must give up; or 0
+    uint64_t last_run; // the same for a large entry, as the runner counts runs
     uint32_t timeouts; // so far in this round
     uint64_t branches; // likewise, in its batches
 };
@@ -38,6 +39,7 @@ bool round_run_entry(struct round *round, struct run *run, struct error *error);
 
 // Gives the work that begins now the round's whole patience. Each discovery renews it.
 void round_set_deadline(struct round *round);
+void round_lift_deadline(struct round *round);
 
 // Whether time-outs have cost this round too much.
 bool round_is_stalled(const struct round *round);
@@ -54,7 +56,10 @@ struct origin round_origin(const struct round *round);
 // Whether protection lets these bytes of the entry change, this time.
 bool round_accepts(struct round *round, uint32_t at, uint32_t count);
 
-// The size to which mutants may grow by now, in bytes.
+// The size that no mutant may exceed, in bytes.
+uint32_t round_max_length(const struct round *round);
+
+// The size to which random mutants may grow by now.
 uint32_t round_size_limit(const struct round *round);
 
 // Keeps a stage from crowding out the others: it gets `grant` executions, and beyond those

@@ -27,20 +27,21 @@ static bool is_listed(const struct analysed_input_list *list, const struct playe
 }
 
 // Adds the seed, or the find, with the most edges among those not listed yet. False if none is
-// left.
+// left. As in a campaign, large ones are not analysed.
 static bool choose(struct analysed_input_list *list, const struct rerun *rerun, bool seed)
 {
     const struct played *best = NULL;
     for (size_t i = 0; i < rerun->count; i++) {
         const struct played *input = &rerun->inputs[i];
         if (input->queued && input->is_seed == seed && input->outcome == OUTCOME_EXIT &&
-            input->size && input->edges > (best ? best->edges : 0) && !is_listed(list, input))
+            input->size && !is_large(input->size) && input->edges > (best ? best->edges : 0) &&
+            !is_listed(list, input))
             best = input;
     }
     struct analysed_input item = {.input = best};
     size_t size;
     struct error ignored;
-    if (!best || !file_read(best->path, INPUT_MAX_SIZE, &item.data, &size, &ignored))
+    if (!best || !file_read(best->path, USUAL_MAX_SIZE, &item.data, &size, &ignored))
         return false;
     item.size = (uint32_t)size;
     item.fitness = allocate(size, sizeof *item.fitness);

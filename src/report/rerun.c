@@ -27,6 +27,7 @@ struct player {
     struct map contents; // the hashes of what was taken
     struct input batch[BATCH_MAX_INPUTS];
     size_t waiting; // the last inputs of the rerun, which are in `batch`
+    size_t waiting_bytes;
     bool has_run;
 };
 
@@ -88,6 +89,7 @@ static bool flush(struct player *self, struct error *error)
     bool ok = !self->waiting || run_batch(self, error);
     while (self->waiting)
         free((void *)self->batch[--self->waiting].data);
+    self->waiting_bytes = 0;
     return ok;
 }
 
@@ -123,7 +125,8 @@ static bool play(struct player *self, struct played input, struct error *error)
     RESERVE(rerun->inputs, rerun->capacity, rerun->count + 1);
     rerun->inputs[rerun->count++] = input;
     self->batch[self->waiting++] = (struct input){data, input.size};
-    return self->waiting < BATCH_MAX_INPUTS || flush(self, error);
+    self->waiting_bytes += size;
+    return batch_has_room(self->waiting, self->waiting_bytes) || flush(self, error);
 }
 
 static bool play_turn(struct player *self, const struct archive_instance *instance, enum turn turn,

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "abi/limits.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
@@ -29,14 +30,23 @@ void seeds_add(struct seed_list *list, const char *path, uint8_t *data, size_t s
     list->bytes += data ? size : 0;
 }
 
+static void drop_oldest(struct held_seeds *held)
+{
+    struct input oldest = held->items[held->first];
+    free((void *)oldest.data);
+    held->bytes -= oldest.size;
+    held->first = (held->first + 1) % SEEDS_HELD;
+    held->count--;
+}
+
 void seeds_close(struct seed_list *list)
 {
     for (size_t i = 0; i < list->count; i++) {
         free(list->items[i].path);
         free(list->items[i].data);
     }
-    for (size_t i = 0; i < SEEDS_HELD; i++)
-        free(list->held[i]);
+    while (list->held.count > 0)
+        drop_oldest(&list->held);
     free(list->items);
     *list = (struct seed_list){0};
 }
@@ -71,11 +81,18 @@ const uint8_t *seeds_read(struct seed_list *list, size_t index, struct error *er
     const struct seed_file *file = &list->items[index];
     if (file->data)
         return file->data;
-    uint8_t **held = &list->held[list->next_held++ % SEEDS_HELD];
+    struct held_seeds *held = &list->held;
+    while (held->count == SEEDS_HELD || held->bytes >= BATCH_FULL_BYTES)
+        drop_oldest(held);
+
+    uint8_t *data;
     size_t size;
-    free(*held);
-    if (file_read(file->path, file->size, held, &size, error) && size == file->size)
-        return *held;
+    if (file_read(file->path, file->size, &data, &size, error) && size == file->size) {
+        held->items[(held->first + held->count++) % SEEDS_HELD] = (struct input){data, file->size};
+        held->bytes += size;
+        return data;
+    }
+    free(data);
     error_set(
         error,
         "%s has changed or gone since we started; leave the inputs as they are, and try again",

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/input.h"
 #include "base/log.h"
 
 struct seed_file {
@@ -15,7 +16,13 @@ struct seed_file {
 };
 
 enum {
-    SEEDS_HELD = 40 // of those that are read on demand
+    SEEDS_HELD = 40 // at most, of those that are read on demand
+};
+
+// The files that were last read on demand, in a ring.
+struct held_seeds {
+    struct input items[SEEDS_HELD];
+    size_t first, count, bytes;
 };
 
 // A zeroed struct is an empty list.
@@ -24,8 +31,7 @@ struct seed_list {
     size_t count, capacity;
     size_t skipped; // files of a tree that had contents and could not be added
     size_t bytes;   // of `data`, over the items
-    uint8_t *held[SEEDS_HELD];
-    size_t next_held;
+    struct held_seeds held;
 };
 
 struct seed_limits {
@@ -45,7 +51,8 @@ bool seeds_load_file(struct seed_list *list, const char *path, struct seed_limit
 bool seeds_load(struct seed_list *list, const char *path, struct seed_limits limits,
                 const struct log *log, struct error *error);
 
-// The contents of a file, which stay valid for the next SEEDS_HELD - 1 calls.
+// The contents of a file. They stay valid for the next SEEDS_HELD - 1 calls, but not past a call
+// that comes when they and those read since have BATCH_FULL_BYTES. So a batch's inputs all do.
 const uint8_t *seeds_read(struct seed_list *list, size_t index, struct error *error);
 // Puts files of one extension together, and otherwise keeps their order.
 void seeds_group(struct seed_list *list);

@@ -29,6 +29,7 @@ struct neighbour {
 struct sync {
     struct peer peer;
     const struct instance *instance;
+    const struct log *log;
     char *output;
     const char *own_name;
     int notices; // inotify's descriptor, or -1
@@ -176,11 +177,13 @@ static bool offer(struct sync *sync, struct neighbour *neighbour, const char *na
     const char *path = sync->path = format_string("%s/%s", neighbour->inbox.path, name);
     size_t size = 0;
     struct stat status;
-    struct error ignored;
+    struct error why;
     free(sync->data);
     sync->data = NULL;
     bool ok = stat(path, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0 &&
-              file_read(path, INPUT_MAX_SIZE, &sync->data, &size, &ignored);
+              file_read(path, INPUT_MAX_SIZE, &sync->data, &size, &why);
+    if (size > INPUT_MAX_SIZE)
+        log_note(sync->log, "%s; skipped", why.message);
     *import = (struct import){
         {sync->data, (uint32_t)size}, neighbour->name, id, neighbour->is_twin, .path = path};
     if (ok)
@@ -262,6 +265,7 @@ struct peer *sync_open(const struct instance *instance, const char *const *forei
     *sync = (struct sync){
         .peer = {.next = next, .close = sync_close},
         .instance = instance,
+        .log = log,
         .output = format_string("%.*s", (int)(own_name - instance->path), instance->path),
         .own_name = own_name,
         .notices = inotify_init1(IN_NONBLOCK | IN_CLOEXEC),

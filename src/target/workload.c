@@ -103,7 +103,8 @@ bool workload_read_batch(struct workload *workload, size_t first, struct input *
                          size_t *count, struct error *error)
 {
     uint32_t batch_context = 0, context;
-    for (*count = 0; *count < BATCH_MAX_INPUTS && first + *count < workload->inputs.count;
+    size_t bytes = 0;
+    for (*count = 0; batch_has_room(*count, bytes) && first + *count < workload->inputs.count;
          ++*count) {
         const char *path = workload->inputs.items[first + *count].path;
         if (!workload_read(workload, first + *count, &inputs[*count], error) ||
@@ -112,6 +113,7 @@ bool workload_read_batch(struct workload *workload, size_t first, struct input *
         if (*count && context != batch_context)
             break;
         batch_context = context;
+        bytes += inputs[*count].size;
     }
     return contexts_select(&workload->target, batch_context, error);
 }
@@ -121,7 +123,7 @@ bool workload_check_skipped(const struct workload *workload, struct error *error
     return !workload->inputs.skipped ||
            fail(error,
                 "files that could not be run are left out: %zu; make them readable, or move "
-                "those over 1 MiB elsewhere",
+                "those over 64 MiB elsewhere",
                 workload->inputs.skipped);
 }
 

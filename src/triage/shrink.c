@@ -7,13 +7,15 @@
 #include "base/memory.h"
 
 enum {
-    FILLER = '0',     // as in afl-tmin: printable, and a number to a parser of text
-    SHORT_INPUT = 64, // bytes, up to which blocks of every size are tried at every offset
+    FILLER = '0',            // as in afl-tmin: printable, and a number to a parser of text
+    SHORT_INPUT = 64,        // bytes, up to which blocks of every size are tried at every offset
+    LARGE_INPUT_BLOCKS = 64, // at most, into which a large input is cut: each try copies all of it
 };
 
 struct work {
     struct shrink *shrink;
-    uint8_t *room; // for a batch of candidates
+    uint8_t *room;      // for a batch of candidates
+    uint32_t max_width; // of such a batch
     bool changed, halted;
 };
 
@@ -60,7 +62,7 @@ static bool sweep(struct work *work, struct edit edit, struct error *error)
         if (!shrink->test(shrink->context, candidates, count, &first, error))
             return false;
         shrink->tries += count;
-        width = first < count ? 1 : MIN(width * 2, BATCH_MAX_INPUTS);
+        width = first < count ? 1 : MIN(width * 2, work->max_width);
         if (first < count) {
             shrink->size = candidates[first].size;
             memcpy(shrink->data, candidates[first].data, shrink->size);
@@ -71,12 +73,17 @@ static bool sweep(struct work *work, struct edit edit, struct error *error)
     return true;
 }
 
+static uint32_t shortest_block(uint32_t size)
+{
+    return is_large(size) ? size / LARGE_INPUT_BLOCKS : 1;
+}
+
 static bool sweep_by_halves(struct work *work, bool removes, struct error *error)
 {
     uint32_t length = 1;
     while (length * 2 <= work->shrink->size)
         length *= 2;
-    for (; length; length /= 2)
+    for (; length >= shortest_block(work->shrink->size); length /= 2)
         if (!sweep(work, (struct edit){removes, length, length}, error))
             return false;
     return true;
@@ -94,7 +101,8 @@ static bool remove_odd_blocks(struct work *work, struct error *error)
 
 bool shrink_run(struct shrink *shrink, struct error *error)
 {
-    struct work work = {shrink, allocate(BATCH_MAX_INPUTS, shrink->size + 1), .changed = true};
+    uint32_t width = MIN(BATCH_MAX_INPUTS, BATCH_FULL_BYTES / (shrink->size + 1) + 1);
+    struct work work = {shrink, allocate(width, shrink->size + 1), width, .changed = true};
     bool ok = true;
     while (ok && work.changed && !work.halted) {
         work.changed = false;

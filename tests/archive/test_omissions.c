@@ -83,7 +83,7 @@ Test(omissions, the_rest_is_still_given)
 Test(omissions, an_oversized_input_or_a_dead_link_is_no_harmless_one)
 {
     write_text("in/large", "a");
-    cr_assert(truncate("in/large", (1 << 20) + 1) == 0 && symlink("gone", "in/link") == 0);
+    cr_assert(truncate("in/large", (64 << 20) + 1) == 0 && symlink("gone", "in/link") == 0);
     struct result result = TRUZZ("triage", "in", "--", MOODY);
     expect_output(&result, "in/large: it is larger than the limit");
     expect_output(&result, "in/link: ");

@@ -46,6 +46,19 @@ Test(file, reads_back_what_was_written_up_to_the_limit)
     }
 }
 
+Test(file, a_file_over_the_limit_is_measured_and_not_read)
+{
+    const size_t vast = 1 << 30;
+    int fd = creat("file", 0600);
+    cr_assert_eq(ftruncate(fd, (off_t)vast), 0);
+    close(fd);
+    uint8_t *data;
+    size_t size;
+    struct error error;
+    cr_expect_not(file_read("file", 100, &data, &size, &error));
+    cr_expect_eq(size, vast);
+}
+
 Test(file, failures_name_the_cause)
 {
     expect_refusal("absent", 100, "No such file");

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "../store/workspace.h"
+#include "abi/limits.h"
 
 TestSuite(seeds, .init = workspace_enter, .fini = workspace_leave);
 
@@ -107,6 +108,29 @@ Test(seeds, a_large_folder_is_read_on_demand)
     cr_assert(!unlink(list.items[FILES - 1].path));
     cr_expect_null(seeds_read(&list, FILES - 1, &error));
     cr_expect(strstr(error.message, "in/x has changed or gone"));
+    seeds_close(&list);
+}
+
+Test(seeds, large_files_are_held_only_as_far_as_a_batch_needs)
+{
+    enum {
+        FILES = 4,
+        SIZE = BATCH_FULL_BYTES / 2
+    };
+    struct seed_list list = {0};
+    struct error error;
+    put_file("large", "x");
+    cr_assert(!truncate("large", SIZE));
+    for (int i = 0; i < FILES; i++)
+        seeds_add(&list, "large", NULL, SIZE);
+
+    const uint8_t *last = seeds_read(&list, 0, &error);
+    for (size_t i = 1; i < FILES; i++) {
+        const uint8_t *next = seeds_read(&list, i, &error);
+        cr_expect(*last == 'x' && *next == 'x');
+        cr_expect_eq(list.held.bytes, BATCH_FULL_BYTES);
+        last = next;
+    }
     seeds_close(&list);
 }
 

@@ -9,6 +9,7 @@ TestSuite(sync, .init = workspace_enter, .fini = workspace_leave);
 
 struct reader {
     struct instance instance;
+    struct log log;
     struct peer *peer;
 };
 
@@ -17,7 +18,8 @@ static void open_reader(struct reader *reader, const char *const *foreign)
     struct error error;
     cr_assert(instance_open(&reader->instance, "out", "us", &error));
     cr_assert(instance_make_folder(&reader->instance, "queue", &error));
-    reader->peer = sync_open(&reader->instance, foreign, &(struct log){0}, &error);
+    reader->log = (struct log){0};
+    reader->peer = sync_open(&reader->instance, foreign, &reader->log, &error);
     cr_assert(reader->peer, "%s", error.message);
 }
 

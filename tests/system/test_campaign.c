@@ -90,7 +90,7 @@ Test(campaign, writes_the_output_directory_of_afl)
 Test(campaign, names_and_skips_bad_seeds)
 {
     enum {
-        OVERSIZE = 2 << 20
+        OVERSIZE = 65 << 20
     };
     write_text("seeds/good", "fine");
     write_text("seeds/bad-empty", "");

@@ -21,6 +21,10 @@ enum {
     LSAN_STATUS = 23,
 };
 
+#define TOO_LARGE_MESSAGE                                                                          \
+    "this afl-cc build takes its input from shared memory, where AFL++ allows 1 MiB; cut the "     \
+    "inputs with -G 1048576, or use a build that reads a file or stdin"
+
 struct afl {
     struct executor executor; // first, so that a pointer to it is one to the whole
     const struct executor_setup *setup;
@@ -181,6 +185,10 @@ static void lose_server(struct afl *self, struct run *run)
 
 static bool run_one(struct afl *self, struct input input, struct run *run, struct error *error)
 {
+    if (!afl_server_takes(&self->server, input)) {
+        run->why_lost = TOO_LARGE_MESSAGE;
+        return true;
+    }
     if (!begin_run(self, input, error))
         return request_is_stopped(&self->executor.request);
 

@@ -65,7 +65,7 @@ bool afl_server_open(struct afl_server *server, const struct executor_setup *set
                                   .stdin_reader = -1,
                                   .wire.socket = -1};
     return segment_open(&server->map, FIRST_MAP_SIZE, error) &&
-           segment_open(&server->input, sizeof(uint32_t) + INPUT_MAX_SIZE, error) &&
+           segment_open(&server->input, sizeof(uint32_t) + USUAL_MAX_SIZE, error) &&
            (setup->input->route != INPUT_ON_STDIN || open_stdin(server, error));
 }
 
@@ -217,9 +217,17 @@ static bool fill_stdin(const struct afl_server *server, struct input input)
            lseek(server->stdin_reader, 0, SEEK_SET) == 0;
 }
 
+bool afl_server_takes(const struct afl_server *server, struct input input)
+{
+    return !server->hello.shared_input || !is_large(input.size);
+}
+
 bool afl_server_feed(struct afl_server *server, struct input input, struct error *error)
 {
     struct scratch *scratch = server->setup->scratch;
+    if (!afl_server_takes(server, input))
+        return fail(error, "%s has changed its way of taking input; start again",
+                    server->setup->program->path);
     if (server->hello.shared_input) {
         memcpy(server->input.bytes, &input.size, sizeof input.size);
         if (input.size)

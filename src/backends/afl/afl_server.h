@@ -34,5 +34,9 @@ bool afl_server_start(struct afl_server *server, struct error *error);
 // Kills the server and its descendants, if it runs. The hello stays.
 void afl_server_stop(struct afl_server *server);
 
-// Puts the input where the next child will look for it.
+// A build that reads from shared memory counts on AFL++'s limit. It may size its buffers by that,
+// and reads no more than that in a native run.
+bool afl_server_takes(const struct afl_server *server, struct input input);
+
+// Puts an input that it takes where the next child will look for it.
 bool afl_server_feed(struct afl_server *server, struct input input, struct error *error);

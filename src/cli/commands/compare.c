@@ -38,7 +38,8 @@ static bool load_inputs(struct seed_list *inputs, const char *path, struct omiss
         samples_add(inputs);
         return true;
     }
-    struct seed_limits limits = {.max_size = INPUT_MAX_SIZE, .allow_empty = true};
+    struct seed_limits limits = {
+        .max_size = INPUT_MAX_SIZE, .allow_empty = true, .on_demand = true};
     return findings_load(inputs, path, PART_QUEUE, limits, omissions, log, error);
 }
 

@@ -115,7 +115,7 @@ static bool evolve(const struct taint *taint, struct conformance_node *node, str
     uint32_t first_bits = node->conformance.bits;
     uint32_t patience = GUIDED_RUNS * MIN(round->energy, BASE_ENERGY) / BASE_ENERGY;
     for (uint32_t drafts = 0, end = patience; drafts < end && !round_is_over(round);) {
-        for (uint32_t i = 0; i < BATCH_MAX_INPUTS; i++, drafts++)
+        for (uint32_t i = 0; i < BATCH_MAX_INPUTS && !batch_is_full(round->batch); i++, drafts++)
             draft_mutant(taint, node, round);
         uint32_t bits = node->conformance.bits;
         if (!run_mutants(taint, node, round, error))

@@ -14,7 +14,6 @@ struct fuzzer_options fuzzer_defaults(void)
     return (struct fuzzer_options){
         .host = hosts[0],
         .min_length = 1,
-        .max_length = INPUT_MAX_SIZE,
         .heap_check = HEAP_CHECK_NEW,
         .byte_analysis = true,
         .seed_rank = true,

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "fuzz/cmplog.h"
 #include "fuzz/i2s/fixup.h"
 
@@ -180,7 +181,8 @@ static bool follow_chain(struct attempt *attempt, const struct goal *goal, struc
 {
     struct round *round = attempt->round;
     struct field field = goal->fields.items[0];
-    if (!goal->chained || !goal->located || field.encoding > ENCODING_BIG)
+    if (!goal->chained || !goal->located || field.encoding > ENCODING_BIG ||
+        (is_large(round->entry->size) && round_is_over(round)))
         return true;
 
     uint8_t *data = memcpy(attempt->scratch, round->entry->data, round->entry->size);
@@ -189,7 +191,7 @@ static bool follow_chain(struct attempt *attempt, const struct goal *goal, struc
     struct edit edit;
     for (bool goes_on = true; goes_on && !round_is_over(round); field.at += field.size) {
         if (!field_assign(&field, &piece, side_value(&piece, opposite(field.side)), &edit) ||
-            edited_size(size, &edit) + field.size > round->options->max_length)
+            edited_size(size, &edit) + field.size > round_max_length(round))
             break;
         size = edit_apply(data, size, &edit);
         uint32_t padded = MAX(size, field.at + 2 * field.size);
@@ -214,7 +216,9 @@ static bool try_fixup(struct attempt *attempt, struct input input, struct error 
     uint32_t count = fixup(attempt->log, log, input, round->random, edits);
     operand_log_free(log);
     for (uint32_t i = 0; i < count; i++)
-        edit_draft(round, input, &edits[i]);
+        if (edit_draft(round, input, &edits[i]) && batch_is_full(round->batch) &&
+            !round_flush(round, error))
+            return false;
     return round_flush(round, error);
 }
 
@@ -222,7 +226,7 @@ static bool fixup_setback(struct attempt *attempt, const struct edit *setback, s
 {
     uint32_t size = attempt->combined_size;
     if (round_is_over(attempt->round) ||
-        edited_size(size, setback) > attempt->round->options->max_length)
+        edited_size(size, setback) > round_max_length(attempt->round))
         return true;
     uint8_t *data = memcpy(attempt->scratch, attempt->combined, size);
     return try_fixup(attempt, (struct input){data, edit_apply(data, size, setback)}, error);
@@ -250,12 +254,14 @@ static bool try_goals(struct attempt *attempt, const struct goals *goals, struct
 bool attempt_goals(struct round *round, struct operand_log log, const struct goals *goals,
                    struct attempt_buffers *bench, struct error *error)
 {
+    size_t room = (size_t)round->entry->size + DRAFT_GROWTH;
+    RESERVE(bench->bytes, bench->capacity, 2 * room);
     struct attempt attempt = {
         .round = round,
         .log = log,
-        .combined = memcpy(bench->combined, round->entry->data, round->entry->size),
+        .combined = memcpy(bench->bytes, round->entry->data, round->entry->size),
         .combined_size = round->entry->size,
-        .scratch = bench->scratch,
+        .scratch = bench->bytes + room,
     };
     bool ok = try_goals(&attempt, goals, error);
     map_close(&attempt.tried);

@@ -4,8 +4,10 @@
 
 #include "fuzz/i2s/goals.h"
 
+// Room for two edited copies of an entry, kept from one attempt to the next. It starts as zeros.
 struct attempt_buffers {
-    uint8_t combined[INPUT_MAX_SIZE], scratch[INPUT_MAX_SIZE];
+    uint8_t *bytes;
+    size_t capacity;
 };
 
 // `log` is the entry's.

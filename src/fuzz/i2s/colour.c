@@ -16,7 +16,15 @@ enum {
     MAX_PROBES = 160,     // up to this
     MIN_BLIND_RANGE = 16, // bytes: smaller ones are halved only if they hold an operand's value
     MIN_BLIND_SHARE = 32, // or, in a short entry, ones smaller than this part of it
-    MAX_RANGES = FIRST_RANGES + 1 + 2 * MAX_PROBES,
+};
+
+// A large entry is cut at these distances from either end, where headers and indices lie.
+static const uint32_t end_cuts[] = {0, 64, 512, 4096, END_BYTES};
+
+enum {
+    LARGE_FIRST_RANGES = 2 * COUNT_OF(end_cuts) - 1,
+    LARGE_PROBES = 32, // in addition, for the ten more halvings that its middle may take
+    MAX_RANGES = FIRST_RANGES + LARGE_FIRST_RANGES + 1 + 2 * (MAX_PROBES + LARGE_PROBES),
 };
 
 // A range, and the goals whose fields it may hold.
@@ -67,19 +75,34 @@ static void add_first_lead(struct search *search, struct byte_range range)
         lead->candidates[i] = true;
 }
 
-// Ranges are aligned powers of two, as the fields of binary formats are. The tail comes last, and
-// finds the goals that depend on the entry's size or on bytes that it lacks.
-static void add_first_leads(struct search *search)
+// Ranges are aligned powers of two, as the fields of binary formats are.
+static void cut_evenly(struct search *search, uint32_t size)
 {
-    uint32_t size = search->entry.size;
     uint32_t step = 8;
     while (step * FIRST_RANGES < size)
         step *= 2;
     for (uint32_t from = 0; from < size; from += step)
         add_first_lead(search, (struct byte_range){from, MIN(from + step, size)});
-    if (size < search->round->options->max_length)
-        add_first_lead(search, (struct byte_range){size, MIN(size + TAIL_BYTES,
-                                                             search->round->options->max_length)});
+}
+
+static void cut_near_ends(struct search *search, uint32_t size)
+{
+    for (size_t i = 1; i < COUNT_OF(end_cuts); i++) {
+        add_first_lead(search, (struct byte_range){end_cuts[i - 1], end_cuts[i]});
+        add_first_lead(search, (struct byte_range){size - end_cuts[i], size - end_cuts[i - 1]});
+    }
+    add_first_lead(search, (struct byte_range){END_BYTES, size - END_BYTES});
+}
+
+// The tail comes last, and finds the goals that depend on the entry's size or on bytes that it
+// lacks.
+static void add_first_leads(struct search *search)
+{
+    uint32_t size = search->entry.size;
+    (is_large(size) ? cut_near_ends : cut_evenly)(search, size);
+    if (size < round_max_length(search->round))
+        add_first_lead(search, (struct byte_range){
+                                   size, MIN(size + TAIL_BYTES, round_max_length(search->round))});
 }
 
 static bool is_open(const struct search *search, const struct lead *lead, size_t goal)
@@ -95,12 +118,25 @@ static bool is_worth_a_probe(const struct search *search, const struct lead *lea
     return lead->range.from == search->entry.size;
 }
 
+// Draws once for each value of a byte, which is enough to show that a range matters.
+static void recolour_by_table(uint8_t *data, struct byte_range range, struct random *random)
+{
+    uint8_t colours[UINT8_MAX + 1];
+    for (size_t byte = 0; byte < sizeof colours; byte++)
+        colours[byte] = recolour((uint8_t)byte, random);
+    for (uint32_t at = range.from; at < range.to; at++)
+        data[at] = colours[data[at]];
+}
+
 static void draft_probe(struct search *search, struct byte_range range)
 {
     struct round *round = search->round;
     uint8_t *data = batch_draft(round->batch, search->entry);
-    for (uint32_t at = range.from; at < range.to; at++)
-        data[at] = recolour(at < search->entry.size ? data[at] : 0, round->random);
+    if (is_wide(range, search->entry))
+        recolour_by_table(data, range, round->random);
+    else
+        for (uint32_t at = range.from; at < range.to; at++)
+            data[at] = recolour(at < search->entry.size ? data[at] : 0, round->random);
     struct origin origin = round_origin(round);
     origin.position = range.from;
     batch_add(round->batch, MAX(search->entry.size, range.to), origin);
@@ -194,7 +230,7 @@ static bool probe_batch(struct search *search, uint32_t *allowance, struct error
     struct batch *batch = search->round->batch;
     struct lead *leads[BATCH_MAX_INPUTS];
     size_t count = 0;
-    for (; search->next < search->count && count < MIN(*allowance, BATCH_MAX_INPUTS);
+    for (; search->next < search->count && count < *allowance && !batch_is_full(batch);
          search->next++) {
         if (!is_worth_a_probe(search, &search->leads[search->next]))
             continue;
@@ -224,6 +260,7 @@ bool colour_entry(struct round *round, struct goals *goals, struct error *error)
     add_first_leads(search);
 
     uint32_t allowance = MIN(BASE_PROBES + PROBES_PER_GOAL * (uint32_t)goals->count, MAX_PROBES);
+    allowance += is_large(search->entry.size) ? LARGE_PROBES : 0;
     bool ok = true;
     while (ok && allowance > 0 && search->next < search->count && !round_is_over(round))
         ok = probe_batch(search, &allowance, error);

@@ -110,7 +110,7 @@ uint32_t edit_apply(uint8_t *data, uint32_t size, const struct edit *edit)
 bool edit_draft(struct round *round, struct input input, const struct edit *edit)
 {
     uint32_t size = edited_size(input.size, edit);
-    if (size < round->options->min_length || size > round->options->max_length)
+    if (size < round->options->min_length || size > round_max_length(round))
         return false;
     struct origin origin = round_origin(round);
     origin.position = edit->at;

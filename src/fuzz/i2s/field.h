@@ -6,9 +6,10 @@
 #include "fuzz/round.h"
 
 enum {
-    MAX_FIELDS = 6,     // that are tried for one comparison
-    MAX_SOLUTIONS = 3,  // for one field
-    NUMERAL_DIGITS = 22 // at most: 64 bits in octal
+    MAX_FIELDS = 6,       // that are tried for one comparison
+    MAX_SOLUTIONS = 3,    // for one field
+    NUMERAL_DIGITS = 22,  // at most: 64 bits in octal
+    END_BYTES = 32 << 10, // that are searched at each end of a wide range
 };
 
 enum encoding {
@@ -40,6 +41,12 @@ struct byte_range {
     uint32_t from, to; // `to` is excluded
 };
 
+// Whether the range is too much of a large input to be searched for each comparison.
+static inline bool is_wide(struct byte_range range, struct input input)
+{
+    return is_large(input.size) && range.to > range.from + 2 * END_BYTES;
+}
+
 // An input, and a copy of it in which only `range` differs. That may lie past the end of the first.
 struct change {
     struct input before, after;
@@ -47,14 +54,14 @@ struct change {
 };
 
 // Offers each field that starts or ends in the range and holds the value of a side. Chance breaks
-// the ties.
+// the ties. Of a wide range, only the ends are searched.
 void fields_by_value(struct fields *fields, struct input input, struct byte_range range,
                      const struct operands *operands, struct random *random);
 
 // Whether fields_by_value could offer any. It is quick, and errs towards yes.
 bool may_hold_field(struct input input, struct byte_range range, const struct operands *operands);
 
-// Offers each field whose change accounts for that of a side.
+// Offers each field whose change accounts for that of a side. A wide range offers none.
 void fields_by_change(struct fields *fields, const struct change *change,
                       const struct operands *before, const struct operands *after);
 

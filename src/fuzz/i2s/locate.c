@@ -143,13 +143,24 @@ static void bytes_by_value(struct fields *fields, struct input input, struct byt
     }
 }
 
+static void sides_by_value(struct fields *fields, struct input input, struct byte_range range,
+                           const struct operands *operands, struct random *random)
+{
+    for (enum side side = SIDE_LEFT; side < variable_sides(operands); side++)
+        (compares_bytes(operands) ? bytes_by_value : numbers_by_value)(fields, input, range,
+                                                                       operands, side, random);
+}
+
 void fields_by_value(struct fields *fields, struct input input, struct byte_range range,
                      const struct operands *operands, struct random *random)
 {
     range.to = MIN(range.to, input.size);
-    for (enum side side = SIDE_LEFT; side < variable_sides(operands); side++)
-        (compares_bytes(operands) ? bytes_by_value : numbers_by_value)(fields, input, range,
-                                                                       operands, side, random);
+    if (is_wide(range, input)) {
+        struct byte_range start = {range.from, range.from + END_BYTES};
+        sides_by_value(fields, input, start, operands, random);
+        range.from = range.to - END_BYTES;
+    }
+    sides_by_value(fields, input, range, operands, random);
 }
 
 bool may_hold_field(struct input input, struct byte_range range, const struct operands *operands)
@@ -285,6 +296,8 @@ static void bytes_by_change(struct fields *fields, const struct change *change,
 void fields_by_change(struct fields *fields, const struct change *change,
                       const struct operands *before, const struct operands *after)
 {
+    if (is_wide(change->range, change->before))
+        return;
     for (enum side side = SIDE_LEFT; side < variable_sides(before); side++) {
         if (!side_changed(before, after, side))
             continue;

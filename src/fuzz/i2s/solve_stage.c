@@ -118,6 +118,7 @@ static void close_stage(struct part *self)
     for (size_t i = 0; i < solver->contexts; i++)
         truzz_ranking_close(&solver->unscouted[i]);
     free(solver->unscouted);
+    free(solver->bench.bytes);
 }
 
 struct stage *solve_stage(struct autodict *autodict)

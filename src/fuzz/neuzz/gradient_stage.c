@@ -121,7 +121,7 @@ static bool cut_block(struct round *round, uint32_t at, struct error *error)
     uint32_t count = draw_block_size(round->random, spare);
     if (!round_accepts(round, at, count))
         return true;
-    uint8_t *draft = batch_draft(round->batch, (struct input){input.data, at});
+    uint8_t *draft = batch_draft(round->batch, input);
     memcpy(draft + at, input.data + at + count, input.size - at - count);
     return submit(round, input.size - count, block_origin(round, "gradient_cut", at), error);
 }
@@ -132,8 +132,9 @@ static bool insert_block(struct round *round, uint32_t at, struct error *error)
     uint32_t limit = round_size_limit(round);
     if (input.size >= limit || !round_accepts(round, at, 1))
         return true;
-    uint32_t count = draw_block_size(round->random, MIN(input.size, limit - input.size));
-    uint8_t *draft = batch_draft(round->batch, (struct input){input.data, at});
+    uint32_t count =
+        draw_block_size(round->random, MIN(MIN(input.size, DRAFT_GROWTH), limit - input.size));
+    uint8_t *draft = batch_draft(round->batch, input);
     memcpy(draft + at, input.data + random_below(round->random, input.size - count + 1), count);
     memcpy(draft + at + count, input.data + at, input.size - at);
     return submit(round, input.size + count, block_origin(round, "gradient_insert", at), error);

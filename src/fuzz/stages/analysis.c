@@ -76,10 +76,17 @@ static bool probe(struct round *round, struct budget *budget, bool shuns_slow, s
     return ok;
 }
 
+// A mutant of a large entry seldom touches a checked byte anyway, and protection would double both
+// the entry's memory and the copying for each mutant.
+static bool needs_analysis(const struct entry *entry)
+{
+    return !entry->analysed && !is_large(entry->size);
+}
+
 static bool analyse(struct stage *self, struct round *round, struct error *error)
 {
     struct analysis_stage *analyser = (struct analysis_stage *)self;
-    return round->entry->analysed || probe(round, &analyser->budget, false, error);
+    return !needs_analysis(round->entry) || probe(round, &analyser->budget, false, error);
 }
 
 // The parent, if it has been analysed and the entry is likely to have the same layout.
@@ -93,7 +100,7 @@ static bool analyse_thriftily(struct stage *self, struct round *round, struct er
 {
     struct analysis_stage *analyser = (struct analysis_stage *)self;
     struct entry *entry = round->entry;
-    if (entry->analysed)
+    if (!needs_analysis(entry))
         return true;
     bool affordable = time_budget_has_credit(&analyser->time_budget, round);
     const struct entry *lender = find_lender(round->corpus, entry);

@@ -89,7 +89,7 @@ static void propose(struct round *round, const struct walk *walk)
         return;
     uint32_t size = input.size + (step->inserts ? patch.size : 0);
     uint32_t judged = step->inserts ? at < input.size : patch.size;
-    if (size > round->options->max_length)
+    if (size > round_max_length(round))
         return;
     if (!round_accepts(round, at, judged)) {
         // A protected byte is known to matter, without the flip that would have shown it.
@@ -168,11 +168,12 @@ static bool walk_entry(struct stage *self, struct round *round, struct error *er
     struct budget *budget = &walker->budget;
     uint64_t limit = UINT64_MAX;
     if (walker->budgeted) {
-        if (!round->entry->favoured || budget_left(budget, round) < WALK_SLICE)
+        if (!round->entry->favoured || is_large(round->entry->size) ||
+            budget_left(budget, round) < WALK_SLICE)
             return true;
         limit = budget->spent + MIN(WALK_SLICE, WALK_SLICE * round->energy / BASE_ENERGY);
     } else {
-        round->deadline = 0;
+        round_lift_deadline(round);
     }
     struct walk *walk = part_data(&self->part, round->entry);
     while (walk->step < step_count && budget->spent < limit && !round_is_over(round))

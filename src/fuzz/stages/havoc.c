@@ -1,4 +1,5 @@
 // The stages that run a mutator.
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -17,7 +18,8 @@ enum {
 
 enum {
     // An open-ended round lasts as long as this many average runs, and as long again after each
-    // discovery. Most of what an entry has to give comes early.
+    // discovery. Most of what an entry has to give comes early. A large one gets fewer in
+    // proportion.
     ROUND_RUNS = 256,
     MIN_ROUND_MICROS = 2000, // choosing an entry and preparing it takes a few per cent of this
     // Of the campaign. Havoc's yield falls so fast that the price of a discovery must be recent.
@@ -28,7 +30,8 @@ struct havoc_stage {
     struct stage stage;
     struct mutator *mutator;
     bool is_open_ended;
-    uint8_t protection[INPUT_MAX_SIZE]; // the current mutant's
+    uint8_t *protection; // the current mutant's
+    size_t protection_capacity;
 };
 
 static void fill_batch(struct havoc_stage *havoc, struct round *round, const struct base *base)
@@ -40,11 +43,13 @@ static void fill_batch(struct havoc_stage *havoc, struct round *round, const str
     const struct mutant blank = {
         .size = base->size,
         .min_size = round->options->min_length,
-        .max_size = MAX(round_size_limit(round), base->size),
+        .max_size = MIN(MAX(round_size_limit(round), base->size), base->size + DRAFT_GROWTH),
         .random = round->random,
         .dictionary = round->options->dictionary,
         .donor = entry_input(round_any_entry(round)),
     };
+    if (base->protection)
+        RESERVE(havoc->protection, havoc->protection_capacity, blank.max_size);
     bool is_long = havoc->is_open_ended && runner_wants_long_batches(round->runner);
     while (!(is_long ? batch_is_long : batch_is_full)(round->batch)) {
         struct mutant mutant = blank;
@@ -121,7 +126,8 @@ static bool splice_entry(struct stage *self, struct round *round, struct error *
 
 static bool run_while_it_pays(struct stage *self, struct round *round, struct error *error)
 {
-    double length = MAX(ROUND_RUNS * runner_mean_effort(round->runner), MIN_ROUND_MICROS);
+    uint32_t runs = ROUND_RUNS / MAX(round->entry->size / USUAL_MAX_SIZE, 1);
+    double length = MAX(runs * runner_mean_effort(round->runner), MIN_ROUND_MICROS);
     struct base base = base_of(round->entry);
     struct mark start = mark_now(round);
     for (struct mark latest = start; !round_is_over(round);) {
@@ -140,10 +146,16 @@ static bool run_while_it_pays(struct stage *self, struct round *round, struct er
     return true;
 }
 
+static void close_stage(struct part *self)
+{
+    free(((struct havoc_stage *)self)->protection);
+}
+
 static struct stage *make_stage(struct stage stage, struct mutator *mutator)
 {
     struct havoc_stage *havoc = allocate(1, sizeof *havoc);
     havoc->stage = stage;
+    havoc->stage.part.close = close_stage;
     havoc->mutator = mutator;
     havoc->is_open_ended = stage.run == run_while_it_pays;
     return &havoc->stage;

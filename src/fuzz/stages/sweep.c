@@ -54,13 +54,14 @@ static bool sweep(struct stage *self, struct round *round, struct error *error)
 {
     struct budget *budget = &((struct sweep_stage *)self)->budget;
     const struct entry *entry = round->entry;
-    if (entry->rounds > 0 || entry->new_edges == 0 || entry->parent == NO_ENTRY)
+    if (entry->rounds > 0 || entry->new_edges == 0 || entry->parent == NO_ENTRY ||
+        is_large(entry->size))
         return true;
 
     uint32_t changes[MAX_SWEPT];
     uint32_t count = find_changes(entry, round->corpus->entries[entry->parent], changes);
     for (uint32_t i = 0; i < count && budget_left(budget, round) > 0; i++)
-        if (changes[i] + 1 < round->options->max_length &&
+        if (changes[i] + 1 < round_max_length(round) &&
             !sweep_byte(round, changes[i] + 1, budget, error))
             return false;
     return true;

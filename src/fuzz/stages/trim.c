@@ -13,6 +13,7 @@ enum {
     MIN_CUT = 4,       // bytes
     TRIM_GRANT = 8192, // executions; the coarsest pass is always made, the others within budget
     TRIM_PERCENT = 5,
+    LARGE_GAIN = 8, // a pass must cut one part in so many from a large entry, or it is the last
 };
 
 struct trim_stage {
@@ -127,6 +128,11 @@ static uint32_t piece_size(uint32_t size, uint32_t pieces)
     return piece;
 }
 
+static bool has_stopped_paying(uint32_t size_before, uint32_t size)
+{
+    return is_large(size) && size_before - size < size_before / LARGE_GAIN;
+}
+
 static bool trim(struct stage *self, struct round *round, struct error *error)
 {
     struct budget *budget = &((struct trim_stage *)self)->budget;
@@ -138,12 +144,16 @@ static bool trim(struct stage *self, struct round *round, struct error *error)
     uint32_t cut_size = piece_size(entry->size, COARSEST_PIECES);
     do {
         uint64_t before = round->runner->stats.execs;
+        uint32_t size_before = entry->size;
         if (!trim_pass(round, cut_size, error))
             return false;
         budget->spent += round->runner->stats.execs - before;
+        if (has_stopped_paying(size_before, entry->size))
+            break;
         cut_size = MIN(cut_size / 2, piece_size(entry->size, COARSEST_PIECES));
     } while (cut_size >= piece_size(entry->size, FINEST_PIECES) &&
              entry->size / cut_size < budget_left(budget, round));
+    entry_memory_shrink(&round->corpus->memory, &entry->data, &entry->allotment, entry->size);
     return entry->size == old_size || announce(round, error);
 }
 

@@ -173,7 +173,7 @@ static bool fetch(struct exchange *exchange, bool *more, struct error *error)
 
     uint32_t count = 0, used = 0;
     uint64_t deadline = clock_micros() + TURN_MICROS;
-    while (exchange->fetched < end && used + INPUT_MAX_SIZE <= MAILBOX_BYTES &&
+    while (exchange->fetched < end && used + MAX_FIND_BYTES <= MAILBOX_BYTES &&
            clock_micros() < deadline) {
         struct nats_message nats_message;
         if (!link_get(exchange->link, STREAM_FINDS, exchange->fetched + 1, &nats_message, error))
@@ -205,6 +205,16 @@ static bool publish_bytes(struct exchange *exchange, enum find_kind kind, const 
     return true;
 }
 
+static void tell_of_large_find(struct exchange *exchange, const char *folder)
+{
+    if (!exchange->told_of_large_find)
+        log_note(exchange->log,
+                 "finds of over %d bytes are not sent to the cluster; to share those in %s, copy "
+                 "them to a folder that the other workers read with -F",
+                 MAX_FIND_BYTES, folder);
+    exchange->told_of_large_find = true;
+}
+
 // Imports are published like the rest: after the server has lost them, their finder may be gone.
 static bool publish_file(struct exchange *exchange, enum find_kind kind, const char *name,
                          struct error *error)
@@ -213,8 +223,10 @@ static bool publish_file(struct exchange *exchange, enum find_kind kind, const c
     uint8_t *data;
     size_t size;
     struct error ignored;
-    bool ok = !file_read(path, INPUT_MAX_SIZE, &data, &size, &ignored) || size == 0 ||
+    bool ok = !file_read(path, MAX_FIND_BYTES, &data, &size, &ignored) || size == 0 ||
               publish_bytes(exchange, kind, data, size, error);
+    if (size > MAX_FIND_BYTES)
+        tell_of_large_find(exchange, exchange->folders[kind].path);
     free(data);
     free(path);
 

@@ -26,7 +26,7 @@ struct exchange {
     struct map stored;    // the digests of topics that the stream is known to have
     struct digest report; // of the last one sent
     uint64_t malformed;   // messages
-    bool told_of_build, told_of_size;
+    bool told_of_build, told_of_size, told_of_large_find;
 };
 
 // Takes up where the cursor says, or from the beginning if the server has lost what it had. The

@@ -175,7 +175,7 @@ static natsStatus create(struct link *link, enum stream stream, jsErrCode *code)
     config.SubjectsLen = 1;
     config.Storage = js_FileStorage;
     config.MaxMsgs = finds ? MAX_FINDS : MAX_WORKERS;
-    config.MaxMsgSize = finds ? INPUT_MAX_SIZE : MAX_REPORT_BYTES;
+    config.MaxMsgSize = finds ? MAX_FIND_BYTES : MAX_REPORT_BYTES;
     config.MaxMsgsPerSubject = 1;
     config.Discard = finds ? js_DiscardNew : js_DiscardOld;
     config.DiscardNewPerSubject = finds;

@@ -3,12 +3,12 @@
 
 #include <stdatomic.h>
 
-#include "exec/executor.h"
+#include "sync/nats/protocol.h"
 
 // The fuzzer empties the box at most ten times a second, so these also bound the rate of imports.
 enum {
     MAILBOX_INPUTS = 256,
-    MAILBOX_BYTES = 2 * INPUT_MAX_SIZE,
+    MAILBOX_BYTES = 2 * MAX_FIND_BYTES,
 };
 
 struct queued_input {

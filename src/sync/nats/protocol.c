@@ -6,8 +6,6 @@
 #include <string.h>
 #include <xxhash.h>
 
-#include "exec/executor.h"
-
 enum {
     HASH_DIGITS = 16
 };
@@ -29,7 +27,7 @@ struct topic find_topic(enum find_kind kind, const void *data, size_t size)
 
 bool find_check(const char *topic, const void *data, size_t size)
 {
-    return size > 0 && size <= INPUT_MAX_SIZE &&
+    return size > 0 && size <= MAX_FIND_BYTES &&
            (strcmp(topic, find_topic(FIND_INPUT, data, size).text) == 0 ||
             strcmp(topic, find_topic(FIND_CRASH, data, size).text) == 0);
 }

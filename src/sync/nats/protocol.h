@@ -15,9 +15,10 @@
 #define TOPIC_WORKER "worker."
 
 enum {
-    MAX_WORKER_NAME = 128,   // characters: a host's, an instance's and a few more
-    MAX_PROGRAM_NAME = 64,   // characters
-    MAX_REPORT_BYTES = 8192, // several times a fuzzer_stats
+    MAX_WORKER_NAME = 128,    // characters: a host's, an instance's and a few more
+    MAX_PROGRAM_NAME = 64,    // characters
+    MAX_FIND_BYTES = 1 << 20, // which is also a server's default max_payload
+    MAX_REPORT_BYTES = 8192,  // several times a fuzzer_stats
 };
 
 // What is shared.

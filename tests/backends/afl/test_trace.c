@@ -228,6 +228,16 @@ Test(afl, fuzzes_a_persistent_build)
     expect_planted_crash(GUEST("afl_persistent"), "after its own start-up, and reads from shared");
 }
 
+Test(afl, a_large_input_goes_through_a_file_but_not_through_shared_memory)
+{
+    require_program(GUEST("afl_persistent"));
+    write_text("large", "abc");
+    cr_assert_eq(truncate("large", 2 << 20), 0);
+    expect_success(TRUZZ("edges", "-i", "large", "--", GUEST("afl_plain"), "@@"));
+    expect_ending(TRUZZ("edges", "-i", "large", "--", GUEST("afl_persistent")), 1,
+                  "where AFL++ allows 1 MiB");
+}
+
 Test(afl, refuses_a_target_that_never_reads)
 {
     require_program(GUEST("afl_plain"));

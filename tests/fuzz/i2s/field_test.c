@@ -138,7 +138,7 @@ static struct operands any_operands(struct random *random, uint8_t kind, uint8_t
 Test(field, edits_stay_in_bounds_whatever_the_operands)
 {
     struct random random = {11};
-    static uint8_t data[INPUT_MAX_SIZE];
+    static uint8_t data[USUAL_MAX_SIZE];
     uint32_t solved = 0;
     for (int trial = 0; trial < 5000; trial++) {
         uint8_t kind = (uint8_t)random_below(&random, OPERANDS_ALLOCATION);

@@ -105,8 +105,8 @@ Test(protocol, names_a_find_by_its_contents)
     cr_expect(find_check(topic, "abc", 3));
     cr_expect(!find_check(topic, "abd", 3));
 
-    uint8_t *zeros = allocate(INPUT_MAX_SIZE + 1, 1);
-    const size_t sizes[] = {0, 1, INPUT_MAX_SIZE, INPUT_MAX_SIZE + 1};
+    uint8_t *zeros = allocate(MAX_FIND_BYTES + 1, 1);
+    const size_t sizes[] = {0, 1, MAX_FIND_BYTES, MAX_FIND_BYTES + 1};
     for (size_t i = 0; i < COUNT_OF(sizes); i++)
         cr_expect_eq(find_check(find_topic(FIND_INPUT, zeros, sizes[i]).text, zeros, sizes[i]),
                      i == 1 || i == 2);

@@ -177,9 +177,9 @@ Test(sharing, believes_nothing_that_arrives)
     put(link, "find.future.thing", "key2", 4);
     put(link, TOPIC_WORKER "liar", "execs_done : 5\n", 15);
     put(link, TOPIC_WORKER "$(odd)", "", 0);
-    uint8_t *largest = allocate(INPUT_MAX_SIZE, 1);
+    uint8_t *largest = allocate(MAX_FIND_BYTES, 1);
     memcpy(largest, "key3", 5);
-    put(link, find_topic(FIND_INPUT, largest, INPUT_MAX_SIZE).text, largest, INPUT_MAX_SIZE);
+    put(link, find_topic(FIND_INPUT, largest, MAX_FIND_BYTES).text, largest, MAX_FIND_BYTES);
     free(largest);
     put(link, find_topic(FIND_CRASH, "key4", 4).text, "key4", 4);
     link_close(link);
@@ -194,6 +194,25 @@ Test(sharing, believes_nothing_that_arrives)
     struct result status = TRUZZ("status", "--cluster", server.url);
     cr_expect(strstr(status.out.bytes, "0 running, of 1"), "%s", status.err.bytes);
     result_close(&status);
+    job_kill(&server.job);
+}
+
+Test(sharing, large_finds_are_not_sent_and_the_user_is_told_once)
+{
+    static const char *const finds[] = {"a/default/queue/id:000000,orig:one",
+                                        "a/default/queue/id:000001,orig:two"};
+    for (size_t i = 0; i < COUNT_OF(finds); i++) {
+        write_text(finds[i], "none");
+        cr_assert_eq(truncate(finds[i], MAX_FIND_BYTES + 1), 0);
+    }
+    struct server server = {0};
+    server_start(&server, JETSTREAM);
+    struct job a = start("a", &server, NULL);
+    AWAIT(job_has_said(&a, "not sent to the cluster"));
+    kill(a.pid, SIGINT);
+    struct result result = job_finish(&a);
+    cr_expect_null(strstr(strstr(result.err.bytes, "not sent") + 1, "not sent"));
+    expect_success(result);
     job_kill(&server.job);
 }
 
