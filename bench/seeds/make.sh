@@ -148,7 +148,7 @@ png | gif | jpg | tiff | webp) ffmpeg -v error -f lavfi -i testsrc=size=16x16 -f
 ivf) ffmpeg -v error -f lavfi -i testsrc=size=16x16 -frames:v 2 -pix_fmt yuv420p -c:v libaom-av1 "$seed" ;;
 avif) avifenc "$here/line.png" "$seed" >/dev/null ;;
 jxl) picture >picture.ppm && cjxl --quiet picture.ppm "$seed" 2>/dev/null ;;
-jp2) picture >picture.ppm && opj_compress -n 3 -r 4 -i picture.ppm -o "$seed" >/dev/null ;;
+jp2) ffmpeg -v error -f lavfi -i testsrc=size=16x16 -frames:v 1 -c:v jpeg2000 "$seed" ;;
 wav) tone "$seed" ;;
 flac)
     tone tone.wav

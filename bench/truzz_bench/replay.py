@@ -117,7 +117,9 @@ class Replayer:
             (self.folder / "stdout").open("wb") as stdout,
             (self.folder / "stderr").open("wb") as stderr,
         ):
-            limited = words(["prlimit", f"--fsize={FILE_LIMIT_BYTES}", *line])
+            # The fuzzer limits its target itself, and needs a larger file for what they share.
+            limit = [] if line[0] == self.fuzzer else ["prlimit", f"--fsize={FILE_LIMIT_BYTES}"]
+            limited = words([*limit, *line])
             return subprocess.Popen(limited, cwd=place, stdin=stdin, stdout=stdout, stderr=stderr)
 
     def _run(self, file: Path, line: Sequence[Word], seconds: int) -> Outcome:
