@@ -61,7 +61,7 @@ struct corpus {
     struct novelty coverage;
     uint64_t total_cost, total_edges; // over the entries
     uint32_t largest_seed;            // bytes
-    uint32_t extra_length; // the last entry that was longer than a mutant might be, in bytes
+    uint32_t extra_length; // bytes by which mutants may exceed USUAL_MAX_SIZE; see lengths.h
     uint32_t discoveries;  // finds of our own that had new edges
 
     struct entry **top_rated; // by edge id: the cheapest entry that has the edge, or NULL

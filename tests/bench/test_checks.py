@@ -30,7 +30,7 @@ class Paired(BenchCase):
 class Threads(BenchCase):
     def test_each_form_is_a_ratio_to_the_plain_one(self):
         output = self.expect(0, "To plain", "threads", "-t", "1", "-n", "2", TRUZZ_PT=self.fuzzer())
-        self.assertRegex(output, r"\| plain +\| restore +\| +99.50% \| +200 \| +1.000 ")
+        self.assertRegex(output, r"\| plain +\| restore +\| +99.50% \| +200 \| +1.00 ")
         self.assertRegex(output, r"\| a pool.* 50 \| +0.250 ")
 
     def fuzzer(self):

@@ -23,7 +23,7 @@ from truzz_bench.table import Table
 from truzz_bench.targets import PARSERS
 
 # By the parser's name for each: its title, and the fuzzer's options. The first is the baseline.
-FORMS = {
+FORMS: dict[str, tuple[str, list[str]]] = {
     "plain": ("plain", []),
     "thread": ("a new thread for each input", []),
     "pool": ("a pool, a log and a slow start-up", []),
@@ -89,7 +89,7 @@ def _ratio(trials: Sequence[Trial], baselines: Sequence[Trial]) -> str:
     if not all(baseline.rate for baseline in baselines):
         raise BenchError("a campaign made no run; raise -t")
     ratios = (trial.rate / base.rate for trial, base in zip(trials, baselines, strict=True))
-    return f"{median(ratios):.3f}"
+    return f"{median(ratios):#.3g}"
 
 
 def _compare_forms(fuzzer: Path, work: Path, options: argparse.Namespace) -> None:

@@ -254,7 +254,7 @@ static bool try_goals(struct attempt *attempt, const struct goals *goals, struct
 bool attempt_goals(struct round *round, struct operand_log log, const struct goals *goals,
                    struct attempt_buffers *bench, struct error *error)
 {
-    size_t room = (size_t)round->entry->size + DRAFT_GROWTH;
+    size_t room = (size_t)MAX(round->entry->size, USUAL_MAX_SIZE) + DRAFT_GROWTH;
     RESERVE(bench->bytes, bench->capacity, 2 * room);
     struct attempt attempt = {
         .round = round,

@@ -18,7 +18,7 @@ static int look_up(int fd)
 {
     static char page[PAGE], zeros[PAGE];
     EXPECT(read(fd, page, PAGE) == PAGE);
-    volatile char *table = calloc(1, 1);
+    volatile uint8_t *table = calloc(1, 1);
     int value = table[memcmp(page, zeros, PAGE) != 0];
     free((void *)table);
     return value & 0;
