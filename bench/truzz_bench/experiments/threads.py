@@ -1,6 +1,6 @@
 """What threads cost: one parser in several forms, and real programs under two builds.
 
-The parser of harnesses/parser_forms.c is fuzzed as it is, in a new thread for each input, in a pool
+The parser of bench/parser_forms.c is fuzzed as it is, in a new thread for each input, in a pool
 that a slow start-up has made along with a log file, and with its input in argv. Each form's speed
 is given as a ratio to the plain one's in the same trial.
 
@@ -94,7 +94,7 @@ def _ratio(trials: Sequence[Trial], baselines: Sequence[Trial]) -> str:
 
 def _compare_forms(fuzzer: Path, work: Path, options: argparse.Namespace) -> None:
     parser, seed = work / "parser", work / "seed"
-    output_of("gcc", "-O2", "-pthread", ROOT / "bench/harnesses/parser_forms.c", "-o", parser)
+    output_of("gcc", "-O2", "-pthread", ROOT / "bench/parser_forms.c", "-o", parser)
     seed.write_text(SEED)
     entrants = [
         Entrant(fuzzer, seed, [str(parser), form, "@@"], extra)
