@@ -12,7 +12,9 @@
 
 uint64_t checkpoint_hash(const struct entry *entry)
 {
-    return XXH3_64bits(entry->data, entry->size);
+    uint64_t hash = XXH3_64bits(entry->data, entry->size);
+    entry_memory_evict(entry->data, entry->allotment);
+    return hash;
 }
 
 // Writing.

@@ -79,6 +79,13 @@ void corpus_measure(struct corpus *corpus, struct entry *entry, const struct run
     drop_idle_edges(entry);
 }
 
+static void evict_mapped_entries(const struct corpus *corpus)
+{
+    bool has_had_large = corpus->extra_length > 0;
+    for (size_t i = 0; has_had_large && i < corpus->count; i++)
+        entry_memory_evict(corpus->entries[i]->data, corpus->entries[i]->allotment);
+}
+
 struct entry *corpus_add(struct corpus *corpus, struct input input, uint32_t parent,
                          const struct run *run, enum speed speed)
 {
@@ -92,6 +99,7 @@ struct entry *corpus_add(struct corpus *corpus, struct input input, uint32_t par
         .depth = parent == NO_ENTRY ? 1 : corpus->entries[parent]->depth + 1,
         .cycle = stats->cycles,
     };
+    evict_mapped_entries(corpus);
     entry->data = entry_memory_copy(&corpus->memory, input, &entry->allotment);
     if (input.size > USUAL_MAX_SIZE + corpus->extra_length)
         corpus->extra_length = input.size;
@@ -153,6 +161,7 @@ void corpus_cull(struct corpus *corpus)
 
 void corpus_finish_round(struct corpus *corpus, struct entry *entry)
 {
+    evict_mapped_entries(corpus);
     if (entry->rounds++ > 0)
         return;
     corpus->stats->pending_total--;

@@ -57,6 +57,12 @@ void entry_memory_free(struct entry_memory *memory, uint8_t *data, struct allotm
     free(data);
 }
 
+void entry_memory_evict(uint8_t *data, struct allotment allotment)
+{
+    if (allotment.is_mapped)
+        madvise(data, allotment.size, MADV_DONTNEED);
+}
+
 void entry_memory_shrink(struct entry_memory *memory, uint8_t **data, struct allotment *allotment,
                          uint32_t size)
 {

@@ -28,6 +28,9 @@ uint8_t *entry_memory_copy(struct entry_memory *memory, struct input input,
                            struct allotment *allotment);
 void entry_memory_free(struct entry_memory *memory, uint8_t *data, struct allotment allotment);
 
+// Takes a mapped entry's pages out of our resident memory until they are next used.
+void entry_memory_evict(uint8_t *data, struct allotment allotment);
+
 // Keeps the first `size` bytes, and may move them to give back the rest.
 void entry_memory_shrink(struct entry_memory *memory, uint8_t **data, struct allotment *allotment,
                          uint32_t size);

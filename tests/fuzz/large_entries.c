@@ -45,6 +45,7 @@ Test(large_entries, those_beyond_the_heap_s_share_are_mapped_until_trimmed)
     cr_expect_eq(memcmp(mapped, input.data, LARGE), 0);
 
     mapped[0] = '#';
+    entry_memory_evict(mapped, second);
     entry_memory_shrink(&memory, &mapped, &second, 2);
     cr_expect(!second.is_mapped && memcmp(mapped, "#.", 2) == 0);
     entry_memory_free(&memory, mapped, second);
