@@ -19,6 +19,7 @@
 #include "store/names.h"
 #include "store/place.h"
 #include "store/resume_reader.h"
+#include "target/back_ends.h"
 #include "target/start_input.h"
 
 enum {
@@ -215,6 +216,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
         .native = target->native,
         .cmplog = target->cmplog,
         .checker = target->checker,
+        .scheduler = target->back_end == &translate_back_end ? target->scheduler : NULL,
         .modules = &target->modules,
         .edges = target->back_end->has_addresses ? &target->edges : NULL,
         .edges_lack_addresses = !target->back_end->has_addresses,

@@ -21,9 +21,10 @@ static void tell_of_crash(struct store_listener *self, const struct finding *fin
             ? heap_fault_summary(finding->heap_fault)
             : format_string("%s",
                             crash_text(finding->crash, finding->signal, finding->exit_status).text);
-    log_note(&self->display->log, "%s crash%s%s, by %s: see %s/%s",
+    log_note(&self->display->log, "%s crash%s%s, by %s%s: see %s/%s",
              finding->id == 0 ? "first" : "new", seed ? ", on the seed " : "", seed ? seed : "",
-             cause, self->store->instance.path, finding_folder(finding->kind));
+             cause, finding->schedule ? ", in one order of the threads" : "",
+             self->store->instance.path, finding_folder(finding->kind));
     self->told_of_crash = true;
     free(cause);
 }
@@ -42,7 +43,7 @@ static bool on_found(void *context, const struct finding *finding, struct error 
     // Last, because it ends the life of the finding's heap fault.
     return finding->kind != FINDING_CRASH ||
            bug_list_add(self->bug_list, self->store->next_ids[FINDING_CRASH] - 1, finding->input,
-                        error);
+                        finding->schedule, error);
 }
 
 static bool on_trimmed(void *context, uint32_t id, struct input input, struct error *error)

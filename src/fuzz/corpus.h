@@ -38,6 +38,7 @@ struct entry {
     uint32_t rounds; // finished
     uint32_t stalls; // consecutive rounds that time-outs cut short
     bool favoured, analysed;
+    bool had_threads;
     bool from_twin;     // which ranks it, and solves its comparisons
     bool inherited;     // an earlier run saved it, and its file stays as it is
     uint64_t file_hash; // of an inherited one, by which a checkpoint knows it
@@ -54,6 +55,7 @@ struct cycle {
 
 // A zeroed struct with `stats` set is an empty corpus. Entries never move.
 struct corpus {
+    bool has_threads;       // in some entry's run
     struct entry **entries; // by id
     size_t count, capacity;
     struct entry_memory memory;

@@ -81,8 +81,11 @@ static void note_first_run(struct survey *survey, struct candidate *candidate,
                  crash_text(run->crash, run->code, run->exit_status).text);
     } else if (run->outcome == OUTCOME_HANG) {
         survey->hangs++;
-        log_note(log, "the seed %s runs for more than %u ms", candidate->name,
-                 survey->runner->stats.timeout_ms);
+        if (run->is_deadlock)
+            log_note(log, "the seed %s hangs the target in a deadlock", candidate->name);
+        else
+            log_note(log, "the seed %s runs for more than %u ms", candidate->name,
+                     survey->runner->stats.timeout_ms);
     } else {
         bool is_rejected = runner_rejects(survey->runner, run);
         survey->exits++;

@@ -124,6 +124,7 @@ static struct entry *enqueue(struct evaluator *evaluator, struct input input,
         corpus_add(corpus, input, origin->seed_name ? NO_ENTRY : origin->parent, run, speed);
     entry->context = runner->context;
     entry->run_us = run_us;
+    corpus->has_threads |= entry->had_threads = run->had_threads;
     for (size_t i = 0; i < evaluator->host->feedback_count; i++)
         evaluator->host->feedbacks[i]->keep(evaluator->host->feedbacks[i], corpus, entry, run);
     // Twins that each put their own finds first do not do the same work twice.
@@ -242,7 +243,8 @@ static bool check_hang(struct evaluator *evaluator, struct candidate *candidate,
                        struct error *error)
 {
     struct runner *runner = evaluator->runner;
-    bool needs_second_run = runner_timeout_ms(runner) < PATIENT_TIMEOUT_MS;
+    bool needs_second_run =
+        runner_timeout_ms(runner) < PATIENT_TIMEOUT_MS && !candidate->run.is_deadlock;
     if (needs_second_run && !candidate->origin.seed_name &&
         (runner_was_stopped(runner) || !faults_afford_hang(&evaluator->faults, runner))) {
         postpone(evaluator, candidate);
@@ -313,7 +315,8 @@ bool evaluate_runs(struct evaluator *evaluator, const struct input *inputs,
         ok = ok && settle(evaluator, &candidates[i], error);
         release(&candidates[i]);
     }
-    return ok;
+    return ok && schedules_try(&evaluator->faults.schedules, &evaluator->faults, evaluator->runner,
+                               evaluator->corpus, error);
 }
 
 bool evaluate_input(struct evaluator *evaluator, struct input input, struct origin origin,

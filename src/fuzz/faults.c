@@ -100,6 +100,20 @@ static struct finding crash_finding(enum finding_kind kind, struct input input,
                             .native_code = native_run->code};
 }
 
+bool faults_save_scheduled(struct faults *faults, struct runner *runner, struct input input,
+                           struct origin origin, const struct run *run, uint32_t schedule,
+                           struct error *error)
+{
+    struct fault_record *record =
+        run->is_deadlock ? &faults->hangs : &faults->crashes[run->code % NSIG];
+    fault_map_add(&record->confirmed, run->edges);
+    struct finding finding = crash_finding(run->is_deadlock ? FINDING_HANG : FINDING_CRASH, input,
+                                           origin, run, &(struct run){OUTCOME_LOST, .code = 0});
+    finding.is_deadlock = run->is_deadlock;
+    finding.schedule = schedule;
+    return runner_report(runner, finding, error);
+}
+
 bool faults_check_crash(struct faults *faults, struct runner *runner, struct input input,
                         struct origin origin, const struct run *run, struct error *error)
 {
@@ -125,8 +139,17 @@ bool faults_check_crash(struct faults *faults, struct runner *runner, struct inp
                              error) &&
                ran;
     }
-    if (!refute(record, run->edges, runner->stats.execs) ||
-        runner->stats.unconfirmed_crashes == MAX_CRASHES)
+    if (!refute(record, run->edges, runner->stats.execs))
+        return ran;
+    // The usual order of the threads is a schedule too, and the kernel may rarely take it.
+    uint32_t schedule =
+        run->had_threads ? schedules_explain(&faults->schedules, runner, input, run->code) : 0;
+    struct run scheduled;
+    if (schedule && schedules_run(&faults->schedules, runner, input, schedule, &scheduled) &&
+        scheduled.outcome == OUTCOME_CRASH)
+        return faults_save_scheduled(faults, runner, input, origin, &scheduled, schedule, error) &&
+               ran;
+    if (runner->stats.unconfirmed_crashes == MAX_CRASHES)
         return ran;
     return runner_report(runner,
                          crash_finding(FINDING_UNCONFIRMED_CRASH, input, origin, run, &native_run),
@@ -173,7 +196,7 @@ bool faults_check_loss(struct faults *faults, struct runner *runner, struct inpu
 static bool look_again(struct runner *runner, struct input input, struct run *run,
                        struct error *error)
 {
-    return runner_timeout_ms(runner) >= PATIENT_TIMEOUT_MS ||
+    return run->is_deadlock || runner_timeout_ms(runner) >= PATIENT_TIMEOUT_MS ||
            runner_insist(runner, input, run, error);
 }
 
@@ -192,15 +215,18 @@ bool faults_check_hang(struct faults *faults, struct runner *runner, struct inpu
         return true;
     }
     fault_map_add(&faults->hangs.confirmed, run->edges);
-    return runner_report(runner, (struct finding){FINDING_HANG, .input = input, .origin = origin},
+    return runner_report(runner,
+                         (struct finding){FINDING_HANG, .input = input, .origin = origin,
+                                          .is_deadlock = again->is_deadlock},
                          error);
 }
 
 bool faults_recall(struct faults *faults, struct runner *runner, enum finding_kind kind,
-                   struct input input, struct error *error)
+                   struct input input, uint32_t schedule, struct error *error)
 {
     struct run run;
-    if (!runner_run(runner, &input, 1, &run, error))
+    if (!(schedule && schedules_run(&faults->schedules, runner, input, schedule, &run)) &&
+        !runner_run(runner, &input, 1, &run, error))
         return false;
     if (kind == FINDING_HANG && run.outcome == OUTCOME_HANG)
         fault_map_add(&faults->hangs.confirmed, run.edges);

@@ -85,7 +85,7 @@ bool fuzzer_check_options(const struct fuzzer_options *options, struct error *er
 
 enum finding_kind {
     FINDING_QUEUE,
-    FINDING_CRASH,             // crashed natively too, or has a heap fault
+    FINDING_CRASH,             // crashed natively too, or has a heap fault, or needs a schedule
     FINDING_UNCONFIRMED_CRASH, // crashed only under the tracing executor
     FINDING_HANG,
 };
@@ -122,6 +122,8 @@ struct finding {
     int signal;              // sig:, for a crash: the native one if confirmed
     enum crash_kind crash;   // likewise
     int exit_status;         // with CRASH_EXIT
+    bool is_deadlock;        // for a hang
+    uint32_t schedule;       // sched:, if it needs one; or 0
     // What the native run did, for both kinds of crash.
     enum outcome native_outcome;
     int native_code;
@@ -222,6 +224,7 @@ struct fuzzer_setup {
     struct executor *native;           // confirms crashes
     struct executor *cmplog;           // gives operands; or NULL
     struct executor *checker;          // gives heap faults; or NULL
+    struct executor *scheduler;        // tries other schedules; or NULL
     const struct module_list *modules; // the target's; or NULL
     const struct edge_table *edges;    // that `executor` and `cmplog` share; or NULL
     bool edges_lack_addresses;         // those of `executor`, as in an afl-cc build

@@ -116,7 +116,8 @@ static bool replay_faults(struct replay *replay, enum finding_kind kind, struct 
             continue;
         if (strstr(saved_input.name, ",heap:"))
             heap_check_recall(&replay->evaluator->heap_check, runner, saved_input.input);
-        else if (!faults_recall(&replay->evaluator->faults, runner, kind, saved_input.input, error))
+        else if (!faults_recall(&replay->evaluator->faults, runner, kind, saved_input.input,
+                                saved_input.schedule, error))
             return false;
     }
     return true;

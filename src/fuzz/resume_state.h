@@ -9,6 +9,7 @@ struct saved_input {
     const char *name;
     struct origin origin; // only its kind, and a `parent` that has been queued or else NO_ENTRY
     uint32_t context;
+    uint32_t schedule; // as in struct finding
 };
 
 struct resume_state {

@@ -62,7 +62,7 @@ static struct request request_of(const struct runner *runner, uint32_t timeout_m
 static void count_work(struct runner *runner, const struct run *run)
 {
     runner->runs++;
-    runner->work += run->outcome == OUTCOME_HANG
+    runner->work += run->outcome == OUTCOME_HANG && !run->is_deadlock
                         ? (uint64_t)runner_timeout_ms(runner) * 1000 * BRANCHES_PER_MICRO
                         : RUN_WORK + run->branches + run->operands.count * RECORD_WORK;
 }

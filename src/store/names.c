@@ -83,6 +83,8 @@ static char *mutant_origin(const struct finding *finding)
 
 static void put_cause(FILE *out, const struct finding *finding)
 {
+    if (finding->is_deadlock)
+        fputs("deadlock,", out);
     if (finding->kind != FINDING_CRASH && finding->kind != FINDING_UNCONFIRMED_CRASH)
         return;
     fprintf(out, "sig:%02d,", finding->signal);
@@ -103,6 +105,8 @@ char *finding_name(const struct finding *finding, const struct input_context *co
     FILE *out = draft_open(&name);
     fprintf(out, "id:%06" PRIu32 ",", finding->id);
     put_cause(out, finding);
+    if (finding->schedule)
+        fprintf(out, "sched:%" PRIu32 ",", finding->schedule);
     if (strcmp(extension, usual_extension ? usual_extension : "") != 0)
         fprintf(out, EXTENSION_FIELD ":%s,", suffix);
     if (context->sidecar_count)
@@ -153,6 +157,12 @@ bool name_number(const char *name, const char *key, uint32_t *number)
         return false;
     *number = (uint32_t)parsed;
     return true;
+}
+
+uint32_t name_schedule(const char *path)
+{
+    uint32_t schedule;
+    return name_number(basename(path), "sched", &schedule) ? schedule : 0;
 }
 
 uint64_t name_count(const char *name, const char *key)

@@ -18,7 +18,9 @@ const char *finding_folder(enum finding_kind kind);
 const char *name_field(const char *name, const char *key);
 // The decimal number, below NO_ENTRY, that the field's value starts with.
 bool name_number(const char *name, const char *key, uint32_t *number);
-// Likewise for a count such as time: or execs:; 0 if there is none.
+// The schedule that the file with this name or path needs, or 0.
+uint32_t name_schedule(const char *path);
+// A count such as time: or execs:; 0 if there is none.
 uint64_t name_count(const char *name, const char *key);
 
 // A campaign's names end in its usual extension, unless they say otherwise or are those of built-in

@@ -38,7 +38,8 @@ static bool read_saved_input(void *context, enum finding_kind kind, size_t index
         *saved_input = (struct saved_input){{resume_reader->data, (uint32_t)size},
                                             name,
                                             read_origin(resume_reader, name),
-                                            input_context};
+                                            input_context,
+                                            name_schedule(name)};
     else
         log_note(resume_reader->log, "%s; skipped", why.message);
     return ok;

@@ -46,6 +46,8 @@ static bool open_executors(struct target *target, const char *why, struct error 
     target->cmplog = checked(target, lazy_executor_open(setup, CLIENT_CMPLOG, &target->executor));
     target->checker =
         checked(target, lazy_executor_open(setup, CLIENT_HEAPCHECK, &target->executor));
+    target->scheduler =
+        checked(target, lazy_executor_open(setup, CLIENT_SCHEDULES, &target->executor));
     if (open_back_end(target, target->back_end, error)) {
         if (why && !target->config->input_alias)
             log_note(setup->log, "--trace auto took %s: %s", name, why);
@@ -154,6 +156,7 @@ void target_close(struct target *target)
     close_executor(target->native);
     close_executor(target->cmplog);
     close_executor(target->checker);
+    close_executor(target->scheduler);
     contexts_close(&target->contexts);
     exit_check_close(target->exit_check);
     scratch_close(&target->scratch);

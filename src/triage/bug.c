@@ -35,6 +35,7 @@ static bool try_input(struct replayer *replayer, struct input input,
                       const struct diagnosis *diagnosis, struct trial *trial, struct error *error)
 {
     *trial = (struct trial){.last = *diagnosis};
+    replayer->request.schedule = diagnosis->schedule;
     for (; trial->tries < tries_for(diagnosis); trial->tries++) {
         struct examination examination;
         if (!replayer_run(replayer, input, &examination, error))

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/progress_lines.h"
+#include "store/names.h"
 
 #define FILE_NAME  "causes"
 #define FIRST_LINE "truzz-pt causes 2\n"
@@ -111,11 +112,13 @@ static bool enter(struct bug_list *bug_list, const struct entry *entries, size_t
 }
 
 // A crash that was saved must be counted, so a request to stop waits for this.
-bool bug_list_add(struct bug_list *bug_list, uint32_t id, struct input input, struct error *error)
+bool bug_list_add(struct bug_list *bug_list, uint32_t id, struct input input, uint32_t schedule,
+                  struct error *error)
 {
     struct replayer *replayer = &bug_list->replayer;
     struct examination examination;
     replayer->request.stop = NULL;
+    replayer->request.schedule = schedule;
     bool ok = replayer_insist(replayer, input, &examination, error);
     replayer->request.stop = replayer->target->request.stop;
     return ok && enter(bug_list, &(struct entry){id, examination.diagnosis.cause}, 1, error);
@@ -133,7 +136,8 @@ static bool add_saved(struct bug_list *bug_list, const struct listed_file *file,
     bool ok = !file_read(path, INPUT_MAX_SIZE, &data, &size, &ignored) ||
               !contexts_of_finding(target, path, &context, &ignored) ||
               (contexts_select(target, context, error) &&
-               bug_list_add(bug_list, file->id, (struct input){data, (uint32_t)size}, error) &&
+               bug_list_add(bug_list, file->id, (struct input){data, (uint32_t)size},
+                            name_schedule(path), error) &&
                contexts_select(target, usual, error));
     free(data);
     free(path);

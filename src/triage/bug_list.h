@@ -24,7 +24,8 @@ bool bug_list_resume(struct bug_list *bug_list, const struct listing *crashes, b
                      struct error *error);
 
 // Counts the crash that was saved under this id. It runs the target's heap checker.
-bool bug_list_add(struct bug_list *bug_list, uint32_t id, struct input input, struct error *error);
+bool bug_list_add(struct bug_list *bug_list, uint32_t id, struct input input, uint32_t schedule,
+                  struct error *error);
 
 // Adds the causes on record in the instance at `path`. False if there is no record.
 bool bug_list_read(struct causes *causes, const char *path);

@@ -74,8 +74,9 @@ struct source_line {
 struct diagnosis {
     enum bug_kind kind;
     enum access access;
-    int signal;      // of the native run; 0 if that ends without one of its own
-    bool by_checker; // the kind and the places are the heap checker's
+    int signal;        // of the native run; 0 if that ends without one of its own
+    bool by_checker;   // the kind and the places are the heap checker's
+    uint32_t schedule; // that it needs, under the translator; or 0
     bool has_address;
     uint64_t address;     // that could not be accessed
     char instruction[96]; // at the first place, in Intel syntax; or empty

@@ -66,7 +66,8 @@ bool minimise_crash(struct shrink *shrink, struct replayer *replayer,
 {
     struct request *request = &replayer->request;
     struct crash_test test = {replayer, diagnosis, .sieves = false};
-    if (diagnosis_is_flood(diagnosis))
+    request->schedule = diagnosis->schedule;
+    if (diagnosis_is_flood(diagnosis) || diagnosis->schedule)
         return shrink_crash(shrink, &test, error);
 
     struct input original = {shrink->data, shrink->size};

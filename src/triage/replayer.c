@@ -1,5 +1,6 @@
 #include "triage/replayer.h"
 
+#include <stdio.h>
 #include <sys/param.h>
 
 #include "backends/native/rust.h"
@@ -138,6 +139,36 @@ static bool run_natively(struct replayer *replayer, struct input input,
     return true;
 }
 
+static bool run_scheduled(struct replayer *replayer, struct input input,
+                          struct examination *examination, struct error *error)
+{
+    struct target *target = replayer->target;
+    struct request request = replayer->request;
+    request.timeout_ms = (uint32_t)MIN((uint64_t)request.timeout_ms * CHECKER_PATIENCE, INT32_MAX);
+    *examination = (struct examination){0};
+    struct run *run = &examination->run;
+    if (!executor_run(target->scheduler, request, &input, 1, run, error))
+        return false;
+    if (run->outcome != OUTCOME_CRASH)
+        return true;
+    struct inspection inspection = {*run, (struct crash_dump *)run->dump, .errors = (char[]){""}};
+    snprintf(inspection.program, sizeof inspection.program, "%s", target->program.path);
+    if (!run->dump || !study(&examination->diagnosis, replayer, &inspection))
+        examination->diagnosis = diagnose_unseen(run, replayer->symbols);
+    examination->diagnosis.schedule = request.schedule;
+    return examination->shows_bug = true;
+}
+
+// The translator skips sleeps, and can say how long a native run needs for them.
+static bool run_with_sleeps(struct replayer *replayer, struct input input, uint32_t skipped_ms,
+                            struct examination *examination, struct error *error)
+{
+    replayer->request.wait_ms = MIN(skipped_ms, MAX_WAIT_MS);
+    bool ok = run_natively(replayer, input, examination, error);
+    replayer->request.wait_ms = 0;
+    return ok;
+}
+
 // A misuse of the heap explains most crashes that follow it. But a read just past a block changes
 // nothing, and a common one would hide every crash that needs no wild value.
 static bool explains(const struct diagnosis *misuse, const struct diagnosis *crash)
@@ -180,6 +211,8 @@ static bool is_worth_checking(const struct replayer *replayer,
 bool replayer_run(struct replayer *replayer, struct input input, struct examination *examination,
                   struct error *error)
 {
+    if (replayer->request.schedule)
+        return run_scheduled(replayer, input, examination, error);
     if (!run_natively(replayer, input, examination, error))
         return false;
     if (!is_worth_checking(replayer, examination))
@@ -196,6 +229,8 @@ bool replayer_run(struct replayer *replayer, struct input input, struct examinat
         replayer->checker = NULL;
     } else if (checked.outcome == OUTCOME_CRASH && checked.heap_fault) {
         weigh(replayer, checked.heap_fault, examination);
+    } else if (checked.outcome == OUTCOME_CRASH && checked.skipped_ms && !examination->shows_bug) {
+        return run_with_sleeps(replayer, input, checked.skipped_ms, examination, error);
     }
     replayer->lacks_allocator |= ran && checked.outcome != OUTCOME_LOST && !checked.heap_checked;
     return true;

@@ -9,7 +9,7 @@ struct replayer {
     struct symbols *symbols;  // owns the paths in diagnoses
     struct executor *checker; // the target's, unless a caller clears it or it fails
     const struct log *log;
-    struct request request; // for a native run; at first, the target's
+    struct request request; // at first, the target's. With a schedule, no run is native
     bool lacks_allocator;   // the checker sees only the stack
     bool expects_flood;     // the last input reached the memory limit
 };

@@ -9,6 +9,7 @@
 #include "base/progress_lines.h"
 #include "base/redact.h"
 #include "base/text.h"
+#include "store/names.h"
 #include "triage/bug.h"
 #include "triage/causes.h"
 
@@ -62,7 +63,9 @@ static void add_harmless(struct triage_run *triage_run, const char *path, const 
         return;
     }
     struct error why;
-    if (run->outcome == OUTCOME_HANG)
+    if (run->is_deadlock)
+        error_set(&why, "the target hangs in a deadlock");
+    else if (run->outcome == OUTCOME_HANG)
         error_set(&why, "the target hangs; -t allows more time");
     else
         error_set(&why, "the target exits with status %d", run->code);
@@ -101,6 +104,8 @@ static bool examine_file(struct triage_run *triage_run, const char *path, struct
         free(data);
         return true;
     }
+    triage_run->replayer->request.schedule =
+        target->request.schedule ? target->request.schedule : name_schedule(path);
     bool ok = replayer_must_stop(triage_run->replayer) ||
               (contexts_select(target, context, error) &&
                replayer_insist(triage_run->replayer, input, &examination, error));

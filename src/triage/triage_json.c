@@ -47,6 +47,8 @@ static void add_diagnosis(json_t *object, const struct diagnosis *diagnosis)
     json_object_set_new(object, "signal", signal ? json_integer(signal) : json_null());
     json_object_set_new(object, "signal_name", json_text(signal ? signal_name(signal).text : NULL));
     json_object_set_new(object, "heap_checker", json_boolean(diagnosis->by_checker));
+    json_object_set_new(object, "schedule",
+                        diagnosis->schedule ? json_integer(diagnosis->schedule) : json_null());
     json_object_set_new(object, "fault_address",
                         diagnosis->has_address ? address(diagnosis->address) : json_null());
     json_object_set_new(object, "instruction", unless_empty(diagnosis->instruction));

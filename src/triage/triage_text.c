@@ -52,6 +52,11 @@ static void put_fault(FILE *out, const struct diagnosis *diagnosis)
                 strsignal(diagnosis->signal));
     else if (diagnosis->by_checker)
         fputs("  signal        none natively; only the heap checker sees it\n", out);
+    if (diagnosis->schedule)
+        fprintf(out,
+                "  schedule      %" PRIu32
+                ": it needs one order of the threads, which native runs may rarely take\n",
+                diagnosis->schedule);
     if (diagnosis->has_address)
         fprintf(out, "  address       0x%" PRIx64 "%s\n", diagnosis->address,
                 diagnosis->by_checker ? " (under the heap checker)" : "");
