@@ -13,7 +13,7 @@ static void load_files(struct seed_list *inputs, const struct path_list *files,
         size_t size;
         struct error why;
         if (seeds_load_file(inputs, files->items[i], limits, &why) ||
-            !omissions_read_input(omissions, files->items[i], &data, &size))
+            !omissions_read_input(omissions, files->items[i], limits.max_size, &data, &size))
             continue;
         if (size) // an empty file holds nothing to miss
             omissions_add(omissions, files->items[i], PART_ANY, why.message);

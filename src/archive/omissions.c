@@ -53,17 +53,18 @@ void omissions_close(struct omissions *list)
     *list = (struct omissions){0};
 }
 
-bool omissions_read_input(struct omissions *list, const char *path, uint8_t **data, size_t *size)
+bool omissions_read_input(struct omissions *list, const char *path, uint32_t limit, uint8_t **data,
+                          size_t *size)
 {
     struct error why;
-    if (file_read(path, INPUT_MAX_SIZE, data, size, &why))
+    if (file_read(path, limit, data, size, &why))
         return true;
-    if (*size <= INPUT_MAX_SIZE) {
+    if (*size <= limit) {
         omissions_add_unreadable(list, path, PART_ANY, errno);
         return false;
     }
     error_set(&why, "it is larger than the limit of %u bytes; run the target on it yourself",
-              (unsigned)INPUT_MAX_SIZE);
+              limit);
     omissions_add(list, path, PART_ANY, why.message);
     return false;
 }

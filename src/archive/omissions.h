@@ -39,8 +39,9 @@ void omissions_add_unreadable(struct omissions *list, const char *path, unsigned
 void omissions_take(struct omissions *list, const struct omissions *others, unsigned parts);
 void omissions_close(struct omissions *list);
 
-// Reads an input, which the caller frees, or else adds it to the list.
-bool omissions_read_input(struct omissions *list, const char *path, uint8_t **data, size_t *size);
+// Reads an input of up to `limit` bytes, which the caller frees, or else adds it to the list.
+bool omissions_read_input(struct omissions *list, const char *path, uint32_t limit, uint8_t **data,
+                          size_t *size);
 
 // Fails unless the list is empty. The error names the first, and the log some more.
 bool omissions_check(const struct omissions *list, const struct log *log, struct error *error);

@@ -58,7 +58,8 @@ static const struct listing *earlier_queue(const struct campaign *campaign)
 static struct identity identity_of(const struct campaign *campaign)
 {
     return (struct identity){campaign->config->target.command, &campaign->workload.target.modules,
-                             campaign->config->target.function, campaign->workload.config.start};
+                             campaign->config->target.function, campaign->workload.config.start,
+                             campaign->config->target.input_place};
 }
 
 // On an even sample of the inputs.
@@ -69,6 +70,7 @@ static bool choose_reset(struct workload *workload, struct error *error)
     for (size_t bytes = 0; count < wanted && batch_has_room(count, bytes); count++) {
         if (!workload_read(workload, count * total / wanted, &inputs[count], error))
             return false;
+        inputs[count].size = MIN(inputs[count].size, config_input_limit(&workload->config));
         bytes += inputs[count].size;
     }
     return target_choose_reset(&workload->target, inputs, count, error);

@@ -27,6 +27,8 @@ static struct fact arguments_fact(struct identity identity)
         identity.function ? XXH3_64bits(identity.function, strlen(identity.function)) : 0;
     if (identity.start.size)
         hash = XXH3_64bits_withSeed(identity.start.data, identity.start.size, hash);
+    if (identity.input_place)
+        hash = XXH3_64bits_withSeed(identity.input_place, strlen(identity.input_place), hash);
     for (char *const *word = identity.target + 1; *word; word++)
         hash = XXH3_64bits_withSeed(*word, strlen(*word) + 1, hash);
     struct fact fact = {.key = "arguments"};

@@ -9,8 +9,9 @@
 struct identity {
     char *const *target; // TARGET ARGS
     const struct module_list *modules;
-    const char *function; // or NULL
-    struct input start;   // the start input; or empty
+    const char *function;    // or NULL
+    struct input start;      // the start input; or empty
+    const char *input_place; // --input; or NULL
 };
 
 enum identity_match {

@@ -41,6 +41,8 @@ static struct fuzzer_options choose_strategy(const struct options *options)
     chosen.timeout_is_ceiling = options->timeout.is_ceiling;
     if (options->min_length.given)
         chosen.min_length = (uint32_t)options->min_length.value;
+    if (options->input_place)
+        chosen.max_length = ARGUMENT_MAX_SIZE;
     if (options->max_length.given)
         chosen.max_length = (uint32_t)options->max_length.value;
     if (options->deterministic != TOGGLE_DEFAULT)

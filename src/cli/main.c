@@ -10,6 +10,7 @@
 #include "cli/manual.h"
 #include "cli/standard_output.h"
 #include "cli/variable_notes.h"
+#include "exec/input/mode.h"
 #include "harness/signature.h"
 
 enum {
@@ -86,6 +87,9 @@ static bool understand(struct options *options, const struct command *command, b
     if (command->needs_input && !options->input)
         return fail(error, "%s needs an input: name it with -i", command->name);
     if (options->function && !is_signature(options->function, error))
+        return false;
+    struct target_config config = options_target(options);
+    if (!input_mode_check(&config, error))
         return false;
     return !command->check || command->check(options, error);
 }

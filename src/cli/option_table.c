@@ -103,6 +103,8 @@ static const struct option_row rows[] = {
      .help = "put these files beside it; @@ is its name's stem"},
     {"-f", "FILE", OPTIONS_TARGET, parse_path, AT(input_file),
      .help = "put each input in FILE, where the target reads it"},
+    {"--input", "argv|env:NAME", OPTIONS_TARGET, parse_input_place, AT(input_place),
+     .help = "pass each input as arguments, or in a variable"},
     {"--crash-exit", "STATUS,...", OPTIONS_TARGET, parse_statuses, AT(crash_exits),
      "count these exit statuses as crashes", 0, UINT8_MAX},
     {"--allow-write", "PATH", OPTIONS_TARGET, parse_list, AT(writable),

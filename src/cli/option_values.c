@@ -6,11 +6,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "abi/shared.h"
 #include "base/memory.h"
+#include "base/variables.h"
 #include "sync/nats/address.h"
 
 enum {
     MAX_EXTENSION_LENGTH = 32, // bytes; leaves room in a file name for all that precedes it
+    MAX_VARIABLE_LENGTH = sizeof(((struct setup *)0)->input_variable) - 1,
 };
 
 bool parse_flag(const struct option_row *row, const char *text, void *field, struct error *why)
@@ -49,6 +52,22 @@ bool parse_url(const struct option_row *row, const char *text, void *field, stru
     (void)row;
     *(const char **)field = text;
     return address_parse(&(struct address){0}, text, why);
+}
+
+bool parse_input_place(const struct option_row *row, const char *text, void *field,
+                       struct error *why)
+{
+    (void)row;
+    *(const char **)field = text;
+    const char *name = config_input_variable(&(struct target_config){.input_place = text});
+    if (!name)
+        return strcmp(text, "argv") == 0 ||
+               fail(why, "argv or env:NAME (-i names the files to run)");
+    if (!*name || strchr(name, '=') || strlen(name) > MAX_VARIABLE_LENGTH)
+        return fail(why, "env: and a name of up to %d bytes, without =", MAX_VARIABLE_LENGTH);
+    return !variable_matches(name, "LD_* GLIBC_TUNABLES *SAN_OPTIONS") ||
+           fail(why, "no variable of the loader or a sanitizer, which read theirs before the input "
+                     "is there");
 }
 
 bool parse_extension(const struct option_row *row, const char *text, void *field, struct error *why)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/environment.h"
 #include "base/memory.h"
@@ -77,6 +78,16 @@ static bool check_cluster(const struct cluster_access *cluster, struct error *er
            fail(error, "--cluster-creds and --cluster-nkey are two ways to log in: choose one");
 }
 
+static bool check_lengths(const struct options *options, struct error *error)
+{
+    if (options->max_length.given && options->min_length.value > options->max_length.value)
+        return fail(error, "the shortest input (-g) is longer than the longest (-G)");
+    return !options->input_place ||
+           MAX(options->min_length.value, options->max_length.value) <= ARGUMENT_MAX_SIZE ||
+           fail(error, "under --input, an input holds at most %d bytes: lower %s",
+                ARGUMENT_MAX_SIZE, options->max_length.given ? "-G" : "-g");
+}
+
 bool options_parse(struct options *options, char *const *words, unsigned groups,
                    struct error *error)
 {
@@ -96,9 +107,7 @@ bool options_parse(struct options *options, char *const *words, unsigned groups,
         options->trace != &pt_soft_back_end && options->compare.traces[0] != &pt_soft_back_end &&
         options->compare.traces[1] != &pt_soft_back_end)
         return fail(error, "the --soft options need --trace pt-soft");
-    if (options->max_length.given && options->min_length.value > options->max_length.value)
-        return fail(error, "the shortest input (-g) is longer than the longest (-G)");
-    return check_cluster(&options->cluster, error);
+    return check_lengths(options, error) && check_cluster(&options->cluster, error);
 }
 
 void options_close(struct options *options)
@@ -146,6 +155,7 @@ struct target_config options_target(const struct options *options)
         .extension_is_fixed = options->extension != NULL,
         .sidecars = options->sidecars,
         .input_file = options->input_file,
+        .input_place = options->input_place,
         .crash_exits = options->crash_exits,
         .trusts_afl_build = environment_flag("AFL_SKIP_BIN_CHECK"),
         .fixed_clocks = true,

@@ -64,6 +64,8 @@ void stored_options_inherit(struct options *options, const struct options *store
         options->crash_exits = stored->crash_exits;
     if (!options->function)
         options->function = stored->function;
+    if (!options->input_place)
+        options->input_place = stored->input_place;
     if (options->target) // the modules are those of the campaign's own command
         return;
     if (!options->modules.count)

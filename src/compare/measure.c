@@ -45,10 +45,10 @@ static bool choose_traces(struct compared_build *a, struct compared_build *b, bo
     if (!inspect(a, config, error) || !inspect(b, config, error))
         return false;
     if (one_program && !a->trace)
-        a->trace = b->trace == &translate_back_end ? back_end_rival(b->trace, &a->program)
+        a->trace = b->trace == &translate_back_end ? back_end_rival(b->trace, config, &a->program)
                                                    : &translate_back_end;
     if (one_program && !b->trace)
-        b->trace = back_end_rival(a->trace, &b->program);
+        b->trace = back_end_rival(a->trace, config, &b->program);
     return true;
 }
 
@@ -61,8 +61,8 @@ static bool measure(struct compare_side *side, struct workload *workload,
     config->command = build->command;
     config->trace = build->trace;
     const char *why;
-    const struct back_end *first =
-        back_end_first(&(struct target_config){0}, &build->program, &why);
+    const struct back_end *first = back_end_first(
+        &(struct target_config){.input_place = config->input_place}, &build->program, &why);
     if (!config->trace && why)
         config->trace = first;
     // What a side cannot obey was meant for the other.

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <signal.h>
+#include <string.h>
 
+#include "abi/limits.h"
 #include "base/input.h"
 #include "exec/exit_set.h"
 #include "model/modules.h"
@@ -10,6 +12,8 @@
 #include "pt/decoder.h"
 #include "sandbox/sandbox.h"
 #include "sandbox/scratch_environment.h"
+
+#define INPUT_VARIABLE_PREFIX "env:"
 
 // What real CPUs do now and then. A zeroed struct asks for none of it.
 struct soft_quirks {
@@ -51,6 +55,7 @@ struct target_config {
     bool extension_is_fixed;     // otherwise it is only the first; see target/contexts.h
     const char *sidecars;        // --sidecars; or NULL
     const char *input_file;      // -f; or NULL
+    const char *input_place;     // --input: "argv" or "env:NAME"; or NULL
     const char *input_alias; // what @@ becomes, so that the target's messages name the user's file
     bool hides_alias;        // the target gets our copy after all, which has `extension`
     bool show_output;        // the target's stdout and stderr are ours, not /dev/null
@@ -62,3 +67,17 @@ struct target_config {
     const volatile sig_atomic_t *stop; // ends a wait for the start; or NULL
     bool pin;                          // bind this process and the target to one free core
 };
+
+// The NAME of --input env:NAME, or NULL.
+static inline const char *config_input_variable(const struct target_config *config)
+{
+    const char *place = config->input_place;
+    size_t length = strlen(INPUT_VARIABLE_PREFIX);
+    return place && strncmp(place, INPUT_VARIABLE_PREFIX, length) == 0 ? place + length : NULL;
+}
+
+// The bytes of the largest input that the target can be given.
+static inline uint32_t config_input_limit(const struct target_config *config)
+{
+    return config->input_place ? ARGUMENT_MAX_SIZE : INPUT_MAX_SIZE;
+}

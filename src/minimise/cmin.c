@@ -268,7 +268,8 @@ static void release_output(struct job *job, bool keep)
 bool cmin_run(struct workload *workload, const struct cmin_options *options, struct error *error)
 {
     struct job job = {options, workload, .cover.edges_only = options->edges_only, .folder = -1};
-    struct seed_limits limits = {.max_size = INPUT_MAX_SIZE, .on_demand = true};
+    struct seed_limits limits = {.max_size = config_input_limit(&workload->config),
+                                 .on_demand = true};
     workload->config.load_once = true;
     bool ok = findings_load(&workload->inputs, options->input,
                             options->only_crashes ? PART_CRASHES : PART_QUEUE, limits,

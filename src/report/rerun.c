@@ -112,7 +112,8 @@ static bool play(struct player *self, struct played input, struct error *error)
 
     uint8_t *data;
     size_t size;
-    if (!omissions_read_input(&rerun->omissions, input.path, &data, &size))
+    if (!omissions_read_input(&rerun->omissions, input.path,
+                              config_input_limit(self->target->config), &data, &size))
         return true;
     XXH128_hash_t hash = XXH3_128bits_withSeed(data, size, input.context);
     if (map_get(&self->contents, hash.high64, hash.low64) != MAP_ABSENT) {

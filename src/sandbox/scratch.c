@@ -155,8 +155,12 @@ static void fill_arguments(struct scratch *scratch, const struct scratch_options
     const char *input = options->input_alias ? options->input_alias : scratch->input_path;
     if (scratch->start_path)
         input = scratch->start_path;
+    if (options->keeps_mark)
+        input = "@@";
+    bool has_mark = false;
     for (size_t i = 0; i < count; i++) {
         const char *typed = options->command[i], *mark = strstr(typed, "@@");
+        has_mark |= mark && i > 0;
         char *filled = mark ? format_string("%.*s%s%s", (int)(mark - typed), typed, input, mark + 2)
                             : format_string("%s", typed);
         // A program may look for its files beside argv[0], so that one is never copied.
@@ -164,6 +168,8 @@ static void fill_arguments(struct scratch *scratch, const struct scratch_options
         free(filled);
     }
 
+    if (options->keeps_mark && !has_mark)
+        scratch->arguments[count] = format_string("@@");
     if (options->adds_argument) {
         memmove(scratch->arguments + 2, scratch->arguments + 1, (count - 1) * sizeof(char *));
         scratch->arguments[1] = format_string("%s", scratch->input_path);

@@ -19,6 +19,7 @@ struct scratch_options {
     const uint64_t *seed; // with `command`, it decides the directory's name; NULL for any name
     struct environment_options environment;
     bool adds_argument; // a first one, which names the input file
+    bool keeps_mark;    // each run fills in @@, which is added if the command has none
     bool has_driver;    // which learns the input's path from the environment
     // The contents of a file that @@ names in place of the input; or NULL.
     const struct input *start;

@@ -117,6 +117,8 @@ char **environment_open(const struct environment_options *options, const char *h
     add_sanitizer_options(&variables);
     variables_anchor(&variables, home);
     add_driver(&variables, options);
+    if (options->input_variable)
+        variables_set(&variables, options->input_variable, "");
     return variables.items;
 }
 

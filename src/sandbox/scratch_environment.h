@@ -10,8 +10,9 @@ struct environment_options {
     // What a replay gives the target over all else, and its reproduce line shows: NAME=VALUE up to
     // a NULL; or NULL.
     char *const *assignments;
-    const char *preload;    // one more library, ahead of the user's; or NULL
-    const char *input_path; // for the driver; or NULL
+    const char *preload;        // one more library, ahead of the user's; or NULL
+    const char *input_path;     // for the driver; or NULL
+    const char *input_variable; // set to nothing, for each run to fill in; or NULL
 };
 
 // A NULL-terminated list for a target that works in `directory` while we work in `home`.

@@ -51,7 +51,8 @@ static bool names_input(char *const *command)
 static bool lacks_extension(const struct run_line *line)
 {
     const char *extension = line->extension;
-    return extension && names_input(line->command) && !path_has_extension(line->input, extension);
+    return extension && !line->options->input_place && names_input(line->command) &&
+           !path_has_extension(line->input, extension);
 }
 
 // A shell or env would take a word with `-` in front for an option, and one with `=` for a
@@ -62,7 +63,8 @@ bool run_line_can_be_plain(const struct run_line *line)
         if (**variable == '-')
             return false;
     return *line->command[0] != '-' && !strchr(line->command[0], '=') && !lacks_extension(line) &&
-           !line->sidecars && !line->options->input_file && !line->options->memory_limit_mb;
+           !line->sidecars && !line->options->input_file && !line->options->input_place &&
+           !line->options->memory_limit_mb;
 }
 
 // With env, because a shell evaluates what is assigned to some names, and has its own commands.
@@ -135,6 +137,8 @@ static void put_options(FILE *out, const struct target_config *options, char *co
         fputs(" -m none", out);
     if (options->input_file)
         put_word(out, " -f ", options->input_file);
+    if (options->input_place)
+        put_word(out, " --input ", options->input_place);
     for (unsigned status = 0, listed = 0; status <= UINT8_MAX; status++)
         if (options->crash_exits.has[status])
             fprintf(out, "%s%u", listed++ ? "," : " --crash-exit ", status);

@@ -28,6 +28,8 @@ bool back_end_fits(const struct back_end *back_end, const struct target_config *
                     "its map does not tell modules apart, as --module and --skip-module need");
     if (config->function && !back_end->takes_driver)
         return fail(cause, "it runs the program from its main, and --function does not");
+    if (config->input_place && !back_end->sees_system_calls)
+        return fail(cause, "only the translator can put each input where --input says");
     *remedy = back_end->remedy;
     return !back_end->check || back_end->check(config, program, cause);
 }
@@ -52,9 +54,11 @@ const struct back_end *back_end_first(const struct target_config *config,
     return &translate_back_end;
 }
 
-const struct back_end *back_end_rival(const struct back_end *other, const struct program *program)
+const struct back_end *back_end_rival(const struct back_end *other,
+                                      const struct target_config *config,
+                                      const struct program *program)
 {
-    const struct target_config plain = {0};
+    const struct target_config plain = {.input_place = config->input_place};
     if (other != &afl_back_end && fits(&afl_back_end, &plain, program))
         return &afl_back_end;
     if (other != &translate_back_end)

@@ -29,4 +29,6 @@ const struct back_end *back_end_first(const struct target_config *config,
                                       const struct program *program, const char **why);
 
 // The one that tells most when it is compared with `other` on this program.
-const struct back_end *back_end_rival(const struct back_end *other, const struct program *program);
+const struct back_end *back_end_rival(const struct back_end *other,
+                                      const struct target_config *config,
+                                      const struct program *program);

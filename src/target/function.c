@@ -12,7 +12,8 @@ bool function_choose(struct target *target, struct error *error)
 {
     const struct program *program = &target->program;
     const char *function = target->config->function;
-    if (!function && program->fuzz_target.test_one_input && target->back_end->takes_driver)
+    if (!function && program->fuzz_target.test_one_input && target->back_end->takes_driver &&
+        !target->config->input_place)
         function = FUZZ_TARGET_FUNCTION;
     if (!function && program->is_library)
         return fail(error,

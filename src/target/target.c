@@ -113,8 +113,10 @@ static bool open_scratch(struct target *target, struct error *error)
         .seed = config->scratch_seed,
         .environment = config->environment,
         .adds_argument = target->setup.input->adds_argument,
+        .keeps_mark = target->setup.input->route == INPUT_IN_ARGUMENTS,
         .has_driver = target->harness,
     };
+    options.environment.input_variable = config_input_variable(config);
     if (target->harness) {
         options.environment.preload = harness_preload(target->harness);
         options.start = target->harness->signature->keeps_arguments ? &config->start : NULL;
@@ -134,7 +136,7 @@ bool target_open(struct target *target, const struct target_config *config, cons
     };
     affinity_open(&target->affinity, config->pin);
     const char *why = NULL;
-    if (program_open(&target->program, config->command, error) &&
+    if (input_mode_check(config, error) && program_open(&target->program, config->command, error) &&
         choose_back_end(target, &why, error)) {
         stamp_script(target);
         if (function_choose(target, error) && open_scratch(target, error) &&

@@ -30,7 +30,8 @@ bool workload_load_file(struct workload *workload, const char *path, struct erro
     struct stat status;
     if (stat(path, &status) == 0 && S_ISDIR(status.st_mode))
         return fail(error, "%s is a folder; give this command one file", path);
-    struct seed_limits limits = {.max_size = INPUT_MAX_SIZE, .allow_empty = true};
+    struct seed_limits limits = {.max_size = config_input_limit(&workload->config),
+                                 .allow_empty = true};
     return seeds_load_file(&workload->inputs, path, limits, error);
 }
 
@@ -123,8 +124,8 @@ bool workload_check_skipped(const struct workload *workload, struct error *error
     return !workload->inputs.skipped ||
            fail(error,
                 "files that could not be run are left out: %zu; make them readable, or move "
-                "those over 64 MiB elsewhere",
-                workload->inputs.skipped);
+                "those over %u bytes elsewhere",
+                workload->inputs.skipped, config_input_limit(&workload->config));
 }
 
 void workload_note_unread(const struct workload *workload, const struct run *run)

@@ -90,9 +90,9 @@ static bool examine_file(struct triage_run *triage_run, const char *path, struct
     struct omissions *omissions = &triage_run->triage->omissions;
     uint8_t *data;
     size_t size;
-    if (!omissions_read_input(omissions, path, &data, &size))
-        return true;
     struct target *target = triage_run->setup->target;
+    if (!omissions_read_input(omissions, path, config_input_limit(target->config), &data, &size))
+        return true;
     struct input input = {data, (uint32_t)size};
     struct examination examination = {0};
     uint32_t context;

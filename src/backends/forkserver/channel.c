@@ -60,6 +60,9 @@ static void describe_target(struct channel *channel, unsigned clients)
     snprintf(setup->scratch, PATH_BYTES, "%s", scratch->root);
     snprintf(setup->directory, PATH_BYTES, "%s", scratch->directory);
     setup->input_route = channel->target->input->route;
+    if (setup->input_route == INPUT_IN_VARIABLE)
+        snprintf(setup->input_variable, sizeof setup->input_variable, "%s",
+                 config_input_variable(config));
     setup->favours_speed = config->load_once;
     setup->show_output = config->show_output;
     setup->writes_outside = scratch->sandbox.options.off || (scratch->sandbox.options.writable &&

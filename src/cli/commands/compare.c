@@ -30,16 +30,18 @@ static bool ends_with(const char *text, const char *end)
 }
 
 // A campaign's folder stands for its queues.
-static bool load_inputs(struct seed_list *inputs, const char *path, struct omissions *omissions,
-                        const struct log *log, struct error *error)
+static bool load_inputs(struct workload *workload, const char *path, struct omissions *omissions,
+                        struct error *error)
 {
+    struct seed_list *inputs = &workload->inputs;
+    const struct log *log = &workload->log;
     if (!path) {
         log_note(log, "without -i, the built-in samples are the corpus");
         samples_add(inputs);
         return true;
     }
     struct seed_limits limits = {
-        .max_size = INPUT_MAX_SIZE, .allow_empty = true, .on_demand = true};
+        .max_size = config_input_limit(&workload->config), .allow_empty = true, .on_demand = true};
     return findings_load(inputs, path, PART_QUEUE, limits, omissions, log, error);
 }
 
@@ -101,7 +103,7 @@ static bool compare(const struct options *options, int *ending, struct error *er
     };
     struct compare_side sides[2] = {0};
 
-    bool ok = load_inputs(&workload.inputs, options->input, &omissions, &workload.log, error) &&
+    bool ok = load_inputs(&workload, options->input, &omissions, error) &&
               check_output(options->output, &workload, error) &&
               compare_measure(sides, &workload, asked->traces, asked->program, &plan, &omissions,
                               error) &&

@@ -67,7 +67,7 @@ static bool edges(const struct options *options, int *ending, struct error *erro
     options_open_workload(options, &workload);
     struct survey survey = {0};
     struct seed_limits limits = {
-        .max_size = INPUT_MAX_SIZE, .allow_empty = true, .on_demand = true};
+        .max_size = config_input_limit(&workload.config), .allow_empty = true, .on_demand = true};
 
     bool ok = seeds_load(&workload.inputs, options->input, limits, &workload.log, error) &&
               workload_start(&workload, WORKLOAD_TIMEOUT_MS, error) &&

@@ -154,6 +154,8 @@ static bool list_for(const struct program *program, struct workload *workload,
 
 static bool check(const struct options *options, struct error *error)
 {
+    if (options->input_place)
+        return fail(error, "functions follows an input from a file or stdin; drop --input");
     return (!options->function && !options->start_input) ||
            fail(error, "functions chooses the call itself; drop --function and --start-input");
 }

@@ -28,6 +28,6 @@ const struct input_mode file_mode = {
     .applies = has_mark,
     .put = scratch_put_input,
     .names_file = true,
-    .unread_remedy =
-        "check its arguments (`truzz-pt run` shows its messages), or drop @@ for stdin",
+    .unread_remedy = "check its arguments (`truzz-pt run` shows its messages), drop @@ for stdin, "
+                     "or add --input argv for the text itself",
 };
