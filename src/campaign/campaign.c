@@ -57,9 +57,10 @@ static const struct listing *earlier_queue(const struct campaign *campaign)
 
 static struct identity identity_of(const struct campaign *campaign)
 {
-    return (struct identity){campaign->config->target.command, &campaign->workload.target.modules,
-                             campaign->config->target.function, campaign->workload.config.start,
-                             campaign->config->target.input_place};
+    return (struct identity){
+        campaign->config->target.command,     &campaign->workload.target.modules,
+        campaign->config->target.function,    campaign->workload.config.start,
+        campaign->config->target.input_place, campaign->workload.target.program.root};
 }
 
 // On an even sample of the inputs.

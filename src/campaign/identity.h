@@ -12,6 +12,7 @@ struct identity {
     const char *function;    // or NULL
     struct input start;      // the start input; or empty
     const char *input_place; // --input; or NULL
+    const char *root;        // --sysroot, links resolved; or NULL
 };
 
 enum identity_match {

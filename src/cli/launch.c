@@ -116,9 +116,19 @@ static void take_target(struct launch *launch, const struct archive_setup *setup
     launch->directory = setup->directory;
     if (launch->directory && strcmp(launch->directory, here) != 0)
         anchor_typed_paths(launch, here);
-    find_program(launch, setup, home);
+    if (!launch->sysroot)
+        find_program(launch, setup, home);
     if (launch->stored.input_file && !launch->typed->input_file)
         avoid_input_file(launch, home);
+}
+
+static void choose_sysroot(struct launch *launch, const char *here, const char *home)
+{
+    if (launch->typed->sysroot)
+        launch->sysroot = file_anchor(launch->typed->sysroot, here);
+    else if (launch->stored.sysroot)
+        launch->sysroot = file_anchor(launch->stored.sysroot, home);
+    launch->options.sysroot = launch->sysroot;
 }
 
 // By its contents, since each instance has its own copy.
@@ -147,6 +157,7 @@ static char *make_key(const struct launch *launch)
         fputc('\n', out);
     }
     shell_quote(out, launch->directory ? launch->directory : "");
+    shell_quote(out, config->sysroot ? config->sysroot : "");
     shell_quote(out, config->extension ? config->extension : "");
     shell_quote(out, config->function ? config->function : "");
     shell_quote(out, config->input_place ? config->input_place : "");
@@ -166,12 +177,12 @@ void launch_open(struct launch *launch, const struct options *typed,
     struct draft draft;
     FILE *notes = draft_open(&draft);
     char *cwd = getcwd(NULL, 0);
-    const char *here = cwd ? cwd : ".";
+    const char *here = cwd ? cwd : ".", *home = setup->directory ? setup->directory : here;
 
     stored_options_read(&launch->stored, setup, notes);
     stored_options_inherit(&launch->options, &launch->stored);
-    stored_options_note_refused(notes, typed, &launch->stored,
-                                setup->directory ? setup->directory : here);
+    stored_options_note_refused(notes, typed, &launch->stored, home);
+    choose_sysroot(launch, here, home);
     const char *start_input = typed->start_input ? typed->start_input : setup->start_input;
     if (start_input)
         launch->options.start_input = launch->start_input = file_anchor(start_input, here);
@@ -196,6 +207,7 @@ void launch_close(struct launch *launch)
     variables_close(&launch->variables);
     words_free(launch->command);
     words_free(launch->writable);
+    free(launch->sysroot);
     free(launch->input_file);
     free(launch->sidecars);
     free(launch->start_input);

@@ -16,7 +16,7 @@ struct launch {
     const struct options *typed;
     struct options stored;
     // What `options` points to, if it had to change.
-    char **command, **writable, *input_file, *sidecars, *start_input;
+    char **command, **writable, *sysroot, *input_file, *sidecars, *start_input;
     const char *usual_name; // of a file, for its extension; or NULL
     char *notes;            // lines for the user, until the first start
     struct error obstacle;  // why it cannot start; or empty

@@ -93,6 +93,8 @@ static const struct option_row rows[] = {
      .help = "call this in place of main; NAME gets data, size"},
     {"--start-input", "FILE", OPTIONS_TARGET, parse_path, AT(start_input),
      .help = "with _ in that call: what the program starts on"},
+    {"--sysroot", "DIR", OPTIONS_TARGET, parse_path, AT(sysroot),
+     .help = "run the target with this unpacked image as its /"},
     {"-t", "MS[+]", OPTIONS_TARGET, parse_timeout, AT(timeout),
      "time-out of one run; with +, the most it may be", 1, INT32_MAX},
     {"-m", "MB|none", OPTIONS_TARGET, parse_limit, AT(memory_mb),

@@ -137,6 +137,7 @@ struct target_config options_target(const struct options *options)
 {
     return (struct target_config){
         .command = options->target,
+        .sysroot = options->sysroot,
         .function = options->function,
         .start_input = options->start_input,
         .trace = options->trace,

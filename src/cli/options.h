@@ -109,7 +109,7 @@ struct options {
 
     struct timeout timeout;
     struct number memory_mb;
-    const char *extension, *sidecars, *input_file, *input_place, *function, *start_input;
+    const char *sysroot, *extension, *sidecars, *input_file, *input_place, *function, *start_input;
     struct exit_set crash_exits;
     struct word_list writable;
     bool allow_network, no_sandbox;

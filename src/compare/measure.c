@@ -31,7 +31,7 @@ static bool inspect(struct compared_build *build, const struct target_config *co
 {
     const struct back_end *trace = build->trace;
     struct error cause;
-    return program_open(&build->program, build->command, error) &&
+    return program_open(&build->program, build->command, config->sysroot, error) &&
            (!trace || !trace->check || trace->check(config, &build->program, &cause) ||
             fail(error, "cannot use %s: %s; %s", trace->name, cause.message,
                  trace->makes_packets ? "compare pt-soft instead, or see `truzz-pt doctor`"

@@ -38,6 +38,7 @@ enum reset_mode {
 
 struct target_config {
     char *const *command;         // TARGET ARGS as typed, with @@ in place; NULL-terminated
+    const char *sysroot;          // --sysroot, as typed; or NULL
     const char *function;         // --function; or NULL
     const char *start_input;      // --start-input; or NULL
     struct input start;           // its bytes, or those that workload_start has chosen

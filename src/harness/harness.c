@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "harness/lookup.h"
+#include "model/sysroot.h"
 
 extern const char driver_preload[], driver_preload_end[], driver_host[], driver_host_end[],
     driver_loader[], driver_loader_end[];
@@ -207,11 +208,27 @@ static bool write_file(struct harness *harness, const struct plan *plan, struct 
     return image_open(&harness->driver.image, harness->path, error);
 }
 
+// The host is built for this machine's glibc.
+static bool check_loader(const struct harness *harness, struct error *error)
+{
+    const struct program *program = harness->program;
+    if (harness->form != DRIVER_AS_HOST || !program->root)
+        return true;
+    char *loader = sysroot_realpath(program->root, harness->driver.image.interpreter);
+    bool has_loader = loader;
+    free(loader);
+    return has_loader || fail(error,
+                              "%s has no glibc to load %s with; name a program that uses the "
+                              "library, with --function",
+                              program->root, program->path);
+}
+
 bool harness_write(struct harness *harness, struct harness_options options, struct error *error)
 {
     struct plan *plan = duplicate(&harness->signature->plan, sizeof *plan);
     close_driver(harness);
-    bool ok = complete_plan(harness, options, plan, error) && write_file(harness, plan, error);
+    bool ok = complete_plan(harness, options, plan, error) && write_file(harness, plan, error) &&
+              check_loader(harness, error);
     free(plan);
     return ok;
 }

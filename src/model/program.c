@@ -10,6 +10,7 @@
 
 #include "base/memory.h"
 #include "model/image.h"
+#include "model/sysroot.h"
 
 enum {
     MAX_WRAPPER_BYTES = 64 << 10, // of a script that are searched for an exec
@@ -21,44 +22,63 @@ static bool is_regular(const char *path)
     return stat(path, &status) == 0 && S_ISREG(status.st_mode);
 }
 
-// The first file called `name` on PATH that access(2) grants `mode` for, or NULL.
-static char *search_path(const char *name, int mode)
+// The first file called `name` in the folders that access(2) grants `mode` for, resolved; or NULL.
+static char *search_folders(const char *root, const char *entry, const char *name, int mode)
 {
-    const char *entry = getenv("PATH");
-    if (!entry)
-        entry = "/usr/local/bin:/usr/bin:/bin";
     for (;; entry++) {
         int length = (int)strcspn(entry, ":");
         char *path = format_string("%.*s/%s", length ? length : 1, length ? entry : ".", name);
-        if (is_regular(path) && access(path, mode) == 0)
-            return path;
+        char *found = sysroot_realpath(root, path);
         free(path);
+        if (found && is_regular(found) && access(found, mode) == 0)
+            return found;
+        free(found);
         entry += length;
         if (!*entry)
             return NULL;
     }
 }
 
-static bool locate(struct program *program, const char *name, struct error *error)
+// Our PATH was not made for another tree, so there the usual folders follow it.
+static char *search_path(const char *root, const char *name, int mode)
 {
-    char *found = strchr(name, '/') ? format_string("%s", name) : search_path(name, X_OK);
-    if (!found && is_regular(name) && strstr(name, ".so")) // no library is on PATH
-        found = format_string("%s", name);
-    if (!found)
-        found = search_path(name, F_OK); // to be refused later, with the reason
-    if (!found && is_regular(name))
+    static const char usual[] = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
+    const char *folders = getenv("PATH");
+    char *found = folders ? search_folders(root, folders, name, mode) : NULL;
+    return found || (folders && !root) ? found : search_folders(root, usual, name, mode);
+}
+
+static bool locate_name(struct program *program, const char *name, struct error *error)
+{
+    const char *root = program->root;
+    program->path = search_path(root, name, X_OK);
+    if (!program->path && is_regular(name) && strstr(name, ".so")) // no library is on PATH
+        program->path = sysroot_find(root, name);
+    if (!program->path)
+        program->path = search_path(root, name, F_OK); // to be refused later, with the reason
+    if (program->path)
+        return true;
+    if (is_regular(name))
         return fail(error, "%s is not on PATH; write ./%s for the file in this directory", name,
                     name);
-    if (!found)
-        return fail(error, "%s is not on PATH; install it, or give its path", name);
+    return root ? fail(error, "%s is not on PATH in %s; give its path there", name, root)
+                : fail(error, "%s is not on PATH; install it, or give its path", name);
+}
 
-    program->path = realpath(found, NULL);
+static bool locate(struct program *program, const char *name, struct error *error)
+{
+    if (!strchr(name, '/'))
+        return locate_name(program, name, error);
+    program->path = sysroot_find(program->root, name);
+    if (!program->path && program->root && *name == '/')
+        return fail(
+            error,
+            "cannot find %s in %s: %s; check the path, and that --sysroot names the image's root",
+            name, program->root, strerror(errno));
     if (!program->path)
-        error_set(error, "cannot find %s: %s; check the path", found, strerror(errno));
-    free(found);
-    if (program->path && !is_regular(program->path))
-        return fail(error, "%s is a directory or a special file; name a program", name);
-    return program->path;
+        return fail(error, "cannot find %s: %s; check the path", name, strerror(errno));
+    return is_regular(program->path) ||
+           fail(error, "%s is a directory or a special file; name a program", name);
 }
 
 static void append_word(struct program *program, size_t *count, const char *word, size_t length)
@@ -133,11 +153,16 @@ static bool check_can_start(const struct image *image, const char *path, struct 
 
 static bool find_interpreter(struct program *program, const char *name, struct error *error)
 {
-    program->interpreter = realpath(name, NULL);
+    program->interpreter = sysroot_realpath(program->root, name);
+    if (!program->interpreter && program->root)
+        return fail(error,
+                    "%s needs the loader %s, which is missing in %s; check that --sysroot names "
+                    "the image's root, and that unpacking kept its links",
+                    program->path, name, program->root);
     if (!program->interpreter)
         return fail(error,
                     "%s needs the loader %s, which is missing; install the C library that it was "
-                    "built for",
+                    "built for, or name the root of the image that it is from with --sysroot",
                     program->path, name);
 
     struct image loader;
@@ -159,11 +184,13 @@ static void describe(struct program *program, const struct image *image)
         program->fuzz_target = startup_libfuzzer_target(image);
 }
 
-bool program_open(struct program *program, char *const *command, struct error *error)
+bool program_open(struct program *program, char *const *command, const char *sysroot,
+                  struct error *error)
 {
     *program = (struct program){0};
     struct image image = {0};
-    bool ok = locate(program, command[0], error) && build_command(program, command, error) &&
+    bool ok = sysroot_resolve(sysroot, &program->root, error) &&
+              locate(program, command[0], error) && build_command(program, command, error) &&
               image_open(&image, program->path, error) &&
               (image_is_library(&image) || check_can_start(&image, program->path, error)) &&
               (!image.interpreter || find_interpreter(program, image.interpreter, error));
@@ -182,5 +209,6 @@ void program_close(struct program *program)
     free(program->command);
     free(program->path);
     free(program->interpreter);
+    free(program->root);
     *program = (struct program){0};
 }

@@ -11,6 +11,7 @@ struct program {
     char *path;        // absolute, links resolved
     char **command;    // as typed, or with a wrapper script's interpreter in front
     char *interpreter; // its dynamic loader, named as `path` is; NULL for a static program
+    char *root;        // that of --sysroot, as in model/sysroot.h
     struct afl_build afl;
     bool is_library;
     bool has_libfuzzer;
@@ -28,6 +29,7 @@ struct program {
 // Finds command[0] as a shell would and refuses, with the cause and the remedy, whatever is not an
 // x86-64 Linux library, or an executable that can start: a missing file or loader, a script, a
 // 32-bit or foreign ELF, or an object file. A script that execs another program is a wrapper, and
-// is run by its interpreter.
-bool program_open(struct program *program, char *const *command, struct error *error);
+// is run by its interpreter. `sysroot` is the folder as typed, or NULL.
+bool program_open(struct program *program, char *const *command, const char *sysroot,
+                  struct error *error);
 void program_close(struct program *program);

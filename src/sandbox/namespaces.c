@@ -19,12 +19,14 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "sandbox/new_root.h"
 
 // What the child that makes the namespaces leaves in our descriptor table.
 struct namespace_files {
     int spaces[SPACE_COUNT];
     int directory;
     bool done;
+    struct error error; // if the namespaces are there, but not the new root; else empty
 };
 
 static bool write_setting(const char *path, const char *text)
@@ -114,17 +116,23 @@ static bool seal_files(const struct sandbox *sandbox)
 }
 
 // The parent is covered too, since outside the namespace `directory` will be a link.
-static bool mount_scratch(struct namespace_files *namespace_files, const char *directory)
+static bool mount_scratch(const char *directory)
 {
     char *parent = dirname(format_string("%s", directory));
     char *bounds =
         format_string("mode=700,size=%dm,nr_inodes=%d", SCRATCH_LIMIT_MB, SCRATCH_FILE_LIMIT);
-    if (mount("truzz-pt", parent, "tmpfs", 0, "mode=700") == 0 && mkdir(directory, S_IRWXU) == 0 &&
-        set_attributes(AT_FDCWD, parent, MOUNT_ATTR_RDONLY) &&
-        mount("truzz-pt", directory, "tmpfs", MS_NOSUID | MS_NODEV, bounds) == 0)
-        namespace_files->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool ok = mount("truzz-pt", parent, "tmpfs", 0, "mode=700") == 0 &&
+              mkdir(directory, S_IRWXU) == 0 &&
+              set_attributes(AT_FDCWD, parent, MOUNT_ATTR_RDONLY) &&
+              mount("truzz-pt", directory, "tmpfs", MS_NOSUID | MS_NODEV, bounds) == 0;
     free(bounds);
     free(parent);
+    return ok;
+}
+
+static bool keep_scratch(struct namespace_files *namespace_files, const char *directory)
+{
+    namespace_files->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return namespace_files->directory >= 0;
 }
 
@@ -141,7 +149,9 @@ static struct namespace_files found(const struct sandbox *sandbox)
     if (helper == 0) {
         shared->done = leave_our_mounts(shared) &&
                        (sandbox->options.allow_network || leave_our_network(shared)) &&
-                       seal_files(sandbox) && mount_scratch(shared, sandbox->places[0]) &&
+                       seal_files(sandbox) && mount_scratch(sandbox->places[0]) &&
+                       (!sandbox->options.root || new_root_enter(sandbox, &shared->error)) &&
+                       keep_scratch(shared, sandbox->places[0]) &&
                        keep(shared, SPACE_MOUNT, "/proc/self/ns/mnt");
         _exit(0);
     }
@@ -170,7 +180,7 @@ bool spaces_open(struct sandbox *sandbox, struct error *error)
     sandbox->bounded_directory = namespace_files.directory;
     if (!namespace_files.done) {
         spaces_close(sandbox);
-        return true;
+        return !*namespace_files.error.message || fail(error, "%s", namespace_files.error.message);
     }
     sandbox->means |= MEANS_NAMESPACES;
     return link_scratch(sandbox->places[0], namespace_files.directory) ||

@@ -47,7 +47,9 @@ bool sandbox_open(struct sandbox *sandbox, const struct sandbox_options *options
 {
     *sandbox = (struct sandbox){.options = *options, .spaces = {-1, -1, -1}};
     if (options->off)
-        return true;
+        return !options->root ||
+               fail(error, "--sysroot needs the sandbox's mount namespace; drop --no-sandbox, and "
+                           "loosen it with --allow-write and --allow-network");
     if (!add_places(sandbox, directory, input_file, error))
         return false;
 
@@ -56,6 +58,11 @@ bool sandbox_open(struct sandbox *sandbox, const struct sandbox_options *options
         sandbox->means |= MEANS_PROCESS_TREE;
     if (!(options->without & MEANS_NAMESPACES) && !spaces_open(sandbox, error))
         return false;
+    if (options->root && !sandbox_has(sandbox, MEANS_NAMESPACES))
+        return fail(error,
+                    "--sysroot needs a mount namespace, which is refused here; use Linux 5.12 or "
+                    "later, and allow user namespaces (sysctl user.max_user_namespaces, AppArmor, "
+                    "the container's seccomp profile) or run as root");
     return !sandbox_has(sandbox, MEANS_SECCOMP) || filter_build(sandbox, error);
 }
 

@@ -47,6 +47,10 @@ struct sandbox_options {
     bool any_memory;             // lifts MEMORY_LIMIT_MB
     const char *const *writable; // further files and folders; NULL-terminated, or NULL
     unsigned without;            // means to leave unused, as on a kernel that lacks them
+    const char *root;            // the tree that the target sees as /, links resolved; or NULL
+    // Absolute paths at which it sees our files, where that tree has none. As `writable`, but only
+    // sandbox_open reads them.
+    char *const *named;
 };
 
 struct sandbox {

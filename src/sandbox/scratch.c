@@ -11,6 +11,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/shell.h"
+#include "sandbox/named_paths.h"
 #include "sandbox/scratch_environment.h"
 #include "sandbox/scratch_tree.h"
 #include "sandbox/stand_ins.h"
@@ -118,11 +120,16 @@ static bool name_input(struct scratch *scratch, const struct scratch_options *op
 }
 
 // The sandbox may put another directory in the place of ours, so that is opened only afterwards.
-static bool confine(struct scratch *scratch, const struct sandbox_options *options,
+static bool confine(struct scratch *scratch, const struct scratch_options *options,
                     struct error *error)
 {
-    if (!sandbox_open(&scratch->sandbox, options, scratch->directory,
-                      scratch->input_is_fixed ? scratch->input_path : NULL, error))
+    struct sandbox_options sandbox = options->sandbox;
+    char **named = sandbox.root ? named_paths(scratch, options->program) : NULL;
+    sandbox.named = named;
+    bool ok = sandbox_open(&scratch->sandbox, &sandbox, scratch->directory,
+                           scratch->input_is_fixed ? scratch->input_path : NULL, error);
+    words_free(named);
+    if (!ok)
         return false;
     scratch->directory_fd = open(scratch->directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     return scratch->directory_fd >= 0 || fail(error, "cannot open %s: %s; check `ulimit -n`",
@@ -186,7 +193,7 @@ bool scratch_open(struct scratch *scratch, const struct scratch_options *options
         error_set(error, "the current directory is gone: %s; change to another", strerror(errno));
 
     if (home && make_directory(scratch, first_number(options), error) &&
-        name_input(scratch, options, home, error) && confine(scratch, &options->sandbox, error) &&
+        name_input(scratch, options, home, error) &&
         (!options->start || add_start(scratch, options, error))) {
         fill_arguments(scratch, options, home);
         struct environment_options environment = options->environment;
@@ -195,7 +202,8 @@ bool scratch_open(struct scratch *scratch, const struct scratch_options *options
     }
     free(home);
 
-    bool ok = scratch->environment && scratch_sweep(scratch, error);
+    bool ok =
+        scratch->environment && confine(scratch, options, error) && scratch_sweep(scratch, error);
     if (!ok)
         scratch_close(scratch);
     return ok;

@@ -12,6 +12,7 @@
 
 struct scratch_options {
     char *const *command;    // as typed, with @@ in place
+    const char *program;     // its file, which a new root must show; or NULL
     const char *extension;   // or NULL
     const char *input_file;  // a fixed path for the input (-f), or NULL
     const char *input_alias; // what @@ becomes, or NULL for `input_path`

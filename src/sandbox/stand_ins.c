@@ -91,17 +91,21 @@ static void add_script(struct stand_ins *stand_ins, const char *home, const char
     free(text);
 }
 
+void argument_paths(const char *argument, const char *paths[ARGUMENT_PATHS])
+{
+    const char *equals = strchr(argument, '=');
+    paths[0] = argument;
+    paths[1] = equals ? equals + 1 : "";
+    paths[2] = argument[0] == '-' && isalnum((unsigned char)argument[1]) ? argument + 2 : "";
+    paths[3] = argument[0] == '@' ? argument + 1 : "";
+}
+
 char *stand_ins_add_argument(struct stand_ins *stand_ins, const char *home, const char *argument,
                              bool may_copy)
 {
     add_script(stand_ins, home, argument);
-    const char *equals = strchr(argument, '=');
-    const char *paths[] = {
-        argument,
-        equals ? equals + 1 : "",
-        argument[0] == '-' && isalnum((unsigned char)argument[1]) ? argument + 2 : "",
-        argument[0] == '@' ? argument + 1 : "",
-    };
+    const char *paths[ARGUMENT_PATHS];
+    argument_paths(argument, paths);
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         if (climbs(paths[i]) && access(paths[i], F_OK) == 0)
             return format_string("%.*s%s/%s", (int)(paths[i] - argument), argument, home, paths[i]);
@@ -129,6 +133,11 @@ bool stand_ins_include(const struct stand_ins *stand_ins, const char *name)
         if (strcmp(stand_ins->items[i].name, name) == 0)
             return true;
     return false;
+}
+
+const char *stand_ins_source(const struct stand_ins *stand_ins, size_t index)
+{
+    return stand_ins->items[index].original;
 }
 
 static bool same_time(struct timespec a, struct timespec b)

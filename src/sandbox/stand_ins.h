@@ -41,6 +41,15 @@ char *stand_ins_add_argument(struct stand_ins *stand_ins, const char *home, cons
 void stand_ins_close(struct stand_ins *stand_ins);
 
 bool stand_ins_include(const struct stand_ins *stand_ins, const char *name);
+// The absolute path of what the stand-in at `index` stands for.
+const char *stand_ins_source(const struct stand_ins *stand_ins, size_t index);
+
+enum {
+    ARGUMENT_PATHS = 4
+};
+
+// The ends of an argument that may be paths, as listed above. One that it lacks is empty.
+void argument_paths(const char *argument, const char *paths[ARGUMENT_PATHS]);
 
 // Puts into the open directory each stand-in that is missing there or was changed.
 bool stand_ins_place(struct stand_ins *stand_ins, int directory, struct error *error);

@@ -90,16 +90,17 @@ static void put_run_line(FILE *out, const struct campaign_facts *facts, const ch
     while (facts->command[count])
         count++;
     char **command = duplicate(facts->command, (count + 1) * sizeof *command);
-    char *found =
-        strchr(*command, '/') ? NULL : file_find_program(*command, getenv("PATH"), directory);
+    struct target_config plain = {0};
+    const struct target_config *config = facts->target ? facts->target->config : &plain;
+    char *found = strchr(*command, '/') || config->sysroot
+                      ? NULL
+                      : file_find_program(*command, getenv("PATH"), directory);
     if (found)
         *command = found;
 
     struct variables variables = {0};
     gather_variables(&variables, facts);
-    struct target_config plain = {0};
-    struct run_line line = {facts->target ? facts->target->config : &plain, command,
-                            variables.items, .input = "FILE"};
+    struct run_line line = {config, command, variables.items, .input = "FILE"};
     run_line_put_ours(out, &line, "truzz-pt", false);
     variables_close(&variables);
     free(found);

@@ -64,7 +64,7 @@ bool run_line_can_be_plain(const struct run_line *line)
             return false;
     return *line->command[0] != '-' && !strchr(line->command[0], '=') && !lacks_extension(line) &&
            !line->sidecars && !line->options->input_file && !line->options->input_place &&
-           !line->options->memory_limit_mb;
+           !line->options->sysroot && !line->options->memory_limit_mb;
 }
 
 // With env, because a shell evaluates what is assigned to some names, and has its own commands.
@@ -127,6 +127,8 @@ static void put_target_env(FILE *out, char *const *variables)
 
 static void put_options(FILE *out, const struct target_config *options, char *const *variables)
 {
+    if (options->sysroot)
+        put_word(out, " --sysroot ", options->sysroot);
     if (options->function)
         put_redacted(out, " --function ", options->function, variables);
     if (options->start_input && options->start.data)

@@ -106,6 +106,7 @@ static bool open_scratch(struct target *target, struct error *error)
     target->setup.input = input_mode_choose(config, &target->program);
     struct scratch_options options = {
         .command = target->program.command,
+        .program = target->program.path,
         .extension = config->extension,
         .input_file = config->input_file,
         .input_alias = usable_alias(target),
@@ -116,6 +117,7 @@ static bool open_scratch(struct target *target, struct error *error)
         .keeps_mark = target->setup.input->route == INPUT_IN_ARGUMENTS,
         .has_driver = target->harness,
     };
+    options.sandbox.root = target->program.root;
     options.environment.input_variable = config_input_variable(config);
     if (target->harness) {
         options.environment.preload = harness_preload(target->harness);
@@ -136,7 +138,8 @@ bool target_open(struct target *target, const struct target_config *config, cons
     };
     affinity_open(&target->affinity, config->pin);
     const char *why = NULL;
-    if (input_mode_check(config, error) && program_open(&target->program, config->command, error) &&
+    if (input_mode_check(config, error) &&
+        program_open(&target->program, config->command, config->sysroot, error) &&
         choose_back_end(target, &why, error)) {
         stamp_script(target);
         if (function_choose(target, error) && open_scratch(target, error) &&

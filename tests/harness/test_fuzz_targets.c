@@ -104,7 +104,7 @@ Test(fuzz_targets, afls_driver_is_compared_with_its_own_map)
 {
     struct program program;
     struct error error;
-    cr_assert(program_open(&program, (char *[]){(char *)guest("afl_driver"), NULL}, &error));
+    cr_assert(program_open(&program, (char *[]){(char *)guest("afl_driver"), NULL}, NULL, &error));
     cr_expect_eq(back_end_rival(&translate_back_end, &(struct target_config){0}, &program),
                  &afl_back_end);
     program_close(&program);

@@ -15,7 +15,8 @@ static void expect_found(const char *name, const char *path, bool dynamic)
 {
     struct program program;
     struct error error;
-    cr_assert(program_open(&program, (char *[]){(char *)name, NULL}, &error), "%s", error.message);
+    cr_assert(program_open(&program, (char *[]){(char *)name, NULL}, NULL, &error), "%s",
+              error.message);
     char *real = realpath(path, NULL), *loader = realpath("/lib64/ld-linux-x86-64.so.2", NULL);
     cr_expect_str_eq(program.path, real);
     cr_expect_str_eq(program.interpreter ? program.interpreter : "none", dynamic ? loader : "none");
@@ -28,8 +29,8 @@ static void expect_refusal(const char *name, const char *cause)
 {
     struct program program;
     struct error error;
-    cr_assert_not(program_open(&program, (char *[]){(char *)name, NULL}, &error), "%s was accepted",
-                  name);
+    cr_assert_not(program_open(&program, (char *[]){(char *)name, NULL}, NULL, &error),
+                  "%s was accepted", name);
     expect_mention(error.message, cause);
     expect_mention(error.message, "; ");
 }
@@ -87,7 +88,7 @@ Test(program, knows_a_library)
 {
     struct program program;
     struct error error;
-    cr_assert(program_open(&program, (char *[]){SAMPLES "/libsample.so", NULL}, &error), "%s",
+    cr_assert(program_open(&program, (char *[]){SAMPLES "/libsample.so", NULL}, NULL, &error), "%s",
               error.message);
     cr_expect(program.is_library && !program.fuzz_target.test_one_input);
     program_close(&program);

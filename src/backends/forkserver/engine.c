@@ -276,8 +276,8 @@ bool engine_explain(const struct engine *engine, enum event event, struct error 
                     "%s exited with status %d while starting; %scheck that it runs by itself",
                     program, WEXITSTATUS(engine->status), limited);
     return fail(error,
-                "%s cannot start: %.*s; %sinstall the library that it needs, or name its folder in "
-                "LD_LIBRARY_PATH",
+                "%s cannot start: %.*s; %sinstall the library that it needs, name its folder in "
+                "LD_LIBRARY_PATH, or name the root of the program's image with --sysroot",
                 program, (int)size, results->complaint, limited);
 }
 

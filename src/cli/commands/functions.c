@@ -168,7 +168,7 @@ static bool functions(const struct options *options, int *ending, struct error *
     workload_use_plain_messages();
 
     struct program program;
-    bool ok = program_open(&program, options->target, error) &&
+    bool ok = program_open(&program, options->target, options->sysroot, error) &&
               list_for(&program, &workload, options, error);
     program_close(&program);
     workload_close(&workload);

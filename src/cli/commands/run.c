@@ -58,10 +58,11 @@ static bool run(const struct options *options, int *ending, struct error *error)
     workload.config.fixed_clocks = false;
     workload.config.environment.keeps_panics = true;
     workload.config.input_alias = options->input;
-    // Our copy of the file is the one that has sidecars beside it.
+    // Our copy of the file is the one that has sidecars beside it. Under --sysroot, the user's
+    // path may name another file.
     bool has_sidecars = options->sidecars || contexts_name_has_sidecars(options->input);
     workload.config.hides_alias =
-        has_sidecars ||
+        has_sidecars || options->sysroot ||
         (options->extension && !path_has_extension(options->input, options->extension));
     bool checks_heap = options->heap_check.given && options->heap_check.value != HEAP_CHECK_OFF;
     bool ok = workload_load_file(&workload, options->input, error) &&
