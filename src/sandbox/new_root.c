@@ -51,6 +51,18 @@ static bool copies_add(struct copies *copies, const char *path)
     return true;
 }
 
+// Whether the tree has a file where ours would be. By "..", a path can get there through folders
+// that the tree lacks.
+static bool would_hide(const char *root, const char *path)
+{
+    char *direct = strstr(path, "/..") ? realpath(path, NULL) : NULL;
+    char *hidden = sysroot_realpath(root, direct ? direct : path);
+    bool hides = hidden;
+    free(hidden);
+    free(direct);
+    return hides;
+}
+
 static bool copies_open(struct copies *copies, const struct sandbox *sandbox)
 {
     const struct sandbox_options *options = &sandbox->options;
@@ -60,12 +72,9 @@ static bool copies_open(struct copies *copies, const struct sandbox *sandbox)
     copies_add(copies, "/sys"); // some containers have none
     for (size_t i = 0; ok && i < sandbox->place_count; i++)
         ok = copies_add(copies, sandbox->places[i]);
-    for (char *const *path = options->named; ok && path && *path; path++) {
-        char *own = sysroot_realpath(options->root, *path);
-        if (!own)
+    for (char *const *path = options->named; ok && path && *path; path++)
+        if (!would_hide(options->root, *path))
             copies_add(copies, *path); // it may be no file of ours either
-        free(own);
-    }
     return ok;
 }
 
