@@ -219,7 +219,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
         .native = target->native,
         .cmplog = target->cmplog,
         .checker = target->checker,
-        .scheduler = target->back_end == &translate_back_end ? target->scheduler : NULL,
+        .scheduled = target->back_end == &translate_back_end ? target->scheduled : NULL,
         .modules = &target->modules,
         .edges = target->back_end->has_addresses ? &target->edges : NULL,
         .edges_lack_addresses = !target->back_end->has_addresses,

@@ -107,6 +107,8 @@ static const struct option_row rows[] = {
      .help = "put each input in FILE, where the target reads it"},
     {"--input", "argv|env:NAME", OPTIONS_TARGET, parse_input_place, AT(input_place),
      .help = "pass each input as arguments, or in a variable"},
+    {"--schedule", "N", OPTIONS_SCHEDULE, parse_number, AT(thread_schedule),
+     "order the threads so (default: the file's sched:)", 1, 2 * (uint64_t)MAX_SCHEDULE},
     {"--crash-exit", "STATUS,...", OPTIONS_TARGET, parse_statuses, AT(crash_exits),
      "count these exit statuses as crashes", 0, UINT8_MAX},
     {"--allow-write", "PATH", OPTIONS_TARGET, parse_list, AT(writable),

@@ -158,6 +158,7 @@ struct target_config options_target(const struct options *options)
         .input_file = options->input_file,
         .input_place = options->input_place,
         .crash_exits = options->crash_exits,
+        .schedule = (uint32_t)options->thread_schedule.value,
         .trusts_afl_build = environment_flag("AFL_SKIP_BIN_CHECK"),
         .fixed_clocks = true,
         .show_output = environment_flag("AFL_DEBUG_CHILD"),

@@ -35,6 +35,7 @@ enum option_group {
     OPTIONS_COMPARE = 1 << 20,
     OPTIONS_HEAP = 1 << 21,
     OPTIONS_CANDIDATES = 1 << 22,
+    OPTIONS_SCHEDULE = 1 << 23,
 
     OPTIONS_OF_OPERANDS = OPTIONS_TRACE_FILE | OPTIONS_OPERAND,
     OPTIONS_OF_CAMPAIGNS = OPTIONS_INPUT | OPTIONS_CAMPAIGN | OPTIONS_PARALLEL | OPTIONS_CLUSTER |
@@ -108,7 +109,7 @@ struct options {
     struct number min_interval;
 
     struct timeout timeout;
-    struct number memory_mb;
+    struct number memory_mb, thread_schedule;
     const char *sysroot, *extension, *sidecars, *input_file, *input_place, *function, *start_input;
     struct exit_set crash_exits;
     struct word_list writable;

@@ -51,6 +51,7 @@ struct target_config {
     struct sandbox_options sandbox;
     struct environment_options environment;
     struct exit_set crash_exits; // --crash-exit
+    uint32_t schedule;           // --schedule; or 0
     uint64_t memory_limit_mb;    // -m; 0 is no limit
     const char *extension;       // without the dot; or NULL
     bool extension_is_fixed;     // otherwise it is only the first; see target/contexts.h

@@ -173,7 +173,8 @@ static bool check_survey(const struct survey *survey, struct error *error)
                            "stdin are fuzzed, so give it the option that makes it read one");
     if (deaf)
         return fail(error, "the target never read its input; if it takes a file name, put @@ "
-                           "where the name goes, and check its other arguments with `run`");
+                           "where the name goes, and check its other arguments with `run`; --input "
+                           "argv passes the input as arguments");
     // A function may have no branch at all.
     if (survey->exits > 0 && survey->most_edges == 0 && !calls_function)
         return fail(error, "no seed covers any edge in the traced modules; name the code to trace "

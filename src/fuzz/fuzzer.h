@@ -224,7 +224,7 @@ struct fuzzer_setup {
     struct executor *native;           // confirms crashes
     struct executor *cmplog;           // gives operands; or NULL
     struct executor *checker;          // gives heap faults; or NULL
-    struct executor *scheduler;        // tries other schedules; or NULL
+    struct executor *scheduled;        // tries other schedules; or NULL
     const struct module_list *modules; // the target's; or NULL
     const struct edge_table *edges;    // that `executor` and `cmplog` share; or NULL
     bool edges_lack_addresses;         // those of `executor`, as in an afl-cc build

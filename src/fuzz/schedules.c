@@ -18,7 +18,7 @@ enum {
 static bool execute(struct schedules *schedules, struct runner *runner, struct input input,
                     uint32_t first, size_t count, struct run *runs)
 {
-    struct executor *executor = runner->setup.scheduler;
+    struct executor *executor = runner->setup.scheduled;
     if (!executor || schedules->given_up)
         return false;
     struct input inputs[BATCH_MAX_INPUTS];

@@ -13,6 +13,7 @@
 #include "base/progress_lines.h"
 #include "base/stop.h"
 #include "minimise/minimise.h"
+#include "store/names.h"
 #include "triage/minimise_crash.h"
 
 enum {
@@ -73,6 +74,18 @@ static bool keep_path(struct job *job, const struct run *run, struct error *erro
                          job->options->edges_only, error);
 }
 
+static bool keep_deadlock(struct job *job, const struct run *run, struct error *error)
+{
+    struct target *target = &job->workload->target;
+    if (!run->is_deadlock)
+        return fail(error,
+                    "the target neither crashes nor deadlocks under schedule %u; check that the "
+                    "command is the campaign's",
+                    target->request.schedule);
+    log_note(&job->workload->log, "the target hangs in a deadlock; keeping that");
+    return minimise_hang(&job->shrink, target->scheduled, target->request, error);
+}
+
 static bool keep_behaviour(struct job *job, struct replayer *replayer, struct error *error)
 {
     struct workload *workload = job->workload;
@@ -83,6 +96,8 @@ static bool keep_behaviour(struct job *job, struct replayer *replayer, struct er
         return false;
     if (first.run.outcome == OUTCOME_LOST)
         return !first.run.why_lost || fail(error, "%s", first.run.why_lost);
+    if (!first.shows_bug && replayer->request.schedule)
+        return keep_deadlock(job, &first.run, error);
     if (job->options->keep_hang && first.run.outcome != OUTCOME_HANG)
         return fail(error, "the target ends within %u ms on this input; drop -H, or lower -t",
                     workload->target.request.timeout_ms);
@@ -123,6 +138,8 @@ static bool write_result(struct job *job, struct error *error)
              *stop_flag() ? "stopped early; " : "",
              figure_count(workload_input(job->workload).size).text, figure_count(shrink->size).text,
              figure_count(shrink->tries).text, job->options->output);
+    if (job->workload->config.schedule)
+        log_note(&job->workload->log, "it needs --schedule %u", job->workload->config.schedule);
     return true;
 }
 
@@ -130,6 +147,8 @@ bool tmin_run(struct workload *workload, const struct tmin_options *options, str
 {
     struct job job = {options, workload, .output = -1};
     workload->config.load_once = true;
+    if (!workload->config.schedule)
+        workload->config.schedule = name_schedule(options->input);
     bool ok = workload_load_file(workload, options->input, error) && claim_output(&job, error) &&
               minimise(&job, error) && write_result(&job, error);
     if (job.output >= 0)

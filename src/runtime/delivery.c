@@ -113,8 +113,10 @@ static void deliver_fault(struct thread *thread, siginfo_t *info, struct context
     int number = info->si_signo;
     view_note_fault(thread->guest, (uint64_t)info->si_addr);
     if (number == SIGSEGV && info->si_code == SEGV_ACCERR &&
-        memory_is_unmapped(thread->guest, (uint64_t)info->si_addr))
+        memory_is_unmapped(thread->guest, (uint64_t)info->si_addr)) {
         info->si_code = SEGV_MAPERR;
+        thread->guest->used_closed_pages = true;
+    }
     if (point)
         NOTIFY_CLIENTS(interrupted, point->guest);
     if (point) {

@@ -30,8 +30,8 @@ static long move_bytes(struct thread *thread, struct file *file, const struct sy
     const struct file_type *type = emulated_type(file);
     bool is_positioned = call->number != __NR_read && call->number != __NR_readv &&
                          call->number != __NR_write && call->number != __NR_writev;
-    struct transfer transfer = {buffers_of(call),
-                                .offset = is_positioned ? (int64_t)call->arg[3] : -1};
+    struct file_transfer transfer = {buffers_of(call),
+                                     .offset = is_positioned ? (int64_t)call->arg[3] : -1};
     if (is_positioned && (transfer.offset < 0 || !S_ISREG(type->mode)))
         return transfer.offset < 0 ? -EINVAL : -ESPIPE;
     if ((file->flags & O_ACCMODE) == (writes ? O_RDONLY : O_WRONLY))
@@ -89,7 +89,8 @@ long emulated_serve(struct thread *thread, struct file *file, struct syscall *ca
     return SYSCALL_AGAIN;
 }
 
-long emulated_wait(struct thread *thread, const struct file *file, const struct transfer *transfer)
+long emulated_wait(struct thread *thread, const struct file *file,
+                   const struct file_transfer *transfer)
 {
     if ((file->flags & O_NONBLOCK) || (transfer->flags & MSG_DONTWAIT))
         return -EAGAIN;

@@ -6,7 +6,7 @@
 #include "runtime/buffers.h"
 #include "runtime/descriptors.h"
 
-struct transfer {
+struct file_transfer {
     struct buffers buffers;
     int64_t offset; // negative for the file's own
     int flags;      // of send and recv
@@ -16,8 +16,8 @@ struct transfer {
 // Any function but the last may be NULL.
 struct file_type {
     mode_t mode;
-    long (*read)(struct thread *thread, struct file *file, struct transfer *transfer);
-    long (*write)(struct thread *thread, struct file *file, struct transfer *transfer);
+    long (*read)(struct thread *thread, struct file *file, struct file_transfer *transfer);
+    long (*write)(struct thread *thread, struct file *file, struct file_transfer *transfer);
     // Any other call on its descriptor. May give SYSCALL_NOT_SERVED.
     long (*serve)(struct thread *thread, struct file *file, struct syscall *call);
     // POLLIN and its kin. Without this, it is always ready, as a regular file is.
@@ -42,7 +42,8 @@ bool emulated_have_room(const struct guest *guest, uint32_t count);
 // Any call on one.
 long emulated_serve(struct thread *thread, struct file *file, struct syscall *call);
 // For a read or a write that cannot go on yet.
-long emulated_wait(struct thread *thread, const struct file *file, const struct transfer *transfer);
+long emulated_wait(struct thread *thread, const struct file *file,
+                   const struct file_transfer *transfer);
 // Something has happened to the file that may make it ready.
 void emulated_note_change(struct guest *guest, struct file *file);
 void emulated_note_signal(struct guest *guest);

@@ -19,7 +19,7 @@ enum {
 
 // Reads a count, once there is one.
 static long read_count(struct thread *thread, const struct file *file,
-                       const struct transfer *transfer, uint64_t count)
+                       const struct file_transfer *transfer, uint64_t count)
 {
     if (buffers_size(transfer->buffers) < (long)sizeof count)
         return -EINVAL;
@@ -41,7 +41,7 @@ long event_files_create_counter(struct thread *thread, struct syscall *call)
                                                         .offset = (uint32_t)call->arg[0]});
 }
 
-static long read_counter(struct thread *thread, struct file *file, struct transfer *transfer)
+static long read_counter(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
     uint64_t count = (uint64_t)file->offset, taken = file->fd ? count != 0 : count;
     long result = read_count(thread, file, transfer, taken);
@@ -52,7 +52,7 @@ static long read_counter(struct thread *thread, struct file *file, struct transf
     return result;
 }
 
-static long write_counter(struct thread *thread, struct file *file, struct transfer *transfer)
+static long write_counter(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
     uint64_t added, count = (uint64_t)file->offset;
     long size = buffers_drain(transfer->buffers, &added, sizeof added);
@@ -118,7 +118,7 @@ long event_files_serve_timer(struct thread *thread, struct syscall *call)
                       call->arg[3]);
 }
 
-static long read_timer(struct thread *thread, struct file *file, struct transfer *transfer)
+static long read_timer(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
     struct timer *timer = file->object;
     long result = read_count(thread, file, transfer, timer->unread);
@@ -194,7 +194,7 @@ static struct signalfd_siginfo record_of(const siginfo_t *info)
     return record;
 }
 
-static long read_signals(struct thread *thread, struct file *file, struct transfer *transfer)
+static long read_signals(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
     const long size = sizeof(struct signalfd_siginfo);
     long room = buffers_size(transfer->buffers), total = 0;

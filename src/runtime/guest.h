@@ -36,7 +36,7 @@
 // points to is in the pool.
 struct guest_state {
     struct task main_task;
-    struct scheduler scheduler;
+    struct thread_scheduler scheduler;
     struct ticks ticks;
     struct idle_sampling idle_sampling;
     struct clock clock;
@@ -75,7 +75,7 @@ struct guest {
     struct heap heap;
     struct reserved reserved;
     struct originals originals;
-    struct slowdowns slowdowns;
+    struct run_timing timing;
 
     bool entered;        // the executable's entry point has been reached
     bool running;        // the snapshot has been taken: this is a worker, or a worker's child
@@ -110,8 +110,8 @@ struct guest {
     // The rest is mapped shared.
     PAGE_ALIGNED struct lookups lookups;
     struct cpu_answers cpu_answers;
-    bool used_closed_window;
-    PAGE_ALIGNED uint8_t view[VIEW_BYTES]; // the back of the input's window
+    bool used_closed_window, used_closed_pages; // see view.h and reserved.h
+    PAGE_ALIGNED uint8_t view[VIEW_BYTES];      // the back of the input's window
 };
 
 _Static_assert(sizeof(struct guest) <= SHARED_BASE - RUNTIME_STATE, "the runtime's private state");

@@ -202,6 +202,15 @@ long memory_mmap(struct thread *thread, struct syscall *call)
     return address;
 }
 
+// As for a thread's stack, whose guard page is reserved.
+static long change_in_parts(struct thread *thread, struct syscall call, uint64_t border)
+{
+    struct syscall rest = {call.number, {border, call.arg[0] + call.arg[1] - border, call.arg[2]}};
+    call.arg[1] = border - call.arg[0];
+    long result = memory_change(thread, &call);
+    return result ? result : memory_change(thread, &rest);
+}
+
 long memory_change(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
@@ -210,6 +219,10 @@ long memory_change(struct thread *thread, struct syscall *call)
     long result;
     if (address != page_down(address) || (!length && !remaps))
         return forward(call);
+    uint64_t border =
+        reserved_first_border(&guest->reserved, (struct range){address, address + page_up(length)});
+    if (border && !remaps)
+        return change_in_parts(thread, *call, border);
     if (view_absorbs(guest, call))
         return 0;
     if (reserved_change(guest, call, &result) || originals_serve(guest, call, &result))

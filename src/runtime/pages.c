@@ -14,7 +14,8 @@
 #define PAGE_EXCLUSIVE (1UL << 56)
 
 enum {
-    CHUNK_BYTES = 256 // as in page_compare.S
+    CHUNK_BYTES = 256,          // as in page_compare.S
+    GAP_BYTES = 2 * PAGE_BYTES, // between later ranges that are searched as one
 };
 
 // Gives a page its contents back. False if it had them already.
@@ -314,7 +315,8 @@ enum page_news pages_update(struct pages *pages, uint64_t heap_end)
 
 bool pages_find(struct pages *pages, struct range range)
 {
-    if (!pages->usable || count_faults() == pages->faults)
+    // A doubted run is made again if there was a fault.
+    if (!pages->usable || SHARED->results.doubted || count_faults() == pages->faults)
         return pages->usable;
     struct watched_range only = {.range = range};
     struct walk walk;
@@ -343,12 +345,10 @@ bool pages_zero(struct pages *pages, struct range range)
         memset((void *)pages->addresses[i], 0, PAGE_BYTES);
     struct dirty_page *end = first_dirty(pages, range.end);
     for (struct dirty_page *page = first_dirty(pages, range.start); page < end; page++) {
-        if (page->original)
+        if (page->original || page_is_zero(page->address))
             continue;
-        // It would look idle to pages_restore.
-        page->idle_runs = page_is_zero(page->address) ? page->idle_runs : 0;
-        if (!page->idle_runs)
-            memset((void *)page->address, 0, PAGE_BYTES);
+        memset((void *)page->address, 0, PAGE_BYTES);
+        page->idle_runs = 0; // it will look idle to pages_restore
     }
     return true;
 }
@@ -358,7 +358,8 @@ static void watch_later(struct pages *pages, struct range range)
     size_t kept = 0;
     for (size_t i = 0; i < pages->range_count; i++) {
         struct watched_range other = pages->ranges[i];
-        if (other.is_later && other.range.start <= range.end && range.start <= other.range.end)
+        if (other.is_later && other.range.start <= range.end + GAP_BYTES &&
+            range.start <= other.range.end + GAP_BYTES)
             range = (struct range){smaller(range.start, other.range.start),
                                    larger(range.end, other.range.end)};
         else

@@ -68,7 +68,7 @@ static void drop_message(struct guest *guest, struct pipe_end *end)
     pool_give(guest, message, sizeof *message + message->size);
 }
 
-static long read_message(struct guest *guest, struct pipe_end *end, struct transfer *transfer)
+static long read_message(struct guest *guest, struct pipe_end *end, struct file_transfer *transfer)
 {
     uint32_t size = end->first->size;
     long moved = buffers_fill(transfer->buffers, 0, end->first->bytes, size);
@@ -78,7 +78,8 @@ static long read_message(struct guest *guest, struct pipe_end *end, struct trans
     return moved >= 0 && (transfer->flags & MSG_TRUNC) ? size : moved;
 }
 
-static long read_stream(struct guest *guest, struct pipe_end *end, const struct transfer *transfer)
+static long read_stream(struct guest *guest, struct pipe_end *end,
+                        const struct file_transfer *transfer)
 {
     size_t total = 0;
     for (struct message *message = end->first, *next; message; message = next) {
@@ -98,7 +99,7 @@ static long read_stream(struct guest *guest, struct pipe_end *end, const struct 
     return (long)total;
 }
 
-long pipes_read(struct thread *thread, struct file *file, struct transfer *transfer)
+long pipes_read(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
     struct pipe_end *end = file->object;
     long size = buffers_size(transfer->buffers);
@@ -126,7 +127,7 @@ long pipes_read(struct thread *thread, struct file *file, struct transfer *trans
 // Writing.
 
 static long break_pipe(struct thread *thread, const struct pipe_end *end,
-                       const struct transfer *transfer)
+                       const struct file_transfer *transfer)
 {
     if (end->socket_type == SOCK_DGRAM && !end->peer)
         return -ECONNREFUSED;
@@ -163,7 +164,7 @@ static long await_room(struct thread *thread, const struct pipe_end *end, long w
     return result == -EINTR || result == SYSCALL_INTERRUPTED ? written : result;
 }
 
-long pipes_write(struct thread *thread, struct file *file, struct transfer *transfer)
+long pipes_write(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
     const struct pipe_end *end = file->object;
     if (thread->task->wait.must_not_repeat)

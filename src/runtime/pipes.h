@@ -22,8 +22,8 @@ struct pipe_end {
 void pipes_make_pair(struct guest *guest, int socket_type, int flags, int fds[2]);
 
 // These serve a struct file_type.
-long pipes_read(struct thread *thread, struct file *file, struct transfer *transfer);
-long pipes_write(struct thread *thread, struct file *file, struct transfer *transfer);
+long pipes_read(struct thread *thread, struct file *file, struct file_transfer *transfer);
+long pipes_write(struct thread *thread, struct file *file, struct file_transfer *transfer);
 long pipes_count_unread(const struct file *file, const struct syscall *call);
 void pipes_close(struct guest *guest, struct file *file);
 long pipes_make_real(struct guest *guest, struct file *file);

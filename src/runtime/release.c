@@ -16,6 +16,7 @@ void release_to_kernel(struct guest *guest)
     clock_release(guest);
     descriptors_release(guest);
 
+    signals_release(thread);
     kernel_tasks_make_real(thread);
     timers_release(guest);
     pending_release(guest);

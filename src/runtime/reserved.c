@@ -7,7 +7,6 @@
 #include "runtime/slowdowns.h"
 
 #define ARENA_BYTES (4UL << 30)
-#define EVERYWHERE  ((struct range){0, UINT64_MAX})
 
 enum {
     READ_WRITE = PROT_READ | PROT_WRITE,
@@ -21,6 +20,7 @@ enum {
     MAX_OPENED_BYTES = 256 << 20,   // of a reservation, at once
     MAX_RESERVED_BYTES = 128 << 20, // what glibc asks for, for a thread's heap
     MAX_COPIED_BYTES = 1 << 20,     // by mremap, again and again; the kernel moves pages instead
+    UNCHECKED_RUNS = 63,
     PLAIN_FLAGS = MAP_NORESERVE | MAP_STACK | MAP_POPULATE | MAP_FIXED | MAP_FIXED_NOREPLACE,
 };
 
@@ -90,6 +90,12 @@ void reserved_abandon(struct guest *guest)
     reserved->is_active = false;
 }
 
+uint64_t reserved_first_border(const struct reserved *reserved, struct range range)
+{
+    uint64_t end = range_map_first(&reserved->by_guest, range).range.end;
+    return reserved->is_active && end < range.end ? end : 0;
+}
+
 bool reserved_is_unmapped(const struct reserved *reserved, uint64_t address)
 {
     return reserved->is_active && range_holds(reserved->arena, address) &&
@@ -136,11 +142,30 @@ static void protect(struct guest *guest, struct range range, unsigned protection
     reserved_settle(guest);
 }
 
+static void clear_stale(struct guest *guest, struct range range)
+{
+    struct range_map *stale = &guest->reserved.stale;
+    if (!stale->count)
+        return;
+    FOR_EACH_SPAN (span, stale, range)
+        if (span.value)
+            memory_zero(guest, span.range);
+    range_map_set(stale, range, 0);
+}
+
 static void unmap(struct guest *guest, struct range range)
 {
-    clear(guest, range);
-    range_map_set(&guest->reserved.wanted, range, 0);
-    set_actual(guest, range, PROT_NONE);
+    struct reserved *reserved = &guest->reserved;
+    if (reserved->unchecked && !guest->used_closed_pages &&
+        range_holds(reserved->arena, range.start) && range_map_has_room(&reserved->stale) &&
+        is_all(&reserved->wanted, range, value_of(READ_WRITE))) {
+        range_map_set(&reserved->stale, range, 1);
+    } else {
+        clear_stale(guest, range);
+        clear(guest, range);
+        set_actual(guest, range, PROT_NONE);
+    }
+    range_map_set(&reserved->wanted, range, 0);
 }
 
 // With the closed page on each side that every mapping in the arena has.
@@ -153,6 +178,7 @@ static void map(struct guest *guest, struct range range, unsigned protection)
 {
     struct reserved *reserved = &guest->reserved;
     reserved_settle(guest);
+    clear_stale(guest, with_margins(range));
     clear(guest, range);
     range_map_set(&reserved->wanted, range, value_of(protection));
     bool is_ours = range_holds(reserved->arena, range.start);
@@ -167,15 +193,18 @@ static uint64_t allocate(struct guest *guest, uint64_t length, unsigned protecti
     const struct reserved *reserved = &guest->reserved;
     if (length > (protection ? MAX_OPEN_BYTES : MAX_RESERVED_BYTES))
         return 0;
-    FOR_EACH_SPAN (span, &reserved->wanted, reserved->arena) {
-        struct range range = {span.range.start + PAGE_BYTES,
-                              span.range.start + PAGE_BYTES + length};
-        if (!span.value && range.end < span.range.end) {
-            map(guest, range, protection);
-            return range.start;
-        }
-    }
-    return 0;
+    struct range range = {reserved->arena.start + PAGE_BYTES,
+                          reserved->arena.start + PAGE_BYTES + length};
+    const struct range_map *wanted = &reserved->wanted;
+    for (const struct span *span = wanted->spans;
+         span < wanted->spans + wanted->count && span->range.start <= range.end; span++)
+        if (span->range.end >= range.start)
+            range =
+                (struct range){span->range.end + PAGE_BYTES, span->range.end + PAGE_BYTES + length};
+    if (range.end >= reserved->arena.end)
+        return 0;
+    map(guest, range, protection);
+    return range.start;
 }
 
 // Gives 0 unless the mapping is an ordinary block of memory that can have this length.
@@ -308,13 +337,15 @@ void reserved_reopen(struct guest *guest)
 void reserved_reset(struct guest *guest)
 {
     struct reserved *reserved = &guest->reserved;
-    if (!reserved->wanted.count)
+    if (!reserved->actual.count && !reserved->wanted.count)
         return;
-    FOR_EACH_SPAN (span, &reserved->wanted, EVERYWHERE) {
-        bool stays = SHARED->setup.favours_speed && range_holds(reserved->arena, span.range.start);
-        if (span.value && !stays)
-            set_actual(guest, span.range, PROT_NONE);
+    if (SHARED->setup.favours_speed)
+        reserved->unchecked = reserved->unchecked ? reserved->unchecked - 1 : UNCHECKED_RUNS;
+    const struct range_map *wanted = &reserved->wanted;
+    for (const struct span *span = wanted->spans; span < wanted->spans + wanted->count; span++) {
+        if (!SHARED->setup.favours_speed || !range_holds(reserved->arena, span->range.start))
+            set_actual(guest, span->range, PROT_NONE);
     }
-    reserved->wanted.count = 0;
+    reserved->wanted.count = reserved->stale.count = 0;
     reserved->unsettled = (struct range){0, 0};
 }

@@ -3,7 +3,9 @@
 //
 // A new mapping costs system calls, page faults, and a search for the pages that faulted. So these
 // stay mapped from run to run, pages.h clears them, and only their protection changes. A campaign
-// leaves the arena as the last run had it, and then a run like that one needs no kernel at all.
+// leaves the arena as the last run had it, and then a run like that one needs no kernel at all. As
+// in view.h, it closes what is unmapped only in a sample of its runs, until that has made one
+// fault.
 #pragma once
 
 #include "runtime/range_map.h"
@@ -15,6 +17,8 @@ struct reserved {
     struct range_map by_guest; // 1 for what it had reserved
     struct range_map wanted;   // by this run
     struct range_map actual;   // the kernel's protections
+    struct range_map stale;    // 1 for what this run has unmapped, and we have left as it was
+    uint32_t unchecked;        // how many more runs may do that
     struct range unsettled;    // where those two may differ, though it is mapped
 };
 
@@ -30,6 +34,8 @@ bool reserved_change(struct guest *guest, const struct syscall *call, long *resu
 // A reservation is mostly opened by the very next call, so it is not closed before that. Any call
 // but one for memory needs this first.
 void reserved_settle(struct guest *guest);
+// Where the range first enters or leaves what the guest has reserved; or 0.
+uint64_t reserved_first_border(const struct reserved *reserved, struct range range);
 bool reserved_is_unmapped(const struct reserved *reserved, uint64_t address);
 // Leaves the rest of the run's calls to the kernel.
 void reserved_abandon(struct guest *guest);

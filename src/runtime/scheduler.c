@@ -30,7 +30,7 @@ static struct saved_thread *new_saved_thread(struct guest *guest)
 struct task *scheduler_add(struct thread *thread)
 {
     struct guest *guest = thread->guest;
-    struct scheduler *scheduler = &guest->state.scheduler;
+    struct thread_scheduler *scheduler = &guest->state.scheduler;
     ticks_start(thread);
     SHARED->results.notes.had_threads = true;
     if (!thread->task->saved)
@@ -77,7 +77,7 @@ static bool can_run(const struct guest *guest, const struct task *task)
 // The threads take turns, and `current` comes last. NULL if none can run.
 static struct task *choose(struct guest *guest, struct task *current)
 {
-    struct scheduler *scheduler = &guest->state.scheduler;
+    struct thread_scheduler *scheduler = &guest->state.scheduler;
     struct task *chosen = NULL, *task = current;
     uint64_t count = 0;
     do {

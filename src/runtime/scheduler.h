@@ -9,7 +9,7 @@
 
 #include "runtime/thread.h"
 
-struct scheduler {
+struct thread_scheduler {
     struct task *first; // in the order of their creation
     uint32_t created;
     uint64_t waits;

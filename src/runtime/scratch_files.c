@@ -143,7 +143,7 @@ long scratch_files_set_times(const struct guest *guest, struct scratch_node *nod
 
 // An open file.
 
-static long read_file(struct thread *thread, struct file *file, struct transfer *transfer)
+static long read_file(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
     (void)thread;
     const struct scratch_node *node = file->object;
@@ -155,7 +155,7 @@ static long read_file(struct thread *thread, struct file *file, struct transfer 
     return moved;
 }
 
-static long write_file(struct thread *thread, struct file *file, struct transfer *transfer)
+static long write_file(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
     struct scratch_node *node = file->object;
     uint64_t offset = (uint64_t)(transfer->offset < 0 ? file->offset : transfer->offset);

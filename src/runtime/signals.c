@@ -72,11 +72,27 @@ void signals_apply_mask(const struct thread *thread)
     sys(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
 }
 
+// In a campaign's run, only the kernel's own signals come from outside until it takes over.
+static bool kernel_must_know(const struct guest *guest, int number)
+{
+    return !guest->running || guest->state.descriptors.released || SHARED->setup.show_output ||
+           number == SIGPIPE || number == SIGXFSZ || number == SIGIO;
+}
+
 void signals_set_action(struct thread *thread, int number, struct signal_action action)
 {
     thread->actions->of[number] = action;
     thread->actions->changed |= SIGNAL_BIT(number);
-    install(number, action);
+    if (kernel_must_know(thread->guest, number))
+        install(number, action);
+}
+
+void signals_release(const struct thread *thread)
+{
+    for (uint64_t changed = thread->actions->changed; changed; changed &= changed - 1) {
+        int number = __builtin_ctzl(changed) + 1;
+        install(number, thread->actions->of[number]);
+    }
 }
 
 void signals_restore(struct thread *thread)

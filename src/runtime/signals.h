@@ -35,6 +35,7 @@ void signals_open(struct thread *thread);
 uint64_t signals_kernel_mask(const struct thread *thread);
 void signals_apply_mask(const struct thread *thread);
 void signals_set_action(struct thread *thread, int number, struct signal_action action);
+void signals_release(const struct thread *thread);
 void signals_restore(struct thread *thread);
 bool signals_has_handler(const struct signal_actions *actions, int number);
 bool signals_is_ignored(const struct signal_actions *actions, int number);

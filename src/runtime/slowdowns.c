@@ -30,23 +30,23 @@ void slowdowns_note_snapshot(struct thread *thread)
 
 void slowdowns_begin_run(struct guest *guest)
 {
-    struct slowdowns *slowdowns = &guest->slowdowns;
-    slowdowns->awaits_input = slowdowns->runs_timed < TIMED_RUNS;
-    slowdowns->run_began = slowdowns->awaits_input ? clock_of_kernel(CLOCK_MONOTONIC) : 0;
-    slowdowns->runs_timed += slowdowns->awaits_input;
-    slowdowns->has_made_call = false;
+    struct run_timing *timing = &guest->timing;
+    timing->awaits_input = timing->runs_timed < TIMED_RUNS;
+    timing->run_began = timing->awaits_input ? clock_of_kernel(CLOCK_MONOTONIC) : 0;
+    timing->runs_timed += timing->awaits_input;
+    timing->has_made_call = false;
 }
 
 void slowdowns_check_input(struct guest *guest)
 {
-    struct slowdowns *slowdowns = &guest->slowdowns;
+    struct run_timing *timing = &guest->timing;
     uint64_t *least = &SHARED->results.early_snapshot.nanoseconds;
-    if (SHARED->results.notes.read_input && slowdowns->has_made_call) {
-        uint64_t time = clock_of_kernel(CLOCK_MONOTONIC) - slowdowns->run_began;
+    if (SHARED->results.notes.read_input && timing->has_made_call) {
+        uint64_t time = clock_of_kernel(CLOCK_MONOTONIC) - timing->run_began;
         *least = *least ? smaller(*least, time) : time;
     }
-    slowdowns->awaits_input = !SHARED->results.notes.read_input;
-    slowdowns->has_made_call = true;
+    timing->awaits_input = !SHARED->results.notes.read_input;
+    timing->has_made_call = true;
 }
 
 void slowdowns_need_fork(struct guest *guest, enum slowdown_kind kind)
@@ -61,7 +61,7 @@ void slowdowns_need_fork(struct guest *guest, enum slowdown_kind kind)
 
 void slowdowns_note_exit(const struct guest *guest)
 {
-    SHARED->results.worker_exited = clock_of_kernel(CLOCK_MONOTONIC) - guest->slowdowns.start_time;
+    SHARED->results.worker_exited = clock_of_kernel(CLOCK_MONOTONIC) - guest->timing.start_time;
 }
 
 void slowdowns_note_reaped(void)

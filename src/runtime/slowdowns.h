@@ -3,7 +3,7 @@
 
 #include "runtime/thread.h"
 
-struct slowdowns {
+struct run_timing {
     uint64_t start_time; // that the worker took
     uint64_t run_began;  // by the kernel's clock, in a worker's first runs
     uint32_t runs_timed;

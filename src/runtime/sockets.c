@@ -65,7 +65,8 @@ static long connect_in_vain(const struct syscall *call)
     return SHARED->setup.writes_outside || SHARED->setup.has_network ? SYSCALL_NOT_SERVED : -EPERM;
 }
 
-static long move(struct thread *thread, struct file *file, struct transfer *transfer, bool sends)
+static long move(struct thread *thread, struct file *file, struct file_transfer *transfer,
+                 bool sends)
 {
     if (!file->object || (transfer->flags & ~KNOWN_FLAGS))
         return SYSCALL_NOT_SERVED;
@@ -75,7 +76,7 @@ static long move(struct thread *thread, struct file *file, struct transfer *tran
 static long move_plain(struct thread *thread, struct file *file, const struct syscall *call)
 {
     bool sends = call->number == __NR_sendto;
-    struct transfer transfer = {buffers_of(call), .flags = (int)call->arg[3]};
+    struct file_transfer transfer = {buffers_of(call), .flags = (int)call->arg[3]};
     long result = sends && call->arg[4] ? SYSCALL_NOT_SERVED : move(thread, file, &transfer, sends);
     if (result >= 0 && call->arg[4])
         copy_out(call->arg[5], &(socklen_t){0}, sizeof(socklen_t));
@@ -90,8 +91,8 @@ static long move_message(struct thread *thread, struct file *file, const struct 
         return -EFAULT;
     if (sends && (header.msg_namelen || header.msg_controllen))
         return SYSCALL_NOT_SERVED;
-    struct transfer transfer = {{(uint64_t)header.msg_iov, header.msg_iovlen, true},
-                                .flags = (int)call->arg[2]};
+    struct file_transfer transfer = {{(uint64_t)header.msg_iov, header.msg_iovlen, true},
+                                     .flags = (int)call->arg[2]};
     long result = move(thread, file, &transfer, sends);
     if (result < 0 || sends)
         return result;
@@ -135,12 +136,12 @@ static long serve(struct thread *thread, struct file *file, struct syscall *call
     }
 }
 
-static long receive(struct thread *thread, struct file *file, struct transfer *transfer)
+static long receive(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
     return move(thread, file, transfer, false);
 }
 
-static long transmit(struct thread *thread, struct file *file, struct transfer *transfer)
+static long transmit(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
     return move(thread, file, transfer, true);
 }

@@ -340,7 +340,7 @@ static void end_call(struct thread *thread, long result)
         task->wait = (struct wait){0};
     if (task->signals.has_call_mask && result != -EINTR && result != SYSCALL_NO_RESULT)
         signals_end_call_mask(&task->signals);
-    if (guest->slowdowns.awaits_input)
+    if (guest->timing.awaits_input)
         slowdowns_check_input(guest);
     if (guest->state.timers.first)
         timers_expire(guest);

@@ -152,7 +152,7 @@ long worker_start_now(struct thread *thread)
     descriptors_restore(guest, true);
     if (!guest->irreversible)
         pages_watch(&guest->snapshot.pages);
-    guest->slowdowns.start_time = clock_of_kernel(CLOCK_MONOTONIC) - forked_at;
+    guest->timing.start_time = clock_of_kernel(CLOCK_MONOTONIC) - forked_at;
     return begin_run(guest);
 }
 

@@ -157,6 +157,8 @@ void run_line_put_ours(FILE *out, const struct run_line *line, const char *self,
     put_word(out, "", self);
     fputs(checks_heap ? " run --heap-check all" : " run", out);
     put_word(out, " -i ", line->input);
+    if (line->schedule)
+        fprintf(out, " --schedule %u", line->schedule);
     if (lacks_extension(line))
         put_word(out, " -e ", line->extension);
     if (line->sidecars)

@@ -14,6 +14,7 @@ struct run_line {
     const char *extension; // that the target must see; or NULL
     const char *sidecars;  // their folder, unless they lie beside the input or its name leads to
                            // them; or NULL
+    uint32_t schedule;     // or 0
 };
 
 // Whether the target sees the same from run_line_put_plain as from us.

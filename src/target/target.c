@@ -46,7 +46,7 @@ static bool open_executors(struct target *target, const char *why, struct error 
     target->cmplog = checked(target, lazy_executor_open(setup, CLIENT_CMPLOG, &target->executor));
     target->checker =
         checked(target, lazy_executor_open(setup, CLIENT_HEAPCHECK, &target->executor));
-    target->scheduler =
+    target->scheduled =
         checked(target, lazy_executor_open(setup, CLIENT_SCHEDULES, &target->executor));
     if (open_back_end(target, target->back_end, error)) {
         if (why && !target->config->input_alias)
@@ -130,7 +130,7 @@ bool target_open(struct target *target, const struct target_config *config, cons
                  struct error *error)
 {
     *target = (struct target){
-        .request.stop = config->stop,
+        .request = {.stop = config->stop, .schedule = config->schedule},
         .config = config,
         .modules.filter = config->modules,
         .setup = {config, &target->program, &target->scratch, NULL, &target->modules,
@@ -161,7 +161,7 @@ void target_close(struct target *target)
     close_executor(target->native);
     close_executor(target->cmplog);
     close_executor(target->checker);
-    close_executor(target->scheduler);
+    close_executor(target->scheduled);
     contexts_close(&target->contexts);
     exit_check_close(target->exit_check);
     scratch_close(&target->scratch);

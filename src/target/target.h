@@ -12,7 +12,7 @@ struct target {
     struct executor *native;    // a plain execve per input, without edges: it confirms crashes
     struct executor *cmplog;    // with operands, and edges in `edges`; starts at its first batch
     struct executor *checker;   // likewise, with heap faults
-    struct executor *scheduler; // likewise, under the request's schedule
+    struct executor *scheduled; // likewise, under the request's schedule
     const struct back_end *back_end; // of `executor`
     struct request request;          // for a batch with no needs of its own; its user sets this
 

@@ -147,7 +147,7 @@ static bool run_scheduled(struct replayer *replayer, struct input input,
     request.timeout_ms = (uint32_t)MIN((uint64_t)request.timeout_ms * CHECKER_PATIENCE, INT32_MAX);
     *examination = (struct examination){0};
     struct run *run = &examination->run;
-    if (!executor_run(target->scheduler, request, &input, 1, run, error))
+    if (!executor_run(target->scheduled, request, &input, 1, run, error))
         return false;
     if (run->outcome != OUTCOME_CRASH)
         return true;

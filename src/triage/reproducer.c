@@ -26,10 +26,12 @@ static void put_run(FILE *out, const struct target *target, const char *input, c
                             options->environment.assignments,
                             input,
                             contexts_selected(&target->contexts)->extension,
-                            sidecars};
+                            sidecars,
+                            diagnosis->schedule};
     // Without our limit, a run that fills memory would take all of the machine's.
-    bool needs_us = diagnosis->by_checker || diagnosis_is_flood(diagnosis) || target->harness ||
-                    target->setup.input->adds_argument || contexts_name_has_sidecars(input);
+    bool needs_us = diagnosis->by_checker || diagnosis->schedule || diagnosis_is_flood(diagnosis) ||
+                    target->harness || target->setup.input->adds_argument ||
+                    contexts_name_has_sidecars(input);
     if (!needs_us && run_line_can_be_plain(&line)) {
         run_line_put_plain(out, &line);
         return;

@@ -1,4 +1,7 @@
 // Crashes, hangs or exits, in the way that the input's first word names.
+#include <linux/futex.h>
+#include <sys/syscall.h>
+
 #include "guest.h"
 
 static int *volatile nowhere;
@@ -58,6 +61,8 @@ int main(int argc, char **argv)
     crash(&input);
     if (is(&input, "spin"))
         __asm__ volatile("1: jmp 1b");
+    if (is(&input, "deadlock"))
+        syscall(SYS_futex, &(int){0}, FUTEX_WAIT, 0, NULL);
     if (is(&input, "sleep"))
         sleep(1000);
     return is(&input, "exit ") ? (int)strtol((char *)input.bytes + 5, NULL, 10) : 0;

@@ -96,15 +96,15 @@ Test(campaign, names_and_skips_bad_seeds)
     write_text("seeds/bad-empty", "");
     write_text("seeds/bad-crashing", "null");
     write_text("seeds/bad-spinning", "spin");
-    write_text("seeds/bad-sleeping", "sleep");
+    write_text("seeds/bad-deadlocked", "deadlock");
     write_text("seeds/bad-oversized", "");
     cr_assert_eq(truncate("seeds/bad-oversized", OVERSIZE), 0);
     cr_assert_eq(symlink("nowhere", "seeds/bad-unreadable"), 0);
 
     struct result result = FUZZ("500", "-t", "200", "--", GUEST("endings"), "@@");
     expect_status(&result, 0);
-    static const char *const names[] = {"bad-empty",    "bad-crashing",  "bad-spinning",
-                                        "bad-sleeping", "bad-oversized", "bad-unreadable"};
+    static const char *const names[] = {"bad-empty",      "bad-crashing",  "bad-spinning",
+                                        "bad-deadlocked", "bad-oversized", "bad-unreadable"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         expect_message(&result, names[i]);
     cr_expect_eq(count_files("out/default/queue/*orig:good"), 1);

@@ -9,13 +9,17 @@
 #include "fuzz/fuzzer.h"
 #include "model/program.h"
 #include "sandbox/process_flood.h"
+#include "store/names.h"
 #include "target/workload.h"
 
 static bool run_once(const struct workload *workload, bool checks_heap, int *ending,
                      struct error *error)
 {
-    struct executor *executor = checks_heap ? workload->target.checker : workload->target.executor;
-    struct request request = workload->target.request;
+    const struct target *target = &workload->target;
+    struct request request = target->request;
+    struct executor *executor = checks_heap        ? target->checker
+                                : request.schedule ? target->scheduled
+                                                   : target->executor;
     request.raw_exits = true;
     request.no_retries = true; // a second try would repeat the output
     struct input input = workload_input(workload);
@@ -56,7 +60,6 @@ static bool run(const struct options *options, int *ending, struct error *error)
     options_open_workload(options, &workload);
     workload.config.show_output = true;
     workload.config.fixed_clocks = false;
-    workload.config.environment.keeps_panics = true;
     workload.config.input_alias = options->input;
     // Our copy of the file is the one that has sidecars beside it. Under --sysroot, the user's
     // path may name another file.
@@ -65,6 +68,14 @@ static bool run(const struct options *options, int *ending, struct error *error)
         has_sidecars || options->sysroot ||
         (options->extension && !path_has_extension(options->input, options->extension));
     bool checks_heap = options->heap_check.given && options->heap_check.value != HEAP_CHECK_OFF;
+    if (!workload.config.schedule && !checks_heap)
+        workload.config.schedule = name_schedule(options->input);
+    if (workload.config.schedule && checks_heap)
+        return fail(error,
+                    "the heap checker cannot follow a schedule; drop --schedule or --heap-check");
+    // A schedule counts accesses to memory, so all must be as it was in the campaign.
+    workload.config.hides_alias |= workload.config.schedule != 0;
+    workload.config.environment.keeps_panics = !workload.config.schedule;
     bool ok = workload_load_file(&workload, options->input, error) &&
               (has_sidecars ? workload_start_on_file : workload_start)(&workload, 0, error) &&
               run_once(&workload, checks_heap, ending, error);
@@ -83,7 +94,8 @@ const struct command run_command = {
     .examples = "  truzz-pt run -i /bin/true -- readelf -h @@\n"
                 "  truzz-pt run -i photo.jpg -- djpeg > photo.ppm\n"
                 "  truzz-pt run --heap-check all -i suspect.o -- readelf -a @@\n",
-    .groups = OPTIONS_INPUT | OPTIONS_TARGET | OPTIONS_TRACING | OPTIONS_DECODING | OPTIONS_HEAP,
+    .groups = OPTIONS_INPUT | OPTIONS_TARGET | OPTIONS_TRACING | OPTIONS_DECODING | OPTIONS_HEAP |
+              OPTIONS_SCHEDULE,
     .needs_input = true,
     .run = run,
 };

@@ -32,7 +32,8 @@ const struct command tmin_command = {
         "or hangs, or else takes the same edges. Ctrl-C keeps the best so far.\n",
     .examples = "  truzz-pt tmin -i crash.o -o small.o -- readelf -a @@\n"
                 "  truzz-pt tmin -i slow.jpg -o small.jpg -H -t 200 -- djpeg\n",
-    .groups = OPTIONS_INPUT | OPTIONS_TMIN | OPTIONS_TARGET | OPTIONS_TRACING | OPTIONS_DECODING,
+    .groups = OPTIONS_INPUT | OPTIONS_TMIN | OPTIONS_TARGET | OPTIONS_TRACING | OPTIONS_DECODING |
+              OPTIONS_SCHEDULE,
     .needs_input = true,
     .check = check,
     .run = tmin,

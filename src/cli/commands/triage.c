@@ -89,7 +89,7 @@ const struct command triage_command = {
     .examples = "  truzz-pt triage truzz-out\n"
                 "  truzz-pt triage truzz-out --sarif > bugs.sarif\n"
                 "  truzz-pt triage crashes -o minimised -- readelf -a @@\n",
-    .groups = OPTIONS_OPERAND | OPTIONS_JSON | OPTIONS_TRIAGE | OPTIONS_TARGET,
+    .groups = OPTIONS_OPERAND | OPTIONS_JSON | OPTIONS_TRIAGE | OPTIONS_TARGET | OPTIONS_SCHEDULE,
     .check = check,
     .run = triage,
 };
