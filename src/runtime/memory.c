@@ -13,6 +13,7 @@
 enum {
     // The largest segment alignment that linkers use.
     HUGE_ALIGNMENT = 2 << 20,
+    RUNS_PER_CHECK = 64, // see memory_may_stay_open
 };
 
 bool memory_path_of(long fd, char path[PATH_BYTES])
@@ -281,6 +282,12 @@ void memory_unmap_private(struct thread *thread, struct range range)
     memory_change(thread, &(struct syscall){__NR_munmap, {range.start, range.end - range.start}});
 }
 
+bool memory_may_stay_open(const struct guest *guest)
+{
+    return SHARED->setup.favours_speed && guest->mappings.runs % RUNS_PER_CHECK &&
+           !guest->used_closed_pages;
+}
+
 bool memory_is_unmapped(const struct guest *guest, uint64_t address)
 {
     return reserved_is_unmapped(&guest->reserved, address) ||
@@ -311,6 +318,7 @@ void memory_restore(struct guest *guest)
     for (size_t i = 0; i < journal->count; i++)
         sys(munmap, journal->added[i].start, journal->added[i].end - journal->added[i].start);
     journal->count = 0;
+    journal->runs++;
     originals_restore(&guest->originals);
     reserved_reopen(guest);
 }

@@ -16,6 +16,7 @@
 struct mapping_journal {
     struct range added[64];
     size_t count;
+    uint32_t runs; // of this worker
 };
 
 // Writes the path of the file that is open as `fd`, if one is.
@@ -42,6 +43,9 @@ void memory_zero(struct guest *guest, struct range range);
 // Whether the kernel is free to ignore this advice.
 bool memory_advice_is_hint(uint64_t advice);
 
+// Whether this run may leave open what it unmaps. As in view.h, a campaign closes that only in a
+// sample of its runs, each worker's first among them, until it has made one fault.
+bool memory_may_stay_open(const struct guest *guest);
 // Whether the guest takes an address to be unmapped that we have only closed.
 bool memory_is_unmapped(const struct guest *guest, uint64_t address);
 

@@ -11,6 +11,7 @@ enum {
     PRESENT = 8,
     ANONYMOUS = 16, // in `at_snapshot`
     UNMAPPED = 32,  // in `changed`
+    LEFT_OPEN = 64, // likewise
 };
 
 void originals_add(struct originals *originals, struct range range, int protection,
@@ -50,7 +51,7 @@ static void zero(struct guest *guest, struct range range)
             sys(mprotect, span.range.start, span.range.end - span.range.start, READ_WRITE);
         memory_zero(guest, span.range);
         if (is_closed)
-            change(&guest->originals, span.range, span.value);
+            change(&guest->originals, span.range, span.value & ~(unsigned)LEFT_OPEN);
     }
 }
 
@@ -70,7 +71,9 @@ bool originals_serve(struct guest *guest, const struct syscall *call, long *resu
         return false;
 
     *result = 0;
-    if (call->number == __NR_munmap) {
+    if (call->number == __NR_munmap && !now.any && memory_may_stay_open(guest)) {
+        range_map_set(&originals->changed, range, PRESENT | UNMAPPED | LEFT_OPEN);
+    } else if (call->number == __NR_munmap) {
         change(originals, range, UNMAPPED);
     } else if (call->number == __NR_mmap) {
         bool replaces =
@@ -114,7 +117,8 @@ void originals_restore(struct originals *originals)
     const struct range_map *changed = &originals->changed;
     for (const struct span *part = changed->spans; part < changed->spans + changed->count; part++)
         FOR_EACH_SPAN (span, &originals->at_snapshot, part->range)
-            sys(mprotect, span.range.start, span.range.end - span.range.start,
-                span.value & PROTECTION);
+            if (!(part->value & LEFT_OPEN))
+                sys(mprotect, span.range.start, span.range.end - span.range.start,
+                    span.value & PROTECTION);
     originals->changed.count = 0;
 }

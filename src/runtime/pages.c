@@ -290,6 +290,35 @@ static void discard(struct range range)
         sys(madvise, range.start, range.end - range.start, MADV_DONTNEED);
 }
 
+static bool search_range(struct pages *pages, struct range range)
+{
+    struct watched_range only = {.range = range};
+    struct walk walk;
+    walk_start(&walk, pages, false);
+    walk.range = &only;
+    walk.end = &only + 1;
+    return add_dirty_pages(pages, &walk);
+}
+
+// One that runs do use would fault in every run. So now and then it is searched, and then watched.
+static void empty_vacant_stretches(struct pages *pages)
+{
+    bool searches =
+        pages->full_searches++ % SEARCHES_PER_VACANT_SEARCH == SEARCHES_PER_VACANT_SEARCH - 1;
+    for (size_t i = pages->vacant_count; i-- > 0;) {
+        struct range range = pages->vacant[i];
+        size_t known = pages->dirty_count;
+        if (searches && range.end - range.start <= MAX_SEARCHED_VACANT_BYTES)
+            search_range(pages, range);
+        if (pages->dirty_count == known) {
+            discard(range);
+            continue;
+        }
+        pages->vacant[i] = pages->vacant[--pages->vacant_count];
+        insert_range(pages, (struct watched_range){.range = range});
+    }
+}
+
 enum page_news pages_update(struct pages *pages, uint64_t heap_end)
 {
     size_t faults = (size_t)(count_faults() - pages->faults);
@@ -303,9 +332,8 @@ enum page_news pages_update(struct pages *pages, uint64_t heap_end)
         return PAGES_TOO_MANY;
     // Each new page has taken a fault, so if none is left over, there is no other.
     if (pages->found < faults) {
-        for (size_t i = 0; i < pages->vacant_count; i++)
-            discard(pages->vacant[i]);
-        if (!find_dirty_pages(pages, false))
+        empty_vacant_stretches(pages);
+        if (!pages->usable || !find_dirty_pages(pages, false))
             return PAGES_TOO_MANY;
     }
     pages->faults = count_faults();
@@ -316,14 +344,9 @@ enum page_news pages_update(struct pages *pages, uint64_t heap_end)
 bool pages_find(struct pages *pages, struct range range)
 {
     // A doubted run is made again if there was a fault.
-    if (!pages->usable || SHARED->results.doubted || count_faults() == pages->faults)
-        return pages->usable;
-    struct watched_range only = {.range = range};
-    struct walk walk;
-    walk_start(&walk, pages, false);
-    walk.range = &only;
-    walk.end = &only + 1;
-    return pages->usable = add_dirty_pages(pages, &walk);
+    if (pages->usable && !SHARED->results.doubted && count_faults() != pages->faults)
+        pages->usable = search_range(pages, range);
+    return pages->usable;
 }
 
 // Unlike page_restore, this leaves the guest's vector registers alone.

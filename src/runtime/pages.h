@@ -17,6 +17,8 @@ enum {
     // searched but thrown away. Its edges, into which stacks and heaps grow, are still watched.
     VACANT_BYTES = 2 << 20,
     VACANT_MARGIN_BYTES = 512 << 10,
+    MAX_SEARCHED_VACANT_BYTES = 64 << 20,
+    SEARCHES_PER_VACANT_SEARCH = 8,
     // Copying this many (16 MiB) costs more than a fork, so the worker is better replaced.
     MAX_DIRTY_PAGES = 4096,
     // A page that this many runs have left alone has cost as much as a fault would.
@@ -55,7 +57,8 @@ struct pages {
 
     // Kept by each worker.
     long pagemap;
-    long faults;                                         // at the last search
+    long faults; // at the last search
+    size_t full_searches;
     size_t found;                                        // pages, since then
     struct dirty_page lists[2][MAX_DIRTY_PAGES], *dirty; // one of the two, in rising order
     size_t dirty_count;

@@ -58,13 +58,16 @@ enum meaning {
     PATH_EXECUTABLE,
     PATH_NULL_DEVICE,
     PATH_RANDOM_DEVICE,
-    PATH_DESCRIPTOR, // names a descriptor by its number
+    PATH_DESCRIPTOR,  // depends on the descriptors' numbers
+    PATH_KERNEL_FILE, // is the link for one of them, and that has a file of the kernel's
+    PATH_INPUT_LINK,  // likewise, for the input
 };
 
 struct path {
     enum meaning meaning;
     uint64_t hash; // if the path is one that lookups.h remembers, else 0
     enum scratch_place place;
+    char link[DESCRIPTOR_LINK_BYTES]; // for PATH_KERNEL_FILE: the kernel's own
 };
 
 bool paths_knows(long number)
@@ -95,16 +98,34 @@ static bool fetch_string(char *text, uint64_t address)
     return false;
 }
 
-static enum meaning meaning_in_proc(const struct guest *guest, const char *rest)
+// `rest` follows the name of the folder of descriptors.
+static struct path classify_descriptor(struct guest *guest, const char *rest, enum effect effect)
+{
+    struct path path = {.meaning = !*rest && effect == TESTS ? PATH_ORDINARY : PATH_DESCRIPTOR};
+    if (*rest++ != '/' || !*rest)
+        return path;
+    const struct file *file = descriptors_file(guest, parse_number(&rest, 10));
+    if (*rest || !file || (effect != READS_LINK && effect != TESTS))
+        return path;
+    if (file->kind == FILE_KERNEL)
+        descriptors_link(path.link, file->fd);
+    path.meaning = file->kind == FILE_KERNEL                          ? PATH_KERNEL_FILE
+                   : file->kind == FILE_INPUT && effect == READS_LINK ? PATH_INPUT_LINK
+                                                                      : PATH_DESCRIPTOR;
+    return path;
+}
+
+static struct path classify_in_proc(struct guest *guest, const char *rest, enum effect effect)
 {
     const char *entry = string_after(rest, "self");
     if (!entry)
         entry = string_after(rest, "thread-self");
     if (!entry && parse_number(&rest, 10) == (uint64_t)guest->pid)
         entry = rest;
-    if (entry && string_equal(entry, "/exe"))
-        return PATH_EXECUTABLE;
-    return entry && string_after(entry, "/fd") ? PATH_DESCRIPTOR : PATH_ORDINARY;
+    if (entry && (rest = string_after(entry, "/fd")))
+        return classify_descriptor(guest, rest, effect);
+    return (struct path){.meaning = entry && string_equal(entry, "/exe") ? PATH_EXECUTABLE
+                                                                         : PATH_ORDINARY};
 }
 
 static enum meaning meaning_in_dev(struct guest *guest, const char *rest, bool opens)
@@ -122,7 +143,7 @@ static enum meaning meaning_in_dev(struct guest *guest, const char *rest, bool o
     return string_after(rest, "std") || string_after(rest, "fd") ? PATH_DESCRIPTOR : PATH_ORDINARY;
 }
 
-static struct path classify(struct guest *guest, const char *text, bool opens)
+static struct path classify(struct guest *guest, const char *text, enum effect effect)
 {
     const struct setup *setup = &SHARED->setup;
     const char *rest;
@@ -135,9 +156,9 @@ static struct path classify(struct guest *guest, const char *text, bool opens)
     if (*text != '/' || string_after(text, setup->scratch) || string_equal(text, DRIVER_PATH))
         return (struct path){PATH_ORDINARY, .hash = 0};
     if ((rest = string_after(text, "/proc/")))
-        return (struct path){meaning_in_proc(guest, rest), .hash = 0};
+        return classify_in_proc(guest, rest, effect);
     if ((rest = string_after(text, "/dev/")))
-        return (struct path){meaning_in_dev(guest, rest, opens), .hash = 0};
+        return (struct path){meaning_in_dev(guest, rest, effect == OPENS), .hash = 0};
 
     uint64_t hash = 0xcbf29ce484222325; // FNV-1a
     for (; *text; text++)
@@ -155,7 +176,7 @@ static struct path examine(struct guest *guest, const uint64_t *argument, struct
     // The kernel will name what is wrong with a path that we cannot read.
     if (*argument && !fetch_string(text, *argument))
         return (struct path){PATH_ORDINARY, .place = MAYBE_IN_SCRATCH};
-    struct path path = classify(guest, text, shape.effect == OPENS);
+    struct path path = classify(guest, text, shape.effect);
     const struct file *base = shape.at ? descriptors_file(guest, argument[-1]) : NULL;
     if (path.meaning == PATH_EMPTY && base && base->kind == FILE_SCRATCH)
         *in_scratch = (struct scratch_path){INSIDE_SCRATCH, .node = base->object};
@@ -170,7 +191,7 @@ static struct path examine(struct guest *guest, const uint64_t *argument, struct
 bool paths_means_executable(struct guest *guest, uint64_t address)
 {
     char text[PATH_BYTES];
-    return fetch_string(text, address) && classify(guest, text, false).meaning == PATH_EXECUTABLE;
+    return fetch_string(text, address) && classify(guest, text, LOOKS).meaning == PATH_EXECUTABLE;
 }
 
 static bool opens_to_write(uint64_t flags)
@@ -204,16 +225,22 @@ static long answer_ourselves(struct thread *thread, struct syscall *call, struct
         return 0;
     if (shape.effect == READS_LINK && in_memory)
         return -EINVAL;
-    if (shape.effect == READS_LINK && meaning == PATH_EXECUTABLE && (int)after[1] > 0) {
-        size_t size = smaller(string_length(guest->executable), (uint32_t)after[1]);
-        return copy_out(after[0], guest->executable, size) ? -EFAULT : (long)size;
+    if (shape.effect == READS_LINK && (meaning == PATH_EXECUTABLE || meaning == PATH_INPUT_LINK) &&
+        (int)after[1] > 0) {
+        const char *target =
+            meaning == PATH_EXECUTABLE ? guest->executable : SHARED->setup.input_path;
+        size_t size = smaller(string_length(target), (uint32_t)after[1]);
+        return copy_out(after[0], target, size) ? -EFAULT : (long)size;
     }
     return SYSCALL_AGAIN;
 }
 
 // Rewrites one path argument, and the descriptor before it, into the kernel's terms.
-static void prepare(struct guest *guest, uint64_t *argument, bool at, enum meaning meaning)
+static void prepare(struct guest *guest, uint64_t *argument, bool at, const struct path *path)
 {
+    enum meaning meaning = path->meaning;
+    if (meaning == PATH_KERNEL_FILE)
+        *argument = (uint64_t)path->link;
     if (meaning == PATH_INPUT || meaning == PATH_NEAR_INPUT)
         descriptors_put_input_on_disk(guest);
     if (meaning == PATH_INPUT)
@@ -228,7 +255,7 @@ static long ask_kernel(struct guest *guest, struct syscall *call, struct shape s
                        const struct path *paths, bool writes)
 {
     for (size_t i = 0; i < COUNT_OF(shape.paths) && shape.paths[i]; i++)
-        prepare(guest, &call->arg[shape.paths[i] - 1], shape.at, paths[i].meaning);
+        prepare(guest, &call->arg[shape.paths[i] - 1], shape.at, &paths[i]);
     if (writes)
         SHARED->results.notes.wrote_files = true;
     long result = forward(call);

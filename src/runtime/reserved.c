@@ -20,7 +20,6 @@ enum {
     MAX_OPENED_BYTES = 256 << 20,   // of a reservation, at once
     MAX_RESERVED_BYTES = 128 << 20, // what glibc asks for, for a thread's heap
     MAX_COPIED_BYTES = 1 << 20,     // by mremap, again and again; the kernel moves pages instead
-    UNCHECKED_RUNS = 63,
     PLAIN_FLAGS = MAP_NORESERVE | MAP_STACK | MAP_POPULATE | MAP_FIXED | MAP_FIXED_NOREPLACE,
 };
 
@@ -156,8 +155,8 @@ static void clear_stale(struct guest *guest, struct range range)
 static void unmap(struct guest *guest, struct range range)
 {
     struct reserved *reserved = &guest->reserved;
-    if (reserved->unchecked && !guest->used_closed_pages &&
-        range_holds(reserved->arena, range.start) && range_map_has_room(&reserved->stale) &&
+    if (memory_may_stay_open(guest) && range_holds(reserved->arena, range.start) &&
+        range_map_has_room(&reserved->stale) &&
         is_all(&reserved->wanted, range, value_of(READ_WRITE))) {
         range_map_set(&reserved->stale, range, 1);
     } else {
@@ -337,10 +336,6 @@ void reserved_reopen(struct guest *guest)
 void reserved_reset(struct guest *guest)
 {
     struct reserved *reserved = &guest->reserved;
-    if (!reserved->actual.count && !reserved->wanted.count)
-        return;
-    if (SHARED->setup.favours_speed)
-        reserved->unchecked = reserved->unchecked ? reserved->unchecked - 1 : UNCHECKED_RUNS;
     const struct range_map *wanted = &reserved->wanted;
     for (const struct span *span = wanted->spans; span < wanted->spans + wanted->count; span++) {
         if (!SHARED->setup.favours_speed || !range_holds(reserved->arena, span->range.start))

@@ -3,8 +3,7 @@
 //
 // A new mapping costs system calls, page faults, and a search for the pages that faulted. So these
 // stay mapped from run to run, pages.h clears them, and only their protection changes. A campaign
-// leaves the arena as the last run had it, and then a run like that one needs no kernel at all. As
-// in view.h, it closes what is unmapped only in a sample of its runs, until that has made one
+// leaves the arena as the last run had it, and then a run like that one needs no kernel at all.
 // fault.
 #pragma once
 
@@ -18,7 +17,6 @@ struct reserved {
     struct range_map wanted;   // by this run
     struct range_map actual;   // the kernel's protections
     struct range_map stale;    // 1 for what this run has unmapped, and we have left as it was
-    uint32_t unchecked;        // how many more runs may do that
     struct range unsettled;    // where those two may differ, though it is mapped
 };
 

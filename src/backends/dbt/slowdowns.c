@@ -19,7 +19,6 @@ enum {
     PATIENCE_MICROS = 2 * 1000 * 1000, // for a target that takes long over so many
     LEAST_EARLY_NANOSECONDS = 20 * 1000,
     LEAST_FORK_PERCENT = 2, // of the time
-    CALLERS_SHOWN = 2,
 };
 
 static bool follows_call(const struct space *space, uint64_t address)
@@ -27,8 +26,7 @@ static bool follows_call(const struct space *space, uint64_t address)
     struct instruction before;
     for (uint64_t length = 2; length <= 7; length++)
         if (instruction_fetch(&before, space, address - length) && before.next == address &&
-            (before.flow == FLOW_CALL || before.flow == FLOW_INDIRECT_CALL ||
-             before.flow == FLOW_SYSCALL))
+            (before.flow == FLOW_CALL || before.flow == FLOW_INDIRECT_CALL))
             return true;
     return false;
 }
@@ -54,21 +52,28 @@ static void print_place(FILE *out, const struct loaded_module *loaded, uint64_t 
             address - loaded->bias, search.name);
 }
 
-// Without unwinding, the callers are the first return addresses of traced code on the stack.
-static void print_callers(FILE *out, const struct slowdown *slowdown, const struct space *space)
+static bool is_traced_return(const struct space *space, uint64_t address)
 {
-    size_t shown = 0;
-    for (size_t i = 0; i < COUNT_OF(slowdown->stack) && shown < CALLERS_SHOWN; i++) {
-        const struct loaded_module *loaded = space_find(space, slowdown->stack[i]);
-        if (!loaded || !loaded->module->traced || !follows_call(space, slowdown->stack[i]))
-            continue;
-        fputs(shown++ ? ", called from " : " at ", out);
-        print_place(out, loaded, slowdown->stack[i]);
-    }
-    const struct loaded_module *caller = space_find(space, slowdown->stack[0]);
-    if (!shown && caller) {
+    const struct loaded_module *loaded = space_find(space, address);
+    return loaded && loaded->module->traced && follows_call(space, address);
+}
+
+// Without unwinding, the caller is the first return address into traced code on the stack.
+static void print_caller(FILE *out, const struct slowdown *slowdown, const struct space *space)
+{
+    size_t caller = 1;
+    while (caller < COUNT_OF(slowdown->stack) && !is_traced_return(space, slowdown->stack[caller]))
+        caller++;
+    bool has_caller = caller < COUNT_OF(slowdown->stack);
+    const struct loaded_module *maker = space_find(space, slowdown->stack[0]);
+    bool shows_maker = maker && (maker->module->traced || !has_caller);
+    if (shows_maker) {
         fputs(" at ", out);
-        print_place(out, caller, slowdown->stack[0]);
+        print_place(out, maker, slowdown->stack[0]);
+    }
+    if (has_caller) {
+        fputs(shows_maker ? ", called from " : " at ", out);
+        print_place(out, space_find(space, slowdown->stack[caller]), slowdown->stack[caller]);
     }
 }
 
@@ -84,7 +89,7 @@ static char *describe_call(const struct slowdown *slowdown, const struct space *
         fprintf(out, "system call %" PRIu32, slowdown->call);
     if (*slowdown->path)
         fprintf(out, "(\"%.*s\")", (int)sizeof slowdown->path, slowdown->path);
-    print_callers(out, slowdown, space);
+    print_caller(out, slowdown, space);
     free(name);
     return draft_finish(&text);
 }
