@@ -73,6 +73,7 @@ enum input_route {
     INPUT_AT_PATH,
     INPUT_ON_STDIN,     // and at its path too
     INPUT_BY_DRIVER,    // likewise; see abi/driver.h
+    INPUT_ON_SOCKET,    // as a session; see abi/session.h
     INPUT_IN_ARGUMENTS, // in place of the first @@ after argv[0]; NULs separate arguments
     INPUT_IN_VARIABLE,  // up to its first NUL, as the value of setup.input_variable
 };
@@ -170,9 +171,10 @@ enum slowdown_kind {
 // The system call that has made the snapshot early, or a run cost a fork.
 struct slowdown {
     uint32_t kind, call;
-    uint64_t nanoseconds; // that it costs a run, or 0; for the snapshot, the least seen
-    char path[128];       // that it names, if any
-    uint64_t stack[256];  // the address after it, and then the top of the stack
+    uint64_t nanoseconds;   // that it costs a run, or 0; for the snapshot, the least seen
+    char path[128];         // that it names, if any
+    uint64_t rip, rsp, rbp; // after it
+    uint64_t stack[1024];
 };
 
 // A worker that restores itself reports its runs here. One that dies leaves the counters and

@@ -223,6 +223,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
         .modules = &target->modules,
         .edges = target->back_end->has_addresses ? &target->edges : NULL,
         .edges_lack_addresses = !target->back_end->has_addresses,
+        .takes_sessions = target->setup.endpoint.role != ENDPOINT_NONE,
         .calls_function = target->harness,
         .rejecting_status =
             target->harness && target->harness->signature->plan.is_libfuzzer ? DRIVER_REJECTED : 0,

@@ -2,6 +2,7 @@
 // executors.
 #pragma once
 
+#include "abi/session.h"
 #include "base/log.h"
 #include "coverage/edge_table.h"
 #include "exec/config.h"
@@ -20,6 +21,7 @@ struct executor_setup {
     struct edge_table *edges;
     const struct log *log;
     const struct harness *harness; // if functions are called in place of main; or NULL
+    struct endpoint endpoint;      // if the input is a session
 };
 
 struct back_end {

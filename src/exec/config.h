@@ -51,17 +51,18 @@ struct target_config {
     struct sandbox_options sandbox;
     struct environment_options environment;
     struct exit_set crash_exits; // --crash-exit
-    uint32_t schedule;           // --schedule; or 0
-    uint64_t memory_limit_mb;    // -m; 0 is no limit
-    const char *extension;       // without the dot; or NULL
-    bool extension_is_fixed;     // otherwise it is only the first; see target/contexts.h
-    const char *sidecars;        // --sidecars; or NULL
-    const char *input_file;      // -f; or NULL
-    const char *input_place;     // --input: "argv" or "env:NAME"; or NULL
-    const char *input_alias; // what @@ becomes, so that the target's messages name the user's file
-    bool hides_alias;        // the target gets our copy after all, which has `extension`
-    bool show_output;        // the target's stdout and stderr are ours, not /dev/null
-    bool fixed_clocks;       // translated runs start at a fixed moment, rather than at the present
+    const char *port;  // --port: NUMBER, tcp:NUMBER, udp:NUMBER or a Unix socket's path; or NULL
+    uint32_t schedule; // --schedule; or 0
+    uint64_t memory_limit_mb; // -m; 0 is no limit
+    const char *extension;    // without the dot; or NULL
+    bool extension_is_fixed;  // otherwise it is only the first; see target/contexts.h
+    const char *sidecars;     // --sidecars; or NULL
+    const char *input_file;   // -f; or NULL
+    const char *input_place;  // --input: "argv" or "env:NAME"; or NULL
+    const char *input_alias;  // what @@ becomes, so that the target's messages name the user's file
+    bool hides_alias;         // the target gets our copy after all, which has `extension`
+    bool show_output;         // the target's stdout and stderr are ours, not /dev/null
+    bool fixed_clocks;        // translated runs start at a fixed moment, rather than at the present
     bool load_once;        // load late libraries ahead of the snapshot; hides their start-up edges
     bool keep_packets;     // for `record`: only a back end that makes packets will do
     bool trusts_afl_build; // --trace afl is tried even on a file that shows no sign of afl-cc

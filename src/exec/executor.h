@@ -72,6 +72,7 @@ struct run {
     const struct heap_fault *heap_fault; // with OUTCOME_CRASH and SIGABRT; or NULL
     bool heap_checked;                   // false if the checker found no allocator to stand in for
     const struct observed_calls *calls;
+    struct input dialogue;         // as in abi/session.h, if the request asks for it
     const struct crash_dump *dump; // of a crash, if it is the last of its batch; or NULL
 };
 
@@ -81,6 +82,7 @@ struct request {
     const volatile sig_atomic_t *stop; // if set and non-zero, the rest of the batch is lost at once
     bool fresh;                        // start in a process that no earlier input has touched
     bool no_retries;                   // a run that is lost by chance is not tried again
+    bool keeps_dialogue;               // of a batch of one session
     bool raw_exits;                    // an exit is never taken for a crash
     uint32_t wait_ms;                  // for a native run: more time, in which it may sleep
     uint32_t schedule; // for the executor that tries them: the first run's, counting up; or 0

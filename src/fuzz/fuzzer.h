@@ -228,6 +228,7 @@ struct fuzzer_setup {
     const struct module_list *modules; // the target's; or NULL
     const struct edge_table *edges;    // that `executor` and `cmplog` share; or NULL
     bool edges_lack_addresses;         // those of `executor`, as in an afl-cc build
+    bool takes_sessions;               // as in abi/session.h
     bool calls_function;               // in place of the target's main
     int rejecting_status;              // keeps an input out of the queue; or 0
     const char *spill_folder;          // as in struct entry_memory

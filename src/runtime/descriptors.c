@@ -1,6 +1,7 @@
 #include "runtime/descriptors.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include "runtime/daemon.h"
@@ -366,10 +367,17 @@ long descriptors_fcntl(struct thread *thread, struct syscall *call)
     }
 }
 
+// As for fcntl. But a wait in the kernel would stop the thread that is to end it.
 long descriptors_flock(struct thread *thread, struct syscall *call)
 {
-    bool is_ours = is_emulated(descriptors_file(thread->guest, call->arg[0]));
-    return is_ours ? descriptors_forward(thread, call) : syscalls_forward_unknown(thread, call);
+    struct guest *guest = thread->guest;
+    const struct file *file = descriptors_file(guest, call->arg[0]);
+    bool may_stop_others =
+        !(call->arg[1] & (LOCK_NB | LOCK_UN)) && guest->state.scheduler.first->next;
+    bool dies_with_run = guest->running && file && file->kind == FILE_KERNEL && !file->inherited;
+    return is_emulated(file) || (dies_with_run && !may_stop_others)
+               ? descriptors_forward(thread, call)
+               : syscalls_forward_unknown(thread, call);
 }
 
 long descriptors_forward(struct thread *thread, struct syscall *call)

@@ -45,7 +45,7 @@ struct guest_state {
     struct scratch_files scratch;
     struct pool pool;
     uint64_t brk;
-    uint64_t random;              // the state of getrandom's generator
+    struct random random;         // getrandom's
     uint64_t viewed;              // the length of the mapping that view.h is showing, or 0
     bool view_replaced;           // by an ordinary mapping
     bool renamed;                 // the first thread, since the snapshot

@@ -30,9 +30,9 @@ static struct file *served(struct thread *thread, const struct syscall *call, en
 // The same bytes in every run, so that hash seeds and temporary names repeat.
 static long randomise(void *state, struct iovec buffer)
 {
-    uint64_t size = smaller(buffer.iov_len, MAX_TRANSFER), *generator = state;
+    uint64_t size = smaller(buffer.iov_len, MAX_TRANSFER);
     for (uint64_t done = 0; done < size; done += sizeof(uint64_t)) {
-        uint64_t bits = random_next(generator);
+        uint64_t bits = random_next(state);
         if (copy_out((uint64_t)buffer.iov_base + done, &bits, smaller(size - done, sizeof bits)))
             return done ? (long)done : -EFAULT;
     }

@@ -258,7 +258,8 @@ void memory_zero(struct guest *guest, struct range range)
 {
     if (!guest->irreversible && pages_zero(&guest->snapshot.pages, range))
         return;
-    slowdowns_need_fork(guest, SLOWDOWN_MEMORY);
+    if (!guest->irreversible)
+        slowdowns_need_fork(guest, SLOWDOWN_MEMORY);
     sys(madvise, range.start, range.end - range.start, MADV_DONTNEED);
 }
 

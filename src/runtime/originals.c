@@ -12,6 +12,8 @@ enum {
     ANONYMOUS = 16, // in `at_snapshot`
     UNMAPPED = 32,  // in `changed`
     LEFT_OPEN = 64, // likewise
+
+    MAX_COPIED_BYTES = 4 << 20, // more would cost as much as a fork
 };
 
 void originals_add(struct originals *originals, struct range range, int protection,
@@ -55,12 +57,36 @@ static void zero(struct guest *guest, struct range range)
     }
 }
 
+static void unmap(struct guest *guest, struct range range)
+{
+    struct originals *originals = &guest->originals;
+    if (!bits_of(&originals->changed, range).any && memory_may_stay_open(guest))
+        range_map_set(&originals->changed, range, PRESENT | UNMAPPED | LEFT_OPEN);
+    else
+        change(originals, range, UNMAPPED);
+}
+
+// As realloc asks. A block that grows is copied, even if the kernel could have left it in place.
+static bool remap(struct guest *guest, struct range old, const struct syscall *call, long *result)
+{
+    uint64_t length = page_up(call->arg[2]), old_length = old.end - old.start;
+    if (call->arg[3] != MREMAP_MAYMOVE || !length || smaller(length, old_length) > MAX_COPIED_BYTES)
+        return false;
+    *result = length > old_length ? memory_map_private(guest, length) : (long)old.start;
+    if (*result >= 0 && length > old_length)
+        memcpy((void *)*result, (const void *)old.start, old_length);
+    old.start += length > old_length ? 0 : length;
+    if (*result >= 0 && !range_is_empty(old))
+        unmap(guest, old);
+    return true;
+}
+
 bool originals_serve(struct guest *guest, const struct syscall *call, long *result)
 {
     struct originals *originals = &guest->originals;
     struct range range = {call->arg[0], call->arg[0] + page_up(call->arg[1])};
     uint64_t argument = call->arg[2], flags = call->arg[3] & ~(uint64_t)MAP_NORESERVE;
-    if (!guest->running || guest->irreversible || range_is_empty(range) ||
+    if (!guest->running || originals->is_abandoned || range_is_empty(range) ||
         !range_map_has_room(&originals->changed))
         return false;
     unsigned had = bits_of(&originals->at_snapshot, range).all;
@@ -71,10 +97,8 @@ bool originals_serve(struct guest *guest, const struct syscall *call, long *resu
         return false;
 
     *result = 0;
-    if (call->number == __NR_munmap && !now.any && memory_may_stay_open(guest)) {
-        range_map_set(&originals->changed, range, PRESENT | UNMAPPED | LEFT_OPEN);
-    } else if (call->number == __NR_munmap) {
-        change(originals, range, UNMAPPED);
+    if (call->number == __NR_munmap) {
+        unmap(guest, range);
     } else if (call->number == __NR_mmap) {
         bool replaces =
             flags == (MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED) ||
@@ -92,7 +116,8 @@ bool originals_serve(struct guest *guest, const struct syscall *call, long *resu
     } else if (call->number == __NR_madvise && argument == MADV_DONTNEED && can_zero) {
         zero(guest, range);
     } else {
-        return false;
+        return call->number == __NR_mremap && can_zero && !now.any &&
+               remap(guest, range, call, result);
     }
     return true;
 }
@@ -110,6 +135,7 @@ void originals_abandon(struct originals *originals)
         if (span->value & UNMAPPED)
             sys(munmap, span->range.start, span->range.end - span->range.start);
     originals->changed.count = 0;
+    originals->is_abandoned = true;
 }
 
 void originals_restore(struct originals *originals)

@@ -8,13 +8,14 @@
 
 struct originals {
     struct range_map at_snapshot, changed;
+    bool is_abandoned;
 };
 
 // At the snapshot.
 void originals_add(struct originals *originals, struct range range, int protection,
                    bool is_anonymous);
 
-// mmap, munmap, mprotect and madvise. False for a call that is left to the kernel.
+// mmap, munmap, mprotect, madvise and mremap. False for a call that is left to the kernel.
 bool originals_serve(struct guest *guest, const struct syscall *call, long *result);
 bool originals_is_unmapped(const struct originals *originals, uint64_t address);
 // Really unmaps what the guest takes to be gone.

@@ -27,6 +27,20 @@ static struct saved_thread *new_saved_thread(struct guest *guest)
     return saved;
 }
 
+static int64_t draw_priority(struct thread_scheduler *scheduler)
+{
+    return (int64_t)(random_next(&scheduler->random) >> 1);
+}
+
+void scheduler_draw_priorities(struct guest *guest, uint64_t seed)
+{
+    struct thread_scheduler *scheduler = &guest->state.scheduler;
+    scheduler->has_priorities = true;
+    scheduler->random.state = scramble(seed);
+    FOR_EACH_TASK (task, guest)
+        task->priority = draw_priority(scheduler);
+}
+
 struct task *scheduler_add(struct thread *thread)
 {
     struct guest *guest = thread->guest;
@@ -36,8 +50,9 @@ struct task *scheduler_add(struct thread *thread)
     if (!thread->task->saved)
         thread->task->saved = new_saved_thread(guest);
 
-    struct task *task = POOL_NEW(guest, struct task, FIRST_THREAD_ID + (int)scheduler->created++,
-                                 .saved = new_saved_thread(guest));
+    struct task *task =
+        POOL_NEW(guest, struct task, FIRST_THREAD_ID + (int)scheduler->created++,
+                 .priority = draw_priority(scheduler), .saved = new_saved_thread(guest));
     thread_save(thread, task->saved);
     struct task **end = &scheduler->first;
     while (*end)
@@ -79,14 +94,13 @@ static struct task *choose(struct guest *guest, struct task *current)
 {
     struct thread_scheduler *scheduler = &guest->state.scheduler;
     struct task *chosen = NULL, *task = current;
-    uint64_t count = 0;
     do {
         task = task->next ? task->next : scheduler->first;
         if (!can_run(guest, task))
             continue;
-        if (!scheduler->random)
+        if (!scheduler->has_priorities)
             return task;
-        if (random_next(&scheduler->random) % ++count == 0)
+        if (!chosen || task->priority > chosen->priority)
             chosen = task;
     } while (task != current);
     return chosen;
@@ -119,6 +133,11 @@ static long give_turn(struct thread *thread, struct task *next)
 
 long scheduler_pass(struct thread *thread, bool is_in_call)
 {
+    struct thread_scheduler *scheduler = &thread->guest->state.scheduler;
+    if (scheduler->has_priorities)
+        thread->task->priority = random_one_in(&scheduler->random, 4)
+                                     ? draw_priority(scheduler)
+                                     : --scheduler->lowest_priority;
     thread->task->is_in_call = is_in_call;
     return give_turn(thread, choose(thread->guest, thread->task));
 }

@@ -7,6 +7,7 @@
 // The functions that give a `long` may have switched threads. A handler returns that at once.
 #pragma once
 
+#include "base/random.h"
 #include "runtime/thread.h"
 
 struct thread_scheduler {
@@ -14,7 +15,11 @@ struct thread_scheduler {
     uint32_t created;
     uint64_t waits;
     uint64_t turn_began;
-    uint64_t random; // unless 0, the state of a generator that chooses among threads
+    // For other schedules. As in PCT (Burckhardt et al., ASPLOS 2010), the thread with the highest
+    // priority runs, and one whose turn is cut short mostly gets the lowest.
+    bool has_priorities;
+    int64_t lowest_priority;
+    struct random random;
     struct idleness {
         uint64_t jumps, skipped; // since the guest last got some input
     } idle;
@@ -34,6 +39,7 @@ long scheduler_wait(struct thread *thread, struct wait wait);
 void scheduler_wake(struct guest *guest, struct task *task);
 void scheduler_wake_for_files(struct guest *guest);
 
+void scheduler_draw_priorities(struct guest *guest, uint64_t seed);
 bool scheduler_has_choice(struct thread *thread);
 // Gives the others a turn, after which this thread goes on in its code, or makes its call again.
 long scheduler_pass(struct thread *thread, bool is_in_call);

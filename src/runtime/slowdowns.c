@@ -13,13 +13,13 @@ static void describe(struct slowdown *slowdown, const struct thread *thread,
     const struct registers *regs = &thread->regs;
     slowdown->kind = kind;
     slowdown->call = (uint32_t)regs->rax;
-    slowdown->stack[0] = regs->rcx;
-    size_t size = sizeof slowdown->stack - sizeof *slowdown->stack;
-    size_t left = copy_guarded(slowdown->stack + 1, (const void *)regs->rsp, size);
-    memset((char *)(slowdown->stack + 1) + size - left, 0, left);
+    slowdown->rip = regs->rcx;
+    slowdown->rsp = regs->rsp;
+    slowdown->rbp = regs->rbp;
+    copy_readable(slowdown->stack, regs->rsp, sizeof slowdown->stack);
     uint64_t path = paths_first_path(regs);
-    size = sizeof slowdown->path - 1;
-    slowdown->path[path ? size - copy_guarded(slowdown->path, (const void *)path, size) : 0] = '\0';
+    slowdown->path[path ? copy_readable(slowdown->path, path, sizeof slowdown->path - 1) : 0] =
+        '\0';
 }
 
 void slowdowns_note_snapshot(struct thread *thread)

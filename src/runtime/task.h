@@ -59,6 +59,7 @@ struct task {
     char name[TASK_NAME_BYTES];
 
     struct wait wait;
+    int64_t priority;
     bool is_waiting;
     bool is_in_call;            // so its turn starts with that call
     uint8_t *client_room;       // CLIENT_ROOM_BYTES, or NULL

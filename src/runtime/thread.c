@@ -30,6 +30,17 @@ void thread_jump(struct thread *thread, uint64_t address)
     thread->resume = SHARED->cache.dispatcher;
 }
 
+uint32_t copy_readable(void *to, uint64_t from, size_t room)
+{
+    size_t size = 0;
+    for (size_t part; size < room; size += part) {
+        part = smaller(room - size, PAGE_BYTES - (from + size) % PAGE_BYTES);
+        if (copy_in((uint8_t *)to + size, from + size, part))
+            break;
+    }
+    return (uint32_t)size;
+}
+
 static uint64_t fs_base(const struct guest *guest)
 {
     uint64_t base = 0;

@@ -114,6 +114,9 @@ void return_from_signal(void);
 extern const char resume_guest_end[], forward_check[], forward_syscall[], forward_interrupted[],
     copy_guarded_move[], copy_guarded_done[];
 
+// Copies up to the first page that cannot be read, and gives the size.
+uint32_t copy_readable(void *to, uint64_t from, size_t room);
+
 // These give 0 or -EFAULT.
 static inline long copy_in(void *to, uint64_t from, size_t size)
 {

@@ -186,8 +186,10 @@ int main(int argc, char **argv)
     check_changes(map_filled(5, 'a'), 1);
     check_changes(changed, 0);
     check_errors();
-    check_remapping(map_filled(4, 'm'));
-    check_remapping(remapped);
+    if (input.bytes[0] == 'r') { // restoring cannot undo all of these
+        check_remapping(map_filled(4, 'm'));
+        check_remapping(remapped);
+    }
     check_reallocation(large_block());
     check_reallocation(block);
     join(start(check_guard_page, NULL));

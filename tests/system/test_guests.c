@@ -106,6 +106,17 @@ NATIVE(spawns,             spawns,            TEXTS)
 NATIVE(delegates,          delegates,         .inputs = {"ta", "ca", "ea", "c!", "e!"})
 STEADY(execs,              execs,             TO_STATUS_3)
 
+// What the runtime does in the kernel's place. An input with `f` has the kernel take over midway.
+NATIVE(futexes,            futexes,           .inputs = {"a", "f", "f1", "f2"})
+NATIVE(thread_pool,        thread_pool,       .inputs = {"a", "f", "f1", "m"})
+NATIVE(spins,              spins,             .inputs = {"a", "f", "f4"})
+NATIVE(pipes,              pipes,             .inputs = {"a", "f", "f1", "f2", "f3", "f4", "f6"})
+NATIVE(polls,              polls,             .inputs = {"a", "f", "f1", "f2"})
+NATIVE(clocks,             clocks,            .inputs = {"a", "f", "f1", "f2", "f3", "f4"})
+NATIVE(thread_signals,     thread_signals,    .inputs = {"a", "f", "f1", "f2", "f3", "f4"})
+NATIVE(scratch_files,      scratch_files,     .inputs = {"a", "f1", "f2", "f3", "f4", "l", "m", "c", "b"})
+NATIVE(mappings,           mappings,          .inputs = {"a", "r", "f", "f1", "f2"})
+
 // The process and its surroundings.
 EXACT(vdso_time,           vdso_time,         TEXTS)
 NATIVE(chance,             chance,            .inputs = {"abc"})

@@ -9,7 +9,7 @@
 #include "base/clock.h"
 #include "base/draft.h"
 #include "base/memory.h"
-#include "translate/instruction.h"
+#include "model/unwind.h"
 
 enum {
     // The first runs are slowed by translation and by page faults, so the least time of several
@@ -20,16 +20,6 @@ enum {
     LEAST_EARLY_NANOSECONDS = 20 * 1000,
     LEAST_FORK_PERCENT = 2, // of the time
 };
-
-static bool follows_call(const struct space *space, uint64_t address)
-{
-    struct instruction before;
-    for (uint64_t length = 2; length <= 7; length++)
-        if (instruction_fetch(&before, space, address - length) && before.next == address &&
-            (before.flow == FLOW_CALL || before.flow == FLOW_INDIRECT_CALL))
-            return true;
-    return false;
-}
 
 struct function_search {
     uint64_t address;
@@ -52,28 +42,25 @@ static void print_place(FILE *out, const struct loaded_module *loaded, uint64_t 
             address - loaded->bias, search.name);
 }
 
-static bool is_traced_return(const struct space *space, uint64_t address)
-{
-    const struct loaded_module *loaded = space_find(space, address);
-    return loaded && loaded->module->traced && follows_call(space, address);
-}
-
-// Without unwinding, the caller is the first return address into traced code on the stack.
+// The innermost traced code. If that made the call itself, as in a static program, its caller too.
 static void print_caller(FILE *out, const struct slowdown *slowdown, const struct space *space)
 {
-    size_t caller = 1;
-    while (caller < COUNT_OF(slowdown->stack) && !is_traced_return(space, slowdown->stack[caller]))
-        caller++;
-    bool has_caller = caller < COUNT_OF(slowdown->stack);
-    const struct loaded_module *maker = space_find(space, slowdown->stack[0]);
-    bool shows_maker = maker && (maker->module->traced || !has_caller);
+    struct stack_copy stack = {slowdown->rsp, slowdown->stack, COUNT_OF(slowdown->stack)};
+    struct frame_registers at = {slowdown->rip, slowdown->rsp, slowdown->rbp};
+    const struct loaded_module *maker = space_find(space, at.rip), *caller = maker;
+    do
+        caller = caller && unwind_step(&caller->module->image, caller->bias, stack, &at)
+                     ? space_find(space, at.rip)
+                     : NULL;
+    while (caller && !caller->module->traced);
+    bool shows_maker = maker && (maker->module->traced || !caller);
     if (shows_maker) {
         fputs(" at ", out);
-        print_place(out, maker, slowdown->stack[0]);
+        print_place(out, maker, slowdown->rip);
     }
-    if (has_caller) {
+    if (caller) {
         fputs(shows_maker ? ", called from " : " at ", out);
-        print_place(out, space_find(space, slowdown->stack[caller]), slowdown->stack[caller]);
+        print_place(out, caller, at.rip);
     }
 }
 

@@ -26,6 +26,8 @@ struct input_mode {
 // Refuses a command that asks for --input and for another mode too.
 bool input_mode_check(const struct target_config *config, struct error *error);
 
+extern const struct input_mode socket_mode, stdin_mode;
+
 // The first that applies.
 const struct input_mode *input_mode_choose(const struct target_config *config,
                                            const struct program *program);

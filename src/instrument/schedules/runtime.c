@@ -1,5 +1,5 @@
 // A schedule is a seed. It draws how many accesses a turn has on average, how many go by before the
-// first is cut short, and then each turn's length and thread.
+// first is cut short, the threads' priorities, and then each turn's length.
 #include <fcntl.h>
 
 #include "abi/crash_dump.h"
@@ -9,7 +9,9 @@
 #define DUMP ((struct crash_dump *)SHARED->clients.schedules)
 
 enum {
-    MAX_TURN_BITS = 12,
+    USUAL_SCHEDULE = 1, // that of all other runs
+    MAX_TURN_BITS = 14,
+    FEW_TURNS = 4, // most races need only one or two at the right place
     MAX_QUIET_BITS = 22,
     TURNS_PER_DOUBLING = 128, // of their length, so that a long run is not slowed much
     LONELY_ACCESSES = 4096,   // between looks, while no other thread can run
@@ -17,7 +19,7 @@ enum {
 };
 
 struct schedule_plan {
-    uint32_t turn_bits, turns;
+    uint32_t turn_bits, turns, max_turns; // those that are cut short
     bool is_quiet;
 };
 
@@ -25,14 +27,15 @@ struct schedule_plan {
 
 _Static_assert(sizeof *DUMP + sizeof *PLAN <= sizeof SHARED->clients.schedules, "abi/clients.h");
 
-static uint32_t draw(struct thread *thread, uint64_t bound)
+static uint32_t draw(struct thread *thread, uint32_t bound)
 {
-    return (uint32_t)(random_next(&thread->guest->state.scheduler.random) % bound);
+    return random_below(&thread->guest->state.scheduler.random, bound);
 }
 
 static bool is_on(const struct thread *thread)
 {
-    return thread->guest->state.scheduler.random && !thread->guest->state.descriptors.released;
+    return thread->guest->state.scheduler.has_priorities && PLAN->turns < PLAN->max_turns &&
+           !thread->guest->state.descriptors.released;
 }
 
 static void may_switch(struct thread *thread)
@@ -40,20 +43,20 @@ static void may_switch(struct thread *thread)
     if (!is_on(thread) || PLAN->is_quiet)
         return;
     unsigned bits = (unsigned)smaller(PLAN->turn_bits + PLAN->turns / TURNS_PER_DOUBLING, 30);
-    thread->accesses = 1 + draw(thread, 2UL << bits);
+    thread->accesses = 1 + draw(thread, 2U << bits);
 }
 
 static void begin_run(struct thread *thread)
 {
-    uint32_t schedule = SHARED->batch.schedule;
+    uint32_t schedule = SHARED->batch.schedule + SHARED->results.done;
     thread->accesses = 0;
-    if (!schedule)
+    if (schedule <= USUAL_SCHEDULE)
         return;
-    uint64_t seed = (uint64_t)schedule + SHARED->results.done;
-    thread->guest->state.scheduler.random = random_next(&seed) | 1;
-    *PLAN = (struct schedule_plan){.turn_bits = draw(thread, 1 + draw(thread, MAX_TURN_BITS))};
+    scheduler_draw_priorities(thread->guest, schedule);
+    *PLAN = (struct schedule_plan){.turn_bits = 1 + draw(thread, 1 + draw(thread, MAX_TURN_BITS))};
+    PLAN->max_turns = draw(thread, 3) ? 1 + draw(thread, FEW_TURNS) : UINT32_MAX;
     PLAN->is_quiet = draw(thread, 3) == 0;
-    thread->accesses = 1 + draw(thread, 1UL << draw(thread, MAX_QUIET_BITS));
+    thread->accesses = 1 + draw(thread, 1U << draw(thread, MAX_QUIET_BITS));
     may_switch(thread);
 }
 
@@ -79,17 +82,6 @@ static void after_syscall(struct thread *thread, long result)
 }
 
 // The crash dump.
-
-static uint32_t copy_readable(uint8_t *to, uint64_t from, size_t room)
-{
-    size_t size = 0;
-    for (size_t part; size < room; size += part) {
-        part = smaller(room - size, PAGE_BYTES - (from + size) % PAGE_BYTES);
-        if (copy_in(to + size, from + size, part))
-            break;
-    }
-    return (uint32_t)size;
-}
 
 static void copy_stack(uint64_t rsp)
 {
