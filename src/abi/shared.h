@@ -18,6 +18,7 @@
 
 #include "abi/clients.h"
 #include "abi/limits.h"
+#include "abi/session.h"
 
 #define NEAR_ARENA        0x48000000UL
 #define RUNTIME_IMAGE     0x70000000UL // repeated in CMakeLists.txt
@@ -106,12 +107,14 @@ struct setup {
     bool snapshot_taken;                // so a runtime that starts now is following an exec
     uint32_t clients;                   // a CLIENT_BIT for each
     enum input_route input_route;
-    bool may_be_crash[256]; // by exit status
+    struct endpoint endpoint; // for INPUT_ON_SOCKET; none for a search
+    bool may_be_crash[256];   // by exit status
     bool show_output;
     bool favours_speed;  // as a campaign does, over making every check in every run: see view.h
     bool writes_outside; // the sandbox lets the target change files outside `scratch`
     bool has_network;    // likewise, reach any socket
     bool follows_daemon; // see daemon.h
+    bool leaves_waiting_parent; // likewise
     enum idle_loop_search idle_loop;
     bool restore; // a worker may run more than one input
     bool native;  // nothing is translated: see native.h
@@ -121,9 +124,10 @@ struct setup {
 // The inputs' bytes follow `struct shared` in its file, and the target maps them at BATCH_DATA. If
 // they do not fit together, they come in turns.
 struct shared_batch {
-    uint32_t count;    // the end of those whose bytes are there
-    bool only_news;    // see `known`
-    uint32_t schedule; // as in struct request
+    uint32_t count;      // the end of those whose bytes are there
+    bool only_news;      // see `known`
+    bool keeps_dialogue; // as in struct request
+    uint32_t schedule;   // as in struct request
     struct {
         uint32_t offset, size;
     } inputs[LONG_BATCH_INPUTS];
@@ -177,6 +181,16 @@ struct slowdown {
     uint64_t stack[1024];
 };
 
+// What a run with no endpoint has seen.
+struct socket_search {
+    uint32_t count;
+    struct found_socket {
+        struct endpoint endpoint;
+        uint8_t is_awaited; // a server's, on which it has waited
+    } sockets[32];
+    uint8_t read_stdin, left_waiting_parent;
+};
+
 // A worker that restores itself reports its runs here. One that dies leaves the counters and
 // `notes` for the fuzzer to read.
 struct results {
@@ -194,6 +208,9 @@ struct results {
     uint64_t worker_exited; // by that clock, less the time that the worker took to start; or 0
     struct slowdown early_snapshot, fork;
     struct idle_loop idle_loop;
+    struct socket_search search;
+    uint32_t dialogue_size;
+    uint8_t dialogue[MAX_DIALOGUE_BYTES];
     uint32_t missing_size;
     char missing[PATH_BYTES]; // paths that may be in the scratch directory and were not found; each
                               // ends in a NUL
@@ -222,6 +239,9 @@ enum call_kind {
     CALL_HOOK,
     // From now on, translated code is to count ticks. The caller must not go on where it was.
     CALL_ADD_TICKS,
+    // (whether the target has closed it, offset in the input): play the rest of the session over a
+    // real socket.
+    CALL_REAL_SOCKET,
     // Put the current input on disk.
     CALL_WRITE_INPUT,
     // The batch is done, or the results need collecting, or the scratch directory sweeping.

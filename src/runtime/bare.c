@@ -14,6 +14,15 @@ void *memset(void *to, int byte, size_t size)
     return to;
 }
 
+int memcmp(const void *a, const void *b, size_t size)
+{
+    const uint8_t *left = a, *right = b;
+    for (size_t i = 0; i < size; i++)
+        if (left[i] != right[i])
+            return left[i] - right[i];
+    return 0;
+}
+
 size_t string_length(const char *text)
 {
     size_t length = 0;

@@ -65,6 +65,7 @@ static inline bool ranges_overlap(struct range a, struct range b)
 }
 
 void *memcpy(void *restrict to, const void *restrict from, size_t size);
+int memcmp(const void *a, const void *b, size_t size);
 void *memset(void *to, int byte, size_t size);
 
 size_t string_length(const char *text);

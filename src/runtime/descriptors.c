@@ -1,10 +1,10 @@
 #include "runtime/descriptors.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/file.h>
 #include <unistd.h>
 
-#include "runtime/daemon.h"
 #include "runtime/emulated.h"
 #include "runtime/epoll.h"
 #include "runtime/exec.h"
@@ -162,6 +162,15 @@ long descriptors_add(struct guest *guest, struct file file)
     return all->last_opened = (int)fd;
 }
 
+long descriptors_add_quiet(struct guest *guest, const struct syscall *call, int flags)
+{
+    long fd = forward(call);
+    return fd < 0
+               ? fd
+               : descriptors_add(guest, (struct file){FILE_KERNEL, .is_quiet = true, .fd = (int)fd,
+                                                      .flags = flags, .offset = -1});
+}
+
 void descriptors_put_input_on_disk(struct guest *guest)
 {
     struct descriptors *all = &guest->state.descriptors;
@@ -235,6 +244,8 @@ void descriptors_release(struct guest *guest)
     const struct epoll_set *epoll_sets[MAX_FILES] = {0};
     descriptors_put_input_on_disk(guest);
     scratch_files_put_on_disk(guest);
+    if (guest->state.session.file)
+        emulated_make_real(guest, guest->state.session.file);
     FOR_EACH_FILE (file, all) {
         epoll_sets[file - all->files] = file->kind == FILE_EPOLL ? file->object : NULL;
         if (is_emulated(file))
@@ -267,11 +278,10 @@ static long drop(struct guest *guest, uint64_t fd)
     guest->state.descriptors.replaced_standard |=
         file <= &guest->state.descriptors.files[STDERR_FILENO];
     bool real = file->kind == FILE_KERNEL;
-    if (is_emulated(file)) {
+    if (is_emulated(file) || file->is_quiet)
         epoll_forget(guest, file);
-        if (emulated_type(file)->close)
-            emulated_type(file)->close(guest, file);
-    }
+    if (is_emulated(file) && emulated_type(file)->close)
+        emulated_type(file)->close(guest, file);
     file->kind = FILE_UNUSED;
     return real ? sys(close, file->fd) : 0;
 }
@@ -361,7 +371,8 @@ long descriptors_fcntl(struct thread *thread, struct syscall *call)
             return descriptors_forward(thread, call);
         all->has_record_locks |= (int)call->arg[1] == F_SETLK || (int)call->arg[1] == F_SETLKW;
         // Locks and flags die with a file that this run opened.
-        if (thread->guest->running && !file->inherited && file->kind != FILE_SINK)
+        if ((thread->guest->running || file->is_quiet) && !file->inherited &&
+            file->kind != FILE_SINK)
             return descriptors_forward(thread, call);
         return syscalls_forward_unknown(thread, call);
     }
@@ -388,8 +399,6 @@ long descriptors_forward(struct thread *thread, struct syscall *call)
         return emulated_serve(thread, file, call);
     if (!guest->running && descriptors_need_snapshot(guest, call->arg[0]))
         return worker_start(thread);
-    if (file && file->kind == FILE_KERNEL && file->offset >= 0)
-        daemon_note_other_work(guest); // it would move our offset too
     call->arg[0] = (uint64_t)descriptors_for_kernel(guest, call->arg[0]);
     return forward(call);
 }
@@ -423,6 +432,14 @@ void descriptors_save(struct guest *guest)
     }
 }
 
+static void drain(int fd)
+{
+    char bytes[PATH_BYTES];
+    while (sys(poll, (&(struct pollfd){fd, POLLIN, 0}), 1, 0) > 0 &&
+           sys(read, fd, bytes, sizeof bytes) > 0) {
+    }
+}
+
 void descriptors_restore(struct guest *guest, bool all)
 {
     const struct descriptors *now = &guest->state.descriptors;
@@ -431,6 +448,8 @@ void descriptors_restore(struct guest *guest, bool all)
             continue;
         if (!file->inherited)
             sys(close, file->fd);
+        else if ((file->used || all) && file->is_quiet)
+            drain(file->fd);
         else if ((file->used || all) && file->offset >= 0)
             sys(lseek, file->fd, file->offset, SEEK_SET);
     }

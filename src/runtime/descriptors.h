@@ -28,6 +28,7 @@ enum file_kind {
     FILE_SCRATCH,
     FILE_PIPE,
     FILE_SOCKET,
+    FILE_NETWORK,
     FILE_EVENTFD,
     FILE_TIMERFD,
     FILE_SIGNALFD,
@@ -42,6 +43,7 @@ struct file {
     bool reopens;     // an inherited file that can be opened anew
     bool used;        // an inherited file whose offset this run may have moved
     bool random;      // /dev/urandom, which reads as getrandom does
+    bool is_quiet;    // a kernel's file that only the guest's own calls make ready, as for netlink
     bool in_scratch;  // a kernel's file that is in the scratch directory, or may be
     int fd;           // the kernel's, for FILE_KERNEL
     int flags;        // as given to open
@@ -92,6 +94,8 @@ int descriptors_last_opened(struct guest *guest);
 bool descriptors_have_room(const struct guest *guest, uint32_t count);
 // Gives the lowest free descriptor. The table must not be full.
 long descriptors_add(struct guest *guest, struct file file);
+// Makes a call that opens a quiet file, and adds that.
+long descriptors_add_quiet(struct guest *guest, const struct syscall *call, int flags);
 
 // From now until the end of the run, the input is an ordinary file.
 void descriptors_put_input_on_disk(struct guest *guest);

@@ -1,6 +1,7 @@
 #include "runtime/emulated.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 
 #include "runtime/fuzzer.h"
@@ -12,9 +13,9 @@ const struct file_type *emulated_type(const struct file *file)
 {
     static const struct file_type *const types[] = {
         [FILE_SCRATCH] = &scratch_file_type, [FILE_PIPE] = &pipe_type,
-        [FILE_SOCKET] = &unix_socket_type,   [FILE_EVENTFD] = &eventfd_type,
-        [FILE_TIMERFD] = &timerfd_type,      [FILE_SIGNALFD] = &signalfd_type,
-        [FILE_EPOLL] = &epoll_type,
+        [FILE_SOCKET] = &unix_socket_type,   [FILE_NETWORK] = &network_type,
+        [FILE_EVENTFD] = &eventfd_type,      [FILE_TIMERFD] = &timerfd_type,
+        [FILE_SIGNALFD] = &signalfd_type,    [FILE_EPOLL] = &epoll_type,
     };
     return types[file->kind];
 }
@@ -87,6 +88,18 @@ long emulated_serve(struct thread *thread, struct file *file, struct syscall *ca
         return syscalls_forward_unknown(thread, call);
     scratch_files_put_on_disk(thread->guest);
     return SYSCALL_AGAIN;
+}
+
+uint32_t emulated_poll(struct thread *thread, const struct file *file, uint32_t events)
+{
+    if (file->kind == FILE_KERNEL) {
+        struct pollfd polled = {file->fd, (short)events, 0};
+        sys(poll, &polled, 1, 0);
+        return (uint16_t)polled.revents;
+    }
+    bool may_block = is_emulated(file) && emulated_type(file)->poll;
+    return (may_block ? emulated_type(file)->poll(thread, file, events) : ALWAYS_READY) &
+           (events | POLLERR | POLLHUP);
 }
 
 long emulated_wait(struct thread *thread, const struct file *file,

@@ -6,6 +6,8 @@
 #include "runtime/buffers.h"
 #include "runtime/descriptors.h"
 
+#define ALWAYS_READY (POLLIN | POLLOUT | POLLRDNORM | POLLWRNORM)
+
 struct file_transfer {
     struct buffers buffers;
     int64_t offset; // negative for the file's own
@@ -21,14 +23,14 @@ struct file_type {
     // Any other call on its descriptor. May give SYSCALL_NOT_SERVED.
     long (*serve)(struct thread *thread, struct file *file, struct syscall *call);
     // POLLIN and its kin. Without this, it is always ready, as a regular file is.
-    uint32_t (*poll)(struct thread *thread, const struct file *file);
+    uint32_t (*poll)(struct thread *thread, const struct file *file, uint32_t events);
     void (*close)(struct guest *guest, struct file *file);
     // Gives a descriptor of the kernel's for a file like it.
     long (*make_real)(struct guest *guest, struct file *file);
 };
 
-extern const struct file_type scratch_file_type, pipe_type, unix_socket_type, eventfd_type,
-    timerfd_type, signalfd_type, epoll_type;
+extern const struct file_type scratch_file_type, pipe_type, unix_socket_type, network_type,
+    eventfd_type, timerfd_type, signalfd_type, epoll_type;
 
 static inline bool is_emulated(const struct file *file)
 {
@@ -41,6 +43,8 @@ const struct file_type *emulated_type(const struct file *file);
 bool emulated_have_room(const struct guest *guest, uint32_t count);
 // Any call on one.
 long emulated_serve(struct thread *thread, struct file *file, struct syscall *call);
+// For any file: those of `events` that it is ready for, and errors.
+uint32_t emulated_poll(struct thread *thread, const struct file *file, uint32_t events);
 // For a read or a write that cannot go on yet.
 long emulated_wait(struct thread *thread, const struct file *file,
                    const struct file_transfer *transfer);

@@ -118,8 +118,8 @@ long epoll_serve_control(struct thread *thread, struct syscall *call)
         return -EPERM;
     if (epoll->kind != FILE_EPOLL || epoll == item.file)
         return -EINVAL;
-    return is_emulated(item.file) ? change(guest, epoll, operation, item)
-                                  : syscalls_forward_unknown(thread, call);
+    return is_emulated(item.file) || item.file->is_quiet ? change(guest, epoll, operation, item)
+                                                         : syscalls_forward_unknown(thread, call);
 }
 
 static uint32_t news_of(struct thread *thread, const struct epoll_item *item)
@@ -127,7 +127,7 @@ static uint32_t news_of(struct thread *thread, const struct epoll_item *item)
     if ((item->event.events & EPOLLET) && item->changes_told == item->file->changes &&
         item->file->kind != FILE_EPOLL)
         return 0;
-    return emulated_type(item->file)->poll(thread, item->file) & item->event.events & ~MODE_BITS;
+    return emulated_poll(thread, item->file, item->event.events & ~MODE_BITS) & item->event.events;
 }
 
 // Those that are told of go to the back, so that all get a turn.
@@ -178,8 +178,9 @@ long epoll_serve_wait(struct thread *thread, struct syscall *call)
     return result ? result : scheduler_wait(thread, wait);
 }
 
-static uint32_t poll_set(struct thread *thread, const struct file *file)
+static uint32_t poll_set(struct thread *thread, const struct file *file, uint32_t wanted)
 {
+    (void)wanted;
     for (const struct epoll_item *item = ((struct epoll_set *)file->object)->first; item;
          item = item->next)
         if (news_of(thread, item))

@@ -65,9 +65,9 @@ static long write_counter(struct thread *thread, struct file *file, struct file_
     return size;
 }
 
-static uint32_t poll_counter(struct thread *thread, const struct file *file)
+static uint32_t poll_counter(struct thread *thread, const struct file *file, uint32_t wanted)
 {
-    (void)thread;
+    (void)thread, (void)wanted;
     return (file->offset ? POLLIN : 0) | ((uint64_t)file->offset < MAX_COUNT ? POLLOUT : 0);
 }
 
@@ -127,9 +127,9 @@ static long read_timer(struct thread *thread, struct file *file, struct file_tra
     return result;
 }
 
-static uint32_t poll_timer(struct thread *thread, const struct file *file)
+static uint32_t poll_timer(struct thread *thread, const struct file *file, uint32_t wanted)
 {
-    (void)thread;
+    (void)thread, (void)wanted;
     return ((const struct timer *)file->object)->unread ? POLLIN : 0;
 }
 
@@ -210,8 +210,9 @@ static long read_signals(struct thread *thread, struct file *file, struct file_t
     return total ? total : emulated_wait(thread, file, transfer);
 }
 
-static uint32_t poll_signals(struct thread *thread, const struct file *file)
+static uint32_t poll_signals(struct thread *thread, const struct file *file, uint32_t wanted)
 {
+    (void)wanted;
     return pending_set(thread) & (uint64_t)file->offset ? POLLIN : 0;
 }
 

@@ -5,6 +5,7 @@
 #include "runtime/cpu.h"
 #include "runtime/descriptors.h"
 #include "runtime/heap.h"
+#include "runtime/identity.h"
 #include "runtime/idle_loop.h"
 #include "runtime/inherited.h"
 #include "runtime/lookups.h"
@@ -16,6 +17,7 @@
 #include "runtime/reserved.h"
 #include "runtime/scheduler.h"
 #include "runtime/scratch_files.h"
+#include "runtime/session.h"
 #include "runtime/signals.h"
 #include "runtime/slowdowns.h"
 #include "runtime/thread.h"
@@ -43,6 +45,9 @@ struct guest_state {
     struct timers timers;
     struct pending_signal *pending;
     struct scratch_files scratch;
+    struct session session;
+    struct identity identity;
+    uint32_t ports_given;
     struct pool pool;
     uint64_t brk;
     struct random random;         // getrandom's
@@ -84,6 +89,7 @@ struct guest {
     bool awaits_program; // the executable is a dynamic loader, which has yet to map the program
     bool has_fsgsbase;
     bool is_daemon, tries_parent; // see daemon.h
+    long interface_socket;        // of the kernel's, for network.h; or 0
     uint32_t turns_to_settle;
     _Atomic uint32_t starting_threads; // a lock
 
@@ -110,6 +116,7 @@ struct guest {
     // The rest is mapped shared.
     PAGE_ALIGNED struct lookups lookups;
     struct cpu_answers cpu_answers;
+    uint64_t parents_files; // a bit for each that the parent of daemon.h keeps open
     bool used_closed_window, used_closed_pages; // see view.h and reserved.h
     PAGE_ALIGNED uint8_t view[VIEW_BYTES];      // the back of the input's window
 };

@@ -7,6 +7,7 @@
 
 #include "runtime/buffers.h"
 #include "runtime/guest.h"
+#include "runtime/search.h"
 #include "runtime/syscalls.h"
 #include "runtime/view.h"
 
@@ -55,11 +56,22 @@ void input_rdrand(struct thread *thread)
     thread->regs.flags = (thread->regs.flags & ~status_flags) | carry_flag;
 }
 
+static bool has_first_stdin(const struct guest *guest)
+{
+    const struct descriptors *all = &guest->state.descriptors;
+    return all->released || (all->table[STDIN_FILENO].file == 1 && all->files[0].kind == FILE_SINK);
+}
+
 long input_read(struct thread *thread, struct syscall *call)
 {
     struct file *file = served(thread, call, FILE_KERNEL);
     if (file && file->random)
         return buffers_each(buffers_of(call), randomise, &thread->guest->state.random);
+    if (search_is_on() && call->arg[0] == STDIN_FILENO && has_first_stdin(thread->guest)) {
+        long result = search_note_stdin(thread);
+        if (result != SYSCALL_NOT_SERVED)
+            return result;
+    }
     file = served(thread, call, FILE_INPUT);
     if (file || (call->arg[0] == STDIN_FILENO && SHARED->setup.input_route == INPUT_ON_STDIN))
         SHARED->results.notes.read_input = true;

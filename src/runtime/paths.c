@@ -8,6 +8,7 @@
 #include "runtime/guest.h"
 #include "runtime/input.h"
 #include "runtime/scratch_paths.h"
+#include "runtime/search.h"
 #include "runtime/syscalls.h"
 #include "runtime/worker.h"
 
@@ -373,12 +374,9 @@ static long write_outside(struct guest *guest, struct syscall *call, struct shap
     return result;
 }
 
-long paths_serve(struct thread *thread, struct syscall *call)
+static long serve(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
-    if (call->number == __NR_creat)
-        *call =
-            (struct syscall){__NR_open, {call->arg[0], O_CREAT | O_WRONLY | O_TRUNC, call->arg[1]}};
     struct shape shape = shapes[call->number];
     const uint64_t *after = &call->arg[shape.paths[0]];
     struct reach reach;
@@ -399,6 +397,12 @@ long paths_serve(struct thread *thread, struct syscall *call)
 
     bool writes = shape.effect == WRITES || (shape.effect == OPENS && meaning != PATH_NULL_DEVICE &&
                                              opens_to_write(after[0]));
+    // A search must leave nothing behind.
+    if (writes && reach.stays_outside && !reach.escapes && SHARED->setup.writes_outside &&
+        search_is_on())
+        return shape.effect == OPENS
+                   ? serve(thread, &(struct syscall){__NR_open, {(uint64_t) "/dev/null", O_RDWR}})
+                   : 0;
     if (writes && reach.stays_outside && !reach.escapes && !SHARED->setup.writes_outside &&
         !guest->state.descriptors.released)
         return write_outside(guest, call, shape, reach.paths);
@@ -415,4 +419,22 @@ long paths_serve(struct thread *thread, struct syscall *call)
         scratch_files_put_on_disk(guest);
     result = answer_ourselves(thread, call, shape, meaning);
     return result != SYSCALL_AGAIN ? result : pass_on(guest, call, shape, reach.paths, writes);
+}
+
+static long serve_under_root(struct thread *thread, struct syscall *call)
+{
+    const uint8_t *paths = shapes[call->number].paths;
+    char anchored[2][PATH_BYTES];
+    for (size_t i = 0; i < COUNT_OF(anchored) && paths[i]; i++)
+        identity_anchor(thread->guest, &call->arg[paths[i] - 1], anchored[i]);
+    return serve(thread, call);
+}
+
+long paths_serve(struct thread *thread, struct syscall *call)
+{
+    if (call->number == __NR_creat)
+        *call =
+            (struct syscall){__NR_open, {call->arg[0], O_CREAT | O_WRONLY | O_TRUNC, call->arg[1]}};
+    return thread->guest->state.identity.root ? serve_under_root(thread, call)
+                                              : serve(thread, call);
 }

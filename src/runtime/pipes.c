@@ -261,9 +261,9 @@ long pipes_make_real(struct guest *guest, struct file *file)
     return ours;
 }
 
-static uint32_t poll_pipe(struct thread *thread, const struct file *file)
+static uint32_t poll_pipe(struct thread *thread, const struct file *file, uint32_t wanted)
 {
-    (void)thread;
+    (void)thread, (void)wanted;
     const struct pipe_end *end = file->object;
     if ((file->flags & O_ACCMODE) == O_RDONLY)
         return (end->first ? POLLIN | POLLRDNORM : 0) | (end->peer ? 0 : POLLHUP);

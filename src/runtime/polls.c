@@ -7,8 +7,6 @@
 #include "runtime/syscalls.h"
 
 enum {
-    ALWAYS_READY = POLLIN | POLLOUT | POLLRDNORM | POLLWRNORM,
-    ALWAYS_TOLD = POLLERR | POLLHUP | POLLNVAL,
     SETS = 3, // of select
     SET_WORDS = MAX_DESCRIPTORS / 64,
 };
@@ -24,15 +22,11 @@ static uint32_t survey_one(struct survey *survey, int fd, uint32_t events)
     const struct file *file = descriptors_file(survey->thread->guest, (uint64_t)fd);
     if (!file)
         return POLLNVAL;
-    if (file->kind == FILE_KERNEL) {
-        struct pollfd polled = {file->fd, (short)events, 0};
-        sys(poll, &polled, 1, 0);
-        survey->needs_kernel |= events & ALWAYS_READY;
-        return (uint16_t)polled.revents;
-    }
-    bool may_block = is_emulated(file) && emulated_type(file)->poll;
-    return (may_block ? emulated_type(file)->poll(survey->thread, file) : ALWAYS_READY) &
-           (events | ALWAYS_TOLD);
+    survey->needs_kernel |= file->kind == FILE_KERNEL && !file->is_quiet && (events & ALWAYS_READY);
+    // Until it has been used, a quiet file has nothing to read.
+    if (file->is_quiet && file->inherited && !file->used && !(events & POLLOUT))
+        return 0;
+    return emulated_poll(survey->thread, file, events);
 }
 
 // Gives the number that are ready, if there are any or the time is up.

@@ -17,6 +17,8 @@ void release_to_kernel(struct guest *guest)
     descriptors_release(guest);
 
     signals_release(thread);
+    if (network_is_emulated())
+        session_release(guest);
     kernel_tasks_make_real(thread);
     timers_release(guest);
     pending_release(guest);

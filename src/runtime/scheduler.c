@@ -1,6 +1,7 @@
 #include "runtime/scheduler.h"
 
 #include "runtime/client.h"
+#include "runtime/daemon.h"
 #include "runtime/guest.h"
 #include "runtime/pending.h"
 #include "runtime/syscalls.h"
@@ -215,21 +216,40 @@ static bool is_idle_for_good(struct idleness idle)
     return false;
 }
 
-// False if nothing will ever happen.
-static bool jump_ahead(struct guest *guest)
+// By how much the clock has to jump for anything to happen; NEVER if that leads nowhere.
+static uint64_t next_jump(struct guest *guest)
 {
-    struct idleness *idle = &guest->state.scheduler.idle;
     uint64_t deadline = timers_next_deadline(guest);
     FOR_EACH_TASK (task, guest)
         deadline = smaller(deadline, task->wait.deadline);
-    if (deadline == NEVER || is_idle_for_good(*idle))
-        return false;
-    uint64_t length = deadline - smaller(deadline, guest->state.clock.elapsed);
-    idle->jumps++;
-    idle->skipped += length;
+    if (deadline == NEVER || is_idle_for_good(guest->state.scheduler.idle))
+        return NEVER;
+    return deadline - smaller(deadline, guest->state.clock.elapsed);
+}
+
+static void jump_ahead(struct guest *guest, uint64_t length)
+{
+    guest->state.scheduler.idle.jumps++;
+    guest->state.scheduler.idle.skipped += length;
     clock_skip(guest, length);
     timers_expire(guest);
-    return true;
+}
+
+// Gives SYSCALL_NOT_SERVED if the run goes on, with a step of the session or a jump.
+static long pass_time(struct thread *thread)
+{
+    struct guest *guest = thread->guest;
+    uint64_t jump = next_jump(guest);
+    daemon_note_waiting(guest, jump == NEVER);
+    enum session_step step = network_is_emulated() ? session_advance(guest, jump) : SESSION_WAITS;
+    if (step == SESSION_NEEDS_SNAPSHOT)
+        return scheduler_end_run(thread, ENDING_IDLE);
+    if (step == SESSION_IS_OVER || (step == SESSION_WAITS && jump == NEVER))
+        return scheduler_end_run(thread, jump == NEVER && is_deadlock(guest) ? ENDING_DEADLOCK
+                                                                             : ENDING_IDLE);
+    if (step == SESSION_WAITS)
+        jump_ahead(guest, jump);
+    return SYSCALL_NOT_SERVED;
 }
 
 long scheduler_wait(struct thread *thread, struct wait wait)
@@ -251,8 +271,10 @@ long scheduler_wait(struct thread *thread, struct wait wait)
 
     task->is_waiting = task->is_in_call = true;
     guest->state.clock.looks = 0;
-    while (!(next = choose(guest, task)))
-        if (!jump_ahead(guest))
-            return scheduler_end_run(thread, is_deadlock(guest) ? ENDING_DEADLOCK : ENDING_IDLE);
+    while (!(next = choose(guest, task))) {
+        long result = pass_time(thread);
+        if (result != SYSCALL_NOT_SERVED)
+            return result;
+    }
     return give_turn(thread, next);
 }

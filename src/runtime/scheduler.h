@@ -47,5 +47,5 @@ long scheduler_pass(struct thread *thread, bool is_in_call);
 void scheduler_preempt(struct thread *thread);
 long scheduler_yield(struct thread *thread, struct syscall *call);
 
-// Ends the run as if the guest had called exit_group(0).
+// Ends the run as if the guest had called exit_group(0). Before the snapshot, this takes that.
 long scheduler_end_run(struct thread *thread, enum run_ending ending);

@@ -340,7 +340,7 @@ void scratch_files_put_on_disk(struct guest *guest)
     }
     FOR_EACH_NODE (node, guest) {
         scratch_files_path(path, node->name);
-        if (!S_ISDIR(node->mode))
+        if (S_ISREG(node->mode))
             write_out(guest, node, path);
     }
     *all = (struct scratch_files){.is_on_disk = true};

@@ -208,6 +208,17 @@ static long make_folder(struct guest *guest, const struct scratch_path *path, mo
                : SYSCALL_NOT_SERVED;
 }
 
+long scratch_paths_make_socket(struct guest *guest, const struct scratch_path *path)
+{
+    struct stat real;
+    if (path->place != INSIDE_SCRATCH || guest->state.scratch.is_on_disk)
+        return SYSCALL_NOT_SERVED;
+    long failure = path->node ? -EEXIST : check_absent(guest, path, &real);
+    return failure                                                        ? failure
+           : scratch_files_add(guest, path->name, S_IFSOCK | ACCESSPERMS) ? 0
+                                                                          : SYSCALL_NOT_SERVED;
+}
+
 static long remove_node(struct guest *guest, const struct scratch_path *path, bool wants_folder)
 {
     struct scratch_node *node = path->node;

@@ -17,6 +17,8 @@ void scratch_paths_locate(struct guest *guest, int base, const char *text,
 // `after` points to the arguments after the first path. May give SYSCALL_NOT_SERVED.
 long scratch_paths_serve(struct guest *guest, const struct syscall *call, const uint64_t *after,
                          const struct scratch_path *first, const struct scratch_path *second);
+// For bind.
+long scratch_paths_make_socket(struct guest *guest, const struct scratch_path *path);
 // Whether the kernel could answer wrongly about this path while some files are in memory.
 bool scratch_paths_need_disk(const struct guest *guest, const struct scratch_path *path);
 

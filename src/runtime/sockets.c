@@ -6,10 +6,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <linux/un.h>
-
 #include "runtime/guest.h"
 #include "runtime/pipes.h"
+#include "runtime/search.h"
 #include "runtime/syscalls.h"
 
 enum {
@@ -24,8 +23,19 @@ long sockets_create(struct thread *thread, struct syscall *call)
     struct guest *guest = thread->guest;
     int flags = (int)call->arg[1] & TYPE_FLAGS, type = (int)call->arg[1] & ~TYPE_FLAGS,
         fds[2] = {0};
-    if ((int)call->arg[0] != AF_UNIX || (int)call->arg[2] || !emulated_have_room(guest, 2) ||
-        (type != SOCK_STREAM && type != SOCK_DGRAM && type != SOCK_SEQPACKET))
+    int family = (int)call->arg[0], protocol = (int)call->arg[2];
+    bool is_internet = (family == AF_INET || family == AF_INET6) && type != SOCK_SEQPACKET;
+    if (is_internet && protocol == (type == SOCK_STREAM ? IPPROTO_TCP : IPPROTO_UDP))
+        protocol = 0;
+    bool is_plain =
+        !protocol && (type == SOCK_STREAM || type == SOCK_DGRAM || type == SOCK_SEQPACKET);
+    if (call->number == __NR_socket && emulated_have_room(guest, 1)) {
+        if (network_is_emulated() && is_plain && (is_internet || family == AF_UNIX))
+            return network_create(guest, family, type, flags);
+        if (family == AF_NETLINK || (network_is_emulated() && !SHARED->setup.has_network))
+            return descriptors_add_quiet(guest, call, flags | O_RDWR);
+    }
+    if (family != AF_UNIX || !is_plain || !emulated_have_room(guest, 2))
         return syscalls_forward_unknown(thread, call);
     if (call->number == __NR_socket)
         return descriptors_add(guest,
@@ -40,14 +50,16 @@ long sockets_serve(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
     struct file *file = descriptors_file(guest, call->arg[0]);
-    if (file && file->kind == FILE_SOCKET)
+    if (file && (file->kind == FILE_SOCKET || file->kind == FILE_NETWORK))
         return emulated_serve(thread, file, call);
     if (!guest->state.descriptors.released && !(file && file->kind == FILE_KERNEL))
         return file ? -ENOTSOCK : -EBADF;
     bool serves = call->number == __NR_bind || call->number == __NR_listen ||
                   call->number == __NR_accept || call->number == __NR_accept4 ||
                   call->number == __NR_recvfrom || call->number == __NR_recvmsg;
-    SHARED->results.notes.used_socket |= serves && guest->running;
+    SHARED->results.notes.used_socket |= serves && guest->running && !file;
+    if (search_is_on() && !file)
+        search_note_call(call);
     return descriptors_forward(thread, call);
 }
 
@@ -129,6 +141,11 @@ static long serve(struct thread *thread, struct file *file, struct syscall *call
         return move_message(thread, file, call);
     case __NR_shutdown:
         return shut_down(thread->guest, file->object, (uint32_t)call->arg[1]);
+    case __NR_getsockname:
+    case __NR_getpeername: {
+        struct address nameless = address_wildcard(AF_UNIX);
+        return address_tell(&nameless, call->arg[1], call->arg[2]);
+    }
     case __NR_ioctl:
         return (int)call->arg[1] == FIONREAD ? pipes_count_unread(file, call) : SYSCALL_NOT_SERVED;
     default:
@@ -146,9 +163,9 @@ static long transmit(struct thread *thread, struct file *file, struct file_trans
     return move(thread, file, transfer, true);
 }
 
-static uint32_t poll_socket(struct thread *thread, const struct file *file)
+static uint32_t poll_socket(struct thread *thread, const struct file *file, uint32_t wanted)
 {
-    (void)thread;
+    (void)thread, (void)wanted;
     const struct pipe_end *end = file->object;
     if (!end)
         return POLLOUT | POLLWRNORM | (file->offset == SOCK_DGRAM ? 0 : POLLHUP);

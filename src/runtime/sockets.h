@@ -1,5 +1,6 @@
-// Unix sockets that need no kernel: pairs, and those that try in vain to reach a local service, as
-// glibc does for nscd and syslog.
+// Makes sockets, and passes on their calls. Besides those of network.h, there are Unix sockets that
+// need no kernel: pairs, and those that try in vain to reach a local service, as glibc does for
+// nscd and syslog.
 #pragma once
 
 #include "runtime/thread.h"

@@ -16,6 +16,7 @@
 #include "runtime/futexes.h"
 #include "runtime/guest.h"
 #include "runtime/input.h"
+#include "runtime/network_messages.h"
 #include "runtime/paths.h"
 #include "runtime/pipes.h"
 #include "runtime/polls.h"
@@ -83,11 +84,20 @@ static long unavailable(struct thread *thread, struct syscall *call)
     return -ENOSYS;
 }
 
-// Locking memory changes nothing that the guest can see, and would keep us from discarding it.
+// Locking memory would keep us from discarding it, and a seccomp filter from our own calls.
 static long granted(struct thread *thread, struct syscall *call)
 {
     (void)thread, (void)call;
     return 0;
+}
+
+// Servers watch their configuration, which nothing changes.
+static long serve_inotify_init(struct thread *thread, struct syscall *call)
+{
+    if (!network_is_emulated() || !emulated_have_room(thread->guest, 1))
+        return syscalls_forward_unknown(thread, call);
+    return descriptors_add_quiet(thread->guest, call,
+                                 call->number == __NR_inotify_init1 ? (int)call->arg[0] : 0);
 }
 
 static long serve_prctl(struct thread *thread, struct syscall *call)
@@ -103,6 +113,10 @@ static long serve_prctl(struct thread *thread, struct syscall *call)
     case PR_GET_TIMERSLACK:
     case PR_GET_THP_DISABLE:
         return forward(call);
+    case PR_SET_SECCOMP:
+    case PR_SET_DUMPABLE:
+    case PR_SET_NO_NEW_PRIVS:
+    case PR_SET_KEEPCAPS:
     case PR_SET_VMA:
     case PR_SET_TIMERSLACK:
     case PR_SET_THP_DISABLE:
@@ -190,6 +204,16 @@ static handler *const handlers[] = {
     [__NR_recvmsg] = sockets_serve,
     [__NR_shutdown] = sockets_serve,
     [__NR_getpeername] = sockets_serve,
+    [__NR_getsockname] = sockets_serve,
+    [__NR_setsockopt] = sockets_serve,
+    [__NR_getsockopt] = sockets_serve,
+    [__NR_sendmmsg] = sockets_serve,
+    [__NR_recvmmsg] = sockets_serve,
+    [__NR_sendfile] = network_messages_send_file,
+    [__NR_inotify_init] = serve_inotify_init,
+    [__NR_inotify_init1] = serve_inotify_init,
+    [__NR_inotify_add_watch] = descriptors_forward,
+    [__NR_inotify_rm_watch] = descriptors_forward,
 
     [__NR_poll] = polls_poll,
     [__NR_ppoll] = polls_poll,
@@ -267,6 +291,24 @@ static handler *const handlers[] = {
     [__NR_setpgid] = daemon_leave_group,
     [__NR_sched_yield] = scheduler_yield,
 
+    [__NR_getuid] = identity_get,
+    [__NR_geteuid] = identity_get,
+    [__NR_getgid] = identity_get,
+    [__NR_getegid] = identity_get,
+    [__NR_getresuid] = identity_get,
+    [__NR_getresgid] = identity_get,
+    [__NR_setuid] = identity_set,
+    [__NR_setgid] = identity_set,
+    [__NR_setreuid] = identity_set,
+    [__NR_setregid] = identity_set,
+    [__NR_setresuid] = identity_set,
+    [__NR_setresgid] = identity_set,
+    [__NR_setgroups] = identity_grant,
+    [__NR_capset] = identity_grant,
+    [__NR_chroot] = identity_chroot,
+    [__NR_getcwd] = identity_getcwd,
+
+    [__NR_seccomp] = granted,
     [__NR_clone3] = unavailable,
     [__NR_openat2] = unavailable,
     [NR_MAP_SHADOW_STACK] = unavailable,
@@ -282,18 +324,11 @@ static handler *const handlers[] = {
     [__NR_setrlimit] = syscalls_forward_lasting,
     [__NR_set_mempolicy] = syscalls_forward_lasting,
 
-    [__NR_getuid] = harmless,
-    [__NR_geteuid] = harmless,
-    [__NR_getgid] = harmless,
-    [__NR_getegid] = harmless,
-    [__NR_getresuid] = harmless,
-    [__NR_getresgid] = harmless,
     [__NR_getgroups] = harmless,
     [__NR_getpgrp] = harmless,
     [__NR_getpgid] = harmless,
     [__NR_getsid] = harmless,
     [__NR_capget] = harmless,
-    [__NR_getcwd] = harmless,
     [__NR_getcpu] = harmless,
     [__NR_getrlimit] = harmless,
     [__NR_get_mempolicy] = harmless,
@@ -358,7 +393,10 @@ void syscalls_serve(struct thread *thread)
                                {regs->rdi, regs->rsi, regs->rdx, regs->r10, regs->r8, regs->r9}};
         if (thread->guest->reserved.unsettled.end && !is_for_memory(call.number))
             reserved_settle(thread->guest);
-        result = handler_for(call.number)(thread, &call);
+        result = thread->guest->state.session.empty_looks ? session_serve_busy_guest(thread)
+                                                          : SYSCALL_NOT_SERVED;
+        if (result == SYSCALL_NOT_SERVED)
+            result = handler_for(call.number)(thread, &call);
     } while (result == SYSCALL_AGAIN);
     end_call(thread, result);
 }

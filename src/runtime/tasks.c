@@ -169,5 +169,6 @@ long tasks_name(struct thread *thread, struct syscall *call)
 
 long tasks_await_child(struct thread *thread, struct syscall *call)
 {
-    return thread->guest->state.descriptors.released ? forward(call) : daemon_await_child(thread);
+    return thread->guest->state.descriptors.released ? forward(call)
+                                                     : daemon_await_child(thread, call);
 }

@@ -62,7 +62,7 @@ struct thread {
     siginfo_t pending;  // while `step` is set
     uint32_t undecoded; // the host address of the point whose bytes the CPU is trying, or 0
 
-    _Alignas(16) uint8_t stack[48 << 10];
+    _Alignas(16) uint8_t stack[96 << 10];
     uint8_t signal_stack[64 << 10];
 };
 

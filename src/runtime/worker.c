@@ -114,6 +114,7 @@ static long begin_run(struct guest *guest)
 {
     NOTIFY_CLIENTS(begin_run, &guest->main_thread);
     slowdowns_begin_run(guest);
+    session_begin_run(guest);
     input_select(guest, atomic_load(&SHARED->results.done));
     if (guest->state.clock.skipped)
         clock_skip(guest, 0);
