@@ -8,7 +8,7 @@ root=$(dirname "$(dirname "$(realpath "${BASH_SOURCE[0]}")")")
 declare -A packages=(
     [product]='gcc=gcc libc6-dev cmake=cmake ninja-build=ninja pkg-config=pkg-config
                libelf-dev libzydis-dev libipt-dev libxxhash-dev libopenblas0-serial zlib1g-dev
-               libdw-dev libjansson-dev libnats-dev libssl-dev libseccomp-dev'
+               libdw-dev libjansson-dev libnats-dev libssl-dev libseccomp-dev libpcap-dev'
     [tests]='chromium=chromium g++=g++ libcriterion-dev musl-tools=musl-gcc unzip=unzip
              afl++ libclang-rt-dev lld gnuplot-nox=gnuplot
              nats-server openssl groff-base=groff golang-go=go rustc=rustc

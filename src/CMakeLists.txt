@@ -2,7 +2,7 @@
 
 pkg_check_modules(common REQUIRED IMPORTED_TARGET GLOBAL libelf libxxhash)
 pkg_check_modules(libraries REQUIRED IMPORTED_TARGET GLOBAL
-    libdw jansson libnats>=3.4 libcrypto libseccomp>=2.5 zlib)
+    libdw jansson libnats>=3.4 libcrypto libseccomp>=2.5 zlib libpcap)
 find_library(ZYDIS_LIBRARY Zydis REQUIRED)
 
 # What libtruzz needs too.
