@@ -5,6 +5,7 @@
 #include <libgen.h>
 #include <net/if.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,10 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "sandbox/new_root.h"
+
+enum {
+    HELPER_STACK_BYTES = 128 << 10
+};
 
 // What the child that makes the namespaces leaves in our descriptor table.
 struct namespace_files {
@@ -54,22 +59,24 @@ static bool keep(struct namespace_files *namespace_files, enum sandbox_space spa
 }
 
 // Root needs no user namespace, and in one would lose the right to read other users' files.
-static bool leave_our_mounts(struct namespace_files *namespace_files)
+static bool leave(struct namespace_files *namespace_files, int space_flag)
 {
     uid_t user = geteuid();
     gid_t group = getegid();
-    return unshare(CLONE_NEWNS) == 0 || (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 &&
-                                         write_setting("/proc/self/setgroups", "deny") &&
-                                         map_to_itself("/proc/self/uid_map", user) &&
-                                         map_to_itself("/proc/self/gid_map", group) &&
-                                         keep(namespace_files, SPACE_USER, "/proc/self/ns/user"));
+    return unshare(space_flag) == 0 || (unshare(CLONE_NEWUSER | space_flag) == 0 &&
+                                        write_setting("/proc/self/setgroups", "deny") &&
+                                        map_to_itself("/proc/self/uid_map", user) &&
+                                        map_to_itself("/proc/self/gid_map", group) &&
+                                        keep(namespace_files, SPACE_USER, "/proc/self/ns/user"));
 }
 
-// A loopback of its own lets a server bind and wait, which is how a campaign recognises one.
 static bool leave_our_network(struct namespace_files *namespace_files)
 {
-    if (unshare(CLONE_NEWNET) != 0)
+    if (!leave(namespace_files, CLONE_NEWNET))
         return false;
+    // Any user may bind any port, and may do so again as soon as the last run has ended.
+    write_setting("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+    write_setting("/proc/sys/net/ipv4/tcp_max_tw_buckets", "0");
     int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP});
     close(fd);
@@ -147,7 +154,7 @@ static struct namespace_files found(const struct sandbox *sandbox)
 
     pid_t helper = (pid_t)syscall(SYS_clone, CLONE_FILES, NULL, NULL, NULL, 0);
     if (helper == 0) {
-        shared->done = leave_our_mounts(shared) &&
+        shared->done = leave(shared, CLONE_NEWNS) &&
                        (sandbox->options.allow_network || leave_our_network(shared)) &&
                        seal_files(sandbox) && mount_scratch(sandbox->places[0]) &&
                        (!sandbox->options.root || new_root_enter(sandbox, &shared->error)) &&
@@ -208,4 +215,66 @@ bool spaces_enter(const struct sandbox *sandbox, const int descriptors[SPACE_COU
         if (sandbox->spaces[space] >= 0 && setns(descriptors[space], 0) != 0)
             return false;
     return true;
+}
+
+struct call {
+    const struct sandbox *sandbox;
+    bool (*function)(void *context);
+    void *context;
+    int failure; // an errno, or 0
+};
+
+static int make_call(void *argument)
+{
+    struct call *call = argument;
+    bool ok = spaces_enter(call->sandbox, call->sandbox->spaces) && call->function(call->context);
+    call->failure = ok ? 0 : errno ? errno : EINVAL;
+    return 0;
+}
+
+// A fork would copy the page tables of all that we hold. This helper shares them, and we wait.
+bool spaces_call(const struct sandbox *sandbox, bool (*function)(void *context), void *context)
+{
+    struct call call = {sandbox, function, context, ECHILD};
+    char *stack = allocate_aligned(HELPER_STACK_BYTES, 1);
+    sigset_t all, usual;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &usual);
+    pid_t helper =
+        clone(make_call, stack + HELPER_STACK_BYTES, CLONE_VM | CLONE_VFORK | CLONE_FILES, &call);
+    if (helper < 0)
+        call.failure = errno;
+    else
+        waitpid(helper, NULL, __WALL);
+    sigprocmask(SIG_SETMASK, &usual, NULL);
+    free(stack);
+    errno = call.failure;
+    return !call.failure;
+}
+
+static bool make_network(void *namespace_files)
+{
+    return leave_our_network(namespace_files);
+}
+
+bool spaces_add_network(struct sandbox *sandbox, struct error *error)
+{
+    if (sandbox->spaces[SPACE_NETWORK] >= 0)
+        return true;
+    // Without these options, the sandbox has been refused its namespaces, and allows no socket.
+    bool may_try = sandbox->options.off || sandbox->options.allow_network;
+    struct namespace_files made = {.spaces = {sandbox->spaces[SPACE_USER], -1, -1}};
+    if (may_try && spaces_call(sandbox, make_network, &made)) {
+        sandbox->spaces[SPACE_USER] = made.spaces[SPACE_USER];
+        sandbox->spaces[SPACE_NETWORK] = made.spaces[SPACE_NETWORK];
+        sandbox->has_added_network = true;
+        return true;
+    }
+    if (made.spaces[SPACE_USER] != sandbox->spaces[SPACE_USER])
+        release(&made.spaces[SPACE_USER]);
+    return fail(error,
+                "a session over a real socket needs a private network, and namespaces are refused "
+                "here; use Linux 5.12 or later, and allow user namespaces (sysctl "
+                "user.max_user_namespaces, AppArmor, the container's seccomp profile) or run as "
+                "root");
 }

@@ -45,7 +45,8 @@ static bool add_places(struct sandbox *sandbox, const char *directory, const cha
 bool sandbox_open(struct sandbox *sandbox, const struct sandbox_options *options,
                   const char *directory, const char *input_file, struct error *error)
 {
-    *sandbox = (struct sandbox){.options = *options, .spaces = {-1, -1, -1}};
+    *sandbox =
+        (struct sandbox){.options = *options, .spaces = {-1, -1, -1}, .bounded_directory = -1};
     if (options->off)
         return !options->root ||
                fail(error, "--sysroot needs the sandbox's mount namespace; drop --no-sandbox, and "
@@ -68,7 +69,7 @@ bool sandbox_open(struct sandbox *sandbox, const struct sandbox_options *options
 
 void sandbox_close(struct sandbox *sandbox)
 {
-    if (sandbox_has(sandbox, MEANS_NAMESPACES))
+    if (sandbox_has(sandbox, MEANS_NAMESPACES) || sandbox->has_added_network)
         spaces_close(sandbox);
     for (size_t i = 0; i < sandbox->place_count; i++)
         free(sandbox->places[i]);
@@ -114,12 +115,13 @@ void sandbox_describe(const struct sandbox *sandbox, const struct log *log)
                      guards[i].lacking, guards[i].action);
 }
 
-// Root stays root to the files that it can reach, and may become another user. The rest goes.
+// Root stays root to the files that it can reach, and may become another user or change its root
+// directory, as servers do. The rest goes.
 static bool drop_capabilities(void)
 {
     const uint32_t kept = 1U << CAP_CHOWN | 1U << CAP_DAC_OVERRIDE | 1U << CAP_DAC_READ_SEARCH |
                           1U << CAP_FOWNER | 1U << CAP_FSETID | 1U << CAP_SETGID |
-                          1U << CAP_SETUID | 1U << CAP_NET_BIND_SERVICE;
+                          1U << CAP_SETUID | 1U << CAP_NET_BIND_SERVICE | 1U << CAP_SYS_CHROOT;
     // Or else execve would try to give them back, and turn ASLR on again as it does for set-uid.
     for (unsigned number = 0; geteuid() == 0 && prctl(PR_CAPBSET_READ, number) >= 0; number++)
         if (number >= 32 || !(kept >> number & 1))

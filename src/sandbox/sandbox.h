@@ -59,6 +59,7 @@ struct sandbox {
     char **places;  // what may be written, links resolved; the scratch directory is the first
     size_t place_count;
     int spaces[SPACE_COUNT];  // the namespaces that every process enters; -1 where it stays in ours
+    bool has_added_network;   // see spaces_add_network
     int bounded_directory;    // the scratch directory in those namespaces
     struct sock_fprog filter; // for seccomp; built once, and installed in every process
 };
