@@ -23,6 +23,8 @@ declare -A packages=(
                 b3sum clang dav1d graphicsmagick gron lbzip2 libavif-bin libjxl-tools
                 libopenjp2-tools libvips-tools minify pbzip2 pigz pixz plzip tabix tarlz'
     [threads]='clang gojq shfmt xz-utils zstd'
+    [servers]='curl dcmtk dnsmasq-base iproute2=ip openssh-client=ssh-keygen'
+    [perf]='linux-perf=perf'
     [strace]='strace=strace'
     [valgrind]='valgrind=valgrind'
     [pictures]='aha=aha chromium=chromium fonts-dejavu-core pngquant=pngquant tmux=tmux'
