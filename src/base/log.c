@@ -6,6 +6,13 @@
 
 #include "base/text.h"
 
+static void drop_line(void *context, const char *line)
+{
+    (void)context, (void)line;
+}
+
+const struct log silent_log = {.write = drop_line};
+
 void log_note(const struct log *log, const char *format, ...)
 {
     char raw[4096];

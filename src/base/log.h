@@ -7,4 +7,6 @@ struct log {
     void *context;
 };
 
+extern const struct log silent_log;
+
 void log_note(const struct log *log, const char *format, ...) __attribute__((format(printf, 2, 3)));

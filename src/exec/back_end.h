@@ -22,6 +22,7 @@ struct executor_setup {
     const struct log *log;
     const struct harness *harness; // if functions are called in place of main; or NULL
     struct endpoint endpoint;      // if the input is a session
+    bool leaves_waiting_parent;    // likewise: see runtime/daemon.h
 };
 
 struct back_end {

@@ -130,16 +130,11 @@ static size_t count_offered(const struct candidates *list)
     return count;
 }
 
-static void drop_line(void *context, const char *line)
-{
-    (void)context, (void)line;
-}
-
 void trial_run(struct candidates *list, struct workload *workload, struct trial_limits limits,
                struct error *why_not)
 {
     struct log log = workload->log;
-    workload->log.write = drop_line; // each start would say the same
+    workload->log = silent_log; // each start would say the same
     *why_not->message = '\0';
     for (size_t i = 0; i < list->count && i < limits.tried && !*stop_flag() &&
                        count_offered(list) < limits.offered;

@@ -103,11 +103,16 @@ bool process_tree_is_busy(pid_t root)
            first != second;
 }
 
+pid_t process_parent(pid_t pid)
+{
+    return (pid_t)process_figure(pid, "status", (const char *const[]){"PPid:", NULL});
+}
+
 bool process_tree_has(pid_t process_or_thread)
 {
     pid_t self = getpid();
     for (pid_t at = process_or_thread; at > 0;) {
-        at = (pid_t)process_figure(at, "status", (const char *const[]){"PPid:", NULL});
+        at = process_parent(at);
         if (at == self)
             return true;
     }

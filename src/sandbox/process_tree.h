@@ -25,3 +25,5 @@ uint32_t process_growth_mb(pid_t pid);
 // The sum of the numbers in the lines of /proc/PID/`file` that start with one of `labels`, which
 // ends with NULL. 0 if the process is gone.
 uint64_t process_figure(pid_t pid, const char *file, const char *const *labels);
+// 0 if the process is gone.
+pid_t process_parent(pid_t pid);

@@ -11,6 +11,7 @@
 #include "target/back_ends.h"
 #include "target/exit_check.h"
 #include "target/function.h"
+#include "target/socket_search.h"
 #include "target/trace_check.h"
 
 static void close_executor(struct executor *executor)
@@ -126,6 +127,19 @@ static bool open_scratch(struct target *target, struct error *error)
     return scratch_open(&target->scratch, &options, error);
 }
 
+// Only the translator emulates sockets, so it is the fastest for them.
+static bool seek_socket(struct target *target, const char **why, struct error *error)
+{
+    if (!socket_search(&target->setup, error))
+        return false;
+    if (target->setup.endpoint.role && !target->config->trace) {
+        target->back_end = &translate_back_end;
+        error_set(&target->why_chosen, "it emulates the target's sockets");
+        *why = NULL;
+    }
+    return true;
+}
+
 bool target_open(struct target *target, const struct target_config *config, const struct log *log,
                  struct error *error)
 {
@@ -144,7 +158,7 @@ bool target_open(struct target *target, const struct target_config *config, cons
         stamp_script(target);
         if (function_choose(target, error) && open_scratch(target, error) &&
             contexts_open(target, error) && function_prepare(target, error) &&
-            open_executors(target, why, error))
+            seek_socket(target, &why, error) && open_executors(target, why, error))
             return true;
     }
     bool misses_function = target->misses_function;

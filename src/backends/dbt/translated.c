@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "backends/dbt/job.h"
+#include "backends/dbt/real_socket.h"
 #include "backends/dbt/slowdowns.h"
 #include "backends/forkserver/engine.h"
 #include "base/clock.h"
@@ -37,6 +38,8 @@ struct translated {
     bool has_sought_idle_loop, suspects_idle_loop;
     bool tells_slowdowns;
     struct slowdowns slowdowns;
+    struct real_socket socket;
+    struct input dialogue; // of the last run that was asked for one
 };
 
 static bool sweep(struct translated *self, struct error *error)
@@ -122,6 +125,19 @@ static bool may_have_idle_loop(const struct translated *self, uint64_t limit)
            !self->setup->config->show_output && !self->executor.traces;
 }
 
+// Gives EVENT_PROGRESS for a request that was met, and the request itself for one that failed.
+static enum event serve(struct translated *self, enum event event, struct input input,
+                        struct error *error)
+{
+    struct engine *engine = &self->engine;
+    if (event == EVENT_WANTS_SOCKET)
+        return real_socket_open(&self->socket, engine, input, error) ? EVENT_PROGRESS : event;
+    if (event != EVENT_WANTS_INPUT || !self->setup->input->put(self->setup->scratch, input, error))
+        return event;
+    channel_answer_worker(&engine->channel, 0);
+    return EVENT_PROGRESS;
+}
+
 // Lets a worker go on with the batch, and waits for it to need us. EVENT_QUIET means that the run
 // with the index `*running` has timed out, that we were told to stop, or `suspects_idle_loop`.
 static enum event let_run(struct translated *self, uint32_t *running, struct error *error)
@@ -142,7 +158,8 @@ static enum event let_run(struct translated *self, uint32_t *running, struct err
 
     for (engine->waited = 0;
          (!limit || engine->waited < limit) && !request_is_stopped(&self->executor.request);) {
-        enum event event = engine_step(engine, (uint32_t)tick);
+        enum event event =
+            engine_step(engine, self->socket.server ? REAL_SOCKET_TICK_MICROS : (uint32_t)tick);
         uint32_t done = job->shared->results.done;
         if (done > *running && done < job->count) {
             *running = done;
@@ -151,13 +168,11 @@ static enum event let_run(struct translated *self, uint32_t *running, struct err
         if (engine->waited >= limit && run_is_filling_memory(self->executor.request.timeout_ms,
                                                              job->shared->server.worker, &grown_mb))
             engine->waited = 0;
-        if (event == EVENT_WANTS_INPUT) {
-            if (!self->setup->input->put(self->setup->scratch, job->inputs[*running], error))
-                return EVENT_WANTS_INPUT;
-            channel_answer_worker(&engine->channel, 0);
-        } else if (event != EVENT_QUIET && event != EVENT_PROGRESS && event != EVENT_ENTERED) {
+        event = serve(self, event, job->inputs[*running], error);
+        if (event != EVENT_QUIET && event != EVENT_PROGRESS && event != EVENT_ENTERED)
             return event;
-        }
+        if (self->socket.server && real_socket_step(&self->socket, engine))
+            return EVENT_SESSION_OVER;
         if ((self->suspects_idle_loop = may_have_idle_loop(self, limit)))
             break;
     }
@@ -193,8 +208,14 @@ static bool retire_worker(struct translated *self, enum event event, uint32_t ru
     bool timed_out = event == EVENT_QUIET && job->done == running;
     bool cut_short = job->done < job->count && !job->is_doubted &&
                      !(event == EVENT_QUIET && request_is_stopped(&self->executor.request));
-    bool has_verdict = cut_short && !why && (timed_out || event == EVENT_WORKER_ENDED || !served);
+    bool has_verdict =
+        cut_short && !why &&
+        (timed_out || event == EVENT_WORKER_ENDED || event == EVENT_SESSION_OVER || !served);
     int status = timed_out && engine->has_busy_orphans ? SIGKILL : engine->status;
+    if (event == EVENT_SESSION_OVER && status == SIGKILL) {
+        status = 0;
+        job->shared->results.notes.ending = ENDING_IDLE;
+    }
     if (self->tells_slowdowns && has_verdict && WIFEXITED(status) &&
         job->shared->results.notes.needed_fork)
         slowdowns_note_fork(&self->slowdowns, engine);
@@ -219,7 +240,13 @@ static bool advance(struct translated *self, struct error *error)
     struct job *job = &self->job;
     uint32_t before = job->done, running;
     enum event event = let_run(self, &running, error);
-    if (event == EVENT_WANTS_INPUT)
+    if (self->executor.request.keeps_dialogue) {
+        if (self->socket.driver && event != EVENT_SESSION_OVER)
+            real_socket_step(&self->socket, &self->engine);
+        self->dialogue = real_socket_dialogue(&self->socket, &self->engine);
+    }
+    real_socket_close(&self->socket, &self->engine);
+    if (event == EVENT_WANTS_INPUT || event == EVENT_WANTS_SOCKET)
         return false;
     // Runs since the library appeared are made again, so that all of a campaign's runs compare.
     if (libraries_want_restart(&self->engine.libraries))
@@ -300,6 +327,7 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
         return false;
     self->wants_fresh_worker = false;
 
+    self->job.shared->batch.keeps_dialogue = executor->request.keeps_dialogue;
     job_begin(&self->job, inputs, count, runs);
     while (self->job.done < count) {
         if (!proceed(self, error))
@@ -311,6 +339,8 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
         job_begin(&self->job, inputs, count, runs);
     }
 
+    if (executor->request.keeps_dialogue)
+        runs->dialogue = self->dialogue;
     executor->missing_size = MIN(results->missing_size, sizeof results->missing);
     return job_end(&self->job, error);
 }
@@ -335,8 +365,10 @@ static bool run(struct executor *executor, const struct input *inputs, size_t co
 
 static void translated_close(struct executor *executor)
 {
-    engine_close(&((struct translated *)executor)->engine);
-    free(executor);
+    struct translated *self = (struct translated *)executor;
+    engine_close(&self->engine);
+    free(self->socket.dialogue.bytes);
+    free(self);
 }
 
 struct executor *translated_open(const struct executor_setup *setup, unsigned clients,
@@ -376,4 +408,9 @@ const struct log *translated_log(const struct executor *executor)
 uint64_t translated_restores(const struct executor *executor)
 {
     return ((const struct translated *)executor)->job.restores;
+}
+
+const struct socket_search *translated_search(const struct executor *executor)
+{
+    return &((const struct translated *)executor)->job.shared->results.search;
 }

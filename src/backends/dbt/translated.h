@@ -13,3 +13,5 @@ void translated_set_restore(struct executor *executor, bool restore);
 const struct log *translated_log(const struct executor *executor);
 // How many runs have ended in a restore.
 uint64_t translated_restores(const struct executor *executor);
+// What its runs have seen, if it was opened for a socket but with no endpoint.
+const struct socket_search *translated_search(const struct executor *executor);

@@ -68,7 +68,10 @@ static void describe_target(struct channel *channel, unsigned clients)
     setup->writes_outside = scratch->sandbox.options.off || (scratch->sandbox.options.writable &&
                                                              *scratch->sandbox.options.writable);
     setup->has_network = scratch->sandbox.options.allow_network;
-    setup->follows_daemon = tries_schedules || (config->load_once && !config->show_output);
+    setup->endpoint = channel->target->endpoint;
+    setup->leaves_waiting_parent = channel->target->leaves_waiting_parent;
+    setup->follows_daemon = tries_schedules || setup->input_route == INPUT_ON_SOCKET ||
+                            (config->load_once && !config->show_output);
     memcpy(setup->may_be_crash, config->crash_exits.has, sizeof setup->may_be_crash);
     setup->may_be_crash[RUST_PANIC_STATUS] = true;
     setup->clients = clients;

@@ -186,6 +186,8 @@ static enum event serve_worker(struct engine *engine, const struct call *call)
         return answer(engine, 0);
     case CALL_WRITE_INPUT:
         return EVENT_WANTS_INPUT;
+    case CALL_REAL_SOCKET:
+        return EVENT_WANTS_SOCKET;
     case CALL_IDLE:
         return EVENT_IDLE;
     case CALL_GIVE_UP:
@@ -202,13 +204,16 @@ static enum event serve_worker(struct engine *engine, const struct call *call)
 }
 
 // One that waits for us or for the supervisor only seems to be at rest.
+bool engine_is_busy(const struct engine *engine, pid_t server)
+{
+    return process_tree_is_busy(server) || process_is_running(engine->channel.process.supervisor) ||
+           engine->channel.shared->calls.asked;
+}
+
 static enum event follow_orphans(struct engine *engine, pid_t server)
 {
-    struct channel *channel = &engine->channel;
-    engine->has_busy_orphans = process_tree_is_busy(server) ||
-                               process_is_running(channel->process.supervisor) ||
-                               channel->shared->calls.asked;
-    channel_answer_server(channel, engine->has_busy_orphans && !engine->is_ending_worker);
+    engine->has_busy_orphans = engine->keeps_orphans || engine_is_busy(engine, server);
+    channel_answer_server(&engine->channel, engine->has_busy_orphans && !engine->is_ending_worker);
     return EVENT_PROGRESS;
 }
 

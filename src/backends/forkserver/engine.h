@@ -15,6 +15,8 @@ enum event {
     EVENT_ENTERED,      // likewise, and the target has passed its entry point
     EVENT_READY,        // the snapshot is taken
     EVENT_WANTS_INPUT,  // the worker waits for the input to be put on disk
+    EVENT_WANTS_SOCKET, // the worker waits for its session to go on over a real socket
+    EVENT_SESSION_OVER, // and has come to rest after that; its user finds this out
     EVENT_IDLE,         // the worker waits for its results to be collected
     EVENT_WORKER_ENDED, // `status` says how
     EVENT_SERVER_ENDED, // likewise
@@ -34,6 +36,7 @@ struct engine {
     unsigned overflows;    // of the cache; its user resets this when a run has ended
     bool ran_untranslated; // the user has been told of an exec that we do not follow
     bool is_ending_worker; // so its orphans are not waited for; its user sets this
+    bool keeps_orphans;    // even at rest; likewise
     bool has_busy_orphans; // when the server last asked; its user resets this
     int status;
     struct error trouble;
@@ -51,6 +54,9 @@ bool engine_start(struct engine *engine, struct error *error);
 
 // Waits at most `micros` for something to happen.
 enum event engine_step(struct engine *engine, uint32_t micros);
+
+// Whether any process below the server has work to do.
+bool engine_is_busy(const struct engine *engine, pid_t server);
 
 // Says why a target that had this event before its snapshot cannot be run. Gives false.
 bool engine_explain(const struct engine *engine, enum event event, struct error *error);

@@ -1,0 +1,26 @@
+// The rest of a run whose sockets the runtime has had to hand to the kernel. Its session goes on
+// over a real socket, and the run is over when the target rests after that.
+#pragma once
+
+#include "backends/forkserver/engine.h"
+#include "exec/dialogue.h"
+
+enum {
+    REAL_SOCKET_TICK_MICROS = 100 // between steps
+};
+
+// A zeroed struct is closed.
+struct real_socket {
+    pid_t server;                 // of the target; 0 while closed
+    struct socket_driver *driver; // NULL if there is nothing to send
+    struct dialogue dialogue;
+};
+
+// Answers EVENT_WANTS_SOCKET.
+bool real_socket_open(struct real_socket *socket, struct engine *engine, struct input session,
+                      struct error *error);
+// True when the run is over.
+bool real_socket_step(struct real_socket *socket, const struct engine *engine);
+// Gives the run's whole dialogue so far, valid until the next call.
+struct input real_socket_dialogue(struct real_socket *socket, const struct engine *engine);
+void real_socket_close(struct real_socket *socket, struct engine *engine);
