@@ -33,6 +33,7 @@ enum file_kind {
     FILE_TIMERFD,
     FILE_SIGNALFD,
     FILE_EPOLL,
+    FILE_DESCRIPTOR_LIST,
 };
 
 // An open file description: what duplicated descriptors share.

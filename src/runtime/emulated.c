@@ -12,10 +12,15 @@
 const struct file_type *emulated_type(const struct file *file)
 {
     static const struct file_type *const types[] = {
-        [FILE_SCRATCH] = &scratch_file_type, [FILE_PIPE] = &pipe_type,
-        [FILE_SOCKET] = &unix_socket_type,   [FILE_NETWORK] = &network_type,
-        [FILE_EVENTFD] = &eventfd_type,      [FILE_TIMERFD] = &timerfd_type,
-        [FILE_SIGNALFD] = &signalfd_type,    [FILE_EPOLL] = &epoll_type,
+        [FILE_SCRATCH] = &scratch_file_type,
+        [FILE_PIPE] = &pipe_type,
+        [FILE_SOCKET] = &unix_socket_type,
+        [FILE_NETWORK] = &network_type,
+        [FILE_EVENTFD] = &eventfd_type,
+        [FILE_TIMERFD] = &timerfd_type,
+        [FILE_SIGNALFD] = &signalfd_type,
+        [FILE_EPOLL] = &epoll_type,
+        [FILE_DESCRIPTOR_LIST] = &descriptor_list_type,
     };
     return types[file->kind];
 }

@@ -30,7 +30,7 @@ struct file_type {
 };
 
 extern const struct file_type scratch_file_type, pipe_type, unix_socket_type, network_type,
-    eventfd_type, timerfd_type, signalfd_type, epoll_type;
+    eventfd_type, timerfd_type, signalfd_type, epoll_type, descriptor_list_type;
 
 static inline bool is_emulated(const struct file *file)
 {

@@ -2,13 +2,27 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
 
+// The guest's own sandbox may have left it no descriptors.
+static long open_past_limit(const char *path)
+{
+    struct rlimit limit = {0};
+    sys(getrlimit, RLIMIT_NOFILE, &limit);
+    struct rlimit raised = {limit.rlim_max, limit.rlim_max};
+    sys(setrlimit, RLIMIT_NOFILE, &raised);
+    long fd = sys(open, path, O_RDONLY | O_CLOEXEC);
+    sys(setrlimit, RLIMIT_NOFILE, &limit);
+    return fd;
+}
+
 static void open_list(struct maps *maps, const char *path)
 {
-    maps->fd = must(sys(open, path, O_RDONLY | O_CLOEXEC), "read /proc");
+    long fd = sys(open, path, O_RDONLY | O_CLOEXEC);
+    maps->fd = must(fd == -EMFILE ? open_past_limit(path) : fd, "read /proc");
     maps->at = maps->size = 0;
 }
 

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "abi/driver.h"
+#include "runtime/descriptor_list.h"
 #include "runtime/emulated.h"
 #include "runtime/guest.h"
 #include "runtime/input.h"
@@ -59,9 +60,10 @@ enum meaning {
     PATH_EXECUTABLE,
     PATH_NULL_DEVICE,
     PATH_RANDOM_DEVICE,
-    PATH_DESCRIPTOR,  // depends on the descriptors' numbers
-    PATH_KERNEL_FILE, // is the link for one of them, and that has a file of the kernel's
-    PATH_INPUT_LINK,  // likewise, for the input
+    PATH_DESCRIPTOR,      // depends on the descriptors' numbers
+    PATH_DESCRIPTOR_LIST, // is their folder, to be opened
+    PATH_KERNEL_FILE,     // is the link for one of them, and that has a file of the kernel's
+    PATH_INPUT_LINK,      // likewise, for the input
 };
 
 struct path {
@@ -103,6 +105,8 @@ static bool fetch_string(char *text, uint64_t address)
 static struct path classify_descriptor(struct guest *guest, const char *rest, enum effect effect)
 {
     struct path path = {.meaning = !*rest && effect == TESTS ? PATH_ORDINARY : PATH_DESCRIPTOR};
+    if ((!*rest || string_equal(rest, "/")) && effect == OPENS && emulated_have_room(guest, 1))
+        path.meaning = PATH_DESCRIPTOR_LIST;
     if (*rest++ != '/' || !*rest)
         return path;
     const struct file *file = descriptors_file(guest, parse_number(&rest, 10));
@@ -388,6 +392,8 @@ static long serve(struct thread *thread, struct syscall *call)
         *call = (struct syscall){__NR_fstat, {call->arg[0], call->arg[2]}};
         return input_fstat(thread, call);
     }
+    if (meaning == PATH_DESCRIPTOR_LIST)
+        return opens_to_write(after[0]) ? -EISDIR : descriptor_list_open(guest, (int)after[0]);
     long result =
         reach.escapes || reach.names_input
             ? SYSCALL_NOT_SERVED

@@ -1,6 +1,7 @@
 #include "runtime/syscalls.h"
 
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 #include "abi/driver.h"
 #include "runtime/arguments.h"
@@ -106,7 +107,15 @@ static long serve_prctl(struct thread *thread, struct syscall *call)
     case PR_GET_NAME:
     case PR_SET_NAME:
         return tasks_name(thread, call);
+    case PR_CAP_AMBIENT:
+        return call->arg[1] == PR_CAP_AMBIENT_IS_SET ? forward(call) : identity_grant(thread, call);
+    case PR_CAPBSET_DROP:
+    case PR_SET_SECUREBITS:
+        return identity_grant(thread, call);
     case PR_CAPBSET_READ:
+    case PR_GET_SECUREBITS:
+    case PR_GET_KEEPCAPS:
+    case PR_GET_PDEATHSIG:
     case PR_GET_DUMPABLE:
     case PR_GET_NO_NEW_PRIVS:
     case PR_GET_SECCOMP:
@@ -126,9 +135,20 @@ static long serve_prctl(struct thread *thread, struct syscall *call)
     }
 }
 
-static long serve_prlimit(struct thread *thread, struct syscall *call)
+// The hard limit on descriptors is never lowered, since the runtime needs some of its own.
+static long serve_limit(struct thread *thread, struct syscall *call)
 {
-    return call->arg[2] ? syscalls_forward_lasting(thread, call) : forward(call);
+    uint64_t *resource = &call->arg[call->number == __NR_prlimit64], *address = resource + 1;
+    struct rlimit wanted, old = {0};
+    if (!*address)
+        return forward(call);
+    if ((int)*resource != RLIMIT_NOFILE || copy_in(&wanted, *address, sizeof wanted) ||
+        wanted.rlim_cur > wanted.rlim_max)
+        return syscalls_forward_lasting(thread, call);
+    sys(getrlimit, RLIMIT_NOFILE, &old);
+    wanted.rlim_max = larger(wanted.rlim_max, old.rlim_max);
+    *address = (uint64_t)&wanted;
+    return syscalls_forward_lasting(thread, call);
 }
 
 // The kernel cannot see a translated sequence to restart it, and would only dirty the thread's
@@ -316,12 +336,12 @@ static handler *const handlers[] = {
     [__NR_futex] = futexes_serve,
     [__NR_arch_prctl] = cpu_arch_prctl,
     [__NR_prctl] = serve_prctl,
-    [__NR_prlimit64] = serve_prlimit,
+    [__NR_prlimit64] = serve_limit,
+    [__NR_setrlimit] = serve_limit,
     [__NR_rseq] = serve_rseq,
     [__NR_umask] = serve_umask,
     [__NR_getrandom] = input_getrandom,
 
-    [__NR_setrlimit] = syscalls_forward_lasting,
     [__NR_set_mempolicy] = syscalls_forward_lasting,
 
     [__NR_getgroups] = harmless,

@@ -143,13 +143,13 @@ long worker_start_now(struct thread *thread)
     guest->awaits_program = false; // a loader that reads the input is itself what is fuzzed
     guest->irreversible = !SHARED->setup.restore;
     guest->worker_pid = (int)sys(getpid);
+    signals_apply_mask(thread);
     if (!guest->entered || !guest->snapshot.pages.usable)
         slowdowns_need_fork(guest, guest->entered ? SLOWDOWN_VAST_MEMORY : SLOWDOWN_CONSTRUCTOR);
     if (SHARED->cache.has_ticks != guest->snapshot.has_ticks) {
         worker_leave_old_code(guest);
         thread_load_registers(thread, &guest->snapshot.thread);
     }
-    signals_apply_mask(thread);
     descriptors_restore(guest, true);
     if (!guest->irreversible)
         pages_watch(&guest->snapshot.pages);

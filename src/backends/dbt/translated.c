@@ -199,6 +199,7 @@ static bool retire_worker(struct translated *self, enum event event, uint32_t ru
 {
     struct engine *engine = &self->engine;
     struct job *job = &self->job;
+    uint64_t run_ns = engine->waited * 1000;
     bool served = event == EVENT_WORKER_ENDED || (event != EVENT_SERVER_ENDED && end_worker(self));
     bool wrote_files = job->shared->results.notes.wrote_files;
     bool credible = job_collect(job, &wrote_files) && event != EVENT_IDLE;
@@ -215,6 +216,7 @@ static bool retire_worker(struct translated *self, enum event event, uint32_t ru
     if (event == EVENT_SESSION_OVER && status == SIGKILL) {
         status = 0;
         job->shared->results.notes.ending = ENDING_IDLE;
+        job->shared->results.fork.nanoseconds = run_ns;
     }
     if (self->tells_slowdowns && has_verdict && WIFEXITED(status) &&
         job->shared->results.notes.needed_fork)
