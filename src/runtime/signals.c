@@ -81,6 +81,8 @@ static bool kernel_must_know(const struct guest *guest, int number)
 
 void signals_set_action(struct thread *thread, int number, struct signal_action action)
 {
+    if (__builtin_memcmp(&thread->actions->of[number], &action, sizeof action) == 0)
+        return;
     thread->actions->of[number] = action;
     thread->actions->changed |= SIGNAL_BIT(number);
     if (kernel_must_know(thread->guest, number))

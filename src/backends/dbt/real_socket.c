@@ -5,6 +5,12 @@
 #include "exec/socket_driver.h"
 #include "sandbox/process_tree.h"
 
+// Looking at the target's processes takes time from them, so a busy target is looked at ever less.
+enum {
+    SHORTEST_TICK_MICROS = 50,
+    LONGEST_TICK_MICROS = 2000,
+};
+
 bool real_socket_open(struct real_socket *socket, struct engine *engine, struct input session,
                       struct error *error)
 {
@@ -19,6 +25,7 @@ bool real_socket_open(struct real_socket *socket, struct engine *engine, struct 
     }
     if (!socket->server)
         socket->server = process_parent(channel->shared->server.worker);
+    socket->tick_us = 4 * SHORTEST_TICK_MICROS;
     engine->keeps_orphans = true;
     channel_answer_worker(channel, 0);
     return true;
@@ -28,6 +35,8 @@ bool real_socket_step(struct real_socket *socket, const struct engine *engine)
 {
     const struct shared *shared = engine->channel.shared;
     bool is_at_rest = !engine_is_busy(engine, socket->server);
+    socket->tick_us =
+        is_at_rest ? SHORTEST_TICK_MICROS : MIN(2 * socket->tick_us, LONGEST_TICK_MICROS);
     if (socket->driver)
         return socket_driver_step(socket->driver, is_at_rest);
     return is_at_rest && (shared->setup.endpoint.role || shared->results.search.count);

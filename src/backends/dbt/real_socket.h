@@ -5,14 +5,11 @@
 #include "backends/forkserver/engine.h"
 #include "exec/dialogue.h"
 
-enum {
-    REAL_SOCKET_TICK_MICROS = 100 // between steps
-};
-
 // A zeroed struct is closed.
 struct real_socket {
     pid_t server;                 // of the target; 0 while closed
     struct socket_driver *driver; // NULL if there is nothing to send
+    uint32_t tick_us;             // until the next step
     struct dialogue dialogue;
 };
 

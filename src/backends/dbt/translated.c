@@ -159,7 +159,7 @@ static enum event let_run(struct translated *self, uint32_t *running, struct err
     for (engine->waited = 0;
          (!limit || engine->waited < limit) && !request_is_stopped(&self->executor.request);) {
         enum event event =
-            engine_step(engine, self->socket.server ? REAL_SOCKET_TICK_MICROS : (uint32_t)tick);
+            engine_step(engine, self->socket.server ? self->socket.tick_us : (uint32_t)tick);
         uint32_t done = job->shared->results.done;
         if (done > *running && done < job->count) {
             *running = done;
@@ -171,7 +171,8 @@ static enum event let_run(struct translated *self, uint32_t *running, struct err
         event = serve(self, event, job->inputs[*running], error);
         if (event != EVENT_QUIET && event != EVENT_PROGRESS && event != EVENT_ENTERED)
             return event;
-        if (self->socket.server && real_socket_step(&self->socket, engine))
+        bool is_worth_a_look = event == EVENT_QUIET || engine->has_busy_orphans;
+        if (self->socket.server && is_worth_a_look && real_socket_step(&self->socket, engine))
             return EVENT_SESSION_OVER;
         if ((self->suspects_idle_loop = may_have_idle_loop(self, limit)))
             break;
