@@ -60,7 +60,8 @@ static struct identity identity_of(const struct campaign *campaign)
     return (struct identity){
         campaign->config->target.command,     &campaign->workload.target.modules,
         campaign->config->target.function,    campaign->workload.config.start,
-        campaign->config->target.input_place, campaign->workload.target.program.root};
+        campaign->config->target.input_place, campaign->workload.target.program.root,
+        campaign->config->target.port};
 }
 
 // On an even sample of the inputs.

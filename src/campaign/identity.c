@@ -31,6 +31,8 @@ static struct fact arguments_fact(struct identity identity)
         hash = XXH3_64bits_withSeed(identity.input_place, strlen(identity.input_place), hash);
     if (identity.root)
         hash = XXH3_64bits_withSeed(identity.root, strlen(identity.root), hash);
+    if (identity.port)
+        hash = XXH3_64bits_withSeed(identity.port, strlen(identity.port), hash);
     for (char *const *word = identity.target + 1; *word; word++)
         hash = XXH3_64bits_withSeed(*word, strlen(*word) + 1, hash);
     struct fact fact = {.key = "arguments"};

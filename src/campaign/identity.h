@@ -13,6 +13,7 @@ struct identity {
     struct input start;      // the start input; or empty
     const char *input_place; // --input; or NULL
     const char *root;        // --sysroot, links resolved; or NULL
+    const char *port;        // --port; or NULL
 };
 
 enum identity_match {

@@ -161,6 +161,7 @@ static char *make_key(const struct launch *launch)
     shell_quote(out, config->extension ? config->extension : "");
     shell_quote(out, config->function ? config->function : "");
     shell_quote(out, config->input_place ? config->input_place : "");
+    shell_quote(out, config->port ? config->port : "");
     put_start_input(out, config->start_input);
     for (size_t status = 0; status <= UINT8_MAX; status++)
         fputc('0' + config->crash_exits.has[status], out);

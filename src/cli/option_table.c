@@ -107,6 +107,8 @@ static const struct option_row rows[] = {
      .help = "put each input in FILE, where the target reads it"},
     {"--input", "argv|env:NAME", OPTIONS_TARGET, parse_input_place, AT(input_place),
      .help = "pass each input as arguments, or in a variable"},
+    {"--port", "[tcp:|udp:]N|PATH", OPTIONS_TARGET, parse_port, AT(port),
+     .help = "send each input to this socket, as a session"},
     {"--schedule", "N", OPTIONS_SCHEDULE, parse_number, AT(thread_schedule),
      "order the threads so (default: the file's sched:)", 1, 2 * (uint64_t)MAX_SCHEDULE},
     {"--crash-exit", "STATUS,...", OPTIONS_TARGET, parse_statuses, AT(crash_exits),
@@ -142,6 +144,11 @@ static const struct option_row rows[] = {
      "pt-soft: lose packets after one branch in N", 1, UINT32_MAX},
     {"--soft-long-tnt", NULL, OPTIONS_TRACING, parse_flag, AT(soft_long_tnt),
      .help = "pt-soft: pack 47 branches to a packet, not 6"},
+
+    {"--native", NULL, OPTIONS_RUN, parse_flag, AT(native),
+     .help = "run the target untouched, with real sockets"},
+    {"--pcap", "FILE", OPTIONS_RUN, parse_path, AT(pcap),
+     .help = "write a session's dialogue as a capture"},
 
     {"-o", "TRACE", OPTIONS_RECORDING, parse_path, AT(output),
      .help = "the trace file to write"},
@@ -215,6 +222,7 @@ static const struct {
     const char *title;
 } headings[] = {
     {OPTIONS_INPUT, "Input"},
+    {OPTIONS_RUN, "The run"},
     {OPTIONS_CAMPAIGN, "Campaign"},
     {OPTIONS_PARALLEL, "More cores and other fuzzers"},
     {OPTIONS_CLUSTER, "With other machines"},

@@ -70,6 +70,31 @@ bool parse_input_place(const struct option_row *row, const char *text, void *fie
                      "is there");
 }
 
+static bool is_port_number(const char *text)
+{
+    char *end;
+    unsigned long number = strtoul(text, &end, 10);
+    return isdigit((unsigned char)*text) && !*end && number >= 1 && number <= UINT16_MAX;
+}
+
+// HOST:PORT is a likelier meaning of a colon than a file's name.
+static bool is_socket_path(const char *text)
+{
+    return text[strspn(text, "+-0123456789")] && (!strchr(text, ':') || strchr("@./", *text)) &&
+           strlen(text) <= sizeof((struct sockaddr_un){0}.sun_path);
+}
+
+bool parse_port(const struct option_row *row, const char *text, void *field, struct error *why)
+{
+    (void)row;
+    *(const char **)field = text;
+    size_t prefix = strlen("tcp:");
+    bool has_protocol = strncmp(text, "tcp:", prefix) == 0 || strncmp(text, "udp:", prefix) == 0;
+    return is_port_number(has_protocol ? text + prefix : text) || is_socket_path(text) ||
+           fail(why,
+                "a number from 1 to 65535, perhaps after tcp: or udp:, or a Unix socket's path");
+}
+
 bool parse_extension(const struct option_row *row, const char *text, void *field, struct error *why)
 {
     (void)row;

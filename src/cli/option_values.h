@@ -20,6 +20,6 @@ struct option_row {
 };
 
 option_parser parse_flag, parse_on, parse_off, parse_path, parse_url, parse_extension,
-    parse_input_place, parse_instance, parse_list, parse_number, parse_limit, parse_jobs,
-    parse_timeout, parse_fraction, parse_chance, parse_choice, parse_name, parse_position,
-    parse_set, parse_back_end, parse_sides, parse_rival, parse_statuses;
+    parse_input_place, parse_port, parse_instance, parse_list, parse_number, parse_limit,
+    parse_jobs, parse_timeout, parse_fraction, parse_chance, parse_choice, parse_name,
+    parse_position, parse_set, parse_back_end, parse_sides, parse_rival, parse_statuses;

@@ -88,6 +88,16 @@ static bool check_lengths(const struct options *options, struct error *error)
                 ARGUMENT_MAX_SIZE, options->max_length.given ? "-G" : "-g");
 }
 
+static bool check_port(const struct options *options, struct error *error)
+{
+    const char *rival = options->input_file    ? "-f"
+                        : options->input_place ? "--input"
+                        : options->function    ? "--function"
+                                               : NULL;
+    return !options->port || !rival ||
+           fail(error, "--port and %s are two ways to pass the input: choose one", rival);
+}
+
 bool options_parse(struct options *options, char *const *words, unsigned groups,
                    struct error *error)
 {
@@ -107,7 +117,8 @@ bool options_parse(struct options *options, char *const *words, unsigned groups,
         options->trace != &pt_soft_back_end && options->compare.traces[0] != &pt_soft_back_end &&
         options->compare.traces[1] != &pt_soft_back_end)
         return fail(error, "the --soft options need --trace pt-soft");
-    return check_lengths(options, error) && check_cluster(&options->cluster, error);
+    return check_lengths(options, error) && check_port(options, error) &&
+           check_cluster(&options->cluster, error);
 }
 
 void options_close(struct options *options)
@@ -157,6 +168,7 @@ struct target_config options_target(const struct options *options)
         .sidecars = options->sidecars,
         .input_file = options->input_file,
         .input_place = options->input_place,
+        .port = options->port,
         .crash_exits = options->crash_exits,
         .schedule = (uint32_t)options->thread_schedule.value,
         .trusts_afl_build = environment_flag("AFL_SKIP_BIN_CHECK"),

@@ -36,6 +36,7 @@ enum option_group {
     OPTIONS_HEAP = 1 << 21,
     OPTIONS_CANDIDATES = 1 << 22,
     OPTIONS_SCHEDULE = 1 << 23,
+    OPTIONS_RUN = 1 << 24,
 
     OPTIONS_OF_OPERANDS = OPTIONS_TRACE_FILE | OPTIONS_OPERAND,
     OPTIONS_OF_CAMPAIGNS = OPTIONS_INPUT | OPTIONS_CAMPAIGN | OPTIONS_PARALLEL | OPTIONS_CLUSTER |
@@ -111,6 +112,7 @@ struct options {
     struct timeout timeout;
     struct number memory_mb, thread_schedule;
     const char *sysroot, *extension, *sidecars, *input_file, *input_place, *function, *start_input;
+    const char *port;
     struct exit_set crash_exits;
     struct word_list writable;
     bool allow_network, no_sandbox;
@@ -127,7 +129,8 @@ struct options {
 
     struct compare_options compare;
 
-    const char *drcov;
+    const char *drcov, *pcap;
+    bool native;
     bool json, prometheus;
     bool sarif, no_minimise;
     bool edges_only, keep_hang, only_crashes, any_outcome;

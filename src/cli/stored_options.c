@@ -66,6 +66,8 @@ void stored_options_inherit(struct options *options, const struct options *store
         options->function = stored->function;
     if (!options->input_place)
         options->input_place = stored->input_place;
+    if (!options->port)
+        options->port = stored->port;
     if (options->target) // the modules are those of the campaign's own command
         return;
     if (!options->modules.count)

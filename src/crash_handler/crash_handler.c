@@ -67,6 +67,8 @@ static void copy_stack(struct crash_dump *dump, uint64_t pointer)
 void crash_handler_copy_maps(struct crash_dump *dump)
 {
     long fd = sys(open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
+    if (fd < 0)
+        return; // see crash_handler_note_chroot
     uint32_t size = 0;
     while ((got = sys(read, fd, dump->maps + size, sizeof dump->maps - size)) > 0)
         size += (uint32_t)got;
@@ -297,4 +299,10 @@ void crash_handler_note_exit(void)
     sys(sigaltstack, NULL, &stack);
     if (crash_handler.dump && is_ours(crash_handler.dump) && !(stack.ss_flags & SS_ONSTACK))
         crash_handler.dump->state = CRASH_DUMP_NONE;
+}
+
+void crash_handler_note_chroot(void)
+{
+    if (crash_handler.dump && crash_handler.dump->state == CRASH_DUMP_NONE)
+        crash_handler_copy_maps(crash_handler.dump);
 }

@@ -29,3 +29,5 @@ void crash_handler_drop_stack(void *stack);
 
 // The program is exiting. Unless it does so from its handler, it has got over the signal.
 void crash_handler_note_exit(void);
+// Copies the maps while /proc is still in reach.
+void crash_handler_note_chroot(void);

@@ -1,7 +1,9 @@
-// The crash handler as a library for LD_PRELOAD. It stands in front of three of libc's functions,
-// so that the target's own handlers run after ours, and every thread has a stack for signals.
+// The crash handler as a library for LD_PRELOAD. It stands in front of a few of libc's functions,
+// so that the target's own handlers run after ours, every thread has a stack for signals, and a
+// crash under another root directory can be placed.
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "crash_handler/crash_handler.h"
 #include "crash_handler/interpose.h"
@@ -44,6 +46,12 @@ EXPORTED sighandler_t signal(int number, sighandler_t handler)
     sighandler_t previous = crash_handler_target_action(number)->sa_handler;
     *crash_handler_target_action(number) = (struct sigaction){.sa_handler = handler};
     return previous;
+}
+
+EXPORTED int chroot(const char *path)
+{
+    crash_handler_note_chroot();
+    return NEXT(chroot)(path);
 }
 
 struct launch {

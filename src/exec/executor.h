@@ -84,6 +84,7 @@ struct request {
     bool no_retries;                   // a run that is lost by chance is not tried again
     bool keeps_dialogue;               // of a batch of one session
     bool raw_exits;                    // an exit is never taken for a crash
+    bool shows_output;                 // for a native run: its stdout and stderr are ours
     uint32_t wait_ms;                  // for a native run: more time, in which it may sleep
     uint32_t schedule; // for the executor that tries them: the first run's, counting up; or 0
     struct site_list only_sites; // a hint to cmplog, for which other sites are lost time

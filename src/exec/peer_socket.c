@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <libgen.h>
 #include <limits.h>
+#include <linux/sockios.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -279,4 +281,20 @@ ssize_t peer_socket_receive(struct peer_socket *peer, void *bytes, size_t size)
         peer->partner_size = sender_size;
     }
     return got;
+}
+
+static bool network_has_unread(void *type)
+{
+    return loopback_has_unread(*(int *)type);
+}
+
+// Only a Unix socket goes on counting bytes that have reached the other side.
+bool peer_socket_has_unread(const struct peer_socket *peer)
+{
+    int queued = 0, type = peer->endpoint.type;
+    if (peer->fd < 0)
+        return false;
+    if (family_of(peer) == AF_UNIX)
+        return ioctl(peer->fd, SIOCOUTQ, &queued) == 0 && queued > 0;
+    return spaces_call(&peer->scratch->sandbox, network_has_unread, &type);
 }

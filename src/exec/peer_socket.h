@@ -25,5 +25,8 @@ bool peer_socket_connect(struct peer_socket *peer);
 ssize_t peer_socket_send(const struct peer_socket *peer, const void *bytes, size_t size);
 ssize_t peer_socket_receive(struct peer_socket *peer, void *bytes, size_t size);
 
+// Whether the target has yet to take something that we have sent.
+bool peer_socket_has_unread(const struct peer_socket *peer);
+
 // The same, with the loopback's address for a wildcard, and IPv4's own form for a mapped address.
 struct endpoint endpoint_reachable(const struct endpoint *endpoint);

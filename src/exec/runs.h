@@ -20,6 +20,12 @@ static inline struct run run_of_status(int status, bool timed_out)
     return (struct run){OUTCOME_CRASH, .code = WTERMSIG(status), .read_input = true};
 }
 
+// What the wait status counts as, for a process that we have killed because its session was over.
+static inline int status_of_session(int status)
+{
+    return WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL ? 0 : status;
+}
+
 enum {
     FILLING_MB = 64, // in one time-out. A virtual machine may map only 250 MB a second
 };

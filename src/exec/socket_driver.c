@@ -155,6 +155,11 @@ bool socket_driver_step(struct socket_driver *driver, bool is_at_rest)
     return false;
 }
 
+bool socket_driver_has_unread(const struct socket_driver *driver)
+{
+    return peer_socket_has_unread(&driver->peer);
+}
+
 struct input socket_driver_dialogue(const struct socket_driver *driver)
 {
     return (struct input){driver->dialogue.bytes, (uint32_t)driver->dialogue.size};

@@ -18,5 +18,8 @@ void socket_driver_set_patience(struct socket_driver *driver, uint32_t patience_
 // connection is closed and the target is at rest again, or if it never opens its socket.
 bool socket_driver_step(struct socket_driver *driver, bool is_at_rest);
 
+// Whether the target has yet to take something that we have sent. This may take milliseconds.
+bool socket_driver_has_unread(const struct socket_driver *driver);
+
 // As in abi/session.h. Valid until the next step.
 struct input socket_driver_dialogue(const struct socket_driver *driver);

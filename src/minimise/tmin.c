@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/progress_lines.h"
 #include "base/stop.h"
+#include "exec/session_player.h"
 #include "minimise/minimise.h"
 #include "store/names.h"
 #include "triage/minimise_crash.h"
@@ -122,6 +123,7 @@ static bool minimise(struct job *job, struct error *error)
                                   .watcher = job};
     if (!workload_start_on_file(workload, TIMEOUT_MS, error))
         return false;
+    job->shrink.is_session = takes_sessions(&workload->target.setup);
     struct replayer replayer;
     replayer_open(&replayer, &workload->target, &workload->log);
     bool ok = keep_behaviour(job, &replayer, error);

@@ -66,6 +66,12 @@ static void write_bug(FILE *out, const struct report *report, const struct bug *
     write_stack(out, "Backtrace", &bug->backtrace);
     write_stack(out, "Freed at", &bug->freed);
     write_stack(out, "Allocated at", &bug->allocated);
+    if (bug->dialogue) {
+        fputs("<dt>Dialogue<dd><pre>", out);
+        for (const char *line = bug->dialogue; *line; line = strchr(line, '\n') + 1)
+            html_print(out, "%.*s\n", (int)strcspn(line, "\n"), line);
+        fputs("</pre>\n", out);
+    }
     html_print(out, "<dt>Reproduce<dd><pre class=command>%s</pre>\n", bug->command);
     fputs("<dt>Inputs<dd>", out);
     for (size_t i = 0; i < MIN(bug->input_count, PATHS_SHOWN); i++) {

@@ -1,6 +1,7 @@
 #include "sandbox/loopback.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <linux/rtnetlink.h>
 #include <netinet/in.h>
 #include <stdio.h>
@@ -51,17 +52,29 @@ bool loopback_add_address(int family, const void *address, size_t size)
     return !errno || errno == EEXIST;
 }
 
-// A line starts "SLOT: ADDRESS:PORT", in hexadecimal.
-static bool lists_port(const char *path, uint16_t port)
+// A line starts "SLOT: ADDRESS:PORT ADDRESS:PORT STATE UNSENT:UNREAD", in hexadecimal.
+enum column {
+    COLUMN_PORT = 2, // counted in colons
+    COLUMN_UNREAD = 4,
+};
+
+static unsigned long read_column(const char *line, enum column column)
+{
+    for (unsigned colons = 0; *line && colons < column; line++)
+        colons += *line == ':';
+    return strtoul(line, NULL, 16);
+}
+
+// Whether the column of any socket lies between `least` and `most`.
+static bool lists(const char *path, enum column column, unsigned long least, unsigned long most)
 {
     FILE *table = fopen(path, "re");
     if (!table)
         return false;
     bool found = false;
     for (char line[256]; !found && fgets(line, sizeof line, table);) {
-        const char *slot_end = strchr(line, ':');
-        const char *address_end = slot_end ? strchr(slot_end + 1, ':') : NULL;
-        found = address_end && strtoul(address_end + 1, NULL, 16) == port;
+        unsigned long value = read_column(line, column);
+        found = value >= least && value <= most;
     }
     fclose(table);
     return found;
@@ -69,5 +82,15 @@ static bool lists_port(const char *path, uint16_t port)
 
 bool loopback_has_udp_port(uint16_t port)
 {
-    return lists_port("/proc/self/net/udp", port) || lists_port("/proc/self/net/udp6", port);
+    return lists("/proc/self/net/udp", COLUMN_PORT, port, port) ||
+           lists("/proc/self/net/udp6", COLUMN_PORT, port, port);
+}
+
+bool loopback_has_unread(int type)
+{
+    bool is_udp = type == SOCK_DGRAM;
+    return lists(is_udp ? "/proc/self/net/udp" : "/proc/self/net/tcp", COLUMN_UNREAD, 1,
+                 ULONG_MAX) ||
+           lists(is_udp ? "/proc/self/net/udp6" : "/proc/self/net/tcp6", COLUMN_UNREAD, 1,
+                 ULONG_MAX);
 }

@@ -9,3 +9,5 @@
 bool loopback_add_address(int family, const void *address, size_t size);
 
 bool loopback_has_udp_port(uint16_t port);
+// Whether bytes or a connection wait to be taken from any socket of that type.
+bool loopback_has_unread(int type);

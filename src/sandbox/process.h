@@ -25,6 +25,7 @@ struct process_options {
     int shared_pair;               // unless 0, it goes to this high number and the next
     bool restarts;                 // see process_stop
     uint32_t wait_ms;              // that orphans may sleep; they are awaited while they work
+    bool keeps_orphans;            // or for as long as they live: a server may be one
     uint64_t memory_limit_mb;      // RLIMIT_AS; 0 is no limit
 };
 

@@ -48,7 +48,7 @@ static void add_children(struct pid_list *list, pid_t parent)
     closedir(threads);
 }
 
-static bool visit_below(pid_t root, bool (*visit)(pid_t pid, void *context), void *context)
+bool process_tree_visit_below(pid_t root, bool (*visit)(pid_t pid, void *context), void *context)
 {
     struct pid_list pending = {0};
     bool stopped = false;
@@ -64,7 +64,7 @@ static bool visit_below(pid_t root, bool (*visit)(pid_t pid, void *context), voi
 
 bool process_tree_visit(bool (*visit)(pid_t pid, void *context), void *context)
 {
-    return visit_below(getpid(), visit, context);
+    return process_tree_visit_below(getpid(), visit, context);
 }
 
 bool process_is_running(pid_t pid)
@@ -99,8 +99,8 @@ static bool count_in(pid_t pid, void *sum)
 bool process_tree_is_busy(pid_t root)
 {
     uint64_t first = 0, second = 0;
-    return visit_below(root, count_in, &first) || visit_below(root, count_in, &second) ||
-           first != second;
+    return process_tree_visit_below(root, count_in, &first) ||
+           process_tree_visit_below(root, count_in, &second) || first != second;
 }
 
 pid_t process_parent(pid_t pid)

@@ -11,6 +11,8 @@ bool process_tree_available(void);
 // Calls `visit` for each descendant until it returns true, and says whether it did. A process that
 // comes, goes or is adopted meanwhile may be missed.
 bool process_tree_visit(bool (*visit)(pid_t pid, void *context), void *context);
+// Likewise, for the descendants of another process.
+bool process_tree_visit_below(pid_t root, bool (*visit)(pid_t pid, void *context), void *context);
 
 // Whether a thread of the process does anything but wait; and likewise of any descendant.
 bool process_is_running(pid_t pid);

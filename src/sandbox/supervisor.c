@@ -181,12 +181,13 @@ static struct ending watch(const struct process_options *options, pid_t child, i
     enum flood flood = FLOOD_NONE;
 
     for (uint64_t checked = clock_micros(); !control_socket->revents && !flood;) {
+        bool awaits_rest = family.left_us && !options->keeps_orphans;
         int stirred =
-            poll(events, COUNT_OF(events), family.left_us ? ORPHAN_CHECK_MS : FLOOD_CHECK_MS);
+            poll(events, COUNT_OF(events), awaits_rest ? ORPHAN_CHECK_MS : FLOOD_CHECK_MS);
         if (stirred < 0)
             continue;
-        bool is_at_rest = !stirred && family.left_us && has_come_to_rest(options, &family) &&
-                          !poll(listener, 1, 0);
+        bool is_at_rest =
+            !stirred && awaits_rest && has_come_to_rest(options, &family) && !poll(listener, 1, 0);
         if (((children->revents || is_at_rest) && reap(&family, child_signals)) || is_at_rest)
             return (struct ending){family.status, FLOOD_NONE};
         if (listener->revents == POLLIN)

@@ -141,6 +141,8 @@ static void put_options(FILE *out, const struct target_config *options, char *co
         put_word(out, " -f ", options->input_file);
     if (options->input_place)
         put_word(out, " --input ", options->input_place);
+    if (options->port)
+        put_word(out, " --port ", options->port);
     for (unsigned status = 0, listed = 0; status <= UINT8_MAX; status++)
         if (options->crash_exits.has[status])
             fprintf(out, "%s%u", listed++ ? "," : " --crash-exit ", status);

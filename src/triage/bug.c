@@ -11,7 +11,10 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/progress_lines.h"
+#include "base/redact.h"
 #include "base/text.h"
+#include "exec/dialogue_text.h"
+#include "exec/session_player.h"
 #include "triage/minimise_crash.h"
 #include "triage/reproducer.h"
 
@@ -124,8 +127,9 @@ static bool resume(struct bug *bug, struct replayer *replayer, struct error *err
 static bool minimise(struct bug *bug, struct replayer *replayer, struct error *error)
 {
     struct watch watch = {bug, replayer, .pace = {0}};
-    struct shrink shrink = {duplicate(bug->data, bug->size), bug->size, .proceed = proceed,
-                            .watcher = &watch};
+    struct shrink shrink = {duplicate(bug->data, bug->size), bug->size,
+                            .is_session = takes_sessions(&replayer->target->setup),
+                            .proceed = proceed, .watcher = &watch};
     bool ok = minimise_crash(&shrink, replayer, &bug->diagnosis, error);
     if (ok && (shrink.size < bug->size || memcmp(shrink.data, bug->data, bug->size) != 0))
         return adopt(bug, shrink.data, shrink.size, 0, replayer, error);
@@ -159,6 +163,25 @@ static char *store_sidecars(struct bug *bug, const struct triage_setup *setup)
     return bug->path = NULL;
 }
 
+static bool record_dialogue(struct bug *bug, const struct replayer *replayer, struct error *error)
+{
+    const struct target *target = replayer->target;
+    if (!takes_sessions(&target->setup) || diagnosis_is_flood(&bug->diagnosis))
+        return true;
+    struct request request = replayer->request;
+    request.keeps_dialogue = true;
+    struct run run;
+    if (!executor_run(target->native, request, &(struct input){bug->data, bug->size}, 1, &run,
+                      error))
+        return false;
+    char *text = dialogue_text(run.dialogue);
+    char *redacted = redact_text(text, target->config->environment.assignments);
+    bug->dialogue = *text ? dialogue_text_shorten(redacted) : NULL;
+    free(redacted);
+    free(text);
+    return true;
+}
+
 bool bug_make_reproducer(struct bug *bug, struct replayer *replayer,
                          const struct triage_setup *setup, struct error *error)
 {
@@ -186,7 +209,7 @@ bool bug_make_reproducer(struct bug *bug, struct replayer *replayer,
     bug->command = reproducer_line(setup->target, setup->directory, bug->path,
                                    copies ? copies : sidecars, &bug->diagnosis);
     free(copies);
-    return true;
+    return record_dialogue(bug, replayer, error);
 }
 
 static void put_place(FILE *out, const struct frame *frame)
@@ -252,4 +275,5 @@ void bug_close(struct bug *bug)
     free(bug->data);
     free(bug->path);
     free(bug->command);
+    free(bug->dialogue);
 }

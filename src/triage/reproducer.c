@@ -7,7 +7,7 @@
 #include "base/draft.h"
 #include "base/memory.h"
 #include "base/shell.h"
-#include "exec/input/mode.h"
+#include "exec/session_player.h"
 #include "sandbox/scratch.h"
 #include "store/run_line.h"
 
@@ -31,7 +31,7 @@ static void put_run(FILE *out, const struct target *target, const char *input, c
     // Without our limit, a run that fills memory would take all of the machine's.
     bool needs_us = diagnosis->by_checker || diagnosis->schedule || diagnosis_is_flood(diagnosis) ||
                     target->harness || target->setup.input->adds_argument ||
-                    contexts_name_has_sidecars(input);
+                    takes_sessions(&target->setup) || contexts_name_has_sidecars(input);
     if (!needs_us && run_line_can_be_plain(&line)) {
         run_line_put_plain(out, &line);
         return;

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "abi/session.h"
 #include "base/memory.h"
 
 enum {
@@ -43,6 +44,20 @@ static bool apply(const struct shrink *shrink, struct edit edit, uint32_t offset
     return true;
 }
 
+static bool must_halt(struct work *work)
+{
+    const struct shrink *shrink = work->shrink;
+    work->halted = work->halted || (shrink->proceed && !shrink->proceed(shrink->watcher, shrink));
+    return work->halted;
+}
+
+static void keep(struct work *work, struct input candidate)
+{
+    work->shrink->size = candidate.size;
+    memcpy(work->shrink->data, candidate.data, candidate.size);
+    work->changed = true;
+}
+
 // Candidates after one that is kept are wasted, so batches grow only while they fail.
 static bool sweep(struct work *work, struct edit edit, struct error *error)
 {
@@ -56,18 +71,15 @@ static bool sweep(struct work *work, struct edit edit, struct error *error)
             count +=
                 apply(shrink, edit, offset, work->room + count * shrink->size, &candidates[count]);
         }
-        work->halted = shrink->proceed && !shrink->proceed(shrink->watcher, shrink);
-        if (!count || work->halted)
+        if (must_halt(work) || !count)
             break;
         if (!shrink->test(shrink->context, candidates, count, &first, error))
             return false;
         shrink->tries += count;
         width = first < count ? 1 : MIN(width * 2, work->max_width);
         if (first < count) {
-            shrink->size = candidates[first].size;
-            memcpy(shrink->data, candidates[first].data, shrink->size);
+            keep(work, candidates[first]);
             offset = offsets[first] + (edit.removes ? 0 : edit.stride);
-            work->changed = true;
         }
     }
     return true;
@@ -99,6 +111,47 @@ static bool remove_odd_blocks(struct work *work, struct error *error)
     return true;
 }
 
+// Gives the offset of the message that comes so many later, or the session's size.
+static uint32_t skip_messages(const struct shrink *shrink, uint32_t offset, uint32_t count)
+{
+    struct session_message message;
+    while (count && session_next(shrink->data, shrink->size, &offset, &message))
+        count--;
+    return MIN(offset, shrink->size);
+}
+
+static bool sweep_messages(struct work *work, uint32_t count, struct error *error)
+{
+    struct shrink *shrink = work->shrink;
+    for (uint32_t offset = 0; offset < shrink->size && !must_halt(work);) {
+        uint32_t end = skip_messages(shrink, offset, count);
+        // The last message takes the separator before it along.
+        uint32_t start = offset && end == shrink->size ? offset - SEPARATOR_BYTES : offset;
+        struct input candidate;
+        size_t first;
+        apply(shrink, (struct edit){.removes = true, end - start}, start, work->room, &candidate);
+        if (!shrink->test(shrink->context, &candidate, 1, &first, error))
+            return false;
+        shrink->tries++;
+        if (first == 0)
+            keep(work, candidate);
+        else
+            offset = end;
+    }
+    return true;
+}
+
+static bool remove_messages(struct work *work, struct error *error)
+{
+    uint32_t count = 1;
+    while (skip_messages(work->shrink, 0, count * 2) < work->shrink->size)
+        count *= 2;
+    for (; count; count /= 2)
+        if (!sweep_messages(work, count, error))
+            return false;
+    return true;
+}
+
 bool shrink_run(struct shrink *shrink, struct error *error)
 {
     uint32_t width = MIN(BATCH_MAX_INPUTS, BATCH_FULL_BYTES / (shrink->size + 1) + 1);
@@ -106,7 +159,8 @@ bool shrink_run(struct shrink *shrink, struct error *error)
     bool ok = true;
     while (ok && work.changed && !work.halted) {
         work.changed = false;
-        ok = sweep_by_halves(&work, true, error) && remove_odd_blocks(&work, error) &&
+        ok = (!shrink->is_session || remove_messages(&work, error)) &&
+             sweep_by_halves(&work, true, error) && remove_odd_blocks(&work, error) &&
              sweep_by_halves(&work, false, error);
     }
     free(work.room);

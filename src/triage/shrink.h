@@ -7,6 +7,7 @@ struct shrink {
     uint8_t *data; // the best so far; the caller's, changed in place
     uint32_t size;
     uint64_t tries;
+    bool is_session;
 
     // Gives the index of the first candidate that will do, or `count`.
     bool (*test)(void *context, const struct input *candidates, size_t count, size_t *first,
@@ -18,4 +19,5 @@ struct shrink {
 };
 
 // Removes blocks and then overwrites them with '0', in ever smaller sizes, until nothing changes.
+// From a session, it first removes whole messages.
 bool shrink_run(struct shrink *shrink, struct error *error);

@@ -21,8 +21,9 @@ struct bug {
 
     uint8_t *data; // that input, minimised if that was asked for
     uint32_t size;
-    char *path;    // where it is stored
-    char *command; // printable; reproduces the bug from a shell
+    char *path;     // where it is stored
+    char *command;  // printable; reproduces the bug from a shell
+    char *dialogue; // of a session, shortened as in exec/dialogue_text.h; or NULL
 };
 
 static inline bool bug_is_flaky(const struct bug *bug)

@@ -66,6 +66,15 @@ static void put_fault(FILE *out, const struct diagnosis *diagnosis)
         fprintf(out, "  detail        %s\n", diagnosis->detail);
 }
 
+static void put_dialogue(FILE *out, const char *text)
+{
+    for (const char *line = text; *line;) {
+        int length = (int)strcspn(line, "\n");
+        fprintf(out, "  %-14s%.*s\n", line == text ? "dialogue" : "", length, line);
+        line += length + 1;
+    }
+}
+
 static void put_bug(FILE *out, const struct bug *bug, size_t number)
 {
     fprintf(out, "Bug %zu (%s): %s\n", number, bug->id, bug->title);
@@ -77,6 +86,8 @@ static void put_bug(FILE *out, const struct bug *bug, size_t number)
                         bug->diagnosis.kind == BUG_STACK_EXHAUSTION ? SHOWN_TURNS : SHOWN_FRAMES);
     triage_print_frames(out, "freed", &bug->freed, SHOWN_ORIGINS);
     triage_print_frames(out, "allocated", &bug->allocated, SHOWN_ORIGINS);
+    if (bug->dialogue)
+        put_dialogue(out, bug->dialogue);
 
     fprintf(out, "  inputs        %zu", bug->input_count);
     put_text(out, bug->input_count == 1 ? ": " : ", such as ", bug->inputs[0]);

@@ -12,12 +12,14 @@
 #include "base/environment.h"
 #include "base/memory.h"
 #include "exec/runs.h"
+#include "exec/session_player.h"
 #include "sandbox/process_tree.h"
 
 enum {
     START_LIMIT_MS = 10 * 1000, // unless AFL_FORKSRV_INIT_TMOUT says otherwise
     ANSWER_LIMIT_MS = 5 * 1000, // a server that takes longer to fork or to reap is stuck
-    MSAN_STATUS = 86,           // how sanitizers exit at a finding, under our options
+    SESSION_STEP_MS = 1,
+    MSAN_STATUS = 86, // how sanitizers exit at a finding, under our options
     LSAN_STATUS = 23,
 };
 
@@ -31,6 +33,7 @@ struct afl {
     uint32_t module;
     struct afl_server server;
     afl_map_drain *drain;
+    struct session_player player;
 
     pid_t child;
     bool child_waits; // a persistent one, which has stopped itself after its input
@@ -118,6 +121,27 @@ static bool await_status(struct afl *self, int *status, bool *timed_out)
     return afl_wire_receive(wire, status, sizeof *status);
 }
 
+// Likewise, while it plays a session, whose end counts as an exit with 0.
+static bool await_session(struct afl *self, int *status, bool *timed_out)
+{
+    struct afl_wire *wire = &self->server.wire;
+    uint64_t began = clock_micros(), limit = self->executor.request.timeout_ms * 1000ULL;
+    while (!*timed_out && !session_player_step(&self->player, &self->server.process)) {
+        afl_wire_allow(wire, SESSION_STEP_MS);
+        if (afl_wire_receive(wire, status, sizeof *status))
+            return true;
+        if (wire->fault != WIRE_SILENT)
+            return false;
+        *timed_out = limit && clock_micros() - began >= limit;
+    }
+    kill_child(self);
+    afl_wire_allow(wire, ANSWER_LIMIT_MS);
+    bool ok = afl_wire_receive(wire, status, sizeof *status);
+    if (ok && !*timed_out)
+        *status = status_of_session(*status);
+    return ok;
+}
+
 // What a run showed.
 
 static struct run run_of(const struct afl *self, int status, bool timed_out)
@@ -189,13 +213,17 @@ static bool run_one(struct afl *self, struct input input, struct run *run, struc
         run->why_lost = TOO_LARGE_MESSAGE;
         return true;
     }
-    if (!begin_run(self, input, error))
+    if (!session_player_start(&self->player, self->setup, input, &self->executor.request, error))
+        return false;
+    if (!begin_run(self, input, error)) {
+        session_player_close(&self->player);
         return request_is_stopped(&self->executor.request);
+    }
 
     int status;
     bool timed_out = false;
     self->child_waits = false;
-    if (await_status(self, &status, &timed_out)) {
+    if ((self->player.driver ? await_session : await_status)(self, &status, &timed_out)) {
         *run = run_of(self, status, timed_out);
         take_edges(self, run);
         check_stdin(self, input);
@@ -203,6 +231,7 @@ static bool run_one(struct afl *self, struct input input, struct run *run, struc
     } else {
         lose_server(self, run);
     }
+    run->dialogue = session_player_finish(&self->player);
     if (self->child_waits && !self->keeps_children)
         kill_child(self);
     // A child that goes on may count on its files.
@@ -231,6 +260,7 @@ static void afl_close(struct executor *executor)
 {
     struct afl *self = (struct afl *)executor;
     afl_server_close(&self->server);
+    session_player_close(&self->player);
     free(self->ids);
     free(self->hits);
     free(self);
@@ -274,7 +304,7 @@ static struct executor *afl_open(const struct executor_setup *setup, struct erro
     long start_limit_ms = START_LIMIT_MS;
     const struct module *executable =
         module_list_add(setup->modules, setup->program->path, MODULE_EXECUTABLE, error);
-    if (!executable ||
+    if (!executable || !session_player_prepare(setup, error) ||
         !environment_number("AFL_FORKSRV_INIT_TMOUT", 1, INT32_MAX, &start_limit_ms, error))
         return NULL;
 
@@ -308,6 +338,9 @@ static const char *suits(const struct target_config *config, const struct progra
 {
     // `run` wants the exit status and the buffered output, and a persistent child gives neither.
     if (!program->afl.instrumented || (config->input_alias && program->afl.persistent))
+        return NULL;
+    // Emulated sockets are much faster than real ones.
+    if (config->port)
         return NULL;
     // Restoring beats a persistent child, unless a sanitizer's shadow memory rules it out.
     if (program->fuzz_target.test_one_input && !program->afl.sanitized)

@@ -10,10 +10,10 @@
 #include <unistd.h>
 
 #include "backends/native/inspection.h"
+#include "backends/native/native_process.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "exec/input/mode.h"
 #include "exec/runs.h"
 
 enum {
@@ -152,8 +152,8 @@ static char **with_crash_handler(char *const *environment)
     return copy;
 }
 
-static bool start(const struct inspection_run *self, struct input input, struct process *process,
-                  struct error *error)
+static bool start(const struct inspection_run *self, struct input input,
+                  struct native_process *target, struct error *error)
 {
     const struct executor_setup *setup = self->setup;
     struct scratch scratch = *setup->scratch;
@@ -166,10 +166,8 @@ static bool start(const struct inspection_run *self, struct input input, struct 
         .scratch = &scratch,
         .stdio = {-1, -1, self->errors[1]},
         .shared_fd = self->file,
-        .wait_ms = self->plan.request.wait_ms,
-        .memory_limit_mb = setup->config->memory_limit_mb,
     };
-    bool ok = input_mode_start(setup, input, options, process, error);
+    bool ok = native_process_start(target, setup, input, &self->plan.request, options, error);
     free(environment[0]);
     free(environment[1]);
     free(environment);
@@ -236,15 +234,16 @@ static bool is_spent(struct time_limit *limit, const struct sandbox *sandbox)
     return false;
 }
 
-static struct run await_outcome(struct inspection_run *self, struct process *process)
+static struct run await_outcome(struct inspection_run *self, struct native_process *target)
 {
+    const struct process *process = &target->process;
     const struct executor_setup *setup = self->setup;
     struct time_limit limit = {clock_micros(),
                                .deadline_ms = (uint64_t)self->plan.request.timeout_ms +
                                               self->plan.request.wait_ms};
     while (!request_is_stopped(&self->plan.request)) {
         int status;
-        bool ended = process_wait(process, WAIT_SLICE_MS, &status);
+        bool ended = native_process_wait(target, WAIT_SLICE_MS, &status);
         drain_errors(self);
         if (ended && process_flood(process))
             return run_of_flood(process, NULL);
@@ -292,21 +291,31 @@ static void take_crash_dump(struct inspection *inspection, struct inspection_run
     self->dump = MAP_FAILED;
 }
 
+static void count_crash_of_child(struct inspection *inspection)
+{
+    if (inspection->run.outcome != OUTCOME_EXIT ||
+        !inspection_has_state(inspection, CRASH_DUMP_FATAL))
+        return;
+    run_blame_exit(&inspection->run, CRASH_SIGNAL);
+    inspection->run.code = inspection->dump->signal;
+}
+
 bool inspection_open_once(struct inspection *inspection, const struct executor_setup *setup,
                           struct input input, struct inspection_plan plan, struct error *error)
 {
     *inspection = (struct inspection){.run.outcome = OUTCOME_LOST};
 
     struct inspection_run self;
-    struct process process;
-    bool ok =
-        inspection_run_open(&self, setup, plan, error) && start(&self, input, &process, error);
+    struct native_process target = {0};
+    bool ok = inspection_run_open(&self, setup, plan, error) && start(&self, input, &target, error);
     if (ok) {
-        inspection->run = await_outcome(&self, &process);
-        process_close(&process);
+        inspection->run = await_outcome(&self, &target);
+        native_process_close(&target);
         inspection->errors = format_string("%.*s", (int)self.kept_size, self.kept);
         inspection->has_traceback = holds_traceback(&self);
         take_crash_dump(inspection, &self);
+        if (takes_sessions(setup))
+            count_crash_of_child(inspection);
     }
     inspection_run_close(&self);
     return ok && scratch_sweep(setup->scratch, error);

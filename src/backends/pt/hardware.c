@@ -1,16 +1,19 @@
 // --trace pt: the target runs natively, a fork for each input, and the CPU traces it.
 #include <sched.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "backends/pt/hardware_layout.h"
 #include "base/memory.h"
-#include "exec/input/mode.h"
 #include "exec/runs.h"
+#include "exec/session_player.h"
 #include "pt/capture/survey.h"
 
 enum {
     // How long a request to stop, or a dead server, can go unseen.
     TICK_MICROS = 50 * 1000,
+    // Between looks at whether the target waits for the next message of a session.
+    SESSION_TICK_MICROS = 200,
     // A server that takes longer to get ready, or to report a killed worker, is stuck.
     SERVER_LIMIT_MICROS = 10 * 1000 * 1000,
     // Runs of one input. Each but the last has shown a new library, which may load the next.
@@ -24,6 +27,7 @@ struct hardware {
     struct engine engine;
     struct capture capture;
     struct hardware_layout layout;
+    struct session_player player;
     struct error why_lost; // of the last run
 };
 
@@ -72,19 +76,27 @@ static struct run lost(const char *why)
     return (struct run){OUTCOME_LOST, .why_lost = why};
 }
 
+// A worker that waits for our answer only seems to be at rest.
+static bool session_is_over(struct hardware *self)
+{
+    const struct channel *channel = &self->engine.channel;
+    return !channel->shared->calls.asked && session_player_step(&self->player, &channel->process);
+}
+
 // Has the server fork a worker, and waits for its end. False if the server is gone.
 static bool run_worker(struct hardware *self, struct run *run, struct error *why_lost)
 {
     struct engine *engine = &self->engine;
     uint64_t limit =
         self->executor.request.timeout_ms ? self->executor.request.timeout_ms * 1000UL : INT64_MAX;
-    bool troubled = false, killed = false;
+    uint32_t tick = self->player.driver ? SESSION_TICK_MICROS : TICK_MICROS;
+    bool troubled = false, killed = false, is_over = false;
     uint32_t grown_mb = 0;
     channel_answer_server(&engine->channel, 0);
 
     for (engine->waited = 0; !killed || engine->waited < limit + SERVER_LIMIT_MICROS;) {
-        uint64_t left = killed ? TICK_MICROS : limit - engine->waited;
-        enum event event = engine_step(engine, left < TICK_MICROS ? (uint32_t)left : TICK_MICROS);
+        uint64_t left = killed ? TICK_MICROS : MIN(limit - engine->waited, tick);
+        enum event event = engine_step(engine, (uint32_t)left);
         if (event == EVENT_SERVER_ENDED)
             return false;
         if (event == EVENT_WORKER_ENDED) {
@@ -93,7 +105,8 @@ static bool run_worker(struct hardware *self, struct run *run, struct error *why
             else if (killed && request_is_stopped(&self->executor.request))
                 *run = lost(NULL);
             else
-                *run = run_of_status(engine->status, killed);
+                *run = run_of_status(is_over ? status_of_session(engine->status) : engine->status,
+                                     killed);
             return true;
         }
         if (event != EVENT_QUIET && !troubled) {
@@ -101,7 +114,8 @@ static bool run_worker(struct hardware *self, struct run *run, struct error *why
             error_set(why_lost, "%s",
                       event == EVENT_TROUBLE ? engine->trouble.message : OVERWRITTEN_MESSAGE);
         }
-        if (!killed && (troubled || request_is_stopped(&self->executor.request)))
+        is_over |= !killed && session_is_over(self);
+        if (!killed && (is_over || troubled || request_is_stopped(&self->executor.request)))
             limit = engine->waited;
         else if (!killed && engine->waited >= limit &&
                  run_is_filling_memory(self->executor.request.timeout_ms,
@@ -148,9 +162,12 @@ static bool run_input(struct executor *executor, struct input input, struct run 
     for (unsigned attempt = 0; again && attempt < MAX_ATTEMPTS; attempt++) {
         // The user has seen the first attempt's output.
         self->engine.channel.shared->setup.muted = attempt > 0;
-        if (!self->setup->input->put(scratch, input, error))
+        if (!self->setup->input->put(scratch, input, error) ||
+            !session_player_start(&self->player, self->setup, input, &executor->request, error))
             return false;
-        if (!run_worker(self, run, &self->why_lost)) {
+        bool has_server = run_worker(self, run, &self->why_lost);
+        run->dialogue = session_player_finish(&self->player);
+        if (!has_server) {
             *run = run_of_flood(&self->engine.channel.process, SERVER_DIED_MESSAGE);
             channel_stop(&self->engine.channel);
             return scratch_sweep(scratch, error) && start(self, error);
@@ -178,6 +195,7 @@ static void hardware_close(struct executor *executor)
     engine_close(&self->engine);
     capture_close(&self->capture);
     hardware_layout_close(&self->layout);
+    session_player_close(&self->player);
     trace_edges_close(&self->traces);
     free(self);
 }
@@ -195,7 +213,8 @@ static struct executor *hardware_open(const struct executor_setup *setup, struct
     self->setup = setup;
     trace_edges_open(&self->traces, setup, TRACE_FROM_HARDWARE);
     hardware_layout_open(&self->layout, &self->engine, &self->capture, &self->traces);
-    if (engine_open(&self->engine, &self->executor, setup, 0, error) && start(self, error))
+    if (session_player_prepare(setup, error) &&
+        engine_open(&self->engine, &self->executor, setup, 0, error) && start(self, error))
         return &self->executor;
     hardware_close(&self->executor);
     return NULL;
