@@ -1,7 +1,9 @@
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/memory.h"
 #include "report/page.h"
 
 enum {
@@ -51,6 +53,16 @@ static void write_fault(FILE *out, const struct bug *bug)
     fputc('\n', out);
 }
 
+static void write_dialogue(FILE *out, const char *text)
+{
+    char *lines = format_string("%s", text);
+    fputs("<dt>Dialogue<dd><pre>", out);
+    for (char *rest = lines, *line; (line = strsep(&rest, "\n")) && rest;)
+        html_print(out, "%s\n", line);
+    fputs("</pre>\n", out);
+    free(lines);
+}
+
 static void write_bug(FILE *out, const struct report *report, const struct bug *bug, bool unfolded)
 {
     const char *severity = severity_name(bug->severity);
@@ -66,12 +78,8 @@ static void write_bug(FILE *out, const struct report *report, const struct bug *
     write_stack(out, "Backtrace", &bug->backtrace);
     write_stack(out, "Freed at", &bug->freed);
     write_stack(out, "Allocated at", &bug->allocated);
-    if (bug->dialogue) {
-        fputs("<dt>Dialogue<dd><pre>", out);
-        for (const char *line = bug->dialogue; *line; line = strchr(line, '\n') + 1)
-            html_print(out, "%.*s\n", (int)strcspn(line, "\n"), line);
-        fputs("</pre>\n", out);
-    }
+    if (bug->dialogue)
+        write_dialogue(out, bug->dialogue);
     html_print(out, "<dt>Reproduce<dd><pre class=command>%s</pre>\n", bug->command);
     fputs("<dt>Inputs<dd>", out);
     for (size_t i = 0; i < MIN(bug->input_count, PATHS_SHOWN); i++) {

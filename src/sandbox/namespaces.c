@@ -264,7 +264,9 @@ bool spaces_add_network(struct sandbox *sandbox, struct error *error)
     // Without these options, the sandbox has been refused its namespaces, and allows no socket.
     bool may_try = sandbox->options.off || sandbox->options.allow_network;
     struct namespace_files made = {.spaces = {sandbox->spaces[SPACE_USER], -1, -1}};
-    if (may_try && spaces_call(sandbox, make_network, &made)) {
+    // Not among the target's mounts, where the new network's settings could not be written.
+    const struct sandbox only_user = {.spaces = {sandbox->spaces[SPACE_USER], -1, -1}};
+    if (may_try && spaces_call(&only_user, make_network, &made)) {
         sandbox->spaces[SPACE_USER] = made.spaces[SPACE_USER];
         sandbox->spaces[SPACE_NETWORK] = made.spaces[SPACE_NETWORK];
         sandbox->has_added_network = true;

@@ -178,3 +178,23 @@ Test(options, the_value_of_a_misspelt_option_is_not_shown)
     cr_assert_not(options_parse(&options, WORDS("--clustr=nats://a:secret@b"), ALL_GROUPS, &error));
     cr_expect_str_eq(error.message, "unknown option '--clustr'");
 }
+
+static bool is_accepted(char *const *words)
+{
+    struct options options = {0};
+    struct error error;
+    return options_parse(&options, words, ALL_GROUPS, &error);
+}
+
+Test(options, a_port_is_a_number_or_a_path)
+{
+    char *good[] = {"1", "65535", "tcp:21", "udp:53", "ctl.sock", "/run/a:b", "@name"};
+    char *bad[] = {"", "0", "65536", "-1", "tcp:", "udp:dns", "sctp:9", "localhost:80"};
+    for (size_t i = 0; i < COUNT_OF(good); i++) {
+        struct options options = parse(WORDS("--port", good[i]));
+        cr_expect_str_eq(options_target(&options).port, good[i]);
+    }
+    for (size_t i = 0; i < COUNT_OF(bad); i++)
+        cr_expect_not(is_accepted(WORDS("--port", bad[i])), "%s", bad[i]);
+    cr_expect_not(is_accepted(WORDS("--port", "21", "-f", "file")));
+}

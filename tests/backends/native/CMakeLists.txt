@@ -1,4 +1,8 @@
-truzz_test(native SOURCES native_test.c USES playground)
+guest(talker)
+
+truzz_test(native SOURCES native_test.c sessions_test.c USES playground)
+target_compile_definitions(test_native PRIVATE TALKER_PATH="$<TARGET_FILE:guest_talker>")
+add_dependencies(test_native guest_talker)
 
 # Root passes every permission check, so it runs again as an ordinary user.
 add_test(NAME native_unprivileged COMMAND test_native)
