@@ -5,17 +5,11 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "sandbox/namespaces.h"
 #include "sandbox/process_rest.h"
 
 enum {
     UNTIMED_PATIENCE_MS = 10000 // for a run without a time-out
 };
-
-bool session_player_prepare(const struct executor_setup *setup, struct error *error)
-{
-    return !takes_sessions(setup) || spaces_add_network(&setup->scratch->sandbox, error);
-}
 
 bool session_player_start(struct session_player *player, const struct executor_setup *setup,
                           struct input session, const struct request *request, struct error *error)

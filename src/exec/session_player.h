@@ -19,9 +19,6 @@ static inline bool takes_sessions(const struct executor_setup *setup)
     return setup->input->route == INPUT_ON_SOCKET;
 }
 
-// For an executor that starts the target ahead of its runs.
-bool session_player_prepare(const struct executor_setup *setup, struct error *error);
-
 // Call it before the target starts or goes on.
 bool session_player_start(struct session_player *player, const struct executor_setup *setup,
                           struct input session, const struct request *request, struct error *error);

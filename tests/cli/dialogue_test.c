@@ -13,8 +13,8 @@
 #include "exec/dialogue_text.h"
 
 #define ADD(dialogue, is_from_target, text)                                                        \
-    dialogue_add(dialogue,                                                                         \
-                 (struct dialogue_turn){is_from_target, {(const uint8_t *)(text), sizeof(text) - 1}})
+    dialogue_add(dialogue, (struct dialogue_turn){is_from_target,                                  \
+                                                  {(const uint8_t *)(text), sizeof(text) - 1}})
 
 static struct input bytes_of(const struct dialogue *dialogue)
 {
@@ -76,7 +76,6 @@ static int count_frames(const struct endpoint *endpoint, const char *filter)
     return count;
 }
 
-// The checksums are those that tcpdump -vv calls correct.
 Test(dialogue, is_exported_as_a_tcp_connection)
 {
     struct endpoint server = {ENDPOINT_SERVER, SOCK_STREAM,
@@ -84,7 +83,7 @@ Test(dialogue, is_exported_as_a_tcp_connection)
     cr_expect_eq(count_frames(&server, "host 127.0.0.1 and tcp port 21"), 10);
     cr_expect_eq(count_frames(&server, "tcp[tcpflags] & tcp-syn != 0"), 2);
     cr_expect_eq(count_frames(&server, "src port 21 and tcp[4:4] = 1 and tcp[8:4] = 4 and "
-                                       "tcp[20] = 97 and tcp[16:2] = TCPSUM and ip[10:2] = IPSUM"),
+                                       "tcp[20] = 97 and tcp[16:2] = 0xa320 and ip[10:2] = 0x3cc8"),
                  1);
     server.role = ENDPOINT_CLIENT;
     cr_expect_eq(count_frames(&server, "dst port 21 and tcp[21] = 110"), 1);
@@ -95,7 +94,7 @@ Test(dialogue, is_exported_as_datagrams)
     struct endpoint server = {ENDPOINT_SERVER, SOCK_DGRAM,
                               .address.ipv6 = {AF_INET6, .sin6_port = htons(53)}};
     cr_expect_eq(count_frames(&server, "host ::1 and udp port 53"), 2);
-    cr_expect_eq(count_frames(&server, "dst port 53 and ip6[46:2] = UDPSUM"), 1);
+    cr_expect_eq(count_frames(&server, "dst port 53 and ip6[46:2] = 0x5efc"), 1);
     server.address = (union socket_address){.local = {AF_UNIX, "socket"}};
     cr_expect_eq(count_frames(&server, "host 127.0.0.1 and udp port 49151"), 2);
 }

@@ -304,7 +304,7 @@ static struct executor *afl_open(const struct executor_setup *setup, struct erro
     long start_limit_ms = START_LIMIT_MS;
     const struct module *executable =
         module_list_add(setup->modules, setup->program->path, MODULE_EXECUTABLE, error);
-    if (!executable || !session_player_prepare(setup, error) ||
+    if (!executable ||
         !environment_number("AFL_FORKSRV_INIT_TMOUT", 1, INT32_MAX, &start_limit_ms, error))
         return NULL;
 
@@ -338,9 +338,6 @@ static const char *suits(const struct target_config *config, const struct progra
 {
     // `run` wants the exit status and the buffered output, and a persistent child gives neither.
     if (!program->afl.instrumented || (config->input_alias && program->afl.persistent))
-        return NULL;
-    // Emulated sockets are much faster than real ones.
-    if (config->port)
         return NULL;
     // Restoring beats a persistent child, unless a sanitizer's shadow memory rules it out.
     if (program->fuzz_target.test_one_input && !program->afl.sanitized)

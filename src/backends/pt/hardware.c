@@ -213,8 +213,7 @@ static struct executor *hardware_open(const struct executor_setup *setup, struct
     self->setup = setup;
     trace_edges_open(&self->traces, setup, TRACE_FROM_HARDWARE);
     hardware_layout_open(&self->layout, &self->engine, &self->capture, &self->traces);
-    if (session_player_prepare(setup, error) &&
-        engine_open(&self->engine, &self->executor, setup, 0, error) && start(self, error))
+    if (engine_open(&self->engine, &self->executor, setup, 0, error) && start(self, error))
         return &self->executor;
     hardware_close(&self->executor);
     return NULL;

@@ -81,9 +81,8 @@ static void open_with(struct fixture *fixture, char **command, struct sandbox_op
     *fixture = (struct fixture){.program = {path, .command = command, .executable = path},
                                 .request = {.timeout_ms = 60000, .keeps_dialogue = true}};
     fixture->program.interpreter = "ld.so";
-    fixture->setup =
-        (struct executor_setup){&fixture->config, &fixture->program, &fixture->scratch,
-                                &socket_mode, .endpoint = endpoint_of(command)};
+    fixture->setup = (struct executor_setup){&fixture->config, &fixture->program, &fixture->scratch,
+                                             &socket_mode, .endpoint = endpoint_of(command)};
     struct scratch_options options = {.command = command, .sandbox = sandbox};
     cr_assert(scratch_open(&fixture->scratch, &options, &error), "%s", error.message);
     fixture->executor = native_open(&fixture->setup);
@@ -262,7 +261,8 @@ Test(sessions, get_a_private_network_where_the_sandbox_has_none)
         struct stat ours, theirs;
         open_with(&fixture, command, loose[i]);
         expect_text(play(&fixture, TWO_MESSAGES, OUTCOME_EXIT, 0), WHOLE_STREAM);
-        cr_assert(read_network(&ours) && spaces_call(&fixture.scratch.sandbox, read_network, &theirs));
+        cr_assert(read_network(&ours) &&
+                  spaces_call(&fixture.scratch.sandbox, read_network, &theirs));
         cr_expect_neq(ours.st_ino, theirs.st_ino);
         fixture_close(&fixture);
     }

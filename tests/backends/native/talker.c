@@ -91,7 +91,7 @@ static void talk(int fd)
         while (strcmp(message, "spin") == 0)
             getppid();
         is_logged_in |= strcmp(message, "login") == 0;
-            say(fd, reply, strlen("got ") + (size_t)got);
+        say(fd, reply, strlen("got ") + (size_t)got);
     }
     say(fd, "bye", strlen("bye"));
 }

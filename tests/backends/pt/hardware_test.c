@@ -22,7 +22,7 @@ WORKSPACE_SUITE(hardware);
 
 struct bench {
     struct stepper stepper;
-    char *command[4];
+    char *command[5];
     struct target_config options;
     struct log log;
     char notes[4096];
@@ -454,4 +454,17 @@ Test(hardware, the_self_test_passes_only_on_a_cpu_that_traces)
     cr_assert_not(self_test(&pt_back_end, stepper_source(&stepper), &log, &agreement, &error));
     assert_mentions(error.message, "edges differ");
     stepper_close(&stepper);
+}
+
+Test(hardware, plays_sessions_over_a_real_socket)
+{
+    struct bench bench;
+    prepare(&bench, GUEST("talker"), 2);
+    memcpy(bench.command + 1, (char *[]){"server", "stream", "0.0.0.0"}, 3 * sizeof(char *));
+    start(&bench);
+    uint32_t silent = expect_outcome(&bench, "", OUTCOME_EXIT, 0).edges.count;
+    cr_expect_gt(silent, 0);
+    cr_expect_gt(expect_outcome(&bench, "login", OUTCOME_EXIT, 0).edges.count, silent);
+    expect_outcome(&bench, "login" SESSION_SEPARATOR "boom", OUTCOME_CRASH, SIGSEGV);
+    bench_close(&bench);
 }
