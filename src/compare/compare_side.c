@@ -186,8 +186,9 @@ static bool analyse(const struct survey *survey, size_t index, struct error *err
     struct input input;
     if (!read_input(survey, index, &input, error))
         return false;
-    if (byte_report_open(&report, target->executor, target->request, input, &survey->plan->analysis,
-                         error)) {
+    struct analysis_options analysis = survey->plan->analysis;
+    analysis.is_session = target->setup.endpoint.role != ENDPOINT_NONE;
+    if (byte_report_open(&report, target->executor, target->request, input, &analysis, error)) {
         seen->fitness = duplicate(report.fitness, input.size * sizeof(float));
         byte_report_close(&report);
         return true;

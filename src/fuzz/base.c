@@ -5,6 +5,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "fuzz/messages.h"
 #include "truzz/protection.h"
 
 struct base base_of(const struct entry *entry)
@@ -38,10 +39,28 @@ static uint8_t *cross_protection(const struct entry *head, const struct entry *t
     return protection;
 }
 
+// The first messages of one, and the last of the other.
+static bool cross_sessions(struct base *base, struct round *round, const struct entry *tail)
+{
+    const struct entry *head = round->entry;
+    uint32_t kept = span_end(message_draw(entry_input(head), round->random));
+    uint32_t from = message_draw(entry_input(tail), round->random).at;
+    uint32_t size = kept + SEPARATOR_BYTES + tail->size - from;
+    if (size < round->options->min_length || size > round_size_limit(round))
+        return false;
+    *base = (struct base){allocate(size, 1), NULL, size, .partner = tail->id};
+    memcpy(base->data, head->data, kept);
+    memcpy(base->data + kept, SESSION_SEPARATOR, SEPARATOR_BYTES);
+    memcpy(base->data + kept + SEPARATOR_BYTES, tail->data + from, tail->size - from);
+    return true;
+}
+
 bool base_cross(struct base *base, struct round *round)
 {
     const struct entry *head = round->entry;
     const struct entry *tail = round_any_entry(round);
+    if (round_has_sessions(round))
+        return cross_sessions(base, round, tail);
     uint32_t seam = pick_seam(head, tail, round->random);
     if (seam == 0)
         return false;

@@ -12,6 +12,7 @@ struct base {
 
 struct base base_of(const struct entry *entry);
 
-// Crosses the round's entry with one drawn at random. False if the two are too much alike.
+// Crosses the round's entry with one drawn at random. False if the two are too much alike, or
+// as sessions too long.
 bool base_cross(struct base *base, struct round *round);
 void base_close(struct base *base);

@@ -7,9 +7,11 @@ struct analysis_options {
     float threshold;       // an interval whose fitness is above this is split; 0 to 1
     uint32_t min_interval; // bytes; an interval no longer than this is never split; at least 1
     float floor;           // Lp, the least probability of any byte; above 0, at most 1
+    bool is_session;       // its separators are never inverted
 };
 
-#define ANALYSIS_DEFAULTS ((struct analysis_options){0.2F, 1, 0.05F})
+#define ANALYSIS_DEFAULTS                                                                          \
+    ((struct analysis_options){.threshold = 0.2F, .min_interval = 1, .floor = 0.05F})
 
 struct byte_report {
     float *fitness;     // for each byte

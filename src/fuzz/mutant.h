@@ -18,6 +18,7 @@ struct mutant {
     const struct dictionary *dictionary; // or NULL
     struct input donor;                  // another entry to copy from; may be empty
     uint32_t focus, radius;              // operators start this near `focus`; 0 is anywhere
+    bool is_session;
 };
 
 enum operator_trait {

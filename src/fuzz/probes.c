@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "fuzz/messages.h"
 #include "truzz/fitness.h"
 
 enum {
@@ -12,7 +13,8 @@ enum {
 void probes_open(struct probes *probes, struct input seed, struct edge_set edges,
                  const struct analysis_options *options)
 {
-    *probes = (struct probes){.seed = seed, .seed_edges = edges.count};
+    *probes =
+        (struct probes){.seed = seed, .seed_edges = edges.count, .is_session = options->is_session};
     if (!truzz_dichotomy_open(&probes->dichotomy, seed.size, options->threshold,
                               options->min_interval))
         out_of_memory();
@@ -35,6 +37,11 @@ bool probes_fill(struct probes *probes, struct batch *batch, struct origin origi
         uint8_t *data = batch_draft(batch, probes->seed);
         for (size_t i = 0; i < interval.size; i++)
             data[interval.start + i] ^= 0xff;
+        if (probes->is_session && !restore_separators(data, probes->seed, (uint32_t)interval.start,
+                                                      (uint32_t)interval.size)) {
+            truzz_dichotomy_report(&probes->dichotomy, interval, 0);
+            continue;
+        }
         probes->out[batch->count] = interval;
         origin.position = (uint32_t)interval.start;
         batch_add(batch, probes->seed.size, origin);

@@ -11,6 +11,7 @@ struct probes {
     bool *in_seed; // by edge id
     size_t capacity;
     uint32_t seed_edges;
+    bool is_session; // its separators are never inverted
     uint64_t
         too_slow; // branches at which a probe counts as failing a check, as then does a hang; or 0
     struct truzz_interval out[BATCH_MAX_INPUTS]; // what each input of the batch inverts

@@ -4,6 +4,7 @@
 
 #include "fuzz/imports.h"
 #include "fuzz/lengths.h"
+#include "fuzz/messages.h"
 #include "truzz/protection.h"
 
 enum {
@@ -99,6 +100,11 @@ bool round_is_over(const struct round *round)
            (round->deadline && runner_effort(round->runner) > round->deadline);
 }
 
+bool round_has_sessions(const struct round *round)
+{
+    return round->runner->setup.takes_sessions;
+}
+
 struct origin round_origin(const struct round *round)
 {
     return (struct origin){
@@ -107,6 +113,8 @@ struct origin round_origin(const struct round *round)
 
 bool round_accepts(struct round *round, uint32_t at, uint32_t count)
 {
+    if (round_has_sessions(round) && touches_separator(entry_input(round->entry), at, count))
+        return false;
     const uint8_t *protection = round->entry->protection;
     return !protection ||
            truzz_accepts(protection + at, count, (uint8_t)random_below(round->random, 256));

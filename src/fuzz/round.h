@@ -47,13 +47,16 @@ bool round_is_stalled(const struct round *round);
 // Stalled, past the deadline, or the campaign is done. Stages ask between batches.
 bool round_is_over(const struct round *round);
 
+// Whether inputs are sessions, as in abi/session.h.
+bool round_has_sessions(const struct round *round);
+
 // One drawn at random.
 const struct entry *round_any_entry(struct round *round);
 
 // A mutant of the entry, made by the running stage.
 struct origin round_origin(const struct round *round);
 
-// Whether protection lets these bytes of the entry change, this time.
+// Whether protection lets these bytes of the entry change, this time. A separator never may.
 bool round_accepts(struct round *round, uint32_t at, uint32_t count);
 
 // The size that no mutant may exceed, in bytes.

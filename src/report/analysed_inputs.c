@@ -80,6 +80,7 @@ static bool analyse(struct analysed_input *item, const struct target *target,
     if (!target_run(target, &input, 1, &run, error))
         return false;
     probes_open(&probes, input, run.edges, options);
+    probes.is_session = target->setup.endpoint.role != ENDPOINT_NONE;
 
     struct request request = target->request;
     uint64_t probe_ms = (clock_micros() - start) / 1000 * PROBE_SLOWDOWN + PROBE_MARGIN_MS;

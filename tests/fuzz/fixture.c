@@ -155,6 +155,7 @@ bool fixture_fuzz(struct fixture *fixture, const char *const *seeds)
         .executor = &fixture->traced.executor,
         .native = &fixture->native.executor,
         .cmplog = fixture->cmplog,
+        .takes_sessions = fixture->takes_sessions,
         .log = &log,
         .listener = {found, trimmed, tick, fixture},
         .options = fixture->options,

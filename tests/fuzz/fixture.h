@@ -42,6 +42,7 @@ struct fixture {
     struct fuzzer_options options; // change them before fixture_fuzz
     bool stop_at_crash;
     bool samples;
+    bool takes_sessions;
     bool refuse_finds; // the listener fails on anything but a seed
 
     struct finding findings[FIXTURE_MAX_FINDINGS]; // a queue entry's input follows its trimming

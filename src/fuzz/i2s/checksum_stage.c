@@ -27,7 +27,8 @@ static void draft_mutants(struct checksum_stage *self, struct round *round)
                                 .min_size = entry.size,
                                 .max_size = entry.size,
                                 .random = round->random,
-                                .dictionary = round->options->dictionary};
+                                .dictionary = round->options->dictionary,
+                                .is_session = round_has_sessions(round)};
         self->mutator->mutate(self->mutator, &mutant, &origin);
         batch_add(round->batch, mutant.size, origin);
     }

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "fuzz/cmplog.h"
+#include "fuzz/messages.h"
 #include "fuzz/operand_matcher.h"
 
 enum {
@@ -128,7 +129,8 @@ static void recolour_by_table(uint8_t *data, struct byte_range range, struct ran
         data[at] = colours[data[at]];
 }
 
-static void draft_probe(struct search *search, struct byte_range range)
+// False if the range holds only a separator.
+static bool draft_probe(struct search *search, struct byte_range range)
 {
     struct round *round = search->round;
     uint8_t *data = batch_draft(round->batch, search->entry);
@@ -137,9 +139,13 @@ static void draft_probe(struct search *search, struct byte_range range)
     else
         for (uint32_t at = range.from; at < range.to; at++)
             data[at] = recolour(at < search->entry.size ? data[at] : 0, round->random);
+    if (round_has_sessions(round) &&
+        !restore_separators(data, search->entry, range.from, range.to - range.from))
+        return false;
     struct origin origin = round_origin(round);
     origin.position = range.from;
     batch_add(round->batch, MAX(search->entry.size, range.to), origin);
+    return true;
 }
 
 static void guess(struct search *search, const struct lead *lead)
@@ -235,7 +241,7 @@ static bool probe_batch(struct search *search, uint32_t *allowance, struct error
         if (!is_worth_a_probe(search, &search->leads[search->next]))
             continue;
         leads[count] = &search->leads[search->next];
-        draft_probe(search, leads[count++]->range);
+        count += draft_probe(search, leads[count]->range);
     }
     *allowance -= (uint32_t)count;
     cmplog_execute(search->round, (struct site_list){search->sites, search->goals->count});

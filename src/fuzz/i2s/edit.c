@@ -2,9 +2,11 @@
 #include <sys/param.h>
 
 #include "fuzz/i2s/field.h"
+#include "fuzz/messages.h"
 
 enum {
     MAX_GROWTH = 1 << 16, // bytes: enough for any 16-bit length
+    MAX_MESSAGE = 8192,   // bytes, to which a message grows when its length prefix is edited
 };
 
 static bool assign_binary(const struct field *field, uint64_t value, uint32_t size,
@@ -107,13 +109,62 @@ uint32_t edit_apply(uint8_t *data, uint32_t size, const struct edit *edit)
     return size;
 }
 
+// Keeps a message in step with the length prefix that it had: if the edit changed the prefix, the
+// message gets that size, and otherwise the prefix gets the message's. Returns that size.
+static uint32_t reframe(struct length_prefix prefix, const struct edit *edit, uint8_t *message,
+                        uint32_t size)
+{
+    if (prefix.width == 0 || size < prefix.at + prefix.width)
+        return size;
+    if (edit->at >= prefix.at + prefix.width) {
+        length_prefix_store(prefix, message, size);
+        return size;
+    }
+    uint64_t wanted = length_prefix_load(prefix, message);
+    if (wanted < prefix.at + prefix.width || wanted > MAX_MESSAGE)
+        return size;
+    for (; size < wanted; size++)
+        message[size] = filler(size);
+    return (uint32_t)wanted;
+}
+
+// Edits one message as if it were the whole input, and keeps its line ending. Returns the size of
+// the session, or 0 if the edit starts inside a separator.
+static uint32_t edit_session(uint8_t *draft, struct input session, struct edit edit)
+{
+    struct span span = message_around(session, edit.at);
+    if (edit.at > span_end(span) && span_end(span) < session.size)
+        return 0;
+    struct length_prefix prefix = length_prefix_find(span_bytes(session, span));
+    uint32_t ending = prefix.width ? 0 : line_ending_size(span_bytes(session, span));
+    edit.at -= span.at;
+    edit.least_size -= MIN(edit.least_size, span.at);
+    if (edit.size > ending && edit.at + ending <= span.size)
+        span.size -= ending;
+
+    uint8_t *message = draft + span.at;
+    uint32_t size = reframe(prefix, &edit, message, edit_apply(message, span.size, &edit));
+    uint32_t rest = session.size - span_end(span);
+    memcpy(message + size, session.data + span_end(span), rest);
+    return span.at + size + rest;
+}
+
+static bool is_allowed(const struct round *round, uint32_t size)
+{
+    return size >= round->options->min_length && size <= round_max_length(round);
+}
+
 bool edit_draft(struct round *round, struct input input, const struct edit *edit)
 {
-    uint32_t size = edited_size(input.size, edit);
-    if (size < round->options->min_length || size > round_max_length(round))
+    if (!is_allowed(round, edited_size(input.size, edit)))
+        return false;
+    uint8_t *draft = batch_draft(round->batch, input);
+    uint32_t size = round_has_sessions(round) ? edit_session(draft, input, *edit)
+                                              : edit_apply(draft, input.size, edit);
+    if (!is_allowed(round, size))
         return false;
     struct origin origin = round_origin(round);
     origin.position = edit->at;
-    batch_add(round->batch, edit_apply(batch_draft(round->batch, input), input.size, edit), origin);
+    batch_add(round->batch, size, origin);
     return true;
 }

@@ -89,5 +89,6 @@ uint32_t edited_size(uint32_t size, const struct edit *edit);
 // `data` has room for the edited size, which is returned.
 uint32_t edit_apply(uint8_t *data, uint32_t size, const struct edit *edit);
 
-// Adds the edited input to the round's batch, unless its size would be beyond -g or -G.
+// Adds the edited input to the round's batch, unless its size would be beyond -g or -G. In a
+// session, the edit stays within one message, which keeps its framing.
 bool edit_draft(struct round *round, struct input input, const struct edit *edit);

@@ -21,6 +21,8 @@ void weighted_choice_add(struct weighted_choice *choice, size_t index, uint32_t 
 // Adds by their weights the operators that have all of some traits and none of others.
 void weighted_choice_add_family(struct weighted_choice *choice, unsigned with, unsigned without);
 
-// Applies at least one operator and at most `depth`, and notes them in the origin.
+// Applies at least one operator and at most `depth`, and notes them in the origin. In a session
+// they stay within one message, and a few operators on the sequence may come before them or
+// instead.
 void stack_operators(struct weighted_choice *choice, uint32_t depth, struct mutant *mutant,
                      struct origin *origin);

@@ -68,6 +68,7 @@ static bool probe(struct round *round, struct budget *budget, bool shuns_slow, s
 
     struct probes probes;
     probes_open(&probes, entry_input(round->entry), run.edges, &round->options->analysis);
+    probes.is_session = round_has_sessions(round);
     probes.too_slow = shuns_slow ? run.branches * SLOW_FACTOR + SLOW_MARGIN : 0;
     bool ok = run_probes(round, &probes, budget, error);
     if (ok)

@@ -47,6 +47,7 @@ static void fill_batch(struct havoc_stage *havoc, struct round *round, const str
         .random = round->random,
         .dictionary = round->options->dictionary,
         .donor = entry_input(round_any_entry(round)),
+        .is_session = round_has_sessions(round),
     };
     if (base->protection)
         RESERVE(havoc->protection, havoc->protection_capacity, blank.max_size);

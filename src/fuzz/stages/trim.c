@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "fuzz/messages.h"
 #include "fuzz/round.h"
 #include "fuzz/stages/stages.h"
 
@@ -13,7 +14,8 @@ enum {
     MIN_CUT = 4,       // bytes
     TRIM_GRANT = 8192, // executions; the coarsest pass is always made, the others within budget
     TRIM_PERCENT = 5,
-    LARGE_GAIN = 8, // a pass must cut one part in so many from a large entry, or it is the last
+    WHOLE_MESSAGE = 0, // as the size of a cut
+    LARGE_GAIN = 8,    // a pass must cut one part in so many from a large entry, or it is the last
 };
 
 struct trim_stage {
@@ -27,25 +29,37 @@ struct cuts {
     uint32_t count, size;
 };
 
-static uint32_t apply_cuts(uint8_t *data, uint32_t size, const struct cuts *cuts)
+// A block of a session ends with its message, and is empty if it would start in a separator.
+static uint32_t cut_length(const struct round *round, struct input input, uint32_t at,
+                           uint32_t size)
 {
+    if (!round_has_sessions(round))
+        return MIN(size, input.size - at);
+    if (size == WHOLE_MESSAGE)
+        return MIN(message_from(input, at).size + SEPARATOR_BYTES, input.size - at);
+    return touches_separator(input, at, 1) ? 0 : MIN(size, message_from(input, at).size);
+}
+
+static uint32_t apply_cuts(const struct round *round, uint8_t *data, const struct cuts *cuts)
+{
+    uint32_t size = round->entry->size;
     for (uint32_t i = 0; i < cuts->count; i++) {
         uint32_t at = cuts->at[i];
-        uint32_t count = MIN(cuts->size, size - at);
+        uint32_t count = cut_length(round, (struct input){data, size}, at, cuts->size);
         size -= count;
         memmove(data + at, data + at + count, size - at);
     }
     return size;
 }
 
-// Adds the entry less the cuts to the batch, unless that would be too short.
+// Adds the entry less the cuts to the batch, unless that would be too short or no shorter.
 static void propose(struct round *round, const struct cuts *cuts)
 {
     uint8_t *draft = batch_draft(round->batch, entry_input(round->entry));
-    uint32_t size = apply_cuts(draft, round->entry->size, cuts);
+    uint32_t size = apply_cuts(round, draft, cuts);
     struct origin origin = round_origin(round);
     origin.position = cuts->at[0];
-    if (size >= round->options->min_length)
+    if (size >= round->options->min_length && size < round->entry->size)
         batch_add(round->batch, size, origin);
 }
 
@@ -84,9 +98,27 @@ static bool commit(struct round *round, struct cuts *cuts, struct error *error)
         if (together.count > 0)
             break;
     }
+    struct entry *entry = round->entry;
     for (uint32_t i = 0; i < cuts->count; i++)
-        host_cut(round->evaluator->host, round->entry, cuts->at[i], cuts->size);
-    round->entry->size = apply_cuts(round->entry->data, round->entry->size, cuts);
+        host_cut(round->evaluator->host, entry, cuts->at[i],
+                 round_has_sessions(round)
+                     ? cut_length(round, entry_input(entry), cuts->at[i], cuts->size)
+                     : cuts->size);
+    entry->size = apply_cuts(round, entry->data, cuts);
+    return true;
+}
+
+static bool drop_messages(struct round *round, struct error *error)
+{
+    for (uint32_t at = round->entry->size; at > 0 && !round_is_over(round);) {
+        while (at > 0 && !batch_is_full(round->batch)) {
+            at = message_around(entry_input(round->entry), at - 1).at;
+            propose(round, &(struct cuts){.at = {at}, .count = 1, .size = WHOLE_MESSAGE});
+        }
+        struct cuts harmless = {.size = WHOLE_MESSAGE};
+        if (!find_harmless(round, &harmless, error) || !commit(round, &harmless, error))
+            return false;
+    }
     return true;
 }
 
@@ -141,6 +173,8 @@ static bool trim(struct stage *self, struct round *round, struct error *error)
         return true;
 
     uint32_t old_size = entry->size;
+    if (round_has_sessions(round) && !drop_messages(round, error))
+        return false;
     uint32_t cut_size = piece_size(entry->size, COARSEST_PIECES);
     do {
         uint64_t before = round->runner->stats.execs;
