@@ -16,6 +16,7 @@
 #include "campaign/store_listener.h"
 #include "fuzz/feedbacks/places.h"
 #include "seeds/samples.h"
+#include "seeds/session_samples.h"
 #include "store/names.h"
 #include "store/place.h"
 #include "store/resume_reader.h"
@@ -205,8 +206,10 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
     campaign->store.facts.target = target;
     campaign->store.facts.trace = target->back_end->name;
     campaign->store.facts.reset = target->executor->reset_name;
-    campaign->store.facts.extension = campaign->extension;
-    campaign->store.contexts = &target->contexts;
+    // A session is no .pcap, whatever its seed was.
+    bool takes_sessions = workload_takes_sessions(&campaign->workload);
+    campaign->store.facts.extension = takes_sessions ? NULL : campaign->extension;
+    campaign->store.contexts = takes_sessions ? NULL : &target->contexts;
     campaign->store.facts.cpu = target->affinity.cpu;
     campaign->store.facts.start_time = time(NULL);
 
@@ -223,7 +226,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
         .modules = &target->modules,
         .edges = target->back_end->has_addresses ? &target->edges : NULL,
         .edges_lack_addresses = !target->back_end->has_addresses,
-        .takes_sessions = target->setup.endpoint.role != ENDPOINT_NONE,
+        .takes_sessions = takes_sessions,
         .calls_function = target->harness,
         .rejecting_status =
             target->harness && target->harness->signature->plan.is_libfuzzer ? DRIVER_REJECTED : 0,
@@ -405,7 +408,9 @@ static bool prepare(struct campaign *campaign, struct error *error)
     if (campaign->dictionary.count)
         campaign->strategy.dictionary = &campaign->dictionary;
     // Only now, for their extensions say nothing about the target.
-    if (campaign->inputs == INPUTS_SAMPLES)
+    if (campaign->inputs == INPUTS_SAMPLES && workload_takes_sessions(workload))
+        session_samples_add(&workload->inputs, &workload->target.setup.endpoint);
+    else if (campaign->inputs == INPUTS_SAMPLES)
         samples_add(&workload->inputs);
     if (campaign->inputs == INPUTS_EXCERPT)
         load_excerpt(campaign);

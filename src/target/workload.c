@@ -10,6 +10,7 @@
 #include "base/stop.h"
 #include "exec/crash_text.h"
 #include "exec/input/mode.h"
+#include "seeds/sessions.h"
 #include "target/start_input.h"
 
 void workload_open(struct workload *workload, struct target_config config, uint32_t timeout_ms)
@@ -32,6 +33,7 @@ bool workload_load_file(struct workload *workload, const char *path, struct erro
         return fail(error, "%s is a folder; give this command one file", path);
     struct seed_limits limits = {.max_size = config_input_limit(&workload->config),
                                  .allow_empty = true};
+    workload->has_one_input = true;
     return seeds_load_file(&workload->inputs, path, limits, error);
 }
 
@@ -59,6 +61,17 @@ static bool obey_crash_exitcode(struct exit_set *exits, struct error *error)
     return true;
 }
 
+static bool make_sessions(struct workload *workload, struct error *error)
+{
+    struct seed_list *inputs = &workload->inputs;
+    if (!seeds_make_sessions(inputs, &workload->target.setup.endpoint, &workload->log, error))
+        return false;
+    if (workload->has_one_input && inputs->count > 1)
+        log_note(&workload->log, "the capture has %zu connections; using the first, %s",
+                 inputs->count, inputs->items[0].path);
+    return true;
+}
+
 bool workload_start(struct workload *workload, uint32_t timeout_ms, struct error *error)
 {
     const char *input = workload_find_input(workload, workload->config.input_file);
@@ -73,7 +86,12 @@ bool workload_start(struct workload *workload, uint32_t timeout_ms, struct error
         return false;
 
     workload->target.request.timeout_ms = timeout_ms;
-    return true;
+    return !workload_takes_sessions(workload) || make_sessions(workload, error);
+}
+
+bool workload_takes_sessions(const struct workload *workload)
+{
+    return workload->target.setup.endpoint.role != ENDPOINT_NONE;
 }
 
 struct input workload_input(const struct workload *workload)

@@ -16,6 +16,7 @@ struct workload {
     struct target_config config;
     struct target target;
     uint32_t timeout_ms; // the user's; or 0
+    bool has_one_input;  // the command uses only the first
 };
 
 // Its user may add to `config` before workload_start. The workload must not move from here on.
@@ -33,13 +34,17 @@ const char *workload_find_input(const struct workload *workload, const char *pat
 void workload_use_plain_messages(void);
 
 // Starts the target, with the inputs' extension unless one was chosen. Its executors obey the
-// stop flag, and the user's time-out or else `timeout_ms` (0 is no limit).
+// stop flag, and the user's time-out or else `timeout_ms` (0 is no limit). If the target takes
+// sessions, the inputs are replaced by those that they hold.
 bool workload_start(struct workload *workload, uint32_t timeout_ms, struct error *error);
 
 // Likewise for a command with one input, in whose context the target starts.
 bool workload_start_on_file(struct workload *workload, uint32_t timeout_ms, struct error *error);
 
-// The first input.
+// Known once the target has started.
+bool workload_takes_sessions(const struct workload *workload);
+
+// The first input, which starting the target may replace.
 struct input workload_input(const struct workload *workload);
 // Any input, valid for as long as seeds_read says.
 bool workload_read(struct workload *workload, size_t index, struct input *input,

@@ -25,14 +25,16 @@ static bool try_input(const struct workload *workload, struct error *error)
 
 static bool analyse(struct workload *workload, const struct options *options, struct error *error)
 {
-    struct input input = workload_input(workload);
-    if (input.size == 0)
+    if (workload_input(workload).size == 0)
         return fail(error, "%s is empty; give -i a file with bytes to analyse", options->input);
+    if (!workload_start_on_file(workload, WORKLOAD_TIMEOUT_MS, error))
+        return false;
 
+    struct input input = workload_input(workload);
     struct analysis_options analysis = options_analysis(options);
+    analysis.is_session = workload_takes_sessions(workload);
     struct byte_report report;
-    if (!workload_start_on_file(workload, WORKLOAD_TIMEOUT_MS, error) ||
-        !try_input(workload, error) || !target_choose_reset(&workload->target, &input, 1, error) ||
+    if (!try_input(workload, error) || !target_choose_reset(&workload->target, &input, 1, error) ||
         !byte_report_open(&report, workload->target.executor, workload->target.request, input,
                           &analysis, error))
         return false;
