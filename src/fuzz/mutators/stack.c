@@ -41,19 +41,17 @@ static void stack_on_bytes(struct weighted_choice *choice, uint32_t depth, struc
     origin->repeats = applied;
 }
 
-// Only a session of empty messages has its separators mutated.
+// Separators are mutated only as a last resort, for there must be some change.
 static void stack_on_message(struct weighted_choice *choice, uint32_t depth, struct mutant *session,
                              struct origin *origin)
 {
     struct lent_message message;
-    for (uint32_t draws = 0; draws < DRAWS_PER_OPERATOR; draws++, session->radius = 0) {
-        if (!message_lend(session, &message))
-            continue;
-        stack_on_bytes(choice, MIN(depth, message.mutant.size), &message.mutant, origin);
-        message_return(session, &message);
+    if (!message_lend(session, &message)) {
+        stack_on_bytes(choice, depth, session, origin);
         return;
     }
-    stack_on_bytes(choice, depth, session, origin);
+    stack_on_bytes(choice, MIN(depth, message.mutant.size), &message.mutant, origin);
+    message_return(session, &message);
 }
 
 // Returns how many operators it has applied.

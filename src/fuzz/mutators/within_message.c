@@ -29,7 +29,7 @@ bool message_lend(struct mutant *session, struct lent_message *message)
     struct input whole = {session->data, session->size};
     struct span span = session->radius ? message_around(whole, session->focus)
                                        : message_draw(whole, session->random);
-    if (span.size == 0)
+    if (span.size == 0 && session->size == session->max_size)
         return false;
     struct length_prefix prefix = {0};
     if (!random_one_in(session->random, UNFRAMED_ONE_IN)) {
@@ -39,6 +39,12 @@ bool message_lend(struct mutant *session, struct lent_message *message)
     }
     uint32_t rest = session->size - span_end(span);
     memmove(session->data + session->max_size - rest, session->data + span_end(span), rest);
+    if (span.size == 0) { // the operators need a byte to work on
+        session->data[span.at] = (uint8_t)random_next(session->random);
+        session->protection = NULL;
+        session->size++;
+        span.size++;
+    }
     *message = (struct lent_message){narrow(session, span), span.size, rest, prefix};
     return true;
 }

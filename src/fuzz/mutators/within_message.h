@@ -11,7 +11,7 @@ struct lent_message {
     struct length_prefix prefix;
 };
 
-// Takes the message at the session's focus, or any. False if that is empty.
+// Takes the message at the session's focus, or any. False if that is empty and cannot grow.
 bool message_lend(struct mutant *session, struct lent_message *message);
 
 // The session's protection is out of step afterwards.
