@@ -96,7 +96,7 @@ static bool has(struct input message, const char *text)
     return memmem(message.data, message.size, text, strlen(text));
 }
 
-// Has an edge for a message with "key", and another if one with "door" comes later.
+// Has edges for "key", for "door", and for a door after a key. Part of a separator crashes it.
 static void lock(struct trial *trial)
 {
     bool has_key = false;
@@ -105,6 +105,7 @@ static void lock(struct trial *trial)
     for (uint32_t offset = 0; session_next(trial->data, trial->size, &offset, &next);) {
         struct input message = {next.bytes, next.size};
         trial->counts[2] |= has_key && has(message, "door");
+        trial->counts[3] |= has(message, "door");
         trial->counts[1] = has_key |= has(message, "key");
         if (has(message, "<=T1") || has(message, "T1=>"))
             crash(trial, SIGSEGV);
@@ -119,7 +120,7 @@ Test(session_mutation, hosts_reorder_messages_and_break_no_separator)
         fixture->takes_sessions = true;
         fixture->options.host = host_named(hosts[i]);
         FUZZ(fixture, "door" NEXT "key", "a" NEXT "b" NEXT "c");
-        cr_expect_eq(fixture->stats.edges_found, 3, "%s", hosts[i]);
+        cr_expect_eq(fixture->stats.edges_found, 4, "%s", hosts[i]);
         cr_expect_eq(fixture->stats.crashing_runs, 0, "%s", hosts[i]);
         fixture_close(fixture);
     }
