@@ -132,7 +132,7 @@ END
 
 set_up_curl() {
     command=(/usr/bin/curl -q --silent --noproxy 127.0.0.1 --location --max-redirs 3 --compressed
-        --cookie /dev/null "http://127.0.0.1:$port/")
+        --cookie /dev/null --output /dev/null "http://127.0.0.1:$port/")
 }
 
 (($# == 2)) || die "usage: bench/servers.sh NAME FOLDER"
