@@ -276,6 +276,9 @@ ssize_t peer_socket_receive(struct peer_socket *peer, void *bytes, size_t size)
     union socket_address sender = {0};
     socklen_t sender_size = sizeof sender;
     ssize_t got = recvfrom(peer->fd, bytes, size, 0, &sender.any, &sender_size);
+    // Under Nagle's algorithm, the rest of a reply waits for our acknowledgement.
+    if (got > 0)
+        setsockopt(peer->fd, IPPROTO_TCP, TCP_QUICKACK, &(int){1}, sizeof(int));
     if (got >= 0 && peer->endpoint.role == ENDPOINT_CLIENT && peer->endpoint.type == SOCK_DGRAM) {
         peer->partner = sender;
         peer->partner_size = sender_size;

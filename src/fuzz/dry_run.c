@@ -168,9 +168,12 @@ static bool check_survey(const struct survey *survey, struct error *error)
         return fail(error,
                     "the function never read its input, or the target did not get as far as "
                     "calling it; see what it says with `truzz-pt run`, and check --function");
+    if (deaf && survey->runner->setup.takes_sessions)
+        return fail(error, "the target never took a message; see what it says with `truzz-pt run`, "
+                           "or name another socket with --port");
     if (deaf && survey->used_socket)
-        return fail(error, "the target waits on a socket and never read its input; only files and "
-                           "stdin are fuzzed, so give it the option that makes it read one");
+        return fail(error, "the target waits on a socket and never read its input; to fuzz that "
+                           "socket, give it a fixed port, and leave out @@");
     if (deaf)
         return fail(error, "the target never read its input; if it takes a file name, put @@ "
                            "where the name goes, and check its other arguments with `run`; --input "
@@ -191,8 +194,8 @@ static bool check_survey(const struct survey *survey, struct error *error)
         remedy = "a function that crashes on every seed may take other arguments, or need another "
                  "call first; check --function with `truzz-pt run`";
     if (survey->hangs > survey->crashes)
-        remedy = survey->used_socket
-                     ? "the target waits on a socket, and only files and stdin are fuzzed"
+        remedy = survey->used_socket && !survey->runner->setup.takes_sessions
+                     ? "the target waits on a socket; to fuzz that socket, leave out @@"
                      : "raise the time-out with -t, or give -i a smaller input";
     if (survey->count == 0)
         return fail(error, "no entry of the queue is usable; %s", remedy);

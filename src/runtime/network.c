@@ -103,9 +103,9 @@ static long bind_socket(struct guest *guest, struct file *file, const struct sys
     if (failure)
         return failure;
     socket->local = address;
-    socket->has_own_name = socket->type == SOCK_DGRAM && is_named(socket);
-    if (socket->has_own_name && session_meets(ENDPOINT_SERVER, socket->type, &address) &&
-        is_unclaimed(guest))
+    socket->has_own_name = is_named(socket);
+    if (socket->has_own_name && socket->type == SOCK_DGRAM &&
+        session_meets(ENDPOINT_SERVER, socket->type, &address) && is_unclaimed(guest))
         carry_session(guest, file, SESSION_OPEN);
     network_give_port(guest, socket);
     return 0;
@@ -120,7 +120,9 @@ static long listen_on(struct guest *guest, struct file *file)
         return socket->type == SOCK_DGRAM ? -EOPNOTSUPP : -EINVAL;
     network_give_port(guest, socket);
     socket->is_listening = true;
-    if (session_meets(ENDPOINT_SERVER, socket->type, &socket->local) && is_unclaimed(guest))
+    // A port that the kernel chooses would be another in a native run.
+    if (socket->has_own_name && session_meets(ENDPOINT_SERVER, socket->type, &socket->local) &&
+        is_unclaimed(guest))
         carry_session(guest, file, SESSION_UNCONNECTED);
     return 0;
 }

@@ -8,7 +8,7 @@
 struct network_socket {
     int family, type;
     struct address local, remote;
-    bool is_listening, has_own_name; // the second: the guest has chosen `local` for datagrams
+    bool is_listening, has_own_name; // the second: the guest has chosen `local`
     bool is_awaited;                 // the guest has looked for something to read or accept
     bool has_stopped_reading, has_stopped_writing;
     int error; // for SO_ERROR

@@ -73,8 +73,9 @@ bool search_is_done(struct guest *guest)
         if (!socket || !socket->is_awaited || socket->remote.size ||
             !(socket->is_listening || socket->has_own_name))
             continue;
-        struct found_socket *found =
-            guest->tries_parent ? NULL : add(ENDPOINT_SERVER, socket->type, &socket->local);
+        struct found_socket *found = guest->tries_parent || !socket->has_own_name
+                                         ? NULL
+                                         : add(ENDPOINT_SERVER, socket->type, &socket->local);
         if (found)
             found->is_awaited = true;
         is_done = true;

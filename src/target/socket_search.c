@@ -125,8 +125,9 @@ static char *list_ports(const struct socket_search *search, const char *except)
 static void tell_choice(const struct executor_setup *setup, const struct socket_search *search)
 {
     char *port = port_of(&setup->endpoint), *others = list_ports(search, port);
-    log_note(setup->log, "the target is a %s %s, so each input is a session there%s%.*s",
-             setup->endpoint.role == ENDPOINT_SERVER ? "server on" : "client of", port,
+    log_note(setup->log, "the target is a %s %s%s, so each input is a session there%s%.*s",
+             setup->endpoint.role == ENDPOINT_SERVER ? "server on" : "client of",
+             endpoint_port(&setup->endpoint) ? "" : "the Unix socket ", port,
              *others ? "; --port can choose " : "", LIST_BYTES, others);
     free(port);
     free(others);

@@ -150,9 +150,10 @@ void workload_note_unread(const struct workload *workload, const struct run *run
 {
     if (run->read_input)
         return;
-    const char *remedy = run->used_socket
-                             ? "it uses a socket, so run it in a mode that reads a file or stdin"
-                             : workload->target.setup.input->unread_remedy;
+    const char *remedy =
+        run->used_socket && !workload->target.setup.endpoint.role
+            ? "to send the input to its socket, give it a fixed port, and leave out @@"
+            : workload->target.setup.input->unread_remedy;
     log_note(&workload->log, "%s never read its input; %s", workload->config.command[0], remedy);
 }
 

@@ -23,8 +23,7 @@ static struct mutant make_mutant(struct random *random, uint32_t min, uint32_t s
                             random,
                             &dictionary,
                             {(const uint8_t *)"donor", 5},
-                            0,
-                            0};
+                            .is_session = false};
     for (uint32_t i = 0; i < size; i++)
         mutant.data[i] = mutant.protection[i] = (uint8_t)(128 + i);
     return mutant;

@@ -15,7 +15,7 @@ guest(own_thread LINK -pthread)
 
 # What programs and their run-times expect of the kernel.
 foreach(name
-        clocks futexes mappings pipes polls races scratch_files slows_down spins thread_pool
+        clocks event_server futexes mappings pipes polls races scratch_files slows_down spins thread_pool
         thread_signals waits)
     guest(${name} LINK -pthread)
 endforeach()

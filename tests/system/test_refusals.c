@@ -79,9 +79,9 @@ Test(refusal, target_that_never_reads)
     expect_no_campaign(GUEST("ignores_input"), "never read", "@@");
 }
 
-Test(refusal, target_that_waits_on_a_socket)
+Test(refusal, server_that_never_reads)
 {
-    expect_no_campaign(GUEST("waits_on_socket"), "a socket", "stdin");
+    expect_no_campaign(GUEST("waits_on_socket"), "never took a message", "--port");
 }
 
 Test(refusal, hang_under_run)

@@ -44,11 +44,11 @@ Test(safety, options_open_a_path_or_everything)
                   "create it first");
 }
 
-Test(safety, a_server_on_a_port_is_recognised)
+Test(safety, a_server_on_a_port_that_varies_is_refused)
 {
     require_whole_sandbox();
     expect_ending(TRUZZ("-i", "input", "-t", "100", "--", GUEST("serves_port"), "0"), 1,
-                  "waits on a socket");
+                  "give it a fixed port");
 }
 
 Test(safety, a_campaign_outlives_floods)

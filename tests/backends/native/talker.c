@@ -88,6 +88,8 @@ static void talk(int fd)
             return;
         if (strcmp(message, "boom") == 0 && is_logged_in)
             *(volatile int *)(size_t)got = 0;
+        if (strcmp(message, "spawn") == 0 && must(fork()) == 0)
+            _exit(0);
         while (strcmp(message, "spin") == 0)
             getppid();
         is_logged_in |= strcmp(message, "login") == 0;
