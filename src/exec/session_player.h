@@ -2,8 +2,8 @@
 // session, these do nothing.
 #pragma once
 
-#include "exec/input/mode.h"
 #include "exec/socket_driver.h"
+#include "sandbox/process.h"
 
 // A zeroed struct is ready to start.
 struct session_player {
@@ -16,7 +16,7 @@ struct session_player {
 
 static inline bool takes_sessions(const struct executor_setup *setup)
 {
-    return setup->input->route == INPUT_ON_SOCKET;
+    return setup->endpoint.role != ENDPOINT_NONE;
 }
 
 // Call it before the target starts or goes on.

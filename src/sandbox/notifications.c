@@ -201,6 +201,15 @@ static int check_owner(const struct request *request)
     return check_process(owner.pid); // a group has the number of its leader
 }
 
+// A server that cuts its capabilities down to a list may name some that we have taken, and would
+// give up at a refusal. It gains none by this.
+static int check_capabilities(const struct request *request)
+{
+    struct __user_cap_data_struct low = {0};
+    peek(request, request->arg[1], &low, sizeof low);
+    return low.permitted & ~(uint32_t)KEPT_CAPABILITIES ? PRETEND : PROCEED;
+}
+
 static int check(const struct request *request)
 {
     const uint64_t *arg = request->arg;
@@ -225,6 +234,8 @@ static int check(const struct request *request)
     case SYS_accept:
     case SYS_accept4:
         return check_serving(request, STALL);
+    case SYS_capset:
+        return check_capabilities(request);
     case SYS_fcntl:
         return check_owner(request);
     case SYS_setpriority:

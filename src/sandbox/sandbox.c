@@ -115,13 +115,9 @@ void sandbox_describe(const struct sandbox *sandbox, const struct log *log)
                      guards[i].lacking, guards[i].action);
 }
 
-// Root stays root to the files that it can reach, and may become another user or change its root
-// directory, as servers do. The rest goes.
 static bool drop_capabilities(void)
 {
-    const uint32_t kept = 1U << CAP_CHOWN | 1U << CAP_DAC_OVERRIDE | 1U << CAP_DAC_READ_SEARCH |
-                          1U << CAP_FOWNER | 1U << CAP_FSETID | 1U << CAP_SETGID |
-                          1U << CAP_SETUID | 1U << CAP_NET_BIND_SERVICE | 1U << CAP_SYS_CHROOT;
+    const uint32_t kept = KEPT_CAPABILITIES;
     // Or else execve would try to give them back, and turn ASLR on again as it does for set-uid.
     for (unsigned number = 0; geteuid() == 0 && prctl(PR_CAPBSET_READ, number) >= 0; number++)
         if (number >= 32 || !(kept >> number & 1))

@@ -7,6 +7,7 @@
 // This guards against a program gone wrong, not against one written to escape.
 #pragma once
 
+#include <linux/capability.h>
 #include <linux/filter.h>
 #include <stddef.h>
 
@@ -21,6 +22,14 @@ enum {
     MEMORY_LIMIT_MB = 2048,
     // Processes and threads: a few for each core of a large machine.
     TASK_LIMIT = 1024,
+};
+
+// Root stays root to the files that it can reach, and may become another user or change its root
+// directory, as servers do. The rest goes.
+enum {
+    KEPT_CAPABILITIES = 1U << CAP_CHOWN | 1U << CAP_DAC_OVERRIDE | 1U << CAP_DAC_READ_SEARCH |
+                        1U << CAP_FOWNER | 1U << CAP_FSETID | 1U << CAP_SETGID | 1U << CAP_SETUID |
+                        1U << CAP_NET_BIND_SERVICE | 1U << CAP_SYS_CHROOT
 };
 
 enum sandbox_means {

@@ -129,6 +129,8 @@ static void guard_processes(struct filter *filter, const struct sandbox *sandbox
     for (size_t i = 0; i < COUNT_OF(take_pid); i++)
         rule_if(filter, action, take_pid[i], IS_GIVEN(0));
     RULE(filter, action, SYS_setpriority, SYS_ioprio_set);
+    if (supervised && geteuid() == 0)
+        RULE(filter, ASK, SYS_capset);
     if (!sandbox_has(sandbox, MEANS_LANDLOCK))
         RULE(filter, action, SYS_ptrace, SYS_process_vm_readv, SYS_process_vm_writev);
 

@@ -7,6 +7,7 @@
 #include "base/draft.h"
 #include "base/memory.h"
 #include "base/shell.h"
+#include "exec/input/mode.h"
 #include "exec/session_player.h"
 #include "sandbox/scratch.h"
 #include "store/run_line.h"

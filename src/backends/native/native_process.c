@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "exec/input/mode.h"
+
 enum {
     SESSION_STEP_MS = 1
 };

@@ -5,6 +5,7 @@
 
 #include "backends/pt/hardware_layout.h"
 #include "base/memory.h"
+#include "exec/input/mode.h"
 #include "exec/runs.h"
 #include "exec/session_player.h"
 #include "pt/capture/survey.h"

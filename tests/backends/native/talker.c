@@ -3,11 +3,12 @@
 // ADDRESS is an IP address, to which port 700 is added, or a Unix socket's path or @name. It puts
 // "got " before each message and sends it back. "boom" crashes it once it has had "login".
 #include <arpa/inet.h>
-#include <signal.h>
+#include <linux/capability.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -98,8 +99,16 @@ static void talk(int fd)
 
 static void give_up_privileges(void)
 {
-    if (has_habit("jailed") && geteuid() == 0)
-        must(chroot(".") | setgid(NOBODY) | setuid(NOBODY));
+    if (!has_habit("jailed") || geteuid() != 0)
+        return;
+    const unsigned wanted =
+        1U << CAP_SYS_CHROOT | 1U << CAP_SETGID | 1U << CAP_SETUID | 1U << CAP_SYS_NICE;
+    struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {{wanted, wanted, 0}};
+    must((int)syscall(SYS_capset, &header, sets));
+    must(chroot("."));
+    must(setgid(NOBODY));
+    must(setuid(NOBODY));
 }
 
 static _Noreturn void accept_for_ever(int listener)
