@@ -45,7 +45,7 @@ static struct ports list_ports(const struct flows *flows)
     struct ports ports = {allocate(flows->count, sizeof *ports.items), 0};
     struct map indices = {0};
     for (size_t i = 0; i < flows->count; i++) {
-        const struct flow *flow = &flows->items[i];
+        const struct captured_flow *flow = &flows->items[i];
         if (flow->bytes == 0)
             continue;
         uint32_t index = map_get(&indices, flow->is_tcp, flow->server.port);
@@ -115,7 +115,7 @@ static bool add_flows(struct seed_list *list, const char *path, struct flows *fl
 {
     size_t added = 0, incomplete = 0;
     for (size_t i = 0; i < flows->count; i++) {
-        struct flow *flow = &flows->items[i];
+        struct captured_flow *flow = &flows->items[i];
         struct session_writer session = {0};
         if (flow->is_tcp != port.is_tcp || flow->server.port != port.number)
             continue;

@@ -86,7 +86,7 @@ static bool read_packets(pcap_t *pcap, const char *path, struct flows *flows, st
     int result;
     size_t count = 0;
     for (; (result = pcap_next_ex(pcap, &header, &frame)) == 1; count++) {
-        struct packet packet;
+        struct captured_packet packet;
         if (packet_decode(link_type, (struct input){frame, header->caplen}, &packet))
             flows_add(flows, &packet);
     }

@@ -17,7 +17,7 @@ struct piece {
     uint8_t *bytes;
 };
 
-static bool goes_to_server(const struct packet *packet, uint16_t likely_port)
+static bool goes_to_server(const struct captured_packet *packet, uint16_t likely_port)
 {
     uint16_t from = packet->from.port, to = packet->to.port;
     if (packet->syn)
@@ -27,26 +27,28 @@ static bool goes_to_server(const struct packet *packet, uint16_t likely_port)
     return from >= IPPORT_RESERVED || to <= from;
 }
 
-static bool is_from_server(const struct flow *flow, const struct packet *packet)
+static bool is_from_server(const struct captured_flow *flow, const struct captured_packet *packet)
 {
     return flow->server.port == packet->from.port &&
            memcmp(flow->server.address, packet->from.address, sizeof flow->server.address) == 0;
 }
 
-static bool is_ours(const struct flows *flows, const struct flow *flow, const struct packet *packet)
+static bool is_ours(const struct flows *flows, const struct captured_flow *flow,
+                    const struct captured_packet *packet)
 {
     return is_from_server(flow, packet) != flows->plays_client;
 }
 
 // A SYN that repeats no earlier one opens another connection between the same ports.
-static bool reopens(const struct flows *flows, const struct flow *flow, const struct packet *packet)
+static bool reopens(const struct flows *flows, const struct captured_flow *flow,
+                    const struct captured_packet *packet)
 {
-    const struct stream *stream = is_ours(flows, flow, packet) ? &flow->ours : &flow->theirs;
+    const struct tcp_stream *stream = is_ours(flows, flow, packet) ? &flow->ours : &flow->theirs;
     return packet->syn && !packet->ack && stream->has_origin &&
            stream->origin != packet->sequence + 1;
 }
 
-static struct flow *flow_of(struct flows *flows, const struct packet *packet)
+static struct captured_flow *flow_of(struct flows *flows, const struct captured_packet *packet)
 {
     uint64_t from = XXH3_64bits_withSeed(&packet->from, sizeof packet->from, packet->is_tcp);
     uint64_t to = XXH3_64bits_withSeed(&packet->to, sizeof packet->to, packet->is_tcp);
@@ -56,13 +58,13 @@ static struct flow *flow_of(struct flows *flows, const struct packet *packet)
 
     map_put(&flows->latest, MIN(from, to), MAX(from, to), (uint32_t)flows->count);
     RESERVE(flows->items, flows->capacity, flows->count + 1);
-    struct flow *flow = &flows->items[flows->count++];
+    struct captured_flow *flow = &flows->items[flows->count++];
     flow->is_tcp = packet->is_tcp;
     flow->server = goes_to_server(packet, flows->likely_port) ? packet->to : packet->from;
     return flow;
 }
 
-static void keep(struct flow *flow, const struct packet *packet, int64_t offset)
+static void keep(struct captured_flow *flow, const struct captured_packet *packet, int64_t offset)
 {
     struct input payload = packet->payload;
     RESERVE(flow->pieces, flow->capacity, flow->count + 1);
@@ -70,12 +72,14 @@ static void keep(struct flow *flow, const struct packet *packet, int64_t offset)
         (struct piece){offset, flow->replies, payload.size, duplicate(payload.data, payload.size)};
 }
 
-static void add_segment(struct flow *flow, const struct packet *packet, bool from_us)
+static void add_segment(struct captured_flow *flow, const struct captured_packet *packet,
+                        bool from_us)
 {
-    struct stream *stream = from_us ? &flow->ours : &flow->theirs;
+    struct tcp_stream *stream = from_us ? &flow->ours : &flow->theirs;
     uint32_t sequence = packet->sequence + packet->syn;
     if (!stream->has_origin)
-        *stream = (struct stream){.has_origin = true, .has_syn = packet->syn, .origin = sequence};
+        *stream =
+            (struct tcp_stream){.has_origin = true, .has_syn = packet->syn, .origin = sequence};
     int64_t offset = (int32_t)(sequence - stream->origin);
     int64_t end = offset + packet->payload.size + packet->missing;
     if (end == offset)
@@ -86,9 +90,9 @@ static void add_segment(struct flow *flow, const struct packet *packet, bool fro
     stream->end = MAX(stream->end, end);
 }
 
-void flows_add(struct flows *flows, const struct packet *packet)
+void flows_add(struct flows *flows, const struct captured_packet *packet)
 {
-    struct flow *flow = flow_of(flows, packet);
+    struct captured_flow *flow = flow_of(flows, packet);
     bool from_us = is_ours(flows, flow, packet);
     flow->bytes += packet->payload.size + packet->missing;
     if (flow->is_tcp)
@@ -101,7 +105,7 @@ void flows_add(struct flows *flows, const struct packet *packet)
 
 void flows_close(struct flows *flows)
 {
-    for (struct flow *flow = flows->items; flows->count--; flow++) {
+    for (struct captured_flow *flow = flows->items; flows->count--; flow++) {
         for (size_t i = 0; i < flow->count; i++)
             free(flow->pieces[i].bytes);
         free(flow->pieces);
@@ -118,7 +122,7 @@ static int by_offset(const void *left, const void *right)
     return a->offset != b->offset ? COMPARE(a->offset, b->offset) : COMPARE(a->replies, b->replies);
 }
 
-static bool write_stream(struct flow *flow, struct session_writer *session)
+static bool write_stream(struct captured_flow *flow, struct session_writer *session)
 {
     if (flow->count == 0)
         return flow->ours.end == 0;
@@ -141,7 +145,7 @@ static bool write_stream(struct flow *flow, struct session_writer *session)
     return next >= flow->ours.end;
 }
 
-bool flow_write(struct flow *flow, struct session_writer *session)
+bool flow_write(struct captured_flow *flow, struct session_writer *session)
 {
     if (flow->is_tcp)
         return write_stream(flow, session);

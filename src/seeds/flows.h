@@ -6,18 +6,18 @@
 #include "seeds/session_writer.h"
 
 // One direction of a connection. Offsets count from `origin`, and may be negative without a SYN.
-struct stream {
+struct tcp_stream {
     bool has_origin, has_syn;
     uint32_t origin; // a sequence number
     int64_t end;     // the furthest offset that was sent
 };
 
-struct flow {
+struct captured_flow {
     bool is_tcp;
     struct packet_end server;
     uint64_t bytes; // of payload, both ways
     bool has_cut_datagram;
-    struct stream ours, theirs;
+    struct tcp_stream ours, theirs;
     uint32_t replies;     // segments in which the other side has said something new
     struct piece *pieces; // what our side sent
     size_t count, capacity;
@@ -26,14 +26,14 @@ struct flow {
 // A zeroed struct with the first two set has no flows.
 struct flows {
     bool plays_client;
-    uint16_t likely_port; // the server's, where a flow does not show which side that is
-    struct flow *items;   // in the order of their first packets
+    uint16_t likely_port;        // the server's, where a flow does not show which side that is
+    struct captured_flow *items; // in the order of their first packets
     size_t count, capacity;
     struct map latest; // by both ends
 };
 
-void flows_add(struct flows *flows, const struct packet *packet);
+void flows_add(struct flows *flows, const struct captured_packet *packet);
 void flows_close(struct flows *flows);
 
 // Writes our side's messages. False if the capture lacks some: a stream then ends at the gap.
-bool flow_write(struct flow *flow, struct session_writer *session);
+bool flow_write(struct captured_flow *flow, struct session_writer *session);

@@ -86,7 +86,7 @@ static bool skip_link(struct cursor *cursor, const struct link *link)
 }
 
 // A length of 0 is left for the network card to fill in. Only a first fragment has the ports.
-static bool take_ipv4(struct cursor *cursor, struct packet *packet, uint8_t *protocol)
+static bool take_ipv4(struct cursor *cursor, struct captured_packet *packet, uint8_t *protocol)
 {
     struct iphdr header;
     struct cursor start = *cursor;
@@ -107,7 +107,7 @@ static bool is_extension(uint8_t protocol)
            protocol == IPPROTO_DSTOPTS || protocol == IPPROTO_FRAGMENT;
 }
 
-static bool take_ipv6(struct cursor *cursor, struct packet *packet, uint8_t *protocol)
+static bool take_ipv6(struct cursor *cursor, struct captured_packet *packet, uint8_t *protocol)
 {
     struct ip6_hdr header;
     if (!take(cursor, &header, sizeof header))
@@ -127,14 +127,14 @@ static bool take_ipv6(struct cursor *cursor, struct packet *packet, uint8_t *pro
     return true;
 }
 
-static bool take_ip(struct cursor *cursor, struct packet *packet, uint8_t *protocol)
+static bool take_ip(struct cursor *cursor, struct captured_packet *packet, uint8_t *protocol)
 {
     int version = cursor->captured ? *cursor->at >> 4 : 0;
     return version == 4 ? take_ipv4(cursor, packet, protocol)
                         : version == 6 && take_ipv6(cursor, packet, protocol);
 }
 
-static bool take_tcp(struct cursor *cursor, struct packet *packet)
+static bool take_tcp(struct cursor *cursor, struct captured_packet *packet)
 {
     struct tcphdr header;
     if (!take(cursor, &header, sizeof header) || header.doff * 4U < sizeof header)
@@ -148,7 +148,7 @@ static bool take_tcp(struct cursor *cursor, struct packet *packet)
     return skip(cursor, header.doff * 4U - (uint32_t)sizeof header);
 }
 
-static bool take_udp(struct cursor *cursor, struct packet *packet)
+static bool take_udp(struct cursor *cursor, struct captured_packet *packet)
 {
     struct udphdr header;
     if (!take(cursor, &header, sizeof header) || ntohs(header.len) < sizeof header)
@@ -159,12 +159,12 @@ static bool take_udp(struct cursor *cursor, struct packet *packet)
     return true;
 }
 
-bool packet_decode(int link_type, struct input frame, struct packet *packet)
+bool packet_decode(int link_type, struct input frame, struct captured_packet *packet)
 {
     const struct link *link = find_link(link_type);
     struct cursor cursor = {frame.data, frame.size, frame.size};
     uint8_t protocol;
-    *packet = (struct packet){0};
+    *packet = (struct captured_packet){0};
     if (!link || !skip_link(&cursor, link) || !take_ip(&cursor, packet, &protocol) ||
         !(protocol == IPPROTO_TCP ? take_tcp(&cursor, packet)
                                   : protocol == IPPROTO_UDP && take_udp(&cursor, packet)))

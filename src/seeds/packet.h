@@ -10,7 +10,7 @@ struct packet_end {
     uint16_t port;
 };
 
-struct packet {
+struct captured_packet {
     struct packet_end from, to;
     bool is_tcp;
     bool syn, ack;        // TCP's flags
@@ -23,4 +23,4 @@ struct packet {
 bool packet_knows_link(int link_type);
 
 // False if the frame holds neither, or not the whole of its headers.
-bool packet_decode(int link_type, struct input frame, struct packet *packet);
+bool packet_decode(int link_type, struct input frame, struct captured_packet *packet);
