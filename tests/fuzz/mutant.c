@@ -15,16 +15,14 @@ static const struct dictionary dictionary = {&token, 1, 1};
 // sake.
 static struct mutant make_mutant(struct random *random, uint32_t min, uint32_t size, uint32_t max)
 {
-    struct mutant mutant = {allocate(max, 1),
-                            allocate(max, 1),
-                            size,
-                            min,
-                            max,
-                            random,
-                            &dictionary,
-                            {(const uint8_t *)"donor", 5},
-                            0,
-                            0};
+    struct mutant mutant = {.data = allocate(max, 1),
+                            .protection = allocate(max, 1),
+                            .size = size,
+                            .min_size = min,
+                            .max_size = max,
+                            .random = random,
+                            .dictionary = &dictionary,
+                            .donor = {(const uint8_t *)"donor", 5}};
     for (uint32_t i = 0; i < size; i++)
         mutant.data[i] = mutant.protection[i] = (uint8_t)(128 + i);
     return mutant;

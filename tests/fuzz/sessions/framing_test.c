@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
+#include "fuzz/i2s/field.h"
 #include "fuzz/messages.h"
 #include "fuzz/probes.h"
 
@@ -54,4 +55,34 @@ Test(framing, byte_analysis_inverts_no_separator_and_spends_no_run_on_one)
     cr_expect(probes.dichotomy.fitness[3] == 1 && probes.dichotomy.fitness[4] == 0);
     batch_close(&batch);
     probes_close(&probes);
+}
+
+// An empty `expected` means that the edit is refused.
+static void expect_edit(struct input session, struct edit edit, struct input expected)
+{
+    struct runner runner = {.setup = {.takes_sessions = true, .options.min_length = 1}};
+    struct batch batch;
+    batch_open(&batch);
+    struct round round = {.entry = &(struct entry){0},
+                          .corpus = &(struct corpus){0},
+                          .batch = &batch,
+                          .options = &runner.setup.options,
+                          .runner = &runner};
+    cr_assert_eq(edit_draft(&round, session, &edit), expected.size > 0);
+    if (expected.size > 0) {
+        cr_assert_eq(batch.inputs->size, expected.size);
+        cr_expect_arr_eq(batch.inputs->data, expected.data, expected.size);
+    }
+    batch_close(&batch);
+}
+
+Test(framing, a_solved_value_stays_within_its_message)
+{
+    struct edit word = {.at = 12, .removed = 5, .size = 5, .bytes = "admin"};
+    expect_edit(BYTES("a" NEXT "US b\r\n" NEXT "c"), word, BYTES("a" NEXT "US admin\r\n" NEXT "c"));
+    expect_edit(BYTES("a" NEXT "\x90\0\1b" NEXT "c"), word,
+                BYTES("a" NEXT "\x90\0\5admin" NEXT "c"));
+    expect_edit(BYTES("abcdefgh" NEXT "c"), word, BYTES(""));
+    struct edit length = {.at = 2, .removed = 1, .size = 1, .bytes = {1}};
+    expect_edit(BYTES("\x90\0\3xyz" NEXT "c"), length, BYTES("\x90\0\1x" NEXT "c"));
 }
