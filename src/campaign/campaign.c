@@ -14,6 +14,7 @@
 #include "base/stop.h"
 #include "campaign/identity.h"
 #include "campaign/store_listener.h"
+#include "exec/session_player.h"
 #include "fuzz/feedbacks/places.h"
 #include "seeds/samples.h"
 #include "seeds/session_samples.h"
@@ -208,9 +209,9 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
     campaign->store.facts.trace = target->back_end->name;
     campaign->store.facts.reset = target->executor->reset_name;
     // A session is no .pcap, whatever its seed was.
-    bool takes_sessions = workload_takes_sessions(&campaign->workload);
-    campaign->store.facts.extension = takes_sessions ? NULL : campaign->extension;
-    campaign->store.contexts = takes_sessions ? NULL : &target->contexts;
+    bool has_sessions = takes_sessions(&target->setup);
+    campaign->store.facts.extension = has_sessions ? NULL : campaign->extension;
+    campaign->store.contexts = has_sessions ? NULL : &target->contexts;
     campaign->store.facts.cpu = target->affinity.cpu;
     campaign->store.facts.start_time = time(NULL);
 
@@ -227,7 +228,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
         .modules = &target->modules,
         .edges = target->back_end->has_addresses ? &target->edges : NULL,
         .edges_lack_addresses = !target->back_end->has_addresses,
-        .takes_sessions = takes_sessions,
+        .takes_sessions = has_sessions,
         .calls_function = target->harness,
         .rejecting_status =
             target->harness && target->harness->signature->plan.is_libfuzzer ? DRIVER_REJECTED : 0,
@@ -409,7 +410,7 @@ static bool prepare(struct campaign *campaign, struct error *error)
     if (campaign->dictionary.count)
         campaign->strategy.dictionary = &campaign->dictionary;
     // Only now, for their extensions say nothing about the target.
-    if (campaign->inputs == INPUTS_SAMPLES && workload_takes_sessions(workload))
+    if (campaign->inputs == INPUTS_SAMPLES && takes_sessions(&workload->target.setup))
         session_samples_add(&workload->inputs, &workload->target.setup.endpoint);
     else if (campaign->inputs == INPUTS_SAMPLES)
         samples_add(&workload->inputs);

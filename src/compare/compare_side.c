@@ -11,6 +11,7 @@
 #include "base/shell.h"
 #include "coverage/bucket.h"
 #include "coverage/novelty.h"
+#include "exec/session_player.h"
 
 struct survey {
     struct compare_side *side;
@@ -187,7 +188,7 @@ static bool analyse(const struct survey *survey, size_t index, struct error *err
     if (!read_input(survey, index, &input, error))
         return false;
     struct analysis_options analysis = survey->plan->analysis;
-    analysis.is_session = target->setup.endpoint.role != ENDPOINT_NONE;
+    analysis.is_session = takes_sessions(&target->setup);
     if (byte_report_open(&report, target->executor, target->request, input, &analysis, error)) {
         seen->fitness = duplicate(report.fitness, input.size * sizeof(float));
         byte_report_close(&report);

@@ -14,6 +14,7 @@
 #include "base/stop.h"
 #include "exec/session_player.h"
 #include "minimise/minimise.h"
+#include "seeds/sessions.h"
 #include "store/names.h"
 #include "triage/minimise_crash.h"
 
@@ -118,11 +119,11 @@ static bool keep_behaviour(struct job *job, struct replayer *replayer, struct er
 static bool minimise(struct job *job, struct error *error)
 {
     struct workload *workload = job->workload;
+    if (!workload_start_on_file(workload, TIMEOUT_MS, error))
+        return false;
     struct input input = workload_input(workload);
     job->shrink = (struct shrink){duplicate(input.data, input.size), input.size, .proceed = proceed,
                                   .watcher = job};
-    if (!workload_start_on_file(workload, TIMEOUT_MS, error))
-        return false;
     job->shrink.is_session = takes_sessions(&workload->target.setup);
     struct replayer replayer;
     replayer_open(&replayer, &workload->target, &workload->log);
@@ -134,7 +135,10 @@ static bool minimise(struct job *job, struct error *error)
 static bool write_result(struct job *job, struct error *error)
 {
     const struct shrink *shrink = &job->shrink;
-    if (!file_publish(job->options->output, shrink->data, shrink->size, error))
+    const char *path = job->options->output;
+    if (shrink->is_session
+            ? !session_publish(path, (struct input){shrink->data, shrink->size}, error)
+            : !file_publish(path, shrink->data, shrink->size, error))
         return false;
     log_note(&job->workload->log, "%s%s bytes became %s after %s tries: see %s",
              *stop_flag() ? "stopped early; " : "",

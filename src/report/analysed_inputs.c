@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "exec/session_player.h"
 #include "fuzz/probes.h"
 #include "target/contexts.h"
 #include "target/target.h"
@@ -80,7 +81,7 @@ static bool analyse(struct analysed_input *item, const struct target *target,
     if (!target_run(target, &input, 1, &run, error))
         return false;
     probes_open(&probes, input, run.edges, options);
-    probes.is_session = target->setup.endpoint.role != ENDPOINT_NONE;
+    probes.is_session = takes_sessions(&target->setup);
 
     struct request request = target->request;
     uint64_t probe_ms = (clock_micros() - start) / 1000 * PROBE_SLOWDOWN + PROBE_MARGIN_MS;

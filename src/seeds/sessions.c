@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "seeds/capture.h"
 #include "seeds/capture_file.h"
@@ -28,6 +29,17 @@ bool session_looks_foreign(struct input session)
 {
     return (is_capture(session) || is_replayable(session)) &&
            !memmem(session.data, session.size, SESSION_SEPARATOR, SEPARATOR_BYTES);
+}
+
+bool session_publish(const char *path, struct input session, struct error *error)
+{
+    struct session_writer file = {0};
+    session_write(&file, session.data, session.size);
+    if (session_looks_foreign(session))
+        session_end_message(&file);
+    bool ok = file_publish(path, file.data, file.size, error);
+    free(file.data);
+    return ok;
 }
 
 static void add_replayable(struct conversion *conversion, const char *path, struct input file)

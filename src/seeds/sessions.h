@@ -9,6 +9,8 @@
 bool seeds_make_sessions(struct seed_list *list, const struct endpoint *endpoint,
                          const struct log *log, struct error *error);
 
-// Whether a file with this session would be read as another format. A separator at its end
-// prevents that, and changes no message.
+// Whether a file with this session would be read as another format.
 bool session_looks_foreign(struct input session);
+
+// As file_publish, with a separator at the end if it is needed. That changes no message.
+bool session_publish(const char *path, struct input session, struct error *error);

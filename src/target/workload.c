@@ -10,6 +10,7 @@
 #include "base/stop.h"
 #include "exec/crash_text.h"
 #include "exec/input/mode.h"
+#include "exec/session_player.h"
 #include "seeds/sessions.h"
 #include "target/start_input.h"
 
@@ -86,12 +87,7 @@ bool workload_start(struct workload *workload, uint32_t timeout_ms, struct error
         return false;
 
     workload->target.request.timeout_ms = timeout_ms;
-    return !workload_takes_sessions(workload) || make_sessions(workload, error);
-}
-
-bool workload_takes_sessions(const struct workload *workload)
-{
-    return workload->target.setup.endpoint.role != ENDPOINT_NONE;
+    return !takes_sessions(&workload->target.setup) || make_sessions(workload, error);
 }
 
 struct input workload_input(const struct workload *workload)

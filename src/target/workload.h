@@ -41,9 +41,6 @@ bool workload_start(struct workload *workload, uint32_t timeout_ms, struct error
 // Likewise for a command with one input, in whose context the target starts.
 bool workload_start_on_file(struct workload *workload, uint32_t timeout_ms, struct error *error);
 
-// Known once the target has started.
-bool workload_takes_sessions(const struct workload *workload);
-
 // The first input, which starting the target may replace.
 struct input workload_input(const struct workload *workload);
 // Any input, valid for as long as seeds_read says.

@@ -262,6 +262,19 @@ Test(session_files, findings_and_files_with_a_separator_are_no_other_format)
     expect_unchanged("ours", "\x09\0\0\0z" END, 13);
 }
 
+Test(session_files, one_that_looks_like_another_format_is_written_with_a_separator,
+     .init = workspace_enter, .fini = workspace_leave)
+{
+    struct error error;
+    cr_assert(session_publish("a", (struct input){(const uint8_t *)"\1\0\0\0z", 5}, &error));
+    cr_assert(session_publish("b", (struct input){(const uint8_t *)"z", 1}, &error));
+    char *a = get_file("a"), *b = get_file("b");
+    cr_expect_str_eq(a + 4, "z" END);
+    cr_expect_str_eq(b, "z");
+    free(a);
+    free(b);
+}
+
 static void spoil(struct capture *file, struct random *random)
 {
     for (uint32_t changes = random_below(random, 8); changes-- > 0;)

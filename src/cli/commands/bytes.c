@@ -6,6 +6,7 @@
 #include "cli/byte_map.h"
 #include "cli/command.h"
 #include "cli/screen/terminal.h"
+#include "exec/session_player.h"
 #include "target/workload.h"
 
 // One plain run first, for what the analysis would not tell.
@@ -32,7 +33,7 @@ static bool analyse(struct workload *workload, const struct options *options, st
 
     struct input input = workload_input(workload);
     struct analysis_options analysis = options_analysis(options);
-    analysis.is_session = workload_takes_sessions(workload);
+    analysis.is_session = takes_sessions(&workload->target.setup);
     struct byte_report report;
     if (!try_input(workload, error) || !target_choose_reset(&workload->target, &input, 1, error) ||
         !byte_report_open(&report, workload->target.executor, workload->target.request, input,

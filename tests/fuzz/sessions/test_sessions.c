@@ -1,6 +1,5 @@
 // Commands and whole campaigns on a server with a login of several steps.
 #include <signal.h>
-#include <stdlib.h>
 
 #include "../../seeds/capture_builder.h"
 #include "system/command.h"
@@ -53,9 +52,7 @@ Test(sessions, commands_for_one_file_take_the_first_connection_of_a_capture)
     expect_ending(TRUZZ("bytes", "-i", "crash.pcap", "--", GUEST("login")), 0,
                   "crash.pcap#1 crashes");
     expect_success(TRUZZ("tmin", "-i", "crash.pcap", "-o", "small", "--", GUEST("login")));
-    struct contents small = read_contents("small");
-    cr_expect(small.size < 80 && file_holds("small", "meltdown"));
-    free(small.bytes);
+    cr_expect(file_holds("small", "WHOAMI admin\nSECRET tr0ub4dor&3\nDO meltdown\n"));
 }
 
 Test(sessions, each_connection_of_a_capture_is_a_seed)
