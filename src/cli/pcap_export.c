@@ -17,7 +17,7 @@
 #include "exec/peer_socket.h"
 
 enum {
-    CLIENT_PORT = 54321, // which no dissector claims
+    CLIENT_PORT = 54321,   // which no dissector claims
     SEGMENT_BYTES = 16384, // well within the window
     FRAME_BYTES = 1 << 17,
     HOP_LIMIT = 64,

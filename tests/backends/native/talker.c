@@ -154,6 +154,7 @@ static void call(int fd)
 
 int main(int count, char **words)
 {
+    must(count - 4);
     habits = words + 4;
     type = *words[2] == 's' ? SOCK_STREAM : *words[2] == 'd' ? SOCK_DGRAM : SOCK_SEQPACKET;
     parse_address(words[3]);
