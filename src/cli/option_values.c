@@ -51,7 +51,7 @@ bool parse_url(const struct option_row *row, const char *text, void *field, stru
 {
     (void)row;
     *(const char **)field = text;
-    return address_parse(&(struct address){0}, text, why);
+    return address_parse(&(struct nats_address){0}, text, why);
 }
 
 bool parse_input_place(const struct option_row *row, const char *text, void *field,

@@ -46,7 +46,7 @@ struct guest_state {
     struct pending_signal *pending;
     struct scratch_files scratch;
     struct session session;
-    struct identity identity;
+    struct credentials identity;
     uint32_t ports_given;
     struct pool pool;
     uint64_t brk;

@@ -14,9 +14,9 @@ static bool is_about_group(long number)
            number == __NR_setgid || number == __NR_setregid || number == __NR_setresgid;
 }
 
-static struct identity *identity_of(struct guest *guest)
+static struct credentials *identity_of(struct guest *guest)
 {
-    struct identity *identity = &guest->state.identity;
+    struct credentials *identity = &guest->state.identity;
     if (!identity->is_changed) {
         sys(getresuid, &identity->user.real, &identity->user.effective, &identity->user.saved);
         sys(getresgid, &identity->group.real, &identity->group.effective, &identity->group.saved);
@@ -27,7 +27,7 @@ static struct identity *identity_of(struct guest *guest)
 
 long identity_get(struct thread *thread, struct syscall *call)
 {
-    const struct identity *identity = &thread->guest->state.identity;
+    const struct credentials *identity = &thread->guest->state.identity;
     struct ids ids = is_about_group(call->number) ? identity->group : identity->user;
     if (!identity->is_changed)
         return forward(call);
@@ -66,7 +66,7 @@ long identity_set(struct thread *thread, struct syscall *call)
 {
     if (!network_is_emulated())
         return syscalls_forward_unknown(thread, call);
-    struct identity *identity = identity_of(thread->guest);
+    struct credentials *identity = identity_of(thread->guest);
     struct ids *kept = is_about_group(call->number) ? &identity->group : &identity->user,
                ids = *kept;
     bool is_root = identity->user.effective == 0;
@@ -105,7 +105,7 @@ long identity_chroot(struct thread *thread, struct syscall *call)
     struct guest *guest = thread->guest;
     if (!network_is_emulated())
         return syscalls_forward_unknown(thread, call);
-    struct identity *identity = identity_of(guest);
+    struct credentials *identity = identity_of(guest);
     if (identity->user.effective != 0)
         return -EPERM;
     // Only the kernel can resolve the path, which it does by going there.

@@ -5,7 +5,7 @@
 #include "runtime/thread.h"
 
 // A zeroed struct is the kernel's.
-struct identity {
+struct credentials {
     bool is_changed;
     struct ids {
         uint32_t real, effective, saved;

@@ -18,7 +18,7 @@ static bool skip(const char **text, const char *prefix)
     return found;
 }
 
-static bool skip_scheme(struct address *address, const char **text)
+static bool skip_scheme(struct nats_address *address, const char **text)
 {
     bool is_tls = skip(text, "tls://");
     address->needs_tls |= is_tls;
@@ -33,7 +33,7 @@ static size_t host_length(const char *text)
     return digits > 0 && text[1 + digits] == ']' ? digits + 2 : 0;
 }
 
-static bool read_server(struct address *address, const char **text, struct error *why)
+static bool read_server(struct nats_address *address, const char **text, struct error *why)
 {
     const char *host = *text;
     size_t length = host_length(host);
@@ -56,9 +56,9 @@ static bool read_server(struct address *address, const char **text, struct error
     return true;
 }
 
-bool address_parse(struct address *address, const char *url, struct error *why)
+bool address_parse(struct nats_address *address, const char *url, struct error *why)
 {
-    *address = (struct address){.campaign = "default"};
+    *address = (struct nats_address){.campaign = "default"};
     if (!skip_scheme(address, &url))
         return fail(why, "a URL that starts with nats:// or tls://");
     for (;;) {

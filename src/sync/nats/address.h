@@ -11,7 +11,7 @@ enum {
     MAX_CAMPAIGN_NAME = 50, // characters, as for an instance
 };
 
-struct address {
+struct nats_address {
     char servers[MAX_SERVERS][MAX_HOST_LENGTH + sizeof ":65535"]; // HOST:PORT
     size_t server_count;
     bool needs_tls;
@@ -19,4 +19,4 @@ struct address {
 };
 
 // A failure says what was expected.
-bool address_parse(struct address *address, const char *url, struct error *why);
+bool address_parse(struct nats_address *address, const char *url, struct error *why);

@@ -16,7 +16,7 @@ enum {
 };
 
 struct link {
-    struct address address;
+    struct nats_address address;
     struct login login;
     char *prefix; // of every subject
     char *streams[2];
@@ -117,7 +117,7 @@ static natsStatus log_in(struct link *link, natsOptions *options)
 // Reconnecting is left to the caller, who must find out first what the server has forgotten.
 static natsStatus dial(struct link *link, natsOptions *options)
 {
-    const struct address *address = &link->address;
+    const struct nats_address *address = &link->address;
     const char *servers[MAX_SERVERS];
     for (size_t i = 0; i < address->server_count; i++)
         servers[i] = address->servers[i];

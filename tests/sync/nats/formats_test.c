@@ -16,7 +16,7 @@ static const struct build build = {0x1234, UINT64_MAX, "readelf"};
 
 Test(address, has_defaults)
 {
-    struct address address;
+    struct nats_address address;
     struct error why;
     cr_assert(address_parse(&address, "nats://queen/", &why));
     cr_expect_str_eq(address.servers[0], "queen:4222");
@@ -26,7 +26,7 @@ Test(address, has_defaults)
 
 Test(address, takes_several_servers_and_a_campaign)
 {
-    struct address address;
+    struct nats_address address;
     struct error why;
     cr_assert(address_parse(&address, "nats://a.example:1,[::1]:2,tls://c/elf-2", &why));
     cr_expect_eq(address.server_count, 3);
@@ -52,7 +52,8 @@ Test(address, refuses_the_rest)
                           "nats://[::",
                           "nats://a,b,c,d,e,f,g,h,i"};
     for (size_t i = 0; i < COUNT_OF(urls); i++)
-        cr_expect(!address_parse(&(struct address){0}, urls[i], &(struct error){0}), "%s", urls[i]);
+        cr_expect(!address_parse(&(struct nats_address){0}, urls[i], &(struct error){0}), "%s",
+                  urls[i]);
 }
 
 Test(secrets, leave_the_url_and_the_environment)
@@ -141,7 +142,7 @@ static bool is_plain(const char *name)
 
 static void parse_every_way(char *text)
 {
-    struct address address;
+    struct nats_address address;
     struct worker_report report;
     struct nkey nkey;
     if (address_parse(&address, text, &(struct error){0}))
