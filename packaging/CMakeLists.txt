@@ -14,7 +14,7 @@ set(docs ${CMAKE_INSTALL_DATAROOTDIR}/doc/truzz-pt)
 
 # The manual, without its links to the pages that stay in the source tree.
 file(GLOB pages CONFIGURE_DEPENDS RELATIVE ${top} ${top}/docs/guides/*.md)
-list(APPEND pages README.md CHANGELOG.md docs/reference.md)
+list(APPEND pages README.md CHANGELOG.md docs/reference.md docs/sessions.md)
 set(rewrite ${CMAKE_CURRENT_SOURCE_DIR}/installed_links.sed)
 foreach(page IN LISTS pages)
     cmake_path(GET page PARENT_PATH folder)

@@ -47,7 +47,7 @@ union socket_address {
 
 // A socket of the target's. A zeroed struct is none.
 struct endpoint {
-    enum {
+    enum endpoint_role {
         ENDPOINT_NONE,
         ENDPOINT_SERVER, // it is bound to `address`, which may be a wildcard
         ENDPOINT_CLIENT, // it connects or sends to `address`

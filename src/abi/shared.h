@@ -209,6 +209,7 @@ struct results {
     struct slowdown early_snapshot, fork;
     struct idle_loop idle_loop;
     struct socket_search search;
+    uint64_t parents_files; // a bit for each that the parent of daemon.h keeps open
     uint32_t dialogue_size;
     uint8_t dialogue[MAX_DIALOGUE_BYTES];
     uint32_t missing_size;

@@ -137,7 +137,7 @@ static bool write_result(struct job *job, struct error *error)
     const struct shrink *shrink = &job->shrink;
     const char *path = job->options->output;
     if (shrink->is_session
-            ? !session_publish(path, (struct input){shrink->data, shrink->size}, error)
+            ? !session_save(path, (struct input){shrink->data, shrink->size}, file_publish, error)
             : !file_publish(path, shrink->data, shrink->size, error))
         return false;
     log_note(&job->workload->log, "%s%s bytes became %s after %s tries: see %s",

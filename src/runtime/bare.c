@@ -1,5 +1,6 @@
 #include "runtime/bare.h"
 
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 void *memcpy(void *restrict to, const void *restrict from, size_t size)
 {
     void *end = to;
@@ -22,6 +23,7 @@ int memcmp(const void *a, const void *b, size_t size)
             return left[i] - right[i];
     return 0;
 }
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 size_t string_length(const char *text)
 {

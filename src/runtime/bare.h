@@ -2,6 +2,7 @@
 #pragma once
 
 #include <errno.h>
+#include <string.h> // of which bare.c defines memcpy, memset and memcmp
 #include <sys/syscall.h>
 
 #include "abi/shared.h"
@@ -63,10 +64,6 @@ static inline bool ranges_overlap(struct range a, struct range b)
 {
     return a.start < b.end && b.start < a.end;
 }
-
-void *memcpy(void *restrict to, const void *restrict from, size_t size);
-int memcmp(const void *a, const void *b, size_t size);
-void *memset(void *to, int byte, size_t size);
 
 size_t string_length(const char *text);
 bool string_equal(const char *a, const char *b);

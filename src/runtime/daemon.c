@@ -14,6 +14,15 @@ enum {
     DOES_MORE
 };
 
+// For the process that is not there: a pipe does not end while that has it open.
+static void hold_pipes(struct guest *guest, uint64_t files)
+{
+    FOR_EACH_FILE (file, &guest->state.descriptors)
+        if ((file->kind == FILE_PIPE || file->kind == FILE_SOCKET) &&
+            (files >> (file - guest->state.descriptors.files) & 1))
+            file->references++;
+}
+
 static void become_child(struct thread *thread, const struct syscall *call)
 {
     struct guest *guest = thread->guest;
@@ -23,10 +32,7 @@ static void become_child(struct thread *thread, const struct syscall *call)
     guest->state.pending = NULL;
     for (struct timer *timer = guest->state.timers.first; timer; timer = timer->next)
         timer->deadline = timer->kind == TIMER_FILE ? timer->deadline : NEVER;
-    FOR_EACH_FILE (file, &guest->state.descriptors)
-        if ((file->kind == FILE_PIPE || file->kind == FILE_SOCKET) &&
-            (guest->parents_files >> (file - guest->state.descriptors.files) & 1))
-            file->references++;
+    hold_pipes(guest, SHARED->results.parents_files);
     task->next = NULL;
     task->id = guest->pid;
     if (call->arg[0] & CLONE_CHILD_SETTID)
@@ -41,7 +47,7 @@ static bool parent_leaves_work(struct guest *guest)
     FOR_EACH_FILE (file, all)
         offsets[file - all->files] =
             file->kind == FILE_KERNEL && file->offset >= 0 ? sys(lseek, file->fd, 0, SEEK_CUR) : -1;
-    guest->parents_files = 0;
+    SHARED->results.parents_files = 0;
     long copy = sys(clone, 0);
     int status = -1;
     if ((guest->tries_parent = copy == 0) || copy < 0 || sys(wait4, copy, &status, __WALL) < 0)
@@ -65,6 +71,7 @@ long daemon_fork(struct thread *thread, struct syscall *call)
     }
     if (!guest->tries_parent)
         return worker_start(thread);
+    hold_pipes(guest, UINT64_MAX);
     guest->state.session.empty_looks = 0;
     FOR_EACH_FILE (file, &guest->state.descriptors) {
         if (file->kind == FILE_NETWORK)
@@ -85,8 +92,8 @@ void daemon_note_waiting(struct guest *guest, bool is_for_ever)
     if (!is_for_ever && session->stage != SESSION_DROPPED)
         return;
     FOR_EACH_FILE (file, &guest->state.descriptors)
-        guest->parents_files |= (uint64_t)(file->kind != FILE_UNUSED)
-                                << (file - guest->state.descriptors.files);
+        SHARED->results.parents_files |= (uint64_t)(file->kind != FILE_UNUSED)
+                                         << (file - guest->state.descriptors.files);
     SHARED->results.search.left_waiting_parent = true;
     sys(exit_group, SHARED->setup.leaves_waiting_parent ? LEAVES_WORK : DOES_MORE);
 }
@@ -118,8 +125,9 @@ long daemon_leave_group(struct thread *thread, struct syscall *call)
 {
     const struct guest *guest = thread->guest;
     bool is_setsid = call->number == __NR_setsid;
-    if (guest->state.descriptors.released || !guest->is_daemon ||
-        (!is_setsid && (call->arg[0] || call->arg[1])))
+    int process = (int)call->arg[0], group = (int)call->arg[1];
+    bool is_own = (!process || process == guest->pid) && (!group || group == guest->pid);
+    if (guest->state.descriptors.released || !guest->is_daemon || !(is_setsid || is_own))
         return syscalls_forward_unknown(thread, call);
     return is_setsid ? guest->pid : 0;
 }

@@ -69,7 +69,7 @@ struct descriptors {
 };
 
 #define FOR_EACH_FILE(name, all)                                                                   \
-    for (struct file *name = (all)->files; (name) < (all)->files + (all)->file_count; (name)++)
+    for (struct file * (name) = (all)->files; (name) < (all)->files + (all)->file_count; (name)++)
 
 // Writes the path in /proc of one of the kernel's descriptors, and gives it.
 char *descriptors_link(char link[DESCRIPTOR_LINK_BYTES], long fd);

@@ -105,3 +105,16 @@ long exec_execve(struct thread *thread, struct syscall *call)
     sys(close, KEPT_PROGRAM_FD);
     return result;
 }
+
+// As fexecve makes it.
+long exec_execveat(struct thread *thread, struct syscall *call)
+{
+    char first = '\0', link[DESCRIPTOR_LINK_BYTES];
+    if (!thread->guest->running || (int)call->arg[4] != AT_EMPTY_PATH ||
+        copy_in(&first, call->arg[1], 1) || first)
+        return paths_serve(thread, call);
+    syscalls_lose_sight(thread->guest);
+    descriptors_link(link, (int)call->arg[0]);
+    return exec_execve(
+        thread, &(struct syscall){__NR_execve, {(uint64_t)link, call->arg[2], call->arg[3]}});
+}

@@ -11,3 +11,4 @@ enum {
 };
 
 long exec_execve(struct thread *thread, struct syscall *call);
+long exec_execveat(struct thread *thread, struct syscall *call);

@@ -8,7 +8,8 @@ static uint64_t post(struct mailbox *box, const struct question *question)
     lock(&box->lock);
     box->kind = question->kind;
     memcpy(box->arguments, question->arguments, sizeof box->arguments);
-    memcpy(box->text, question->text, question->text_size);
+    if (question->text)
+        memcpy(box->text, question->text, question->text_size);
     // Pairs with the fuzzer's load of `asked`, which follows its load of the doorbell.
     atomic_store(&box->asked, 1);
     atomic_fetch_add(&SHARED->doorbell, 1);

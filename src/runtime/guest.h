@@ -18,6 +18,7 @@
 #include "runtime/scheduler.h"
 #include "runtime/scratch_files.h"
 #include "runtime/session.h"
+#include "runtime/shared_memory.h"
 #include "runtime/signals.h"
 #include "runtime/slowdowns.h"
 #include "runtime/thread.h"
@@ -47,6 +48,7 @@ struct guest_state {
     struct scratch_files scratch;
     struct session session;
     struct credentials identity;
+    struct deferred_memory shared_memory;
     uint32_t ports_given;
     struct pool pool;
     uint64_t brk;
@@ -116,7 +118,6 @@ struct guest {
     // The rest is mapped shared.
     PAGE_ALIGNED struct lookups lookups;
     struct cpu_answers cpu_answers;
-    uint64_t parents_files; // a bit for each that the parent of daemon.h keeps open
     bool used_closed_window, used_closed_pages; // see view.h and reserved.h
     PAGE_ALIGNED uint8_t view[VIEW_BYTES];      // the back of the input's window
 };

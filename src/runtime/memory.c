@@ -6,6 +6,7 @@
 #include "runtime/guest.h"
 #include "runtime/input.h"
 #include "runtime/maps.h"
+#include "runtime/release.h"
 #include "runtime/slowdowns.h"
 #include "runtime/view.h"
 #include "runtime/worker.h"
@@ -170,6 +171,20 @@ static long map_for_guest(struct thread *thread, struct syscall *call)
     return address;
 }
 
+static bool stays_private(struct guest *guest, const struct syscall *call)
+{
+    struct range range = {call->arg[0], call->arg[0] + page_up(call->arg[1])};
+    return shared_memory_allows(guest, range, call->number == __NR_munmap);
+}
+
+static long share_first(struct thread *thread)
+{
+    if (!thread->guest->running)
+        return worker_start(thread);
+    release_to_kernel(thread->guest);
+    return SYSCALL_AGAIN;
+}
+
 long memory_mmap(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
@@ -178,10 +193,14 @@ long memory_mmap(struct thread *thread, struct syscall *call)
     bool of_input = from_file && descriptors_is_input(guest, call->arg[4]);
     // Forked workers would all write to the one copy.
     bool shares_writes = (flags & MAP_SHARED) && (!from_file || (call->arg[2] & PROT_WRITE));
+    long address;
+    if (shares_writes && shared_memory_map(guest, call, &address))
+        return address;
     if (!guest->running &&
         (shares_writes || (from_file && descriptors_need_snapshot(guest, call->arg[4]))))
         return worker_start(thread);
-    long address;
+    if ((flags & MAP_FIXED) && !stays_private(guest, call))
+        return share_first(thread);
     bool may_be_library = is_by_loader(thread, call) && call->arg[2] == PROT_NONE &&
                           descriptors_last_opened(guest) >= 0;
     bool is_fixed = flags & (MAP_FIXED | MAP_FIXED_NOREPLACE);
@@ -220,6 +239,8 @@ long memory_change(struct thread *thread, struct syscall *call)
     long result;
     if (address != page_down(address) || (!length && !remaps))
         return forward(call);
+    if (!stays_private(guest, call))
+        return share_first(thread);
     uint64_t border =
         reserved_first_border(&guest->reserved, (struct range){address, address + page_up(length)});
     if (border && !remaps)

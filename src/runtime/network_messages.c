@@ -80,21 +80,25 @@ static size_t tell_destination(const struct network_socket *socket, const struct
 {
     struct address own = address_reachable(socket->local);
     struct {
-        struct cmsghdr header;
+        struct control_header {
+            size_t size;
+            int level, type;
+        } header;
         union {
             struct in_pktinfo ipv4;
             struct in6_pktinfo ipv6;
         };
     } data = {0};
     if (socket->family == AF_INET && socket_options_has(socket, IPPROTO_IP, IP_PKTINFO)) {
-        data.header = (struct cmsghdr){CMSG_LEN(sizeof data.ipv4), IPPROTO_IP, IP_PKTINFO};
+        data.header = (struct control_header){CMSG_LEN(sizeof data.ipv4), IPPROTO_IP, IP_PKTINFO};
         data.ipv4 = (struct in_pktinfo){LOOPBACK_INDEX, own.as.ipv4.sin_addr, own.as.ipv4.sin_addr};
     } else if (socket->family == AF_INET6 &&
                socket_options_has(socket, IPPROTO_IPV6, IPV6_RECVPKTINFO)) {
-        data.header = (struct cmsghdr){CMSG_LEN(sizeof data.ipv6), IPPROTO_IPV6, IPV6_PKTINFO};
+        data.header =
+            (struct control_header){CMSG_LEN(sizeof data.ipv6), IPPROTO_IPV6, IPV6_PKTINFO};
         data.ipv6 = (struct in6_pktinfo){own.as.ipv6.sin6_addr, LOOPBACK_INDEX};
     }
-    size_t size = data.header.cmsg_len;
+    size_t size = data.header.size;
     if (socket->type != SOCK_DGRAM || size > header->msg_controllen ||
         copy_out((uint64_t)header->msg_control, &data, size))
         return 0;

@@ -324,7 +324,7 @@ struct reach {
 static void examine_all(struct guest *guest, const struct syscall *call, struct shape shape,
                         struct reach *reach)
 {
-    reach->paths[1] = (struct path){0};
+    reach->paths[0] = reach->paths[1] = (struct path){0};
     reach->in_scratch[1].place = OUTSIDE_SCRATCH;
     reach->names_input = reach->needs_disk = false;
     reach->stays_outside = true;

@@ -13,6 +13,7 @@ void release_to_kernel(struct guest *guest)
     sys(rt_sigprocmask, SIG_SETMASK, &all, NULL, sizeof all);
     slowdowns_need_fork(guest, SLOWDOWN_CALL);
     reserved_abandon(guest);
+    shared_memory_release(guest);
     clock_release(guest);
     descriptors_release(guest);
 

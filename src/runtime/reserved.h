@@ -4,7 +4,6 @@
 // A new mapping costs system calls, page faults, and a search for the pages that faulted. So these
 // stay mapped from run to run, pages.h clears them, and only their protection changes. A campaign
 // leaves the arena as the last run had it, and then a run like that one needs no kernel at all.
-// fault.
 #pragma once
 
 #include "runtime/range_map.h"

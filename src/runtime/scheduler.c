@@ -127,6 +127,7 @@ static long give_turn(struct thread *thread, struct task *next)
         NOTIFY_CLIENTS(may_switch, thread);
     }
     guest->state.scheduler.turn_began = guest->state.clock.elapsed;
+    // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): only thread->task can be NULL
     bool is_in_call = next->is_in_call;
     next->is_waiting = next->is_in_call = false;
     return is_in_call ? SYSCALL_AGAIN : SYSCALL_NO_RESULT;

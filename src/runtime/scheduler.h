@@ -26,7 +26,7 @@ struct thread_scheduler {
 };
 
 #define FOR_EACH_TASK(name, guest)                                                                 \
-    for (struct task *name = (guest)->state.scheduler.first; name; (name) = (name)->next)
+    for (struct task * (name) = (guest)->state.scheduler.first; name; (name) = (name)->next)
 
 // Adds a thread that starts as a copy of this one.
 struct task *scheduler_add(struct thread *thread);

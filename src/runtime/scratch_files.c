@@ -23,7 +23,7 @@ struct lock_call {
 };
 
 #define FOR_EACH_NODE(name, guest)                                                                 \
-    for (struct scratch_node *name = (guest)->state.scratch.first; name; (name) = (name)->next)
+    for (struct scratch_node * (name) = (guest)->state.scratch.first; name; (name) = (name)->next)
 
 static struct timespec now(const struct guest *guest)
 {
@@ -245,7 +245,7 @@ static long serve(struct thread *thread, struct file *file, struct syscall *call
         node->mode = S_IFREG | (call->arg[1] & ALLPERMS);
         return 0;
     case __NR_fchown:
-        return keeps_owner(call) ? 0 : SYSCALL_NOT_SERVED;
+        return keeps_owner(call) || network_is_emulated() ? 0 : SYSCALL_NOT_SERVED;
     case __NR_fcntl:
         return control(guest, file, call);
     case __NR_flock:

@@ -288,6 +288,10 @@ static long inspect(struct guest *guest, long number, const uint64_t *after,
                        scratch_files_resize(guest, node, after[0])
                    ? 0
                    : SYSCALL_NOT_SERVED;
+    case __NR_chown:
+    case __NR_lchown:
+    case __NR_fchownat: // users are virtual there: see identity.h
+        return network_is_emulated() ? 0 : SYSCALL_NOT_SERVED;
     case __NR_chmod:
     case __NR_fchmodat:
         if (S_ISDIR(node->mode) && (after[0] & S_IRWXU) != S_IRWXU)

@@ -2,13 +2,13 @@
 
 #include "runtime/guest.h"
 
-static struct found_socket *add(int role, int type, const struct address *address)
+static struct found_socket *add(enum endpoint_role role, int type, const struct address *address)
 {
     struct socket_search *search = &SHARED->results.search;
     uint32_t count = (uint32_t)smaller(search->count, COUNT_OF(search->sockets));
     for (struct found_socket *found = search->sockets; found < search->sockets + count; found++) {
         struct address known = address_of(&found->endpoint);
-        if ((int)found->endpoint.role == role && found->endpoint.type == type &&
+        if (found->endpoint.role == role && found->endpoint.type == type &&
             address_equal(&known, address))
             return found;
     }
@@ -21,7 +21,7 @@ static struct found_socket *add(int role, int type, const struct address *addres
     return &search->sockets[count];
 }
 
-void search_note_socket(int role, int type, const struct address *address)
+void search_note_socket(enum endpoint_role role, int type, const struct address *address)
 {
     if (search_is_on())
         add(role, type, address);
@@ -53,6 +53,13 @@ void search_note_call(const struct syscall *call)
     struct found_socket *found = add(is_client ? ENDPOINT_CLIENT : ENDPOINT_SERVER, type, &address);
     if (found)
         found->is_awaited = !is_client;
+}
+
+void search_note_release(void)
+{
+    struct socket_search *search = &SHARED->results.search;
+    for (uint32_t i = 0; i < smaller(search->count, COUNT_OF(search->sockets)); i++)
+        search->sockets[i].is_awaited |= search->sockets[i].endpoint.role == ENDPOINT_SERVER;
 }
 
 long search_note_stdin(struct thread *thread)

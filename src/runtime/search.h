@@ -9,9 +9,11 @@ static inline bool search_is_on(void)
     return SHARED->setup.input_route == INPUT_ON_SOCKET && !SHARED->setup.endpoint.role;
 }
 
-void search_note_socket(int role, int type, const struct address *address);
+void search_note_socket(enum endpoint_role role, int type, const struct address *address);
 // bind, listen, connect and sendto, on a socket of the kernel's.
 void search_note_call(const struct syscall *call);
+// From now on we cannot see what the guest waits for, so all its servers count as awaited.
+void search_note_release(void);
 // Gives SYSCALL_NOT_SERVED, unless that ends the search.
 long search_note_stdin(struct thread *thread);
 // All threads wait. True if they wait for a socket, so that there is no more to see.

@@ -29,11 +29,10 @@ bool session_is_endpoint(const struct address *address)
     return search_is_on() || address_equal(&wanted, address);
 }
 
-bool session_meets(int role, int type, const struct address *address)
+bool session_meets(enum endpoint_role role, int type, const struct address *address)
 {
     search_note_socket(role, type, address);
-    return (int)endpoint()->role == role && endpoint()->type == type &&
-           session_is_endpoint(address);
+    return endpoint()->role == role && endpoint()->type == type && session_is_endpoint(address);
 }
 
 struct address session_peer(void)
@@ -212,6 +211,8 @@ void session_release(struct guest *guest)
     if (session->is_released)
         return;
     session->is_released = true;
+    if (search_is_on())
+        search_note_release();
     SHARED->results.notes.read_input = true;
     uint64_t offset = session->has_message ? (uint64_t)(session->rest.bytes - guest->input.data)
                                            : session->offset;

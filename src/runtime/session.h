@@ -42,7 +42,7 @@ long session_serve_busy_guest(struct thread *thread);
 void session_begin_run(struct guest *guest);
 
 // The guest is binding or listening, or has a peer in mind. True if that is the session's endpoint.
-bool session_meets(int role, int type, const struct address *address);
+bool session_meets(enum endpoint_role role, int type, const struct address *address);
 bool session_is_endpoint(const struct address *address);
 // Our own address, as the guest sees it.
 struct address session_peer(void);

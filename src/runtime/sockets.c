@@ -126,6 +126,17 @@ static long shut_down(struct guest *guest, struct pipe_end *end, uint32_t how)
     return 0;
 }
 
+// A server that asks for SIGIO does so to hear from its other processes, and it has none.
+static long control(struct file *file, struct syscall *call)
+{
+    int request = (int)call->arg[1];
+    if (call->number == __NR_ioctl && request == FIONREAD)
+        return pipes_count_unread(file, call);
+    return network_is_emulated() && request == (call->number == __NR_ioctl ? FIOASYNC : F_SETOWN)
+               ? 0
+               : SYSCALL_NOT_SERVED;
+}
+
 static long serve(struct thread *thread, struct file *file, struct syscall *call)
 {
     if (!file->object) {
@@ -147,7 +158,8 @@ static long serve(struct thread *thread, struct file *file, struct syscall *call
         return address_tell(&nameless, call->arg[1], call->arg[2]);
     }
     case __NR_ioctl:
-        return (int)call->arg[1] == FIONREAD ? pipes_count_unread(file, call) : SYSCALL_NOT_SERVED;
+    case __NR_fcntl:
+        return control(file, call);
     default:
         return SYSCALL_NOT_SERVED;
     }

@@ -289,6 +289,7 @@ static handler *const handlers[] = {
     [__NR_timer_delete] = timers_serve_posix,
 
     [__NR_execve] = exec_execve,
+    [__NR_execveat] = exec_execveat,
     [__NR_clone] = tasks_clone,
     [__NR_fork] = tasks_clone,
     [__NR_vfork] = tasks_clone,

@@ -11,7 +11,7 @@
 #define WATCHDOG_NANOSECONDS (10 * SECOND)
 
 #define FOR_EACH_TIMER(name, guest)                                                                \
-    for (struct timer *name = (guest)->state.timers.first; name; (name) = (name)->next)
+    for (struct timer * (name) = (guest)->state.timers.first; name; (name) = (name)->next)
 
 #define THREAD_OF(event) ((event)._sigev_un._tid)
 

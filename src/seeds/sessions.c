@@ -31,13 +31,13 @@ bool session_looks_foreign(struct input session)
            !memmem(session.data, session.size, SESSION_SEPARATOR, SEPARATOR_BYTES);
 }
 
-bool session_publish(const char *path, struct input session, struct error *error)
+bool session_save(const char *path, struct input session, file_saver *save, struct error *error)
 {
     struct session_writer file = {0};
     session_write(&file, session.data, session.size);
     if (session_looks_foreign(session))
         session_end_message(&file);
-    bool ok = file_publish(path, file.data, file.size, error);
+    bool ok = save(path, file.data, file.size, error);
     free(file.data);
     return ok;
 }

@@ -12,5 +12,8 @@ bool seeds_make_sessions(struct seed_list *list, const struct endpoint *endpoint
 // Whether a file with this session would be read as another format.
 bool session_looks_foreign(struct input session);
 
-// As file_publish, with a separator at the end if it is needed. That changes no message.
-bool session_publish(const char *path, struct input session, struct error *error);
+// Such as file_publish or file_replace.
+typedef bool file_saver(const char *path, const void *data, size_t size, struct error *error);
+
+// Saves it with a separator at the end if that is needed. That changes no message.
+bool session_save(const char *path, struct input session, file_saver *save, struct error *error);

@@ -15,6 +15,7 @@
 #include "base/text.h"
 #include "exec/dialogue_text.h"
 #include "exec/session_player.h"
+#include "seeds/sessions.h"
 #include "triage/minimise_crash.h"
 #include "triage/reproducer.h"
 
@@ -131,6 +132,7 @@ static bool minimise(struct bug *bug, struct replayer *replayer, struct error *e
                             .is_session = takes_sessions(&replayer->target->setup),
                             .proceed = proceed, .watcher = &watch};
     bool ok = minimise_crash(&shrink, replayer, &bug->diagnosis, error);
+
     if (ok && (shrink.size < bug->size || memcmp(shrink.data, bug->data, bug->size) != 0))
         return adopt(bug, shrink.data, shrink.size, 0, replayer, error);
     free(shrink.data);
@@ -143,7 +145,9 @@ static char *store(const struct bug *bug, char *path, const struct triage_setup 
     struct error why;
     if (mkdir(setup->output, S_IRWXU) != 0 && errno != EEXIST)
         error_set(&why, "cannot make %s: %s", setup->output, strerror(errno));
-    else if (file_replace(path, bug->data, bug->size, &why))
+    else if (takes_sessions(&setup->target->setup)
+                 ? session_save(path, (struct input){bug->data, bug->size}, file_replace, &why)
+                 : file_replace(path, bug->data, bug->size, &why))
         return path;
     log_note(setup->log, "%s; -o names another folder for minimised inputs", why.message);
     free(path);

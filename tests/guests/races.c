@@ -48,7 +48,7 @@ static void expect_head_start(void)
 {
     pthread_t thread = start(begin, NULL);
     for (int i = 0; i < 20000 && !has_begun; i++)
-        access("/proc/self/status", R_OK);
+        EXPECT(access("/proc/self/status", R_OK) == 0);
     if (!has_begun)
         abort();
     join(thread);

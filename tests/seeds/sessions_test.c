@@ -3,6 +3,7 @@
 #include <zlib.h>
 
 #include "../store/workspace.h"
+#include "base/file.h"
 #include "base/random.h"
 #include "capture_builder.h"
 #include "seeds/session_samples.h"
@@ -266,8 +267,9 @@ Test(session_files, one_that_looks_like_another_format_is_written_with_a_separat
      .init = workspace_enter, .fini = workspace_leave)
 {
     struct error error;
-    cr_assert(session_publish("a", (struct input){(const uint8_t *)"\1\0\0\0z", 5}, &error));
-    cr_assert(session_publish("b", (struct input){(const uint8_t *)"z", 1}, &error));
+    cr_assert(
+        session_save("a", (struct input){(const uint8_t *)"\1\0\0\0z", 5}, file_publish, &error));
+    cr_assert(session_save("b", (struct input){(const uint8_t *)"z", 1}, file_publish, &error));
     char *a = get_file("a"), *b = get_file("b");
     cr_expect_str_eq(a + 4, "z" END);
     cr_expect_str_eq(b, "z");

@@ -19,6 +19,7 @@ bool real_socket_open(struct real_socket *socket, struct engine *engine, struct 
     uint32_t offset = (uint32_t)MIN(arguments[1], session.size);
     if (!socket->server && channel->target->endpoint.role && !arguments[0]) {
         struct input rest = {session.data + offset, session.size - offset};
+        socket->has_whole_session = session.size && !offset;
         socket->driver = socket_driver_open(channel->target, rest, error);
         if (!socket->driver)
             return false;
@@ -62,6 +63,8 @@ struct input real_socket_dialogue(struct real_socket *socket, const struct engin
 
 void real_socket_close(struct real_socket *socket, struct engine *engine)
 {
+    if (socket->driver && socket->has_whole_session && !socket_driver_dialogue(socket->driver).size)
+        engine->channel.shared->results.notes.read_input = false;
     socket_driver_close(socket->driver);
     socket->driver = NULL;
     socket->server = 0;

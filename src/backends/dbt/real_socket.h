@@ -10,6 +10,7 @@ struct real_socket {
     pid_t server;                 // of the target; 0 while closed
     struct socket_driver *driver; // NULL if there is nothing to send
     uint32_t tick_us;             // until the next step
+    bool has_whole_session;       // no message went out under emulation
     struct dialogue dialogue;
 };
 

@@ -51,7 +51,7 @@ static bool pass_on_outcome(const struct workload *workload, const struct run *r
 {
     switch (run->outcome) {
     case OUTCOME_EXIT:
-        if (run->was_idle)
+        if (run->was_idle && !takes_sessions(&workload->target.setup))
             log_note(&workload->log, "the target can only wait, so its run is over");
         *ending = W_EXITCODE(run->code, 0);
         return true;
