@@ -8,3 +8,5 @@ endif()
 
 add_executable(small_fuzzer small_fuzzer.c)
 target_link_libraries(small_fuzzer PRIVATE truzz::truzz)
+
+add_executable(note_server note_server.c)
