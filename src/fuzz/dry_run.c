@@ -172,8 +172,9 @@ static bool check_survey(const struct survey *survey, struct error *error)
         return fail(error, "the target never took a message; see what it says with `truzz-pt run`, "
                            "or name another socket with --port");
     if (deaf && survey->used_socket)
-        return fail(error, "the target waits on a socket and never read its input; to fuzz that "
-                           "socket, give it a fixed port, and leave out @@");
+        return fail(error,
+                    "the target uses a socket and never read its input; see what it says with "
+                    "`truzz-pt run`; to fuzz that socket, give it a fixed port, and leave out @@");
     if (deaf)
         return fail(error, "the target never read its input; if it takes a file name, put @@ "
                            "where the name goes, and check its other arguments with `run`; --input "

@@ -239,6 +239,10 @@ long memory_change(struct thread *thread, struct syscall *call)
     long result;
     if (address != page_down(address) || (!length && !remaps))
         return forward(call);
+    // A worker is a fork that the guest knows nothing of, and needs all of its memory.
+    if (call->number == __NR_madvise && !guest->running &&
+        (call->arg[2] == MADV_DONTFORK || call->arg[2] == MADV_WIPEONFORK))
+        return call->arg[2] == MADV_DONTFORK ? 0 : -EINVAL;
     if (!stays_private(guest, call))
         return share_first(thread);
     uint64_t border =
@@ -271,7 +275,8 @@ bool memory_advice_is_hint(uint64_t advice)
     const uint64_t hints = 1 << MADV_NORMAL | 1 << MADV_RANDOM | 1 << MADV_SEQUENTIAL |
                            1 << MADV_WILLNEED | 1 << MADV_FREE | 1 << MADV_HUGEPAGE |
                            1 << MADV_NOHUGEPAGE | 1 << MADV_DONTDUMP | 1 << MADV_DODUMP |
-                           1 << MADV_COLD | 1 << MADV_PAGEOUT;
+                           1 << MADV_DONTFORK | 1 << MADV_DOFORK | 1 << MADV_COLD |
+                           1 << MADV_PAGEOUT;
     return advice < 64 && (hints >> advice & 1);
 }
 

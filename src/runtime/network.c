@@ -170,7 +170,10 @@ long network_reach(struct guest *guest, struct file *file, const struct address 
     if (SHARED->setup.endpoint.role == ENDPOINT_SERVER && socket->type == SOCK_DGRAM &&
         address_equal(peer, &own))
         return REACHES_SESSION;
-    if (network_find(guest, socket->type, peer))
+    bool is_local =
+        socket->family == AF_UNIX || address_is_loopback(peer) || address_is_wildcard(peer);
+    if (is_local && network_find(guest, socket->type, peer))
+
         return SYSCALL_NOT_SERVED;
     if (session_meets(ENDPOINT_CLIENT, socket->type, peer) &&
         (is_unclaimed(guest) || file == guest->state.session.file)) {
@@ -180,7 +183,7 @@ long network_reach(struct guest *guest, struct file *file, const struct address 
     }
     if (socket->family == AF_UNIX)
         return *path ? -ENOENT : -ECONNREFUSED;
-    return address_is_loopback(peer) || address_is_wildcard(peer) ? -ECONNREFUSED : -ENETUNREACH;
+    return is_local ? -ECONNREFUSED : -ENETUNREACH;
 }
 
 static long connect_to(struct guest *guest, struct file *file, const struct syscall *call)

@@ -7,6 +7,7 @@
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
+#include "runtime/daemon.h"
 #include "runtime/guest.h"
 #include "runtime/syscalls.h"
 
@@ -168,6 +169,7 @@ static long await_room(struct thread *thread, const struct pipe_end *end, long w
 long pipes_write(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
     const struct pipe_end *end = file->object;
+    daemon_note_other_work(thread->guest); // the child may need this
     if (thread->task->wait.must_not_repeat)
         return await_room(thread, end, thread->task->wait.result);
     long size = buffers_size(transfer->buffers);

@@ -331,6 +331,7 @@ static handler *const handlers[] = {
 
     [__NR_seccomp] = granted,
     [__NR_clone3] = unavailable,
+    [__NR_pkey_alloc] = unavailable,
     [__NR_openat2] = unavailable,
     [NR_MAP_SHADOW_STACK] = unavailable,
 

@@ -133,6 +133,18 @@ static void tell_choice(const struct executor_setup *setup, const struct socket_
     free(others);
 }
 
+static void tell_of_failed_server(const struct log *log, const struct socket_search *search)
+{
+    if (!search->count || search->read_stdin || search->sockets[0].endpoint.role != ENDPOINT_SERVER)
+        return;
+    char *ports = list_ports(search, "");
+    log_note(log,
+             "the target opens %.*s, but never waits there; it can write only in its working "
+             "directory, so put any pid or log file there, or turn that off",
+             LIST_BYTES, ports);
+    free(ports);
+}
+
 static bool refuse_port(const struct socket_search *search, const char *wanted, struct error *error)
 {
     char *ports = list_ports(search, "");
@@ -165,6 +177,8 @@ bool socket_search(struct executor_setup *setup, struct error *error)
         search = setup->leaves_waiting_parent ? search : parents;
         found = choose(&search, wanted);
     }
+    if (!found && !wanted)
+        tell_of_failed_server(setup->log, &search);
     if (!found)
         return !wanted || refuse_port(&search, wanted, error);
     setup->input = &socket_mode;

@@ -1,9 +1,10 @@
-// event_server select|poll|epoll|threads|datagrams
+// event_server select|poll|epoll|threads|datagrams|worker|reexec [counts]
 //
 // Servers in the usual styles, with a second socket that nobody calls. Each answers a message with
 // its size, and aborts at one that starts with "!" right after one that started with "?".
 #include <arpa/inet.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -12,13 +13,20 @@
 #include <string.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/select.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 enum {
     PORT = 8000,
     TICK_MS = 1000,
 };
+
+static bool *was_asked; // in memory that a fork leaves out
+static int *children;   // in memory that they share
+
+static bool counts; // it makes a child for each message
 
 static void require(bool condition)
 {
@@ -36,12 +44,22 @@ static int open_socket(int type, uint16_t port)
     return fd;
 }
 
+static void *map_page(int sharing)
+{
+    void *page = mmap(NULL, 1, PROT_READ | PROT_WRITE, sharing | MAP_ANONYMOUS, -1, 0);
+    require(page != MAP_FAILED);
+    return page;
+}
+
 static size_t answer(char first, size_t size, char reply[32])
 {
-    static bool was_asked;
-    if (was_asked && first == '!')
+    if (*was_asked && first == '!')
         abort();
-    was_asked = first == '?';
+    *was_asked = first == '?';
+    if (counts && fork() == 0)
+        _exit(!++*children);
+    if (counts && wait(NULL) > 0)
+        return (size_t)sprintf(reply, "%d children\n", *children);
     return (size_t)sprintf(reply, "%zu bytes\n", size);
 }
 
@@ -128,13 +146,59 @@ static _Noreturn void serve_datagrams(int fd)
     }
 }
 
+// The first process waits for word from a daemon, and that for its worker.
+static void become_worker(void)
+{
+    int ready[2];
+    require(pipe(ready) == 0);
+    if (fork() != 0) {
+        close(ready[1]);
+        _exit(read(ready[0], &(char){0}, 1) != 1);
+    }
+    close(ready[0]);
+    require(setsid() > 0 && write(ready[1], "!", 1) == 1);
+    if (fork() != 0)
+        _exit(wait(NULL) < 0);
+}
+
+// Each connection goes to a new image of this program, on stdin, and its first words down a pipe.
+static _Noreturn void execute_for_each(int listener, char *name)
+{
+    for (int words[2];; wait(NULL)) {
+        int connection = accept(listener, NULL, NULL), self = open("/proc/self/exe", O_RDONLY);
+        require(pipe(words) == 0);
+        if (fork() == 0) {
+            require(dup2(connection, STDIN_FILENO) >= 0 && dup2(words[0], STDERR_FILENO) >= 0);
+            fexecve(self, (char *[]){name, "child", NULL}, environ);
+        }
+        require(write(words[1], "hi", 2) == 2 && close(connection) == 0);
+    }
+}
+
+static int serve_as_child(void)
+{
+    char greeting[2];
+    require(read(STDERR_FILENO, greeting, 2) == 2 && write(STDIN_FILENO, greeting, 2) == 2);
+    return serve_in_thread(NULL) != NULL;
+}
+
 int main(int count, char **words)
 {
     const char *style = count > 1 ? words[1] : "";
+    counts = count > 2 && *words[2];
+    children = map_page(MAP_SHARED);
+    if (strcmp(style, "worker") == 0)
+        become_worker();
+    was_asked = map_page(MAP_PRIVATE);
+    require(madvise(was_asked, 1, MADV_DONTFORK) == 0);
+    if (strcmp(style, "child") == 0)
+        return serve_as_child();
     open_socket(SOCK_DGRAM, PORT + 1);
     if (strcmp(style, "datagrams") == 0)
         serve_datagrams(open_socket(SOCK_DGRAM, PORT));
     int listener = open_socket(SOCK_STREAM, PORT);
+    if (strcmp(style, "reexec") == 0)
+        execute_for_each(listener, words[0]);
     if (strcmp(style, "threads") != 0)
         run_event_loop(listener, *style == 's' ? by_select : *style == 'p' ? by_poll : by_epoll);
     for (pthread_t thread;; pthread_detach(thread))

@@ -68,7 +68,8 @@ Test(network, every_kind_of_socket_talks_as_a_real_one)
 
 Test(network, every_style_of_waiting_is_restored_in_place)
 {
-    static const char *const styles[] = {"select", "poll", "epoll", "threads", "datagrams"};
+    static const char *const styles[] = {"select",  "poll",      "epoll",
+                                         "threads", "datagrams", "worker"};
     write_text("seeds/seed", "?" THEN "a longer one");
     for (size_t i = 0; i < COUNT_OF(styles); i++) {
         const char *const target[] = {EVENTS, styles[i], "", NULL};
@@ -100,6 +101,21 @@ Test(network, a_session_goes_on_over_a_real_socket_when_the_target_needs_the_ker
     expect_native_dialogue(target, "< got spawn\n> more\n< got more");
     write_text("seeds/seed", "login" THEN "spawn" THEN "boom");
     expect_ending(ON(target, "run", "-i", "seeds/seed"), KILLED_BY(SIGSEGV), "");
+}
+
+Test(network, memory_that_was_to_be_shared_is_so_once_there_is_a_child)
+{
+    write_text("seeds/seed", "a" THEN "b");
+    expect_native_dialogue((const char *[]){EVENTS, "poll", "counts", NULL}, "2 children");
+}
+
+Test(network, a_server_that_executes_itself_for_each_connection_is_followed)
+{
+    const char *const target[] = {EVENTS, "reexec", "", NULL};
+    write_text("seeds/seed", "?" THEN "a longer one");
+    expect_native_dialogue(target, "< 12 bytes");
+    write_text("crash", "?" THEN "!");
+    expect_ending(ON(target, "run", "-i", "crash"), KILLED_BY(SIGABRT), "");
 }
 
 Test(network, the_socket_is_named_and_can_be_chosen)
