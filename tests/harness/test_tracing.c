@@ -70,7 +70,8 @@ static void expect_pt_agrees(const char *function, const char *name)
     struct stepper stepper;
     stepper_open(&stepper, 2);
     char *command[] = {(char *)guest(name), "context", NULL};
-    struct target_config plain = {command, function, .start = inputs[0]}, hardware = plain;
+    struct target_config plain = {command, .function = function, .start = inputs[0]},
+                         hardware = plain;
     hardware.trace = &pt_back_end;
     hardware.pt_source = stepper_source(&stepper);
 

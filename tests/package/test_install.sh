@@ -79,7 +79,7 @@ test_against_help() {
 test_manual() {
     local manual=$prefix/share/doc/truzz-pt
     expect "the manual" "$(cd "$manual" && LC_ALL=C && echo * docs/*)" \
-        "CHANGELOG.md README.md copyright docs examples docs/guides docs/images docs/reference.md"
+        "CHANGELOG.md README.md copyright docs examples docs/guides docs/images docs/reference.md docs/sessions.md"
     expect guides "$(ls "$manual/docs/guides")" "$(ls "$here/../../docs/guides")"
     "$here/../docs/check_links.sh" "$manual"
 }
