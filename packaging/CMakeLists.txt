@@ -32,6 +32,8 @@ install(FILES ${built}/truzz-pt.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES ${built}/truzz-pt.bash RENAME truzz-pt
     DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
 install(PROGRAMS ${top}/scripts/cluster.sbatch DESTINATION ${CMAKE_INSTALL_DATADIR}/truzz-pt)
+install(DIRECTORY ${top}/src/grammar/builtin/
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/truzz-pt/grammars)
 install(FILES ${top}/LICENSE RENAME copyright DESTINATION ${docs})
 install(FILES ${top}/docs/images/status.png ${top}/docs/images/report.png
     DESTINATION ${docs}/docs/images)

@@ -6,8 +6,8 @@ cd "${1:-$(dirname "$(realpath "$0")")/..}"
 
 # Lowest first, as in docs/architecture.md.
 modules='base abi truzz coverage model pt runtime crash_handler driver sandbox harness seeds exec
-         translate instrument backends target fuzz store sync html archive triage minimise
-         compare report functions campaign cli library'
+         translate instrument backends target grammar custom fuzz store sync html archive
+         triage minimise compare report functions campaign cli library'
 
 # FILE:LINE FOLDER INCLUDED-FOLDER, with each folder as an include spells it.
 includes() {

@@ -52,3 +52,7 @@ foreach(sample ${samples})
     string(MAKE_C_IDENTIFIER sample_${name} symbol)
     truzz_embed(${symbol} ${sample})
 endforeach()
+
+foreach(name json sql javascript)
+    truzz_embed(grammar_${name} ${CMAKE_CURRENT_SOURCE_DIR}/grammar/builtin/${name}.json)
+endforeach()

@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "base/stop.h"
 #include "campaign/identity.h"
+#include "campaign/mutators.h"
 #include "campaign/store_listener.h"
 #include "exec/session_player.h"
 #include "fuzz/feedbacks/places.h"
@@ -46,6 +47,7 @@ struct campaign {
     char *extension;
     char *start_input; // where that is stored
     struct dictionary dictionary;
+    struct campaign_mutators mutators;
     struct peers peers;
     struct bug_list bug_list;
     struct store_listener listener;
@@ -389,7 +391,9 @@ static bool prepare(struct campaign *campaign, struct error *error)
         if (!dictionary_load(&campaign->dictionary, *path, &workload->log, error))
             return false;
 
-    if (!choose_inputs(campaign, error))
+    if (!campaign_mutators_open(&campaign->mutators, config, campaign->store.instance.path,
+                                &workload->log, &campaign->strategy, error) ||
+        !choose_inputs(campaign, error))
         return false;
 
     // A copy, since the seeds are let go after the dry run.
@@ -435,6 +439,7 @@ static bool run_in_store(struct campaign *campaign, struct error *error)
     bool ok = prepare(campaign, error) && run_campaign(campaign, error);
 
     peers_close(&campaign->peers);
+    campaign_mutators_close(&campaign->mutators);
     dictionary_close(&campaign->dictionary);
     places_close(campaign->strategy.error_sites);
     places_close(campaign->strategy.changes);

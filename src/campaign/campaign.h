@@ -24,6 +24,9 @@ struct campaign_config {
     const char *output; // NULL for the usual folder
     bool must_resume;
     const char *const *dictionaries;
+    const char *grammar;           // a path, or the name of a built-in one
+    const char *mutator_libraries; // as in AFL_CUSTOM_MUTATOR_LIBRARY
+    bool custom_mutators_only;
 
     struct instance_name instance;
     const char *const *foreign; // folders of other fuzzers

@@ -1,5 +1,6 @@
 #include "cli/campaign_options.h"
 
+#include <stdlib.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
@@ -66,6 +67,9 @@ struct campaign_config options_campaign(const struct options *options)
         .output = options->output,
         .must_resume = options->must_resume,
         .dictionaries = options->dictionaries.items,
+        .grammar = options->grammar,
+        .mutator_libraries = getenv("AFL_CUSTOM_MUTATOR_LIBRARY"),
+        .custom_mutators_only = environment_flag("AFL_CUSTOM_MUTATOR_ONLY"),
         .instance = options->instance,
         .foreign = options->foreign.items,
         .cluster = options->cluster,

@@ -96,7 +96,7 @@ struct options {
 
     struct number seconds, executions, random_seed, min_length, max_length;
     struct word_list dictionaries;
-    const char *host;
+    const char *host, *grammar;
     struct number schedule, pacemaker_minutes; // the first counts from SCHEDULE_FAST
     unsigned domains;                          // of enum domain
     struct exit_set valid_exits;

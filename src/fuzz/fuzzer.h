@@ -47,6 +47,8 @@ enum heap_check_mode {
     HEAP_CHECK_OFF,
 };
 
+struct host;
+
 // fuzzer_defaults in hosts/hosts.h gives the usual ones.
 struct fuzzer_options {
     const struct recipe *host;       // --host
@@ -65,13 +67,17 @@ struct fuzzer_options {
     struct places *error_sites, *changes;        // what those files list, once the target is known
     struct analysis_options analysis;
     bool pacemaker_given;
-    bool random_seed_given;              // with -E, asks for a campaign that repeats exactly
-    bool stop_at_crash;                  // --stop-on-crash
-    bool timeout_is_ceiling;             // -t MS+
-    bool byte_analysis;                  // false for --no-byte-analysis
-    bool seed_rank;                      // false for --no-seed-rank
-    const struct dictionary *dictionary; // -x; or NULL
-    const volatile sig_atomic_t *stop;   // ends the campaign cleanly once non-zero; or NULL
+    bool random_seed_given;                  // with -E, asks for a campaign that repeats exactly
+    bool stop_at_crash;                      // --stop-on-crash
+    bool timeout_is_ceiling;                 // -t MS+
+    bool byte_analysis;                      // false for --no-byte-analysis
+    bool seed_rank;                          // false for --no-seed-rank
+    const struct dictionary *dictionary;     // -x; or NULL
+    const struct grammar *grammar;           // --grammar; or NULL
+    struct custom_mutators *custom_mutators; // or NULL
+    // Adds the stages for those two to the host. May be NULL.
+    void (*extend)(struct host *host, const struct fuzzer_options *options);
+    const volatile sig_atomic_t *stop; // ends the campaign cleanly once non-zero; or NULL
 };
 
 // Then no choice may depend on the clock.

@@ -65,6 +65,8 @@ void host_open(struct host *host, const struct fuzzer_options *options)
 {
     *host = (struct host){.rounds_per_ranked = 1};
     options->host->compose(host, options);
+    if (options->extend)
+        options->extend(host, options);
     visit_outer_parts(host, list_parts);
 }
 

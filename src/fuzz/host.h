@@ -8,7 +8,7 @@
 #include "fuzz/yield.h"
 
 enum {
-    HOST_MAX_PARTS = 32,
+    HOST_MAX_PARTS = 48,
     BASE_ENERGY = 100, // an average entry's; AFL's performance score is a percentage
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "fuzz/lengths.h"
+#include "fuzz/post_processing.h"
 
 enum {
     REPLAYS = 2,       // of each entry; the second shows the edges that vary
@@ -198,9 +199,11 @@ bool resume(struct evaluator *evaluator, const struct resume_state *resume_state
     evaluator->knows_earlier_faults = true;
     bool ok = replay_queue(&replay, error);
     carry_over(stats, resume_state); // only now, or every entry would be owed the cycles so far
+    post_processing_suspend(evaluator->runner->post_processing, true);
     ok = ok && replay_faults(&replay, FINDING_CRASH, error) &&
-         replay_faults(&replay, FINDING_UNCONFIRMED_CRASH, error) && replay_hangs(&replay, error) &&
-         report_new_crashes(&replay, error) && check_heap(&replay, error);
+         replay_faults(&replay, FINDING_UNCONFIRMED_CRASH, error) && replay_hangs(&replay, error);
+    post_processing_suspend(evaluator->runner->post_processing, false);
+    ok = ok && report_new_crashes(&replay, error) && check_heap(&replay, error);
     free(replay.crashes);
 
     // These runs were counted when they were first made.

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "fuzz/post_processing.h"
 
 enum {
     TICK_MS = 50,        // often enough for any status screen
@@ -28,10 +29,12 @@ void runner_open(struct runner *runner, const struct fuzzer_setup *setup)
         .stats = {.stage = "dry run", .timeout_ms = timeout_ms ? timeout_ms : PATIENT_TIMEOUT_MS},
         .started_us = clock_micros(),
     };
+    runner->post_processing = post_processing_open(&runner->setup);
 }
 
 void runner_close(struct runner *runner)
 {
+    post_processing_close(runner->post_processing);
     for (size_t i = 0; i < runner->lost_reason_count; i++)
         free(runner->lost_reasons[i]);
 }
@@ -294,6 +297,8 @@ bool runner_report(struct runner *runner, struct finding finding, struct error *
         finding.id = stats->hangs++;
         stats->last_hang_ms = MAX(stats->elapsed_ms, 1);
     }
+    if (finding.kind != FINDING_QUEUE)
+        finding.input = post_processing_apply(runner->post_processing, finding.input);
     if (!finding.origin.seed_name) {
         finding.time_ms = runner->stats.elapsed_ms;
         finding.execs = runner->stats.execs;

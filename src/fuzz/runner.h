@@ -20,6 +20,7 @@ struct slow_turn {
 
 struct runner {
     struct fuzzer_setup setup;
+    struct post_processing *post_processing; // or NULL
     struct fuzzer_stats stats;
     uint64_t started_us, next_tick_ms;
     uint64_t next_import_ms;

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "fuzz/feedbacks/coverage.h"
+#include "fuzz/hosts/extensions.h"
 
 #define LIST_HOST(name) &name##_host,
 
@@ -13,6 +14,7 @@ struct fuzzer_options fuzzer_defaults(void)
 {
     return (struct fuzzer_options){
         .host = hosts[0],
+        .extend = host_extend,
         .min_length = 1,
         .heap_check = HEAP_CHECK_NEW,
         .byte_analysis = true,

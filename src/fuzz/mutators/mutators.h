@@ -15,3 +15,6 @@ struct mutator *swarm_mutator(uint32_t pilot_runs, uint32_t core_runs, uint64_t 
 // The default host's: havoc and splice in one, which learns what pays on this target.
 struct autodict;
 struct mutator *adaptive_mutator(const struct autodict *autodict);
+
+// Generates, splices and repeats subtrees of the entry's derivation tree.
+struct mutator *grammar_mutator(const struct grammar *grammar);

@@ -6,6 +6,13 @@
 // Deletes whatever does not change the entry's path, in its first round.
 struct stage *trim_stage(void);
 
+// These take over a trimming stage, for the entries that they cannot trim in their own way.
+struct stage *grammar_trim_stage(const struct grammar *grammar, struct stage *fallback);
+struct stage *custom_trim_stage(struct custom_mutators *mutators, struct stage *fallback);
+
+// Runs the mutants of each custom mutator.
+struct stage *custom_stage(struct custom_mutators *mutators);
+
 // Truzz's byte analysis, once for each entry. Stages that choose places at random, or walk
 // through them, obey its protection.
 struct stage *analysis_stage(void);

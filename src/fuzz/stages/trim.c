@@ -1,11 +1,12 @@
 // AFL's trimming, in batches: a batch tries one cut per input, and the cuts that left the path
 // alone are then tried together. Passes go from back to front, so a cut moves no later one.
+#include "fuzz/stages/trim.h"
+
 #include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
 #include "fuzz/messages.h"
-#include "fuzz/round.h"
 #include "fuzz/stages/stages.h"
 
 enum {
@@ -136,7 +137,40 @@ static bool trim_pass(struct round *round, uint32_t cut_size, struct error *erro
     return true;
 }
 
-static bool announce(struct round *round, struct error *error)
+// To the parts, any change is a cut after the bytes that stay as they are.
+static void adopt(struct round *round, struct input contents)
+{
+    struct entry *entry = round->entry;
+    uint32_t same = 0;
+    while (same < contents.size && contents.data[same] == entry->data[same])
+        same++;
+    host_cut(round->evaluator->host, entry, same, entry->size - contents.size);
+    memcpy(entry->data, contents.data, contents.size);
+    entry->size = contents.size;
+}
+
+bool trim_try(struct round *round, struct input candidate, bool *is_kept, struct error *error)
+{
+    struct batch *batch = round->batch;
+    *is_kept = false;
+    if (candidate.size < round->options->min_length || candidate.size > round->entry->size)
+        return true;
+    batch_draft(batch, candidate);
+    batch_add(batch, candidate.size, round_origin(round));
+    if (!round_execute(round, error))
+        return false;
+    *is_kept = is_as_good(round, &batch->runs[0]);
+    if (*is_kept)
+        adopt(round, batch->inputs[0]);
+    return round_evaluate(round, error);
+}
+
+bool trim_is_due(const struct entry *entry)
+{
+    return entry->rounds == 0 && !entry->inherited;
+}
+
+bool trim_announce(struct round *round, struct error *error)
 {
     struct entry *entry = round->entry;
     struct run run;
@@ -169,7 +203,7 @@ static bool trim(struct stage *self, struct round *round, struct error *error)
 {
     struct budget *budget = &((struct trim_stage *)self)->budget;
     struct entry *entry = round->entry;
-    if (entry->rounds > 0 || entry->inherited)
+    if (!trim_is_due(entry))
         return true;
 
     uint32_t old_size = entry->size;
@@ -188,7 +222,7 @@ static bool trim(struct stage *self, struct round *round, struct error *error)
     } while (cut_size >= piece_size(entry->size, FINEST_PIECES) &&
              entry->size / cut_size < budget_left(budget, round));
     entry_memory_shrink(&round->corpus->memory, &entry->data, &entry->allotment, entry->size);
-    return entry->size == old_size || announce(round, error);
+    return entry->size == old_size || trim_announce(round, error);
 }
 
 struct stage *trim_stage(void)

@@ -1,0 +1,51 @@
+#include "fuzz/hosts/extensions.h"
+
+#include "custom/custom_mutator.h"
+#include "fuzz/mutators/mutators.h"
+#include "fuzz/stages/gate.h"
+#include "fuzz/stages/stages.h"
+
+enum {
+    TRIM_STAGE = 0,       // in every host
+    GRAMMAR_PERCENT = 30, // of the campaign's effort, while it finds nothing
+};
+
+static void add_after_basics(struct host *host, struct stage *stage)
+{
+    for (size_t i = host->stage_count++; i > host->basic_stages; i--)
+        host->stages[i] = host->stages[i - 1];
+    host->stages[host->basic_stages] = stage;
+}
+
+static void add_grammar(struct host *host, const struct grammar *grammar)
+{
+    struct stage *stage = havoc_stage(grammar_mutator(grammar));
+    stage->name = "grammar";
+    add_after_basics(host, budgeted_stage(stage, GRAMMAR_PERCENT));
+    host->stages[TRIM_STAGE] = grammar_trim_stage(grammar, host->stages[TRIM_STAGE]);
+}
+
+static bool never(struct gate *gate, const struct round *round)
+{
+    (void)gate;
+    (void)round;
+    return false;
+}
+
+// Stages that are not to run stay in the host, since other parts may refer to them.
+static void add_custom_mutators(struct host *host, struct custom_mutators *mutators)
+{
+    if (mutators->config.are_alone)
+        for (size_t i = TRIM_STAGE + 1; i < host->stage_count; i++)
+            host->stages[i] = gate_stage(host->stages[i], never, sizeof(struct gate));
+    add_after_basics(host, custom_stage(mutators));
+    host->stages[TRIM_STAGE] = custom_trim_stage(mutators, host->stages[TRIM_STAGE]);
+}
+
+void host_extend(struct host *host, const struct fuzzer_options *options)
+{
+    if (options->grammar)
+        add_grammar(host, options->grammar);
+    if (options->custom_mutators)
+        add_custom_mutators(host, options->custom_mutators);
+}

@@ -1,0 +1,7 @@
+// What the user adds to any host: a grammar, and custom mutators.
+#pragma once
+
+#include "fuzz/host.h"
+
+// For a host that has been composed.
+void host_extend(struct host *host, const struct fuzzer_options *options);

@@ -1,0 +1,1 @@
+truzz_test(grammar SOURCES campaign_test.c load_test.c parse_test.c ../fuzz/fixture.c)

@@ -1,0 +1,35 @@
+#include <criterion/criterion.h>
+
+#include "../fuzz/fixture.h"
+#include "grammar/load.h"
+
+static bool holds(const struct trial *trial, const char *text)
+{
+    return memmem(trial->data, trial->size, text, strlen(text));
+}
+
+static void literals(struct trial *trial)
+{
+    cover(trial, 0, 1U + holds(trial, "null"));
+    if (holds(trial, "[true]"))
+        crash(trial, SIGSEGV);
+}
+
+Test(grammar_campaign, trees_are_minimised_and_mutated)
+{
+    struct grammar grammar = {0};
+    struct fixture *fixture = fixture_open(literals, 200000);
+    cr_assert(grammar_load(&grammar, "json", &fixture->error));
+    fixture->options.grammar = &grammar;
+    fixture->stop_at_crash = true;
+    FUZZ(fixture, "{\"key\": [1234, \"text\", {\"other\": null}], \"more\": 5678}");
+
+    struct input seed = fixture_finding(fixture, FINDING_QUEUE, 0)->input;
+    cr_assert(seed.size == 4 && memcmp(seed.data, "null", 4) == 0, "%.*s", (int)seed.size,
+              seed.data);
+    const struct finding *found = fixture_finding(fixture, FINDING_CRASH, 0);
+    cr_assert_not_null(found);
+    cr_assert_str_eq(found->origin.stage, "grammar");
+    fixture_close(fixture);
+    grammar_close(&grammar);
+}
