@@ -2,8 +2,21 @@
 
 #include <string.h>
 
-#define HOOK_NAME(constant, name) "afl_custom_" #name,
-const char *const hook_names[HOOK_COUNT] = {CUSTOM_HOOKS(HOOK_NAME)};
+const char *const hook_names[HOOK_COUNT] = {
+    [HOOK_INIT] = "afl_custom_init",
+    [HOOK_DEINIT] = "afl_custom_deinit",
+    [HOOK_FUZZ] = "afl_custom_fuzz",
+    [HOOK_FUZZ_COUNT] = "afl_custom_fuzz_count",
+    [HOOK_SPLICE_OPTOUT] = "afl_custom_splice_optout",
+    [HOOK_HAVOC] = "afl_custom_havoc_mutation",
+    [HOOK_HAVOC_PROBABILITY] = "afl_custom_havoc_mutation_probability",
+    [HOOK_POST_PROCESS] = "afl_custom_post_process",
+    [HOOK_INIT_TRIM] = "afl_custom_init_trim",
+    [HOOK_TRIM] = "afl_custom_trim",
+    [HOOK_POST_TRIM] = "afl_custom_post_trim",
+    [HOOK_QUEUE_GET] = "afl_custom_queue_get",
+    [HOOK_QUEUE_NEW_ENTRY] = "afl_custom_queue_new_entry",
+};
 
 static size_t offset_of(const struct parcel *parcel, uint32_t index)
 {

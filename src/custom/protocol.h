@@ -6,18 +6,22 @@
 #include "base/error.h"
 #include "base/input.h"
 
-// The functions of AFL++'s interface that are called, without their prefix `afl_custom_`.
-#define CUSTOM_HOOKS(X)                                                                            \
-    X(INIT, init)                                                                                  \
-    X(DEINIT, deinit) X(FUZZ, fuzz) X(FUZZ_COUNT, fuzz_count) X(SPLICE_OPTOUT, splice_optout)      \
-        X(HAVOC, havoc_mutation) X(HAVOC_PROBABILITY, havoc_mutation_probability)                  \
-            X(POST_PROCESS, post_process) X(INIT_TRIM, init_trim) X(TRIM, trim)                    \
-                X(POST_TRIM, post_trim) X(QUEUE_GET, queue_get)                                    \
-                    X(QUEUE_NEW_ENTRY, queue_new_entry)
-
-#define HOOK_CONSTANT(constant, name) HOOK_##constant,
+// The functions of AFL++'s interface that are called.
 enum hook {
-    CUSTOM_HOOKS(HOOK_CONSTANT) HOOK_COUNT
+    HOOK_INIT,
+    HOOK_DEINIT,
+    HOOK_FUZZ,
+    HOOK_FUZZ_COUNT,
+    HOOK_SPLICE_OPTOUT,
+    HOOK_HAVOC,
+    HOOK_HAVOC_PROBABILITY,
+    HOOK_POST_PROCESS,
+    HOOK_INIT_TRIM,
+    HOOK_TRIM,
+    HOOK_POST_TRIM,
+    HOOK_QUEUE_GET,
+    HOOK_QUEUE_NEW_ENTRY,
+    HOOK_COUNT
 };
 
 extern const char *const hook_names[HOOK_COUNT];

@@ -21,7 +21,7 @@ enum {
     AFL_STATE_BYTES = 4 << 20, // zeros, in place of afl_state_t, which is smaller
 };
 
-// In the order of CUSTOM_HOOKS.
+// In the order of enum hook.
 struct hooks {
     void *(*init)(void *afl, unsigned seed);
     void (*deinit)(void *data);

@@ -28,6 +28,26 @@ static bool looks_like_symbol(const char *text, size_t length)
            strspn(text + 1, NAME_CHARACTERS) == length - 2;
 }
 
+static bool fits_latin_1(const uint8_t *utf8, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        if (utf8[i] > 0xc3)
+            return false;
+    return true;
+}
+
+// Grammar-Mutator writes Latin-1, so that \u0080 to \u00ff stand for single bytes.
+static void add_text(struct grammar *grammar, uint32_t symbol, const uint8_t *utf8, size_t length)
+{
+    bool is_latin_1 = fits_latin_1(utf8, length);
+    for (size_t i = 0; i < length; i++) {
+        uint32_t byte = utf8[i];
+        if (is_latin_1 && byte >= 0x80)
+            byte = (byte & 0x03) << 6 | (utf8[++i] & 0x3fU);
+        grammar_add_element(grammar, symbol, byte);
+    }
+}
+
 static bool read_token(struct grammar *grammar, uint32_t symbol, const json_t *token,
                        struct error *error)
 {
@@ -43,8 +63,7 @@ static bool read_token(struct grammar *grammar, uint32_t symbol, const json_t *t
     if (looks_like_symbol(text, length))
         return fail(error, "%s is undefined; define it, or write \"<\", \"%s\" for that text", text,
                     text + 1);
-    for (size_t i = 0; i < length; i++)
-        grammar_add_element(grammar, symbol, (uint8_t)text[i]);
+    add_text(grammar, symbol, (const uint8_t *)text, length);
     return true;
 }
 

@@ -1,5 +1,5 @@
-guest(appending_mutator LIBRARY)
-guest(wrapping_mutator LIBRARY)
+guest(appending_mutator LIBRARY SOURCES guests/appending_mutator.c)
+guest(wrapping_mutator LIBRARY SOURCES guests/wrapping_mutator.c)
 
 truzz_test(custom SOURCES custom_test.c ../fuzz/fixture.c)
 target_compile_definitions(test_custom PRIVATE

@@ -23,6 +23,13 @@ Test(load, both_formats_are_read)
     expect_only("[[\"A\", \"\\\\{{B}{B:two}\\\\}\\\\n\"], [\"B\", \"b\"]]", "{bb}\\n");
 }
 
+Test(load, only_grammar_mutator_has_latin_1)
+{
+    expect_only("{\"<a>\": [[\"\\u0080\\u00ff\", \"\\u00ff\\u0100\"]]}",
+                "\x80\xff\xc3\xbf\xc4\x80");
+    expect_only("[[\"A\", \"\\u00ff\"]]", "\xc3\xbf");
+}
+
 Test(load, a_byte_order_mark_and_crlf_change_nothing)
 {
     expect_only("\xef\xbb\xbf{\r\n\"<a>\": [[\"x\\n\"]]\r\n}\r\n", "x\n");
