@@ -391,8 +391,8 @@ static bool prepare(struct campaign *campaign, struct error *error)
         if (!dictionary_load(&campaign->dictionary, *path, &workload->log, error))
             return false;
 
-    if (!campaign_mutators_open(&campaign->mutators, config, campaign->store.instance.path,
-                                &workload->log, &campaign->strategy, error) ||
+    if (!campaign_mutators_open(&campaign->mutators, config, &campaign->store, &workload->log,
+                                &campaign->strategy, error) ||
         !choose_inputs(campaign, error))
         return false;
 

@@ -5,8 +5,13 @@
 #include "base/memory.h"
 #include "grammar/load.h"
 
+static uint32_t file_id(const void *store, uint32_t entry)
+{
+    return store_file_id(store, entry);
+}
+
 bool campaign_mutators_open(struct campaign_mutators *mutators,
-                            const struct campaign_config *config, const char *instance_folder,
+                            const struct campaign_config *config, const struct store *store,
                             const struct log *log, struct fuzzer_options *strategy,
                             struct error *error)
 {
@@ -14,11 +19,11 @@ bool campaign_mutators_open(struct campaign_mutators *mutators,
         return fail(error, "AFL_CUSTOM_MUTATOR_ONLY turns --grammar off; leave one of them out");
     if (config->grammar && !grammar_load(&mutators->grammar, config->grammar, error))
         return false;
-    mutators->queue_folder = format_string("%s/queue", instance_folder);
+    mutators->queue_folder = format_string("%s/queue", store->instance.path);
     struct custom_config custom = {
         .libraries = config->mutator_libraries,
         .are_alone = config->custom_mutators_only,
-        .queue_folder = mutators->queue_folder,
+        .queue = {mutators->queue_folder, file_id, store},
         .random_seed = strategy->random_seed,
         .timeout_ms = CUSTOM_TIMEOUT_MS,
         .log = log,

@@ -4,6 +4,7 @@
 #include "campaign/campaign.h"
 #include "custom/custom_mutator.h"
 #include "grammar/grammar.h"
+#include "store/store.h"
 
 // Zeroed, it is empty.
 struct campaign_mutators {
@@ -14,7 +15,7 @@ struct campaign_mutators {
 
 // Loads them, and puts them in `strategy`. It must be closed even after a failure.
 bool campaign_mutators_open(struct campaign_mutators *mutators,
-                            const struct campaign_config *config, const char *instance_folder,
+                            const struct campaign_config *config, const struct store *store,
                             const struct log *log, struct fuzzer_options *strategy,
                             struct error *error);
 void campaign_mutators_close(struct campaign_mutators *mutators);

@@ -14,7 +14,9 @@
 #include "base/random.h"
 
 enum {
-    MAX_FAILURES = 8,   // of one hook in a row
+    // Of one hook in a row. Whole batches of similar inputs may crash it, and a crash is cheap.
+    MAX_FAILURES = 256,
+    HANG_FAILURES = 32, // that a hang counts for
     INIT_PATIENCE = 15, // times the time-out, since a mutator may load a model or a grammar
     POLL_MS = 100,
 };
@@ -69,6 +71,7 @@ static bool finish(struct custom_mutator *mutator, enum hook hook, struct error 
     if (reply == REPLY_DONE)
         return true;
     int status = end_process(mutator);
+    mutator->has_hung = reply == REPLY_HUNG;
     const char *name = hook_names[hook];
     if (reply == REPLY_STOPPED)
         return fail(why, "it was still in %s when the campaign was stopped", name);
@@ -90,7 +93,7 @@ static bool start(struct custom_mutator *mutator, struct error *why)
     mutator->exchange->refusal.message[0] = '\0';
     pid_t process = fork();
     if (process == 0)
-        server_run((struct server_config){mutator->library, config->queue_folder, seed},
+        server_run((struct server_config){mutator->library, config->queue.folder, seed},
                    mutator->exchange, pair[1]);
     close(pair[1]);
     if (process < 0) {
@@ -114,10 +117,11 @@ static void note_failure(struct custom_mutator *mutator, enum hook hook, const c
         log_note(log, "custom mutator %s: %s; it is started again whenever it is needed",
                  mutator->library, why);
     mutator->was_reported[hook] = true;
-    mutator->is_disabled = ++mutator->failures[hook] == MAX_FAILURES;
+    mutator->failures[hook] += mutator->has_hung ? HANG_FAILURES : 1;
+    mutator->is_disabled = mutator->failures[hook] >= MAX_FAILURES;
     if (mutator->is_disabled)
-        log_note(log, "custom mutator %s is disabled after %d failures in a row: %s",
-                 mutator->library, MAX_FAILURES, why);
+        log_note(log, "custom mutator %s is disabled, since it keeps failing: %s", mutator->library,
+                 why);
 }
 
 static bool ask(struct custom_mutator *mutator, enum hook hook, struct error *why)
@@ -144,6 +148,15 @@ bool custom_mutator_call(struct custom_mutator *mutator, enum hook hook, const s
     if (!ok)
         note_failure(mutator, hook, why.message);
     return ok;
+}
+
+void custom_mutator_select(struct custom_mutator *mutator, uint32_t entry, uint32_t parent)
+{
+    const struct queue_files *queue = &mutator->config->queue;
+    if (!queue->folder)
+        return;
+    mutator->exchange->entry = queue->file_id(queue->context, entry);
+    mutator->exchange->parent = queue->file_id(queue->context, parent);
 }
 
 bool custom_mutator_trims(const struct custom_mutator *mutator)

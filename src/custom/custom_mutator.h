@@ -13,10 +13,17 @@ enum {
     CUSTOM_TIMEOUT_MS = 2000, // for one call of a hook
 };
 
+// Where the entries' files are. Zeroed, there are none.
+struct queue_files {
+    const char *folder;
+    uint32_t (*file_id)(const void *context, uint32_t entry); // keeps UINT32_MAX as it is
+    const void *context;
+};
+
 struct custom_config {
     const char *libraries; // separated by ; or : or ,
     bool are_alone;        // AFL_CUSTOM_MUTATOR_ONLY
-    const char *queue_folder;
+    struct queue_files queue;
     uint64_t random_seed;
     uint32_t timeout_ms;
     const struct log *log;
@@ -33,6 +40,7 @@ struct custom_mutator {
     uint32_t starts;
     uint32_t failures[HOOK_COUNT]; // in a row
     bool was_reported[HOOK_COUNT];
+    bool has_hung;    // in its last failure
     bool is_disabled; // it has failed too often
 };
 
@@ -53,6 +61,9 @@ bool custom_mutators_have(const struct custom_mutators *mutators, enum hook hook
 bool custom_mutators_check(const struct custom_mutators *mutators, struct error *error);
 
 bool custom_mutator_trims(const struct custom_mutator *mutator);
+
+// For the hooks that take an entry's file. `parent` may be UINT32_MAX.
+void custom_mutator_select(struct custom_mutator *mutator, uint32_t entry, uint32_t parent);
 
 // Calls the hook on as many inputs as a parcel takes, with the other arguments and the results in
 // `exchange`. False if it lacks the hook, or did not finish; the user is told of the latter.

@@ -36,7 +36,7 @@ struct parcel {
 struct exchange {
     enum hook hook;
     uint32_t wanted, max_size; // of mutants
-    uint32_t entry, parent;    // ids in the queue; the second may be UINT32_MAX
+    uint32_t entry, parent;    // ids of queue files; the second may be UINT32_MAX
     bool success;              // for HOOK_POST_TRIM
     struct parcel in;
 

@@ -47,7 +47,7 @@ struct server {
     struct hooks hooks;
     void *data;                    // the mutator's own
     uint8_t *copy, *other, *whole; // of inputs, which a mutator may change in place
-    char **paths;                  // by the entry's id
+    char **paths;                  // by the id in the file's name
     size_t path_capacity;
 };
 

@@ -126,7 +126,7 @@ uint32_t store_adopt(struct store *store, uint32_t file_id)
     return (uint32_t)store->queue_count++;
 }
 
-static uint32_t file_id_of(const struct store *store, uint32_t entry)
+uint32_t store_file_id(const struct store *store, uint32_t entry)
 {
     return entry < store->queue_count ? store->queue[entry].id : entry;
 }
@@ -138,8 +138,8 @@ static char *choose_path(const struct store *store, struct finding finding,
     finding.id = store->next_ids[finding.kind];
     finding.time_ms += before.ms;
     finding.execs += before.execs;
-    finding.origin.parent = file_id_of(store, finding.origin.parent);
-    finding.origin.partner = file_id_of(store, finding.origin.partner);
+    finding.origin.parent = store_file_id(store, finding.origin.parent);
+    finding.origin.partner = store_file_id(store, finding.origin.partner);
 
     char *name = finding_name(&finding, context, store->facts.extension);
     char *path = format_string("%s/%s", finding_folder(finding.kind), name);
@@ -230,7 +230,7 @@ bool store_record(struct store *store, const struct fuzzer_stats *stats,
         return false;
 
     struct fuzzer_stats shown = *stats;
-    shown.current_entry = file_id_of(store, stats->current_entry);
+    shown.current_entry = store_file_id(store, stats->current_entry);
     struct draft draft;
     record_stats(draft_open(&draft), &store->facts, &shown, history);
     if (!write_draft(store, "fuzzer_stats", &draft, error))

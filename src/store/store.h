@@ -35,6 +35,8 @@ void store_close(struct store *store);
 
 // Makes a file of the earlier queue that of the next entry, whose id it gives.
 uint32_t store_adopt(struct store *store, uint32_t file_id);
+// The id in the name of an entry's file, which after resuming may differ from the entry's.
+uint32_t store_file_id(const struct store *store, uint32_t entry);
 
 // The finding has this run's ids and times, and its file gets the whole campaign's. A crash that
 // cannot be saved is put in a temporary file, which the error names.

@@ -1,6 +1,9 @@
 #include <criterion/criterion.h>
+#include <unistd.h>
 
 #include "../fuzz/fixture.h"
+#include "base/file.h"
+#include "base/memory.h"
 #include "custom/post_processor.h"
 
 #define TEXT(text) ((struct input){(const uint8_t *)(text), sizeof(text) - 1})
@@ -79,12 +82,41 @@ Test(custom, post_processing_is_chained_and_outlasts_a_crash)
     cr_assert(is_text(out[0], "[[a]]") && is_text(out[3], "[[b]]"));
     cr_assert(!out[1].size && !out[2].size);
 
-    for (uint8_t i = 0; i < 8; i++)
-        post_process(&processor, &(struct input){(uint8_t[]){i, '!'}, 2}, 1, out);
+    for (int i = 0; i < 256; i++)
+        post_process(&processor, &(struct input){(uint8_t[]){(uint8_t)i, '!'}, 2}, 1, out);
     struct error error;
     cr_assert_not(custom_mutators_check(&mutators, &error));
     post_processor_close(&processor);
     custom_mutators_close(&mutators);
+}
+
+static uint32_t after_a_gap(const void *context, uint32_t entry)
+{
+    (void)context;
+    return entry == NO_ENTRY ? entry : entry + 1;
+}
+
+Test(custom, queue_get_is_given_the_file_of_the_entry)
+{
+    char folder[] = "/tmp/custom-XXXXXX";
+    cr_assert_not_null(mkdtemp(folder));
+    char *paths[] = {format_string("%s/id:000001,skip", folder),
+                     format_string("%s/id:000002,take", folder)};
+    struct custom_config config = {APPENDING, .queue = {folder, after_a_gap, NULL},
+                                   .timeout_ms = CUSTOM_TIMEOUT_MS, .log = &silent_log};
+    struct custom_mutators mutators;
+    struct error error;
+    cr_assert(custom_mutators_open(&mutators, config, &error));
+    for (uint32_t entry = 0; entry < COUNT_OF(paths); entry++) {
+        cr_assert(file_replace(paths[entry], "x", 1, &error));
+        custom_mutator_select(mutators.items, entry, NO_ENTRY);
+        cr_assert(custom_mutator_call(mutators.items, HOOK_QUEUE_GET, NULL, 0));
+        cr_assert_eq(mutators.items->exchange->result, entry == 1);
+        unlink(paths[entry]);
+        free(paths[entry]);
+    }
+    custom_mutators_close(&mutators);
+    rmdir(folder);
 }
 
 static void bracketed_word(struct trial *trial)

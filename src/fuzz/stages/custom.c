@@ -25,10 +25,10 @@ struct custom_stage {
 static void announce_entries(struct custom_stage *custom, const struct corpus *corpus)
 {
     for (; custom->announced < corpus->count; custom->announced++) {
+        const struct entry *entry = corpus->entries[custom->announced];
         for (size_t i = 0; i < custom->mutators->count; i++) {
             struct custom_mutator *mutator = &custom->mutators->items[i];
-            mutator->exchange->entry = (uint32_t)custom->announced;
-            mutator->exchange->parent = corpus->entries[custom->announced]->parent;
+            custom_mutator_select(mutator, entry->id, entry->parent);
             custom_mutator_call(mutator, HOOK_QUEUE_NEW_ENTRY, NULL, 0);
         }
     }
@@ -39,7 +39,6 @@ static uint64_t consult(struct custom_mutator *mutator, enum hook hook, const st
                         uint64_t usual)
 {
     struct input input = entry_input(entry);
-    mutator->exchange->entry = entry->id;
     if (!mutator->has[hook])
         return usual;
     return custom_mutator_call(mutator, hook, &input, 1) ? (uint64_t)mutator->exchange->result : 0;
@@ -102,6 +101,7 @@ static bool run_mutator(struct custom_stage *custom, struct round *round,
     const struct entry *entry = round->entry;
     uint64_t usual = (uint64_t)CUSTOM_RUNS * round->energy / BASE_ENERGY;
     round_set_deadline(round);
+    custom_mutator_select(mutator, entry->id, entry->parent);
     if (!consult(mutator, HOOK_QUEUE_GET, entry, true))
         return true;
     uint64_t runs = consult(mutator, HOOK_FUZZ_COUNT, entry, usual);

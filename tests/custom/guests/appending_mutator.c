@@ -44,3 +44,8 @@ int afl_custom_post_trim(struct state *state, uint8_t success)
 {
     return !success;
 }
+
+uint8_t afl_custom_queue_get(struct state *state, const char *path)
+{
+    return access(path, R_OK) == 0 && !strstr(path, ",skip");
+}
