@@ -134,7 +134,7 @@ static bool ask(struct custom_mutator *mutator, enum hook hook, struct error *wh
 bool custom_mutator_call(struct custom_mutator *mutator, enum hook hook, const struct input *inputs,
                          size_t count)
 {
-    struct exchange *exchange = mutator->exchange;
+    struct custom_exchange *exchange = mutator->exchange;
     exchange->in.count = exchange->out.count = 0;
     if (!mutator->has[hook] || mutator->is_disabled)
         return false;
@@ -170,8 +170,8 @@ static bool add(struct custom_mutators *mutators, const char *name, int length, 
     if (mutators->count == MAX_CUSTOM_MUTATORS)
         return fail(error, "AFL_CUSTOM_MUTATOR_LIBRARY is too long; name at most %d libraries",
                     MAX_CUSTOM_MUTATORS);
-    struct exchange *exchange = mmap(NULL, sizeof *exchange, PROT_READ | PROT_WRITE,
-                                     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    struct custom_exchange *exchange = mmap(NULL, sizeof *exchange, PROT_READ | PROT_WRITE,
+                                            MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (exchange == MAP_FAILED)
         out_of_memory();
     struct custom_mutator *mutator = &mutators->items[mutators->count++];

@@ -34,7 +34,7 @@ struct custom_mutator {
     const struct custom_config *config;
     char *library;
     bool has[HOOK_COUNT];
-    struct exchange *exchange;
+    struct custom_exchange *exchange;
     pid_t process; // or 0
     int socket;
     uint32_t starts;

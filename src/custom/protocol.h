@@ -33,7 +33,7 @@ struct parcel {
     uint8_t bytes[2 * INPUT_MAX_SIZE];
 };
 
-struct exchange {
+struct custom_exchange {
     enum hook hook;
     uint32_t wanted, max_size; // of mutants
     uint32_t entry, parent;    // ids of queue files; the second may be UINT32_MAX

@@ -43,7 +43,7 @@ _Static_assert(sizeof(struct hooks) == HOOK_COUNT * sizeof(void *), "one pointer
 
 struct server {
     struct server_config config;
-    struct exchange *exchange;
+    struct custom_exchange *exchange;
     struct hooks hooks;
     void *data;                    // the mutator's own
     uint8_t *copy, *other, *whole; // of inputs, which a mutator may change in place
@@ -126,7 +126,7 @@ static void give(struct server *server, const uint8_t *data, size_t size, size_t
 
 static void mutate(struct server *server)
 {
-    const struct exchange *exchange = server->exchange;
+    const struct custom_exchange *exchange = server->exchange;
     const struct hooks *hooks = &server->hooks;
     while (exchange->out.count < exchange->wanted && parcel_has_room(&exchange->out)) {
         uint8_t *out = NULL;
@@ -143,7 +143,7 @@ static void mutate(struct server *server)
 
 static void post_process(struct server *server)
 {
-    const struct exchange *exchange = server->exchange;
+    const struct custom_exchange *exchange = server->exchange;
     for (uint32_t i = 0; i < exchange->in.count && parcel_has_room(&exchange->out); i++) {
         uint8_t *out = NULL;
         size_t size = take(server, i, server->copy);
@@ -161,7 +161,7 @@ static void trim(struct server *server)
 
 static int64_t show_entry(struct server *server)
 {
-    const struct exchange *exchange = server->exchange;
+    const struct custom_exchange *exchange = server->exchange;
     const char *path = path_of(server, exchange->entry);
     if (!path)
         return true;
@@ -203,7 +203,7 @@ static int64_t answer(struct server *server)
     }
 }
 
-void server_run(struct server_config config, struct exchange *exchange, int socket)
+void server_run(struct server_config config, struct custom_exchange *exchange, int socket)
 {
     detach(socket);
     struct server server = {config, exchange, .copy = allocate(INPUT_MAX_SIZE, 1),

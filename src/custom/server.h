@@ -10,4 +10,5 @@ struct server_config {
 };
 
 // For a child that has just been forked.
-_Noreturn void server_run(struct server_config config, struct exchange *exchange, int socket);
+_Noreturn void server_run(struct server_config config, struct custom_exchange *exchange,
+                          int socket);

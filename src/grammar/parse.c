@@ -146,7 +146,7 @@ static struct match longest_match(struct parser *parser, uint32_t at, uint32_t s
 static void add_node(struct tree *tree, uint32_t symbol, size_t depth, uint32_t at, uint32_t end)
 {
     RESERVE(tree->nodes, tree->capacity, tree->count + 1);
-    tree->nodes[tree->count++] = (struct node){symbol, (uint32_t)depth, at, end - at};
+    tree->nodes[tree->count++] = (struct tree_node){symbol, (uint32_t)depth, at, end - at};
 }
 
 // Walks back through the items. `path` has one for each open node, since a tree may be very deep.
@@ -224,10 +224,11 @@ size_t tree_skip(const struct tree *tree, size_t index)
     return end;
 }
 
-const struct node *tree_recursion(const struct tree *tree, size_t index)
+const struct tree_node *tree_recursion(const struct tree *tree, size_t index)
 {
-    const struct node *outer = &tree->nodes[index], *end = tree->nodes + tree->count;
-    for (const struct node *inner = outer + 1; inner < end && inner->depth > outer->depth; inner++)
+    const struct tree_node *outer = &tree->nodes[index], *end = tree->nodes + tree->count;
+    for (const struct tree_node *inner = outer + 1; inner < end && inner->depth > outer->depth;
+         inner++)
         if (inner->symbol == outer->symbol && inner->size < outer->size)
             return inner;
     return NULL;

@@ -5,14 +5,14 @@
 #include "grammar/grammar.h"
 
 // A symbol, and the bytes of the input that it derives.
-struct node {
+struct tree_node {
     uint32_t symbol, depth;
     uint32_t at, size;
 };
 
 // A node is followed by its descendants, the last child first. Zeroed, it is empty.
 struct tree {
-    struct node *nodes;
+    struct tree_node *nodes;
     size_t count, capacity;
     bool is_whole; // otherwise it is a forest, of the fragments that some symbol derives
 };
@@ -23,4 +23,4 @@ void tree_close(struct tree *tree);
 // The index after the node's last descendant.
 size_t tree_skip(const struct tree *tree, size_t index);
 // The first descendant with the same symbol and fewer bytes; or NULL.
-const struct node *tree_recursion(const struct tree *tree, size_t index);
+const struct tree_node *tree_recursion(const struct tree *tree, size_t index);

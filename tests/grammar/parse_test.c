@@ -21,7 +21,7 @@ static bool is_well_formed(const struct tree *tree)
         uint32_t end = tree->nodes[i].at + tree->nodes[i].size;
         for (size_t child = i + 1, last = tree_skip(tree, i); child < last;
              child = tree_skip(tree, child)) {
-            const struct node *node = &tree->nodes[child];
+            const struct tree_node *node = &tree->nodes[child];
             if (node->at < tree->nodes[i].at || node->at + node->size > end)
                 return false;
             end = node->at;
@@ -84,7 +84,7 @@ Test(parse, a_new_subtree_leaves_json_valid)
     struct tree tree = tree_parse(&grammar, (struct input){(const uint8_t *)text, sizeof text - 1});
     cr_assert(tree.is_whole);
     struct random random = {5};
-    for (const struct node *node = tree.nodes; node < tree.nodes + tree.count; node++) {
+    for (const struct tree_node *node = tree.nodes; node < tree.nodes + tree.count; node++) {
         uint8_t bytes[64];
         struct derivation out = {bytes, 0, sizeof bytes};
         cr_assert(grammar_generate(&grammar, node->symbol, 0, &random, &out));
@@ -105,7 +105,7 @@ Test(parse, an_input_that_does_not_fit_gives_fragments)
     struct tree tree = tree_parse(&grammar, (struct input){(const uint8_t *)"\1[1,2]\2{}", 9});
     cr_assert_not(tree.is_whole);
     cr_assert(tree.nodes[0].at == 1 && tree.nodes[0].size == 5);
-    const struct node *second = &tree.nodes[tree_skip(&tree, 0)];
+    const struct tree_node *second = &tree.nodes[tree_skip(&tree, 0)];
     cr_assert(second->at == 7 && second->size == 2);
     tree_close(&tree);
     grammar_close(&grammar);

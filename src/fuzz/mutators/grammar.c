@@ -88,7 +88,7 @@ static bool regenerate(const struct grammar *grammar, uint32_t symbol, struct ra
 static bool splice(const struct parsed_input *from, uint32_t symbol, struct random *random,
                    struct derivation *out)
 {
-    const struct node *chosen = NULL;
+    const struct tree_node *chosen = NULL;
     uint32_t seen = 0;
     for (size_t i = 0; i < from->tree.count; i++)
         if (from->tree.nodes[i].symbol == symbol && random_one_in(random, ++seen))
@@ -100,8 +100,8 @@ static bool splice(const struct parsed_input *from, uint32_t symbol, struct rand
 static bool recurse(const struct parsed_input *entry, size_t index, struct random *random,
                     struct derivation *out)
 {
-    const struct node *outer = &entry->tree.nodes[index];
-    const struct node *inner = tree_recursion(&entry->tree, index);
+    const struct tree_node *outer = &entry->tree.nodes[index];
+    const struct tree_node *inner = tree_recursion(&entry->tree, index);
     if (!inner)
         return false;
     uint32_t times = 2U << random_below(random, MAX_DOUBLINGS), end = inner->at + inner->size;
@@ -159,7 +159,7 @@ static uint32_t replace_nodes(struct grammar_mutator *self, struct mutant *mutan
     uint32_t depth = 1 + random_below(mutant->random, MAX_DEPTH), done = 0, intact = mutant->size;
     for (int i = 0; i < MAX_TRIES && done < depth; i++) {
         size_t index = draw_node(&self->entry.tree, mutant->random);
-        const struct node *node = &self->entry.tree.nodes[index];
+        const struct tree_node *node = &self->entry.tree.nodes[index];
         struct derivation text = {self->text, 0, MAX_TEXT};
         if ((!done || node->at + node->size < intact) &&
             derive(self, index, mutant->random, &text) &&

@@ -80,7 +80,7 @@ static bool run_hook(struct custom_stage *custom, struct round *round,
                      struct custom_mutator *mutator, enum hook hook, uint64_t runs,
                      struct error *error)
 {
-    struct exchange *exchange = mutator->exchange;
+    struct custom_exchange *exchange = mutator->exchange;
     bool splices = hook == HOOK_FUZZ && !mutator->has[HOOK_SPLICE_OPTOUT];
     for (bool is_well = true; is_well && runs > 0 && !round_is_over(round);) {
         struct input inputs[] = {entry_input(round->entry), entry_input(round_any_entry(round))};

@@ -17,7 +17,7 @@ struct custom_trim {
 static bool trim_with(struct custom_mutator *mutator, struct round *round, bool *has_changed,
                       struct error *error)
 {
-    struct exchange *exchange = mutator->exchange;
+    struct custom_exchange *exchange = mutator->exchange;
     struct input whole = entry_input(round->entry);
     if (!custom_mutator_call(mutator, HOOK_INIT_TRIM, &whole, 1))
         return true;

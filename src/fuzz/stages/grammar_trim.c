@@ -25,8 +25,8 @@ struct grammar_trim {
     struct time_budget time_budget;
 };
 
-static bool try_text(struct round *round, const struct node *node, struct input text, bool *is_kept,
-                     struct error *error)
+static bool try_text(struct round *round, const struct tree_node *node, struct input text,
+                     bool *is_kept, struct error *error)
 {
     if (text.size + MIN_GAIN > node->size)
         return true;
@@ -43,13 +43,13 @@ static bool try_text(struct round *round, const struct node *node, struct input 
 static bool shrink_node(const struct grammar *grammar, struct round *round, const struct tree *tree,
                         size_t index, bool *is_kept, struct error *error)
 {
-    const struct node *node = &tree->nodes[index];
+    const struct tree_node *node = &tree->nodes[index];
     uint8_t bytes[MAX_LOWEST];
     struct derivation lowest = {bytes, 0, MIN(node->size, MAX_LOWEST)};
     if (grammar_generate(grammar, node->symbol, 0, round->random, &lowest) &&
         !try_text(round, node, (struct input){bytes, lowest.size}, is_kept, error))
         return false;
-    const struct node *inner = *is_kept ? NULL : tree_recursion(tree, index);
+    const struct tree_node *inner = *is_kept ? NULL : tree_recursion(tree, index);
     return !inner ||
            try_text(round, node, (struct input){round->entry->data + inner->at, inner->size},
                     is_kept, error);
