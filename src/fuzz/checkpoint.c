@@ -28,7 +28,7 @@ static void put_parts(FILE *out, const struct host *host, const struct entry *en
         if (!type || !type->save)
             continue;
         rewind(scrap->out);
-        type->save(part_data(host->parts[i], entry), entry, scrap->out);
+        part_save(host->parts[i], entry, scrap->out);
         fflush(scrap->out);
         if (scrap->size)
             checkpoint_put_item(out, type->tag, scrap->text, scrap->size);

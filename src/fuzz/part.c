@@ -11,6 +11,15 @@ void *part_data(struct part *part, const struct entry *entry)
     return part->data + entry->id * size;
 }
 
+void part_save(const struct part *part, const struct entry *entry, FILE *out)
+{
+    const struct entry_data_type *type = part->data_type;
+    size_t at = entry->id * type->size;
+    void *zeros = at + type->size > part->data_capacity ? allocate(1, type->size) : NULL;
+    type->save(zeros ? zeros : part->data + at, entry, out);
+    free(zeros);
+}
+
 void part_free(struct part *part)
 {
     const struct entry_data_type *type = part->data_type;

@@ -46,4 +46,7 @@ struct part {
 // Valid until the next call for an entry that has had none.
 void *part_data(struct part *part, const struct entry *entry);
 
+// Calls the type's `save`. It moves no data, so it may interrupt a stage that holds some.
+void part_save(const struct part *part, const struct entry *entry, FILE *out);
+
 void part_free(struct part *part);

@@ -194,3 +194,23 @@ Test(checkpoint, nonsense_under_a_good_checksum_does_no_harm)
     free(good[0]);
     free(good[1]);
 }
+
+// A checkpoint is written from a tick, while a stage holds a pointer to its entry's data.
+Test(checkpoint, saving_moves_no_data_of_a_part)
+{
+    struct fixture fixture;
+    open_corpus(&fixture, texts);
+    const struct host *host = &fixture.host;
+    const struct entry *first = fixture.corpus.entries[0];
+    void *held[HOST_MAX_PARTS] = {0};
+    for (size_t i = 0; i < host->part_count; i++)
+        if (host->parts[i]->data_type)
+            held[i] = part_data(host->parts[i], first);
+
+    size_t size;
+    free(encode(&fixture, &size));
+    for (size_t i = 0; i < host->part_count; i++)
+        if (held[i])
+            cr_assert_eq(part_data(host->parts[i], first), held[i]);
+    close_corpus(&fixture);
+}
