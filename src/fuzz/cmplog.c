@@ -44,9 +44,22 @@ bool cmplog_dismiss(struct round *round, struct error *error)
 
 struct operand_log cmplog_of(struct round *round, struct input input)
 {
+    return operand_log_copy(cmplog_at(round, input, ALL_SITES));
+}
+
+struct operand_log cmplog_at(struct round *round, struct input input, struct site_list sites)
+{
     struct run run;
-    execute(round, &input, 1, ALL_SITES, &run);
-    return operand_log_copy(run.outcome == OUTCOME_EXIT ? run.operands : (struct operand_log){0});
+    execute(round, &input, 1, sites, &run);
+    return run.outcome == OUTCOME_EXIT ? run.operands : (struct operand_log){0};
+}
+
+const struct operands *operand_log_find(struct operand_log log, uint32_t site, uint32_t turn)
+{
+    for (size_t i = 0; i < log.count; i++)
+        if (log.items[i].site == site && log.items[i].turn == turn)
+            return &log.items[i];
+    return NULL;
 }
 
 struct operand_log operand_log_copy(struct operand_log log)

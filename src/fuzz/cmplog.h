@@ -15,5 +15,11 @@ bool cmplog_dismiss(struct round *round, struct error *error);
 // Gives a copy of the operands of one input, which the caller frees. It is empty on any mishap.
 struct operand_log cmplog_of(struct round *round, struct input input);
 
+// The operands of some sites, which last until the next run.
+struct operand_log cmplog_at(struct round *round, struct input input, struct site_list sites);
+
+// NULL if the run did not get there.
+const struct operands *operand_log_find(struct operand_log log, uint32_t site, uint32_t turn);
+
 struct operand_log operand_log_copy(struct operand_log log);
 void operand_log_free(struct operand_log log);

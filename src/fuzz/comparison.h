@@ -43,6 +43,18 @@ static inline bool compares_bytes(const struct operands *operands)
     return operands->kind == OPERANDS_MEMORY || operands->kind == OPERANDS_STRING;
 }
 
+static inline bool compares_floats(const struct operands *operands)
+{
+    return operands->kind == OPERANDS_FLOAT;
+}
+
+// In bytes.
+static inline uint32_t character_size(const struct operands *operands)
+{
+    return operands->wide ? sizeof(wchar_t) : 1;
+}
+
+// Of integers or of bytes.
 static inline bool is_comparison(const struct operands *operands)
 {
     return operands->kind == OPERANDS_INTEGER || compares_bytes(operands);

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "fuzz/cmplog.h"
+#include "fuzz/i2s/chain.h"
 #include "fuzz/i2s/fixup.h"
 
 enum {
@@ -157,55 +158,11 @@ static bool try_cases(struct attempt *attempt, const struct goal *goal, struct e
     return true;
 }
 
-static bool try_input(struct round *round, struct input input, uint32_t position,
-                      struct error *error)
+static bool try_input(struct round *round, struct input input, struct error *error)
 {
-    struct origin origin = round_origin(round);
-    origin.position = position;
     batch_draft(round->batch, input);
-    batch_add(round->batch, input.size, origin);
+    batch_add(round->batch, input.size, round_origin(round));
     return round_flush(round, error);
-}
-
-static const struct operands *find_turn(struct operand_log log, uint32_t site, uint32_t turn)
-{
-    for (size_t i = 0; i < log.count; i++)
-        if (log.items[i].site == site && log.items[i].turn == turn)
-            return &log.items[i];
-    return NULL;
-}
-
-// A loop that compares a keyword piece by piece makes no new edge for one more match, and seldom a
-// new bucket. So the next piece is solved at once, on the guess that it follows in the input.
-static bool follow_chain(struct attempt *attempt, const struct goal *goal, struct error *error)
-{
-    struct round *round = attempt->round;
-    struct field field = goal->fields.items[0];
-    if (!goal->chained || !goal->located || field.encoding > ENCODING_BIG ||
-        (is_large(round->entry->size) && round_is_over(round)))
-        return true;
-
-    uint8_t *data = memcpy(attempt->scratch, round->entry->data, round->entry->size);
-    uint32_t size = round->entry->size;
-    struct operands piece = *goal->operands;
-    struct edit edit;
-    for (bool goes_on = true; goes_on && !round_is_over(round); field.at += field.size) {
-        if (!field_assign(&field, &piece, side_value(&piece, opposite(field.side)), &edit) ||
-            edited_size(size, &edit) + field.size > round_max_length(round))
-            break;
-        size = edit_apply(data, size, &edit);
-        uint32_t padded = MAX(size, field.at + 2 * field.size);
-        memset(data + size, UINT8_MAX, padded - size);
-
-        struct operand_log log = cmplog_of(round, (struct input){data, padded});
-        const struct operands *solved = find_turn(log, piece.site, piece.turn);
-        const struct operands *next = find_turn(log, piece.site, piece.turn + 1);
-        goes_on = solved && sides_are_equal(solved) && next;
-        if (goes_on)
-            piece = *next;
-        operand_log_free(log);
-    }
-    return try_input(round, (struct input){data, size}, goal->fields.items[0].at, error);
 }
 
 static bool try_fixup(struct attempt *attempt, struct input input, struct error *error)
@@ -243,9 +200,9 @@ static bool try_goals(struct attempt *attempt, const struct goals *goals, struct
     ok = ok && flush(attempt, error);
     struct input combined = {attempt->combined, attempt->combined_size};
     if (ok && attempt->steps > 0)
-        ok = try_input(attempt->round, combined, 0, error) && try_fixup(attempt, combined, error);
+        ok = try_input(attempt->round, combined, error) && try_fixup(attempt, combined, error);
     for (const struct goal *goal = goals->items; ok && goal < end; goal++)
-        ok = follow_chain(attempt, goal, error);
+        ok = follow_chain(attempt->round, goal, attempt->scratch, error);
     for (uint32_t i = 0; ok && i < MIN(attempt->setback_count, MAX_SETBACKS); i++)
         ok = fixup_setback(attempt, &attempt->setbacks[i], error);
     return ok;

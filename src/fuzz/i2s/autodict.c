@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "fuzz/i2s/strings.h"
 #include "model/constants.h"
 
 enum {
@@ -76,23 +77,48 @@ static void learn_spellings(struct autodict *autodict, const struct operands *op
     uint32_t size = value > UINT32_MAX ? 8 : value > UINT16_MAX ? 4 : 2;
     enum encoding last = side_value(operands, SIDE_LEFT) == 0 ? ENCODING_NUMERAL : ENCODING_BIG;
     for (enum encoding encoding = ENCODING_LITTLE; encoding <= last; encoding++) {
-        struct field field = {0, encoding == ENCODING_NUMERAL ? 1 : size, encoding, SIDE_LEFT, 10,
-                              0};
+        struct field field = {0, encoding == ENCODING_NUMERAL ? 1 : size, encoding, SIDE_LEFT,
+                              .radix = 10};
         struct edit edit;
         if (field_assign(&field, operands, value, &edit))
             add_token(&autodict->operands, edit.bytes, edit.size, random);
     }
 }
 
+// A parser of decimals makes zero of other text, which leaves no field to find.
+static void learn_decimals(struct autodict *autodict, const struct operands *operands,
+                           struct random *random)
+{
+    for (enum side side = SIDE_LEFT; side < variable_sides(operands); side++) {
+        struct field field = {.encoding = ENCODING_DECIMAL, .side = side};
+        struct edit edits[MAX_SOLUTIONS];
+        if (side_value(operands, side) != 0 || sides_are_equal(operands))
+            continue;
+        for (uint32_t i = field_solve(&field, operands, edits); i-- > 0;)
+            add_token(&autodict->operands, edits[i].bytes, edits[i].size, random);
+    }
+}
+
+// A wide string has most often been converted from a narrow one.
+static void learn_string(struct autodict *autodict, const struct operands *operands, enum side side,
+                         struct random *random)
+{
+    struct narrow_string string = string_narrow(operands, side);
+    add_token(&autodict->operands, string.bytes, string.length, random);
+}
+
 void autodict_learn(struct autodict *autodict, const struct goal *goal, struct random *random)
 {
     const struct operands *operands = goal->operands;
     const struct field *field = &goal->fields.items[0];
+    if (compares_floats(operands)) {
+        learn_decimals(autodict, operands, random);
+        return;
+    }
     if (compares_bytes(operands)) {
         enum side side = goal->located ? opposite(field->side) : SIDE_RIGHT;
         if (operands->constant || goal->located)
-            add_token(&autodict->operands, side_bytes(operands, side), side_size(operands, side),
-                      random);
+            learn_string(autodict, operands, side, random);
         return;
     }
     uint64_t value = side_value(operands, SIDE_RIGHT);

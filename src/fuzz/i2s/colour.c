@@ -188,8 +188,18 @@ static void guess_length(struct goal *goal, uint32_t size)
 {
     const struct operands *operands = goal->operands;
     for (enum side side = SIDE_LEFT; side < variable_sides(operands); side++)
-        if (!compares_bytes(operands) && side_value(operands, side) == size)
+        if (!compares_bytes(operands) && !compares_floats(operands) &&
+            side_value(operands, side) == size)
             goal->length = length_field(operands, side, size);
+}
+
+static void note_influence(struct goal *goal, const struct change *change)
+{
+    uint32_t narrowest = range_size(goal->influence);
+    if (narrowest == 0 || range_size(change->range) < narrowest)
+        goal->influence = change->range;
+    if (change->after.size > change->before.size)
+        goal->needed_size = change->after.size;
 }
 
 // Returns whether the probe settles what its range has to do with the goal.
@@ -204,6 +214,7 @@ static bool examine(struct goal *goal, const struct change *change, const struct
     if (!operands_changed(before, after))
         return true;
 
+    note_influence(goal, change);
     struct fields found = {0};
     fields_by_change(&found, change, before, after);
     if (found.count == 0 || found.offered > MAX_FIELDS)
@@ -244,7 +255,8 @@ static bool probe_batch(struct search *search, uint32_t *allowance, struct error
         count += draft_probe(search, leads[count]->range);
     }
     *allowance -= (uint32_t)count;
-    cmplog_execute(search->round, (struct site_list){search->sites, search->goals->count});
+    cmplog_execute(search->round,
+                   (struct site_list){.ids = search->sites, .count = search->goals->count});
     for (size_t i = 0; i < count; i++)
         digest(search, leads[i], batch->inputs[i], &batch->runs[i]);
     for (size_t i = 0; i < count; i++)

@@ -2,6 +2,8 @@
 #include <sys/param.h>
 
 #include "fuzz/i2s/field.h"
+#include "fuzz/i2s/floats.h"
+#include "fuzz/i2s/strings.h"
 #include "fuzz/messages.h"
 
 enum {
@@ -58,26 +60,13 @@ bool field_assign(const struct field *field, const struct operands *operands, ui
     return assign_binary(field, value, size, edit);
 }
 
-// A string may end at a NUL in a table of offsets, at a delimiter in text, or at a given length.
-static uint32_t solve_bytes(const struct field *field, const struct operands *operands,
-                            struct edit *edits)
-{
-    uint32_t size = side_size(operands, opposite(field->side));
-    struct edit edit = {field->at, size, size, 0, {0}};
-    memcpy(edit.bytes, side_bytes(operands, opposite(field->side)), size);
-    edits[0] = edits[1] = edits[2] = edit;
-    if (operands->kind != OPERANDS_STRING || size == field->size)
-        return 1;
-    edits[0].removed = edits[0].size = size + 1;
-    edits[1].removed = field->size;
-    return 3;
-}
-
 uint32_t field_solve(const struct field *field, const struct operands *operands,
                      struct edit edits[MAX_SOLUTIONS])
 {
     if (field->encoding == ENCODING_BYTES)
-        return solve_bytes(field, operands, edits);
+        return string_solve(field, operands, edits);
+    if (compares_floats(operands))
+        return float_solve(field, operands, edits);
     uint64_t wanted = side_value(operands, opposite(field->side));
     uint32_t count = field_assign(field, operands, wanted, edits);
     count += field_assign(field, operands, wanted + 1, edits + count);

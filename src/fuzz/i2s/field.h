@@ -9,6 +9,8 @@ enum {
     MAX_FIELDS = 6,       // that are tried for one comparison
     MAX_SOLUTIONS = 3,    // for one field
     NUMERAL_DIGITS = 22,  // at most: 64 bits in octal
+    MAX_STRIDE = 4,       // UTF-32
+    MAX_MATCHES = 64,     // after which the search of a range ends, as one may be all zeros
     END_BYTES = 32 << 10, // that are searched at each end of a wide range
 };
 
@@ -16,7 +18,9 @@ enum encoding {
     ENCODING_LITTLE, // a binary number, which the program may widen with or without its sign
     ENCODING_BIG,
     ENCODING_NUMERAL, // ASCII digits
-    ENCODING_BYTES,   // a string or a block, as it is
+    ENCODING_BYTES,   // a string or a block
+    ENCODING_FLOAT,   // a float or a double, which the program may convert to the other
+    ENCODING_DECIMAL, // one of those in ASCII
     ENCODING_LENGTH,  // no bytes, but the size of the input
 };
 
@@ -25,8 +29,10 @@ struct field {
     uint32_t at, size;
     enum encoding encoding;
     enum side side;
-    uint32_t radix; // of a numeral
-    uint64_t bias;  // what the program adds to a number before comparing it
+    uint32_t radix;  // of a numeral
+    uint64_t bias;   // what the program adds to a number before comparing it
+    uint32_t stride; // bytes for each character of a string
+    bool big_endian; // of such characters, or of a float
 };
 
 // The likeliest fields of all that were offered.
@@ -40,6 +46,17 @@ struct fields {
 struct byte_range {
     uint32_t from, to; // `to` is excluded
 };
+
+static inline uint32_t range_size(struct byte_range range)
+{
+    return range.to - range.from;
+}
+
+// Keeps the field if it is among the likeliest.
+void fields_offer(struct fields *fields, struct field field, uint32_t merit);
+
+// The longer a match, the less likely it is an accident.
+void fields_offer_by_size(struct fields *fields, struct field field, struct random *random);
 
 // Whether the range is too much of a large input to be searched for each comparison.
 static inline bool is_wide(struct byte_range range, struct input input)
@@ -72,7 +89,7 @@ struct field length_field(const struct operands *operands, enum side side, uint3
 struct edit {
     uint32_t at, removed, size;
     uint32_t least_size; // to which filler then brings the input
-    uint8_t bytes[OPERAND_MAX_BYTES + 1];
+    uint8_t bytes[(OPERAND_MAX_BYTES + 1) * MAX_STRIDE];
 };
 
 // The edit that gives a numeric field's side this value. False if the field cannot hold it.

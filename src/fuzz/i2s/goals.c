@@ -67,7 +67,7 @@ static struct topic *find_topic(struct goal_history *history, const struct goal 
 
 static bool is_open(const struct topic *topic, const struct goal *goal)
 {
-    return goal->operands->one_sided || goal->chained ||
+    return goal->operands->one_sided || goal->chained || goal->operands->skipped ||
            (expects_magic(goal->operands) && !topic->met);
 }
 
@@ -122,7 +122,7 @@ static bool is_unsolved(const struct goal *goal)
     const struct operands *operands = goal->operands;
     if (goal->cases)
         return true;
-    return is_comparison(operands) &&
+    return (is_comparison(operands) || compares_floats(operands)) &&
            (!sides_are_equal(operands) || (operands->one_sided && !compares_bytes(operands)));
 }
 
@@ -152,7 +152,8 @@ void goal_history_choose(struct goal_history *history, struct operand_log log, b
             goals->items[goals->count++] = (struct goal){.operands = goal->operands,
                                                          .cases = goal->cases,
                                                          .chained = goal->chained,
-                                                         .open = is_open(topic, goal)};
+                                                         .open = is_open(topic, goal),
+                                                         .retried = topic->attempts > 1};
     }
 }
 

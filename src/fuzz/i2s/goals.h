@@ -15,7 +15,10 @@ struct goal {
     uint32_t cases; // of the jump table that this comparison guards or indexes; otherwise 0
     bool chained;   // every earlier turn of its loop found the sides equal
     bool open;      // as far as is known, it has only ever had one result
+    bool retried;   // an earlier attempt has been made
     bool located;   // by more than a guess
+    struct byte_range influence; // the narrowest whose change was seen to move a side; or empty
+    uint32_t needed_size;        // of a longer input that was seen to move one; or 0
     struct fields fields;
     struct field length; // if a side grows with the input; otherwise its size is 0
 };

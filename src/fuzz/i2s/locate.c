@@ -4,36 +4,35 @@
 
 #include "base/memory.h"
 #include "fuzz/i2s/field.h"
+#include "fuzz/i2s/floats.h"
+#include "fuzz/i2s/strings.h"
 
 enum {
     // Among more bytes than this, one will differ by the right amount through chance alone.
     MAX_RANGE_FOR_BIASED_BYTE = 8,
-    MAX_MATCHES = 64,    // after which the search of a range ends, as one may be all zeros
-    MIN_PROOF_BYTES = 2, // that must match where nothing else speaks for a field
 };
 
 static const uint32_t widths[] = {8, 4, 3, 2, 1};
 static const uint32_t radices[] = {10, 16, 8};
 
-static void offer(struct fields *fields, struct field field, uint32_t relevance)
+void fields_offer(struct fields *fields, struct field field, uint32_t merit)
 {
     fields->offered++;
-    if (fields->count == MAX_FIELDS && relevance <= fields->merits[MAX_FIELDS - 1])
+    if (fields->count == MAX_FIELDS && merit <= fields->merits[MAX_FIELDS - 1])
         return;
     fields->count = MIN(fields->count + 1, MAX_FIELDS);
     uint32_t i = fields->count - 1;
-    for (; i > 0 && fields->merits[i - 1] < relevance; i--) {
+    for (; i > 0 && fields->merits[i - 1] < merit; i--) {
         fields->items[i] = fields->items[i - 1];
         fields->merits[i] = fields->merits[i - 1];
     }
     fields->items[i] = field;
-    fields->merits[i] = relevance;
+    fields->merits[i] = merit;
 }
 
-// The longer a match, the less likely it is an accident.
-static void offer_by_size(struct fields *fields, struct field field, struct random *random)
+void fields_offer_by_size(struct fields *fields, struct field field, struct random *random)
 {
-    offer(fields, field, field.size << 16 | random_below(random, 1 << 16));
+    fields_offer(fields, field, field.size << 16 | random_below(random, 1 << 16));
 }
 
 static uint8_t byte_at(struct input input, uint32_t at)
@@ -95,7 +94,7 @@ static void binary_by_value(struct fields *fields, struct input input, struct fi
             integer_truncate(load(input, &field, true), size) != value)
             continue;
         if (field.size > 1 || field.encoding == ENCODING_LITTLE)
-            offer_by_size(fields, field, random);
+            fields_offer_by_size(fields, field, random);
         return;
     }
 }
@@ -111,44 +110,27 @@ static void numbers_by_value(struct fields *fields, struct input input, struct b
                 binary_by_value(fields, input, (struct field){.encoding = order, .side = side}, at,
                                 operands, random);
         for (size_t i = 0; i < COUNT_OF(radices) && isdigit(input.data[at]); i++) {
-            struct field field = {at, 0, ENCODING_NUMERAL, side, radices[i], 0};
+            struct field field = {at, 0, ENCODING_NUMERAL, side, .radix = radices[i]};
             uint64_t parsed;
             if (parse_numeral(input, &field, &parsed) && parsed == value) {
-                offer_by_size(fields, field, random);
+                fields_offer_by_size(fields, field, random);
                 break;
             }
         }
     }
 }
 
-// How many of the bytes the input has at `at`. Programs often fold case before they compare.
-static uint32_t match(struct input input, uint32_t at, const uint8_t *bytes, uint32_t size)
-{
-    uint32_t count = 0;
-    while (count < size && at + count < input.size &&
-           tolower(input.data[at + count]) == tolower(bytes[count]))
-        count++;
-    return count;
-}
-
-static void bytes_by_value(struct fields *fields, struct input input, struct byte_range range,
-                           const struct operands *operands, enum side side, struct random *random)
-{
-    uint32_t size = side_size(operands, side);
-    uint32_t limit = fields->offered + MAX_MATCHES;
-    for (uint32_t at = range.from; at < range.to && size > 0 && fields->offered < limit; at++) {
-        uint32_t count = match(input, at, side_bytes(operands, side), size);
-        if (count == size || (at + count == input.size && count >= MIN_PROOF_BYTES))
-            offer_by_size(fields, (struct field){at, size, ENCODING_BYTES, side, 0, 0}, random);
-    }
-}
-
 static void sides_by_value(struct fields *fields, struct input input, struct byte_range range,
                            const struct operands *operands, struct random *random)
 {
-    for (enum side side = SIDE_LEFT; side < variable_sides(operands); side++)
-        (compares_bytes(operands) ? bytes_by_value : numbers_by_value)(fields, input, range,
-                                                                       operands, side, random);
+    for (enum side side = SIDE_LEFT; side < variable_sides(operands); side++) {
+        if (compares_bytes(operands))
+            strings_by_value(fields, input, range, operands, side, random);
+        else if (compares_floats(operands))
+            floats_by_value(fields, input, range, operands, side, random);
+        else
+            numbers_by_value(fields, input, range, operands, side, random);
+    }
 }
 
 void fields_by_value(struct fields *fields, struct input input, struct byte_range range,
@@ -209,7 +191,7 @@ static void binary_by_change(struct fields *fields, const struct change *change,
             best = field;
     }
     if (best.size > 1 || (best.size == 1 && best.encoding == ENCODING_LITTLE))
-        offer(fields, best, best.size + (best.bias ? 0 : widths[0]));
+        fields_offer(fields, best, best.size + (best.bias ? 0 : widths[0]));
 }
 
 // The lowest byte in which a number changed did so by as much as its byte in the input.
@@ -237,14 +219,14 @@ static void numerals_by_change(struct fields *fields, const struct change *chang
     uint32_t from = change->range.from - MIN(change->range.from, NUMERAL_DIGITS);
     for (uint32_t at = from; at < MIN(change->range.to, change->before.size); at++) {
         for (size_t i = 0; i < COUNT_OF(radices) && isxdigit(change->before.data[at]); i++) {
-            struct field field = {at, 0, ENCODING_NUMERAL, shift->side, radices[i], 0};
+            struct field field = {at, 0, ENCODING_NUMERAL, shift->side, .radix = radices[i]};
             uint64_t before;
             uint64_t after;
             if (parse_numeral(change->after, &field, &after) &&
                 integer_truncate(after, shift->size) == shift->after &&
                 parse_numeral(change->before, &field, &before) &&
                 integer_truncate(before, shift->size) == shift->before) {
-                offer(fields, field, NUMERAL_DIGITS);
+                fields_offer(fields, field, NUMERAL_DIGITS);
                 break;
             }
         }
@@ -253,7 +235,8 @@ static void numerals_by_change(struct fields *fields, const struct change *chang
 
 struct field length_field(const struct operands *operands, enum side side, uint32_t size)
 {
-    return (struct field){0, size, ENCODING_LENGTH, side, 0, side_value(operands, side) - size};
+    return (struct field){0, size, ENCODING_LENGTH, side,
+                          .bias = side_value(operands, side) - size};
 }
 
 static void numbers_by_change(struct fields *fields, const struct change *change,
@@ -266,31 +249,11 @@ static void numbers_by_change(struct fields *fields, const struct change *change
     if (shift.size != side_size(after, side))
         return;
     if (growth > 0 && integer_truncate(shift.after - shift.before, shift.size) == growth) {
-        offer(fields, length_field(before, side, change->before.size), 0);
+        fields_offer(fields, length_field(before, side, change->before.size), 0);
         return;
     }
     binaries_by_change(fields, change, &shift);
     numerals_by_change(fields, change, &shift);
-}
-
-// Looks in the range for the part of the new side that begins at its first changed byte.
-static void bytes_by_change(struct fields *fields, const struct change *change,
-                            const struct operands *before, const struct operands *after,
-                            enum side side)
-{
-    const uint8_t *bytes = side_bytes(after, side);
-    uint32_t size = side_size(after, side);
-    uint32_t same = 0;
-    while (same < MIN(size, side_size(before, side)) &&
-           side_bytes(before, side)[same] == bytes[same])
-        same++;
-    for (uint32_t at = MAX(change->range.from, same); at < change->range.to && same < size; at++) {
-        uint32_t count = match(change->after, at - same, bytes, size);
-        if (count > same && count >= MIN(size, same + change->range.to - at))
-            offer(fields,
-                  (struct field){at - same, side_size(before, side), ENCODING_BYTES, side, 0, 0},
-                  count);
-    }
 }
 
 void fields_by_change(struct fields *fields, const struct change *change,
@@ -302,7 +265,9 @@ void fields_by_change(struct fields *fields, const struct change *change,
         if (!side_changed(before, after, side))
             continue;
         if (compares_bytes(before))
-            bytes_by_change(fields, change, before, after, side);
+            strings_by_change(fields, change, before, after, side);
+        else if (compares_floats(before))
+            floats_by_change(fields, change, after, side);
         else
             numbers_by_change(fields, change, before, after, side);
     }

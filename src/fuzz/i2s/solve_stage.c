@@ -7,6 +7,7 @@
 #include "fuzz/cmplog.h"
 #include "fuzz/i2s/attempt.h"
 #include "fuzz/i2s/colour.h"
+#include "fuzz/i2s/distance.h"
 #include "fuzz/i2s/i2s.h"
 #include "fuzz/time_budget.h"
 #include "truzz/ranking.h"
@@ -15,13 +16,14 @@
 enum {
     SCOUTING_PERCENT = 25,
     RETRY_PERCENT = 8,
+    SEARCH_PERCENT = 3,
     SCOUTING_RUNS = 4096,  // in one round, at their mean effort
     WORTH_SCALE = 1 << 20, // makes whole numbers of new edges for each branch
 };
 
 struct solve_stage {
     struct stage stage;
-    struct time_budget scouting, retries;
+    struct time_budget scouting, retries, searches;
     struct goal_history history;
     struct autodict *autodict;
     struct goals goals;
@@ -31,6 +33,23 @@ struct solve_stage {
     size_t enlisted; // entries
 };
 
+// The goals take turns to be first, as the budget seldom lasts for all.
+static bool search_goals(struct solve_stage *solver, struct round *round, struct error *error)
+{
+    const struct goals *goals = &solver->goals;
+    size_t first = random_below(round->random, (uint32_t)goals->count);
+    bool ok = true;
+    for (size_t i = 0; ok && i < goals->count; i++) {
+        const struct goal *goal = &goals->items[(first + i) % goals->count];
+        if (!is_worth_a_search(goal) || !time_budget_has_credit(&solver->searches, round))
+            continue;
+        struct mark mark = mark_now(round);
+        ok = search_by_distance(round, goal, error);
+        time_budget_settle(&solver->searches, round, mark);
+    }
+    return ok;
+}
+
 static bool pursue(struct solve_stage *solver, struct round *round, struct operand_log log,
                    struct error *error)
 {
@@ -38,7 +57,8 @@ static bool pursue(struct solve_stage *solver, struct round *round, struct opera
         return false;
     for (size_t i = 0; i < solver->goals.count; i++)
         autodict_learn(solver->autodict, &solver->goals.items[i], round->random);
-    return attempt_goals(round, log, &solver->goals, &solver->bench, error);
+    return attempt_goals(round, log, &solver->goals, &solver->bench, error) &&
+           search_goals(solver, round, error);
 }
 
 static bool solve_entry(struct solve_stage *solver, struct round *round, bool only_new,
@@ -127,6 +147,7 @@ struct stage *solve_stage(struct autodict *autodict)
     solver->stage = (struct stage){.part.close = close_stage, .name = "its", .run = solve};
     solver->scouting.percent = SCOUTING_PERCENT;
     solver->retries.percent = RETRY_PERCENT;
+    solver->searches.percent = SEARCH_PERCENT;
     solver->autodict = autodict;
     return &solver->stage;
 }

@@ -19,8 +19,10 @@ enum {
         .action = (what), .left = (a), .right = (b), .left_length = (a_length),                    \
         .right_length = (b_length)                                                                 \
     }
-#define BYTES(length)     REQUEST(RECORD_BYTES, FIRST, SECOND, length, length)
-#define SIZE(size, count) REQUEST(RECORD_SIZE, size, count, NONE, NONE)
+#define BYTES(length)      REQUEST(RECORD_BYTES, FIRST, SECOND, length, length)
+#define STRING(length)     REQUEST(RECORD_STRING, FIRST, SECOND, length, length)
+#define WIDE(what, length) REQUEST(RECORD_WIDE_##what, FIRST, SECOND, length, length)
+#define SIZE(size, count)  REQUEST(RECORD_SIZE, size, count, NONE, NONE)
 
 // Globs for names. The first that matches counts.
 static const struct function {
@@ -30,9 +32,12 @@ static const struct function {
     {{SITE_MEMORY, BYTES(THIRD)},
      {"memcmp", "bcmp", "__memcmpeq", "CRYPTO_memcmp", "timingsafe_bcmp", "timingsafe_memcmp"}},
     {{SITE_MEMORY, REQUEST(RECORD_BYTES, FIRST, THIRD, SECOND, FOURTH)}, {"memmem"}},
-    {{SITE_STRING, BYTES(NONE)},
+    {{SITE_STRING, STRING(NONE)},
      {"strcmp", "strcasecmp", "strcasecmp_l", "strcoll", "strverscmp", "strstr", "strcasestr"}},
-    {{SITE_STRING, BYTES(THIRD)}, {"strncmp", "strncasecmp", "strncasecmp_l"}},
+    {{SITE_STRING, STRING(THIRD)}, {"strncmp", "strncasecmp", "strncasecmp_l"}},
+    {{SITE_MEMORY, WIDE(BYTES, THIRD)}, {"wmemcmp"}},
+    {{SITE_STRING, WIDE(STRING, NONE)}, {"wcscmp", "wcscasecmp", "wcscoll", "wcsstr"}},
+    {{SITE_STRING, WIDE(STRING, THIRD)}, {"wcsncmp", "wcsncasecmp"}},
     // std::string::compare(const char *), which is also behind its operator==.
     {{SITE_STRING, REQUEST(RECORD_STRING_OBJECT, FIRST, SECOND, NONE, NONE)},
      {"_ZNKSt7__cxx1112basic_stringIc*7compareEPKc", "_ZNKSs7compareEPKc"}},
@@ -42,7 +47,7 @@ static const struct function {
     {{SITE_ALLOCATION, SIZE(THIRD, NONE)}, {"posix_memalign"}},
     {{SITE_ALLOCATION, SIZE(FIRST, SECOND)}, {"calloc"}},
     {{SITE_ALLOCATION, SIZE(SECOND, THIRD)}, {"reallocarray"}},
-    {{SITE_GUESS, BYTES(THIRD)},
+    {{SITE_GUESS, STRING(THIRD)},
      {"*cmp*", "*[Cc]ompare*", "*[Ee]qual*", "*[Pp]refix*", "*[Ss]uffix*", "*[Ss]tr*str*"}},
 };
 

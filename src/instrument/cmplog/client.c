@@ -31,6 +31,7 @@ static void begin_batch(struct client *client)
         if (wanted.ids[i] < known)
             self->map->muted[wanted.ids[i]] = 0;
     self->map->site_count = (uint32_t)known;
+    self->map->skipped_turns = (int32_t)wanted.skipped_turns;
     self->reader.count = 0;
 }
 

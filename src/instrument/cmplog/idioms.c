@@ -264,6 +264,51 @@ static bool recognise_integers(struct idioms *idioms, const struct space *space,
     return true;
 }
 
+// Floating point.
+
+static uint8_t float_width(ZydisMnemonic name)
+{
+    switch (name) {
+    case ZYDIS_MNEMONIC_COMISS:
+    case ZYDIS_MNEMONIC_UCOMISS:
+    case ZYDIS_MNEMONIC_VCOMISS:
+    case ZYDIS_MNEMONIC_VUCOMISS:
+        return sizeof(float);
+    case ZYDIS_MNEMONIC_COMISD:
+    case ZYDIS_MNEMONIC_UCOMISD:
+    case ZYDIS_MNEMONIC_VCOMISD:
+    case ZYDIS_MNEMONIC_VUCOMISD:
+        return sizeof(double);
+    default:
+        return 0;
+    }
+}
+
+//      ucomisd xmm0, [constant]
+//      jp    unequal                   ; only a NaN takes this
+//      jne   unequal
+static bool recognise_floats(const struct idioms *idioms, const struct space *space,
+                             const struct decoded *decoded, struct idiom *idiom)
+{
+    const struct instruction *instruction = &decoded->instruction;
+    struct site *site = &idiom->site;
+    uint8_t width = float_width(decoded->name);
+    if (!width || instruction->decoded.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX)
+        return false;
+    idiom->left = decoded->operands[0];
+    idiom->right = decoded->operands[1];
+    *site = (struct site){SITE_FLOAT, .width = width};
+    site->has_constant = constant_of(idioms, space, instruction, &idiom->right, &site->constant);
+
+    struct instruction first, second;
+    if (find_reader(space, instruction, &first)) {
+        bool checks_for_nan =
+            first.decoded.mnemonic == ZYDIS_MNEMONIC_JP && find_reader(space, &first, &second);
+        note_branch(idiom, checks_for_nan ? &second : &first);
+    }
+    return true;
+}
+
 // Memory.
 
 static bool recognise_repeat(const struct space *space, const struct instruction *instruction,
@@ -355,7 +400,9 @@ static bool recognise_call(struct idioms *idioms, const struct space *space,
     const struct callee *callee = callees_find(&idioms->callees, space, branch);
     if (!callee)
         return false;
-    idiom->site = (struct site){callee->form, .width = 1,
+    bool wide =
+        callee->request.action == RECORD_WIDE_BYTES || callee->request.action == RECORD_WIDE_STRING;
+    idiom->site = (struct site){callee->form, .width = wide ? sizeof(wchar_t) : 1, .wide = wide,
                                 .has_length = idioms->with_constant >> RDX_NUMBER & 1};
     idiom->request = callee->request;
     bool tested =
@@ -375,6 +422,7 @@ bool idioms_recognise(struct idioms *idioms, const struct space *space,
 
     *idiom = (struct idiom){0};
     bool found = recognise_integers(idioms, space, &decoded, idiom) ||
+                 recognise_floats(idioms, space, &decoded, idiom) ||
                  recognise_switch(idioms, space, &decoded, idiom) ||
                  recognise_repeat(space, instruction, idiom) ||
                  recognise_vector(space, &decoded, idiom) ||

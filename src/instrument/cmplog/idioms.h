@@ -6,7 +6,7 @@
 // What to capture ahead of one instruction.
 struct idiom {
     struct site site;                // but for its slots
-    ZydisDecodedOperand left, right; // of SITE_COMPARE and SITE_TEST
+    ZydisDecodedOperand left, right; // of SITE_COMPARE, SITE_TEST and SITE_FLOAT
     union cmp_map_request request;   // of the other forms, but for the site
     struct {
         uint64_t address, next, target;

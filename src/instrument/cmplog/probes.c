@@ -4,6 +4,7 @@ enum {
     REX = 0x40,
     ABOVE_OR_EQUAL = 3, // condition codes
     ABOVE = 7,
+    NOT_SIGN = 9,
     RIP_RELATIVE = 5,         // in a ModRM byte, with no base
     DISPLACED = 0x80,         // likewise: a base, and 32 bits of displacement
     STACK_REGISTERS = 3 << 4, // rsp and rbp, which as bases need longer encodings
@@ -32,6 +33,14 @@ static uint8_t modrm(unsigned mode, unsigned reg, unsigned base)
     return (uint8_t)(mode | reg % 8 << 3 | base);
 }
 
+// The bits X and B of a REX prefix, which VEX holds inverted.
+static unsigned address_extensions(const ZydisDecodedInstruction *decoded)
+{
+    if (decoded->encoding == ZYDIS_INSTRUCTION_ENCODING_VEX)
+        return (decoded->raw.vex.X * 2U + decoded->raw.vex.B) ^ 3;
+    return decoded->raw.rex.X * 2U + decoded->raw.rex.B;
+}
+
 // movzx or mov, from the instruction's own memory operand.
 static void emit_fetch(struct emitter *out, const struct instruction *instruction, unsigned width,
                        unsigned reg)
@@ -45,7 +54,7 @@ static void emit_fetch(struct emitter *out, const struct instruction *instructio
         EMIT(out, 0x64);
     if (decoded->attributes & ZYDIS_ATTRIB_HAS_ADDRESSSIZE)
         EMIT(out, 0x67);
-    unsigned extensions = relative ? 0 : decoded->raw.rex.X * 2U + decoded->raw.rex.B;
+    unsigned extensions = relative ? 0 : address_extensions(decoded);
     EMIT(out, (uint8_t)((width == sizeof(uint64_t) ? REX_W : REX) | extensions));
     if (width < sizeof(uint32_t))
         EMIT(out, 0x0f, width == 1 ? 0xb6 : 0xb7);
@@ -62,15 +71,20 @@ static void emit_fetch(struct emitter *out, const struct instruction *instructio
                decoded->length - decoded->raw.imm[0].size / 8 - rest);
 }
 
-//      mov   [field + cursor], operand
+//      mov   [field + cursor], operand         ; or movq
 static void emit_store(struct emitter *out, uint32_t field, unsigned cursor,
                        const ZydisDecodedOperand *operand, unsigned fetched)
 {
     if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
         return;
-    unsigned reg =
-        operand->type == ZYDIS_OPERAND_TYPE_MEMORY ? fetched : register_number(operand->reg.value);
-    EMIT(out, (uint8_t)(REX_W | reg / 8 << 2), 0x89, modrm(DISPLACED, reg, cursor));
+    bool in_memory = operand->type == ZYDIS_OPERAND_TYPE_MEMORY;
+    if (!in_memory && ZydisRegisterGetClass(operand->reg.value) == ZYDIS_REGCLASS_XMM) {
+        unsigned xmm = operand->reg.value - ZYDIS_REGISTER_XMM0;
+        EMIT(out, 0x66, (uint8_t)(REX | xmm / 8 << 2), 0x0f, 0xd6, modrm(DISPLACED, xmm, cursor));
+    } else {
+        unsigned reg = in_memory ? fetched : register_number(operand->reg.value);
+        EMIT(out, (uint8_t)(REX_W | reg / 8 << 2), 0x89, modrm(DISPLACED, reg, cursor));
+    }
     emit_u32(out, field);
 }
 
@@ -114,6 +128,8 @@ static void emit_append(struct emitter *out, const struct idiom *idiom, uint32_t
 // instruction would have, and the point lays the blame on it.
 //      cmp   byte [turn], OPERANDS_PER_SITE
 //      jae   1f
+//      dec   dword [turns_to_skip]
+//      jns   1f
 //      mov   gs:[GS_SPILL], value
 //      movzx value, memory operand
 //      mov   gs:[GS_TARGET], cursor
@@ -135,6 +151,9 @@ static void emit_inline(const struct cursor *at, const struct idiom *idiom, uint
     emit_link(out, turn - 1); // rip is past the immediate
     EMIT(out, OPERANDS_PER_SITE);
     uint32_t enough = emit_jump_if(out, ABOVE_OR_EQUAL, 0);
+    EMIT(out, 0xff, modrm(0, 1, RIP_RELATIVE));
+    emit_link(out, MAP_ADDRESS(turns_to_skip));
+    uint32_t too_early = emit_jump_if(out, NOT_SIGN, 0);
 
     emit_save(out, GS_SPILL, value);
     if (idiom->left.type == ZYDIS_OPERAND_TYPE_MEMORY ||
@@ -147,6 +166,7 @@ static void emit_inline(const struct cursor *at, const struct idiom *idiom, uint
     emit_load(out, cursor, GS_TARGET);
     emit_load(out, value, GS_SPILL);
     link_redirect(out->shared, enough, out->at);
+    link_redirect(out->shared, too_early, out->at);
 }
 
 // Here the flags may be live.
@@ -198,7 +218,8 @@ void cmplog_probes_emit(struct cmplog_probes *probes, const struct cursor *at)
     if (!sites_put(&probes->sites, instruction->address, idiom.site, &id))
         return;
 
-    if (idiom.site.form == SITE_COMPARE || idiom.site.form == SITE_TEST) {
+    if (idiom.site.form == SITE_COMPARE || idiom.site.form == SITE_TEST ||
+        idiom.site.form == SITE_FLOAT) {
         emit_inline(at, &idiom, id);
     } else {
         idiom.request.site = id % MAX_SITES;

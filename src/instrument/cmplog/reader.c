@@ -49,6 +49,13 @@ static bool is_pointer(uint64_t value)
     return value >= LOWEST_POINTER && value <= HIGHEST_POINTER;
 }
 
+static enum operand_kind kind_of_numbers(enum site_form form)
+{
+    if (form == SITE_FLOAT)
+        return OPERANDS_FLOAT;
+    return form == SITE_SWITCH ? OPERANDS_SWITCH : OPERANDS_INTEGER;
+}
+
 static bool read_values(const struct site *site, struct value_record record, struct operands *item)
 {
     if (site->form == SITE_ALLOCATION) {
@@ -68,8 +75,7 @@ static bool read_values(const struct site *site, struct value_record record, str
     }
     item->constant = site->immediate || site->form == SITE_TEST ||
                      (site->has_constant && right == site->constant);
-    set_numbers(item, site->form == SITE_SWITCH ? OPERANDS_SWITCH : OPERANDS_INTEGER, site->width,
-                left, right);
+    set_numbers(item, kind_of_numbers(site->form), site->width, left, right);
     return item->constant || !is_pointer(left) || !is_pointer(right);
 }
 
@@ -85,14 +91,22 @@ static size_t readable_size(const struct cmp_map_side *side)
     return smaller(side->readable, sizeof side->bytes);
 }
 
-static size_t string_size(const struct cmp_map_side *side)
+// In bytes, for characters of this width.
+static size_t string_size(const struct cmp_map_side *side, size_t width)
 {
-    return strnlen((const char *)side->bytes, readable_size(side));
+    static const uint8_t nul[sizeof(wchar_t)];
+    if (width == 1)
+        return strnlen((const char *)side->bytes, readable_size(side));
+    size_t size = 0;
+    while (size + sizeof nul <= readable_size(side) &&
+           memcmp(side->bytes + size, nul, sizeof nul) != 0)
+        size += sizeof nul;
+    return size;
 }
 
 static bool is_text(const struct cmp_map_side *side)
 {
-    size_t size = string_size(side);
+    size_t size = string_size(side, 1);
     for (size_t i = 0; i < size; i++) {
         uint8_t byte = side->bytes[i];
         if ((byte < ' ' || byte > '~') && byte != '\t' && byte != '\n' && byte != '\r')
@@ -107,12 +121,13 @@ static bool guess_form(const struct space *space, const struct site *site,
                        struct bytes_record *record, bool constant, enum site_form *form)
 {
     uint64_t length = record->right.length;
-    size_t size = string_size(&record->right), ignored;
+    size_t size = string_size(&record->right, 1), ignored;
     bool may_be_length = length >= SHORTEST_GUESS && length <= OPERAND_MAX_BYTES;
     bool is_length = may_be_length && (length == size || (site->has_length && length > size));
     if (record->left.address == record->right.address)
         return false;
-    if (!is_length && is_text(&record->right) && (constant || is_text(&record->left))) {
+    bool are_texts = is_text(&record->right) && (constant || is_text(&record->left));
+    if (!is_length && (are_texts || record->skipped)) {
         *form = SITE_STRING;
         record->left.length = record->right.length = UINT64_MAX;
         return true;
@@ -126,7 +141,7 @@ static bool guess_form(const struct space *space, const struct site *site,
 static uint8_t copy_side(uint8_t *to, const struct cmp_map_side *side, enum site_form form,
                          uint8_t width)
 {
-    size_t size = smaller(form == SITE_STRING ? string_size(side) : readable_size(side),
+    size_t size = smaller(form == SITE_STRING ? string_size(side, width) : readable_size(side),
                           smaller(side->length, OPERAND_MAX_BYTES) * width);
     memcpy(to, side->bytes, size);
     return (uint8_t)size;
@@ -148,9 +163,11 @@ static bool read_bytes(const struct space *space, const struct site *site,
     if (item->guessed && !guess_form(space, site, record, item->constant, &form))
         return false;
     item->kind = form == SITE_STRING ? OPERANDS_STRING : OPERANDS_MEMORY;
+    item->wide = site->wide;
+    item->skipped = (uint16_t)record->skipped;
     item->left_size = copy_side(item->left, &record->left, form, site->width);
     item->right_size = copy_side(item->right, &record->right, form, site->width);
-    return item->left_size || item->right_size;
+    return item->left_size || item->right_size || item->skipped;
 }
 
 static bool read_vector(const struct space *space, const struct site *site,

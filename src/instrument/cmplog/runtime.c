@@ -74,6 +74,51 @@ static bool read_side(struct cmp_map_side *side)
     return true;
 }
 
+static uint32_t character_size(enum cmp_map_action action)
+{
+    return action == RECORD_WIDE_BYTES || action == RECORD_WIDE_STRING ? sizeof(uint32_t) : 1;
+}
+
+// Whether the comparison gets past the bytes that have been read.
+static bool goes_on(const struct bytes_record *record, enum cmp_map_action action)
+{
+    const struct cmp_map_side *left = &record->left, *right = &record->right;
+    uint32_t step = character_size(action);
+    bool ends_at_nul = action != RECORD_BYTES && action != RECORD_WIDE_BYTES;
+    if (smaller(left->readable, right->readable) < OPERAND_MAX_BYTES ||
+        smaller(left->length, right->length) <= OPERAND_MAX_BYTES / step)
+        return false;
+    for (uint32_t at = 0; at < OPERAND_MAX_BYTES; at += step) {
+        uint8_t bits = 0;
+        for (uint32_t i = at; i < at + step; i++) {
+            if (left->bytes[i] != right->bytes[i])
+                return false;
+            bits |= left->bytes[i];
+        }
+        if (ends_at_nul && !bits)
+            return false;
+    }
+    return true;
+}
+
+static bool read_on(struct cmp_map_side *side, enum cmp_map_action action)
+{
+    side->address += OPERAND_MAX_BYTES;
+    side->length -= OPERAND_MAX_BYTES / character_size(action);
+    return read_side(side);
+}
+
+static void skip_equal_parts(struct bytes_record *record, enum cmp_map_action action)
+{
+    while (record->skipped < MAX_SKIPPED_BYTES && goes_on(record, action)) {
+        struct bytes_record next = *record;
+        next.skipped += OPERAND_MAX_BYTES;
+        if (!read_on(&next.left, action) || !read_on(&next.right, action))
+            return;
+        *record = next;
+    }
+}
+
 static void record_bytes(const struct thread *thread, union cmp_map_request request, uint32_t turn)
 {
     uint64_t left = value_of(thread, request.left, 0), right = value_of(thread, request.right, 0);
@@ -87,8 +132,10 @@ static void record_bytes(const struct thread *thread, union cmp_map_request requ
         .left = {left, .length = value_of(thread, request.left_length, UINT64_MAX)},
         .right = {right, .length = value_of(thread, request.right_length, UINT64_MAX)},
     };
-    if (read_side(&record.left) && read_side(&record.right))
-        append(&record, sizeof record);
+    if (!read_side(&record.left) || !read_side(&record.right))
+        return;
+    skip_equal_parts(&record, request.action);
+    append(&record, sizeof record);
 }
 
 static void serve(struct thread *thread)
@@ -115,6 +162,7 @@ static void serve(struct thread *thread)
 static void begin_run(struct thread *thread)
 {
     (void)thread;
+    CMP_MAP->turns_to_skip = CMP_MAP->skipped_turns;
     memcpy(CMP_MAP->turns, CMP_MAP->muted, smaller(CMP_MAP->site_count, MAX_SITES));
 }
 

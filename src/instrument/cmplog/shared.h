@@ -10,8 +10,9 @@
 #include "abi/limits.h"
 
 enum {
-    MAX_SITES = 1 << 18,     // later ones are not watched; a large program reaches a tenth of it
-    CMP_MAP_BYTES = 4 << 20, // a batch of ordinary runs fits without a hand-over
+    MAX_SKIPPED_BYTES = 4096, // of two long operands, in search of a difference
+    MAX_SITES = 1 << 18,      // later ones are not watched; a large program reaches a tenth of it
+    CMP_MAP_BYTES = 4 << 20,  // a batch of ordinary runs fits without a hand-over
     RUN_CMP_MAP_BYTES = 3 << 19, // what is read of one run: 65,536 comparisons of integers
 };
 
@@ -21,8 +22,10 @@ struct value_record {
     uint64_t left, right;
 };
 
+// Of long operands, the part in which they first differ.
 struct bytes_record {
     uint32_t site, turn;
+    uint64_t skipped; // bytes before that part
     struct cmp_map_side {
         uint64_t address;
         uint64_t length; // as the guest gave it, or UINT64_MAX
@@ -38,7 +41,8 @@ struct cmp_map_span {
 
 struct cmp_map {
     uint32_t site_count;
-    struct cmp_map_span run;                    // the current one's
+    int32_t skipped_turns, turns_to_skip; // as in struct site_list; and what is left in this run
+    struct cmp_map_span run;              // the current one's
     struct cmp_map_span runs[BATCH_MAX_INPUTS]; // of those that a worker has reported
     uint8_t turns[MAX_SITES];                   // in this run, up to OPERANDS_PER_SITE
     uint8_t muted[MAX_SITES];   // what `turns` start from: 0, or all of them for a site to ignore
@@ -49,11 +53,14 @@ struct cmp_map {
 // Translated code records integers itself. For the rest it leaves the cache, with a request
 // in GS_TARGET.
 enum cmp_map_action {
-    RECORD_VALUE,         // of `left`
-    RECORD_VECTOR,        // the halves of the XMM register `left`, as two values
-    RECORD_SIZE,          // `left` times `right`
-    RECORD_BYTES,         // those that `left` and `right` point to
-    RECORD_STRING_OBJECT, // likewise, but `left` points to the pointer
+    RECORD_VALUE,      // of `left`
+    RECORD_VECTOR,     // the halves of the XMM register `left`, as two values
+    RECORD_SIZE,       // `left` times `right`
+    RECORD_BYTES,      // those that `left` and `right` point to
+    RECORD_STRING,     // likewise, up to a NUL
+    RECORD_WIDE_BYTES, // these two count in wchar_t
+    RECORD_WIDE_STRING,
+    RECORD_STRING_OBJECT, // a string, but `left` points to the pointer
 };
 
 union cmp_map_request {
@@ -66,5 +73,5 @@ union cmp_map_request {
 
 FITS_CLIENT_MEMORY(cmplog, struct cmp_map);
 _Static_assert(sizeof(union cmp_map_request) == sizeof(uint64_t), "GS_TARGET holds a request");
-_Static_assert(sizeof(struct value_record) == 24 && sizeof(struct bytes_record) == 120, "records");
+_Static_assert(sizeof(struct value_record) == 24 && sizeof(struct bytes_record) == 128, "records");
 _Static_assert(OPERANDS_PER_SITE <= INT8_MAX, "translated code compares turns with one byte");

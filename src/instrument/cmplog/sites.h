@@ -10,6 +10,7 @@ enum site_form {
     // These write a value_record.
     SITE_COMPARE,
     SITE_TEST, // compares the AND of its operands with zero
+    SITE_FLOAT,
     SITE_SWITCH,
     SITE_ALLOCATION,
     SITE_VECTOR, // compares 16 bytes with those at the address `constant`
@@ -26,6 +27,7 @@ struct site {
     bool immediate;                  // `constant` is the right operand, which is not recorded
     bool has_constant;               // an operand that equals `constant` comes from the code
     bool has_length; // a SITE_GUESS has just been given a constant as its third argument
+    bool wide;       // it compares wchar_t
     bool went_both_ways;
     uint64_t constant;      // for a switch, its highest index
     uint32_t passed, taken; // the slots of the branch that follows, or NO_SLOT

@@ -246,7 +246,7 @@ Test(capture, a_list_of_sites_mutes_the_others_until_it_is_lifted)
     cmplog_run(&cmplog, "iabcdefghijkl");
     size_t all = cmplog.run.operands.count;
     uint32_t site = seen(&cmplog, OPERANDS_INTEGER, TEXT("abcd"), TEXT("IGAM")).site;
-    cmplog.target.request.only_sites = (struct site_list){&site, 1};
+    cmplog.target.request.only_sites = (struct site_list){&site, 1, 0};
     cmplog_run(&cmplog, "iabcdefghijkl");
     cr_expect_eq(cmplog.run.operands.count, 1);
     seen(&cmplog, OPERANDS_INTEGER, TEXT("abcd"), TEXT("IGAM"));
