@@ -69,7 +69,7 @@ Test(dataflow, greyone_replaces_copies_and_climbs_by_conformance)
     cr_expect(OPENS("scrambled", "10000", "--host", "greyone", "--trace", "pt-soft",
                     "--no-byte-analysis", "--no-seed-rank"));
     cr_expect_not(OPENS("wide_magic", "10000", "--host", "afl"));
-    cr_expect_not(OPENS("scrambled", "10000", "--host", "auto"));
+    cr_expect_not(OPENS("scrambled", "10000", "--host", "afl"));
 }
 
 Test(dataflow, the_cmp_domain_climbs_by_equal_bits)
