@@ -17,6 +17,7 @@ enum {
     SCOUTING_PERCENT = 25,
     RETRY_PERCENT = 8,
     SEARCH_PERCENT = 3,
+    MAX_BACKLOG = 16,      // entries that may wait to be scouted while a search runs
     SCOUTING_RUNS = 4096,  // in one round, at their mean effort
     WORTH_SCALE = 1 << 20, // makes whole numbers of new edges for each branch
 };
@@ -33,6 +34,20 @@ struct solve_stage {
     size_t enlisted; // entries
 };
 
+static struct truzz_ranking *unscouted_in(struct solve_stage *solver, uint32_t context)
+{
+    RESERVE(solver->unscouted, solver->contexts, (size_t)context + 1);
+    return &solver->unscouted[context];
+}
+
+// While entries wait to be scouted, replacement finds far more for each run than a search does.
+static bool may_search(struct solve_stage *solver, const struct round *round)
+{
+    size_t waiting = unscouted_in(solver, round->runner->context)->count + round->corpus->count -
+                     solver->enlisted;
+    return waiting <= MAX_BACKLOG && time_budget_has_credit(&solver->searches, round);
+}
+
 // The goals take turns to be first, as the budget seldom lasts for all.
 static bool search_goals(struct solve_stage *solver, struct round *round, struct error *error)
 {
@@ -41,7 +56,7 @@ static bool search_goals(struct solve_stage *solver, struct round *round, struct
     bool ok = true;
     for (size_t i = 0; ok && i < goals->count; i++) {
         const struct goal *goal = &goals->items[(first + i) % goals->count];
-        if (!is_worth_a_search(goal) || !time_budget_has_credit(&solver->searches, round))
+        if (!is_worth_a_search(goal) || !may_search(solver, round))
             continue;
         struct mark mark = mark_now(round);
         ok = search_by_distance(round, goal, error);
@@ -71,12 +86,6 @@ static bool solve_entry(struct solve_stage *solver, struct round *round, bool on
     operand_log_free(log);
     time_budget_settle(only_new ? &solver->scouting : &solver->retries, round, mark);
     return ok;
-}
-
-static struct truzz_ranking *unscouted_in(struct solve_stage *solver, uint32_t context)
-{
-    RESERVE(solver->unscouted, solver->contexts, (size_t)context + 1);
-    return &solver->unscouted[context];
 }
 
 // Cheap entries go first, and may take the comparisons of slow ones off their hands.
