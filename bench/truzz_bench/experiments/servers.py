@@ -33,6 +33,7 @@ from truzz_bench.table import Table
 
 LEAST_STABILITY = 98  # percent
 MEMORY_LIMIT = 300  # MB
+STOPPED_BY_RUN = 1  # the status of `run` at the memory limit
 FAST_RATE = 5000  # sessions a second
 
 
@@ -93,7 +94,8 @@ def count_false_crashes(replayer: Replayer, campaign: Campaign) -> int:
     for crash in campaign.files("crashes"):
         if ",heap:" in crash.name or ",sched:" in crash.name:
             continue
-        if (replayer.traced(crash, "--native").status or 0) >= 0:
+        status = replayer.traced(crash, "--native").status or 0
+        if status != STOPPED_BY_RUN if ",oom," in crash.name else status >= 0:
             say(f"is not confirmed: {crash}")
             false += 1
     return false
