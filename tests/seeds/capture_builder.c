@@ -22,7 +22,7 @@ static void put(struct capture *capture, const void *bytes, size_t size)
 static void put_number(struct capture *frame, size_t width, uint64_t value)
 {
     while (width-- > 0)
-        frame->bytes[frame->size++] = width < sizeof value ? (uint8_t)(value >> 8 * width) : 0;
+        frame->bytes[frame->size++] = (uint8_t)(width < sizeof value ? value >> 8 * width : 0);
 }
 
 static uint32_t stored_type(int link_type)
