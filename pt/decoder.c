@@ -10,8 +10,9 @@
 struct decoder {
     struct edge_tally tally;
     struct reference *reference;
-    struct fast *fast; // or NULL
-    uint32_t check_period;
+    const struct code_images *images;
+    struct decoder_options options;
+    struct fast *fast[2]; // by whether it follows calls; NULL until a trace needs it
     uint64_t fast_traces;
     struct decoder_counters counters;
 };
@@ -19,21 +20,19 @@ struct decoder {
 struct decoder *decoder_open(const struct code_images *images, struct decoder_options options)
 {
     struct decoder *decoder = allocate(1, sizeof *decoder);
-    decoder->check_period = options.check_period;
+    if (!options.step_limit || options.step_limit > FAST_STEP_LIMIT)
+        options.step_limit = FAST_STEP_LIMIT;
+    decoder->images = images;
+    decoder->options = options;
     decoder->reference = reference_open(images, &options.setup);
-    if (options.kind == DECODER_FAST) {
-        uint32_t limit = options.step_limit;
-        if (!limit || limit > FAST_STEP_LIMIT)
-            limit = FAST_STEP_LIMIT;
-        decoder->fast = fast_open(images, &options.setup, limit, &decoder->tally);
-    }
     return decoder;
 }
 
 void decoder_close(struct decoder *decoder)
 {
-    if (decoder->fast)
-        fast_close(decoder->fast);
+    for (size_t i = 0; i < COUNT_OF(decoder->fast); i++)
+        if (decoder->fast[i])
+            fast_close(decoder->fast[i]);
     reference_close(decoder->reference);
     edge_tally_close(&decoder->tally);
     free(decoder);
@@ -50,16 +49,30 @@ static bool same_hits(const struct edge_tally *tally, struct edge_set edges)
     return tally->touched_count == edges.count;
 }
 
+static enum fast_verdict try_fast(struct decoder *decoder, bool follows_calls, const uint8_t *trace,
+                                  size_t size, struct decoded_trace *result)
+{
+    struct fast **fast = &decoder->fast[follows_calls];
+    if (!*fast)
+        *fast = fast_open(decoder->images, &decoder->options.setup, decoder->options.step_limit,
+                          follows_calls, &decoder->tally);
+    enum fast_verdict verdict = fast_decode(*fast, trace, size, &result->status);
+    result->edges = edge_tally_take(&decoder->tally);
+    return verdict;
+}
+
 static struct decoded_trace decode_from_psb(struct decoder *decoder, const uint8_t *trace,
                                             size_t size)
 {
     struct decoded_trace fast = {0};
     bool checking = false;
-    if (decoder->fast) {
-        bool understood = fast_decode(decoder->fast, trace, size, &fast.status);
-        fast.edges = edge_tally_take(&decoder->tally);
-        checking = understood && decoder->check_period &&
-                   decoder->fast_traces++ % decoder->check_period == 0;
+    if (decoder->options.kind == DECODER_FAST) {
+        enum fast_verdict verdict = try_fast(decoder, false, trace, size, &fast);
+        if (verdict == FAST_NEEDS_CALLS)
+            verdict = try_fast(decoder, true, trace, size, &fast);
+        bool understood = verdict == FAST_DECODED;
+        uint32_t period = decoder->options.check_period;
+        checking = understood && period && decoder->fast_traces++ % period == 0;
         if (understood && !checking)
             return fast;
         decoder->counters.handed_over += !understood;

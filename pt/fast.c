@@ -1,5 +1,6 @@
 #include "pt/fast.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -41,7 +42,7 @@ struct step {
 enum {
     EFFECT_EDGE_COUNT,
     EFFECT_LAST_EDGE, // or NO_EDGE, if control moved on after it
-    EFFECT_EDGES,
+    EFFECT_EDGES,     // if calls are followed, a call_change and its addresses come after them
 };
 
 struct fast {
@@ -49,6 +50,7 @@ struct fast {
     struct trace_setup setup;
     struct edge_tally *tally;
     size_t step_limit;
+    bool follows_calls;
     size_t image_count; // when the cache was last emptied
 
     struct flow flow;
@@ -74,6 +76,7 @@ struct cursor {
     uint32_t state;
     uint32_t last_edge; // if it is the last thing that happened; else NO_EDGE
     uint32_t overflows;
+    struct call_stack calls;
 };
 
 static void open_index(struct fast *fast, size_t capacity)
@@ -92,7 +95,7 @@ static void open_cache(struct fast *fast)
     fast->steps[0] = (struct step){0};
     fast->effect_count = EFFECT_EDGES;
     RESERVE(fast->effects, fast->effect_capacity, fast->effect_count + STRIDE);
-    flow_open(&fast->flow, fast->images, &fast->setup, fast->tally);
+    flow_open(&fast->flow, fast->images, &fast->setup, fast->follows_calls, fast->tally);
     open_index(fast, FIRST_CAPACITY);
 }
 
@@ -110,11 +113,16 @@ static void close_cache(struct fast *fast)
 }
 
 struct fast *fast_open(const struct code_images *images, const struct trace_setup *setup,
-                       size_t step_limit, struct edge_tally *tally)
+                       size_t step_limit, bool follows_calls, struct edge_tally *tally)
 {
     struct fast *fast = allocate(1, sizeof *fast);
-    *fast =
-        (struct fast){.images = images, .setup = *setup, .tally = tally, .step_limit = step_limit};
+    *fast = (struct fast){
+        .images = images,
+        .setup = *setup,
+        .tally = tally,
+        .step_limit = step_limit,
+        .follows_calls = follows_calls,
+    };
     fast->steps = allocate_aligned(step_limit + 1, sizeof *fast->steps);
     fast->used = allocate_aligned(step_limit + 1, sizeof *fast->used);
     open_cache(fast);
@@ -186,8 +194,18 @@ static inline uint32_t *probe(const struct fast *fast, const void *window, uint3
     return &fast->index[slot];
 }
 
-// Advances through steps that are known. Most of the time goes here.
-static void take_known_steps(struct fast *fast, struct cursor *cursor)
+static inline void apply_calls(struct call_stack *stack, const uint32_t *effect)
+{
+    struct call_change change;
+    const uint32_t *stored = effect + EFFECT_EDGES + effect[EFFECT_EDGE_COUNT];
+    memcpy(&change, stored, sizeof change);
+    call_stack_apply(stack, change, (const char *)stored + sizeof change);
+}
+
+// Advances through steps that are known. Most of the time goes here, so `follows_calls` must be a
+// constant, and its work vanishes where it is false.
+__attribute__((always_inline)) static inline void
+take_known_steps(struct fast *fast, struct cursor *cursor, bool follows_calls)
 {
     struct step *steps = fast->steps;
     uint32_t *used = fast->used + fast->used_count;
@@ -196,12 +214,18 @@ static void take_known_steps(struct fast *fast, struct cursor *cursor)
     struct step none = {0}, *previous = &none;
 
     while (end - at > WINDOW) {
+        bool returns = follows_calls && fast->states[state].phase == FLOW_RETURNING;
+        if (returns && !cursor->calls.depth)
+            break;
+        uint64_t return_window[WINDOW / 8] = {call_stack_top(&cursor->calls)};
+        const void *window = returns ? (const void *)return_window : at;
+
         // A right guess lets the CPU go on to the next step without waiting for a hash.
         // A wrong one finds the index on its way in.
-        __builtin_prefetch(&fast->index[first_slot(fast, at, state)]);
+        __builtin_prefetch(&fast->index[first_slot(fast, window, state)]);
         uint32_t id = previous->successor;
-        if (__builtin_expect(!matches(&steps[id], at, state), 0)) {
-            id = *probe(fast, at, state);
+        if (__builtin_expect(!matches(&steps[id], window, state), 0)) {
+            id = *probe(fast, window, state);
             if (!id)
                 break;
             previous->successor = LOW_BITS(id, ID_BITS);
@@ -212,6 +236,10 @@ static void take_known_steps(struct fast *fast, struct cursor *cursor)
         last_effect = step->effect ? step->effect : last_effect;
         state = step->next_state;
         at += step->size;
+        if (returns)
+            call_stack_pop(&cursor->calls);
+        if (follows_calls && step->effect)
+            apply_calls(&cursor->calls, fast->effects + step->effect);
     }
 
     fast->used_count = (size_t)(used - fast->used);
@@ -281,31 +309,37 @@ static uint32_t store_effect(struct fast *fast)
     if (!flow->moved)
         return 0;
     size_t offset = fast->effect_count;
-    fast->effect_count += EFFECT_EDGES + flow->edge_count;
+    size_t address_size = flow->calls.count * sizeof *flow->return_addresses;
+    size_t call_size = fast->follows_calls ? sizeof flow->calls + address_size : 0;
+    fast->effect_count += EFFECT_EDGES + flow->edge_count + call_size / sizeof *fast->effects;
     RESERVE(fast->effects, fast->effect_capacity, fast->effect_count + STRIDE);
     uint32_t *effect = fast->effects + offset;
     effect[EFFECT_EDGE_COUNT] = flow->edge_count;
     effect[EFFECT_LAST_EDGE] = last_edge_of(flow);
-    memcpy(effect + EFFECT_EDGES, flow->edges, flow->edge_count * sizeof *flow->edges);
+    void *rest =
+        mempcpy(effect + EFFECT_EDGES, flow->edges, flow->edge_count * sizeof *flow->edges);
+    if (call_size)
+        memcpy(mempcpy(rest, &flow->calls, sizeof flow->calls), flow->return_addresses,
+               address_size);
     return (uint32_t)offset;
 }
 
-// Remembers the step that the flow has just taken from `cursor`.
-static void remember(struct fast *fast, const struct cursor *cursor, size_t size,
+// Remembers the step that the flow has just taken from `state`.
+static void remember(struct fast *fast, const void *window, uint32_t state, size_t size,
                      uint32_t next_state)
 {
     if (fast->step_count * SLOTS_PER_STEP >= fast->index_capacity)
         grow_index(fast);
     uint32_t id = (uint32_t)fast->step_count++;
-    *probe(fast, cursor->at, cursor->state) = id;
+    *probe(fast, window, state) = id;
     struct step *step = &fast->steps[id];
     *step = (struct step){
-        .state = LOW_BITS(cursor->state, ID_BITS),
+        .state = LOW_BITS(state, ID_BITS),
         .next_state = LOW_BITS(next_state, ID_BITS),
         .size = LOW_BITS(size, SIZE_BITS),
         .effect = LOW_BITS(store_effect(fast), EFFECT_BITS),
     };
-    memcpy(step->window, cursor->at, WINDOW);
+    memcpy(step->window, window, WINDOW);
     step[-1].successor = LOW_BITS(id, ID_BITS);
 }
 
@@ -314,7 +348,8 @@ static bool is_full(const struct fast *fast)
     const struct graph *graph = &fast->flow.graph;
     size_t limit = fast->step_limit;
     return fast->step_count >= limit || fast->state_count >= limit || graph->count >= limit ||
-           graph->passes.count >= limit || fast->effect_count >= EFFECTS_LIMIT;
+           graph->passes.count >= limit || graph->call_count >= EFFECTS_LIMIT ||
+           fast->effect_count >= EFFECTS_LIMIT;
 }
 
 // Forgets everything but `state`, and returns its new id.
@@ -341,7 +376,7 @@ static bool stands_alone(enum packet_kind kind)
 // Gives the flow the packets in a window that stand alone. Returns what follows them, or NULL.
 static const uint8_t *take_window(struct flow *flow, const uint8_t *at)
 {
-    for (const uint8_t *end = at + WINDOW; at;) {
+    for (const uint8_t *end = at + WINDOW; at && flow->state.phase != FLOW_RETURNING;) {
         while (at < end && *at == OPCODE_PAD)
             at++;
         struct packet packet = packet_read(at, end);
@@ -362,6 +397,34 @@ static void note_overflow(struct fast *fast, struct cursor *cursor)
     }
 }
 
+// Moves the cursor on by what the flow has just done, which is a step unless `window` is NULL.
+static void advance(struct fast *fast, struct cursor *cursor, const void *window,
+                    const uint8_t *next)
+{
+    const struct flow *flow = &fast->flow;
+    for (uint32_t i = 0; i < flow->edge_count; i++)
+        edge_tally_add(fast->tally, flow->edges[i], 1);
+    call_stack_apply(&cursor->calls, flow->calls, flow->return_addresses);
+
+    uint32_t next_state = intern_state(fast, flow->state);
+    if (window)
+        remember(fast, window, cursor->state, (size_t)(next - cursor->at), next_state);
+    cursor->at = next;
+    cursor->state = next_state;
+    if (flow->moved)
+        cursor->last_edge = last_edge_of(flow);
+}
+
+static bool take_new_return(struct fast *fast, struct cursor *cursor)
+{
+    uint64_t window[WINDOW / 8] = {call_stack_top(&cursor->calls)};
+    if (!cursor->calls.depth || !flow_return(&fast->flow, window[0]))
+        return false;
+    call_stack_pop(&cursor->calls);
+    advance(fast, cursor, cursor->end - cursor->at > WINDOW ? window : NULL, cursor->at);
+    return true;
+}
+
 // Advances the long way: by a step, which it remembers, or else by one packet.
 static bool take_new_step(struct fast *fast, struct cursor *cursor)
 {
@@ -369,6 +432,8 @@ static bool take_new_step(struct fast *fast, struct cursor *cursor)
         cursor->state = empty_cache(fast, fast->states[cursor->state]);
     struct flow *flow = &fast->flow;
     flow_begin(flow, fast->states[cursor->state]);
+    if (flow->state.phase == FLOW_RETURNING)
+        return take_new_return(fast, cursor);
 
     struct packet first = packet_read(cursor->at, cursor->end);
     bool is_step = stands_alone(first.kind) && cursor->end - cursor->at > WINDOW;
@@ -378,24 +443,16 @@ static bool take_new_step(struct fast *fast, struct cursor *cursor)
         return false;
     if (first.kind == PACKET_OVF)
         note_overflow(fast, cursor);
-    for (uint32_t i = 0; i < flow->edge_count; i++)
-        edge_tally_add(fast->tally, flow->edges[i], 1);
-
-    uint32_t next_state = intern_state(fast, flow->state);
-    if (is_step)
-        remember(fast, cursor, (size_t)(next - cursor->at), next_state);
-    cursor->at = next;
-    cursor->state = next_state;
-    if (flow->moved)
-        cursor->last_edge = last_edge_of(flow);
+    advance(fast, cursor, is_step ? cursor->at : NULL, next);
     return true;
 }
 
-bool fast_decode(struct fast *fast, const uint8_t *trace, size_t size, struct decode_status *status)
+enum fast_verdict fast_decode(struct fast *fast, const uint8_t *trace, size_t size,
+                              struct decode_status *status)
 {
-    // A step's uses are counted in 32 bits.
-    if (size > UINT32_MAX)
-        return false;
+    // A step's uses are counted in 32 bits, and each bit of a trace may be a return.
+    if (size > UINT32_MAX / (fast->follows_calls ? CHAR_BIT : 1))
+        return FAST_REFUSED;
     struct flow_state state = flow_initial_state(&fast->flow);
     struct cursor cursor = {.at = trace, .end = trace + size, .last_edge = NO_EDGE};
     // A new image gives meaning to addresses that had none.
@@ -403,7 +460,10 @@ bool fast_decode(struct fast *fast, const uint8_t *trace, size_t size, struct de
                                                             : empty_cache(fast, state);
     bool ok = true;
     while (ok && cursor.at < cursor.end) {
-        take_known_steps(fast, &cursor);
+        if (fast->follows_calls)
+            take_known_steps(fast, &cursor, true);
+        else
+            take_known_steps(fast, &cursor, false);
         ok = take_new_step(fast, &cursor);
     }
     settle(fast);
@@ -414,5 +474,7 @@ bool fast_decode(struct fast *fast, const uint8_t *trace, size_t size, struct de
             (cursor.overflows ? DECODE_OVERFLOW : 0) | (state.counting ? 0 : DECODE_NEVER_COUNTED),
         .overflows = cursor.overflows,
     };
-    return ok && state.phase == FLOW_OUTSIDE;
+    if (state.phase == FLOW_RETURNING && !fast->follows_calls)
+        return FAST_NEEDS_CALLS;
+    return ok && state.phase == FLOW_OUTSIDE ? FAST_DECODED : FAST_REFUSED;
 }

@@ -5,7 +5,7 @@
 #include "pt/reference.h"
 
 void flow_open(struct flow *flow, const struct code_images *images, const struct trace_setup *setup,
-               struct edge_tally *tally)
+               bool follows_calls, struct edge_tally *tally)
 {
     struct pt_config config;
     reference_configure(&config, setup);
@@ -13,6 +13,7 @@ void flow_open(struct flow *flow, const struct code_images *images, const struct
         .tally = tally,
         .count_from = setup->count_from,
         .apl12 = config.errata.apl12,
+        .follows_calls = follows_calls,
     };
     graph_open(&flow->graph, images);
 }
@@ -31,6 +32,7 @@ void flow_begin(struct flow *flow, struct flow_state state)
 {
     flow->state = state;
     flow->edge_count = 0;
+    flow->calls = (struct call_change){0};
     flow->moved = flow->ends_on_edge = false;
 }
 
@@ -82,18 +84,71 @@ static const struct way *open_way(struct flow *flow, uint32_t from, bool taken)
     return &node->ways[taken];
 }
 
-// Spends bits on conditional branches. An indirect branch on the way has had its TIP deferred, and
-// the rest wait for that. A return on the way is a compressed one.
+static bool push_call(struct flow *flow, uint64_t returns_to)
+{
+    if (flow->calls.count == FLOW_CALL_LIMIT)
+        return false;
+    flow->return_addresses[flow->calls.count++] = returns_to;
+    flow->calls.peak = MAX(flow->calls.peak, flow->calls.count);
+    return true;
+}
+
+// Notes the calls between the current node and an address that it passes.
+static bool run_to(struct flow *flow, uint64_t address)
+{
+    if (!flow->follows_calls)
+        return true;
+    for (const uint64_t *call = graph_calls(&flow->graph, flow->state.node, address); *call; call++)
+        if (!push_call(flow, *call))
+            return false;
+    return true;
+}
+
+// Notes the calls of the current node, its branch included.
+static inline bool run_through(struct flow *flow, const struct node *node)
+{
+    return !flow->follows_calls || (run_to(flow, node->branch) &&
+                                    (!node->is_call || push_call(flow, node->ways[false].to)));
+}
+
+static bool take_compressed_return(struct flow *flow)
+{
+    if (!flow->calls.count) {
+        depart(flow, FLOW_RETURNING, NO_EDGE);
+        return true;
+    }
+    return flow->calls.peak - flow->calls.count < CALL_STACK_DEPTH &&
+           arrive(flow, flow->return_addresses[--flow->calls.count], NO_EDGE);
+}
+
+// The bits that are younger than the one at `stop`.
+static uint64_t bits_below(uint64_t bits, uint64_t stop)
+{
+    return stop | (bits & (stop - 1));
+}
+
+// Spends bits on conditional branches and compressed returns. An indirect branch on the way has had
+// its TIP deferred, and the rest wait for that.
 static bool follow_tnt(struct flow *flow, uint64_t bits)
 {
     flow->state.waiting_tnt = TNT_EMPTY;
     for (uint64_t stop = 1ULL << (63 - __builtin_clzll(bits)); stop > 1; stop >>= 1) {
         const struct node *node = graph_explored(&flow->graph, flow->state.node);
-        if (node->kind != BRANCH_CONDITIONAL) {
-            flow->state.waiting_tnt = stop | (bits & (stop - 1));
+        if (node->kind != BRANCH_CONDITIONAL && node->kind != BRANCH_RETURN) {
+            flow->state.waiting_tnt = bits_below(bits, stop);
             return node->kind == BRANCH_INDIRECT;
         }
+        if (!run_through(flow, node))
+            return false;
         bool taken = bits & stop >> 1;
+        if (node->kind == BRANCH_RETURN) {
+            if (!taken || !take_compressed_return(flow))
+                return false;
+            if (flow->state.phase == FLOW_INSIDE)
+                continue;
+            flow->state.waiting_tnt = bits_below(bits, stop >> 1);
+            return true;
+        }
         const struct way *way = &node->ways[taken];
         if (way->node == NO_NODE)
             way = open_way(flow, flow->state.node, taken);
@@ -104,13 +159,26 @@ static bool follow_tnt(struct flow *flow, uint64_t bits)
     return true;
 }
 
+bool flow_return(struct flow *flow, uint64_t to)
+{
+    return arrive(flow, to, NO_EDGE) && follow_tnt(flow, flow->state.waiting_tnt);
+}
+
+// Whether control is inside, and comes to `address` with no help from the trace.
+static bool comes_to(struct flow *flow, uint64_t address)
+{
+    return flow->state.phase == FLOW_INSIDE &&
+           graph_passes(&flow->graph, flow->state.node, address);
+}
+
 static bool take_tip(struct flow *flow, uint64_t to)
 {
     if (flow->state.phase != FLOW_INSIDE)
         return flow->state.phase == FLOW_INTERRUPTED && arrive(flow, to, NO_EDGE);
     const struct node *node = graph_explored(&flow->graph, flow->state.node);
     return node->kind != BRANCH_CONDITIONAL && node->kind != BRANCH_NONE &&
-           arrive(flow, to, edge_from(flow, node, to)) && follow_tnt(flow, flow->state.waiting_tnt);
+           run_through(flow, node) && arrive(flow, to, edge_from(flow, node, to)) &&
+           follow_tnt(flow, flow->state.waiting_tnt);
 }
 
 // Tracing stops at the next branch, unless a direct one goes to the packet's address first.
@@ -121,10 +189,12 @@ static bool take_tip_pgd(struct flow *flow, struct packet packet)
     uint32_t edge = NO_EDGE;
     if (flow->state.phase == FLOW_OUTSIDE)
         return false;
-    if (flow->state.phase == FLOW_INSIDE &&
-        !(named && graph_passes(&flow->graph, flow->state.node, to))) {
+    if (named && comes_to(flow, to)) {
+        if (!run_to(flow, to))
+            return false;
+    } else if (flow->state.phase == FLOW_INSIDE) {
         const struct node *node = graph_explored(&flow->graph, flow->state.node);
-        if (node->kind == BRANCH_NONE)
+        if (node->kind == BRANCH_NONE || !run_through(flow, node))
             return false;
         edge = named ? edge_from(flow, node, to) : NO_EDGE;
     }
@@ -133,16 +203,9 @@ static bool take_tip_pgd(struct flow *flow, struct packet packet)
     return true;
 }
 
-// Whether control is inside, and comes to `address` with no help from the trace.
-static bool comes_to(struct flow *flow, uint64_t address)
-{
-    return flow->state.phase == FLOW_INSIDE &&
-           graph_passes(&flow->graph, flow->state.node, address);
-}
-
 static bool take_fup(struct flow *flow, uint64_t at)
 {
-    if (!comes_to(flow, at))
+    if (!comes_to(flow, at) || !run_to(flow, at))
         return false;
     depart(flow, FLOW_INTERRUPTED, NO_EDGE);
     return true;
@@ -204,7 +267,8 @@ static const uint8_t *take_psb(struct flow *flow, const uint8_t *at, const uint8
         return outside ? header.next : NULL;
 
     uint64_t address = expand_address(flow, header.fup);
-    bool ok = header.is_64_bit && comes_to(flow, address) && arrive(flow, address, NO_EDGE);
+    bool ok = header.is_64_bit && comes_to(flow, address) && run_to(flow, address) &&
+              arrive(flow, address, NO_EDGE);
     return ok ? header.next : NULL;
 }
 

@@ -12,6 +12,7 @@ struct instruction {
     enum branch_kind kind; // BRANCH_UNEXPLORED if it needs no trace
     uint64_t next;         // where it goes, if so; else what follows it
     uint64_t target;       // of a conditional branch
+    uint64_t returns_to;   // of a near call, unless that goes to the next instruction; else 0
 };
 
 void graph_open(struct graph *graph, const struct code_images *images)
@@ -26,6 +27,8 @@ void graph_close(struct graph *graph)
     free(graph->nodes);
     map_close(&graph->ids);
     map_close(&graph->passes);
+    map_close(&graph->call_lists);
+    free(graph->calls);
 }
 
 uint32_t graph_node(struct graph *graph, uint64_t address)
@@ -95,8 +98,10 @@ static struct instruction disassemble(const struct graph *graph, uint64_t addres
 
     struct instruction instruction = {.kind = kind_of(&decoded), .next = address + decoded.length};
     instruction.target = instruction.next + (uint64_t)decoded.raw.imm[0].value.s;
-    bool jumps = decoded.mnemonic == ZYDIS_MNEMONIC_JMP || decoded.mnemonic == ZYDIS_MNEMONIC_CALL;
-    if (jumps && instruction.kind == BRANCH_UNEXPLORED)
+    bool calls = decoded.mnemonic == ZYDIS_MNEMONIC_CALL;
+    if (calls && (instruction.kind == BRANCH_INDIRECT || instruction.target != instruction.next))
+        instruction.returns_to = instruction.next;
+    if ((calls || decoded.mnemonic == ZYDIS_MNEMONIC_JMP) && instruction.kind == BRANCH_UNEXPLORED)
         instruction.next = instruction.target;
     return instruction;
 }
@@ -109,10 +114,12 @@ void graph_explore(struct graph *graph, struct node *node)
         struct instruction instruction = disassemble(graph, node->branch);
         if (instruction.kind != BRANCH_UNEXPLORED) {
             node->kind = instruction.kind;
+            node->is_call = instruction.returns_to;
             node->ways[false] = (struct way){.to = instruction.next, .node = NO_NODE};
             node->ways[true] = (struct way){.to = instruction.target, .node = NO_NODE};
             return;
         }
+        node->passes_calls |= instruction.returns_to != 0;
         node->branch = instruction.next;
     }
 }
@@ -141,4 +148,30 @@ bool graph_passes(struct graph *graph, uint32_t id, uint64_t address)
         map_put(&graph->passes, id, address, answer);
     }
     return answer;
+}
+
+static void list_call(struct graph *graph, uint64_t returns_to)
+{
+    RESERVE(graph->calls, graph->call_capacity, graph->call_count + 1);
+    graph->calls[graph->call_count++] = returns_to;
+}
+
+const uint64_t *graph_calls(struct graph *graph, uint32_t id, uint64_t until)
+{
+    static const uint64_t none = 0;
+    if (!graph_explored(graph, id)->passes_calls)
+        return &none;
+    uint32_t offset = map_get(&graph->call_lists, id, until);
+    if (offset == MAP_ABSENT) {
+        offset = (uint32_t)graph->call_count;
+        map_put(&graph->call_lists, id, until, offset);
+        for (uint64_t at = graph->nodes[id].address; at != until;) {
+            struct instruction instruction = disassemble(graph, at);
+            if (instruction.returns_to)
+                list_call(graph, instruction.returns_to);
+            at = instruction.next;
+        }
+        list_call(graph, 0);
+    }
+    return graph->calls + offset;
 }

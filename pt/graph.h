@@ -23,6 +23,8 @@ struct node {
     uint64_t address;
     uint64_t branch;
     enum branch_kind kind;
+    bool passes_calls; // direct ones, on the way
+    bool is_call;      // the branch itself
     // The two ways of a conditional branch: not taken, taken.
     struct way {
         uint64_t to;
@@ -36,7 +38,10 @@ struct graph {
     struct node *nodes;
     size_t count, capacity;
     struct map ids;
-    struct map passes; // answers of graph_passes
+    struct map passes;     // answers of graph_passes
+    struct map call_lists; // answers of graph_calls, as offsets into `calls`
+    uint64_t *calls;
+    size_t call_count, call_capacity;
 };
 
 void graph_open(struct graph *graph, const struct code_images *images);
@@ -58,3 +63,7 @@ static inline struct node *graph_explored(struct graph *graph, uint32_t id)
 
 // Whether control comes to `address` on its way from a node to that node's branch.
 bool graph_passes(struct graph *graph, uint32_t id, uint64_t address);
+
+// The return addresses of the direct calls between a node and an address that it passes, and then a
+// 0. They last until the next call.
+const uint64_t *graph_calls(struct graph *graph, uint32_t id, uint64_t until);

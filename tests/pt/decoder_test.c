@@ -21,7 +21,11 @@ static const char code[] = "\x90"                     // 00 nop
                            "\xe2\xfe"                 // 20 loop 20
                            "\x3e\x41\xff\xe0"         // 22 notrack jmp r8
                            "\xc7\xf8\x00\x00\x00\x00" // 26 xbegin 2c
-                           "\xc3";                    // 2c ret
+                           "\xc3"                     // 2c ret
+                           "\xe8\x00\x00\x00\x00"     // 2d call 32
+                           "\x74\x05"                 // 32 jz 39
+                           "\xe8\xf9\xff\xff\xff"     // 34 call 32
+                           "\xc3";                    // 39 ret
 
 #define START "psb psbend mode "
 
@@ -85,9 +89,33 @@ Test(decoder, timing_packets)
           "1020 1020 2\n1020 1022 1\n1022 1005 1\n");
 }
 
-Test(decoder, compressed_returns_go_to_libipt)
+Test(decoder, compressed_returns)
 {
-    CHECK(START "pge:100a tnt:1110 pgd:9000", "100f 100a 1\n100f 1011 1\n", .handed_over = true);
+    CHECK(START "pge:100a tnt:1110 pgd:9000", "100f 100a 1\n100f 1011 1\n");
+    // From an indirect call, whose TIP may be deferred.
+    CHECK(START "pge:1003 tip:1012 tnt:1 tip:1020 tnt:0 pgd:9000", "1003 1012 1\n1020 1022 1\n");
+    CHECK(START "pge:1003 tnt:1 tip:1012 tip:1020 tnt:0 pgd:9000", "1003 1012 1\n1020 1022 1\n");
+    // An interrupt comes after the call, or before it.
+    CHECK(START "pge:100a fup:1012 pgd pge:1012 tnt:10 pgd:9000", "100f 1011 1\n");
+    CHECK(START "pge:100a fup:100a pgd pge:100a tnt:10 pgd:9000", "100f 1011 1\n");
+}
+
+Test(decoder, a_compressed_return_needs_a_call_and_a_taken_bit)
+{
+    CHECK(START "pge:1012 tnt:1 pgd:9000", "", DECODE_ERROR, true);
+    CHECK(START "pge:100a tnt:0 pgd:9000", "", DECODE_ERROR, true);
+    CHECK(START "pge:102d tnt:11 pgd:9000", "1032 1039 1\n", DECODE_ERROR, true);
+}
+
+#define CALLS_32   "long:00000000000000000000000000000000 "
+#define RETURNS_32 "long:11111111111111111111111111111111 "
+
+Test(decoder, the_call_stack_holds_64)
+{
+    const char *edges = "1032 1034 96\n1032 1039 1\n";
+#define DEEP START "pge:1032 " CALLS_32 CALLS_32 CALLS_32 "tnt:1 " RETURNS_32 RETURNS_32
+    CHECK(DEEP "pgd:9000", edges);
+    CHECK(DEEP "tnt:1 pgd:9000", edges, DECODE_ERROR, true);
 }
 
 Test(decoder, long_tnt)

@@ -76,7 +76,19 @@ struct run {
     struct encoder encoder;
     struct edge_tally expected;
     unsigned flaws;
+    bool compresses;
+    uint32_t calls[64], call_count; // the slots that follow the youngest calls
 };
+
+// A call to the next instruction has no return.
+static void note_call(struct run *run, struct slot slot, uint32_t following)
+{
+    if (slot.kind != CALL_RAX && (slot.kind != CALL || slot.target == following))
+        return;
+    if (run->call_count == COUNT_OF(run->calls))
+        memmove(run->calls, run->calls + 1, --run->call_count * sizeof *run->calls);
+    run->calls[run->call_count++] = following;
+}
 
 static uint32_t come_back(struct run *run)
 {
@@ -97,6 +109,11 @@ static uint32_t run_slot(struct run *run, uint32_t at)
         encoder_enter(&run->encoder, address_of(at + 1));
         return at + 1;
     }
+    if (slot.kind == RETURN && run->compresses && run->call_count && random_below(run->random, 8)) {
+        encoder_conditional(&run->encoder, true);
+        return run->calls[--run->call_count];
+    }
+    note_call(run, slot, at + 1);
     if (next >= SLOTS) {
         encoder_leave(&run->encoder, OUTSIDE);
         return come_back(run);
@@ -125,7 +142,7 @@ static uint32_t run_slot(struct run *run, uint32_t at)
 static char *run_program(const struct program *program, uint64_t *random, struct bytes *trace,
                          unsigned *flaws)
 {
-    struct run run = {.program = program, .random = random};
+    struct run run = {.program = program, .random = random, .compresses = random_below(random, 2)};
     struct encoder_options options = {.psb_period = 64U << random_below(random, 6)};
     options.long_tnt = random_below(random, 2);
     encoder_begin(&run.encoder, sink_into(trace), options);
