@@ -28,7 +28,8 @@ static void start_function(struct builder *self, const struct extent *extent, ui
         name = "_start";
     RESERVE(cfg->functions, self->function_capacity, cfg->function_count + 1);
     cfg->functions[cfg->function_count++] = (struct function){
-        address, name, .first_block = cfg->block_count, .stubs = extent->kind == EXTENT_STUBS};
+        address, name, .first_block = cfg->block_count, .stubs = extent->kind == EXTENT_STUBS,
+        .guessed = extent->kind == EXTENT_UNKNOWN};
 }
 
 static struct cfg_block *start_block(struct builder *self, uint64_t address)

@@ -31,6 +31,7 @@ struct function {
     const char *name; // its symbol, as it is in the file; or NULL
     uint32_t first_block, block_count;
     bool stubs;     // no function, but a procedure linkage table
+    bool guessed;   // nothing in the file says where it ends
     bool jumped_to; // from another function, as the cold part of one is
     bool returns;   // for all we know
 };

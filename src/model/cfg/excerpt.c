@@ -1,42 +1,16 @@
 #include "model/cfg/excerpt.h"
 
-#include <Zydis/Zydis.h>
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "model/cfg/decoded.h"
+
 enum {
     // Shorter runs of letters are as likely to be a table of numbers as a word.
     STRING_MIN_LETTERS = 4,
-    STRING_MAX_BYTES = 4096,
 };
-
-struct decoded {
-    uint64_t address;
-    ZydisDecodedInstruction instruction;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-// False at the end of the block.
-static bool decode(struct decoded *out, const struct cfg *cfg, const struct cfg_block *block,
-                   uint64_t address)
-{
-    if (address > block->last)
-        return false;
-    const struct segment *home = image_segment_at(cfg->image, block->address);
-    ZydisDecoder decoder;
-    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
-    out->address = address;
-    return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, home->bytes + (address - home->address),
-                                               block->address + block->size - address,
-                                               &out->instruction, out->operands));
-}
-
-static uint64_t after(const struct decoded *decoded)
-{
-    return decoded->address + decoded->instruction.length;
-}
 
 // Instructions.
 
@@ -69,7 +43,7 @@ static void add_line(struct excerpt *excerpt, const struct cfg *cfg, const struc
                      uint64_t address)
 {
     struct decoded decoded;
-    if (!decode(&decoded, cfg, block, address))
+    if (!decode_in_block(&decoded, cfg, block, address))
         return;
     struct excerpt_line *line = &excerpt->lines[excerpt->count++];
     line->address = address;
@@ -80,7 +54,7 @@ static void add_line(struct excerpt *excerpt, const struct cfg *cfg, const struc
     if (address == block->last && block->exit == EXIT_BRANCH) {
         snprintf(line->text, sizeof line->text, "%s 0x%" PRIx64,
                  usual_mnemonic(decoded.instruction.mnemonic),
-                 after(&decoded) + decoded.instruction.raw.imm[0].value.u);
+                 decoded_end(&decoded) + decoded.instruction.raw.imm[0].value.u);
         return;
     }
     ZydisFormatter formatter;
@@ -114,7 +88,8 @@ static uint64_t find_source(const struct cfg *cfg, const struct cfg_block *block
     uint64_t source = 0;
     struct decoded decoded;
     for (uint64_t at = block->address;
-         wanted && at < reader->address && decode(&decoded, cfg, block, at); at = after(&decoded))
+         wanted && at < reader->address && decode_in_block(&decoded, cfg, block, at);
+         at = decoded_end(&decoded))
         if (decoded.instruction.operand_count && whole_register(&decoded.operands[0]) == wanted &&
             (decoded.operands[0].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
             source = at;
@@ -126,8 +101,9 @@ static bool find_comparison(struct decoded *found, const struct cfg *cfg,
 {
     bool any = false;
     struct decoded decoded;
-    for (uint64_t at = block->address; at < block->last && decode(&decoded, cfg, block, at);
-         at = after(&decoded)) {
+    for (uint64_t at = block->address;
+         at < block->last && decode_in_block(&decoded, cfg, block, at);
+         at = decoded_end(&decoded)) {
         if (sets_flags(&decoded.instruction)) {
             *found = decoded;
             any = true;
@@ -176,35 +152,12 @@ struct excerpt excerpt_of_decision(const struct cfg *cfg, uint32_t index)
 
 // Clues.
 
-// The constant string at this address, if it reads like text; or NULL.
-static const char *string_at(const struct image *image, uint64_t address)
+static bool has_word(const char *text)
 {
-    const struct segment *home = image_segment_at(image, address);
-    if (!home || home->writable)
-        return NULL;
-    const uint8_t *text = home->bytes + (address - home->address);
-    uint64_t left = home->address + home->file_size - address;
-    bool has_word = false;
-    for (uint64_t i = 0, letters = 0; i < left && i < STRING_MAX_BYTES; i++) {
-        if (!text[i])
-            return has_word ? (const char *)text : NULL;
-        if (!isprint(text[i]) && text[i] != '\n' && text[i] != '\t')
-            break;
-        letters = isalpha(text[i]) ? letters + 1 : 0;
-        has_word |= letters >= STRING_MIN_LETTERS;
-    }
-    return NULL;
-}
-
-// The address that the instruction puts in a register, or 0.
-static uint64_t loaded_address(const struct decoded *decoded, bool relocatable)
-{
-    const ZydisDecodedOperand *source = &decoded->operands[1];
-    ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
-    if (mnemonic == ZYDIS_MNEMONIC_LEA && source->mem.base == ZYDIS_REGISTER_RIP)
-        return after(decoded) + (uint64_t)source->mem.disp.value;
-    bool constant = mnemonic == ZYDIS_MNEMONIC_MOV && source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
-    return constant && !relocatable ? source->imm.value.u : 0;
+    size_t letters = 0;
+    for (; *text && letters < STRING_MIN_LETTERS; text++)
+        letters = isalpha((uint8_t)*text) ? letters + 1 : 0;
+    return letters == STRING_MIN_LETTERS;
 }
 
 static void add_clue(const char **list, size_t *count, const char *clue)
@@ -225,11 +178,10 @@ void clues_gather(struct clues *clues, const struct cfg *cfg, uint32_t index)
 
     struct decoded decoded;
     for (uint64_t at = block->address;
-         clues->string_count < CLUES_MAX && decode(&decoded, cfg, block, at);
-         at = after(&decoded)) {
-        uint64_t address = loaded_address(&decoded, cfg->image->relocatable);
-        const char *text = address ? string_at(cfg->image, address) : NULL;
-        if (text && cfg_block_at(cfg, address) == NO_BLOCK)
+         clues->string_count < CLUES_MAX && decode_in_block(&decoded, cfg, block, at);
+         at = decoded_end(&decoded)) {
+        const char *text = string_at(cfg, loaded_address(&decoded, cfg->image));
+        if (text && has_word(text))
             add_clue(clues->strings, &clues->string_count, text);
     }
 }

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "model/cfg/difference.h"
 #include "model/cfg/excerpt.h"
 #include "model/cfg/reach.h"
 #include "playground.h"
@@ -174,7 +175,7 @@ static bool is_sound(const struct cfg *cfg, uint32_t index)
     return sound;
 }
 
-static bool survives_use(const struct cfg *cfg)
+static bool survives_use(const struct cfg *cfg, const struct cfg *undamaged)
 {
     struct reach reach;
     reach_open(&reach, cfg);
@@ -187,6 +188,9 @@ static bool survives_use(const struct cfg *cfg)
         reach_behind(&reach, i, 8);
     }
     reach_close(&reach);
+    bool *changed = allocate(cfg->block_count, sizeof *changed);
+    difference_find(undamaged, cfg, changed);
+    free(changed);
     return sound;
 }
 
@@ -194,6 +198,8 @@ Test(cfg, makes_a_sound_graph_of_any_damaged_file)
 {
     size_t size, graphs = 0;
     uint8_t *original = read_sample(SAMPLES "/shapes", &size);
+    struct sample undamaged;
+    sample_open(&undamaged, SAMPLES "/shapes");
     struct random random = {1};
     for (int round = 0; round < 600; round++) {
         uint8_t *data = duplicate(original, size);
@@ -211,11 +217,12 @@ Test(cfg, makes_a_sound_graph_of_any_damaged_file)
         if (!image_open(&damaged.image, "copy", &error))
             continue;
         if (cfg_open(&damaged.cfg, &damaged.image, "copy", &error)) {
-            cr_expect(survives_use(&damaged.cfg), "round %d", round);
+            cr_expect(survives_use(&damaged.cfg, &undamaged.cfg), "round %d", round);
             graphs++;
         }
         sample_close(&damaged);
     }
     cr_expect_gt(graphs, 300);
+    sample_close(&undamaged);
     free(original);
 }
