@@ -10,7 +10,7 @@ declare -A packages=(
                libelf-dev libzydis-dev libipt-dev libxxhash-dev libopenblas0-serial zlib1g-dev
                libdw-dev libjansson-dev libnats-dev libssl-dev libseccomp-dev libpcap-dev'
     [tests]='chromium=chromium g++=g++ libcriterion-dev musl-tools=musl-gcc unzip=unzip
-             afl++ libclang-rt-dev lld gnuplot-nox=gnuplot
+             afl++ libclang-rt-dev lld gnuplot-nox=gnuplot gdb=gdb
              nats-server openssl groff-base=groff golang-go=go rustc=rustc
              python3-scipy python3-matplotlib'
     [package]='dpkg-dev file=file git=git util-linux=setpriv'

@@ -5,7 +5,8 @@
 
 #include <stddef.h>
 #include <stdint.h>
-#include <sys/ucontext.h>
+
+#include "abi/thread_state.h"
 
 enum {
     CRASH_HANDLER_FD = 3,
@@ -42,8 +43,11 @@ struct crash_dump {
     uint32_t loader_size, watches;
     int32_t extra_signal; // one more to watch, or 0
     int32_t exit_status;
+    uint32_t hold_at; // the process stops for good once `writes` is this; or 0
 
     uint32_t used_loader;
+    uint32_t writes;          // of this dump, since a signal may give way to a later one
+    _Atomic uint32_t is_held; // released after `held`
     _Atomic uint32_t state;
     int32_t first_pid, pid, tid; // of the process that we started, and of the one that crashed
     int32_t signal, code;        // si_signo and si_code
@@ -52,6 +56,7 @@ struct crash_dump {
     uint64_t stack_address; // of the first readable byte from the red zone up; 0 if there is none
     gregset_t registers;
     uint8_t code_bytes[16]; // at the instruction pointer
+    struct thread_state held;
     uint8_t stack[CRASH_DUMP_STACK_BYTES];
     char maps[CRASH_DUMP_MAPS_BYTES]; // /proc/self/maps
 };
@@ -76,5 +81,5 @@ struct samples {
     uint8_t stacks[SAMPLE_SLOTS][SAMPLE_STACK_BYTES]; // from the stack pointer up
 };
 
-_Static_assert(offsetof(struct crash_dump, stack) == 4368, "both sides lay it out alike");
+_Static_assert(offsetof(struct crash_dump, stack) == 5096, "both sides lay it out alike");
 _Static_assert(CRASH_DUMP_OFFSET + sizeof(struct crash_dump) <= SAMPLES_OFFSET, "they lie apart");

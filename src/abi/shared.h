@@ -19,6 +19,7 @@
 #include "abi/clients.h"
 #include "abi/limits.h"
 #include "abi/session.h"
+#include "abi/thread_state.h"
 
 #define NEAR_ARENA        0x48000000UL
 #define RUNTIME_IMAGE     0x70000000UL // repeated in CMakeLists.txt
@@ -127,6 +128,7 @@ struct shared_batch {
     uint32_t count;      // the end of those whose bytes are there
     bool only_news;      // see `known`
     bool keeps_dialogue; // as in struct request
+    bool is_observed;    // see CALL_HOLD
     uint32_t schedule;   // as in struct request
     struct {
         uint32_t offset, size;
@@ -217,6 +219,7 @@ struct results {
                               // ends in a NUL
     uint32_t complaint_size;
     char complaint[1024]; // what was written to stderr before the entry point
+    struct held_threads held;
     struct slot_hit hits[MAX_RESULT_HITS];
 };
 
@@ -249,6 +252,9 @@ enum call_kind {
     CALL_IDLE,
     // (client): its half in the fuzzer has something to do.
     CALL_CLIENT,
+    // (enum hold_reason, pid), its program in `text`: the run is about to end, as results.held
+    // says.
+    CALL_HOLD,
     // (errno), a cause in `text`: the runtime cannot go on. Never answered.
     CALL_GIVE_UP,
     // A whole message in `text`: nor can the driver.

@@ -187,3 +187,17 @@ char *redact_line(char *const *words, char *const *further)
 {
     return redact(FORM_SHELL, words, further);
 }
+
+void redact_bytes(uint8_t *data, size_t size, char *const *further)
+{
+    struct redactor redactor;
+    redactor_open(&redactor, FORM_TEXT, further);
+    for (size_t i = 0; i < redactor.count; i++) {
+        const char *value = redactor.secrets[i].value;
+        size_t length = strlen(value);
+        for (uint8_t *at = data; (at = memmem(at, (size_t)(data + size - at), value, length));
+             at += length)
+            memset(at, '*', length);
+    }
+    redactor_close(&redactor);
+}

@@ -1,8 +1,10 @@
 #include "crash_handler/crash_handler.h"
 
+#include <asm/prctl.h>
 #include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 #include "crash_handler/panics.h"
 #include "crash_handler/sampler.h"
@@ -97,6 +99,20 @@ static bool is_echo(const struct crash_dump *dump, const ucontext_t *context)
                                             registers[REG_RSP] == dump->registers[REG_RSP]));
 }
 
+// For a core file. The other threads stop too.
+static _Noreturn void hold(struct crash_dump *dump, const ucontext_t *context)
+{
+    struct thread_state *held = &dump->held;
+    held->id = dump->tid;
+    memcpy(held->registers, dump->registers, sizeof held->registers);
+    memcpy(&held->vectors, context->uc_mcontext.fpregs, sizeof held->vectors);
+    sys(arch_prctl, ARCH_GET_FS, &held->fs_base);
+    sys(prctl, PR_SET_DUMPABLE, 1); // or only root could read our memory
+    dump->is_held = true;
+    for (;;)
+        sys(tgkill, dump->pid, dump->tid, SIGSTOP);
+}
+
 static void write_down(struct crash_dump *dump, const siginfo_t *info, const ucontext_t *context)
 {
     const greg_t *registers = context->uc_mcontext.gregs;
@@ -110,6 +126,8 @@ static void write_down(struct crash_dump *dump, const siginfo_t *info, const uco
         crash_handler_copy(dump->code_bytes, (uint64_t)registers[REG_RIP], sizeof dump->code_bytes);
     copy_stack(dump, (uint64_t)registers[REG_RSP]);
     crash_handler_copy_maps(dump);
+    if (++dump->writes == dump->hold_at)
+        hold(dump, context);
 }
 
 // The first fatal signal or exit stands, in whichever thread or process. A handled signal gives way

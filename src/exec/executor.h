@@ -13,6 +13,7 @@
 #include "coverage/novelty.h"
 #include "exec/heap_fault.h"
 #include "exec/observed_calls.h"
+#include "exec/observer.h"
 #include "exec/operands.h"
 
 enum {
@@ -87,6 +88,7 @@ struct request {
     bool shows_output;                 // for a native run: its stdout and stderr are ours
     uint32_t wait_ms;                  // for a native run: more time, in which it may sleep
     uint32_t schedule; // for the executor that tries them: the first run's, counting up; or 0
+    struct observer *observer;   // for the checker, for schedules and for inspections; or NULL
     struct site_list only_sites; // a hint to cmplog, for which other sites are lost time
     // If set, a run that surely is no crash and adds nothing to this may come without its edges,
     // unless its index is a multiple of RUNS_PER_SAMPLE. It is always the same one, and forgets

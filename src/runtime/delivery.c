@@ -30,8 +30,7 @@ struct frame {
     siginfo_t info;
 };
 
-// The last point at or before a host address, or NULL outside the code that has points.
-static const struct point *point_before(uint64_t host)
+const struct point *delivery_point_before(uint64_t host)
 {
     const struct cache *cache = &SHARED->cache;
     if (host - (uint64_t)cache->hot >= sizeof cache->hot)
@@ -109,7 +108,7 @@ static void deliver_fault(struct thread *thread, siginfo_t *info, struct context
 {
     greg_t *regs = context->machine.gregs;
     uint64_t host = (uint64_t)regs[REG_RIP];
-    const struct point *point = point_before(host);
+    const struct point *point = delivery_point_before(host);
     int number = info->si_signo;
     view_note_fault(thread->guest, (uint64_t)info->si_addr);
     if (number == SIGSEGV && info->si_code == SEGV_ACCERR &&
@@ -150,7 +149,7 @@ static void advance_pending(struct thread *thread, struct context *context)
 {
     greg_t *regs = context->machine.gregs;
     uint64_t host = (uint64_t)regs[REG_RIP];
-    const struct point *point = point_before(host);
+    const struct point *point = delivery_point_before(host);
     bool resuming = host >= (uint64_t)resume_guest && host < (uint64_t)resume_guest_end;
     bool stepping = regs[REG_EFL] & TRAP_FLAG;
 
@@ -182,8 +181,8 @@ void delivery_catch(int number, siginfo_t *info, void *raw_context)
     __asm__("mov %%gs:%c1, %0" : "=r"(thread) : "i"(GS_SELF));
     bool fault = (FAULT_SIGNALS & SIGNAL_BIT(number)) && info->si_code > 0;
 
-    if (fault &&
-        undecoded_absorbs(thread, point_before((uint64_t)*rip), info, context->machine.gregs))
+    if (fault && undecoded_absorbs(thread, delivery_point_before((uint64_t)*rip), info,
+                                   context->machine.gregs))
         return;
     if (number == SIGTRAP && info->si_code == TRAP_TRACE && thread->step) {
         advance_pending(thread, context);

@@ -3,6 +3,7 @@
 #include "runtime/client.h"
 #include "runtime/daemon.h"
 #include "runtime/guest.h"
+#include "runtime/hold.h"
 #include "runtime/pending.h"
 #include "runtime/syscalls.h"
 #include "runtime/worker.h"
@@ -188,6 +189,8 @@ long scheduler_end_run(struct thread *thread, enum run_ending ending)
     thread->task->is_waiting = thread->task->is_in_call = false;
     if (!thread->guest->running)
         return worker_start_now(thread);
+    if (ending == ENDING_DEADLOCK)
+        hold_at_deadlock(thread);
     SHARED->results.notes.ending = (uint8_t)ending;
     thread->regs.rax = __NR_exit_group;
     thread->regs.rdi = 0;

@@ -39,10 +39,9 @@ static bool try_input(struct replayer *replayer, struct input input,
                       const struct diagnosis *diagnosis, struct trial *trial, struct error *error)
 {
     *trial = (struct trial){.last = *diagnosis};
-    replayer->request.schedule = diagnosis->schedule;
     for (; trial->tries < tries_for(diagnosis); trial->tries++) {
         struct examination examination;
-        if (!replayer_run(replayer, input, &examination, error))
+        if (!replayer_repeat(replayer, input, diagnosis, &examination, error))
             return false;
         if (replayer_must_stop(replayer))
             break;
@@ -280,4 +279,6 @@ void bug_close(struct bug *bug)
     free(bug->path);
     free(bug->command);
     free(bug->dialogue);
+    free(bug->core);
+    free(bug->debug_command);
 }

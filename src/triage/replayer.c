@@ -42,6 +42,7 @@ bool replayer_check(struct replayer *replayer, const struct input *inputs, size_
     struct request request = replayer->request;
     request.timeout_ms = (uint32_t)MIN((uint64_t)request.timeout_ms * CHECKER_PATIENCE, INT32_MAX);
     request.fresh = fresh;
+    request.observer = replayer->observer;
     return executor_run(replayer->checker, request, inputs, count, runs, error);
 }
 
@@ -96,6 +97,9 @@ static bool run_inspected(struct replayer *replayer, struct input input,
     if (examination->shows_bug)
         examination->diagnosis = diagnosis;
     replayer->expects_flood = run_is_flood(&inspection.run);
+    if (examination->shows_bug && replayer->observer && inspection.dump && !replayer->expects_flood)
+        ok = inspection_show(&inspection, &replayer->target->setup, input, replayer->observer,
+                             error);
     inspection_close(&inspection);
     return ok;
 }
@@ -145,6 +149,7 @@ static bool run_scheduled(struct replayer *replayer, struct input input,
     struct target *target = replayer->target;
     struct request request = replayer->request;
     request.timeout_ms = (uint32_t)MIN((uint64_t)request.timeout_ms * CHECKER_PATIENCE, INT32_MAX);
+    request.observer = replayer->observer;
     *examination = (struct examination){0};
     struct run *run = &examination->run;
     if (!executor_run(target->scheduled, request, &input, 1, run, error))
@@ -234,6 +239,14 @@ bool replayer_run(struct replayer *replayer, struct input input, struct examinat
     }
     replayer->lacks_allocator |= ran && checked.outcome != OUTCOME_LOST && !checked.heap_checked;
     return true;
+}
+
+bool replayer_repeat(struct replayer *replayer, struct input input,
+                     const struct diagnosis *diagnosis, struct examination *examination,
+                     struct error *error)
+{
+    replayer->request.schedule = diagnosis->schedule;
+    return replayer_run(replayer, input, examination, error);
 }
 
 bool replayer_insist(struct replayer *replayer, struct input input, struct examination *examination,

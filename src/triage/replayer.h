@@ -9,9 +9,10 @@ struct replayer {
     struct symbols *symbols;  // owns the paths in diagnoses
     struct executor *checker; // the target's, unless a caller clears it or it fails
     const struct log *log;
-    struct request request; // at first, the target's. With a schedule, no run is native
-    bool lacks_allocator;   // the checker sees only the stack
-    bool expects_flood;     // the last input reached the memory limit
+    struct request request;    // at first, the target's. With a schedule, no run is native
+    struct observer *observer; // is shown each run that ends in a bug; or NULL
+    bool lacks_allocator;      // the checker sees only the stack
+    bool expects_flood;        // the last input reached the memory limit
 };
 
 struct examination {
@@ -26,7 +27,12 @@ void replayer_close(struct replayer *replayer);
 bool replayer_run(struct replayer *replayer, struct input input, struct examination *examination,
                   struct error *error);
 
-// Likewise, and a few times more while the target exits as if nothing were wrong.
+// Likewise, in the way that has given this diagnosis.
+bool replayer_repeat(struct replayer *replayer, struct input input,
+                     const struct diagnosis *diagnosis, struct examination *examination,
+                     struct error *error);
+
+// As replayer_run, and a few times more while the target exits as if nothing were wrong.
 bool replayer_insist(struct replayer *replayer, struct input input, struct examination *examination,
                      struct error *error);
 

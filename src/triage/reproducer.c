@@ -43,23 +43,49 @@ static void put_run(FILE *out, const struct target *target, const char *input, c
     free(self);
 }
 
+// Takes over `command`.
+static char *in_directory(const char *directory, char *command)
+{
+    char *here = absolute(".");
+    bool moves = directory && strcmp(directory, here) != 0;
+    free(here);
+    if (!moves)
+        return command;
+    char *move = shell_line((char *[]){"cd", (char *)directory, NULL});
+    char *line = format_string("(%s && %s)", move, command);
+    free(move);
+    free(command);
+    return line;
+}
+
 char *reproducer_line(const struct target *target, const char *directory, const char *input,
                       const char *sidecars, const struct diagnosis *diagnosis)
 {
-    char *here = absolute("."), *path = absolute(input);
-    bool moves = directory && strcmp(directory, here) != 0;
+    char *path = absolute(input), *folder = sidecars ? absolute(sidecars) : NULL;
     struct draft line;
-    FILE *out = draft_open(&line);
-    if (moves) {
-        char *move = shell_line((char *[]){"cd", (char *)directory, NULL});
-        fprintf(out, "(%s && ", move);
-        free(move);
-    }
-    char *folder = sidecars ? absolute(sidecars) : NULL;
-    put_run(out, target, path, folder, diagnosis);
+    put_run(draft_open(&line), target, path, folder, diagnosis);
     free(folder);
-    fputs(moves ? ")" : "", out);
     free(path);
-    free(here);
-    return draft_finish(&line);
+    return in_directory(directory, draft_finish(&line));
+}
+
+// gdb ends a command at a newline, and so would take the rest of such a root for another.
+char *debugger_line(const struct target *target, const char *directory, const char *program,
+                    const char *core)
+{
+    const char *root = target->program.root;
+    char *sysroot = root && !strchr(root, '\n') ? format_string("set sysroot %s", root) : NULL;
+    char *file = program ? format_string("%s%s", *program == '/' ? "" : "./", program) : NULL;
+    char *path = absolute(core), *words[6] = {"gdb"}, **next = words + 1;
+    if (sysroot) {
+        *next++ = "-iex";
+        *next++ = sysroot;
+    }
+    *next++ = file ? file : "-c";
+    *next = path;
+    char *line = shell_line(words);
+    free(sysroot);
+    free(file);
+    free(path);
+    return in_directory(directory, line);
 }

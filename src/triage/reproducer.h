@@ -1,4 +1,4 @@
-// The shell command that shows a bug again.
+// The shell commands that show a bug again.
 #pragma once
 
 #include "target/target.h"
@@ -9,3 +9,7 @@
 // from where we are, and is freed by the caller.
 char *reproducer_line(const struct target *target, const char *directory, const char *input,
                       const char *sidecars, const struct diagnosis *diagnosis);
+
+// Likewise, for gdb on a core file of this program, which may be NULL.
+char *debugger_line(const struct target *target, const char *directory, const char *program,
+                    const char *core);

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "store/names.h"
 #include "triage/bug.h"
+#include "triage/bug_core.h"
 #include "triage/causes.h"
 
 enum {
@@ -206,7 +207,8 @@ static bool study_group(struct triage_run *triage_run, const struct observation 
             context = observations[i].context;
     }
     return contexts_select(target, context, error) &&
-           bug_make_reproducer(bug, triage_run->replayer, triage_run->setup, error);
+           bug_make_reproducer(bug, triage_run->replayer, triage_run->setup, error) &&
+           bug_make_core(bug, triage_run->replayer, triage_run->setup, error);
 }
 
 static bool study_all(struct triage_run *triage_run, struct error *error)

@@ -21,9 +21,10 @@ struct bug {
 
     uint8_t *data; // that input, minimised if that was asked for
     uint32_t size;
-    char *path;     // where it is stored
-    char *command;  // printable; reproduces the bug from a shell
-    char *dialogue; // of a session, shortened as in exec/dialogue_text.h; or NULL
+    char *path;                 // where it is stored
+    char *command;              // printable; reproduces the bug from a shell
+    char *core, *debug_command; // its core file, and a printable command that opens that; or NULL
+    char *dialogue;             // of a session, shortened as in exec/dialogue_text.h; or NULL
 };
 
 static inline bool bug_is_flaky(const struct bug *bug)
@@ -70,7 +71,7 @@ struct triage_setup {
     const struct path_list *inputs;
     struct target *target; // open; its native executor has the time-out and the stop flag
     const char *directory; // where the target's relative paths start; NULL is our own directory
-    const char *output;    // the folder for minimised inputs; NULL minimises and writes nothing
+    const char *output;    // the folder for minimised inputs and core files; NULL makes neither
     const struct log *log; // for progress
     bool are_findings;     // the inputs lie in a campaign's folders
 };

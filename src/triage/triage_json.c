@@ -77,6 +77,8 @@ static json_t *bug_of(const struct bug *bug)
                         json_integer(bug_is_minimised(bug) ? bug->size : bug->original_size));
     json_object_set_new(object, "original_size", json_integer(bug->original_size));
     json_object_set_new(object, "command", json_text(bug->command));
+    json_object_set_new(object, "core", json_text(bug->core));
+    json_object_set_new(object, "debug_command", json_text(bug->debug_command));
     json_object_set_new(object, "dialogue", json_text(bug->dialogue));
     return object;
 }

@@ -95,7 +95,10 @@ static void put_bug(FILE *out, const struct bug *bug, size_t number)
         put_text(out, "\n  minimised     ", bug->path);
         fprintf(out, " (%u byte%s, from %u)", bug->size, plural(bug->size), bug->original_size);
     }
-    fprintf(out, "\n  reproduce     %s\n\n", bug->command);
+    fprintf(out, "\n  reproduce     %s\n", bug->command);
+    if (bug->debug_command)
+        fprintf(out, "  debug         %s\n", bug->debug_command);
+    fputc('\n', out);
 }
 
 static void put_harmless(FILE *out, const struct triage *triage)

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 
@@ -38,6 +39,21 @@ void expect_reproduction(const json_t *bug, int signal)
     if (json_is_true(json_object_get(bug, "heap_checker")))
         expect_message(&result, text_of(bug, "kind"));
     result_close(&result);
+}
+
+void expect_in_gdb(const json_t *bug, const char *options, const char *const *texts)
+{
+    if (access("/usr/bin/gdb", X_OK) != 0)
+        cr_skip_test("gdb is missing");
+    // The C library's debug file takes long to read.
+    char *line = format_string("%s -nx -batch -iex 'set debug-file-directory /none' %s 2>&1",
+                               text_of(bug, "debug_command"), options);
+    struct result result = RUN("/bin/bash", "-c", line);
+    for (; *texts; texts++)
+        cr_expect(strstr(result.out.bytes, *texts), "no %s in %s", *texts, result.out.bytes);
+    cr_expect_null(strstr(result.out.bytes, "/proc/self/fd"), "%s", result.out.bytes);
+    result_close(&result);
+    free(line);
 }
 
 void write_inputs(const char *names)

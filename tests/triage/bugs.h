@@ -20,3 +20,8 @@ json_t *culprit_of(const json_t *bug);
 // Expects a bug of this kind that has exactly these inputs, and gives it.
 json_t *expect_group(const json_t *root, const char *kind, const char *names);
 void expect_reproduction(const json_t *bug, int signal);
+// Opens the bug's core file by its own command, and gives gdb these options. Expects it to print
+// each of the texts, which end with NULL.
+void expect_in_gdb(const json_t *bug, const char *options, const char *const *texts);
+#define EXPECT_IN_GDB(bug, options, ...)                                                           \
+    expect_in_gdb(bug, options, (const char *[]){__VA_ARGS__, NULL})

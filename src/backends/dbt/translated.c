@@ -331,6 +331,7 @@ static bool run_batch(struct executor *executor, const struct input *inputs, siz
     self->wants_fresh_worker = false;
 
     self->job.shared->batch.keeps_dialogue = executor->request.keeps_dialogue;
+    self->job.shared->batch.is_observed = executor->request.observer;
     job_begin(&self->job, inputs, count, runs);
     while (self->job.done < count) {
         if (!proceed(self, error))

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "sandbox/process_tree.h"
 #include "translate/links.h"
 
@@ -43,6 +44,7 @@ bool engine_open(struct engine *engine, struct executor *executor,
                       .load_once = setup->config->load_once,
                       .native = !clients,
                       .log = is_second_copy ? NULL : setup->log},
+        .request = &executor->request,
         .log = setup->log,
         .stop = setup->config->stop,
     };
@@ -157,6 +159,22 @@ static enum event serve_client(struct engine *engine, uint64_t id)
     return answer(engine, 0);
 }
 
+static enum event show_worker(struct engine *engine, const struct call *call)
+{
+    struct observer *observer = engine->request->observer;
+    struct held_threads held = engine->channel.shared->results.held;
+    bool is_driven = strcmp(call->text, DRIVER_PATH) == 0;
+    if (observer && held.count && held.count <= COUNT_OF(held.threads))
+        observer->look(
+            observer,
+            &(struct held_process){call->arguments[0] == HOLD_DEADLOCK ? HOLD_DEADLOCK : HOLD_CRASH,
+                                   (pid_t)call->arguments[1],
+                                   is_driven ? engine->channel.target->program->path : call->text,
+                                   .is_translated = true, held.threads, held.count, held.signal,
+                                   held.code, held.address});
+    return answer(engine, 0);
+}
+
 static enum event serve_worker(struct engine *engine, const struct call *call)
 {
     const uint64_t *arguments = call->arguments;
@@ -179,6 +197,8 @@ static enum event serve_worker(struct engine *engine, const struct call *call)
         return set_hook(engine, arguments[0]);
     case CALL_CLIENT:
         return serve_client(engine, arguments[0]);
+    case CALL_HOLD:
+        return show_worker(engine, call);
     case CALL_ADD_TICKS:
         if (!translator_has_room(&engine->translator))
             return overflow(engine);

@@ -29,6 +29,7 @@ struct engine {
     struct libraries libraries;
     struct translator translator;
     struct clients clients;
+    const struct request *request; // of the batch in progress
     const struct log *log;
     const volatile sig_atomic_t *stop; // if set and non-zero, engine_start waits no longer
     enum phase phase;

@@ -39,6 +39,7 @@ static bool inspect_again(struct inspection *inspection, const struct subject *s
         (!inspection->dump || inspection->dump->signal != second.dump->signal)) {
         struct inspection first = *inspection;
         inspection->dump = second.dump;
+        inspection->plan = second.plan;
         inspection->samples = second.samples;
         inspection->was_handled = second.was_handled || plan.watches & WATCH_PINNED;
         second.dump = first.dump;
@@ -106,4 +107,16 @@ bool inspection_open(struct inspection *inspection, const struct executor_setup 
         return false;
     return inspection->dump || inspection->run.outcome != OUTCOME_EXIT ||
            explain_exit(inspection, &subject);
+}
+
+bool inspection_show(const struct inspection *inspection, const struct executor_setup *setup,
+                     struct input input, struct observer *observer, struct error *error)
+{
+    struct inspection_plan plan = inspection->plan;
+    plan.request.observer = observer;
+    plan.hold_at = inspection->dump;
+    struct inspection held;
+    bool ok = inspection_open_once(&held, setup, input, plan, error);
+    inspection_close(&held);
+    return ok;
 }

@@ -4,9 +4,19 @@
 #include "abi/crash_dump.h"
 #include "exec/back_end.h"
 
+struct inspection_plan {
+    struct request request; // a target that is filling memory gets longer, to reach the limit
+    uint32_t watches;
+    int extra_signal, exit_status; // as in a crash dump
+    // Of an earlier run with this plan. This one ends there, and is shown to the request's
+    // observer.
+    const struct crash_dump *hold_at;
+};
+
 struct inspection {
     struct run run;                // the outcome, the code and the kind of crash alone
     struct crash_dump *dump;       // with its sizes in range; NULL if the crash handler saw nothing
+    struct inspection_plan plan;   // of the run that gave that
     const struct samples *samples; // if it was stopped at the memory limit under WATCH_MEMORY
     bool was_handled;              // the target has a handler of its own for that signal
     bool is_static;                // it, or a program that it started
@@ -15,14 +25,7 @@ struct inspection {
     char *errors;                  // the end of its stderr, or a Go traceback; any bytes but NUL
 };
 
-struct inspection_plan {
-    struct request request; // a target that is filling memory gets longer, to reach the limit
-    uint32_t watches;
-    int extra_signal, exit_status; // as in a crash dump
-};
-
-// One run. Both kinds must be closed even
-// after a failure.
+// One run. Both kinds must be closed even after a failure.
 bool inspection_open_once(struct inspection *inspection, const struct executor_setup *setup,
                           struct input input, struct inspection_plan plan, struct error *error);
 // As many as it takes to see the place. `expects_flood` saves one
@@ -30,6 +33,9 @@ bool inspection_open_once(struct inspection *inspection, const struct executor_s
 bool inspection_open(struct inspection *inspection, const struct executor_setup *setup,
                      struct request request, struct input input, bool expects_flood,
                      struct error *error);
+// Runs the input up to the inspection's crash dump once more, for the observer.
+bool inspection_show(const struct inspection *inspection, const struct executor_setup *setup,
+                     struct input input, struct observer *observer, struct error *error);
 void inspection_close(struct inspection *inspection);
 
 static inline bool inspection_has_state(const struct inspection *inspection,

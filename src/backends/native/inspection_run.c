@@ -110,6 +110,7 @@ static bool inspection_run_open(struct inspection_run *self, const struct execut
     dump->watches = plan.watches;
     dump->extra_signal = plan.extra_signal;
     dump->exit_status = plan.exit_status;
+    dump->hold_at = plan.hold_at ? plan.hold_at->writes : 0;
     return true;
 }
 
@@ -234,6 +235,34 @@ static bool is_spent(struct time_limit *limit, const struct sandbox *sandbox)
     return false;
 }
 
+static void copy_program(char path[static PATH_MAX], const struct inspection_run *self)
+{
+    snprintf(path, PATH_MAX, "%.*s", PATH_MAX - 1, self->dump->program);
+    if (strcmp(path, DRIVER_PATH) == 0)
+        snprintf(path, PATH_MAX, "%s", self->setup->program->path);
+}
+
+// Modules may have moved since the earlier run, but only by whole pages.
+static void show_crash(const struct inspection_run *self)
+{
+    const struct crash_dump *dump = self->dump, *earlier = self->plan.hold_at;
+    struct observer *observer = self->plan.request.observer;
+    struct thread_state thread = dump->held;
+    char program[PATH_MAX];
+    copy_program(program, self);
+    if (dump->signal != earlier->signal ||
+        ((uint64_t)(thread.registers[REG_RIP] ^ earlier->registers[REG_RIP]) & ~PAGE_MASK))
+        return;
+    struct held_process held = {HOLD_CRASH, thread.id, program, .threads = &thread,
+                                .thread_count = 1};
+    if (earlier->state != CRASH_DUMP_PANIC && earlier->state != CRASH_DUMP_EXIT) {
+        held.signal = earlier->signal;
+        held.code = dump->code;
+        held.address = dump->address;
+    }
+    observer->look(observer, &held);
+}
+
 static struct run await_outcome(struct inspection_run *self, struct native_process *target)
 {
     const struct process *process = &target->process;
@@ -245,6 +274,10 @@ static struct run await_outcome(struct inspection_run *self, struct native_proce
         int status;
         bool ended = native_process_wait(target, WAIT_SLICE_MS, &status);
         drain_errors(self);
+        if (self->plan.hold_at && self->dump->is_held) {
+            show_crash(self);
+            break;
+        }
         if (ended && process_flood(process))
             return run_of_flood(process, NULL);
         if (ended && WIFSIGNALED(status))
@@ -276,9 +309,7 @@ static void take_crash_dump(struct inspection *inspection, struct inspection_run
 {
     struct crash_dump *dump = self->dump;
     inspection->is_static = dump->used_loader;
-    memcpy(inspection->program, dump->program, sizeof inspection->program - 1);
-    if (strcmp(inspection->program, DRIVER_PATH) == 0)
-        snprintf(inspection->program, sizeof inspection->program, "%s", self->setup->program->path);
+    copy_program(inspection->program, self);
     if (dump->code_size > sizeof dump->code_bytes || dump->stack_size > sizeof dump->stack ||
         dump->maps_size > sizeof dump->maps)
         return;
@@ -303,7 +334,7 @@ static void count_crash_of_child(struct inspection *inspection)
 bool inspection_open_once(struct inspection *inspection, const struct executor_setup *setup,
                           struct input input, struct inspection_plan plan, struct error *error)
 {
-    *inspection = (struct inspection){.run.outcome = OUTCOME_LOST};
+    *inspection = (struct inspection){.run.outcome = OUTCOME_LOST, .plan = plan};
 
     struct inspection_run self;
     struct native_process target = {0};

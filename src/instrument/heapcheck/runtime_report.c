@@ -1,5 +1,6 @@
 #include "instrument/heapcheck/runtime_checker.h"
 #include "runtime/guest.h"
+#include "runtime/hold.h"
 #include "runtime/worker.h"
 
 enum {
@@ -54,6 +55,7 @@ static _Noreturn void die(struct heap_event event, enum heap_fault_kind kind, st
         report->address = access.start;
         report->size = access.end - access.start;
         write_report(event, report, block);
+        hold_at_finding(event.thread);
     }
     for (int i = 0; i < REPORT_PATIENCE && !atomic_load(&report->written); i++)
         sys(sched_yield);

@@ -5,6 +5,7 @@
 #include "abi/crash_dump.h"
 #include "runtime/client.h"
 #include "runtime/guest.h"
+#include "runtime/hold.h"
 
 #define DUMP ((struct crash_dump *)SHARED->clients.schedules)
 
@@ -128,6 +129,7 @@ static void signalled(struct thread *thread, const siginfo_t *info, const greg_t
     copy_stack((uint64_t)registers[REG_RSP]);
     copy_maps();
     DUMP->state = CRASH_DUMP_FATAL;
+    hold_at_signal(thread, info, context);
 }
 
 const struct runtime_client schedules_runtime = {
