@@ -40,13 +40,18 @@ struct walk {
     uint64_t run_offset;
 };
 
+// Intel's later tables give every CPU since Alder Lake some of these, and no others. None of the
+// workarounds changes the meaning of a trace that lacks its erratum.
+static const struct pt_errata recent_errata = {.skd022 = 1, .skl014 = 1, .apl11 = 1, .skz84 = 1};
+
 void reference_configure(struct pt_config *config, const struct trace_setup *setup)
 {
     pt_config_init(config);
     if (setup->cpu.family) {
         config->cpu =
             (struct pt_cpu){pcv_intel, setup->cpu.family, setup->cpu.model, setup->cpu.stepping};
-        (void)pt_cpu_errata(&config->errata, &config->cpu); // leaves none for a model too new
+        if (pt_cpu_errata(&config->errata, &config->cpu) < 0) // newer than this libipt
+            config->errata = recent_errata;
     }
     // Nearly every CPU has this one, and its workaround acts only on packets that are otherwise
     // invalid. So a trace from an unknown CPU gets it too.

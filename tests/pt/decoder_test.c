@@ -144,8 +144,22 @@ Test(decoder, erratum_skl014_needs_the_cpu_and_the_filters)
     const char *script = START "pge:1008 tip:1013 pgd";
     struct trace_setup setup = {{6, 0x5e, 3}, {{0x5000, 0x6000}, {0x1000, 0x2000}}, 2, 0};
     CHECK(script, "1008 1013 1\n", .handed_over = true, .setup = setup);
-    setup.cpu.model = 0xfe;
+    setup.cpu.model = 0x3d; // Broadwell is free of it
     CHECK(script, "1008 1013 1\n", DECODE_ERROR, true, setup);
+}
+
+// Raptor Lake, Meteor Lake, Emerald Rapids, Diamond Rapids, and one yet to come.
+Test(decoder, cpus_newer_than_libipt_get_the_recent_errata)
+{
+    const struct trace_cpu cpus[] = {
+        {6, 0xb7, 1}, {6, 0xaa, 4}, {6, 0xcf, 2}, {19, 1, 0}, {6, 0xfe, 0}};
+    for (size_t i = 0; i < COUNT_OF(cpus); i++) {
+        struct trace_setup setup = {cpus[i], {{0x1000, 0x2000}}, 1, 0};
+        CHECK(START "pge:1008 tip:1013 pgd", "1008 1013 1\n", .handed_over = true, .setup = setup);
+        // APL11: a stray TIP.PGD follows an overflow.
+        CHECK(START "pge:1005 ovf pgd mode pge:1008 tip:1005 pgd:9000", "1008 1005 1\n",
+              DECODE_OVERFLOW, true, setup);
+    }
 }
 
 Test(decoder, unknown_cpu_and_erratum_bdm70)
