@@ -11,6 +11,8 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "sandbox/cores.h"
+
 // Kernel threads and zombies have no address space, so their statm starts with a size of 0.
 static bool is_live_program(pid_t pid)
 {
@@ -98,14 +100,16 @@ void affinity_open(struct affinity *affinity, bool want_free_core)
         return;
 
     bool no_choice = CPU_COUNT(&allowed) == 1;
-    cpu_set_t taken = taken_cores();
-    // From the top, because core 0 tends to serve the most interrupts.
-    for (size_t cpu = CPU_SETSIZE; cpu-- > 0;) {
-        if (!CPU_ISSET(cpu, &allowed))
-            continue;
+    cpu_set_t taken = taken_cores(), known;
+    if (no_choice)
+        CPU_ZERO(&taken);
+    CPU_OR(&known, &allowed, &taken);
+    struct cores cores;
+    cores_read(&cores, "/sys/devices", &known);
+    for (int cpu; (cpu = cores_best(&cores, &allowed, &taken)) >= 0; CPU_SET((size_t)cpu, &taken)) {
         int claim = -1;
-        if (no_choice || (!CPU_ISSET(cpu, &taken) && claim_core(cpu, &claim) && bind_to(cpu))) {
-            *affinity = (struct affinity){(int)cpu, claim, allowed};
+        if (no_choice || (claim_core((size_t)cpu, &claim) && bind_to((size_t)cpu))) {
+            *affinity = (struct affinity){cpu, claim, allowed};
             return;
         }
         if (claim >= 0)

@@ -15,8 +15,8 @@ struct affinity {
 // within its control group's quota.
 unsigned affinity_count_cores(bool only_free);
 
-// If `want_free_core`, binds this process to an allowed core to which no other program is bound,
-// if there is one. A process that is allowed a single core has that one, free or not.
+// If `want_free_core`, binds this process to the best allowed core to which no other program is
+// bound, if there is one. A process that is allowed a single core has that one, free or not.
 void affinity_open(struct affinity *affinity, bool want_free_core);
 // Undoes the binding. Does nothing to a zeroed or closed affinity.
 void affinity_close(struct affinity *affinity);

@@ -5,6 +5,7 @@ target_link_libraries(playground PUBLIC truzz_core PkgConfig::criterion)
 foreach(name affinity process sandbox scratch scratch_environment seccomp)
     truzz_test(${name} SOURCES ${name}_test.c USES playground)
 endforeach()
+truzz_test(cores SOURCES cores_test.c ../pt/capture/support.c)
 
 truzz_test(sandbox_guards SOURCES sandbox_guards_test.c trial.c USES playground)
 target_compile_definitions(test_sandbox_guards PRIVATE
