@@ -204,6 +204,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
     struct target *target = &campaign->workload.target;
     unsigned seconds = (unsigned)campaign->strategy.max_seconds;
     stop_after(seconds);
+    target->must_repeat = fuzzer_must_repeat(&campaign->strategy);
     if (!choose_reset(&campaign->workload, error))
         return false;
     target_describe(target);
@@ -226,7 +227,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
         .native = target->native,
         .cmplog = target->cmplog,
         .checker = target->checker,
-        .scheduled = target->back_end == &translate_back_end ? target->scheduled : NULL,
+        .scheduled = target_may_translate(target) ? target->scheduled : NULL,
         .modules = &target->modules,
         .edges = target->back_end->has_addresses ? &target->edges : NULL,
         .edges_lack_addresses = !target->back_end->has_addresses,

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "exec/crash_text.h"
 #include "store/names.h"
+#include "target/target.h"
 
 enum {
     RECORD_MS = 5000, // between updates of fuzzer_stats and plot_data; AFL's plot interval
@@ -66,6 +67,9 @@ static void remember(struct store_listener *self, const struct fuzzer_stats *run
 
 static bool write_figures(struct store_listener *self, struct error *error)
 {
+    struct campaign_facts *facts = &self->store->facts;
+    facts->trace = facts->target->back_end->name; // --trace auto may have changed it
+    facts->reset = facts->target->executor->reset_name;
     self->next_record_ms = self->stats.elapsed_ms + RECORD_MS;
     return store_record(self->store, &self->stats, &self->history, error);
 }

@@ -7,12 +7,13 @@
 
 #include "backends/dbt/lazy.h"
 #include "backends/native/native.h"
+#include "base/clock.h"
 #include "exec/input/mode.h"
 #include "target/back_ends.h"
 #include "target/exit_check.h"
 #include "target/function.h"
 #include "target/socket_search.h"
-#include "target/trace_check.h"
+#include "target/trace_choice.h"
 
 static void close_executor(struct executor *executor)
 {
@@ -145,6 +146,7 @@ bool target_open(struct target *target, const struct target_config *config, cons
 {
     *target = (struct target){
         .request = {.stop = config->stop, .schedule = config->schedule},
+        .clock = clock_micros,
         .config = config,
         .modules.filter = config->modules,
         .setup = {config, &target->program, &target->scratch, NULL, &target->modules,
@@ -188,47 +190,31 @@ void target_close(struct target *target)
     *target = (struct target){0};
 }
 
-// Whatever goes wrong with Intel PT here only keeps the translator in its place.
-static void try_hardware(struct target *target, const struct input *inputs, size_t count)
-{
-    struct error *why = &target->why_chosen, cause;
-    const char *remedy;
-    if (!back_end_fits(&pt_back_end, target->config, &target->program, why, &remedy))
-        return;
-    struct executor *hardware = checked(target, pt_back_end.open(&target->setup, &cause));
-    struct agreement agreement;
-    if (!hardware || !trace_check((struct edge_source){target->executor, &target->edges},
-                                  (struct edge_source){hardware, &target->edges}, target->request,
-                                  inputs, count, &agreement, &cause)) {
-        error_set(why, "pt failed its check on this target: %s", cause.message);
-        close_executor(hardware);
-        return;
-    }
-    error_set(why, "it finds the same edges as translate on %zu of the inputs", agreement.inputs);
-    close_executor(target->executor);
-    target->executor = hardware;
-    target->back_end = &pt_back_end;
-}
-
 bool target_choose_trace(struct target *target, const struct input *inputs, size_t count,
                          struct error *error)
 {
     if (target->config->trace || target->back_end != &translate_back_end ||
         *target->why_chosen.message)
         return true;
-    try_hardware(target, inputs, count);
+    trace_choice_make(target, inputs, count);
     return !target->config->keep_packets || target->back_end->makes_packets ||
            open_back_end(target, &pt_soft_back_end, error);
 }
 
+// The reset comes first, so that the translator is timed at its best.
 bool target_choose_reset(struct target *target, const struct input *inputs, size_t count,
                          struct error *error)
 {
-    if (!target_choose_trace(target, inputs, count, error))
-        return false;
     struct executor *executor = target->executor;
-    return target->config->reset != RESET_AUTO || !executor->choose_reset ||
-           executor->choose_reset(executor, target->request, inputs, count, error);
+    return (target->config->reset != RESET_AUTO || !executor->choose_reset ||
+            executor->choose_reset(executor, target->request, inputs, count, error)) &&
+           target_choose_trace(target, inputs, count, error);
+}
+
+bool target_may_translate(const struct target *target)
+{
+    return target->back_end == &translate_back_end ||
+           (target->back_end == &pt_back_end && !target->config->trace);
 }
 
 static enum file_change check_file(const char *path, const struct stat *stamp, struct error *why)
@@ -283,7 +269,7 @@ static void describe_choice(const struct target *target)
     if (*target->why_chosen.message)
         log_note(log, "--trace auto took %s: %s", target->back_end->name,
                  target->why_chosen.message);
-    if (!target->back_end->sees_system_calls)
+    else if (!target->back_end->sees_system_calls)
         log_note(log, "where runs are short, --trace translate is likely to be faster, since it "
                       "needs no fork for each");
 }

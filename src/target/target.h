@@ -15,6 +15,8 @@ struct target {
     struct executor *scheduled; // likewise, under the request's schedule
     const struct back_end *back_end; // of `executor`
     struct request request;          // for a batch with no needs of its own; its user sets this
+    bool must_repeat;                // likewise: no choice may depend on the clock
+    uint64_t (*clock)(void);         // microseconds, by which --trace auto measures
 
     const struct target_config *config;
     struct program program;
@@ -46,14 +48,17 @@ static inline bool target_run(const struct target *target, const struct input *i
     return executor_run(target->executor, target->request, inputs, count, runs, error);
 }
 
-// Under --trace auto, replaces the translator by Intel PT if that finds the same edges on the
-// inputs. Does nothing a second time.
+// Under --trace auto, replaces the translator by Intel PT if that is faster on the inputs, loses
+// none and finds the same edges. `back_end` may later change back. Does nothing a second time.
 bool target_choose_trace(struct target *target, const struct input *inputs, size_t count,
                          struct error *error);
 
-// Calls target_choose_trace. Then, under --reset auto, lets the executor choose.
+// Under --reset auto, lets the executor choose. Then calls target_choose_trace.
 bool target_choose_reset(struct target *target, const struct input *inputs, size_t count,
                          struct error *error);
+
+// Whether the translator makes its runs, or may come to.
+bool target_may_translate(const struct target *target);
 
 // Whether the files of the target, as far as it has loaded them, are those that it started with.
 enum file_change target_check_files(const struct target *target, struct error *why);

@@ -57,7 +57,8 @@ static void print_advice(const struct survey *survey)
     if (obstacle)
         printf("\n--trace auto takes translate: %s.\n", obstacle->problem);
     else
-        puts("\n--trace auto takes pt for a target on whose seeds it agrees with translate.\n"
+        puts("\n--trace auto takes pt for a target on whose seeds it is faster than translate,\n"
+             "and agrees with it.\n"
              "`truzz-pt doctor --self-test` makes that check on a built-in program.");
     printf("For a program built with afl-cc it takes afl, and scans the map %s AVX2.\n",
            afl_map_best_drain() == afl_map_drain_avx2 ? "with" : "without");

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/random.h"
 #include "cli/tally.h"
 #include "exec/trace_edges.h"
 #include "target/back_ends.h"
@@ -24,6 +25,7 @@ struct bench {
     struct stepper stepper;
     char *command[5];
     struct target_config options;
+    bool must_repeat;
     struct log log;
     char notes[4096];
     struct target target;
@@ -377,18 +379,38 @@ Test(hardware, refuses_restore_a_missing_library_and_a_machine_without_pt)
     bench_close(&bench);
 }
 
-static void expect_choice(struct bench *bench, const char *name, const char *words)
+// By this clock a round takes 0.8 s, unless the stepper has had a part in it.
+static struct {
+    const struct stepper *stepper;
+    unsigned workers;
+    uint64_t now, stepped_round_us;
+} fake_time = {.stepped_round_us = 80000};
+
+static uint64_t fake_clock(void)
+{
+    bool stepped = fake_time.workers != fake_time.stepper->workers;
+    fake_time.workers = fake_time.stepper->workers;
+    return fake_time.now += stepped ? fake_time.stepped_round_us : 800000;
+}
+
+static void choose(struct bench *bench, const char *name, const char *words)
 {
     const struct input inputs[] = {input_of("one"), input_of("another")};
     bench->options.trace = NULL;
     bench->options.load_once = true;
     start(bench);
+    fake_time.stepper = &bench->stepper;
+    bench->target.clock = fake_clock;
+    bench->target.must_repeat = bench->must_repeat;
     cr_assert(target_choose_reset(&bench->target, inputs, COUNT_OF(inputs), &bench->error));
     target_describe(&bench->target);
     cr_assert_str_eq(bench->target.back_end->name, name, "%s", bench->notes);
     assert_mentions(bench->notes, words);
-    if (strcmp(name, "pt") == 0)
-        assert_mentions(bench->notes, "faster");
+}
+
+static void expect_choice(struct bench *bench, const char *name, const char *words)
+{
+    choose(bench, name, words);
     cr_assert_gt(expect_outcome(bench, "more", OUTCOME_EXIT, 0).edges.count, 0);
     bench_close(bench);
 }
@@ -419,9 +441,53 @@ Test(hardware, auto_records_in_software_if_the_cpu_fails_its_check)
     }
 }
 
+Test(hardware, auto_goes_by_the_time_of_a_run)
+{
+    struct bench bench;
+    prepare(&bench, GUEST("basic_pie"), 2);
+    fake_time.stepped_round_us = 2000000;
+    expect_choice(&bench, "translate", "takes 400000 us, against 1000000 us under pt\n");
+
+    prepare(&bench, GUEST("basic_pie"), 2);
+    fake_time.stepped_round_us = 720000;
+    expect_choice(&bench, "translate", "against 360000 us under pt, which is too small a gain");
+}
+
+// The sum of a run's hits, each weighted by its edge.
+static uint64_t weigh(struct run run)
+{
+    uint64_t sum = run.branches;
+    for (uint32_t i = 0; i < run.edges.count; i++)
+        sum += scramble(run.edges.hits[i].id) * run.edges.hits[i].count;
+    return sum;
+}
+
+Test(hardware, auto_repeats_lost_runs_and_at_last_changes_its_mind)
+{
+    struct bench bench;
+    prepare(&bench, GUEST("basic_pie"), 2);
+    choose(&bench, "pt", "takes 40000 us, against 400000 us under translate");
+    cr_assert_gt(bench.target.executor->startup_edges.count, 0);
+    uint64_t expected = weigh(expect_outcome(&bench, "more", OUTCOME_EXIT, 0));
+
+    bench.stepper.overflows = true;
+    int runs = 0;
+    for (; bench.target.back_end == &pt_back_end && runs < 50; runs++)
+        cr_assert_eq(weigh(expect_outcome(&bench, "more", OUTCOME_EXIT, 0)), expected);
+    cr_assert_eq(runs, 10);
+    assert_mentions(bench.notes, "changes from pt to translate: runs get lost: the CPU dropped");
+    cr_assert_str_eq(bench.target.executor->reset_name, "restore");
+    cr_assert_eq(weigh(expect_outcome(&bench, "more", OUTCOME_EXIT, 0)), expected);
+    bench_close(&bench);
+}
+
 Test(hardware, auto_keeps_the_translator_otherwise)
 {
     struct bench bench;
+    prepare(&bench, GUEST("basic_pie"), 2);
+    bench.must_repeat = true;
+    expect_choice(&bench, "translate", "a campaign repeats");
+
     prepare(&bench, GUEST("basic_pie"), 2);
     bench.stepper.blind = true;
     expect_choice(&bench, "translate", "edges differ");
