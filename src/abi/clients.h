@@ -10,6 +10,7 @@
     X(EDGES, edges, 0) /* it has the counters of struct shared */                                  \
     X(CMPLOG, cmplog, 6 << 20)                                                                     \
     X(HEAPCHECK, heapcheck, 4 << 10)                                                               \
+    X(DEFINEDNESS, definedness, 16 << 10) /* beside the heap checker */                            \
     X(CALLS, calls, 2 << 20)                                                                       \
     X(SCHEDULES, schedules, 2 << 20)                                                               \
     X(BRANCHLOG, branchlog, 1 << 20)
@@ -22,6 +23,9 @@ enum client_id {
 };
 
 #define CLIENT_BIT(id) (1U << (id))
+
+// Those of the checker.
+#define CHECKER_CLIENTS (CLIENT_BIT(CLIENT_HEAPCHECK) | CLIENT_BIT(CLIENT_DEFINEDNESS))
 
 struct client_memory {
     CLIENTS(CLIENT_MEMORY)

@@ -39,7 +39,7 @@ enum {
     RUNTIME_CANNOT_MAP = 125, // its exit status when it cannot reach the fuzzer
     PATH_BYTES = 4096,
     HOT_CODE_BYTES = 64 << 20,
-    COLD_CODE_BYTES = 24 << 20,
+    COLD_CODE_BYTES = 56 << 20,
     MAX_POINTS = 4 << 20,
     TABLE_ENTRIES = 2 << 20,
     GROUP_SLOTS = 16, // counters to a cache line

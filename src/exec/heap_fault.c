@@ -11,6 +11,7 @@ static const char *const names[] = {
     [HEAP_DOUBLE_FREE] = "double free",
     [HEAP_INVALID_FREE] = "invalid free",
     [HEAP_STACK_OVERFLOW] = "stack buffer overflow",
+    [HEAP_UNINITIALISED] = "use of uninitialised memory",
 };
 
 static const char *plural(uint64_t count)
@@ -27,11 +28,28 @@ static char *describe_position(const struct heap_fault *fault)
                          fault->block_size, plural(fault->block_size));
 }
 
+char *heap_fault_describe_use(const struct heap_fault *fault)
+{
+    static const char *const users[UNDEFINED_USES] = {
+        [USE_IN_BRANCH] = "a branch",
+        [USE_IN_ADDRESS] = "an address",
+        [USE_IN_SYSCALL] = "a system call",
+        [USE_IN_CALL] = "a call of the C library",
+    };
+    if (!fault->block)
+        return format_string("%s depends on a variable on the stack", users[fault->use]);
+    return format_string("%s depends on a block of %" PRIu64 " byte%s", users[fault->use],
+                         fault->block_size, plural(fault->block_size));
+}
+
 char *heap_fault_summary(const struct heap_fault *fault)
 {
     const char *name = names[fault->kind];
-    char *position = describe_position(fault), *summary;
-    if (fault->kind == HEAP_DOUBLE_FREE)
+    bool is_use = fault->kind == HEAP_UNINITIALISED;
+    char *position = is_use ? heap_fault_describe_use(fault) : describe_position(fault), *summary;
+    if (is_use)
+        summary = format_string("%s (%s)", name, position);
+    else if (fault->kind == HEAP_DOUBLE_FREE)
         summary = format_string("%s of a block of %" PRIu64 " byte%s", name, fault->block_size,
                                 plural(fault->block_size));
     else if (fault->kind == HEAP_STACK_OVERFLOW)

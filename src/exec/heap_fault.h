@@ -11,6 +11,16 @@ enum heap_fault_kind {
     HEAP_DOUBLE_FREE,
     HEAP_INVALID_FREE,
     HEAP_STACK_OVERFLOW, // of a buffer, over the return address or a saved register
+    HEAP_UNINITIALISED,  // a value from memory that nothing has written, on the heap or the stack
+};
+
+// What depends on such a value.
+enum undefined_use {
+    USE_IN_BRANCH,
+    USE_IN_ADDRESS,
+    USE_IN_SYSCALL,
+    USE_IN_CALL, // of the allocator or a string routine
+    UNDEFINED_USES
 };
 
 enum {
@@ -34,9 +44,14 @@ struct heap_fault {
     bool writes;
     uint64_t address, size;     // of the access; for a free, the pointer and 0
     uint64_t block, block_size; // the nearest block; both 0 if there is none
+    // For HEAP_UNINITIALISED, which has no access. The value comes from the block; or, if there is
+    // none, from the frame of the function that `allocated` is in.
+    enum undefined_use use;
     struct backtrace where, allocated, freed;
 };
 
+// For HEAP_UNINITIALISED: what depends on the value, and where that is from. The caller frees it.
+char *heap_fault_describe_use(const struct heap_fault *fault);
 // One line, without the backtraces. The caller frees it.
 char *heap_fault_summary(const struct heap_fault *fault);
 

@@ -74,6 +74,13 @@ static bool is_news(const struct heap_check *check, const struct runner *runner,
            map_get(&check->known, signature, 0) == MAP_ABSENT;
 }
 
+static uint64_t work_of(const struct run *run)
+{
+    bool keeps_worker = run->outcome == OUTCOME_EXIT ||
+                        (run->heap_fault && run->heap_fault->kind == HEAP_UNINITIALISED);
+    return (run->branches + RUN_WORK) * SLOWDOWN + (keeps_worker ? 0 : WORKER_WORK);
+}
+
 // False if the checker cannot be used on this target, which is no reason to stop fuzzing it.
 static bool execute(struct heap_check *check, struct runner *runner, const struct input *inputs,
                     size_t count, bool fresh, struct run *runs)
@@ -94,8 +101,7 @@ static bool execute(struct heap_check *check, struct runner *runner, const struc
         log_note(runner->setup.log, "the heap is not checked from here on: %s", why.message);
 
     for (size_t i = 0; i < count && !check->given_up; i++) {
-        check->spent_work += (runs[i].branches + RUN_WORK) * SLOWDOWN +
-                             (runs[i].outcome == OUTCOME_EXIT ? 0 : WORKER_WORK);
+        check->spent_work += work_of(&runs[i]);
         runner->stats.heap_checks += runs[i].heap_checked;
         check->given_up = !runs[i].heap_checked && runs[i].outcome != OUTCOME_LOST;
         if (check->given_up)

@@ -29,6 +29,17 @@ struct runtime_client {
     void (*signalled)(struct thread *thread, const siginfo_t *info, const greg_t *context);
     // A signal handler will return as if it had been called from `place`, with this stack pointer.
     void (*enter_handler)(struct thread *thread, uint64_t stack, uint64_t place);
+
+    // What another client does in the guest's place, and no translated instruction shows.
+
+    // It is about to serve the function at `place`, by so many of its arguments.
+    void (*standing_in)(struct thread *thread, uint64_t place, unsigned arguments);
+    // It has allocated these bytes, or written them.
+    void (*provided)(uint64_t address, uint64_t size, bool is_written);
+    // It has copied a block into a new one.
+    void (*moved)(struct thread *thread, uint64_t to, uint64_t from, uint64_t size);
+    // What the string routine at `place` does depends on these bytes.
+    void (*examined)(struct thread *thread, uint64_t place, uint64_t address, uint64_t size);
 };
 
 #define DECLARE_RUNTIME_CLIENT(NAME, name, bytes) extern const struct runtime_client name##_runtime;

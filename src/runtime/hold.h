@@ -3,7 +3,7 @@
 
 #include "runtime/thread.h"
 
-// The guest is about to end by SIGABRT, before the instruction at which it has left the cache.
+// The checker has a finding, before the instruction at which it has left the cache.
 void hold_at_finding(struct thread *thread);
 // The arguments are those of a client's `signalled`.
 void hold_at_signal(struct thread *thread, const siginfo_t *info, const greg_t *context);

@@ -51,6 +51,13 @@ static uint64_t fs_base(const struct guest *guest)
     return base;
 }
 
+static void copy_client_registers(struct client_registers *to, const struct client_registers *from)
+{
+    to->in_use = from->in_use;
+    if (from->in_use)
+        memcpy(to->data, from->data, sizeof to->data);
+}
+
 void thread_save(const struct thread *thread, struct saved_thread *saved)
 {
     saved->regs = thread->regs;
@@ -60,6 +67,7 @@ void thread_save(const struct thread *thread, struct saved_thread *saved)
     saved->fs_base = fs_base(thread->guest);
     saved->client_state = thread->client_state;
     saved->client_temp = thread->client_temp;
+    copy_client_registers(&saved->client_registers, &thread->client_registers);
     vectors_save(&saved->vectors);
 }
 
@@ -71,6 +79,7 @@ void thread_load_registers(struct thread *thread, const struct saved_thread *sav
     thread->resume = saved->resume;
     thread->client_state = saved->client_state;
     thread->client_temp = saved->client_temp;
+    copy_client_registers(&thread->client_registers, &saved->client_registers);
     if (!thread->guest->has_fsgsbase)
         sys(arch_prctl, ARCH_SET_FS, saved->fs_base);
     else if (fs_base(thread->guest) != saved->fs_base)

@@ -13,6 +13,7 @@
 enum {
     DIRECTION_FLAG = 0x400,
     SYSCALL_INSTRUCTION_BYTES = 2,
+    CLIENT_REGISTER_BYTES = 3 << 10,
 };
 
 struct registers {
@@ -35,12 +36,19 @@ static inline size_t context_index(size_t number)
     return indices[number];
 }
 
+// What one client knows of a thread's registers. It goes wherever they do.
+struct client_registers {
+    uint64_t in_use; // while this is 0, the data mean nothing
+    uint8_t data[CLIENT_REGISTER_BYTES];
+};
+
 // A thread's registers, while it is not running.
 struct saved_thread {
     struct registers regs;
     uint64_t spill, target, resume, fs_base;
     void *client_state;
     uint64_t client_temp;
+    struct client_registers client_registers;
     struct vectors vectors;
 };
 
@@ -55,6 +63,7 @@ struct thread {
     void *client_state;
     uint64_t client_temp;
     uint32_t ticks, accesses;
+    struct client_registers client_registers;
 
     struct guest *guest;
     struct signal_actions *actions; // shared, or not, as clone's flags say
@@ -80,6 +89,7 @@ _Static_assert(offsetof(struct thread, client_state) == GS_CLIENT_STATE, "gs.h")
 _Static_assert(offsetof(struct thread, client_temp) == GS_CLIENT_TEMP, "gs.h");
 _Static_assert(offsetof(struct thread, ticks) == GS_TICKS, "gs.h");
 _Static_assert(offsetof(struct thread, accesses) == GS_ACCESSES, "gs.h");
+_Static_assert(offsetof(struct thread, client_registers) == GS_CLIENT_REGISTERS, "gs.h");
 
 // Makes `thread` the calling kernel thread's own: its %gs and its stack for signals.
 void thread_adopt(struct thread *thread);

@@ -22,6 +22,7 @@ static const char *const heap_tags[] = {
     [HEAP_DOUBLE_FREE] = "double-free",
     [HEAP_INVALID_FREE] = "invalid-free",
     [HEAP_STACK_OVERFLOW] = "stack-overflow",
+    [HEAP_UNINITIALISED] = "uninitialised",
 };
 
 char *plain_name(const char *text)

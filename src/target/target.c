@@ -45,11 +45,12 @@ static bool open_executors(struct target *target, const char *why, struct error 
     const char *name = target->back_end->name;
     target->exit_check = exit_check_open(setup);
     target->native = checked(target, native_open(setup));
-    target->cmplog = checked(target, lazy_executor_open(setup, CLIENT_CMPLOG, &target->executor));
+    target->cmplog =
+        checked(target, lazy_executor_open(setup, CLIENT_BIT(CLIENT_CMPLOG), &target->executor));
     target->checker =
-        checked(target, lazy_executor_open(setup, CLIENT_HEAPCHECK, &target->executor));
+        checked(target, lazy_executor_open(setup, CHECKER_CLIENTS, &target->executor));
     target->scheduled =
-        checked(target, lazy_executor_open(setup, CLIENT_SCHEDULES, &target->executor));
+        checked(target, lazy_executor_open(setup, CLIENT_BIT(CLIENT_SCHEDULES), &target->executor));
     if (open_back_end(target, target->back_end, error)) {
         if (why && !target->config->input_alias)
             log_note(setup->log, "--trace auto took %s: %s", name, why);

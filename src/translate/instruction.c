@@ -107,6 +107,24 @@ bool instruction_writes_stack_top(const struct instruction *instruction)
            decoded->raw.sib.base == 4 && !decoded->raw.rex.B;
 }
 
+bool instruction_moves_no_data(const struct instruction *instruction)
+{
+    const ZydisDecodedInstruction *decoded = &instruction->decoded;
+    switch (decoded->meta.category) {
+    case ZYDIS_CATEGORY_NOP:
+    case ZYDIS_CATEGORY_WIDENOP:
+    case ZYDIS_CATEGORY_PREFETCH:
+    case ZYDIS_CATEGORY_PREFETCHWT1:
+    case ZYDIS_CATEGORY_CLFLUSHOPT:
+    case ZYDIS_CATEGORY_CLWB:
+    case ZYDIS_CATEGORY_CLDEMOTE:
+    case ZYDIS_CATEGORY_MPX:
+        return true;
+    default:
+        return decoded->mnemonic == ZYDIS_MNEMONIC_CLFLUSH;
+    }
+}
+
 unsigned register_number(ZydisRegister name)
 {
     ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);

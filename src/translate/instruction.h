@@ -47,5 +47,7 @@ bool instruction_names_address(const struct instruction *instruction, uint64_t *
 bool instruction_branches_by_global(const struct instruction *instruction, uint64_t *pointer);
 // Whether it stores to [rsp], as code does that uses `ret` for a jump.
 bool instruction_writes_stack_top(const struct instruction *instruction);
+// Whether it only names its operand in memory, as a nop or a prefetch does.
+bool instruction_moves_no_data(const struct instruction *instruction);
 // A bit, by encoding, for each general register that it reads or writes.
 unsigned instruction_registers(const struct instruction *instruction);

@@ -160,6 +160,7 @@ static void blame_by_kind(struct diagnosis *diagnosis, struct symbols *symbols)
     case BUG_HEAP_OVERFLOW:
     case BUG_INVALID_ACCESS:
     case BUG_NULL_DEREFERENCE:
+    case BUG_UNINITIALISED:
         blame_past_helpers(&diagnosis->where, ACTION_ACCESSING, symbols);
         break;
     case BUG_DOUBLE_FREE:
@@ -244,6 +245,13 @@ static void note_block(struct diagnosis *diagnosis, const struct heap_fault *fau
                        fault->block_size == 1 ? "" : "s");
 }
 
+static void note_use(struct diagnosis *diagnosis, const struct heap_fault *fault)
+{
+    char *use = heap_fault_describe_use(fault);
+    diagnosis_note(diagnosis, "%s, which is uninitialised", use);
+    free(use);
+}
+
 void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *fault,
                          struct symbols *symbols)
 {
@@ -253,10 +261,11 @@ void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *f
         [HEAP_DOUBLE_FREE] = BUG_DOUBLE_FREE,
         [HEAP_INVALID_FREE] = BUG_INVALID_FREE,
         [HEAP_STACK_OVERFLOW] = BUG_STACK_BUFFER_OVERFLOW,
+        [HEAP_UNINITIALISED] = BUG_UNINITIALISED,
     };
     *diagnosis = (struct diagnosis){.kind = kinds[fault->kind],
                                     .by_checker = true,
-                                    .has_address = true,
+                                    .has_address = fault->kind != HEAP_UNINITIALISED,
                                     .address = fault->address};
     blame_fill(&diagnosis->where, fault->where.frames, fault->where.count, symbols);
     blame_fill(&diagnosis->allocated, fault->allocated.frames, fault->allocated.count, symbols);
@@ -276,5 +285,8 @@ void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *f
         symbols_decode(symbols, diagnosis->where.places[0], &instruction))
         describe_instruction(diagnosis, &instruction);
     diagnosis->access = !fault->size ? ACCESS_UNKNOWN : fault->writes ? ACCESS_WRITE : ACCESS_READ;
-    note_block(diagnosis, fault);
+    if (fault->kind == HEAP_UNINITIALISED)
+        note_use(diagnosis, fault);
+    else
+        note_block(diagnosis, fault);
 }

@@ -27,6 +27,8 @@ static const struct {
     [BUG_ABORT] = {"abort", "abort", 617, SEVERITY_LOW},
     [BUG_EXIT] = {"error exit", "error-exit", 705, SEVERITY_LOW},
     [BUG_SIGNAL] = {"fatal signal", "fatal-signal", 248, SEVERITY_MEDIUM},
+    [BUG_UNINITIALISED] = {"use of uninitialised memory", "uninitialised-memory", 457,
+                           SEVERITY_MEDIUM},
 };
 
 enum {

@@ -23,6 +23,7 @@ enum bug_kind {
     BUG_OUT_OF_MEMORY,
     BUG_PANIC, // or a fatal error of Go's
     BUG_EXIT,  // with a status that the user counts as a crash
+    BUG_UNINITIALISED,
     BUG_KINDS
 };
 

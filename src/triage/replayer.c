@@ -1,6 +1,7 @@
 #include "triage/replayer.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "backends/native/rust.h"
@@ -174,10 +175,19 @@ static bool run_with_sleeps(struct replayer *replayer, struct input input, uint3
     return ok;
 }
 
+static bool have_one_culprit(const struct stack *one, const struct stack *other)
+{
+    struct code_place a = one->places[one->culprit], b = other->places[other->culprit];
+    return a.path && b.path && a.address == b.address && strcmp(a.path, b.path) == 0;
+}
+
 // A misuse of the heap explains most crashes that follow it. But a read just past a block changes
-// nothing, and a common one would hide every crash that needs no wild value.
+// nothing, and a common one would hide every crash that needs no wild value. An uninitialised
+// value is commoner still, so it explains only a crash in the same place.
 static bool explains(const struct diagnosis *misuse, const struct diagnosis *crash)
 {
+    if (misuse->kind == BUG_UNINITIALISED)
+        return have_one_culprit(&misuse->where, &crash->where);
     return misuse->kind != BUG_HEAP_OVERFLOW || misuse->access != ACCESS_READ ||
            diagnosis_severity(crash) != SEVERITY_LOW;
 }

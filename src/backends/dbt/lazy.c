@@ -38,12 +38,12 @@ static void lazy_close(struct executor *executor)
     free(self);
 }
 
-struct executor *lazy_executor_open(const struct executor_setup *setup, enum client_id client,
+struct executor *lazy_executor_open(const struct executor_setup *setup, unsigned clients,
                                     struct executor *const *main)
 {
     struct lazy_executor lazy = {{.run = run_batch, .close = lazy_close},
                                  setup,
-                                 CLIENT_BIT(CLIENT_EDGES) | CLIENT_BIT(client),
+                                 CLIENT_BIT(CLIENT_EDGES) | clients,
                                  .main = main};
     return duplicate(&lazy, sizeof lazy);
 }

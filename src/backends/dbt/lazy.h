@@ -7,7 +7,7 @@
 
 #include "backends/dbt/translated.h"
 
-// It has the edges' client and this one, and resets its target as `*main` does at the time. A
-// target that cannot start is an error of the first batch.
-struct executor *lazy_executor_open(const struct executor_setup *setup, enum client_id client,
+// It has the edges' client and these, a CLIENT_BIT for each, and resets its target as `*main` does
+// at the time. A target that cannot start is an error of the first batch.
+struct executor *lazy_executor_open(const struct executor_setup *setup, unsigned clients,
                                     struct executor *const *main);

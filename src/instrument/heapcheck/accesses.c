@@ -29,23 +29,6 @@ static bool is_general(ZydisRegister name)
     return name >= ZYDIS_REGISTER_RAX && name <= ZYDIS_REGISTER_R15;
 }
 
-static bool moves_no_data(const ZydisDecodedInstruction *decoded)
-{
-    switch (decoded->meta.category) {
-    case ZYDIS_CATEGORY_NOP:
-    case ZYDIS_CATEGORY_WIDENOP:
-    case ZYDIS_CATEGORY_PREFETCH:
-    case ZYDIS_CATEGORY_PREFETCHWT1:
-    case ZYDIS_CATEGORY_CLFLUSHOPT:
-    case ZYDIS_CATEGORY_CLWB:
-    case ZYDIS_CATEGORY_CLDEMOTE:
-    case ZYDIS_CATEGORY_MPX:
-        return true;
-    default:
-        return decoded->mnemonic == ZYDIS_MNEMONIC_CLFLUSH;
-    }
-}
-
 // The stack, globals and thread-local data are no part of the heap.
 static bool may_be_in_heap(const ZydisDecodedOperand *operand)
 {
@@ -255,7 +238,8 @@ void heap_accesses_emit(const struct cursor *at)
     struct translator *translator = at->translator;
     const struct instruction *instruction = at->instruction;
     const ZydisDecodedInstruction *decoded = &instruction->decoded;
-    if (moves_no_data(decoded) || is_in_loader(translator->space, instruction->address))
+    if (instruction_moves_no_data(instruction) ||
+        is_in_loader(translator->space, instruction->address))
         return;
     enum heap_action repeat = repeat_of(decoded);
     if (repeat != ACTION_ACCESS) {

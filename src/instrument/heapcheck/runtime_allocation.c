@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "instrument/heapcheck/runtime_checker.h"
+#include "runtime/client.h"
 #include "runtime/guest.h"
 #include "runtime/lock.h"
 
@@ -41,6 +42,7 @@ static uint64_t allocate(struct heap_event event, uint64_t size, uint64_t alignm
     if (!event.thread->guest->running)
         arena->floor = arena->top;
     heap_backtrace(event, block->allocated, BLOCK_FRAMES);
+    NOTIFY_CLIENTS(provided, block_start(block), size, event.query.action == ACTION_CALLOC);
     return block_start(block);
 }
 
@@ -108,6 +110,7 @@ static bool serve_posix_memalign(struct heap_event event)
         return false;
     if (copy_out(regs->rdi, &regs->rax, sizeof regs->rax))
         signals_die(event.thread, SIGSEGV);
+    NOTIFY_CLIENTS(provided, regs->rdi, sizeof regs->rax, true);
     regs->rax = 0;
     return true;
 }
@@ -145,6 +148,7 @@ static bool serve_realloc(struct heap_event event)
     if (regs->rsi && !serve_malloc(event, &regs->rsi, BLOCK_ALIGNMENT))
         return false;
     memcpy((void *)regs->rax, (const void *)old, smaller(size, regs->rsi));
+    NOTIFY_CLIENTS(moved, event.thread, regs->rax, old, smaller(size, regs->rsi));
     release(event, old);
     return true;
 }
@@ -178,6 +182,8 @@ static bool serve(struct heap_event event)
 void heap_serve_allocation(struct heap_event event)
 {
     struct thread *thread = event.thread;
+    bool takes_two = event.query.action == ACTION_CALLOC || event.query.action == ACTION_REALLOC;
+    NOTIFY_CLIENTS(standing_in, thread, event.query.place, takes_two ? 2 : 1);
     lock(&CHECKER->lock);
     bool served = serve(event);
     unlock(&CHECKER->lock);

@@ -1,13 +1,20 @@
 // Fast string routines read whole vectors, past both ends of what they were given. So they are
 // checked at their entry, for the bytes that a plain loop would touch, and their own reads are not.
 #include "instrument/heapcheck/runtime_checker.h"
+#include "runtime/client.h"
 
-#define NO_LIMIT UINT64_MAX
+#define NO_LIMIT    UINT64_MAX
+#define STACK_REACH (8UL << 20) // bytes above rsp that count as the stack
 
 // The character with this index.
 static uint64_t character(struct heap_event event, uint64_t text, uint64_t index)
 {
     return heap_read(event, text, text + index * event.query.element);
+}
+
+static void note_examined(struct heap_event event, uint64_t text, uint64_t count)
+{
+    NOTIFY_CLIENTS(examined, event.thread, event.query.place, text, count * event.query.element);
 }
 
 static void check_characters(struct heap_event event, uint64_t text, uint64_t count, bool writes)
@@ -28,6 +35,7 @@ static uint64_t scan(struct heap_event event, uint64_t text, uint64_t limit, uin
         if (c == one || c == other)
             break;
     }
+    note_examined(event, text, smaller(index + 1, limit));
     return index;
 }
 
@@ -44,12 +52,16 @@ static uint64_t folded(uint64_t c)
 // Even memcmp stops at the first difference.
 static void compare(struct heap_event event, uint64_t left, uint64_t right, uint64_t limit)
 {
-    for (uint64_t i = 0; i < limit; i++) {
-        uint64_t a = character(event, left, i), b = character(event, right, i);
+    uint64_t count = 0;
+    while (count < limit) {
+        uint64_t a = character(event, left, count), b = character(event, right, count);
+        count++;
         bool same = event.query.action == ACTION_STRCASECMP ? folded(a) == folded(b) : a == b;
         if (!same || (!a && event.query.action != ACTION_MEMCMP))
-            return;
+            break;
     }
+    note_examined(event, left, count);
+    note_examined(event, right, count);
 }
 
 static void span(struct heap_event event, uint64_t text, uint64_t set)
@@ -59,27 +71,32 @@ static void span(struct heap_event event, uint64_t text, uint64_t set)
     for (uint64_t i = 0, c; (c = character(event, set, i)); i++)
         goes_on[c] = event.query.action == ACTION_STRSPN;
     goes_on[0] = false;
-    for (uint64_t i = 0; goes_on[character(event, text, i)];)
-        i++;
+    uint64_t length = 0;
+    while (goes_on[character(event, text, length)])
+        length++;
+    note_examined(event, text, length + 1);
 }
 
 static void search(struct heap_event event, uint64_t text, uint64_t part)
 {
     uint64_t length = length_of(event, part, NO_LIMIT);
-    for (uint64_t start = 0, matched = 0; matched < length;) {
-        uint64_t c = character(event, text, start + matched);
-        if (!c)
-            return;
+    uint64_t start = 0, matched = 0;
+    for (uint64_t c = 1; c && matched < length;) {
+        c = character(event, text, start + matched);
         bool matches = c == character(event, part, matched);
         matched = matches ? matched + 1 : 0;
         start += !matches;
     }
+    note_examined(event, text, start + matched);
 }
 
 static void scan_backwards(struct heap_event event, uint64_t text, uint64_t count, uint64_t wanted)
 {
-    while (count && character(event, text + count - 1, 0) != wanted)
-        count--;
+    uint64_t left = count;
+    while (left && character(event, text + left - 1, 0) != wanted)
+        left--;
+    left -= left > 0;
+    note_examined(event, text + left, count - left);
 }
 
 // strncpy fills all of its room, and strncat always adds a terminator.
@@ -134,12 +151,19 @@ static void check_routine(struct heap_event event, uint64_t first, uint64_t seco
     }
 }
 
+static bool is_checked(const struct registers *regs, uint64_t address)
+{
+    return in_arena(address) || address - regs->rsp < STACK_REACH;
+}
+
 void heap_check_strings(struct heap_event event)
 {
     const struct registers *regs = &event.thread->regs;
     struct call_record *call = innermost_call(event.thread);
     // One routine may run on into another, with arguments that mean something else.
-    if (!call->vouched && (in_arena(regs->rdi) || in_arena(regs->rsi)))
+    if (call->vouched)
+        return;
+    if (is_checked(regs, regs->rdi) || is_checked(regs, regs->rsi))
         check_routine(event, regs->rdi, regs->rsi, regs->rdx);
-    call->vouched = true;
+    call->vouched = event.query.action;
 }

@@ -35,7 +35,7 @@ enum {
 struct call_record {
     uint64_t stack;          // rsp before the call
     uint32_t return_address; // 0 unless it is near
-    uint16_t vouched;        // the callee is a string routine whose reads were checked at its entry
+    uint16_t vouched;        // the action of a string routine whose reads were checked at its entry
     uint16_t unchecked;      // it is a signal handler, or chooses where it returns
     // Low halves, which an overflow reaches first. They differ where the callee has last pushed
     // another value than it was given, as code does that keeps to a convention of its own.
