@@ -11,6 +11,7 @@ enum {
     MAX_CODE = 2 << 20,  // bytes of a section that are decoded, which keeps the start quick
     MAX_DATA = 16 << 20, // likewise
     MIN_WORD = 3,        // letters; shorter runs are common in tables of numbers
+    MIN_STRING = 6,      // characters of any kind, likewise
     NEARBY = 256,        // how far from 0 havoc gets by changing one byte
 };
 
@@ -63,8 +64,8 @@ static void visit_immediates(const uint8_t *code, size_t size, constant_visitor 
     }
 }
 
-static void visit_bytes(const uint8_t *bytes, size_t size, bool is_code, constant_visitor *visit,
-                        void *context)
+static void visit_constants(const uint8_t *bytes, size_t size, bool is_code,
+                            constant_visitor *visit, void *context)
 {
     if (is_code)
         visit_immediates(bytes, MIN(size, MAX_CODE), visit, context);
@@ -72,7 +73,25 @@ static void visit_bytes(const uint8_t *bytes, size_t size, bool is_code, constan
         visit_words(bytes, MIN(size, MAX_DATA), visit, context);
 }
 
-void image_constants(const struct image *image, constant_visitor *visit, void *context)
+// Tables of numbers look like short strings, which seldom start with two letters.
+static void visit_strings(const uint8_t *data, size_t size, bool is_code, constant_visitor *visit,
+                          void *context)
+{
+    for (size_t start = 0, end; !is_code && start < MIN(size, MAX_DATA); start = end + 1) {
+        for (end = start; end < size && (isprint(data[end]) || isspace(data[end]));)
+            end++;
+        bool is_whole = end < size && data[end] == 0;
+        if (is_whole && (end - start >= MIN_STRING ||
+                         (end - start >= 2 && isalpha(data[start]) && isalpha(data[start + 1]))))
+            visit(context, data + start, end - start);
+    }
+}
+
+typedef void section_visitor(const uint8_t *bytes, size_t size, bool is_code,
+                             constant_visitor *visit, void *context);
+
+static void visit_read_only(const struct image *image, section_visitor *visit_bytes,
+                            constant_visitor *visit, void *context)
 {
     bool has_sections = false;
     for (Elf_Scn *section = NULL; (section = elf_nextscn(image->elf, section));) {
@@ -94,4 +113,14 @@ void image_constants(const struct image *image, constant_visitor *visit, void *c
         if (!segment->writable)
             visit_bytes(segment->bytes, segment->file_size, segment->executable, visit, context);
     }
+}
+
+void image_constants(const struct image *image, constant_visitor *visit, void *context)
+{
+    visit_read_only(image, visit_constants, visit, context);
+}
+
+void image_strings(const struct image *image, constant_visitor *visit, void *context)
+{
+    visit_read_only(image, visit_strings, visit, context);
 }

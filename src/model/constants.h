@@ -15,3 +15,6 @@ typedef void constant_visitor(void *context, const uint8_t *bytes, size_t size);
 // Visits the words in read-only data, and the remarkable immediates of comparisons and of 64-bit
 // loads, in both byte orders. Some come more than once.
 void image_constants(const struct image *image, constant_visitor *visit, void *context);
+
+// Visits the printable strings in read-only data, in their order there.
+void image_strings(const struct image *image, constant_visitor *visit, void *context);

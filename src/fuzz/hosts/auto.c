@@ -1,5 +1,6 @@
 #include "fuzz/hosts/hosts.h"
 #include "fuzz/i2s/i2s.h"
+#include "fuzz/text/text.h"
 
 enum {
     // The scheduler's choices find more than the seed rank's.
@@ -28,6 +29,7 @@ static void compose(struct host *host, const struct fuzzer_options *options)
         host_add_stage(host, budgeted_stage(afl_walk(options), WALK_PERCENT));
     if (options->deterministic == DETERMINISTIC_FULL)
         host_add_stage(host, afl_walk(options));
+    host_add_stage(host, text_stage(autodict));
     host_add_stage(host, open_ended_stage(adaptive_mutator(autodict)));
     host_add_stage(
         host, budgeted_stage(checksum_stage(shallow_mutator(CHECKSUM_DEPTH)), CHECKSUM_PERCENT));
