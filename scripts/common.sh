@@ -22,6 +22,7 @@ declare -A packages=(
                 zstd
                 b3sum clang dav1d graphicsmagick gron lbzip2 libavif-bin libjxl-tools
                 libopenjp2-tools libvips-tools minify pbzip2 pigz pixz plzip tabix tarlz'
+    [languages]='duktape jq mujs sqlite3'
     [threads]='clang gojq shfmt xz-utils zstd'
     [servers]='curl dcmtk dnsmasq-base iproute2=ip openssh-client=ssh-keygen'
     [perf]='linux-perf=perf'

@@ -123,6 +123,13 @@ txt | md) cp "seed.$kind" seeds ;;
 json) lines '{"name": "café", "sizes": [1, 2.5e3, -4], "inner": {"ok": true, "no": null}}' >"$seed" ;;
 xml) lines '<?xml version="1.0"?><!DOCTYPE a [<!ENTITY e "x">]><a b="1">&e;<c/><![CDATA[d]]></a>' >"$seed" ;;
 html) lines '<!DOCTYPE html><title>t</title><body><p>a <b>b</b><ul><li><a href="c">d</a></ul>' >"$seed" ;;
+js)
+    lines 'var list = [3, 1.5, "b"], point = {x: 1, y: null};' \
+        'function add(a, b) { if (a < b) return a + b; return a.length; }' \
+        'for (var i = 0; i < 2; i++) point.x += add(list[i], 2);' \
+        'print(list.join("-").indexOf("b"), Math.floor(point.x));' >"$seed"
+    ;;
+jq) lines '{sizes: [1, 2.5]} | .sizes | map(. + 1) | {a: .[0], b: length} | select(.a > 1) | tostring' >"$seed" ;;
 py) lines 'def f(a, *b):' '    return [x + 1 for x in b if a]' >"$seed" ;;
 c) lines '#define N 2' 'struct s { int a[N]; };' 'int f(struct s *p) { return p ? p->a[1] + 1 : 0; }' >"$seed" ;;
 lua) lines 'local function f(a, ...) return {a + 1, "b", ...} end' >"$seed" ;;

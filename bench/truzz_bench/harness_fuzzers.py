@@ -2,8 +2,10 @@
 
 import re
 import shutil
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -14,6 +16,9 @@ from truzz_bench.targets import Library
 
 # libFuzzer's own limit is 20 minutes, and it does not end at its time while an input is running.
 LIBFUZZER_TIMEOUT_SECONDS = 5
+WATCH_SECONDS = 0.5  # between looks at its corpus
+
+Find = tuple[float, Path]  # seconds from the start
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Trial:
 class Result:
     rate: float  # executions a second
     memory: float = 0  # MB
-    corpus: Sequence[Path] = ()
+    finds: Sequence[Find] = ()
     early_end: str = ""  # when and why, if it did not last its time
 
 
@@ -52,7 +57,36 @@ def _run_campaign(
         campaign.finish(process)
     lasted = campaign.count("run_time")
     early_end = f"after {lasted} s" if lasted < trial.seconds - 1 else ""
-    return Result(campaign.rate(), memory, campaign.files("queue"), early_end)
+    stamps = ((re.search(r",time:(\d+)", entry.name), entry) for entry in campaign.files("queue"))
+    finds = [(int(stamp[1]) / 1000 if stamp else 0, entry) for stamp, entry in stamps]
+    return Result(campaign.rate(), memory, finds, early_end)
+
+
+@contextmanager
+def _keeping_files(corpus: Path, kept: Path) -> Iterator[None]:
+    """libFuzzer deletes an entry once it has a shorter one, which would date its edges too late."""
+    is_over = threading.Event()
+    linked: set[str] = set()
+
+    def link_new_files() -> None:
+        for name in {entry.name for entry in corpus.iterdir()} - linked:
+            with suppress(FileNotFoundError):
+                (kept / name).hardlink_to(corpus / name)
+                linked.add(name)
+
+    def watch() -> None:
+        while not is_over.wait(WATCH_SECONDS):
+            link_new_files()
+
+    kept.mkdir()
+    watcher = threading.Thread(target=watch)
+    watcher.start()
+    try:
+        yield
+    finally:
+        is_over.set()
+        watcher.join()
+    link_new_files()
 
 
 def read_libfuzzer_log(log: str) -> tuple[int, str]:
@@ -88,15 +122,20 @@ class LibFuzzer:
         # Naming the functions that it finds takes llvm-symbolizer's time and memory.
         options.append("-print_funcs=0")
         variables["UBSAN_OPTIONS"] = "symbolize=0"
-        with started([program, *options, corpus], log, environment() | variables) as process:
-            start = time.monotonic()
+        kept = trial.work / "kept"
+        with (
+            _keeping_files(corpus, kept),
+            started([program, *options, corpus], log, environment() | variables) as process,
+        ):
+            start, began = time.monotonic(), time.time()
             memory = peak_memory(process)
             seconds = time.monotonic() - start
         executions, finding = read_libfuzzer_log(log.read_text(errors="replace"))
         if finding == "timeout":  # the wait for that input is no part of its speed
             seconds -= LIBFUZZER_TIMEOUT_SECONDS
         early_end = f"after {seconds:.1f} s ({finding})" if finding else ""
-        return Result(executions / seconds, memory, sorted(corpus.iterdir()), early_end)
+        finds = [(entry.stat().st_mtime - began, entry) for entry in sorted(kept.iterdir())]
+        return Result(executions / seconds, memory, finds, early_end)
 
 
 class Afl:
@@ -121,18 +160,18 @@ class Afl:
             AFL_DISABLE_TRIM="1",
         )
 
-    def count_edges(self, corpus: Sequence[Path], work: Path) -> int:
-        """Of any fuzzer's corpus."""
+    def edges_of(self, corpus: Sequence[Path], work: Path) -> set[str]:
+        """Of any fuzzer's inputs."""
         (work / "judged").mkdir()
         for number, entry in enumerate(corpus):
             shutil.copy(entry, work / "judged" / str(number))
+        (work / "map").write_text("")
         options = ["-q", "-C", "-e", "-t", "1000", "-i", "judged", "-o", "map"]
         line: list[Word] = [self._tools / "afl-showmap", *options, "--", self._program]
         with started(line, work / "showmap.log", environment()) as process:
             process.wait()  # the status is the last input's
-        if not (work / "map").exists() or not (edges := (work / "map").read_text().split()):
-            raise BenchError("afl-showmap saw no edges")
-        return len(edges)
+        shutil.rmtree(work / "judged")
+        return {row.partition(":")[0] for row in (work / "map").read_text().split()}
 
 
 class Truzz:

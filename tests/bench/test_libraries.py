@@ -6,7 +6,8 @@ import os
 import subprocess
 
 from support import BENCH, BenchCase
-from truzz_bench.experiments.libraries import Measurement, Report, ratio_to_faster_peer
+from truzz_bench.experiments.libraries import Measurement, Report, ratio_to_better_peer
+from truzz_bench.growth import curve_of, moments
 from truzz_bench.harness_fuzzers import Result, read_libfuzzer_log
 from truzz_bench.system import BenchError
 from truzz_bench.targets import LIBRARIES
@@ -15,7 +16,10 @@ STATISTICS = "stat::number_of_executed_units: 1234\nstat::average_exec_per_sec: 
 
 
 def trials(*rates, early_end=""):
-    return [Measurement(Result(rate, rate / 10, (), early_end), rate * 2) for rate in rates]
+    return [
+        Measurement(Result(rate, rate / 10, (), early_end), {60: rate / 4, 180: rate * 2})
+        for rate in rates
+    ]
 
 
 class LibFuzzerLog(BenchCase):
@@ -33,8 +37,8 @@ class LibFuzzerLog(BenchCase):
 
 class Figures(BenchCase):
     def test_a_ratio_needs_us_and_a_peer(self):
-        self.assertIsNone(ratio_to_faster_peer({"truzz-pt": 1}))
-        self.assertIsNone(ratio_to_faster_peer({"libfuzzer": 1, "afl++": 2}))
+        self.assertIsNone(ratio_to_better_peer({"truzz-pt": 1}))
+        self.assertIsNone(ratio_to_better_peer({"libfuzzer": 1, "afl++": 2}))
 
     def test_the_tables(self):
         fuzzers = ["libfuzzer", "afl++", "truzz-pt"]
@@ -48,7 +52,9 @@ class Figures(BenchCase):
             for name, figures in libraries.items():
                 report.add(name, dict(zip(fuzzers, figures, strict=True)))
             report.print_summary()
-            report.print_memory_and_edges()
+            report.print_memory()
+            report.print_new_edges()
+            report.print_time_to_catch_up()
         lines = [" ".join(line.replace("|", "").split()) for line in printed.getvalue().split("\n")]
         for line in (
             "expat 100 50 800 8.00",
@@ -58,9 +64,23 @@ class Figures(BenchCase):
             "lowest 0.50",
             "- libFuzzer on tiff, trial 1: after 1.5 s (oom)",
             "expat 90 5 80",
-            "expat 200 100 1,600",
+            "expat 200 100 1,600 8.00",
+            "expat 200 180 never 60",
         ):
             self.assertIn(line, lines)
+
+
+class Growth(BenchCase):
+    def test_the_first_minute_and_the_end_are_measured(self):
+        self.assertIn(60, moments(2700))
+        for seconds in 1, 30, 60, 120, 2700:
+            self.assertEqual(moments(seconds)[-1], seconds)
+            self.assertEqual(moments(seconds), sorted({*moments(seconds)}))
+
+    def test_edges_count_from_when_they_were_found_unless_the_seeds_have_them(self):
+        finds = [(0, "ab"), (59.9, "bc"), (60.1, "cd"), (180.4, "e")]
+        curve = curve_of(finds, 180, {"a", "b"}, lambda inputs: {*"".join(inputs)})
+        self.assertEqual([curve[30], curve[60], curve[120], curve[180]], [0, 1, 2, 3])
 
 
 class SetUp(BenchCase):

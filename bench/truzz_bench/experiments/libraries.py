@@ -6,9 +6,11 @@ mode with CmpLog, fuzz a static build of Debian's source with no sanitizer. The 
 those builds, which takes some minutes.
 
 Figures are medians over the trials, and the ratio is ours over the faster peer's. Memory is the
-highest Pss of a fuzzer and all its processes, sampled every 2 s. Edges are those that a final
-corpus reaches in AFL++'s build. libFuzzer stops at its first crash, time-out or lack of memory; it
-is then counted over the time that it ran, and a note says so.
+highest Pss of a fuzzer and all its processes, sampled every 2 s. New edges are those that a
+campaign's finds reach in AFL++'s build and its seeds do not, and their ratio is ours over the
+better peer's. Campaigns of over a minute also show when each peer has what we had after one, to
+within a fifth of that time. libFuzzer stops at its first crash, time-out or lack of memory; it is
+then counted over the time that it ran, and a note says so.
 
 With --replay, all three run one corpus over and over, from memory and with edges recorded: up to
 200 entries from a campaign of libFuzzer's. The peers do so in their usual loops, through a custom
@@ -19,17 +21,19 @@ import argparse
 import os
 import queue
 import shutil
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
 from truzz_bench.arguments import add_count, names, one_of
 from truzz_bench.campaign import build_tool, find_fuzzer, spread_over
+from truzz_bench.growth import MINUTE, Curve, curve_of, median_curve, time_to_reach
 from truzz_bench.harness_fuzzers import Afl, Fuzzer, LibFuzzer, Result, Trial, Truzz
-from truzz_bench.system import UsageError, install_packages, processor, work_folder
+from truzz_bench.system import BenchError, UsageError, install_packages, processor, work_folder
 from truzz_bench.table import Table
 from truzz_bench.targets import EMPTY, LIBRARIES, Library
 
@@ -41,7 +45,7 @@ SAMPLE_SIZE = 200  # corpus entries that are replayed
 @dataclass(frozen=True)
 class Measurement:
     result: Result
-    edges: int = 0
+    growth: Curve = field(default_factory=dict)
 
 
 Trials = Mapping[str, Sequence[Measurement]]  # of one library, by fuzzer
@@ -76,6 +80,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="turn off libFuzzer's default schedule, which can take most of its time",
     )
+    parser.add_argument("--plot", metavar="FILE", type=Path, help="an SVG of new edges over time")
     parser.add_argument("--replay", action="store_true", help="replay one corpus instead")
     parser.add_argument(
         "--corpus",
@@ -85,9 +90,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def ratio_to_faster_peer(rates: Mapping[str, float]) -> float | None:
-    peers = [rate for name, rate in rates.items() if name != OURS]
-    return rates[OURS] / max(peers) if peers and OURS in rates else None
+def ratio_to_better_peer(figures: Mapping[str, float]) -> float | None:
+    best = max((figure for name, figure in figures.items() if name != OURS), default=0)
+    return figures[OURS] / best if best and OURS in figures else None
 
 
 class Report:
@@ -102,19 +107,16 @@ class Report:
     def add(self, library: str, trials: Trials) -> None:
         self._libraries[library] = trials
         rates = {name: median(one.result.rate for one in each) for name, each in trials.items()}
-        ratio = ratio_to_faster_peer(rates)
+        ratio = ratio_to_better_peer(rates)
         cells = (round(rate) for rate in rates.values())
         self._table.row(library, *cells, f"{ratio:.2f}" if ratio else "")
         if ratio and library != EMPTY.name:
             self._ratios.append(ratio)
 
     def print_summary(self) -> None:
-        if self._ratios:
-            blanks = [""] * len(self._titles)
-            self._table.row("geometric mean", *blanks, f"{geometric_mean(self._ratios):.2f}")
-            self._table.row("lowest", *blanks, f"{min(self._ratios):.2f}")
-            if EMPTY.name in self._libraries:
-                print(f"\nThe mean and the lowest leave out `{EMPTY.name}`.")
+        self._print_mean(self._table, self._ratios)
+        if self._ratios and EMPTY.name in self._libraries:
+            print(f"\nThe mean and the lowest leave out `{EMPTY.name}`.")
         notes = [
             f"- {TITLES[name]} on {library}, trial {number}: {one.result.early_end}"
             for library, trials in self._libraries.items()
@@ -126,15 +128,47 @@ class Report:
             print("\nThese stopped early, and are counted over the time that they ran:\n")
             print(*notes, sep="\n")
 
-    def print_memory_and_edges(self) -> None:
-        self._print_table("Peak memory, MB", lambda each: max(one.result.memory for one in each))
-        self._print_table("Edges in AFL++'s build", lambda each: median(one.edges for one in each))
-
-    def _print_table(self, title: str, figure: Callable[[Sequence[Measurement]], float]) -> None:
-        print(f"\n{title}\n")
+    def print_memory(self) -> None:
+        print("\nPeak memory, MB\n")
         table = Table(["Library"], self._titles)
         for library, trials in self._libraries.items():
-            table.row(library, *(round(figure(each)) for each in trials.values()))
+            peaks = (max(one.result.memory for one in each) for each in trials.values())
+            table.row(library, *(round(peak) for peak in peaks))
+
+    def curves(self) -> dict[str, dict[str, Curve]]:
+        """Medians, by library and fuzzer."""
+        return {
+            library: {name: median_curve([one.growth for one in trials[name]]) for name in trials}
+            for library, trials in self._libraries.items()
+            if library != EMPTY.name
+        }
+
+    def print_new_edges(self) -> None:
+        print("\nNew edges in AFL++'s build\n")
+        table, ratios = Table(["Library"], [*self._titles, "Ratio"]), []
+        for library, curves in self.curves().items():
+            edges = {name: max(curve.values()) for name, curve in curves.items()}
+            ratio = ratio_to_better_peer(edges)
+            cells = (round(count) for count in edges.values())
+            table.row(library, *cells, f"{ratio:.2f}" if ratio else "")
+            ratios += [ratio] if ratio else []
+        self._print_mean(table, ratios)
+
+    def print_time_to_catch_up(self) -> None:
+        print("\nSeconds until a fuzzer has the new edges that we had after one minute\n")
+        table = Table(["Library"], ["New edges", *self._titles])
+        for library, curves in self.curves().items():
+            edges = curves[OURS][MINUTE]
+            times = (time_to_reach(curve, edges) for curve in curves.values())
+            table.row(
+                library, round(edges), *(f"{time:.0f}" if time else "never" for time in times)
+            )
+
+    def _print_mean(self, table: Table, ratios: Sequence[float]) -> None:
+        if ratios:
+            blanks = [""] * len(self._titles)
+            table.row("geometric mean", *blanks, f"{geometric_mean(ratios):.2f}")
+            table.row("lowest", *blanks, f"{min(ratios):.2f}")
 
 
 class Contest:
@@ -157,7 +191,7 @@ class Contest:
         corpus: Path = (self._options.corpus or work) / self.library.name
         if not corpus.exists():
             with self._trial(seeds, work, "corpus", 1) as trial:
-                entries = self._libfuzzer.fuzz(trial).corpus
+                entries = [entry for _, entry in self._libfuzzer.fuzz(trial).finds]
                 corpus.mkdir(parents=True)
                 sample = spread_over(entries, min(len(entries), SAMPLE_SIZE))
                 for number, entry in enumerate(sample):
@@ -169,7 +203,10 @@ class Contest:
             if self._options.replay:
                 return Measurement(self.fuzzers[fuzzer].replay(trial))
             result = self.fuzzers[fuzzer].fuzz(trial)
-            return Measurement(result, self._afl.count_edges(result.corpus, trial.work))
+            judge = partial(self._afl.edges_of, work=trial.work)
+            if not (known := judge([*inputs.iterdir()])):
+                raise BenchError("afl-showmap saw no edges")
+            return Measurement(result, curve_of(result.finds, trial.seconds, known, judge))
 
     @contextmanager
     def _trial(self, inputs: Path, work: Path, name: str, number: int) -> Iterator[Trial]:
@@ -215,6 +252,16 @@ def _measure_all(
         yield contest.library.name, trials
 
 
+def _plot(report: Report, path: Path) -> None:
+    from truzz_bench.matrix.plots import plot_growth  # needs the statistics packages
+
+    titled = {
+        library: {TITLES[name]: curve for name, curve in reversed(curves.items())}
+        for library, curves in report.curves().items()
+    }
+    plot_growth(titled, path)
+
+
 def run(options: argparse.Namespace) -> None:
     allowed = sorted(os.sched_getaffinity(0))
     if options.cores > len(allowed):
@@ -224,6 +271,12 @@ def run(options: argparse.Namespace) -> None:
     chosen = [LIBRARIES[name] for name in dict.fromkeys(options.libraries)]
     if options.replay and not (chosen := [library for library in chosen if library != EMPTY]):
         raise UsageError(f"{EMPTY.name} has no corpus to replay")
+
+    if options.plot and (options.replay or chosen == [EMPTY]):
+        raise UsageError("--plot takes campaigns on a library")
+    if options.plot:
+        options.plot.touch()  # or a mistake in the path would show only at the end
+        install_packages("statistics")
 
     ours = find_fuzzer() if OURS in options.only else None
     if ours and options.replay:
@@ -241,5 +294,11 @@ def run(options: argparse.Namespace) -> None:
         for library, trials in _measure_all(contests, pool, work, options.trials):
             report.add(library, trials)
     report.print_summary()
-    if not options.replay:
-        report.print_memory_and_edges()
+    if options.replay:
+        return
+    report.print_memory()
+    report.print_new_edges()
+    if ours and options.seconds > MINUTE:
+        report.print_time_to_catch_up()
+    if options.plot:
+        _plot(report, options.plot)

@@ -1,7 +1,7 @@
-"""Plots of a matrix's trials. The same data gives the same files."""
+"""Plots of trials. The same data gives the same files."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,6 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from truzz_bench import stats
+from truzz_bench.growth import Curve
 from truzz_bench.matrix.data import Data
 from truzz_bench.matrix.design import host_of
 
@@ -62,6 +63,17 @@ def plot_coverage(data: Data, path: Path) -> None:
             axes.set(title=program, xlabel=data.limit.unit, ylabel="edges", xmargin=0)
             axes.set_ylim(bottom=0)
             axes.legend(loc="lower right", ncols=2, fontsize="small", borderaxespad=0)
+
+
+def plot_growth(targets: Mapping[str, Mapping[str, Curve]], path: Path) -> None:
+    """A panel for each target, with a curve for each fuzzer."""
+    with _panels(path, len(targets), PANEL_INCHES[1]) as panels:
+        for axes, (target, curves) in zip(panels, targets.items(), strict=True):
+            for (fuzzer, curve), colour in zip(curves.items(), COLOURS, strict=False):
+                axes.plot([*curve], [*curve.values()], color=colour, label=fuzzer)
+            axes.set(title=target, xlabel="seconds", ylabel="new edges", xscale="log", xmargin=0)
+            axes.set_ylim(bottom=0)
+            axes.legend(loc="upper left", fontsize="small", borderaxespad=0)
 
 
 def plot_spread(data: Data, path: Path) -> None:
