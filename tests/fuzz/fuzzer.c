@@ -113,7 +113,7 @@ Test(fuzzer, how_far_a_hang_gets_does_not_change_the_queue)
     for (size_t i = 0; i < 2; i++) {
         rigs[i] = fixture_open(records_or_hang, 20000);
         rigs[i]->traced.context = &(uint32_t){i ? 1000000 : 3000000};
-        FUZZ(rigs[i], "a1b2c3");
+        FUZZ(rigs[i], "a\1b\2c\3");
     }
     cr_assert_gt(rigs[0]->stats.timed_out_runs, 3);
     cr_assert(same_findings(rigs[0], rigs[1]));
@@ -160,7 +160,7 @@ static double valid_share(const char *host, bool byte_analysis)
     fixture->options.host = host_named(host);
     fixture->options.byte_analysis = byte_analysis;
     fixture->options.min_length = 16;
-    FUZZ(fixture, "MAGICNUM12345678");
+    FUZZ(fixture, "MAGICNUM\1\2\3\4\5\6\7\1");
     cr_assert_eq(fixture->stats.entries_analysed, byte_analysis);
     cr_assert_eq(fixture->stats.bytes_protected, byte_analysis ? 8 : 0);
     fixture_close(fixture);
