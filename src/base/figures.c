@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
 
 struct figure figure_count(uint64_t count)
 {
@@ -14,6 +15,15 @@ struct figure figure_count(uint64_t count)
             *end++ = ',';
         *end++ = digits[i];
     }
+    return figure;
+}
+
+struct figure figure_counted(uint64_t count, const char *noun)
+{
+    struct figure figure = figure_count(count);
+    size_t length = strlen(figure.text);
+    const char *ending = count == 1 ? "" : noun[strlen(noun) - 1] == 'h' ? "es" : "s";
+    snprintf(figure.text + length, sizeof figure.text - length, " %s%s", noun, ending);
     return figure;
 }
 

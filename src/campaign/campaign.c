@@ -7,6 +7,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/draft.h"
 #include "base/environment.h"
 #include "base/figures.h"
 #include "base/memory.h"
@@ -16,7 +17,7 @@
 #include "campaign/mutators.h"
 #include "campaign/store_listener.h"
 #include "exec/session_player.h"
-#include "fuzz/feedbacks/places.h"
+#include "fuzz/feedbacks/changes.h"
 #include "seeds/samples.h"
 #include "seeds/session_samples.h"
 #include "store/names.h"
@@ -143,6 +144,21 @@ static bool dry_run(struct campaign *campaign, struct fuzzer *fuzzer, struct err
     return ok;
 }
 
+static bool record_changes(const struct campaign *campaign, struct error *error)
+{
+    const struct instance *instance = &campaign->store.instance;
+    if (!campaign->strategy.changes) {
+        unlinkat(instance->fd, CHANGES_FILE, 0);
+        return true;
+    }
+    struct draft draft;
+    changes_write(campaign->strategy.changes, draft_open(&draft));
+    char *text = draft_finish(&draft);
+    bool ok = instance_write(instance, CHANGES_FILE, text, draft.size, false, error);
+    free(text);
+    return ok;
+}
+
 // The old checkpoint goes first, so that no kill leaves it beside the record of a new target.
 static bool record_start(struct campaign *campaign, struct error *error)
 {
@@ -150,6 +166,7 @@ static bool record_start(struct campaign *campaign, struct error *error)
     if (!campaign->same_target)
         unlinkat(instance->fd, CHECKPOINT_FILE, 0);
     return identity_save(identity_of(campaign), instance, error) &&
+           record_changes(campaign, error) && stall_save(instance, NULL, error) &&
            store_listener_record(&campaign->listener, error);
 }
 
@@ -245,13 +262,18 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
     struct fuzzer *fuzzer = fuzzer_open(&setup, error);
     if (!fuzzer)
         return false;
+    if (setup.options.changes && setup.edges)
+        setup.options.changes->startup_edges = &target->executor->startup_edges;
     bug_list_open(&campaign->bug_list, &campaign->store.instance, target,
                   campaign->strategy.heap_check != HEAP_CHECK_OFF, setup.log);
-    campaign->listener = (struct store_listener){.store = &campaign->store,
-                                                 .bug_list = &campaign->bug_list,
-                                                 .peers = &campaign->peers,
-                                                 .display = campaign->display,
-                                                 .fuzzer = fuzzer};
+    campaign->listener =
+        (struct store_listener){.store = &campaign->store,
+                                .bug_list = &campaign->bug_list,
+                                .peers = &campaign->peers,
+                                .display = campaign->display,
+                                .fuzzer = fuzzer,
+                                .target = campaign->config->is_follower ? NULL : target,
+                                .has_seeds = campaign->inputs != INPUTS_SAMPLES};
     stop_after(seconds);
     bool ok = conduct(campaign, fuzzer, error);
     if (ok && *stop_flag() == SIGBUS)
@@ -356,14 +378,26 @@ static bool choose_inputs(struct campaign *campaign, struct error *error)
     return true;
 }
 
-static bool load_places(struct campaign *campaign, const char *path, struct places **places,
-                        struct error *error)
+static bool load_places(struct campaign *campaign, struct error *error)
 {
-    struct target *target = &campaign->workload.target;
-    if (path)
-        *places =
-            places_load(path, &target->modules, &target->edges, &campaign->workload.log, error);
-    return !path || *places;
+    const struct target *target = &campaign->workload.target;
+    const struct log *log = &campaign->workload.log;
+    struct fuzzer_options *chosen = &campaign->strategy;
+    if (chosen->error_sites_path) {
+        chosen->error_sites =
+            places_load(chosen->error_sites_path, &target->modules, &target->edges, log, error);
+        if (!chosen->error_sites)
+            return false;
+        chosen->error_sites->edges_lack_addresses = !target->back_end->has_addresses;
+    }
+    if (chosen->changes_path) {
+        chosen->changes =
+            changes_load(chosen->changes_path, &target->modules, &target->edges, log, error);
+        if (!chosen->changes)
+            return false;
+        chosen->changes->edges_lack_addresses = !target->back_end->has_addresses;
+    }
+    return true;
 }
 
 // A campaign keeps its start input, since a finding may need just that one.
@@ -406,9 +440,7 @@ static bool prepare(struct campaign *campaign, struct error *error)
         return false;
     if (contexts_can_vary(&workload->target) && !config->target.extension_is_fixed)
         seeds_group(&workload->inputs);
-    if (!load_places(campaign, config->fuzzer.error_sites_path, &campaign->strategy.error_sites,
-                     error) ||
-        !load_places(campaign, config->fuzzer.changes_path, &campaign->strategy.changes, error))
+    if (!load_places(campaign, error))
         return false;
     if (workload->target.executor->next_token && !environment_flag("AFL_NO_AUTODICT"))
         add_compiled_tokens(campaign);

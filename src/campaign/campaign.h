@@ -18,7 +18,8 @@ struct instance_name {
 struct campaign_config {
     struct target_config target;
     struct fuzzer_options fuzzer;
-    bool keeps_host; // the user chose it, so it is every worker's
+    bool keeps_host;  // the user chose it, so it is every worker's
+    bool is_follower; // a worker of -j that leaves it to the first to explain a stall
 
     const char *seeds;  // a file or a folder; NULL for the built-in samples
     const char *output; // NULL for the usual folder

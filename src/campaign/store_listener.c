@@ -2,8 +2,10 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "base/clock.h"
+#include "base/figures.h"
 #include "base/memory.h"
 #include "exec/crash_text.h"
 #include "store/names.h"
@@ -59,6 +61,7 @@ static void remember(struct store_listener *self, const struct fuzzer_stats *run
     const struct fuzzer_stats *stats = &self->stats;
     self->stats = earlier_runs_add(earlier, run);
     self->stats.bugs = self->bug_list->causes.bug_count;
+    self->stats.is_stalled = self->is_stalled;
     self->history.start = earlier_runs_end(earlier);
     if (self->recording)
         history_add(&self->history,
@@ -85,9 +88,36 @@ static bool write_checkpoint(struct store_listener *self, struct error *error)
     return ok;
 }
 
+// A campaign may stall at the same branch again, and is then not told of it twice.
+static bool watch_for_stall(struct store_listener *self, const struct fuzzer_stats *run,
+                            struct error *error)
+{
+    bool was_stalled = self->is_stalled;
+    self->is_stalled = stall_watch_update(&self->stall_watch, run);
+    if (self->is_stalled == was_stalled || !self->target)
+        return true;
+    if (!self->is_stalled)
+        return stall_save(&self->store->instance, NULL, error);
+
+    char *lines = stall_explain(self->target, self->has_seeds);
+    bool ok = stall_save(&self->store->instance, lines, error);
+    uint64_t branch = XXH3_64bits(lines, strcspn(lines, "\n"));
+    if (branch != self->told_of_stall) {
+        log_note(&self->display->log, "stalled: no new edge in the last %s",
+                 figure_counted(run->execs - self->stall_watch.execs, "execution").text);
+        for (char *rest = lines, *line; (line = strsep(&rest, "\n")) && rest;)
+            log_note(&self->display->log, "  %s", line);
+    }
+    self->told_of_stall = branch;
+    free(lines);
+    return ok;
+}
+
 static bool on_tick(void *context, const struct fuzzer_stats *run, struct error *error)
 {
     struct store_listener *self = context;
+    if (self->recording && !watch_for_stall(self, run, error))
+        return false;
     remember(self, run);
     self->display->update(self->display, &self->stats);
     if (!self->recording)

@@ -3,6 +3,7 @@
 
 #include "campaign/display.h"
 #include "campaign/peers.h"
+#include "report/stall.h"
 #include "triage/bug_list.h"
 
 // Set the pointers and zero the rest.
@@ -17,6 +18,12 @@ struct store_listener {
     struct history history;
     bool recording, told_of_crash;
     uint64_t next_record_ms, next_checkpoint_us;
+
+    const struct target *target; // for explaining a stall; NULL leaves that to another worker
+    bool has_seeds;              // of the user's
+    struct stall_watch stall_watch;
+    bool is_stalled;
+    uint64_t told_of_stall; // a hash of the branch that was last named
 };
 
 struct listener store_listener_interface(struct store_listener *self);

@@ -74,6 +74,7 @@ void worker_open(struct worker *worker, const struct campaign_config *config, un
     *worker = (struct worker){.config = *config, .row = row, .socket = -1};
     choose_instance(worker, index);
     worker->config.fuzzer = worker_strategy(config, index);
+    worker->config.is_follower = index > 0;
     uint64_t execs = worker->config.fuzzer.max_execs;
     worker->config.fuzzer.max_execs = execs / count + (execs % count > 0);
     row->strategy = worker->config.fuzzer.host->name;

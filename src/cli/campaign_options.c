@@ -23,8 +23,8 @@ static void choose_host(const struct options *options, struct fuzzer_options *ch
     chosen->valid_exits = options->valid_exits;
     chosen->error_sites_path = options->error_sites;
     chosen->changes_path = options->changes;
-    chosen->domains = options->domains | (options->changes ? DOMAIN_DIFF : 0U) |
-                      (options->valid_exits.given || options->error_sites ? DOMAIN_VALID : 0U);
+    chosen->domains =
+        options->domains | (options->valid_exits.given || options->error_sites ? DOMAIN_VALID : 0U);
     chosen->host = options->host ? host_named(options->host) : host_implied_by(chosen);
 }
 

@@ -131,7 +131,7 @@ struct options {
 
     const char *drcov, *pcap;
     bool native;
-    bool json, prometheus;
+    bool json, text, prometheus;
     bool sarif, no_minimise;
     bool edges_only, keep_hang, only_crashes, any_outcome;
     bool all_candidates;

@@ -31,6 +31,7 @@ struct entry {
     enum speed speed;
     uint32_t edge_count; // in its run
     uint32_t new_edges;  // those that no earlier entry had
+    uint32_t nearness;   // higher the nearer those lead to changed code; 0 if they lead to none
     uint32_t depth;      // generations from a seed, which has 1
     uint64_t cycle;      // of the queue, when it was found
 

@@ -64,7 +64,7 @@ struct fuzzer_options {
     unsigned domains;                            // --domain: of enum domain; 0 if not given
     struct exit_set valid_exits;                 // --valid-exit
     const char *error_sites_path, *changes_path; // --error-sites and --changed; or NULL
-    struct places *error_sites, *changes;        // what those files list, once the target is known
+    struct places *error_sites, *changes;        // what those files name, once the target is known
     struct analysis_options analysis;
     bool pacemaker_given;
     bool random_seed_given;                  // with -E, asks for a campaign that repeats exactly
@@ -142,6 +142,12 @@ struct progress {
     uint64_t done, total;
 };
 
+// Of the code that --changed names. A function is reached with any of its changed blocks.
+struct change_counts {
+    uint32_t blocks, blocks_reached;
+    uint32_t functions, functions_reached;
+};
+
 // Times and runs count from fuzzer_open. A `last_` time is 0 for never.
 struct fuzzer_stats {
     uint64_t elapsed_ms, execs;
@@ -152,9 +158,11 @@ struct fuzzer_stats {
     uint32_t corpus_variable; // entries whose edges differ from run to run
     uint32_t max_depth, current_entry;
     uint32_t pending_favoured, pending_total;
-    uint32_t edges_found;                         // by runs that exited, after the snapshot
-    uint32_t edges_variable;                      // stability is 1 - edges_variable / edges_found
-    uint32_t crashes, unconfirmed_crashes, hangs; // saved ones
+    uint32_t edges_found;    // by runs that exited, after the snapshot
+    uint32_t edges_variable; // stability is 1 - edges_variable / edges_found
+    struct change_counts changed;
+    bool is_stalled;                                   // a listener judges that
+    uint32_t crashes, unconfirmed_crashes, hangs;      // saved ones
     uint64_t crashing_runs, timed_out_runs, lost_runs; // all, saved or not
     uint64_t passed_runs, rejected_runs; // that exited with 0, and with another status
     uint64_t last_find_ms, last_crash_ms, last_hang_ms;

@@ -16,7 +16,7 @@ unsigned host_options_given(const struct fuzzer_options *options)
 {
     return (options->schedule != SCHEDULE_DEFAULT ? TAKES_SCHEDULE : 0U) |
            (options->pacemaker_given ? TAKES_PACEMAKER : 0U) |
-           (options->domains ? TAKES_DOMAINS : 0U);
+           (options->domains ? TAKES_DOMAINS : 0U) | (options->changes_path ? TAKES_CHANGES : 0U);
 }
 
 bool host_check_options(const struct fuzzer_options *options, struct error *error)
@@ -28,6 +28,7 @@ bool host_check_options(const struct fuzzer_options *options, struct error *erro
         {TAKES_SCHEDULE, "-p", "aflfast"},
         {TAKES_PACEMAKER, "-L", "mopt"},
         {TAKES_DOMAINS, "--domain", "fuzzfactory"},
+        {TAKES_CHANGES, "--changed", "auto"},
     };
     const struct recipe *recipe = options->host;
     for (size_t i = 0; i < COUNT_OF(homes); i++)

@@ -25,6 +25,8 @@ struct scheduler {
     uint32_t (*energy)(struct scheduler *self, const struct corpus *corpus, struct entry *entry);
     // Sees each round at its end, whoever chose the entry. May be NULL.
     void (*review)(struct scheduler *self, const struct round *round);
+    // It chose this round's entry for a purpose, so stages are to work on that one alone.
+    bool is_aiming;
 };
 
 // One way to make inputs from an entry. Every round goes through all stages, in order.
@@ -85,6 +87,7 @@ enum host_option {
     TAKES_SCHEDULE = 1 << 0,  // -p
     TAKES_PACEMAKER = 1 << 1, // -L
     TAKES_DOMAINS = 1 << 2,   // --domain
+    TAKES_CHANGES = 1 << 3,   // --changed
 };
 
 // Composes a host of parts.

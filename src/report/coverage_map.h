@@ -5,10 +5,6 @@
 #include "model/modules.h"
 #include "report/rerun.h"
 
-struct ratio {
-    uint64_t reached, total;
-};
-
 struct coverage {
     struct ratio instructions;
     struct ratio branches; // each conditional branch counts twice, once for each way

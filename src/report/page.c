@@ -6,7 +6,6 @@
 #include <time.h>
 
 #include "base/memory.h"
-#include "base/redact.h"
 #include "report/chart.h"
 
 enum {
@@ -22,7 +21,7 @@ static void write_facts(FILE *out, const struct report *report)
     fputs("<p class=facts>", out);
     if (started && gmtime_r(&started, &parts) && strftime(date, sizeof date, "%F %R UTC", &parts))
         html_print(out, "<span>Started %s</span> ", date);
-    html_print(out, "<span>%s</span> ", counted(report->archive->count, "instance").text);
+    html_print(out, "<span>%s</span> ", figure_counted(report->archive->count, "instance").text);
     if (timeline->last_find)
         html_print(out, "<span>last find after %s</span> ",
                    figure_duration(timeline->last_find * 1000).text);
@@ -34,7 +33,7 @@ static void write_facts(FILE *out, const struct report *report)
 static void write_bug_tile(FILE *out, const struct triage *triage)
 {
     char note[96];
-    snprintf(note, sizeof note, "in %s%s", counted(triage->input_count, "saved crash").text,
+    snprintf(note, sizeof note, "in %s%s", figure_counted(triage->input_count, "saved crash").text,
              triage->omissions.count ? "; not all was examined" : "");
     html_tile(out, "Distinct bugs",
               triage->bug_count || triage_is_complete(triage) ? figure_count(triage->bug_count).text
@@ -52,8 +51,13 @@ static void write_tiles(FILE *out, const struct report *report)
     snprintf(note, sizeof note, "%s of branches", percentage(coverage->branches).text);
     html_tile(out, "Code reached", percentage(coverage->instructions).text, note);
     snprintf(note, sizeof note, "from %s",
-             counted(report->rerun.count - report->rerun.lost, "input").text);
+             figure_counted(report->rerun.count - report->rerun.lost, "input").text);
     html_tile(out, "Edges", figure_count(report->coverage_map.edges).text, note);
+    struct change_counts changed = report->changed_code.counts;
+    snprintf(note, sizeof note, "of %s", figure_counted(changed.blocks, "block").text);
+    if (changed.blocks)
+        html_tile(out, "Changes reached",
+                  percentage((struct ratio){changed.blocks_reached, changed.blocks}).text, note);
     page_validation_tile(out, report);
     snprintf(note, sizeof note, "%s a second",
              figure_count(timeline->seconds ? timeline->execs / timeline->seconds : 0).text);
@@ -98,13 +102,23 @@ static void write_caveats(FILE *out, const struct report *report)
             figure_count(rerun->skipped).text);
     if (rerun->lost)
         html_print(out, "<p class=caveat>%s could not be followed, and added no coverage.</p>\n",
-                   counted(rerun->lost, "run").text);
+                   figure_counted(rerun->lost, "run").text);
     if (rerun->count > rerun->lost && !rerun->read_input)
         fputs("<p class=caveat>The target never read its input. Check its arguments.</p>\n", out);
     for (size_t i = 0; i < report->coverage_map.module_count; i++)
         if (report->coverage_map.too_large[i])
             html_print(out, "<p class=caveat><code>%s</code> has too much code to analyse.</p>\n",
                        report->target->modules.items[i]->name);
+}
+
+static void write_stall(FILE *out, const char *text)
+{
+    char *lines = format_string("%s", text);
+    fputs("<p class=caveat>The campaign has stalled:", out);
+    for (char *rest = lines, *line; (line = strsep(&rest, "\n")) && rest;)
+        html_print(out, "<br>%s", line);
+    fputs("</p>\n", out);
+    free(lines);
 }
 
 static void write_history(FILE *out, const struct report *report)
@@ -134,24 +148,10 @@ static void write_history(FILE *out, const struct report *report)
     html_section_close(out);
 }
 
-static char *describe_command(const struct report *report)
-{
-    const struct target_config *config = report->target->config;
-    char *command = redact_line(report->command, config->environment.assignments);
-    if (!config->function)
-        return command;
-    char *option = redact_line((char *[]){"--function", (char *)config->function, NULL},
-                               config->environment.assignments);
-    char *whole = format_string("%s -- %s", option, command);
-    free(option);
-    free(command);
-    return whole;
-}
-
 void report_write_page(FILE *out, const struct report *report)
 {
     char *title = format_string("Fuzzing report: %s", basename(report->command[0]));
-    char *command = describe_command(report);
+    char *command = report_command_line(report);
     html_page_open(out, title, command);
     free(command);
     free(title);
@@ -159,12 +159,17 @@ void report_write_page(FILE *out, const struct report *report)
     write_facts(out, report);
     write_tiles(out, report);
     write_caveats(out, report);
-    fputs("<nav><a href=#history>Over time</a> <a href=#bugs>Bugs</a> "
-          "<a href=#coverage>Coverage</a> <a href=#blockers>One-way branches</a> "
+    if (report->stall)
+        write_stall(out, report->stall);
+    fputs("<nav><a href=#history>Over time</a> <a href=#bugs>Bugs</a> ", out);
+    fputs(report->changed_code.changes ? "<a href=#changes>Changed code</a> " : "", out);
+    fputs("<a href=#coverage>Coverage</a> <a href=#blockers>One-way branches</a> "
           "<a href=#validation>Validation</a> <a href=#seeds>Seeds</a></nav>\n",
           out);
     write_history(out, report);
     page_bugs(out, report);
+    if (report->changed_code.changes)
+        page_changes(out, report);
     page_coverage(out, report);
     page_blockers(out, report);
     page_validation(out, report);

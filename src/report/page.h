@@ -6,14 +6,13 @@
 #include "report/report.h"
 
 void page_bugs(FILE *out, const struct report *report);
+void page_changes(FILE *out, const struct report *report);
 void page_coverage(FILE *out, const struct report *report);
 void page_blockers(FILE *out, const struct report *report);
 void page_validation(FILE *out, const struct report *report);
 void page_validation_tile(FILE *out, const struct report *report);
 void page_seeds(FILE *out, const struct report *report);
 
-// `12 inputs`, and `1 input`.
-struct figure counted(uint64_t count, const char *noun);
 // `12.5%`, or `n/a` of nothing.
 struct figure percentage(struct ratio ratio);
 
@@ -21,8 +20,8 @@ struct figure percentage(struct ratio ratio);
 void page_clipped(FILE *out, const char *text, size_t limit);
 
 // A function's symbol, or sub_ADDRESS as a disassembler would call it.
-void page_function_name(FILE *out, const struct report *report,
-                        const struct module_coverage *module_coverage, uint32_t index);
+void page_function_name(FILE *out, const struct report *report, const struct module *module,
+                        const struct function *function);
 void page_clues(FILE *out, const struct clues *clues);
 
 // An input by its instance, folder and id, with the whole path as a tool tip.

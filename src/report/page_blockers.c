@@ -1,6 +1,8 @@
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
+#include "report/advice.h"
 #include "report/page.h"
 
 enum {
@@ -25,26 +27,29 @@ static void write_blocker(FILE *out, const struct report *report, const struct b
     html_print(out, "<tr><td class=number><b>%s</b><br><small>instructions</small>",
                figure_count(blocker->instructions).text);
     if (blocker->functions)
-        html_print(out, "<br><small>%s</small>", counted(blocker->functions, "function").text);
+        html_print(out, "<br><small>%s</small>",
+                   figure_counted(blocker->functions, "function").text);
 
     fputs("<td>", out);
-    page_function_name(out, report, module_coverage, block->function);
+    page_function_name(out, report, module_coverage->module,
+                       &module_coverage->cfg.functions[block->function]);
     if (report->coverage_map.count > 1)
         html_print(out, "<br><small>%s</small>", module_coverage->module->name);
-    if (blocker->kind == BLOCKER_CASE)
-        html_print(out, "<br><span class=tag>never table entry %u</span>", blocker->entry);
-    else
-        html_print(out, "<br><span class=tag>%s jumps</span>",
-                   blocker->kind == BLOCKER_NEVER_TAKEN ? "never" : "always");
+    html_print(out, "<br><span class=tag>%s</span>", blocker_habit(blocker).text);
     write_decision(out, blocker);
 
     fputs("<td class=clues>", out);
     page_clues(out, &blocker->clues);
+    if (blocker->inputs) {
+        char *advice = advice_for(blocker);
+        html_print(out, "<br><small>Hint: %s.</small>", advice);
+        free(advice);
+    }
     fputs("<td>", out);
     if (blocker->inputs) {
         const struct played *example = &report->rerun.inputs[blocker->example];
         page_input_name(out, report, example->path);
-        html_print(out, "<br><small>%s</small>\n", counted(example->size, "byte").text);
+        html_print(out, "<br><small>%s</small>\n", figure_counted(example->size, "byte").text);
     } else {
         fputs("<small>Start-up, before the input is read: try other options</small>\n", out);
     }
@@ -69,7 +74,7 @@ void page_blockers(FILE *out, const struct report *report)
         "<p class=lead>%s only ever went one way. These, with the cases of switches that were "
         "never chosen, have the most unreached code behind them; code behind several counts "
         "for the first. A seed, a dictionary word or another option may open them.</p>\n",
-        counted(blockers->one_way, "conditional branch").text);
+        figure_counted(blockers->one_way, "conditional branch").text);
     if (blockers->count)
         write_blockers(out, report, 0, MIN(blockers->count, BLOCKERS_UNFOLDED));
     else

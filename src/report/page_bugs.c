@@ -69,7 +69,8 @@ static void write_bug(FILE *out, const struct report *report, const struct bug *
     html_print(out, "<details class=bug%s><summary><span class=\"tag %s\">%s</span> <b>",
                unfolded ? " open" : "", severity, severity);
     page_clipped(out, bug->title, 2 * SYMBOL_MAX_BYTES);
-    html_print(out, "</b> <small>%s &middot; %s", bug->id, counted(bug->input_count, "input").text);
+    html_print(out, "</b> <small>%s &middot; %s", bug->id,
+               figure_counted(bug->input_count, "input").text);
     html_print(out, " &middot; CWE-%u", bug_kind_cwe(bug->diagnosis.kind, bug->diagnosis.access));
     fputs(bug_is_flaky(bug) ? " &middot; flaky" : "", out);
     fputs("</small></summary>\n<dl>\n", out);
@@ -94,7 +95,7 @@ static void write_harmless(FILE *out, const struct report *report)
 {
     const struct triage *triage = report->triage;
     html_print(out, "<details><summary>%s showed no bug this time</summary>\n",
-               counted(triage->harmless_count, "saved crash").text);
+               figure_counted(triage->harmless_count, "saved crash").text);
     html_table_open(out, "Input|What happened");
     for (size_t i = 0; i < MIN(triage->harmless_count, PATHS_SHOWN); i++) {
         fputs("<tr><td>", out);
@@ -130,9 +131,9 @@ void page_bugs(FILE *out, const struct report *report)
     if (unconfirmed)
         html_print(out,
                    "<p><code>unconfirmed/</code> holds %s that crashed only under tracing.</p>\n",
-                   counted(unconfirmed, "input").text);
+                   figure_counted(unconfirmed, "input").text);
     if (hangs)
         html_print(out, "<p><code>hangs/</code> holds %s that ran past the time-out.</p>\n",
-                   counted(hangs, "input").text);
+                   figure_counted(hangs, "input").text);
     html_section_close(out);
 }

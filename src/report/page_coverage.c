@@ -120,7 +120,8 @@ static void write_rows(FILE *out, const struct report *report,
     for (const struct row *row = rows; row < rows + count; row++) {
         const struct function *function = &module_coverage->cfg.functions[row->function];
         fputs("<tr><td>", out);
-        page_function_name(out, report, module_coverage, row->function);
+        page_function_name(out, report, module_coverage->module,
+                           &module_coverage->cfg.functions[row->function]);
         write_share(out, row->coverage.instructions);
         write_ratio(out, row->coverage.instructions);
         write_ratio(out, row->coverage.branches);
@@ -151,7 +152,7 @@ static void write_functions(FILE *out, const struct report *report,
     size_t limit = MAX(FUNCTION_ROWS / 2 / report->coverage_map.count, ROWS_UNFOLDED);
     size_t shown = MIN(count, limit), unfolded = MIN(count, ROWS_UNFOLDED);
     if (count) {
-        html_print(out, "<h4>%s %s</h4>\n", counted(count, "function").text,
+        html_print(out, "<h4>%s %s</h4>\n", figure_counted(count, "function").text,
                    entered ? "entered, by code left unreached" : "never entered, by size");
         write_rows(out, report, module_coverage, rows, unfolded);
     }

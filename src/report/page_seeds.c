@@ -61,7 +61,7 @@ static void write_gap(FILE *out, uint32_t size)
 {
     if (size)
         html_print(out, "<span class=faint>        &#8942; %s</span>\n",
-                   counted(size, "byte").text);
+                   figure_counted(size, "byte").text);
 }
 
 static void write_dump(FILE *out, const struct analysed_input *analysed_input)
@@ -93,8 +93,8 @@ static void write_analysed_input(FILE *out, const struct report *report,
                input->is_seed ? strstr(basename(input->path), ",orig:") + strlen(",orig:")
                               : "The find with the most edges");
     page_input_name(out, report, input->path);
-    html_print(out, " &middot; %s &middot; %s", counted(analysed_input->size, "byte").text,
-               counted(input->edges, "edge").text);
+    html_print(out, " &middot; %s &middot; %s", figure_counted(analysed_input->size, "byte").text,
+               figure_counted(input->edges, "edge").text);
     fputs(analysed_input->coarse ? " &middot; analysed coarsely</small></p>\n" : "</small></p>\n",
           out);
     write_dump(out, analysed_input);

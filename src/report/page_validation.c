@@ -1,5 +1,3 @@
-// A binary does not say which of its code handles errors. So an input counts as valid by the
-// target's exit status, and the length of its path is a second opinion.
 #include <stdlib.h>
 
 #include "report/page.h"
@@ -19,8 +17,6 @@ struct ending {
 
 struct verdicts {
     struct ratio executions, queue; // that exit with status 0
-    struct ratio deep;              // of the queue, with at least `deep_edges`
-    uint32_t deep_edges;            // half of what the best seed has
     struct ending endings[ENDINGS]; // of the queue; the commonest first
 };
 
@@ -38,10 +34,6 @@ static void tally(struct verdicts *verdicts, const struct report *report)
     const struct timeline *timeline = &report->timeline;
     *verdicts =
         (struct verdicts){.executions = {timeline->passed, timeline->passed + timeline->rejected}};
-    for (size_t i = 0; i < rerun->count; i++)
-        if (rerun->inputs[i].is_seed && rerun->inputs[i].edges > 2 * verdicts->deep_edges)
-            verdicts->deep_edges = (rerun->inputs[i].edges + 1) / 2;
-
     for (size_t i = 0; i < rerun->count; i++) {
         const struct played *input = &rerun->inputs[i];
         if (!input->queued || input->outcome == OUTCOME_LOST)
@@ -52,20 +44,16 @@ static void tally(struct verdicts *verdicts, const struct report *report)
         struct ending *ending = &verdicts->endings[how];
         *ending = (struct ending){how, ending->inputs + 1, ending->edges + input->edges};
         verdicts->queue.reached += how == 0;
-        verdicts->deep.reached += input->edges >= verdicts->deep_edges;
-        verdicts->deep.total = ++verdicts->queue.total;
+        verdicts->queue.total++;
     }
     qsort(verdicts->endings, ENDINGS, sizeof *verdicts->endings, by_inputs);
 }
 
 void page_validation_tile(FILE *out, const struct report *report)
 {
-    struct verdicts verdicts;
-    tally(&verdicts, report);
-    bool counted_all = verdicts.executions.total > 0;
-    html_tile(out, "Pass validation",
-              percentage(counted_all ? verdicts.executions : verdicts.queue).text,
-              counted_all ? "of runs that exit" : "of the queue");
+    html_tile(out, "Pass validation", percentage(rerun_passed(&report->rerun)).text,
+              report->rerun.junk.is_accepted ? "the target takes junk too"
+                                             : "of the queue, by path");
 }
 
 static void write_measure(FILE *out, const char *inputs, const char *test, struct ratio ratio)
@@ -99,22 +87,27 @@ void page_validation(FILE *out, const struct report *report)
 {
     struct verdicts verdicts;
     tally(&verdicts, report);
-    html_section_open(
-        out, "validation", "Validation",
-        "An input passes if the target exits with status 0. Some targets exit with 0 "
-        "whatever they are given, so there is a second test: an input that fails a "
-        "check takes a short path, and one that passes has at least half as many edges "
-        "as the best seed.");
+    html_section_open(out, "validation", "Validation",
+                      "Junk fails the target's first checks, so an input passes if its path goes "
+                      "well beyond those of junk. "
+                      "The exit status is a second opinion, though some targets exit with 0 "
+                      "whatever they are given.");
+    if (report->rerun.junk.is_accepted)
+        fputs("<p class=faint>This target works through junk and exits with 0, so paths cannot "
+              "tell.</p>\n",
+              out);
     html_table_open(out, "Inputs|Test|>Pass|>Share");
+    struct ratio passed = rerun_passed(&report->rerun);
+    if (passed.total) {
+        char test[64];
+        snprintf(test, sizeof test, "%u or more edges that no junk has",
+                 junk_threshold(&report->rerun.junk));
+        write_measure(out, "The queue", test, passed);
+    }
     if (verdicts.executions.total)
         write_measure(out, "All that the campaign ran to an exit", "exit status 0",
                       verdicts.executions);
     write_measure(out, "The queue", "exit status 0", verdicts.queue);
-    if (verdicts.deep_edges) {
-        char test[64];
-        snprintf(test, sizeof test, "%s or more", counted(verdicts.deep_edges, "edge").text);
-        write_measure(out, "The queue", test, verdicts.deep);
-    }
     html_table_close(out);
     if (verdicts.queue.total)
         write_endings(out, &verdicts);

@@ -4,21 +4,13 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "report/advice.h"
 #include "report/page.h"
 
 enum {
     NAME_MAX_BYTES = 120, // C++ symbols run to thousands
     CLUE_MAX_BYTES = 44,  // two fit on a line of a table
 };
-
-struct figure counted(uint64_t count, const char *noun)
-{
-    struct figure figure = figure_count(count);
-    size_t length = strlen(figure.text);
-    const char *ending = count == 1 ? "" : noun[strlen(noun) - 1] == 'h' ? "es" : "s";
-    snprintf(figure.text + length, sizeof figure.text - length, " %s%s", noun, ending);
-    return figure;
-}
 
 struct figure percentage(struct ratio ratio)
 {
@@ -40,39 +32,23 @@ void page_clipped(FILE *out, const char *text, size_t limit)
     free(start);
 }
 
-void page_function_name(FILE *out, const struct report *report,
-                        const struct module_coverage *module_coverage, uint32_t index)
+void page_function_name(FILE *out, const struct report *report, const struct module *module,
+                        const struct function *function)
 {
-    const struct function *function = &module_coverage->cfg.functions[index];
-    struct stack stack = {.places = {{module_coverage->module->path, function->address}},
-                          .count = 1};
-    struct frame_list frames = {0};
-    symbols_describe(report->symbols, &stack, &frames);
+    struct frame_list frames = report_frames_of(report, module, function);
     const struct frame *outermost = &frames.items[frames.count - 1];
-    const char *name = outermost->function ? outermost->function : function->name;
-
     html_print(out, "<code class=name title=\"0x%" PRIx64, function->address);
     if (outermost->file)
         html_print(out, " %s:%d", outermost->file, outermost->line);
     fputs("\">", out);
-    if (name)
-        page_clipped(out, name, NAME_MAX_BYTES);
-    else
-        fprintf(out, "sub_%" PRIx64, function->address);
+    page_clipped(out, outermost->function, NAME_MAX_BYTES);
     fputs("</code>", out);
     frames_close(&frames);
 }
 
-// Messages are laid out with spaces and line ends, which would only be noise here.
 static void write_string(FILE *out, const char *text)
 {
-    char *copy = allocate(strlen(text) + 1, 1), *end = copy;
-    for (; *text; text++) {
-        if (!strchr(" \t\n", *text))
-            *end++ = *text;
-        else if (end > copy && text[1] && !strchr(" \t\n", text[1]))
-            *end++ = ' ';
-    }
+    char *copy = clue_squeezed(text);
     fputs("<q>", out);
     page_clipped(out, copy, CLUE_MAX_BYTES);
     fputs("</q> ", out);

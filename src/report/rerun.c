@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <xxhash.h>
 
 #include "base/clock.h"
@@ -55,9 +56,12 @@ static void take_run(struct rerun *rerun, uint32_t index, const struct run *run)
         return;
     }
     input->edges = run->edges.count;
+    input->own_edges = junk_count_others(&rerun->junk, run->edges);
     rerun->read_input |= run->read_input;
     for (uint32_t i = 0; i < run->edges.count; i++) {
         struct edge_record *edge = record_of(rerun, run->edges.hits[i].id);
+        if (!edge->inputs || input->execs < rerun->inputs[edge->earliest].execs)
+            edge->earliest = index;
         if (!edge->inputs++ || is_better_example(input, &rerun->inputs[edge->example]))
             edge->example = index;
     }
@@ -66,7 +70,8 @@ static void take_run(struct rerun *rerun, uint32_t index, const struct run *run)
 static bool run_batch(struct player *self, struct error *error)
 {
     struct rerun *rerun = self->rerun;
-    if (!self->has_run && !target_choose_reset(self->target, self->batch, self->waiting, error))
+    if (!self->has_run && (!target_choose_reset(self->target, self->batch, self->waiting, error) ||
+                           !junk_open(&rerun->junk, self->target, error)))
         return false;
     self->has_run = true;
 
@@ -138,6 +143,8 @@ static bool play_turn(struct player *self, const struct archive_instance *instan
     for (size_t i = 0; i < files->count; i++) {
         const char *name = basename(files->items[i]);
         struct played input = {files->items[i], queued, .is_seed = strstr(name, ",orig:")};
+        const char *execs = strstr(name, ",execs:");
+        input.execs = execs ? MIN(strtoull(execs + strlen(",execs:"), NULL, 10), INT64_MAX) : 0;
         bool brought_edges = input.is_seed || strstr(name, ",+cov");
         if ((!queued || brought_edges == (turn == TURN_NEW_EDGES)) && !play(self, input, error))
             return false;
@@ -165,6 +172,20 @@ void rerun_close(struct rerun *rerun)
     free(rerun->inputs);
     free(rerun->edges);
     omissions_close(&rerun->omissions);
+    junk_close(&rerun->junk);
+}
+
+struct ratio rerun_passed(const struct rerun *rerun)
+{
+    struct ratio ratio = {0};
+    uint32_t threshold = junk_threshold(&rerun->junk);
+    for (size_t i = 0; threshold && i < rerun->count; i++) {
+        const struct played *input = &rerun->inputs[i];
+        bool counts = input->queued && input->outcome != OUTCOME_LOST;
+        ratio.total += counts;
+        ratio.reached += counts && input->own_edges >= threshold;
+    }
+    return ratio;
 }
 
 struct edge_record rerun_edge(const struct rerun *rerun, size_t id)

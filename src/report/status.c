@@ -7,13 +7,16 @@
 #include "base/memory.h"
 #include "base/redact.h"
 #include "base/text.h"
+#include "fuzz/feedbacks/changes.h"
+#include "report/stall.h"
 #include "store/instance.h"
 #include "store/records.h"
 #include "store/totals.h"
 #include "triage/bug_list.h"
 
 enum {
-    MIN_NAME_WIDTH = 8 // columns, for the heading
+    LABEL_WIDTH = 13,   // columns
+    MIN_NAME_WIDTH = 8, // columns, for the heading
 };
 
 // Instances find the same bugs, so their counts cannot be added.
@@ -29,7 +32,7 @@ static uint32_t count_bugs(const struct archive_instance *instances, size_t coun
 
 static struct status_row read_row(const struct archive_instance *instance)
 {
-    struct status_row row = {text_printable(instance->name),
+    struct status_row row = {text_printable(instance->name), .stall = stall_read(instance->path),
                              .running = instance_is_busy(instance->path)};
     stats_file_read(&row.recorded, instance->path);
     row.recorded.stats.corpus_count = (uint32_t)instance->queue.count;
@@ -50,6 +53,7 @@ void status_add(struct status *status, struct status_row row)
     struct status_row *total = &status->total;
     struct stats_file *sum = &total->recorded;
     const struct stats_file *one = &row.recorded;
+    total->stall = total->stall ? total->stall : row.stall; // which stays the row's
     total->running += row.running;
     totals_add(&sum->stats, &one->stats);
     sum->recent_rate += one->recent_rate;
@@ -89,8 +93,10 @@ bool status_open(struct status *status, const char *path, struct error *error)
 
 void status_close(struct status *status)
 {
-    for (size_t i = 0; i < status->count; i++)
+    for (size_t i = 0; i < status->count; i++) {
         free(status->rows[i].name);
+        free(status->rows[i].stall);
+    }
     free(status->rows);
     free(status->target);
     omissions_close(&status->omissions);
@@ -112,6 +118,12 @@ static void print_total(const struct status *status, uint64_t now, FILE *out)
             stability(stats));
     fprintf(out, "corpus       %s, last find %s\n", figure_count(stats->corpus_count).text,
             figure_age(total->last_find * 1000, now * 1000, "none").text);
+    if (stats->changed.blocks)
+        fprintf(out, "changed code %s\n", changes_summary(stats->changed).text);
+    if (stats->is_stalled)
+        fputs("stalled      no new edges are being found\n", out);
+    if (stats->is_stalled && status->total.stall)
+        stall_print(status->total.stall, LABEL_WIDTH, out);
     if (stats->bugs)
         fprintf(out, "bugs         %s distinct\n", figure_count(stats->bugs).text);
     fprintf(out, "crashes      %s", figure_count(stats->crashes).text);

@@ -9,6 +9,7 @@
 struct status_row {
     char *name;                 // printable; NULL for the total
     struct stats_file recorded; // with the counts of files as they are now
+    char *stall;                // as stall_read gives it
     uint64_t running;           // instances
 };
 
@@ -24,7 +25,7 @@ struct status {
 bool status_open(struct status *status, const char *path, struct error *error);
 void status_close(struct status *status);
 
-// Adds a row, whose name it takes over, to an open or a zeroed status.
+// Adds a row, whose text it takes over, to an open or a zeroed status.
 void status_add(struct status *status, struct status_row row);
 
 // `now` is in Unix seconds.

@@ -18,7 +18,7 @@ struct metric {
 };
 
 enum {
-    METRIC_COUNT = 18
+    METRIC_COUNT = 23
 };
 
 struct metrics {
@@ -46,6 +46,14 @@ static struct metrics measure(const struct status_row *row)
         {"saved_unconfirmed", "unconfirmed_crashes", "Files in unconfirmed/.",
          stats->unconfirmed_crashes},
         {"saved_hangs", "hangs", "Files in hangs/.", stats->hangs},
+        {"changed_blocks", "changed_blocks", "Blocks that --changed names.", stats->changed.blocks},
+        {"changed_blocks_hit", "changed_blocks_hit", "Those that have run.",
+         stats->changed.blocks_reached},
+        {"changed_funcs", "changed_functions", "Functions with such blocks.",
+         stats->changed.functions},
+        {"changed_funcs_hit", "changed_functions_hit", "Those in which one has run.",
+         stats->changed.functions_reached},
+        {"stalled", "stalled", "1 while no new edges are being found.", stats->is_stalled},
         {"last_update", "last_update_timestamp_seconds", "When it last recorded its figures.",
          file->last_update},
         {"last_find", "last_find_timestamp_seconds", "0 for never.", file->last_find},
@@ -63,6 +71,8 @@ static json_t *row_as_json(const struct status_row *row)
     for (size_t i = 0; i < METRIC_COUNT; i++)
         json_object_set_new(object, metrics.items[i].key,
                             json_integer((json_int_t)metrics.items[i].value));
+    json_object_set_new(object, "stall",
+                        json_text(row->recorded.stats.is_stalled ? row->stall : NULL));
     return object;
 }
 

@@ -7,6 +7,7 @@
 #define DEFAULT_INSTANCE "default"
 #define TARGET_FILE      "target"
 #define FUNCTION_FILE    "function"
+#define CHANGES_FILE     "changes"
 #define FORMAT_LINE      "truzz-pt campaign 1\n"
 
 enum occupant {

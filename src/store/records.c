@@ -206,6 +206,11 @@ static void put_extras(FILE *out, const struct campaign_facts *facts,
     put_count(out, "corpus_analysed", stats->entries_analysed);
     put_count(out, "bytes_analysed", stats->bytes_analysed);
     put_count(out, "bytes_protected", stats->bytes_protected);
+    put_count(out, "changed_blocks", stats->changed.blocks);
+    put_count(out, "changed_blocks_hit", stats->changed.blocks_reached);
+    put_count(out, "changed_funcs", stats->changed.functions);
+    put_count(out, "changed_funcs_hit", stats->changed.functions_reached);
+    put_count(out, "stalled", stats->is_stalled);
     put_count(out, "random_seed", facts->random_seed);
     put_word(out, "reset_mode", facts->reset);
 }

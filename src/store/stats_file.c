@@ -57,6 +57,10 @@ static const struct key keys[] = {
     KEY("total_lost", stats.lost_runs),
     KEY("total_passed", stats.passed_runs),
     KEY("total_rejected", stats.rejected_runs),
+    KEY("changed_blocks", stats.changed.blocks),
+    KEY("changed_blocks_hit", stats.changed.blocks_reached),
+    KEY("changed_funcs", stats.changed.functions),
+    KEY("changed_funcs_hit", stats.changed.functions_reached),
 };
 
 // The whole part of the value on the line that starts with `key`.
@@ -90,6 +94,7 @@ void stats_file_parse(struct stats_file *file, const char *text)
     struct fuzzer_stats *stats = &file->stats;
     if (stats->elapsed_ms == 0)
         stats->elapsed_ms = find_number(text, "run_time") * 1000;
+    stats->is_stalled = find_number(text, "stalled");
     uint64_t since_crash = find_number(text, "execs_since_crash");
     stats->execs_at_last_crash = since_crash < stats->execs ? stats->execs - since_crash : 0;
 }

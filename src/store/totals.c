@@ -27,6 +27,12 @@ static void take_largest(struct fuzzer_stats *total, const struct fuzzer_stats *
         total->pending_total = one->pending_total;
         total->pending_favoured = one->pending_favoured;
     }
+    if (one->changed.blocks && one->changed.blocks_reached >= total->changed.blocks_reached)
+        total->changed = one->changed;
+    // Instances share their edges, so the one with the most knows whether any are still coming.
+    if (one->edges_found >= total->edges_found)
+        total->is_stalled =
+            one->is_stalled || (total->is_stalled && one->edges_found == total->edges_found);
     total->edges_found = MAX(total->edges_found, one->edges_found);
     total->edges_variable = MAX(total->edges_variable, one->edges_variable);
     total->bugs = MAX(total->bugs, one->bugs);

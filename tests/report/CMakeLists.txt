@@ -7,3 +7,16 @@ truzz_test(system_report LABEL system SOURCES test_report.c USES system_support)
 target_compile_definitions(test_system_report PRIVATE
     INSPECTOR="${CMAKE_CURRENT_SOURCE_DIR}/inspector.html")
 add_dependencies(test_system_report truzz-pt guests)
+
+guest(hashed)
+guest(chunks_older LIBRARY SOURCES chunks.c LINK -Wl,-soname,libchunks.so)
+set_target_properties(guest_chunks_older PROPERTIES NO_SONAME ON)
+guest(chunks_newer LIBRARY SOURCES chunks.c COMPILE -DPATCHED)
+set_target_properties(guest_chunks_newer PROPERTIES OUTPUT_NAME chunks)
+guest(chunks COMPILE -DPROGRAM)
+target_link_libraries(guest_chunks PRIVATE guest_chunks_newer)
+
+truzz_test(system_changes LABEL system SOURCES test_changes.c USES system_support)
+target_compile_definitions(test_system_changes PRIVATE OLDER="$<TARGET_FILE:guest_chunks_older>")
+add_dependencies(test_system_changes truzz-pt guest_hashed guest_chunks guest_chunks_older
+    guest_report_subject)

@@ -1,4 +1,5 @@
-// truzz-pt report: a campaign as one HTML page, and its coverage for a disassembler.
+// truzz-pt report: a campaign as one HTML page, as text or as JSON, and its coverage for a
+// disassembler.
 #include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>
@@ -35,6 +36,8 @@ static bool check(const struct options *options, struct error *error)
     if (options->trace && !options->trace->has_addresses)
         return fail(error, "a report needs addresses, which --trace %s does not give; leave it out",
                     options->trace->name);
+    if (options->json && options->text)
+        return fail(error, "--json and --text are two formats: choose one");
     if (options->output && options->drcov && name_one_file(options->output, options->drcov))
         return fail(error, "-o and --drcov name the same file; give each its own");
     return true;
@@ -71,19 +74,34 @@ static void write_drcov(FILE *out, const struct report *report)
     drcov_write(out, &report->coverage_map);
 }
 
+typedef void report_writer(FILE *out, const struct report *report);
+
+static report_writer *writer_of(const struct options *options)
+{
+    return options->json   ? report_write_json
+           : options->text ? report_write_text
+                           : report_write_page;
+}
+
 // `page` is NULL for stdout.
-static bool publish(const struct report *report, const char *page, const char *drcov,
+static bool publish(const struct report *report, const char *page, const struct options *options,
                     const struct workload *workload, struct error *error)
 {
+    const char *drcov = options->drcov;
     const struct log *log = &workload->log;
     if (report->rerun.skipped)
         log_note(log, "there was no time for %s files; -V SECONDS allows more",
                  figure_count(report->rerun.skipped).text);
     if (report->rerun.count > report->rerun.lost && !report->rerun.read_input)
         workload_note_unread(workload, &(struct run){0});
+    // A page that nobody has named lies beside the campaign, while its reader is at a terminal.
+    if (page && !options->output) {
+        report_write_text(stdout, report);
+        fflush(stdout);
+    }
     if (!page)
-        report_write_page(stdout, report);
-    else if (!save(page, report_write_page, report, log, error))
+        writer_of(options)(stdout, report);
+    else if (!save(page, writer_of(options), report, log, error))
         return false;
     if (!drcov)
         return true;
@@ -110,12 +128,14 @@ static bool describe(struct replay *replay, struct triage *triage, const char *p
                                    .triage = triage,
                                    .has_other_launches = replay->count > 1,
                                    .log = &workload->log,
+                                   .changes_path = options->changes,
+                                   .is_for_page = writer_of(options) == report_write_page,
                                    .analysis = options_analysis(options),
                                    .seconds = options->seconds.given ? options->seconds.value
                                                                      : DEFAULT_SECONDS};
     struct report *report = allocate(1, sizeof *report);
     bool ok = report_open(report, &sources, error) &&
-              (*stop_flag() || publish(report, page, options->drcov, workload, error));
+              (*stop_flag() || publish(report, page, options, workload, error));
     report_close(report);
     free(report);
     return ok;
@@ -141,7 +161,8 @@ static bool report(const struct options *options, int *ending, struct error *err
     char *beside =
         format_string("%s%sreport.html", options->operand,
                       *options->operand && strchr(options->operand, 0)[-1] == '/' ? "" : "/");
-    const char *page = options->output ? options->output : isatty(STDOUT_FILENO) ? beside : NULL;
+    bool goes_beside = writer_of(options) == report_write_page && isatty(STDOUT_FILENO);
+    const char *page = options->output ? options->output : goes_beside ? beside : NULL;
     if (page && strcmp(page, "-") == 0)
         page = NULL;
 
@@ -156,15 +177,17 @@ static bool report(const struct options *options, int *ending, struct error *err
 const struct command report_command = {
     .name = "report",
     .synopsis = "DIR [options]",
-    .summary = "describe a campaign in one HTML page, and export its coverage",
+    .summary = "describe a campaign as a page, text or JSON, and export its coverage",
     .description =
         "Runs the inputs of the campaign in DIR again, and writes one self-contained page:\n"
         "progress, bugs, coverage by function, the branches that held the campaign back,\n"
         "and seeds coloured by fitness. The page goes to stdout, or to DIR/report.html\n"
-        "if that is a terminal. The target is the campaign's, unless one is named.\n",
+        "if that is a terminal, which then gets the text form. The target is the\n"
+        "campaign's, unless one is named.\n",
     .examples = "  truzz-pt report truzz-out\n"
-                "  truzz-pt report truzz-out -o readelf.html --drcov readelf.drcov\n",
-    .groups = OPTIONS_OPERAND | OPTIONS_REPORT | OPTIONS_ANALYSIS | OPTIONS_TARGET |
+                "  truzz-pt report truzz-out -o readelf.html --drcov readelf.drcov\n"
+                "  truzz-pt report truzz-out --json | jq .changes.blocks\n",
+    .groups = OPTIONS_OPERAND | OPTIONS_REPORT | OPTIONS_JSON | OPTIONS_ANALYSIS | OPTIONS_TARGET |
               OPTIONS_TRACING | OPTIONS_DECODING,
     .check = check,
     .run = report,

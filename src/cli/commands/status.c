@@ -29,7 +29,7 @@ static bool ask_cluster(struct status *status, const struct cluster_access *acce
     for (const struct worker_report *report = worker_list.reports;
          report < worker_list.reports + worker_list.count; report++) {
         status_add(status, (struct status_row){format_string("%s", report->worker),
-                                               report->recorded, report->running});
+                                               report->recorded, .running = report->running});
         if (status->target && !build_equal(&report->build, &worker_list.build))
             log_note(&(struct log){0}, "%s has a different target build", report->worker);
     }

@@ -1,9 +1,11 @@
 #include "cli/screen/dashboard.h"
 
 #include <stdarg.h>
+#include <sys/param.h>
 
 #include "base/figures.h"
 #include "base/memory.h"
+#include "fuzz/feedbacks/changes.h"
 #include "store/names.h"
 #include "store/records.h"
 
@@ -100,8 +102,9 @@ static void coverage_panel(struct pen *pen, const struct fuzzer_stats *stats)
     chart(pen, STYLE_GOOD, edges_between);
     line(pen, "edges", STYLE_STRONG, figure_count(stats->edges_found).text, "+%s/min",
          figure_count(stats->edges_found > before ? stats->edges_found - before : 0).text);
-    line(pen, "last find", STYLE_STRONG,
-         figure_age(stats->last_find_ms, stats->elapsed_ms, "none yet").text, "%s", "");
+    line(pen, "last find", stats->is_stalled ? STYLE_WARNING : STYLE_STRONG,
+         figure_age(stats->last_find_ms, stats->elapsed_ms, "none yet").text, "%s",
+         stats->is_stalled ? "stalled" : "");
     line(pen, "stability", stability(stats) < STABLE_PERCENT ? STYLE_WARNING : STYLE_STRONG,
          figure_percent(stability(stats)).text, "%s edges vary",
          figure_count(stats->edges_variable).text);
@@ -175,6 +178,15 @@ static void analysis_panel(struct pen *pen, const struct fuzzer_stats *stats)
          figure_count(stats->bytes_protected).text);
 }
 
+static void changes_panel(struct pen *pen, const struct fuzzer_stats *stats)
+{
+    heading(pen, "Changed code reached");
+    line(pen, "blocks", STYLE_STRONG, figure_count(stats->changed.blocks_reached).text, "of %s",
+         figure_count(stats->changed.blocks).text);
+    line(pen, "functions", STYLE_STRONG, figure_count(stats->changed.functions_reached).text,
+         "of %s", figure_count(stats->changed.functions).text);
+}
+
 static void draw_worker(struct pen *pen, const struct worker_row *worker)
 {
     char text[256];
@@ -215,11 +227,13 @@ static int draw_panels(const struct dashboard *board, struct canvas *canvas, int
     int across = inner >= 2 * PANEL_MIN_WIDTH + PANEL_GAP ? 2 : 1;
     int width = (inner - (across - 1) * PANEL_GAP) / across;
     int count = board->workers ? PANELS_OF_TOTALS : (int)COUNT_OF(panels);
-    for (int i = 0; i < count; i++) {
+    for (int i = 0, bottom = top; i < count; i++) {
         struct pen pen = {board, canvas, 1 + i % across * (width + PANEL_GAP), top, width};
-        panels[i](&pen, board->stats);
+        bool shows_changes = i == count - 1 && board->stats->changed.blocks;
+        (shows_changes ? changes_panel : panels[i])(&pen, board->stats);
+        bottom = MAX(bottom, pen.y);
         if (i % across == across - 1)
-            top = pen.y + (canvas->rows >= ROOMY_ROWS);
+            top = bottom + (canvas->rows >= ROOMY_ROWS);
     }
     return board->workers ? draw_workers(board, canvas, top) : top;
 }
@@ -294,11 +308,16 @@ void dashboard_log_progress(const struct fuzzer_stats *stats, const struct histo
                  figure_count(progress->total).text, figure_count(stats->edges_found).text);
         return;
     }
-    log_note(log, "[%s] execs %s (%s/s), edges %s, corpus %s, crashes %u, hangs %u, bugs %u",
+    char changed[64] = "";
+    if (stats->changed.blocks)
+        snprintf(changed, sizeof changed, ", changed blocks %u of %u",
+                 stats->changed.blocks_reached, stats->changed.blocks);
+    log_note(log, "[%s] execs %s (%s/s), edges %s, corpus %s, crashes %u, hangs %u, bugs %u%s%s",
              figure_duration(stats->elapsed_ms).text, figure_count(stats->execs).text,
              figure_count((uint64_t)history_rate(history, RATE_WINDOW_MS)).text,
              figure_count(stats->edges_found).text, figure_count(stats->corpus_count).text,
-             stats->crashes, stats->hangs, stats->bugs);
+             stats->crashes, stats->hangs, stats->bugs, changed,
+             stats->is_stalled ? ", stalled" : "");
 }
 
 void dashboard_log_summary(const struct fuzzer_stats *stats, const char *ending, const char *path,
@@ -310,6 +329,10 @@ void dashboard_log_summary(const struct fuzzer_stats *stats, const char *ending,
              figure_count((uint64_t)rate_between((struct moment){0}, end)).text);
     log_note(log, "  %-12s %s, stability %.2f%%", "edges", figure_count(stats->edges_found).text,
              stability(stats));
+    if (stats->changed.blocks)
+        log_note(log, "  %-12s %s", "changed code", changes_summary(stats->changed).text);
+    if (stats->is_stalled)
+        log_note(log, "  %-12s `truzz-pt status` on the folder says what holds it back", "stalled");
 
     const struct {
         const char *label;

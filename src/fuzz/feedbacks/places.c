@@ -7,7 +7,6 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "model/cfg/cfg.h"
 
 enum {
     LIST_MAX_SIZE = 1 << 20, // bytes; far above real lists, and refuses a wrong file quickly
@@ -15,44 +14,57 @@ enum {
     MAX_FOLLOWED = 64,       // blocks that are looked at beyond an edge
 };
 
-enum answer {
-    NOT_ASKED,
-    MISSES,
-    VISITS,
+enum edge_mark {
+    EDGE_ASKED = 1 << 0,
+    EDGE_VISITS = 1 << 1,
+    EDGE_REACHED = 1 << 2,
 };
 
-struct chart {
-    struct cfg cfg;
-    bool *listed; // by block; NULL until the module has been disassembled
-};
-
-struct places {
-    const struct module_list *modules;
-    const struct edge_table *edges;
-    struct chart *charts; // by module
-    size_t chart_count;
-    uint8_t *answers; // by edge id
-    size_t answer_capacity;
-};
-
-static struct chart *chart_of(struct places *places, const struct module *module, struct error *why)
+struct places *places_open(const struct module_list *modules, const struct edge_table *edges)
 {
-    struct chart *chart = &places->charts[module->index];
-    if (chart->listed)
-        return chart;
-    if (!cfg_open(&chart->cfg, &module->image, module->name, why))
-        return NULL;
-    chart->listed = allocate(chart->cfg.block_count, sizeof *chart->listed);
-    return chart;
+    struct places places = {modules, edges, allocate(modules->count, sizeof *places.by_module),
+                            .count = modules->count};
+    return duplicate(&places, sizeof places);
 }
 
-static size_t list_range(struct chart *chart, uint64_t start, uint64_t end)
+void places_close(struct places *places)
+{
+    if (!places)
+        return;
+    for (size_t i = 0; i < places->count; i++) {
+        reach_close(&places->by_module[i].reach);
+        cfg_close(&places->by_module[i].cfg);
+        free(places->by_module[i].listed);
+    }
+    free(places->by_module);
+    free(places->edge_marks);
+    free(places);
+}
+
+struct module_places *places_in(struct places *places, const struct module *module,
+                                struct error *error)
+{
+    struct module_places *code = &places->by_module[module->index];
+    if (code->module)
+        return code;
+    if (!cfg_open(&code->cfg, &module->image, module->name, error))
+        return NULL;
+    code->module = module;
+    code->listed = allocate(code->cfg.block_count, sizeof *code->listed);
+    reach_open(&code->reach, &code->cfg);
+    return code;
+}
+
+// Lists.
+
+static size_t list_range(struct module_places *code, uint64_t start, uint64_t end)
 {
     size_t count = 0;
-    for (uint32_t i = 0; i < chart->cfg.block_count; i++) {
-        const struct cfg_block *block = &chart->cfg.blocks[i];
-        bool overlaps = block->address < end && start < block->address + block->size;
-        chart->listed[i] |= overlaps;
+    uint32_t first = cfg_block_at(&code->cfg, start);
+    for (uint32_t i = first == NO_BLOCK ? 0 : first;
+         i < code->cfg.block_count && code->cfg.blocks[i].address < end; i++) {
+        bool overlaps = start < code->cfg.blocks[i].address + code->cfg.blocks[i].size;
+        code->listed[i] |= overlaps;
         count += overlaps;
     }
     return count;
@@ -66,14 +78,14 @@ static bool is_named(const char *symbol, const char *name)
 }
 
 // A function of an untraced library, such as perror, is visited where it is called.
-static size_t list_function(struct chart *chart, const char *name)
+static size_t list_function(struct module_places *code, const char *name)
 {
     size_t count = 0;
-    for (uint32_t i = 0; i < chart->cfg.block_count; i++) {
-        const struct cfg_block *block = &chart->cfg.blocks[i];
-        bool matches = is_named(chart->cfg.functions[block->function].name, name) ||
+    for (uint32_t i = 0; i < code->cfg.block_count; i++) {
+        const struct cfg_block *block = &code->cfg.blocks[i];
+        bool matches = is_named(code->cfg.functions[block->function].name, name) ||
                        (block->import && is_named(block->import->name, name));
-        chart->listed[i] |= matches;
+        code->listed[i] |= matches;
         count += matches;
     }
     return count;
@@ -119,17 +131,17 @@ static bool list_line(struct places *places, char *line, struct error *why)
 
     size_t modules = 0;
     size_t blocks = 0;
-    for (size_t i = 0; i < places->chart_count; i++) {
+    for (size_t i = 0; i < places->count; i++) {
         const struct module *module = places->modules->items[i];
         bool is_meant =
             separator ? is_called(module, line) : !is_range || module->role == MODULE_EXECUTABLE;
         if (!module->traced || !is_meant)
             continue;
-        struct chart *chart = chart_of(places, module, why);
-        if (!chart)
+        struct module_places *code = places_in(places, module, why);
+        if (!code)
             return false;
         modules++;
-        blocks += is_range ? list_range(chart, start, end) : list_function(chart, what);
+        blocks += is_range ? list_range(code, start, end) : list_function(code, what);
     }
     if (modules == 0)
         return fail(why, "no traced module is called '%.100s'; name it as `truzz-pt edges` does",
@@ -153,8 +165,7 @@ static char *strip(char *line)
     return line + strspn(line, " \t");
 }
 
-// Returns the number of lines that named a place.
-static size_t list_text(struct places *places, const char *path, char *text, const struct log *log)
+size_t places_add_list(struct places *places, const char *path, char *text, const struct log *log)
 {
     size_t good = 0;
     size_t bad = 0;
@@ -187,11 +198,9 @@ struct places *places_load(const char *path, const struct module_list *modules,
         error_set(error, "%s; give a text file of functions and addresses", why.message);
         return NULL;
     }
-    struct places *places = allocate(1, sizeof *places);
-    *places = (struct places){modules,        edges, allocate(modules->count, sizeof(struct chart)),
-                              modules->count, NULL,  0};
+    struct places *places = places_open(modules, edges);
     bool is_text = !memchr(text, 0, size);
-    size_t good = is_text ? list_text(places, path, (char *)text, log) : 0;
+    size_t good = is_text ? places_add_list(places, path, (char *)text, log) : 0;
     free(text);
     if (good > 0)
         return places;
@@ -206,56 +215,86 @@ struct places *places_load(const char *path, const struct module_list *modules,
     return NULL;
 }
 
-void places_close(struct places *places)
-{
-    if (!places)
-        return;
-    for (size_t i = 0; i < places->chart_count; i++) {
-        if (places->charts[i].listed)
-            cfg_close(&places->charts[i].cfg);
-        free(places->charts[i].listed);
-    }
-    free(places->charts);
-    free(places->answers);
-    free(places);
-}
+// Runs.
 
-// Whether the block is listed, or must lead to one that is: direct jumps and calls make no edges.
-static bool leads_to_listed(const struct chart *chart, uint32_t index, uint32_t *patience)
+// The block if it is listed, or else the first that it must lead to, since direct jumps and calls
+// make no edges; or NO_BLOCK.
+static uint32_t first_listed(const struct module_places *code, uint32_t index, uint32_t *patience)
 {
     while (index != NO_BLOCK && *patience > 0) {
         --*patience;
-        const struct cfg_block *block = &chart->cfg.blocks[index];
-        if (chart->listed[index] ||
-            (block->exit == EXIT_CALL && leads_to_listed(chart, block->target, patience)))
-            return true;
+        const struct cfg_block *block = &code->cfg.blocks[index];
+        if (code->listed[index])
+            return index;
+        uint32_t called =
+            block->exit == EXIT_CALL ? first_listed(code, block->target, patience) : NO_BLOCK;
+        if (called != NO_BLOCK)
+            return called;
         bool goes_on = block->exit == EXIT_FALL || block->exit == EXIT_CALL;
         index = goes_on ? block->next : block->exit == EXIT_JUMP ? block->target : NO_BLOCK;
     }
-    return false;
+    return NO_BLOCK;
 }
 
-static bool is_at_place(const struct places *places, struct location location, uint32_t patience)
+// NULL unless it has been disassembled.
+static struct module_places *code_at(const struct places *places, struct location location)
 {
-    if (location.module >= places->chart_count || !places->charts[location.module].listed)
-        return false;
-    const struct chart *chart = &places->charts[location.module];
-    return leads_to_listed(chart, cfg_block_at(&chart->cfg, location.address), &patience);
+    return location.module < places->count && places->by_module[location.module].module
+               ? &places->by_module[location.module]
+               : NULL;
+}
+
+static bool is_at_place(const struct places *places, struct location start, uint32_t patience,
+                        struct location *found)
+{
+    const struct module_places *code = code_at(places, start);
+    uint32_t block =
+        code ? first_listed(code, cfg_block_at(&code->cfg, start.address), &patience) : NO_BLOCK;
+    if (block != NO_BLOCK)
+        *found = (struct location){start.module, code->cfg.blocks[block].address};
+    return block != NO_BLOCK;
+}
+
+bool places_of_edge(const struct places *places, struct edge edge, struct location *block)
+{
+    return is_at_place(places, edge.from, 1, block) ||
+           is_at_place(places, edge.to, MAX_FOLLOWED, block);
 }
 
 bool places_visited(struct places *places, struct edge_set edges)
 {
-    RESERVE(places->answers, places->answer_capacity, places->edges->count);
+    RESERVE(places->edge_marks, places->edge_capacity, places->edges->count);
     for (uint32_t i = 0; i < edges.count; i++) {
-        uint8_t *answer = &places->answers[edges.hits[i].id];
-        const struct edge *edge = &places->edges->edges[edges.hits[i].id];
-        if (*answer == NOT_ASKED)
-            *answer =
-                is_at_place(places, edge->from, 1) || is_at_place(places, edge->to, MAX_FOLLOWED)
-                    ? VISITS
-                    : MISSES;
-        if (*answer == VISITS)
+        uint8_t *marks = &places->edge_marks[edges.hits[i].id];
+        if (!(*marks & EDGE_ASKED) &&
+            places_of_edge(places, places->edges->edges[edges.hits[i].id], &(struct location){0}))
+            *marks |= EDGE_VISITS;
+        *marks |= EDGE_ASKED;
+        if (*marks & EDGE_VISITS)
             return true;
     }
     return false;
+}
+
+void places_reach(struct places *places, struct edge_set edges)
+{
+    RESERVE(places->edge_marks, places->edge_capacity, places->edges->count);
+    bool is_news = false;
+    for (uint32_t i = 0; i < edges.count; i++) {
+        uint8_t *marks = &places->edge_marks[edges.hits[i].id];
+        if (*marks & EDGE_REACHED)
+            continue;
+        *marks |= EDGE_REACHED;
+        struct edge edge = places->edges->edges[edges.hits[i].id];
+        struct module_places *from = code_at(places, edge.from), *to = code_at(places, edge.to);
+        if (from)
+            reach_leave(&from->reach, edge.from.address, from == to ? edge.to.address : 0);
+        if (to)
+            reach_arrive(&to->reach, edge.to.address);
+        is_news |= from || to;
+    }
+    for (size_t i = 0; is_news && i < places->count; i++)
+        if (places->by_module[i].module)
+            reach_settle(&places->by_module[i].reach, false);
+    places->revision += is_news;
 }

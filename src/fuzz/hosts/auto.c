@@ -20,6 +20,8 @@ static void compose(struct host *host, const struct fuzzer_options *options)
     host_add_basics(host, options, thrifty_analysis_stage);
     struct autodict *autodict = autodict_open();
     host->scheduler = frontier_scheduler();
+    if (options->changes)
+        host->scheduler = directed_scheduler(host->scheduler, options->changes);
     host->rounds_per_ranked = ROUNDS_PER_RANKED;
     host->patience = PATIENCE_RUNS;
     host_add_stage(host, solve_stage(autodict));
@@ -35,4 +37,4 @@ static void compose(struct host *host, const struct fuzzer_options *options)
         host, budgeted_stage(checksum_stage(shallow_mutator(CHECKSUM_DEPTH)), CHECKSUM_PERCENT));
 }
 
-const struct recipe auto_host = {.name = "auto", .compose = compose};
+const struct recipe auto_host = {.name = "auto", .takes = TAKES_CHANGES, .compose = compose};

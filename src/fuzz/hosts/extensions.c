@@ -1,6 +1,7 @@
 #include "fuzz/hosts/extensions.h"
 
 #include "custom/custom_mutator.h"
+#include "fuzz/feedbacks/changes.h"
 #include "fuzz/mutators/mutators.h"
 #include "fuzz/stages/gate.h"
 #include "fuzz/stages/stages.h"
@@ -44,6 +45,10 @@ static void add_custom_mutators(struct host *host, struct custom_mutators *mutat
 
 void host_extend(struct host *host, const struct fuzzer_options *options)
 {
+    if (options->changes) {
+        host_add_feedback(host, changes_feedback(options->changes));
+        host->needs_addresses = true;
+    }
     if (options->grammar)
         add_grammar(host, options->grammar);
     if (options->custom_mutators)

@@ -47,8 +47,7 @@ static void measure_slow(const struct fuzzer_options *options, const struct run 
 
 static bool visits(struct places *places, const struct run *run)
 {
-    return places &&
-           places_visited(places, run->cmplog_edges.count ? run->cmplog_edges : run->edges);
+    return places && places_visited(places, places_edges_of(places, run));
 }
 
 static void measure_valid(const struct fuzzer_options *options, const struct run *run,
@@ -71,8 +70,8 @@ static void measure_diff(const struct fuzzer_options *options, const struct run 
 static bool check(const struct fuzzer_options *options, struct error *error)
 {
     if (options->domains & DOMAIN_DIFF && !options->changes_path)
-        return fail(error, "--domain diff needs to know what changed; list the functions or "
-                           "address ranges in a file, and give it with --changed");
+        return fail(error, "--domain diff needs to know what changed; give --changed the older "
+                           "build, or a list of functions or addresses");
     return true;
 }
 
@@ -91,13 +90,16 @@ static void compose(struct host *host, const struct fuzzer_options *options)
         {DOMAIN_DIFF, REDUCE_LOG_BUCKETS, measure_diff},
     };
     afl_host.compose(host, options);
-    unsigned domains = options->domains ? options->domains : DOMAIN_CMP;
+    unsigned domains = options->domains | (options->changes ? DOMAIN_DIFF : 0U);
+    domains = domains ? domains : DOMAIN_CMP;
     for (size_t i = 0; i < COUNT_OF(table); i++)
         if (domains & table[i].domain)
             host_add_feedback(host, waypoint_feedback(table[i].measure, table[i].reducer, options));
     host->needs_operands = domains & (DOMAIN_CMP | DOMAIN_MEM);
-    host->needs_addresses = options->error_sites || options->changes;
+    host->needs_addresses = options->error_sites;
 }
 
-const struct recipe fuzzfactory_host = {
-    .name = "fuzzfactory", .takes = TAKES_DOMAINS, .check = check, .compose = compose};
+const struct recipe fuzzfactory_host = {.name = "fuzzfactory",
+                                        .takes = TAKES_DOMAINS | TAKES_CHANGES,
+                                        .check = check,
+                                        .compose = compose};

@@ -88,12 +88,14 @@ static bool solve_entry(struct solve_stage *solver, struct round *round, bool on
     return ok;
 }
 
-// Cheap entries go first, and may take the comparisons of slow ones off their hands.
+// Cheap entries go first, and may take the comparisons of slow ones off their hands. Only those on
+// the way to changed code come before them.
 static void enlist(struct solve_stage *solver, const struct corpus *corpus)
 {
     for (; solver->enlisted < corpus->count; solver->enlisted++) {
         const struct entry *entry = corpus->entries[solver->enlisted];
         uint64_t worth = ((uint64_t)entry->new_edges * WORTH_SCALE + entry->cost - 1) / entry->cost;
+        worth = MAX(worth, entry->nearness);
         struct truzz_ranked ranked = {entry->id, (uint32_t)MIN(worth, UINT32_MAX), entry->id};
         if (!entry->from_twin && entry->speed == SPEED_USUAL &&
             !truzz_ranking_put(unscouted_in(solver, entry->context), ranked))
@@ -131,7 +133,8 @@ static bool solve(struct stage *self, struct round *round, struct error *error)
 {
     struct solve_stage *solver = (struct solve_stage *)self;
     autodict_read(solver->autodict, round->runner->setup.modules, round->random);
-    if (round->entry->speed != SPEED_USUAL) // its turn has been paid for
+    // Such a turn has been paid for.
+    if (round->entry->speed != SPEED_USUAL || round->evaluator->host->scheduler->is_aiming)
         return solve_entry(solver, round, false, error);
     if (time_budget_has_credit(&solver->retries, round) &&
         !solve_entry(solver, round, false, error))

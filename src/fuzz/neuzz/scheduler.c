@@ -37,6 +37,6 @@ struct scheduler *draw_scheduler(void)
     drawer->afl = afl_scheduler();
 
     drawer->scheduler =
-        (struct scheduler){{.inner = &drawer->afl->part}, next, afl_order, energy, NULL};
+        (struct scheduler){{.inner = &drawer->afl->part}, next, afl_order, energy, .review = NULL};
     return &drawer->scheduler;
 }

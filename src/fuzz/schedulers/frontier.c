@@ -157,8 +157,8 @@ static void close_scheduler(struct part *self)
 struct scheduler *frontier_scheduler(void)
 {
     struct frontier *frontier = allocate(1, sizeof *frontier);
-    frontier->scheduler =
-        (struct scheduler){{watch, .close = close_scheduler}, next, afl_order, energy, review};
+    frontier->scheduler = (struct scheduler){
+        {watch, .close = close_scheduler}, next, afl_order, energy, .review = review};
     frontier->aim = NO_EDGE;
     return &frontier->scheduler;
 }

@@ -144,8 +144,11 @@ static void close_scheduler(struct part *self)
 struct scheduler *power_scheduler(enum schedule schedule)
 {
     struct power_scheduler *power = allocate(1, sizeof *power);
-    power->scheduler = (struct scheduler){
-        {watch, close_scheduler, .inner = &afl_scheduler()->part}, next, order, energy, NULL};
+    power->scheduler = (struct scheduler){{watch, close_scheduler, .inner = &afl_scheduler()->part},
+                                          next,
+                                          order,
+                                          energy,
+                                          .review = NULL};
     power->schedule = schedule;
     return &power->scheduler;
 }

@@ -11,3 +11,6 @@ struct scheduler *power_scheduler(enum schedule schedule);
 
 // Picks entries by their rarest edges, and by the unexplored code behind those.
 struct scheduler *frontier_scheduler(void);
+
+// Steers towards changed code, and takes over `inner` for its other choices.
+struct scheduler *directed_scheduler(struct scheduler *inner, struct places *changes);

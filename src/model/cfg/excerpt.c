@@ -5,7 +5,9 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "model/cfg/decoded.h"
+#include "model/demangle.h"
 
 enum {
     // Shorter runs of letters are as likely to be a table of numbers as a word.
@@ -47,6 +49,17 @@ static void add_line(struct excerpt *excerpt, const struct cfg *cfg, const struc
         return;
     struct excerpt_line *line = &excerpt->lines[excerpt->count++];
     line->address = address;
+    for (unsigned i = 0; address != block->last && i < decoded.instruction.operand_count_visible;
+         i++) {
+        const ZydisDecodedOperand *operand = &decoded.operands[i];
+        excerpt->reads_global |= operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+                                 operand->mem.type == ZYDIS_MEMOP_TYPE_MEM &&
+                                 operand_address(&decoded, operand, cfg->image);
+        if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE &&
+            decoded.instruction.mnemonic == ZYDIS_MNEMONIC_CMP)
+            excerpt->constant =
+                operand->imm.value.u & UINT64_MAX >> (64 - decoded.instruction.operand_width);
+    }
     if (address == block->last && block->exit == EXIT_CALL && callee_name(cfg, block)) {
         snprintf(line->text, sizeof line->text, "call %s", callee_name(cfg, block));
         return;
@@ -140,9 +153,11 @@ struct excerpt excerpt_of_decision(const struct cfg *cfg, uint32_t index)
     if (found) {
         uint64_t source = find_source(cfg, home, &comparison);
         const struct cfg_block *call = block_before(cfg, home, EXIT_CALL);
+        if (!source && whole_register(&comparison.operands[0]) == ZYDIS_REGISTER_RAX)
+            excerpt.call = call;
         if (source)
             add_line(&excerpt, cfg, home, source);
-        else if (call && whole_register(&comparison.operands[0]) == ZYDIS_REGISTER_RAX)
+        else if (excerpt.call)
             add_line(&excerpt, cfg, call, call->last);
         add_line(&excerpt, cfg, home, comparison.address);
     }
@@ -151,6 +166,12 @@ struct excerpt excerpt_of_decision(const struct cfg *cfg, uint32_t index)
 }
 
 // Clues.
+
+char *function_label(const struct function *function)
+{
+    return function->name ? demangle(function->name)
+                          : format_string("sub_%" PRIx64, function->address);
+}
 
 static bool has_word(const char *text)
 {

@@ -89,15 +89,25 @@ static bool is_conditional_jump(const ZydisDecodedInstruction *instruction)
     return instruction->meta.category == ZYDIS_CATEGORY_COND_BR && instruction->opcode < 0xe0;
 }
 
-static bool is_line_number(const struct decoded *decoded, const ZydisDecodedOperand *operand)
+// What a block shows of the numbers that it passes on. __LINE__ moves with every edit above it.
+enum line_numbers {
+    LINES_NONE,
+    LINES_POSSIBLE, // it ends in a call
+    LINES_LIKELY,   // it also names a source file, or asserts
+};
+
+// Unless it is likely, a number that is small or round is taken for a flag or a size.
+static bool is_line_number(const struct decoded *decoded, uint64_t number, enum line_numbers lines)
 {
     ZydisMnemonic mnemonic = decoded->instruction.mnemonic;
+    bool is_odd = number > UINT8_MAX && number % 100 != 0 && (number + 1) % 256 > 1;
     return (mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_PUSH) &&
-           operand->imm.value.u < LINE_NUMBER_MAX;
+           number < LINE_NUMBER_MAX &&
+           (lines == LINES_LIKELY || (lines == LINES_POSSIBLE && is_odd));
 }
 
 static struct fingerprint hash_instruction(const struct cfg *cfg, const struct decoded *decoded,
-                                           bool has_line_number)
+                                           enum line_numbers lines)
 {
     const ZydisDecodedInstruction *instruction = &decoded->instruction;
     uint64_t mention = hash_text(loaded_string(cfg, decoded));
@@ -118,9 +128,11 @@ static struct fingerprint hash_instruction(const struct cfg *cfg, const struct d
             operation = mix(operation, operand->size);
             layout = mix(mix(layout, operand->mem.base), operand->mem.index);
             layout = mix(mix(layout, operand->mem.scale), (uint64_t)operand->mem.disp.value);
-        } else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && !operand->imm.is_relative &&
-                   !(has_line_number && is_line_number(decoded, operand))) {
-            operation = mix(operation, operand->imm.value.u);
+        } else if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && !operand->imm.is_relative) {
+            if (!is_line_number(decoded, operand->imm.value.u, lines))
+                operation = mix(operation, operand->imm.value.u);
+            else if (lines != LINES_LIKELY)
+                layout = mix(layout, operand->imm.value.u);
         }
     }
     return (struct fingerprint){mix(operation, layout), is_bookkeeping(decoded) ? 0 : operation,
@@ -135,14 +147,13 @@ static bool is_padding(const struct decoded *decoded)
            decoded->instruction.mnemonic == ZYDIS_MNEMONIC_INT3;
 }
 
-// __LINE__ goes with __FILE__, and moves with every edit above it.
 static bool names_source_file(const char *text)
 {
     return text && fnmatch("*.@(c|h|cc|cpp|cxx|hpp)", text, FNM_EXTMATCH) == 0;
 }
 
 static struct fingerprint hash_block(const struct cfg *cfg, const struct cfg_block *block,
-                                     bool has_line_number)
+                                     enum line_numbers lines)
 {
     uint64_t import = block->import ? hash_text(block->import->name) : 0;
     struct fingerprint sum = {import, import, import};
@@ -151,9 +162,9 @@ static struct fingerprint hash_block(const struct cfg *cfg, const struct cfg_blo
          at = decoded_end(&decoded)) {
         if (is_padding(&decoded))
             continue;
-        if (!has_line_number && names_source_file(loaded_string(cfg, &decoded)))
-            return hash_block(cfg, block, true);
-        struct fingerprint one = hash_instruction(cfg, &decoded, has_line_number);
+        if (lines != LINES_LIKELY && names_source_file(loaded_string(cfg, &decoded)))
+            return hash_block(cfg, block, LINES_LIKELY);
+        struct fingerprint one = hash_instruction(cfg, &decoded, lines);
         sum.code = mix(sum.code, one.code);
         sum.operations += one.operations;
         sum.mentions += one.mentions;
@@ -164,7 +175,9 @@ static struct fingerprint hash_block(const struct cfg *cfg, const struct cfg_blo
 struct fingerprint block_fingerprint(const struct cfg *cfg, uint32_t index)
 {
     const struct cfg_block *block = &cfg->blocks[index];
-    return hash_block(cfg, block, block->import && strstr(block->import->name, "assert"));
+    if (block->import && strstr(block->import->name, "assert"))
+        return hash_block(cfg, block, LINES_LIKELY);
+    return hash_block(cfg, block, block->exit == EXIT_CALL ? LINES_POSSIBLE : LINES_NONE);
 }
 
 // Functions.

@@ -10,7 +10,8 @@ struct fingerprint {
     // source, the compiler and its options do.
     uint64_t code;
     // What is computed, compared and called, without the order, the registers, the copies between
-    // those, or the offsets of fields. It also outlasts a change in a structure or in a callee.
+    // those, the offsets of fields, or what may be a line number. So it also outlasts edits
+    // elsewhere in the source.
     uint64_t operations;
     // The strings and imports. It outlasts most edits and changes of compiler, but is often shared.
     uint64_t mentions;

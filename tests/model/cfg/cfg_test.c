@@ -7,6 +7,7 @@
 #include "base/random.h"
 #include "model/cfg/difference.h"
 #include "model/cfg/excerpt.h"
+#include "model/cfg/pointers.h"
 #include "model/cfg/reach.h"
 #include "playground.h"
 #include "sample.h"
@@ -175,6 +176,11 @@ static bool is_sound(const struct cfg *cfg, uint32_t index)
     return sound;
 }
 
+static void ignore_pointer(void *context, uint32_t block, uint32_t entry)
+{
+    (void)context, (void)block, (void)entry;
+}
+
 static bool survives_use(const struct cfg *cfg, const struct cfg *undamaged)
 {
     struct reach reach;
@@ -188,6 +194,7 @@ static bool survives_use(const struct cfg *cfg, const struct cfg *undamaged)
         reach_behind(&reach, i, 8);
     }
     reach_close(&reach);
+    pointers_visit(cfg, ignore_pointer, NULL);
     bool *changed = allocate(cfg->block_count, sizeof *changed);
     difference_find(undamaged, cfg, changed);
     free(changed);

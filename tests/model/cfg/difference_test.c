@@ -91,7 +91,7 @@ Test(difference, names_the_patched_functions_and_no_others)
         const struct cfg *cfg = &newer.stripped.cfg;
         bool *changed = allocate(cfg->block_count, sizeof *changed);
         struct difference difference = difference_find(&older.stripped.cfg, cfg, changed);
-        cr_expect(difference.functions == 7 && difference.displaced == 3);
+        cr_expect(difference.functions == 7 && difference.displaced == 4);
         for (uint32_t i = 0; i < cfg->function_count; i++) {
             const struct function *function = &cfg->functions[i];
             bool any = memchr(changed + function->first_block, true, function->block_count);

@@ -94,8 +94,15 @@ FUNCTION int changes_a_callee(const struct record *record)
 }
 
 #ifdef PATCHED
-#line 500
+#line 700
+#else
+#line 301
 #endif
+FUNCTION int kept_line_number(int value)
+{
+    return printf("odd value %d in line %d\n", value, __LINE__) + 1;
+}
+
 FUNCTION int kept_assertion(int value)
 {
     assert(value != 12345);
@@ -128,5 +135,6 @@ int main(int count, char **words)
     return kept_kind(record) + kept_size(record) + kept_length(record) + kept_twin(count) +
            kept_other_twin(count) + gains_a_check(count) + loses_a_call(count) +
            changes_a_bound(count) + negates_a_test(count) + changes_a_format(*words) +
-           changes_a_callee(record) + kept_assertion(count) + kept_switch(count);
+           changes_a_callee(record) + kept_assertion(count) + kept_switch(count) +
+           kept_line_number(count);
 }
