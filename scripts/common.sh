@@ -42,6 +42,7 @@ declare -A packages=(
                  liblcms2-dev libpcap0.8-dev zstd=zstd'
     [peers]='clang=clang libclang-rt-dev llvm llvm-dev g++=g++ make=make nasm=nasm tcl=tclsh
              autoconf automake libtool bison=bison flex=flex libicu-dev liblzma-dev'
+    [patches]='exif patch=patch'
     [held_out]='cmark giflib-tools pngcheck'
     [xz]='xz-utils=xz'
 )
