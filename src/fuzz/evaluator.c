@@ -275,6 +275,20 @@ static bool examine(struct evaluator *evaluator, struct candidate *candidate, st
     return calibrate(evaluator, candidate, error);
 }
 
+// Aiming at changed code takes the addresses of what is kept, which the executor may not give.
+static void tell_watchers(struct evaluator *evaluator, struct evaluation evaluation)
+{
+    struct runner *runner = evaluator->runner;
+    struct run run = *evaluation.run, traced;
+    if (evaluation.kept && runner->setup.options.changes && runner->setup.edges_lack_addresses &&
+        !run.cmplog_edges.count) {
+        runner_cmplog(runner, &evaluation.input, 1, ALL_SITES, &traced);
+        run.cmplog_edges = traced.outcome == OUTCOME_LOST ? run.cmplog_edges : traced.edges;
+        evaluation.run = &run;
+    }
+    host_watch(evaluator->host, &evaluation);
+}
+
 // Examines the candidate, and tells the host's watchers what came of it.
 static bool settle(struct evaluator *evaluator, struct candidate *candidate, struct error *error)
 {
@@ -285,9 +299,9 @@ static bool settle(struct evaluator *evaluator, struct candidate *candidate, str
         return false;
     struct entry *entry =
         evaluator->corpus->count > entries ? evaluator->corpus->entries[entries] : NULL;
-    host_watch(evaluator->host,
-               &(struct evaluation){candidate->input, &candidate->origin, &candidate->run, entry,
-                                    entry || stats->crashes > crashes, evaluator->corpus});
+    tell_watchers(evaluator,
+                  (struct evaluation){candidate->input, &candidate->origin, &candidate->run, entry,
+                                      entry || stats->crashes > crashes, evaluator->corpus});
     return true;
 }
 
@@ -360,8 +374,8 @@ bool evaluator_restore(struct evaluator *evaluator, struct input input, struct o
     entry->inherited = true;
     entry->file_hash = checkpoint_hash(entry);
     evaluator->runner->stats.corpus_variable += !is_stable(evaluator, runs, runs + 1, count - 1);
-    host_watch(evaluator->host,
-               &(struct evaluation){input, &origin, runs, entry, true, evaluator->corpus});
+    tell_watchers(evaluator,
+                  (struct evaluation){input, &origin, runs, entry, true, evaluator->corpus});
     return true;
 }
 

@@ -1,11 +1,18 @@
 #include "report/changed_code.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/figures.h"
 #include "base/memory.h"
 #include "base/order.h"
+#include "fuzz/schedulers/distances.h"
 #include "store/place.h"
 #include "target/target.h"
+
+enum {
+    SEARCHES_MAX = 100, // for a nearest branch; each looks at every edge
+};
 
 bool changed_code_open(struct changed_code *code, const char *path, const struct archive *archive,
                        const struct target *target, const struct log *log, struct error *error)
@@ -56,7 +63,7 @@ static void list_functions(struct changed_code *code)
             struct change_counts counts = changes_count_in(module, i);
             if (counts.blocks)
                 code->functions[code->count++] =
-                    (struct changed_function){module, i, counts, NULL, gather_clues(module, i)};
+                    (struct changed_function){module, i, counts, .clues = gather_clues(module, i)};
         }
     }
 }
@@ -78,6 +85,51 @@ static void note_input(struct changed_code *code, struct location block, const s
         function->first = input;
 }
 
+// A branch that an input decides is preferred to any before the input is read.
+static struct nearest_branch find_nearest(const struct distances *distances,
+                                          const struct rerun *rerun)
+{
+    const struct places *changes = distances->changes;
+    struct nearest_branch best = {NEAREST_NONE, .distance = FAR_AWAY};
+    for (size_t id = 0; id < changes->edges->count; id++) {
+        struct edge_record record = rerun_edge(rerun, id);
+        struct edge edge = changes->edges->edges[id];
+        uint32_t distance =
+            record.inputs || record.at_start ? distances_beside(distances, edge) : FAR_AWAY;
+        const struct played *input = record.inputs ? &rerun->inputs[record.example] : NULL;
+        if (distance != FAR_AWAY && (!input == !best.input ? distance < best.distance : !!input))
+            best = (struct nearest_branch){NEAREST_FOUND, changes->modules->items[edge.from.module],
+                                           edge.from.address, distance, input};
+    }
+    return best;
+}
+
+static void find_nearest_branches(struct changed_code *code, struct distances *distances,
+                                  const struct rerun *rerun)
+{
+    for (size_t i = 0, searches = 0; i < code->count && searches < SEARCHES_MAX; i++) {
+        struct changed_function *function = &code->functions[i];
+        if (function->counts.blocks_reached == function->counts.blocks)
+            continue;
+        distances_narrow(distances, function->module->module,
+                         &function->module->cfg.functions[function->index]);
+        function->nearest = find_nearest(distances, rerun);
+        searches++;
+    }
+}
+
+char *nearest_branch_text(const struct nearest_branch *nearest)
+{
+    if (nearest->result != NEAREST_FOUND)
+        return format_string("%s", nearest->result == NEAREST_NONE
+                                       ? "no way there is known from the code that ran"
+                                       : "");
+    return format_string("%s %s+0x%" PRIx64 ", %s away",
+                         nearest->input ? "inputs turn off at" : "start-up turns off at",
+                         nearest->module->name, nearest->address,
+                         figure_counted(nearest->distance, "block").text);
+}
+
 void changed_code_measure(struct changed_code *code, const struct rerun *rerun)
 {
     if (!code->changes)
@@ -88,8 +140,12 @@ void changed_code_measure(struct changed_code *code, const struct rerun *rerun)
     for (uint32_t id = 0; id < edges->count; id++)
         if (rerun_edge(rerun, id).inputs || rerun_edge(rerun, id).at_start)
             hits[count++].id = id;
+    struct distances distances;
+    distances_open(&distances, code->changes);
     places_reach(code->changes, (struct edge_set){.hits = hits, .count = count});
     list_functions(code);
+    find_nearest_branches(code, &distances, rerun);
+    distances_close(&distances);
     for (uint32_t i = 0; i < count; i++) {
         struct edge_record record = rerun_edge(rerun, hits[i].id);
         struct edge edge = edges->edges[hits[i].id];

@@ -5,12 +5,26 @@
 #include "model/cfg/excerpt.h"
 #include "report/rerun.h"
 
+// Where the inputs turn away from some code.
+struct nearest_branch {
+    enum {
+        NEAREST_NOT_SOUGHT,
+        NEAREST_NONE, // no way is known from code that has run
+        NEAREST_FOUND,
+    } result;
+    const struct module *module;
+    uint64_t address;
+    uint32_t distance;          // in blocks
+    const struct played *input; // that gets there; NULL if it comes before the input is read
+};
+
 struct changed_function {
     const struct module_places *module;
     uint32_t index;
     struct change_counts counts;
-    const struct played *first; // the earliest input that is known to reach it; or NULL
-    struct clues clues;         // of its changed blocks, or else of the others
+    const struct played *first;    // the earliest input that is known to reach it; or NULL
+    struct nearest_branch nearest; // to those of its changed blocks that have not run
+    struct clues clues;            // of its changed blocks, or else of the others
 };
 
 // A zeroed struct is for a campaign without --changed.
@@ -28,3 +42,6 @@ bool changed_code_open(struct changed_code *code, const char *path, const struct
 void changed_code_close(struct changed_code *code);
 
 void changed_code_measure(struct changed_code *code, const struct rerun *rerun);
+
+// What keeps the inputs from the rest, in a few words; perhaps none. The caller frees them.
+char *nearest_branch_text(const struct nearest_branch *nearest);

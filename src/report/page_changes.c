@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <sys/param.h>
 
 #include "report/page.h"
@@ -20,6 +21,11 @@ static void write_function(FILE *out, const struct report *report,
     fputs("<td>", out);
     if (function->first)
         page_input_name(out, report, function->first->path);
+    char *nearest = nearest_branch_text(&function->nearest);
+    html_print(out, "<td><small>%s</small> ", nearest);
+    free(nearest);
+    if (function->nearest.input)
+        page_input_name(out, report, function->nearest.input->path);
     fputc('\n', out);
 }
 
@@ -28,7 +34,8 @@ void page_changes(FILE *out, const struct report *report)
     const struct changed_code *code = &report->changed_code;
     html_section_open(out, "changes", "Changed code", NULL);
     html_print(out, "<p class=lead>%s.</p>\n", changes_summary(code->counts).text);
-    html_table_open(out, "Function|It mentions|>Changed blocks reached|>Share|First reached by");
+    html_table_open(
+        out, "Function|It mentions|>Changed blocks reached|>Share|First reached by|The rest");
     for (size_t i = 0; i < MIN(code->count, FUNCTIONS_SHOWN); i++)
         write_function(out, report, &code->functions[i]);
     html_table_close(out);

@@ -73,18 +73,28 @@ static json_t *bugs_as_json(const struct triage *triage)
     return bugs;
 }
 
+static json_t *nearest_as_json(const struct nearest_branch *nearest)
+{
+    if (nearest->result != NEAREST_FOUND)
+        return json_null();
+    return json_pack("{s:o, s:o, s:I, s:o}", "module", json_text(nearest->module->name), "address",
+                     json_address(nearest->address), "distance", (json_int_t)nearest->distance,
+                     "input", json_text(nearest->input ? nearest->input->path : NULL));
+}
+
 static json_t *changed_as_json(const struct report *report, const struct changed_function *changed)
 {
     const struct module *module = changed->module->module;
     const struct function *function = &changed->module->cfg.functions[changed->index];
     const struct played *first = changed->first;
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "module", json_text(module->name),
+    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "module", json_text(module->name),
                      "address", json_address(function->address), "function",
                      json_owned(report_function_name(report, module, function)), "strings",
                      json_strings(&changed->clues), "blocks",
                      json_reached(changed->counts.blocks_reached, changed->counts.blocks), "input",
                      json_text(first ? first->path : NULL), "execs",
-                     first ? json_integer((json_int_t)first->execs) : json_null());
+                     first ? json_integer((json_int_t)first->execs) : json_null(), "nearest",
+                     nearest_as_json(&changed->nearest));
 }
 
 static json_t *changes_as_json(const struct report *report)

@@ -12,6 +12,7 @@
 
 enum {
     LABEL_WIDTH = 13,
+    NAME_COLUMN = 15, // of a changed function
     FUNCTIONS_SHOWN = 40,
     BLOCKERS_SHOWN = 5,
 };
@@ -94,6 +95,10 @@ static void write_changes(FILE *out, const struct report *report)
         put_line(out, "  %4u of %-4u %s in %s%s%s", changed->counts.blocks_reached,
                  changed->counts.blocks, name, changed->module->module->name,
                  *clues && !function->name ? ", with " : "", function->name ? "" : clues);
+        char *nearest = nearest_branch_text(&changed->nearest);
+        if (*nearest)
+            put_line(out, "%*s%s", NAME_COLUMN + 2, "", nearest);
+        free(nearest);
         free(clues);
         free(name);
     }

@@ -4,14 +4,14 @@
 #include "base/draft.h"
 #include "base/figures.h"
 
-static const struct fuzzer_stats stats = {.elapsed_ms = 125000,
-                                          .execs = 1234567,
-                                          .edges_found = 4321,
-                                          .corpus_count = 987,
-                                          .crashes = 2,
-                                          .bugs = 1,
-                                          .last_crash_ms = 120000,
-                                          .stage = "havoc"};
+static struct fuzzer_stats stats = {.elapsed_ms = 125000,
+                                    .execs = 1234567,
+                                    .edges_found = 4321,
+                                    .corpus_count = 987,
+                                    .crashes = 2,
+                                    .bugs = 1,
+                                    .last_crash_ms = 120000,
+                                    .stage = "havoc"};
 
 // The screen as lines of text, each checked to fit. The caller frees it.
 static char *render(int columns, int rows, bool fancy)
@@ -93,4 +93,13 @@ Test(figures, counts_and_durations)
                                            "59s", "1h 00m", "1d 01h"};
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         cr_expect_str_eq(figures[i].text, expected[i]);
+}
+
+Test(dashboard, shows_a_stall_and_how_much_changed_code_is_reached)
+{
+    stats.is_stalled = true;
+    stats.changed = (struct change_counts){.blocks = 77, .blocks_reached = 5};
+    char *screen = render(80, 24, false);
+    cr_expect(strstr(screen, "stalled") && strstr(screen, "5  of 77"), "%s", screen);
+    free(screen);
 }

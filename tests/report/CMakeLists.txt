@@ -18,5 +18,4 @@ target_link_libraries(guest_chunks PRIVATE guest_chunks_newer)
 
 truzz_test(system_changes LABEL system SOURCES test_changes.c USES system_support)
 target_compile_definitions(test_system_changes PRIVATE OLDER="$<TARGET_FILE:guest_chunks_older>")
-add_dependencies(test_system_changes truzz-pt guest_hashed guest_chunks guest_chunks_older
-    guest_report_subject)
+add_dependencies(test_system_changes truzz-pt guests)

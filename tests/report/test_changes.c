@@ -65,6 +65,7 @@ Test(changes, the_stored_list_serves_as_one_and_is_tied_to_its_build)
     write_text("seed", SEED);
     expect_success(TRUZZ("-i", "seed", "-o", "out", "-E", "1", "--changed", OLDER, "--", CHUNKS));
     expect_output(TRUZZ("status", "out"), "reached, in 0 of 1 function\n");
+    expect_output(TRUZZ("report", "out", "--text"), "inputs turn off at libchunks.so+0x");
     expect_ending(TRUZZ("-i", "seed", "-o", "listed", "-E", "1", "--changed", "out/default/changes",
                         "--", CHUNKS),
                   0, "reached, in 0 of 1 function");
@@ -72,6 +73,23 @@ Test(changes, the_stored_list_serves_as_one_and_is_tied_to_its_build)
 
     expect_success(TRUZZ("-i", "-", "-o", "out", "-E", "1", "--", CHUNKS));
     cr_expect_eq(count_files("out/default/changes"), 0);
+}
+
+Test(changes, the_way_to_a_library_starts_in_the_program_that_calls_it)
+{
+    write_text("out/default/queue/id:000000,orig:a", "no header");
+    expect_output(TRUZZ("report", "out", "--text", "--changed", OLDER, "--", CHUNKS),
+                  "inputs turn off at chunks+0x");
+}
+
+Test(changes, the_finds_of_an_afl_build_are_traced_for_their_addresses)
+{
+    require_program(GUEST("afl_plain"));
+    write_text("seed", "a");
+    write_text("list", "0x0-0xffffff\n");
+    expect_success(
+        TRUZZ("-i", "seed", "-o", "out", "-E", "1", "--changed", "list", "--", GUEST("afl_plain")));
+    cr_expect_gt(campaign_statistic("changed_blocks_hit"), 0);
 }
 
 Test(changes, a_build_that_is_of_no_use_is_refused)

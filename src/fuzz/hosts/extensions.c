@@ -45,10 +45,8 @@ static void add_custom_mutators(struct host *host, struct custom_mutators *mutat
 
 void host_extend(struct host *host, const struct fuzzer_options *options)
 {
-    if (options->changes) {
+    if (options->changes)
         host_add_feedback(host, changes_feedback(options->changes));
-        host->needs_addresses = true;
-    }
     if (options->grammar)
         add_grammar(host, options->grammar);
     if (options->custom_mutators)

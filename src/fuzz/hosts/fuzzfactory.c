@@ -96,7 +96,7 @@ static void compose(struct host *host, const struct fuzzer_options *options)
         if (domains & table[i].domain)
             host_add_feedback(host, waypoint_feedback(table[i].measure, table[i].reducer, options));
     host->needs_operands = domains & (DOMAIN_CMP | DOMAIN_MEM);
-    host->needs_addresses = options->error_sites;
+    host->needs_addresses = options->error_sites || options->changes;
 }
 
 const struct recipe fuzzfactory_host = {.name = "fuzzfactory",

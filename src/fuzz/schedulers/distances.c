@@ -178,27 +178,29 @@ static void measure(struct distances *distances, uint32_t index, uint32_t distan
     distances->measured[distances->measured_count++] = index;
 }
 
-static void start_search(struct distances *distances)
+static void forget(struct distances *distances)
 {
     while (distances->measured_count > 0)
         distances->nodes[distances->measured[--distances->measured_count]].distance = FAR_AWAY;
-    for (size_t m = 0; m < distances->changes->count; m++) {
-        const struct module_places *module = &distances->changes->by_module[m];
-        for (uint32_t i = 0; i < module->cfg.block_count; i++) {
-            uint32_t node = distances->first_nodes[m] + i;
-            distances->nodes[node].ran = reach_ran(&module->reach, i);
-            if (module->listed[i] && !distances->nodes[node].ran)
-                measure(distances, node, 0, false);
-        }
+    const struct places *changes = distances->changes;
+    for (size_t m = 0; distances->revision != changes->revision && m < changes->count; m++)
+        for (uint32_t i = 0; i < changes->by_module[m].cfg.block_count; i++)
+            distances->nodes[distances->first_nodes[m] + i].ran =
+                reach_ran(&changes->by_module[m].reach, i);
+    distances->revision = changes->revision;
+}
+
+static void add_goals(struct distances *distances, size_t module, uint32_t first, uint32_t count)
+{
+    for (uint32_t i = first; i < first + count; i++) {
+        uint32_t node = distances->first_nodes[module] + i;
+        if (distances->changes->by_module[module].listed[i] && !distances->nodes[node].ran)
+            measure(distances, node, 0, false);
     }
 }
 
-bool distances_update(struct distances *distances)
+static void search(struct distances *distances)
 {
-    if (distances->revision == distances->changes->revision)
-        return false;
-    distances->revision = distances->changes->revision;
-    start_search(distances);
     for (uint32_t i = 0; i < distances->measured_count; i++) {
         const struct node *node = &distances->nodes[distances->measured[i]];
         for (uint32_t k = node->first_link; k < node[1].first_link; k++) {
@@ -211,7 +213,26 @@ bool distances_update(struct distances *distances)
                 measure(distances, link->from, node->distance, true);
         }
     }
+}
+
+bool distances_update(struct distances *distances)
+{
+    const struct places *changes = distances->changes;
+    if (distances->revision == changes->revision)
+        return false;
+    forget(distances);
+    for (size_t m = 0; m < changes->count; m++)
+        add_goals(distances, m, 0, changes->by_module[m].cfg.block_count);
+    search(distances);
     return true;
+}
+
+void distances_narrow(struct distances *distances, const struct module *module,
+                      const struct function *function)
+{
+    forget(distances);
+    add_goals(distances, module->index, function->first_block, function->block_count);
+    search(distances);
 }
 
 static const struct node *node_at(const struct distances *distances, struct location location)

@@ -24,6 +24,10 @@ void distances_close(struct distances *distances);
 // Measures again if more has been reached. False if not.
 bool distances_update(struct distances *distances);
 
+// Measures the distances to the changed blocks of one function alone.
+void distances_narrow(struct distances *distances, const struct module *module,
+                      const struct function *function);
+
 // From the other ways of the edge's branch, or from a function whose address is taken after it.
 uint32_t distances_beside(const struct distances *distances, struct edge edge);
 
