@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "fuzz/integer.h"
+#include "base/integer.h"
 
 enum {
     HEADER_BYTES = 8, // within which a length prefix is looked for

@@ -3,9 +3,9 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/integer.h"
 #include "base/memory.h"
 #include "exec/executor.h"
-#include "fuzz/integer.h"
 #include "truzz/protection.h"
 
 static uint32_t draw(struct mutant *mutant, uint32_t limit)

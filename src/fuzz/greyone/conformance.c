@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "fuzz/comparison.h"
+#include "exec/comparison.h"
 
 enum {
     CONTEST_RARITY = 2 // one choice in so many is the better of two, so that no entry starves

@@ -1,6 +1,6 @@
 // FuzzFactory (Padhye et al., OOPSLA 2019): AFL that also keeps the waypoints of chosen domains.
 #include "base/memory.h"
-#include "fuzz/comparison.h"
+#include "exec/comparison.h"
 #include "fuzz/feedbacks/places.h"
 #include "fuzz/feedbacks/waypoints.h"
 #include "fuzz/hosts/hosts.h"

@@ -2,7 +2,8 @@
 // read, and the edits of that place that satisfy the comparison.
 #pragma once
 
-#include "fuzz/comparison.h"
+#include "base/byte_range.h"
+#include "exec/comparison.h"
 #include "fuzz/round.h"
 
 enum {
@@ -42,15 +43,6 @@ struct fields {
     uint32_t count;
     uint32_t offered;
 };
-
-struct byte_range {
-    uint32_t from, to; // `to` is excluded
-};
-
-static inline uint32_t range_size(struct byte_range range)
-{
-    return range.to - range.from;
-}
 
 // Keeps the field if it is among the likeliest.
 void fields_offer(struct fields *fields, struct field field, uint32_t merit);

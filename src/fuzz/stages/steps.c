@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/integer.h"
 #include "base/memory.h"
-#include "fuzz/integer.h"
 #include "fuzz/mutant.h"
 
 // Starts the patch as a copy of the bytes that it will replace.

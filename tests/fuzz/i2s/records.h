@@ -1,7 +1,7 @@
 // Operand records, made by hand.
 #pragma once
 
-#include "fuzz/comparison.h"
+#include "exec/comparison.h"
 
 #define TEXT(text) ((struct input){(const uint8_t *)(text), sizeof(text) - 1})
 

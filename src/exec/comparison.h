@@ -3,8 +3,8 @@
 
 #include <string.h>
 
+#include "base/integer.h"
 #include "exec/operands.h"
-#include "fuzz/integer.h"
 #include "model/constants.h"
 
 enum side {
