@@ -6,7 +6,7 @@ cd "${1:-$(dirname "$(realpath "$0")")/..}"
 
 # Lowest first, as in docs/architecture.md.
 modules='base abi truzz coverage model pt runtime crash_handler driver sandbox harness seeds exec
-         translate instrument backends target grammar custom fuzz store sync html archive
+         fields translate instrument backends target grammar custom fuzz store sync html archive
          triage minimise compare report functions campaign cli library'
 
 # FILE:LINE FOLDER INCLUDED-FOLDER, with each folder as an include spells it.

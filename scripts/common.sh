@@ -11,7 +11,7 @@ declare -A packages=(
                libdw-dev libjansson-dev libnats-dev libssl-dev libseccomp-dev libpcap-dev'
     [tests]='chromium=chromium g++=g++ libcriterion-dev musl-tools=musl-gcc unzip=unzip
              afl++ libclang-rt-dev lld gnuplot-nox=gnuplot gdb=gdb
-             nats-server openssl groff-base=groff golang-go=go rustc=rustc
+             nats-server openssl pngcheck groff-base=groff golang-go=go rustc=rustc
              python3-scipy python3-matplotlib'
     [package]='dpkg-dev file=file git=git util-linux=setpriv'
     [targets]='binutils libtiff-tools libjpeg-turbo-progs'
@@ -22,6 +22,8 @@ declare -A packages=(
                 zstd
                 b3sum clang dav1d graphicsmagick gron lbzip2 libavif-bin libjxl-tools
                 libopenjp2-tools libvips-tools minify pbzip2 pigz pixz plzip tabix tarlz'
+    [formats]='binutils gnutls-bin libavif-bin libheif-examples libopenjp2-tools libtiff-tools ffmpeg
+               netpbm openssl unzip vorbis-tools wabt wavpack webp zip'
     [languages]='duktape jq mujs sqlite3'
     [threads]='clang gojq shfmt xz-utils zstd'
     [servers]='curl dcmtk dnsmasq-base iproute2=ip openssh-client=ssh-keygen'

@@ -157,6 +157,13 @@ avif) avifenc "$here/line.png" "$seed" >/dev/null ;;
 jxl) picture >picture.ppm && cjxl --quiet picture.ppm "$seed" 2>/dev/null ;;
 jp2) ffmpeg -v error -f lavfi -i testsrc=size=16x16 -frames:v 1 -c:v jpeg2000 "$seed" ;;
 wav) tone "$seed" ;;
+ogg) tone tone.wav && oggenc --quiet --serial 1 --title seed -q -1 -o "$seed" tone.wav ;;
+wasm)
+    lines '(module (import "m" "f" (func (param i32))) (memory 1) (global i32 (i32.const 1))' \
+        '(func (export "g") (param i32) (result i32) (call 0 (global.get 0))' \
+        '(i32.add (local.get 0) (i32.load (i32.const 0)))) (data (i32.const 0) "text"))' >seed.wat
+    wat2wasm seed.wat -o "$seed"
+    ;;
 flac)
     tone tone.wav
     flac --silent --no-padding -o "$seed" tone.wav

@@ -31,6 +31,12 @@ def build_tool(fuzzer: Path, path: str) -> Path:
     return fuzzer.parent / path
 
 
+def edges_of(fuzzer: Path, inputs: Path, command: Sequence[str]) -> set[str]:
+    """All that a folder of inputs reaches."""
+    listing = output_of(fuzzer, "edges", "-i", inputs, "--", *command, cwd=inputs.parent)
+    return {line.rpartition(" ")[0] for line in listing.splitlines()}
+
+
 def afl_version() -> str:
     return output_of("dpkg-query", "-W", "-f", "${Version}", "afl++")
 

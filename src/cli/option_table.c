@@ -185,6 +185,8 @@ static const struct option_row rows[] = {
     {"-V", "SECONDS", OPTIONS_REPORT, parse_number, AT(seconds),
      "run the inputs for at most this long (default: 60)", 1, INT32_MAX},
 
+    {"--fields", NULL, OPTIONS_FIELDS, parse_flag, AT(fields),
+     .help = "print lengths, offsets and other fields instead"},
     {"--json", NULL, OPTIONS_JSON, parse_flag, AT(json), .help = "print the results as JSON"},
     {"--prometheus", NULL, OPTIONS_METRICS, parse_flag, AT(prometheus),
      .help = "print them in Prometheus's text format"},
@@ -234,6 +236,7 @@ static const struct {
     {OPTIONS_COMPARE, "Comparison"},
     {OPTIONS_HEAP, "Silent heap bugs"},
     {OPTIONS_REPORT, "Report"},
+    {OPTIONS_FIELDS, "Results"},
     {OPTIONS_JSON, "Results"},
     {OPTIONS_METRICS, "Monitoring"},
     {OPTIONS_TRIAGE, "Triage"},

@@ -37,6 +37,7 @@ enum option_group {
     OPTIONS_CANDIDATES = 1 << 22,
     OPTIONS_SCHEDULE = 1 << 23,
     OPTIONS_RUN = 1 << 24,
+    OPTIONS_FIELDS = 1 << 25,
 
     OPTIONS_OF_OPERANDS = OPTIONS_TRACE_FILE | OPTIONS_OPERAND,
     OPTIONS_OF_CAMPAIGNS = OPTIONS_INPUT | OPTIONS_CAMPAIGN | OPTIONS_PARALLEL | OPTIONS_CLUSTER |
@@ -131,7 +132,7 @@ struct options {
 
     const char *drcov, *pcap;
     bool native;
-    bool json, text, prometheus;
+    bool json, text, prometheus, fields;
     bool sarif, no_minimise;
     bool edges_only, keep_hang, only_crashes, any_outcome;
     bool all_candidates;

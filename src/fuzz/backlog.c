@@ -23,6 +23,7 @@ bool backlog_add(struct backlog *backlog, struct input input, struct origin orig
     input.data = duplicate(input.data, input.size);
     origin.seed_name = copy_text(origin.seed_name);
     origin.peer = copy_text(origin.peer);
+    origin.fields = NULL;
     RESERVE(backlog->items, backlog->capacity, backlog->count + 1);
     backlog->items[backlog->count++] = (struct held_input){input, origin, context};
     backlog->bytes += input.size;

@@ -18,6 +18,8 @@ void batch_open(struct batch *batch)
 void batch_close(struct batch *batch)
 {
     free(batch->arena);
+    for (size_t i = 0; i < COUNT_OF(batch->fields); i++)
+        field_map_close(&batch->fields[i]);
 }
 
 static size_t used_bytes(const struct batch *batch)

@@ -17,6 +17,7 @@ static void execute(struct round *round, const struct input *inputs, size_t coun
 void cmplog_execute(struct round *round, struct site_list sites)
 {
     struct batch *batch = round->batch;
+    round_update_checksums(round);
     if (batch->count > 0)
         execute(round, batch->inputs, batch->count, sites, batch->runs);
 }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "coverage/bucket.h"
+#include "fuzz/entry_fields.h"
 
 // Estimates that turn the rest of a run's work into branches.
 enum {
@@ -173,6 +174,7 @@ void corpus_close(struct corpus *corpus)
     for (size_t i = 0; i < corpus->count; i++) {
         struct entry *entry = corpus->entries[i];
         entry_memory_free(&corpus->memory, entry->data, entry->allotment);
+        entry_drop_fields(entry);
         free(entry->protection);
         free(entry->edges);
         free(entry);

@@ -23,6 +23,7 @@ struct entry {
     uint8_t
         *protection; // for each byte, once `analysed` (truzz/protection.h); NULL protects nothing
     uint32_t protected_bytes;
+    struct shared_fields *fields; // see entry_fields.h; or NULL
 
     uint64_t path;      // the hash of its edges and buckets
     uint64_t path_runs; // runs that took this path, if the host counts them; otherwise 0

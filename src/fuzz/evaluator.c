@@ -261,7 +261,8 @@ static bool check_hang(struct evaluator *evaluator, struct candidate *candidate,
 static bool examine(struct evaluator *evaluator, struct candidate *candidate, struct error *error)
 {
     const struct run *run = &candidate->run;
-    if (run->outcome == OUTCOME_HANG && is_wanted(evaluator, &candidate->origin, run) &&
+    bool timed_out = run->outcome == OUTCOME_HANG;
+    if (timed_out && is_wanted(evaluator, &candidate->origin, run) &&
         !check_hang(evaluator, candidate, error))
         return false;
     // An earlier candidate of the same batch may have taken what was new in this one.
@@ -272,7 +273,11 @@ static bool examine(struct evaluator *evaluator, struct candidate *candidate, st
                                  candidate->origin, run, error);
     if (run->outcome == OUTCOME_CRASH)
         return check_crash(evaluator, candidate, run, error);
-    return calibrate(evaluator, candidate, error);
+    // What was first taken for a hang may take a second for each of its further runs too.
+    uint64_t began = evaluator->runner->stats.elapsed_ms;
+    bool ok = calibrate(evaluator, candidate, error);
+    evaluator->faults.hang_check_ms += timed_out ? evaluator->runner->stats.elapsed_ms - began : 0;
+    return ok;
 }
 
 // Aiming at changed code takes the addresses of what is kept, which the executor may not give.

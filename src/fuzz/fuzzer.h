@@ -115,6 +115,7 @@ struct origin {
     bool has_value;        // val:, after pos:
     bool big_endian;       // val:be:
     int32_t value;
+    const struct field_map *fields; // if the mutation has moved any; valid with the batch
 };
 
 // Valid only during the callback.

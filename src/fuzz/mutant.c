@@ -48,23 +48,69 @@ static uint8_t *pick(struct mutant *mutant, uint32_t count)
     return accepts(mutant, at, count) ? mutant->data + at : NULL;
 }
 
-// Opens a gap of `count` unprotected bytes, which is judged by the byte that it displaces.
-static uint8_t *pick_gap(struct mutant *mutant, uint32_t count)
+struct mapped_input mutant_mapped(struct mutant *mutant)
 {
+    if (mutant->fields != mutant->own_fields)
+        field_map_copy(mutant->own_fields, mutant->fields);
+    mutant->fields = mutant->own_fields;
+    return (struct mapped_input){mutant->data, mutant->size, mutant->max_size, mutant->own_fields};
+}
+
+const struct format_field *mutant_draw_field(struct mutant *mutant)
+{
+    const struct field_map *map = mutant->fields;
+    if (mutant->radius)
+        return field_map_at(map, draw_place(mutant, mutant->size));
+    return map->count ? &map->fields[draw(mutant, map->count)] : NULL;
+}
+
+uint8_t *mutant_insert(struct mutant *mutant, struct insertion insertion)
+{
+    uint32_t at = insertion.at, count = insertion.count, tail = mutant->size - at;
     if (count > mutant->max_size - mutant->size)
         return NULL;
-    uint32_t at = draw_place(mutant, mutant->size + 1);
-    uint32_t tail = mutant->size - at;
-    if (tail > 0 && !accepts(mutant, at, 1))
-        return NULL;
-
-    memmove(mutant->data + at + count, mutant->data + at, tail);
+    if (mutant->fields) {
+        struct mapped_input mapped = mutant_mapped(mutant);
+        if (!mapped_insert(&mapped, insertion))
+            return NULL;
+    } else {
+        memmove(mutant->data + at + count, mutant->data + at, tail);
+    }
     if (mutant->protection) {
         memmove(mutant->protection + at + count, mutant->protection + at, tail);
         memset(mutant->protection + at, TRUZZ_UNPROTECTED, count);
     }
     mutant->size += count;
     return mutant->data + at;
+}
+
+bool mutant_cut(struct mutant *mutant, struct byte_range cut)
+{
+    uint32_t tail = mutant->size - cut.to;
+    if (range_size(cut) > mutant->size - mutant->min_size)
+        return false;
+    if (mutant->fields) {
+        struct mapped_input mapped = mutant_mapped(mutant);
+        if (!mapped_cut(&mapped, cut))
+            return false;
+    } else {
+        memmove(mutant->data + cut.from, mutant->data + cut.to, tail);
+    }
+    if (mutant->protection)
+        memmove(mutant->protection + cut.from, mutant->protection + cut.to, tail);
+    mutant->size -= range_size(cut);
+    return true;
+}
+
+// A gap is judged by the byte that it displaces.
+static uint8_t *pick_gap(struct mutant *mutant, uint32_t count)
+{
+    if (count > mutant->max_size - mutant->size)
+        return NULL;
+    uint32_t at = draw_place(mutant, mutant->size + 1);
+    if (at < mutant->size && !accepts(mutant, at, 1))
+        return NULL;
+    return mutant_insert(mutant, insertion_at(at, count));
 }
 
 // From 1 to `limit`. Mostly short, which keeps inputs small and most of their structure whole.
@@ -155,12 +201,8 @@ static bool delete_block(struct mutant *mutant)
     if (!block)
         return false;
 
-    size_t at = (size_t)(block - mutant->data);
-    mutant->size -= count;
-    memmove(block, block + count, mutant->size - at);
-    if (mutant->protection)
-        memmove(mutant->protection + at, mutant->protection + at + count, mutant->size - at);
-    return true;
+    uint32_t at = (uint32_t)(block - mutant->data);
+    return mutant_cut(mutant, (struct byte_range){at, at + count});
 }
 
 static bool copy_block(struct mutant *mutant)

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "fields/checksum.h"
+#include "fuzz/entry_fields.h"
 #include "fuzz/imports.h"
 #include "fuzz/lengths.h"
 #include "fuzz/messages.h"
@@ -21,11 +23,26 @@ enum {
     MAX_DOUBLINGS = 16,    // enough to reach INPUT_MAX_SIZE
 };
 
+void round_update_checksums(struct round *round)
+{
+    struct batch *batch = round->batch;
+    const struct field_map *map = batch->keeps_checksums ? entry_fields(round->entry) : NULL;
+    if (!map || !field_map_has(map, FIELD_CHECKSUM))
+        return;
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct field_map *own = batch->origins[i].fields;
+        if (own || batch->inputs[i].size == round->entry->size)
+            checksums_update(own ? own : map,
+                             batch->arena + (batch->inputs[i].data - batch->arena));
+    }
+}
+
 static bool execute(struct round *round, const struct novelty *known, struct error *error)
 {
     struct batch *batch = round->batch;
     if (batch->count == 0)
         return true;
+    round_update_checksums(round);
     if (!runner_run_for_news(round->runner, known, batch->inputs, batch->count, batch->runs, error))
         return false;
     for (size_t i = 0; i < batch->count; i++) {

@@ -22,6 +22,10 @@ struct round {
     uint64_t branches; // likewise, in its batches
 };
 
+// If the stage has asked for it, makes the checksums of the entry's map true in those of the
+// batch's inputs that have its size, or a map of their own. Running a batch does this.
+void round_update_checksums(struct round *round);
+
 // Runs the batch, for a stage that wants to see `batch->runs`. It must then call round_evaluate.
 bool round_execute(struct round *round, struct error *error);
 

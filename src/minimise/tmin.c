@@ -13,19 +13,22 @@
 #include "base/progress_lines.h"
 #include "base/stop.h"
 #include "exec/session_player.h"
+#include "fields/standalone.h"
 #include "minimise/minimise.h"
 #include "seeds/sessions.h"
 #include "store/names.h"
 #include "triage/minimise_crash.h"
 
 enum {
-    TIMEOUT_MS = 1000, // as in afl-tmin; every step in minimising a hang takes this long
+    TIMEOUT_MS = 1000,       // as in afl-tmin; every step in minimising a hang takes this long
+    FIELDS_MICROS = 5000000, // for inferring the input's fields
 };
 
 struct job {
     const struct tmin_options *options;
     struct workload *workload;
     struct shrink shrink;
+    struct field_map fields;
     struct progress_lines pace;
     int output;
     bool made_output;
@@ -58,6 +61,15 @@ static bool proceed(void *watcher, const struct shrink *shrink)
     return !*stop_flag();
 }
 
+static bool find_fields(struct job *job, struct error *error)
+{
+    const struct target *target = &job->workload->target;
+    job->shrink.fields = &job->fields;
+    return job->shrink.is_session ||
+           fields_of_input(&job->fields, workload_input(job->workload), target->executor,
+                           target->cmplog, target->request, FIELDS_MICROS, error);
+}
+
 static bool keep_path(struct job *job, const struct run *run, struct error *error)
 {
     struct workload *workload = job->workload;
@@ -72,7 +84,8 @@ static bool keep_path(struct job *job, const struct run *run, struct error *erro
         workload_note_unread(workload, &traced);
         return fail(error, "there is nothing to minimise against");
     }
-    return minimise_path(&job->shrink, workload->target.executor, workload->target.request,
+    return find_fields(job, error) &&
+           minimise_path(&job->shrink, workload->target.executor, workload->target.request,
                          job->options->edges_only, error);
 }
 
@@ -107,7 +120,8 @@ static bool keep_behaviour(struct job *job, struct replayer *replayer, struct er
     if (first.shows_bug && !job->options->keep_hang) {
         log_note(&workload->log, "the input shows a bug (%s); keeping its cause",
                  bug_kind_name(first.diagnosis.kind));
-        return minimise_crash(&job->shrink, replayer, &first.diagnosis, error);
+        return find_fields(job, error) &&
+               minimise_crash(&job->shrink, replayer, &first.diagnosis, error);
     }
     if (first.run.outcome == OUTCOME_EXIT)
         return keep_path(job, &first.run, error);
@@ -162,5 +176,6 @@ bool tmin_run(struct workload *workload, const struct tmin_options *options, str
     if (!ok && job.output >= 0 && job.made_output)
         unlink(options->output);
     free(job.shrink.data);
+    field_map_close(&job.fields);
     return ok;
 }

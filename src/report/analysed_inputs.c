@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "exec/session_player.h"
+#include "fields/standalone.h"
 #include "fuzz/probes.h"
 #include "target/contexts.h"
 #include "target/target.h"
@@ -86,7 +87,10 @@ static bool analyse(struct analysed_input *item, const struct target *target,
     struct request request = target->request;
     uint64_t probe_ms = (clock_micros() - start) / 1000 * PROBE_SLOWDOWN + PROBE_MARGIN_MS;
     request.timeout_ms = (uint32_t)MIN(probe_ms, request.timeout_ms);
-    bool ok = probe(item, &probes, target->executor, request, start + micros, error);
+    bool ok =
+        probe(item, &probes, target->executor, request, start + micros / 2, error) &&
+        (probes.is_session || fields_of_input(&item->fields, input, target->executor,
+                                              target->cmplog, request, MAX(micros / 2, 1), error));
 
     probes_close(&probes);
     return ok;
@@ -112,5 +116,6 @@ void analysed_inputs_close(struct analysed_input_list *list)
     for (size_t i = 0; i < list->count; i++) {
         free(list->items[i].data);
         free(list->items[i].fitness);
+        field_map_close(&list->items[i].fields);
     }
 }

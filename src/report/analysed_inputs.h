@@ -1,6 +1,8 @@
-// A few inputs with the fitness of each byte: the seeds that get furthest, and the best find.
+// A few inputs with their fields and the fitness of each byte: the seeds that get furthest, and the
+// best find.
 #pragma once
 
+#include "fields/map.h"
 #include "fuzz/byte_analysis.h"
 #include "report/rerun.h"
 
@@ -12,6 +14,7 @@ struct analysed_input {
     const struct played *input;
     uint8_t *data;
     float *fitness;
+    struct field_map fields;
     uint32_t size;
     bool coarse; // the analysis was cut short, so some bytes have their neighbourhood's fitness
 };

@@ -12,6 +12,7 @@ void page_blockers(FILE *out, const struct report *report);
 void page_validation(FILE *out, const struct report *report);
 void page_validation_tile(FILE *out, const struct report *report);
 void page_seeds(FILE *out, const struct report *report);
+void page_fields(FILE *out, const struct analysed_input *input);
 
 // `12.5%`, or `n/a` of nothing.
 struct figure percentage(struct ratio ratio);

@@ -98,6 +98,7 @@ static void write_analysed_input(FILE *out, const struct report *report,
     fputs(analysed_input->coarse ? " &middot; analysed coarsely</small></p>\n" : "</small></p>\n",
           out);
     write_dump(out, analysed_input);
+    page_fields(out, analysed_input);
     fputs("</div>\n", out);
 }
 

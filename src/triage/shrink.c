@@ -6,6 +6,8 @@
 
 #include "abi/session.h"
 #include "base/memory.h"
+#include "fields/checksum.h"
+#include "fields/edit.h"
 
 enum {
     FILLER = '0',            // as in afl-tmin: printable, and a number to a parser of text
@@ -15,14 +17,16 @@ enum {
 
 struct work {
     struct shrink *shrink;
-    uint8_t *room;      // for a batch of candidates
-    uint32_t max_width; // of such a batch
+    uint8_t *room;        // for a batch of candidates
+    uint32_t max_width;   // of such a batch
+    struct field_map map; // of the last candidate, while `shrink->fields` is followed
+    bool follows_fields;
     bool changed, halted;
 };
 
 struct edit {
-    bool removes; // or else fills
-    uint32_t length, stride;
+    bool removes;            // or else fills
+    uint32_t length, stride; // a length of 0 is that of the chunk or the record at the place
 };
 
 // False if the edit would change nothing.
@@ -44,6 +48,38 @@ static bool apply(const struct shrink *shrink, struct edit edit, uint32_t offset
     return true;
 }
 
+static bool apply_with_fields(struct work *work, struct edit edit, uint32_t offset, uint8_t *room,
+                              struct input *candidate)
+{
+    const struct shrink *shrink = work->shrink;
+    struct mapped_input input = {room, shrink->size, shrink->size, &work->map};
+    struct byte_range block =
+        edit.length ? (struct byte_range){offset, MIN(offset + edit.length, shrink->size)}
+                    : field_map_item_at(shrink->fields, offset);
+    if (range_size(block) == 0)
+        return false;
+    memcpy(room, shrink->data, shrink->size);
+    field_map_copy(&work->map, shrink->fields);
+    if (edit.removes && !mapped_cut(&input, block))
+        return false;
+    for (uint32_t at = block.from; !edit.removes && at < block.to; at++) {
+        const struct format_field *field = field_map_at(&work->map, at);
+        room[at] = field && is_relation(field) ? room[at] : FILLER;
+    }
+    *candidate = (struct input){room, input.size};
+    if (!edit.removes && memcmp(room, shrink->data, input.size) == 0)
+        return false;
+    checksums_update(&work->map, room);
+    return true;
+}
+
+static bool make_candidate(struct work *work, struct edit edit, uint32_t offset, uint8_t *room,
+                           struct input *candidate)
+{
+    return work->follows_fields ? apply_with_fields(work, edit, offset, room, candidate)
+                                : apply(work->shrink, edit, offset, room, candidate);
+}
+
 static bool must_halt(struct work *work)
 {
     const struct shrink *shrink = work->shrink;
@@ -55,6 +91,8 @@ static void keep(struct work *work, struct input candidate)
 {
     work->shrink->size = candidate.size;
     memcpy(work->shrink->data, candidate.data, candidate.size);
+    if (work->follows_fields)
+        field_map_copy(work->shrink->fields, &work->map);
     work->changed = true;
 }
 
@@ -68,8 +106,8 @@ static bool sweep(struct work *work, struct edit edit, struct error *error)
         size_t count = 0, first;
         for (; count < width && offset < shrink->size; offset += edit.stride) {
             offsets[count] = offset;
-            count +=
-                apply(shrink, edit, offset, work->room + count * shrink->size, &candidates[count]);
+            count += make_candidate(work, edit, offset, work->room + count * shrink->size,
+                                    &candidates[count]);
         }
         if (must_halt(work) || !count)
             break;
@@ -78,6 +116,7 @@ static bool sweep(struct work *work, struct edit edit, struct error *error)
         shrink->tries += count;
         width = first < count ? 1 : MIN(width * 2, work->max_width);
         if (first < count) {
+            make_candidate(work, edit, offsets[first], work->room, &candidates[first]);
             keep(work, candidates[first]);
             offset = offsets[first] + (edit.removes ? 0 : edit.stride);
         }
@@ -152,17 +191,28 @@ static bool remove_messages(struct work *work, struct error *error)
     return true;
 }
 
+static bool shrink_until_steady(struct work *work, struct error *error)
+{
+    bool ok = true;
+    for (work->changed = true; ok && work->changed && !work->halted;) {
+        work->changed = false;
+        ok = (!work->shrink->is_session || remove_messages(work, error)) &&
+             (!work->follows_fields || sweep(work, (struct edit){true, 0, 1}, error)) &&
+             sweep_by_halves(work, true, error) && remove_odd_blocks(work, error) &&
+             sweep_by_halves(work, false, error);
+    }
+    return ok;
+}
+
 bool shrink_run(struct shrink *shrink, struct error *error)
 {
     uint32_t width = MIN(BATCH_MAX_INPUTS, BATCH_FULL_BYTES / (shrink->size + 1) + 1);
-    struct work work = {shrink, allocate(width, shrink->size + 1), width, .changed = true};
-    bool ok = true;
-    while (ok && work.changed && !work.halted) {
-        work.changed = false;
-        ok = (!shrink->is_session || remove_messages(&work, error)) &&
-             sweep_by_halves(&work, true, error) && remove_odd_blocks(&work, error) &&
-             sweep_by_halves(&work, false, error);
-    }
+    struct work work = {shrink, allocate(width, shrink->size + 1), width, .follows_fields = true};
+    bool ok = !shrink->fields || !field_map_has_relations(shrink->fields) ||
+              shrink_until_steady(&work, error);
+    work.follows_fields = false;
+    ok = ok && shrink_until_steady(&work, error);
+    field_map_close(&work.map);
     free(work.room);
     return ok;
 }

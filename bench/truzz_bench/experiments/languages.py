@@ -14,8 +14,8 @@ from pathlib import Path
 from statistics import median
 
 from truzz_bench.arguments import add_count, add_programs, executable
-from truzz_bench.campaign import Campaign
-from truzz_bench.system import Word, install_packages, output_of, processor, work_folder
+from truzz_bench.campaign import Campaign, edges_of
+from truzz_bench.system import Word, install_packages, processor, work_folder
 from truzz_bench.table import Table
 from truzz_bench.targets import Target
 
@@ -43,16 +43,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_count(parser, "-n", "trials", 3, "of each kind on each program")
 
 
-def _edges(judge: Path, inputs: Path, target: Target) -> set[str]:
-    listing = output_of(judge, "edges", "-i", inputs, "--", *target.command(), cwd=inputs.parent)
-    return {line.rpartition(" ")[0] for line in listing.splitlines()}
-
-
 def _measure(language: Language, work: Path, options: argparse.Namespace) -> list[float]:
     """The seeds' edges, and the new ones of each kind of campaign."""
     target = language.target
     seeds = target.make_seeds(work / "seeds")
-    known = _edges(options.new, seeds, target)
+    known = edges_of(options.new, seeds, target.command())
     kinds: list[tuple[Path, list[Word]]] = [(options.old, []), (options.new, [])]
     if language.grammar:
         kinds.append((options.new, ["--grammar", language.grammar]))
@@ -61,7 +56,7 @@ def _measure(language: Language, work: Path, options: argparse.Namespace) -> lis
         for (fuzzer, more), own in zip(kinds, counts, strict=True):
             line: list[Word] = ["-i", seeds, "-s", trial, "-V", options.seconds, *more]
             campaign = Campaign(work / "out").run(fuzzer, line, target.command())
-            own.append(len(_edges(options.new, campaign.queue, target) - known))
+            own.append(len(edges_of(options.new, campaign.queue, target.command()) - known))
             shutil.rmtree(campaign.folder)
     shutil.rmtree(seeds)
     return [len(known), *(median(own) for own in counts)]

@@ -17,6 +17,8 @@ enum {
 
 static void compose(struct host *host, const struct fuzzer_options *options)
 {
+    if (options->byte_analysis)
+        host_add_stage(host, fields_stage());
     host_add_basics(host, options, thrifty_analysis_stage);
     struct autodict *autodict = autodict_open();
     host->scheduler = frontier_scheduler();
@@ -24,13 +26,13 @@ static void compose(struct host *host, const struct fuzzer_options *options)
         host->scheduler = directed_scheduler(host->scheduler, options->changes);
     host->rounds_per_ranked = ROUNDS_PER_RANKED;
     host->patience = PATIENCE_RUNS;
-    host_add_stage(host, solve_stage(autodict));
+    host_add_stage(host, checksummed_stage(solve_stage(autodict)));
     if (options->deterministic != DETERMINISTIC_OFF)
-        host_add_stage(host, budgeted_stage(sweep_stage(), SWEEP_PERCENT));
+        host_add_stage(host, budgeted_stage(checksummed_stage(sweep_stage()), SWEEP_PERCENT));
     if (options->deterministic == DETERMINISTIC_BUDGETED)
-        host_add_stage(host, budgeted_stage(afl_walk(options), WALK_PERCENT));
+        host_add_stage(host, budgeted_stage(checksummed_stage(afl_walk(options)), WALK_PERCENT));
     if (options->deterministic == DETERMINISTIC_FULL)
-        host_add_stage(host, afl_walk(options));
+        host_add_stage(host, checksummed_stage(afl_walk(options)));
     host_add_stage(host, text_stage(autodict));
     host_add_stage(host, open_ended_stage(adaptive_mutator(autodict)));
     host_add_stage(

@@ -6,6 +6,7 @@
 #include "fuzz/cmplog.h"
 #include "fuzz/i2s/chain.h"
 #include "fuzz/i2s/fixup.h"
+#include "fuzz/i2s/mapped_edit.h"
 
 enum {
     MAX_EDITS = 2048,   // for one entry
@@ -28,7 +29,7 @@ struct attempt {
 
 static bool is_overwrite(const struct edit *edit)
 {
-    return edit->size == edit->removed && edit->least_size == 0;
+    return edit->size == edit->removed && edit->least_size == 0 && edit->way == EDIT_PLAINLY;
 }
 
 // Leaves out the bytes that an overwrite would not change, so that equal edits look alike.
@@ -45,7 +46,7 @@ static void tighten(struct edit *edit, struct input input)
 
 static bool is_first_try(struct attempt *attempt, const struct edit *edit)
 {
-    uint64_t hash = (uint64_t)edit->least_size << 32 | edit->size;
+    uint64_t hash = (uint64_t)edit->least_size << 32 | edit->way << 16 | edit->size;
     for (uint32_t i = 0; i < edit->size; i++)
         hash = scramble(hash) + edit->bytes[i];
     uint64_t place = (uint64_t)edit->at << 32 | edit->removed;
@@ -70,7 +71,8 @@ static void combine(struct attempt *attempt, const struct edit *edit)
 
 static bool is_setback(const struct entry *entry, const struct edit *edit, const struct run *run)
 {
-    return run->outcome == OUTCOME_EXIT && run->edges.count <= entry->edge_count &&
+    return edit->way == EDIT_PLAINLY && run->outcome == OUTCOME_EXIT &&
+           run->edges.count <= entry->edge_count &&
            (!is_overwrite(edit) || !takes_path_of(entry, run));
 }
 
@@ -98,11 +100,11 @@ static bool flush(struct attempt *attempt, struct error *error)
     return round_evaluate(round, error);
 }
 
-static bool try_edit(struct attempt *attempt, struct edit edit, bool is_step, struct error *error)
+static bool try_one_way(struct attempt *attempt, struct edit edit, bool is_step,
+                        struct error *error)
 {
     struct round *round = attempt->round;
     struct input entry = entry_input(round->entry);
-    tighten(&edit, entry);
     struct batch *batch = round->batch;
     size_t index = batch->count;
     if (edit.size + edit.removed + edit.least_size == 0 || attempt->tried.count == MAX_EDITS ||
@@ -111,6 +113,18 @@ static bool try_edit(struct attempt *attempt, struct edit edit, bool is_step, st
     attempt->drafted[index] = edit;
     attempt->is_step[index] = is_step && is_overwrite(&edit);
     return !batch_is_full(batch) || flush(attempt, error);
+}
+
+// The edit that keeps the structure goes first, so that it is the one to be queued for the new
+// edge.
+static bool try_edit(struct attempt *attempt, struct edit edit, bool is_step, struct error *error)
+{
+    const struct entry *entry = attempt->round->entry;
+    tighten(&edit, entry_input(entry));
+    struct edit by_map = edit;
+    by_map.way = edit_way_by_map(entry, &edit);
+    return (by_map.way == EDIT_PLAINLY || try_one_way(attempt, by_map, false, error)) &&
+           try_one_way(attempt, edit, is_step, error);
 }
 
 // A number that has to pass a check is often the size of what follows it, and the read of that

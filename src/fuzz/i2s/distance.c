@@ -78,7 +78,7 @@ static struct sample measure(struct search *search, struct edit edit)
 static struct edit flip(const struct search *search, struct byte_range range, uint64_t bits)
 {
     uint32_t size = range_size(range);
-    struct edit edit = {range.from, size, size, 0, {0}};
+    struct edit edit = {range.from, size, size, .least_size = 0};
     integer_store(edit.bytes, size, false,
                   integer_load(search->entry.data + range.from, size, false) ^ bits);
     return edit;

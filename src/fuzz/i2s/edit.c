@@ -1,8 +1,10 @@
 // Rewriting fields.
 #include <sys/param.h>
 
+#include "fuzz/entry_fields.h"
 #include "fuzz/i2s/field.h"
 #include "fuzz/i2s/floats.h"
+#include "fuzz/i2s/mapped_edit.h"
 #include "fuzz/i2s/strings.h"
 #include "fuzz/messages.h"
 
@@ -43,7 +45,7 @@ static bool assign_length(const struct field *field, uint64_t length, struct edi
     if (length == field->size || length > field->size + MAX_GROWTH)
         return false;
     uint32_t kept = MIN((uint32_t)length, field->size);
-    *edit = (struct edit){kept, field->size - kept, 0, (uint32_t)length, {0}};
+    *edit = (struct edit){kept, field->size - kept, 0, .least_size = (uint32_t)length};
     return true;
 }
 
@@ -52,7 +54,7 @@ bool field_assign(const struct field *field, const struct operands *operands, ui
 {
     uint32_t size = side_size(operands, field->side);
     value = integer_truncate(value - field->bias, size);
-    *edit = (struct edit){field->at, field->size, field->size, 0, {0}};
+    *edit = (struct edit){field->at, field->size, field->size, .least_size = 0};
     if (field->encoding == ENCODING_LENGTH)
         return assign_length(field, value, edit);
     if (field->encoding == ENCODING_NUMERAL)
@@ -143,8 +145,29 @@ static bool is_allowed(const struct round *round, uint32_t size)
     return size >= round->options->min_length && size <= round_max_length(round);
 }
 
+static bool draft_by_map(struct round *round, const struct edit *edit, struct origin origin)
+{
+    struct batch *batch = round->batch;
+    const struct entry *entry = round->entry;
+    struct mapped_input input = {batch_draft(batch, entry_input(entry)), entry->size,
+                                 entry->size + DRAFT_GROWTH, batch_draft_fields(batch)};
+    field_map_copy(input.map, entry_fields(entry));
+    if (!edit_mapped(&input, edit) || !is_allowed(round, input.size))
+        return false;
+    origin.fields = input.map;
+    batch_add(batch, input.size, origin);
+    return true;
+}
+
 bool edit_draft(struct round *round, struct input input, const struct edit *edit)
 {
+    struct origin origin = round_origin(round);
+    origin.position = edit->at;
+    if (edit->way != EDIT_PLAINLY)
+        return draft_by_map(round, edit, origin);
+    if (round->entry->fields && input.data == round->entry->data && edit->size != edit->removed &&
+        draft_by_map(round, edit, origin))
+        return true;
     if (!is_allowed(round, edited_size(input.size, edit)))
         return false;
     uint8_t *draft = batch_draft(round->batch, input);
@@ -152,8 +175,6 @@ bool edit_draft(struct round *round, struct input input, const struct edit *edit
                                               : edit_apply(draft, input.size, edit);
     if (!is_allowed(round, size))
         return false;
-    struct origin origin = round_origin(round);
-    origin.position = edit->at;
     batch_add(round->batch, size, origin);
     return true;
 }

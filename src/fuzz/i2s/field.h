@@ -77,11 +77,19 @@ void fields_by_change(struct fields *fields, const struct change *change,
 // The size of the input, taken for what a side depends on.
 struct field length_field(const struct operands *operands, enum side side, uint32_t size);
 
+// The last two are for an entry with a field map.
+enum edit_way {
+    EDIT_PLAINLY,
+    EDIT_WITH_SPAN, // of a length or a count, whose span takes that size
+    EDIT_A_COPY,    // of the tag of a chunk or a record, which the input may not do without
+};
+
 // Replaces `removed` bytes by `size` others.
 struct edit {
     uint32_t at, removed, size;
     uint32_t least_size; // to which filler then brings the input
     uint8_t bytes[(OPERAND_MAX_BYTES + 1) * MAX_STRIDE];
+    enum edit_way way;
 };
 
 // The edit that gives a numeric field's side this value. False if the field cannot hold it.

@@ -129,7 +129,7 @@ uint32_t float_solve(const struct field *field, const struct operands *operands,
         return 0;
     for (uint32_t i = 0; i < MAX_SOLUTIONS; i++) {
         double value = decode(wanted[i], size);
-        edits[i] = (struct edit){field->at, field->size, field->size, 0, {0}};
+        edits[i] = (struct edit){field->at, field->size, field->size, .least_size = 0};
         if (is_binary)
             integer_store(edits[i].bytes, field->size, field->big_endian,
                           encode(value, field->size));

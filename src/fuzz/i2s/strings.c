@@ -100,7 +100,7 @@ uint32_t string_solve(const struct field *field, const struct operands *operands
     const uint8_t *wanted = side_bytes(operands, opposite(field->side));
     size_t length = side_size(operands, opposite(field->side)) / width;
     uint32_t size = (uint32_t)(length * stride);
-    struct edit edit = {field->at, size, size, 0, {0}};
+    struct edit edit = {field->at, size, size, .least_size = 0};
     for (size_t i = 0; i < length; i++)
         integer_store(edit.bytes + i * stride, field->stride, field->big_endian,
                       integer_load(wanted + i * width, (uint32_t)width, false));

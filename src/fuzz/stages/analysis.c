@@ -1,4 +1,7 @@
+#include <string.h>
+
 #include "base/memory.h"
+#include "fuzz/entry_fields.h"
 #include "fuzz/probes.h"
 #include "fuzz/stages/stages.h"
 #include "fuzz/time_budget.h"
@@ -97,10 +100,25 @@ static const struct entry *find_lender(const struct corpus *corpus, const struct
     return parent && parent->protection && parent->size == entry->size ? parent : NULL;
 }
 
+static void protect_by_fields(struct round *round)
+{
+    struct entry *entry = round->entry;
+    uint8_t limit = truzz_odds(1 - round->options->analysis.threshold);
+    uint8_t *protection = memset(allocate(entry->size, 1), TRUZZ_UNPROTECTED, entry->size);
+    uint32_t protected_bytes = 0;
+    FOR_EACH_FIELD (field, entry_fields(entry)) {
+        memset(protection + field->at, field->odds, field->size);
+        protected_bytes += field->odds < limit ? field->size : 0U;
+    }
+    corpus_protect(round->corpus, entry, protection, protected_bytes);
+}
+
 static bool analyse_thriftily(struct stage *self, struct round *round, struct error *error)
 {
     struct analysis_stage *analyser = (struct analysis_stage *)self;
     struct entry *entry = round->entry;
+    if (needs_analysis(entry) && entry->fields)
+        protect_by_fields(round);
     if (!needs_analysis(entry))
         return true;
     bool affordable = time_budget_has_credit(&analyser->time_budget, round);

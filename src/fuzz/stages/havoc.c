@@ -4,7 +4,9 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "fields/checksum.h"
 #include "fuzz/base.h"
+#include "fuzz/entry_fields.h"
 #include "fuzz/stages/stages.h"
 #include "fuzz/time_budget.h"
 
@@ -40,15 +42,19 @@ static void fill_batch(struct havoc_stage *havoc, struct round *round, const str
     origin.partner = base->partner;
     if (base->partner != NO_ENTRY)
         origin.stage = "splice";
+    const struct entry *donor = base->donor ? base->donor : round_any_entry(round);
     const struct mutant blank = {
         .size = base->size,
         .min_size = round->options->min_length,
         .max_size = MIN(MAX(round_size_limit(round), base->size), base->size + DRAFT_GROWTH),
         .random = round->random,
         .dictionary = round->options->dictionary,
-        .donor = entry_input(round_any_entry(round)),
+        .donor = entry_input(donor),
         .is_session = round_has_sessions(round),
+        .fields = base->fields,
+        .donor_fields = entry_fields(donor),
     };
+    bool has_checksums = base->fields && field_map_has(base->fields, FIELD_CHECKSUM);
     if (base->protection)
         RESERVE(havoc->protection, havoc->protection_capacity, blank.max_size);
     bool is_long = havoc->is_open_ended && runner_wants_long_batches(round->runner);
@@ -57,7 +63,11 @@ static void fill_batch(struct havoc_stage *havoc, struct round *round, const str
         mutant.data = batch_draft(round->batch, (struct input){base->data, base->size});
         if (base->protection && !base->ignores_protection)
             mutant.protection = memcpy(havoc->protection, base->protection, base->size);
+        mutant.own_fields = batch_draft_fields(round->batch);
         havoc->mutator->mutate(havoc->mutator, &mutant, &origin);
+        if (has_checksums)
+            checksums_update(mutant.fields, mutant.data);
+        origin.fields = mutant.fields == mutant.own_fields ? mutant.fields : NULL;
         batch_add(round->batch, mutant.size, origin);
     }
 }

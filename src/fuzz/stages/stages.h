@@ -17,9 +17,17 @@ struct stage *custom_stage(struct custom_mutators *mutators);
 // through them, obey its protection.
 struct stage *analysis_stage(void);
 
-// The same within a time budget. An entry that is much like its parent borrows the parent's
-// analysis, and bytes whose change makes the run very slow are protected too.
+// The same within a time budget. An entry with a field map is protected by that, one that is much
+// like its parent borrows the parent's analysis, and bytes whose change makes the run very slow are
+// protected too.
 struct stage *thrifty_analysis_stage(void);
+
+// Infers the fields of binary entries, or has them inherit a map, which then gives their
+// protection.
+struct stage *fields_stage(void);
+
+// Takes over a stage, whose inputs then keep the checksums of the entry's map true.
+struct stage *checksummed_stage(struct stage *inner);
 
 // Tries every value of the byte after one whose change brought new edges.
 struct stage *sweep_stage(void);

@@ -6,6 +6,9 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "fields/checksum.h"
+#include "fields/edit.h"
+#include "fuzz/entry_fields.h"
 #include "fuzz/messages.h"
 #include "fuzz/stages/stages.h"
 
@@ -15,8 +18,9 @@ enum {
     MIN_CUT = 4,       // bytes
     TRIM_GRANT = 8192, // executions; the coarsest pass is always made, the others within budget
     TRIM_PERCENT = 5,
-    WHOLE_MESSAGE = 0, // as the size of a cut
-    LARGE_GAIN = 8,    // a pass must cut one part in so many from a large entry, or it is the last
+    MIN_TRIMMED_SPAN = 512, // bytes
+    WHOLE_ITEM = 0,         // as the size of a cut: a session's message, or a map's chunk or record
+    LARGE_GAIN = 8, // a pass must cut one part in so many from a large entry, or it is the last
 };
 
 struct trim_stage {
@@ -36,9 +40,39 @@ static uint32_t cut_length(const struct round *round, struct input input, uint32
 {
     if (!round_has_sessions(round))
         return MIN(size, input.size - at);
-    if (size == WHOLE_MESSAGE)
+    if (size == WHOLE_ITEM)
         return MIN(message_from(input, at).size + SEPARATOR_BYTES, input.size - at);
     return touches_separator(input, at, 1) ? 0 : MIN(size, message_from(input, at).size);
+}
+
+// Bytes that the path does not need are room for later mutants, and in a short span cost little.
+static bool leaves_room(const struct field_map *map, struct byte_range cut)
+{
+    FOR_EACH_FIELD (field, map) {
+        uint32_t loss = is_size(field) ? range_overlap(field->span, cut) : 0;
+        if (loss && range_size(field->span) - loss < MIN_TRIMMED_SPAN)
+            return false;
+    }
+    return true;
+}
+
+// Leaves out the cuts that the map forbids, and leaves the new map in `map`.
+static uint32_t apply_mapped_cuts(const struct entry *entry, uint8_t *data, const struct cuts *cuts,
+                                  struct field_map *map, const struct host *to_tell)
+{
+    struct mapped_input input = {data, entry->size, entry->size, map};
+    field_map_copy(map, entry_fields(entry));
+    for (uint32_t i = 0; i < cuts->count; i++) {
+        uint32_t at = cuts->at[i];
+        struct byte_range cut = cuts->size == WHOLE_ITEM
+                                    ? field_map_item_at(map, at)
+                                    : (struct byte_range){at, MIN(at + cuts->size, input.size)};
+        if ((cuts->size == WHOLE_ITEM || leaves_room(map, cut)) && mapped_cut(&input, cut) &&
+            to_tell)
+            host_cut(to_tell, entry, at, range_size(cut));
+    }
+    checksums_update(map, data);
+    return input.size;
 }
 
 static uint32_t apply_cuts(const struct round *round, uint8_t *data, const struct cuts *cuts)
@@ -57,7 +91,10 @@ static uint32_t apply_cuts(const struct round *round, uint8_t *data, const struc
 static void propose(struct round *round, const struct cuts *cuts)
 {
     uint8_t *draft = batch_draft(round->batch, entry_input(round->entry));
-    uint32_t size = apply_cuts(round, draft, cuts);
+    struct field_map map = {0};
+    uint32_t size = round->entry->fields ? apply_mapped_cuts(round->entry, draft, cuts, &map, NULL)
+                                         : apply_cuts(round, draft, cuts);
+    field_map_close(&map);
     struct origin origin = round_origin(round);
     origin.position = cuts->at[0];
     if (size >= round->options->min_length && size < round->entry->size)
@@ -100,6 +137,12 @@ static bool commit(struct round *round, struct cuts *cuts, struct error *error)
             break;
     }
     struct entry *entry = round->entry;
+    if (entry->fields && cuts->count > 0) {
+        struct field_map map = {0};
+        entry->size = apply_mapped_cuts(entry, entry->data, cuts, &map, round->evaluator->host);
+        entry_set_fields(entry, map);
+        return true;
+    }
     for (uint32_t i = 0; i < cuts->count; i++)
         host_cut(round->evaluator->host, entry, cuts->at[i],
                  round_has_sessions(round)
@@ -109,14 +152,22 @@ static bool commit(struct round *round, struct cuts *cuts, struct error *error)
     return true;
 }
 
-static bool drop_messages(struct round *round, struct error *error)
+// The start of the last message, chunk or record before this place; 0 if there is none.
+static uint32_t item_before(const struct round *round, uint32_t at)
+{
+    const struct entry *entry = round->entry;
+    return round_has_sessions(round) ? message_around(entry_input(entry), at - 1).at
+                                     : field_map_item_before(entry_fields(entry), at);
+}
+
+static bool drop_items(struct round *round, struct error *error)
 {
     for (uint32_t at = round->entry->size; at > 0 && !round_is_over(round);) {
         while (at > 0 && !batch_is_full(round->batch)) {
-            at = message_around(entry_input(round->entry), at - 1).at;
-            propose(round, &(struct cuts){.at = {at}, .count = 1, .size = WHOLE_MESSAGE});
+            at = item_before(round, at);
+            propose(round, &(struct cuts){.at = {at}, .count = 1, .size = WHOLE_ITEM});
         }
-        struct cuts harmless = {.size = WHOLE_MESSAGE};
+        struct cuts harmless = {.size = WHOLE_ITEM};
         if (!find_harmless(round, &harmless, error) || !commit(round, &harmless, error))
             return false;
     }
@@ -144,6 +195,7 @@ static void adopt(struct round *round, struct input contents)
     uint32_t same = 0;
     while (same < contents.size && contents.data[same] == entry->data[same])
         same++;
+    entry_drop_fields(entry);
     host_cut(round->evaluator->host, entry, same, entry->size - contents.size);
     memcpy(entry->data, contents.data, contents.size);
     entry->size = contents.size;
@@ -199,6 +251,14 @@ static bool has_stopped_paying(uint32_t size_before, uint32_t size)
     return is_large(size) && size_before - size < size_before / LARGE_GAIN;
 }
 
+// A chunk that the path does not need is there to be turned into another, unless it is one too
+// many.
+static bool has_gained_items(const struct round *round)
+{
+    const struct entry *entry = round->entry;
+    return entry->fields && entry->size > round->corpus->largest_seed * 3 / 2;
+}
+
 static bool trim(struct stage *self, struct round *round, struct error *error)
 {
     struct budget *budget = &((struct trim_stage *)self)->budget;
@@ -207,11 +267,14 @@ static bool trim(struct stage *self, struct round *round, struct error *error)
         return true;
 
     uint32_t old_size = entry->size;
-    if (round_has_sessions(round) && !drop_messages(round, error))
+    uint64_t before = round->runner->stats.execs;
+    if ((round_has_sessions(round) || (has_gained_items(round) && budget_left(budget, round))) &&
+        !drop_items(round, error))
         return false;
+    budget->spent += round->runner->stats.execs - before;
     uint32_t cut_size = piece_size(entry->size, COARSEST_PIECES);
     do {
-        uint64_t before = round->runner->stats.execs;
+        before = round->runner->stats.execs;
         uint32_t size_before = entry->size;
         if (!trim_pass(round, cut_size, error))
             return false;

@@ -1,0 +1,11 @@
+// The solver's edits of an entry that has a field map, which keep its relations true.
+#pragma once
+
+#include "fuzz/i2s/field.h"
+
+// The way that keeps the structure whole, where a plain overwrite would not; or EDIT_PLAINLY.
+enum edit_way edit_way_by_map(const struct entry *entry, const struct edit *edit);
+
+// Edits a copy of the entry whose map is a copy too. False if the map forbids it, and then the
+// bytes may be half edited.
+bool edit_mapped(struct mapped_input *input, const struct edit *edit);
