@@ -30,6 +30,7 @@ declare -A packages=(
     [perf]='linux-perf=perf'
     [strace]='strace=strace'
     [valgrind]='valgrind=valgrind'
+    [faults]='g++=g++ clang=clang libclang-rt-dev musl-tools=musl-gcc bzip2 cmark jq xz-utils'
     [pictures]='aha=aha chromium=chromium fonts-dejavu-core pngquant=pngquant tmux=tmux'
     [lint]='clang-format=clang-format clang-tidy=clang-tidy shellcheck=shellcheck mypy
             libxml2-dev libexpat1-dev libjpeg-dev libtiff-dev libsqlite3-dev libzstd-dev

@@ -1,0 +1,11 @@
+// Reads the end of a freed block of 12 MiB.
+#include "fault.h"
+
+int main(void)
+{
+    size_t size = 12 << 20;
+    char *block = opaque(calloc(size, 1));
+    if (is_faulty())
+        free(opaque(block));
+    use(block[size - 1]);
+}

@@ -1,0 +1,7 @@
+// Reads the byte before a block.
+#include "fault.h"
+
+int main(void)
+{
+    use(*(letters(20) - is_faulty()));
+}
