@@ -20,3 +20,12 @@ function(guest name)
     target_link_options(guest_${name} PRIVATE -s ${arg_LINK})
     add_dependencies(guests guest_${name})
 endfunction()
+
+# foreign_guest(NAME SOURCE COMMAND...): built by `COMMAND -o NAME SOURCE`.
+function(foreign_guest name source)
+    set(output ${PROJECT_BINARY_DIR}/tests/guests/${name})
+    add_custom_command(OUTPUT ${output} DEPENDS ${source} ${PROJECT_SOURCE_DIR}/tests/guests/guest.h
+        COMMAND ${ARGN} -o ${output} ${CMAKE_CURRENT_SOURCE_DIR}/${source} VERBATIM)
+    add_custom_target(guest_${name} ALL DEPENDS ${output})
+    add_dependencies(guests guest_${name})
+endfunction()

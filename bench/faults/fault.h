@@ -11,11 +11,12 @@
 
 #define NOINLINE __attribute__((noinline))
 
-// 1 or 0. It reads the input, so a program asks once.
+// 1 or 0, though the optimiser cannot know. It reads the input, so a program asks once.
 static inline size_t is_faulty(void)
 {
     char first = 0;
-    return read(STDIN_FILENO, &first, 1) == 1 && first == '!';
+    volatile size_t answer = read(STDIN_FILENO, &first, 1) == 1 && first == '!';
+    return answer;
 }
 
 // The same pointer, of which the optimiser knows nothing but that its memory is in use.

@@ -4,7 +4,7 @@
 int main(void)
 {
     size_t size = 12 << 20;
-    char *block = opaque(calloc(size, 1));
+    char *block = letters(size);
     if (is_faulty())
         free(opaque(block));
     use(block[size - 1]);

@@ -16,8 +16,6 @@ NOINLINE char *pool_take(struct pool *pool, size_t size)
 int main(void)
 {
     struct pool pool = {letters(1000)};
-    size_t size = 20, last = 19 + is_faulty();
-    __asm__("" : "+r"(size));
-    opaque(pool_take(&pool, size))[last] = 1;
+    opaque(pool_take(&pool, 20))[19 + is_faulty()] = 1;
     use(*opaque(&pool));
 }

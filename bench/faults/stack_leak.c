@@ -10,5 +10,5 @@ static NOINLINE void reply(char *to, size_t size)
 
 int main(void)
 {
-    reply(letters(100), is_faulty() ? 70 : 24);
+    reply(letters(100), 24 + 46 * is_faulty());
 }

@@ -26,8 +26,11 @@ VALGRIND = (
     "--partial-loads-ok=no",  # or an aligned word may run past the end of a block
     f"--suppressions={ROOT}/bench/valgrind.supp",
 )
-VALGRIND_REPORT = re.compile(rb"== (Invalid (read|write|free)|Syscall param .* unaddressable)")
-CHECKER_REPORT = re.compile(rb"truzz-pt: (heap overflow|use after free|double free|invalid free)")
+VALGRIND_REPORT = re.compile(
+    rb"== (Invalid (read|write|free)|Syscall param .* unaddressable|Mismatched free"
+    rb"|Source and destination overlap|Argument .* fishy)"
+)
+CHECKER_REPORT = re.compile(rb"^truzz-pt: .*\n+ *backtrace", re.M)
 
 
 @dataclass(frozen=True)

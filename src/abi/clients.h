@@ -9,7 +9,7 @@
 #define CLIENTS(X)                                                                                 \
     X(EDGES, edges, 0) /* it has the counters of struct shared */                                  \
     X(CMPLOG, cmplog, 6 << 20)                                                                     \
-    X(HEAPCHECK, heapcheck, 4 << 10)                                                               \
+    X(HEAPCHECK, heapcheck, 3 << 20)                                                               \
     X(DEFINEDNESS, definedness, 16 << 10) /* beside the heap checker */                            \
     X(CALLS, calls, 2 << 20)                                                                       \
     X(SCHEDULES, schedules, 2 << 20)                                                               \

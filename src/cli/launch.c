@@ -150,7 +150,7 @@ static char *make_key(const struct launch *launch)
     FILE *out = draft_open(&key);
     char *const *lists[] = {config->command, launch->variables.items,
                             (char *const *)config->modules.trace,
-                            (char *const *)config->modules.skip};
+                            (char *const *)config->modules.skip, (char *const *)config->allocators};
     for (size_t i = 0; i < COUNT_OF(lists); i++) {
         for (char *const *word = lists[i]; word && *word; word++)
             shell_quote(out, *word);

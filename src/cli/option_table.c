@@ -131,6 +131,8 @@ static const struct option_row rows[] = {
      .help = "trace only these modules; may be repeated"},
     {"--skip-module", "GLOB", OPTIONS_TRACING, parse_list, AT(skipped_modules),
      .help = "never trace these modules; may be repeated"},
+    {"--allocator", "NAME(ARGS)", OPTIONS_TRACING, parse_list, AT(allocators),
+     "check the blocks of this function; up to 32", 0, MAX_ALLOCATORS},
     {"--reset", "auto|restore|fork", OPTIONS_TRACING, parse_choice, AT(reset),
      .help = "how the target is reset between inputs"},
 

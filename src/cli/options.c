@@ -130,6 +130,7 @@ void options_close(struct options *options)
     free(options->elf_images.items);
     free(options->raw_images.items);
     free(options->skipped_modules.items);
+    free(options->allocators.items);
 }
 
 struct analysis_options options_analysis(const struct options *options)
@@ -158,6 +159,7 @@ struct target_config options_target(const struct options *options)
                    options->random_seed.value},
         .reset = (enum reset_mode)options->reset,
         .modules = {.trace = options->modules.items, .skip = options->skipped_modules.items},
+        .allocators = options->allocators.items,
         .memory_limit_mb = options->memory_mb.value,
         .sandbox = {.off = options->no_sandbox,
                     .allow_network = options->allow_network,

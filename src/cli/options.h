@@ -121,6 +121,7 @@ struct options {
     const struct back_end *trace; // NULL is auto
     unsigned reset, decoder;      // enum reset_mode, enum decoder_kind
     struct word_list modules, skipped_modules;
+    struct word_list allocators;
 
     struct number soft_interrupts, soft_overflows;
     bool soft_long_tnt;

@@ -70,6 +70,8 @@ void stored_options_inherit(struct options *options, const struct options *store
         options->port = stored->port;
     if (options->target) // the modules are those of the campaign's own command
         return;
+    if (!options->allocators.count)
+        options->allocators = stored->allocators;
     if (!options->modules.count)
         options->modules = stored->modules;
     if (!options->skipped_modules.count)

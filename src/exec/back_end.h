@@ -5,6 +5,7 @@
 #include "abi/session.h"
 #include "base/log.h"
 #include "coverage/edge_table.h"
+#include "exec/allocators.h"
 #include "exec/config.h"
 #include "exec/executor.h"
 #include "harness/harness.h"
@@ -23,6 +24,7 @@ struct executor_setup {
     const struct harness *harness; // if functions are called in place of main; or NULL
     struct endpoint endpoint;      // if the input is a session
     bool leaves_waiting_parent;    // likewise: see runtime/daemon.h
+    struct named_allocators allocators;
 };
 
 struct back_end {

@@ -48,6 +48,7 @@ struct target_config {
     struct pt_source pt_source; // for --trace pt
     enum reset_mode reset;
     struct module_filter modules;
+    const char *const *allocators; // --allocator: NULL-terminated; or NULL
     struct sandbox_options sandbox;
     struct environment_options environment;
     struct exit_set crash_exits; // --crash-exit

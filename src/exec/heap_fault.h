@@ -1,4 +1,4 @@
-// A misuse of the heap, as the heap checker saw it.
+// A misuse of memory, as the heap checker saw it.
 #pragma once
 
 #include <stdbool.h>
@@ -10,8 +10,16 @@ enum heap_fault_kind {
     HEAP_USE_AFTER_FREE,
     HEAP_DOUBLE_FREE,
     HEAP_INVALID_FREE,
-    HEAP_STACK_OVERFLOW, // of a buffer, over the return address or a saved register
-    HEAP_UNINITIALISED,  // a value from memory that nothing has written, on the heap or the stack
+    HEAP_STACK_OVERFLOW, // of a buffer, over a canary, a return address or a saved register
+    HEAP_GLOBAL_OVERFLOW,
+    HEAP_USE_AFTER_RETURN,
+    HEAP_UNINITIALISED, // a value from memory that nothing has written, on the heap or the stack
+    // The lesser faults, which leave memory whole. The run goes on, lest they hide a worse one.
+    HEAP_MISMATCHED_FREE,
+    HEAP_OVERLAP, // of the two sides of a copy
+    HEAP_NEGATIVE_SIZE,
+    HEAP_SYSCALL_BUFFER, // is not all there, though the kernel did not touch what is missing
+    HEAP_FAULT_KINDS
 };
 
 // What depends on such a value.
@@ -42,22 +50,23 @@ struct backtrace {
 struct heap_fault {
     enum heap_fault_kind kind;
     bool writes;
-    uint64_t address, size;     // of the access; for a free, the pointer and 0
-    uint64_t block, block_size; // the nearest block; both 0 if there is none
+    uint64_t address, size; // of the access; for a free, the pointer and 0
+    // The nearest block or global; both 0 if there is none. For an overlap, the source. For a
+    // negative size, 0 and that. For a frame, the canary and its size, or the return address and 0.
+    uint64_t block, block_size;
+    size_t owner; // of that frame: an index into `where`
     // For HEAP_UNINITIALISED, which has no access. The value comes from the block; or, if there is
     // none, from the frame of the function that `allocated` is in.
     enum undefined_use use;
     struct backtrace where, allocated, freed;
 };
 
-// For HEAP_UNINITIALISED: what depends on the value, and where that is from. The caller frees it.
-char *heap_fault_describe_use(const struct heap_fault *fault);
+// What was done to which memory, as in "a read of 1 byte at...". The caller frees it.
+char *heap_fault_detail(const struct heap_fault *fault);
 // One line, without the backtraces. The caller frees it.
 char *heap_fault_summary(const struct heap_fault *fault);
 
-#define OVERRUN_FRAME_MESSAGE "the return address or a saved register was overwritten"
-
 // For when a run of the checker comes back without `heap_checked`.
 #define NO_ALLOCATOR_MESSAGE                                                                       \
-    "the heap is not checked: no symbol says where the target's malloc is, as in a static "        \
-    "program that has been stripped; a dynamic or unstripped build can be checked"
+    "the heap is not checked: the target has no symbol for malloc, and no allocator of glibc's "   \
+    "or musl's; name its own with --allocator"

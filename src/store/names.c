@@ -23,6 +23,12 @@ static const char *const heap_tags[] = {
     [HEAP_INVALID_FREE] = "invalid-free",
     [HEAP_STACK_OVERFLOW] = "stack-overflow",
     [HEAP_UNINITIALISED] = "uninitialised",
+    [HEAP_GLOBAL_OVERFLOW] = "global-overflow",
+    [HEAP_USE_AFTER_RETURN] = "use-after-return",
+    [HEAP_MISMATCHED_FREE] = "mismatched-free",
+    [HEAP_OVERLAP] = "overlap",
+    [HEAP_NEGATIVE_SIZE] = "negative-size",
+    [HEAP_SYSCALL_BUFFER] = "syscall-buffer",
 };
 
 char *plain_name(const char *text)

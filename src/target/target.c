@@ -142,6 +142,17 @@ static bool seek_socket(struct target *target, const char **why, struct error *e
     return true;
 }
 
+// Not every back end learns of the target's modules.
+static bool find_allocators(struct target *target, struct error *error)
+{
+    const char *const *texts = target->config->allocators;
+    if (texts && !target->modules.count &&
+        !module_list_add(&target->modules, target->program.path, MODULE_EXECUTABLE, error))
+        return false;
+    return allocators_find(&target->setup.allocators, texts, &target->modules,
+                           basename(target->config->command[0]), error);
+}
+
 bool target_open(struct target *target, const struct target_config *config, const struct log *log,
                  struct error *error)
 {
@@ -161,7 +172,8 @@ bool target_open(struct target *target, const struct target_config *config, cons
         stamp_script(target);
         if (function_choose(target, error) && open_scratch(target, error) &&
             contexts_open(target, error) && function_prepare(target, error) &&
-            seek_socket(target, &why, error) && open_executors(target, why, error))
+            seek_socket(target, &why, error) && open_executors(target, why, error) &&
+            find_allocators(target, error))
             return true;
     }
     bool misses_function = target->misses_function;

@@ -132,7 +132,7 @@ unsigned register_number(ZydisRegister name)
     return general ? whole - ZYDIS_REGISTER_RAX : NO_REGISTER;
 }
 
-static unsigned register_bit(ZydisRegister name)
+unsigned register_bit(ZydisRegister name)
 {
     unsigned number = register_number(name);
     return number == NO_REGISTER ? 0 : 1U << number;

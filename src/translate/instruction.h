@@ -40,6 +40,8 @@ void instruction_operands(const struct instruction *instruction,
                           ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT]);
 // The encoding of the general register that holds `name`, or NO_REGISTER.
 unsigned register_number(ZydisRegister name);
+// A bit for that encoding, or 0.
+unsigned register_bit(ZydisRegister name);
 
 // Whether it has a rip-relative operand, and if so the address that it names.
 bool instruction_names_address(const struct instruction *instruction, uint64_t *address);

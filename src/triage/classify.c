@@ -158,6 +158,8 @@ static void blame_by_kind(struct diagnosis *diagnosis, struct symbols *symbols)
     switch (diagnosis->kind) {
     case BUG_USE_AFTER_FREE:
     case BUG_HEAP_OVERFLOW:
+    case BUG_GLOBAL_OVERFLOW:
+    case BUG_USE_AFTER_RETURN:
     case BUG_INVALID_ACCESS:
     case BUG_NULL_DEREFERENCE:
     case BUG_UNINITIALISED:
@@ -165,7 +167,11 @@ static void blame_by_kind(struct diagnosis *diagnosis, struct symbols *symbols)
         break;
     case BUG_DOUBLE_FREE:
     case BUG_INVALID_FREE:
+    case BUG_MISMATCHED_FREE:
         blame_past_helpers(&diagnosis->where, ACTION_FREEING, symbols);
+        break;
+    case BUG_NEGATIVE_SIZE:
+        blame_past_helpers(&diagnosis->where, ACTION_ALLOCATING, symbols);
         break;
     case BUG_OUT_OF_MEMORY:
     case BUG_ABORT:
@@ -232,6 +238,13 @@ void classify_exit(struct diagnosis *diagnosis, const struct inspection *inspect
 
 static void note_block(struct diagnosis *diagnosis, const struct heap_fault *fault)
 {
+    if (fault->kind >= HEAP_STACK_OVERFLOW) {
+        char *detail = heap_fault_detail(fault);
+        diagnosis_note(diagnosis, "%s%s", detail,
+                       fault->kind == HEAP_UNINITIALISED ? ", which is uninitialised" : "");
+        free(detail);
+        return;
+    }
     char what[48] = "the pointer is";
     if (fault->size)
         snprintf(what, sizeof what, "a %s of %" PRIu64 " byte%s", fault->writes ? "write" : "read",
@@ -245,13 +258,6 @@ static void note_block(struct diagnosis *diagnosis, const struct heap_fault *fau
                        fault->block_size == 1 ? "" : "s");
 }
 
-static void note_use(struct diagnosis *diagnosis, const struct heap_fault *fault)
-{
-    char *use = heap_fault_describe_use(fault);
-    diagnosis_note(diagnosis, "%s, which is uninitialised", use);
-    free(use);
-}
-
 void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *fault,
                          struct symbols *symbols)
 {
@@ -262,6 +268,12 @@ void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *f
         [HEAP_INVALID_FREE] = BUG_INVALID_FREE,
         [HEAP_STACK_OVERFLOW] = BUG_STACK_BUFFER_OVERFLOW,
         [HEAP_UNINITIALISED] = BUG_UNINITIALISED,
+        [HEAP_GLOBAL_OVERFLOW] = BUG_GLOBAL_OVERFLOW,
+        [HEAP_USE_AFTER_RETURN] = BUG_USE_AFTER_RETURN,
+        [HEAP_MISMATCHED_FREE] = BUG_MISMATCHED_FREE,
+        [HEAP_OVERLAP] = BUG_OVERLAP,
+        [HEAP_NEGATIVE_SIZE] = BUG_NEGATIVE_SIZE,
+        [HEAP_SYSCALL_BUFFER] = BUG_SYSCALL_BUFFER,
     };
     *diagnosis = (struct diagnosis){.kind = kinds[fault->kind],
                                     .by_checker = true,
@@ -270,10 +282,9 @@ void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *f
     blame_fill(&diagnosis->where, fault->where.frames, fault->where.count, symbols);
     blame_fill(&diagnosis->allocated, fault->allocated.frames, fault->allocated.count, symbols);
     blame_fill(&diagnosis->freed, fault->freed.frames, fault->freed.count, symbols);
-    if (fault->kind == HEAP_STACK_OVERFLOW) {
-        diagnosis_note(diagnosis, OVERRUN_FRAME_MESSAGE);
-        return;
-    }
+    // A frame is overrun in one bug, whichever function does it.
+    if (fault->owner > diagnosis->where.culprit)
+        diagnosis->where.culprit = fault->owner;
     blame_by_kind(diagnosis, symbols);
     blame_past_helpers(&diagnosis->allocated, ACTION_ALLOCATING, symbols);
     blame_past_helpers(&diagnosis->freed, ACTION_FREEING, symbols);
@@ -285,8 +296,5 @@ void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *f
         symbols_decode(symbols, diagnosis->where.places[0], &instruction))
         describe_instruction(diagnosis, &instruction);
     diagnosis->access = !fault->size ? ACCESS_UNKNOWN : fault->writes ? ACCESS_WRITE : ACCESS_READ;
-    if (fault->kind == HEAP_UNINITIALISED)
-        note_use(diagnosis, fault);
-    else
-        note_block(diagnosis, fault);
+    note_block(diagnosis, fault);
 }

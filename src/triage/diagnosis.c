@@ -29,15 +29,24 @@ static const struct {
     [BUG_SIGNAL] = {"fatal signal", "fatal-signal", 248, SEVERITY_MEDIUM},
     [BUG_UNINITIALISED] = {"use of uninitialised memory", "uninitialised-memory", 457,
                            SEVERITY_MEDIUM},
+    [BUG_GLOBAL_OVERFLOW] = {"global buffer overflow", "global-buffer-overflow", 787,
+                             SEVERITY_HIGH},
+    [BUG_USE_AFTER_RETURN] = {"use after return", "use-after-return", 562, SEVERITY_HIGH},
+    [BUG_MISMATCHED_FREE] = {"mismatched free", "mismatched-free", 762, SEVERITY_LOW},
+    [BUG_OVERLAP] = {"overlapping copy", "overlapping-copy", 475, SEVERITY_LOW},
+    [BUG_NEGATIVE_SIZE] = {"negative size", "negative-size", 195, SEVERITY_LOW},
+    [BUG_SYSCALL_BUFFER] = {"bad system call buffer", "syscall-buffer", 805, SEVERITY_MEDIUM},
 };
 
 enum {
     CWE_OUT_OF_BOUNDS_READ = 125
 };
 
-static bool reads_out_of_bounds(enum bug_kind kind, enum access access)
+bool reads_out_of_bounds(enum bug_kind kind, enum access access)
 {
-    return (kind == BUG_HEAP_OVERFLOW || kind == BUG_INVALID_ACCESS) && access == ACCESS_READ;
+    return (kind == BUG_HEAP_OVERFLOW || kind == BUG_STACK_BUFFER_OVERFLOW ||
+            kind == BUG_GLOBAL_OVERFLOW || kind == BUG_INVALID_ACCESS) &&
+           access == ACCESS_READ;
 }
 
 const char *bug_kind_name(enum bug_kind kind)

@@ -24,6 +24,12 @@ enum bug_kind {
     BUG_PANIC, // or a fatal error of Go's
     BUG_EXIT,  // with a status that the user counts as a crash
     BUG_UNINITIALISED,
+    BUG_GLOBAL_OVERFLOW,
+    BUG_USE_AFTER_RETURN,
+    BUG_MISMATCHED_FREE,
+    BUG_OVERLAP,
+    BUG_NEGATIVE_SIZE,
+    BUG_SYSCALL_BUFFER,
     BUG_KINDS
 };
 
@@ -97,6 +103,7 @@ static inline bool diagnosis_is_flood(const struct diagnosis *diagnosis)
 const char *bug_kind_name(enum bug_kind kind); // "null dereference"
 const char *bug_kind_id(enum bug_kind kind);   // "null-dereference"
 unsigned bug_kind_cwe(enum bug_kind kind, enum access access);
+bool reads_out_of_bounds(enum bug_kind kind, enum access access);
 const char *access_name(enum access access); // "read"; NULL if unknown
 
 enum severity diagnosis_severity(const struct diagnosis *diagnosis);

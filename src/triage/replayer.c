@@ -188,7 +188,9 @@ static bool explains(const struct diagnosis *misuse, const struct diagnosis *cra
 {
     if (misuse->kind == BUG_UNINITIALISED)
         return have_one_culprit(&misuse->where, &crash->where);
-    return misuse->kind != BUG_HEAP_OVERFLOW || misuse->access != ACCESS_READ ||
+    if (misuse->kind >= BUG_MISMATCHED_FREE && misuse->kind <= BUG_SYSCALL_BUFFER)
+        return false;
+    return !reads_out_of_bounds(misuse->kind, misuse->access) ||
            diagnosis_severity(crash) != SEVERITY_LOW;
 }
 
@@ -198,7 +200,7 @@ static void weigh(struct replayer *replayer, const struct heap_fault *fault,
     struct diagnosis misuse, *crash = &examination->diagnosis;
     classify_heap_fault(&misuse, fault, replayer->symbols);
     marks_find(&misuse, replayer->symbols, NULL, NULL);
-    if (examination->shows_bug && misuse.kind == BUG_STACK_BUFFER_OVERFLOW &&
+    if (examination->shows_bug && misuse.kind == BUG_STACK_BUFFER_OVERFLOW && !fault->size &&
         cause_shares_mark(&misuse.cause, &crash->cause))
         return; // it reproduces without the checker
     if (examination->shows_bug && !explains(&misuse, crash)) {

@@ -103,14 +103,6 @@ if(HAVE_ASAN)
     guest(overflows COMPILE -fsanitize=address LINK -fsanitize=address)
 endif()
 
-# foreign_guest(NAME SOURCE COMMAND...): built by `COMMAND -o NAME SOURCE`.
-function(foreign_guest name source)
-    add_custom_command(OUTPUT ${name} DEPENDS ${source} guest.h
-        COMMAND ${ARGN} -o ${name} ${CMAKE_CURRENT_SOURCE_DIR}/${source} VERBATIM)
-    add_custom_target(guest_${name} ALL DEPENDS ${name})
-    add_dependencies(guests guest_${name})
-endfunction()
-
 find_program(MUSL_GCC musl-gcc)
 if(MUSL_GCC)
     foreign_guest(basic_musl basic.c ${MUSL_GCC} ${guest_flags} -s)

@@ -51,7 +51,9 @@ SANITIZER_OPTIONS = "ASAN_OPTIONS=detect_leaks=0:detect_stack_use_after_return=1
 # Each reads JSON on its stdin.
 LONG_RUNS = ("jq .", "bzip2 -c", "xz -1 -T1 -c", "cmark")
 
-CHECKER_REPORT = re.compile(r"^truzz-pt: ([a-z -]+?)(?: \(| of (?:a |offset|0x)).*\n+ *backtrace", re.M)
+CHECKER_REPORT = re.compile(
+    r"^truzz-pt: ([a-z -]+?)(?: \(| of (?:a |offset|0x)).*\n+ *backtrace", re.M
+)
 VALGRIND_REPORT = re.compile(
     r"^==\d+== (Invalid|Mismatched|Source and|Argument|Syscall param|Jump to|Conditional|Use of)",
     re.M,

@@ -105,7 +105,7 @@ static void enter_handler(struct thread *thread, uint64_t stack, uint64_t place)
 static void standing_in(struct thread *thread, uint64_t place, unsigned arguments)
 {
     struct guest_stop now = {thread, heap_place(place)};
-    use_check_register(now, SITE_RDI, WORD_BYTES, USE_IN_CALL);
+    use_check_register(now, SITE_RDI, arguments > 0 ? WORD_BYTES : 0, USE_IN_CALL);
     use_check_register(now, SITE_RSI, arguments > 1 ? WORD_BYTES : 0, USE_IN_CALL);
     define_registers(thread, SITE_BIT(SITE_RAX));
 }

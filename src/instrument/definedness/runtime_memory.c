@@ -7,7 +7,6 @@ enum {
     // Of a new block. Fuzzed lengths ask for vast ones all the time, and marks cost page faults.
     MAX_NEW_HEAP = 256 << 10,
     MAX_STACK = 8 << 20,
-    MAX_RECORDS = 512, // of calls, that are searched for the owner of a frame
 };
 
 #define EACH_BYTE(mark) (UINT64_MAX / UINT8_MAX * (mark))

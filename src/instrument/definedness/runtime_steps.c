@@ -21,8 +21,8 @@ static unsigned shift_of(unsigned site)
 // A string routine has been checked at its entry, and reads more than it uses.
 static bool loads_count(const struct thread *thread)
 {
-    unsigned routine = innermost_call(thread)->vouched;
-    return !routine || routine == ACTION_MEMCPY;
+    uint8_t callee = innermost_call(thread)->callee;
+    return !(callee & CALLEE_VOUCHED) || (callee & CALLEE_COPIES);
 }
 
 // Beyond the operand's size, the bits are defined. False if all are.

@@ -24,7 +24,6 @@ enum byte_mark {
 };
 
 enum {
-    STACK_RED_ZONE = 128, // bytes below rsp that a function may use
     WORD_BYTES = 8,
 };
 

@@ -1,10 +1,18 @@
 #include "instrument/heapcheck/accesses.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 enum {
     NO_INDEX = 4, // in a SIB byte
+    NO_BASE = 5,
+    RAX = 0,
+    WORD_BYTES = 8,
     VECTOR_BITS = 128,
+    LOWEST_GLOBAL = 1 << 16, // a displacement from here on may be an address
+    BELOW = 2,               // condition codes
+    EQUAL = 4,
+    ABOVE = 7,
 };
 
 //      mov   rcx, query
@@ -29,45 +37,31 @@ static bool is_general(ZydisRegister name)
     return name >= ZYDIS_REGISTER_RAX && name <= ZYDIS_REGISTER_R15;
 }
 
-// The stack, globals and thread-local data are no part of the heap.
-static bool may_be_in_heap(const ZydisDecodedOperand *operand)
+bool heap_can_address(const ZydisDecodedOperand *operand)
 {
     const ZydisDecodedOperandMem *memory = &operand->mem;
     return operand->type == ZYDIS_OPERAND_TYPE_MEMORY && memory->type == ZYDIS_MEMOP_TYPE_MEM &&
-           is_general(memory->base) && memory->base != ZYDIS_REGISTER_RSP &&
-           (memory->index == ZYDIS_REGISTER_NONE || is_general(memory->index)) &&
-           memory->segment != ZYDIS_REGISTER_FS && operand->size >= 8 &&
+           (memory->base || memory->index) && (!memory->base || is_general(memory->base)) &&
+           (!memory->index || is_general(memory->index)) && memory->segment != ZYDIS_REGISTER_FS;
+}
+
+// A fixed place in a frame, in a module or in thread-local data is the compiler's own choice.
+static bool may_be_astray(const ZydisDecodedOperand *operand, struct access_rules rules)
+{
+    const ZydisDecodedOperandMem *memory = &operand->mem;
+    return heap_can_address(operand) && (memory->base != ZYDIS_REGISTER_RSP || memory->index) &&
+           (memory->base || rules.has_global_marks) && operand->size >= 8 &&
            operand->size / 8 <= MAX_ACCESS_BYTES;
 }
 
-// lea rcx, [base + index * scale + displacement]
-static void emit_address(struct emitter *out, const ZydisDecodedOperandMem *memory)
+void heap_emit_address(struct emitter *out, const ZydisDecodedOperandMem *memory)
 {
-    unsigned base = memory->base - ZYDIS_REGISTER_RAX;
+    unsigned base = memory->base ? memory->base - ZYDIS_REGISTER_RAX : NO_BASE;
     unsigned index = memory->index ? memory->index - ZYDIS_REGISTER_RAX : NO_INDEX;
     unsigned scale = memory->index ? (unsigned)__builtin_ctz(memory->scale) : 0;
-    EMIT(out, (uint8_t)(0x48 | index / 8 << 1 | base / 8), 0x8d, 0x8c,
+    EMIT(out, (uint8_t)(0x48 | index / 8 << 1 | base / 8), 0x8d, memory->base ? 0x8c : 0x0c,
          (uint8_t)(scale << 6 | index % 8 << 3 | base % 8));
     emit_u32(out, (uint32_t)memory->disp.value);
-}
-
-// Falls through if the shadow of these 1, 2, 4 or 8 bytes is zero.
-//      mov   rcx, gs:[GS_TARGET]
-//      movzx ecx, [rcx + offset - ARENA_BYTES]
-//      jrcxz 1f
-//      jmp   otherwise
-//  1:
-static void emit_shadow_test(struct emitter *out, unsigned offset, unsigned width,
-                             uint32_t otherwise)
-{
-    emit_load(out, RCX, GS_TARGET);
-    if (width <= 2)
-        EMIT(out, 0x0f, width == 1 ? 0xb6 : 0xb7, 0x89);
-    else
-        EMIT(out, width == 4 ? 0x40 : 0x48, 0x8b, 0x89);
-    emit_u32(out, (uint32_t)(offset - ARENA_BYTES));
-    EMIT(out, JRCXZ, JUMP_BYTES);
-    emit_jump(out, otherwise);
 }
 
 // The register whose sign bits choose the elements, for the masked moves before AVX-512.
@@ -122,85 +116,203 @@ static void emit_mask(struct emitter *out, const struct instruction *instruction
 
 // An aligned vector cannot fault if its first byte does not, and scanning loops rely on that. They
 // do not use the moves that are made for unaligned data, as an inlined memcpy does.
-static uint8_t flags_of(const struct instruction *instruction, const ZydisDecodedOperand *operand)
+static uint8_t flags_of(const struct instruction *instruction, const ZydisDecodedOperand *operand,
+                        struct access_rules rules)
 {
     if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
         return QUERY_WRITES;
+    if (rules.scans_by_words && operand->size / 8 == WORD_BYTES)
+        return QUERY_LENIENT;
     const char *name = ZydisMnemonicGetString(instruction->decoded.mnemonic);
     bool takes_any_address = strstr(name, "movup") || strstr(name, "dqu");
     return operand->size >= VECTOR_BITS && !takes_any_address ? QUERY_LENIENT : 0;
 }
 
-// These two go on at their end if the address in rcx lies outside the arena, or if the shadow of
-// its first and last `width` bytes is zero. Otherwise they go to `query`, with it in GS_TARGET.
+// How one operand is tested.
+struct tests {
+    unsigned size;
+    bool heap_only;         // it may be the store of a canary, which has just been marked
+    bool dead_stack;        // whether it lies below rsp
+    uint32_t global_filter; // or 0
+    uint32_t query;         // where to go if a test fails
+};
 
-// For where the flags are live.
-//      mov   gs:[GS_TARGET], rcx
-//      mov   ecx, gs:[GS_TARGET + 4]
-//      lea   ecx, [rcx - the arena's upper half]
-//      jrcxz 1f
-//      jmp   2f
-//  1:  (shadow tests)
-//  2:
-static void emit_careful_tests(struct emitter *out, unsigned size, unsigned width, uint32_t query)
+// Gives the end of the jump, for emit_short_target.
+static uint32_t emit_short_jump(struct emitter *out, uint8_t opcode)
 {
-    emit_save(out, GS_TARGET, RCX);
-    EMIT(out, 0x65, 0x8b, 0x0c, 0x25);
-    emit_u32(out, GS_TARGET + 4);
-    EMIT(out, 0x8d, 0x89);
-    emit_u32(out, -(uint32_t)(ARENA_BASE >> 32));
-    EMIT(out, JRCXZ, 2, JUMP_SHORT, 0);
-    uint32_t tests = out->at;
-    emit_shadow_test(out, 0, width, query);
-    if (size > width)
-        emit_shadow_test(out, size - width, width, query);
-    emit_short_target(out, tests);
+    EMIT(out, opcode, 0);
+    return out->at;
 }
 
-//      ror   rcx, 32
-//      cmp   ecx, the arena's upper half
-//      jne   1f
-//      ror   rcx, 32
-//      cmp   [rcx - ARENA_BYTES], 0    ; and likewise for the last bytes
-//      jne   query                     ; which saves rcx
-//  1:
-static void emit_fast_tests(struct emitter *out, unsigned size, unsigned width, uint32_t query)
+// A filter is addressed as the shadow is, from ARENA_BYTES above.
+//      add   ecx, filter + ARENA_BYTES
+static void emit_filter_base(struct emitter *out, uint32_t filter)
 {
-    EMIT(out, REX_W, 0xc1, 0xc9, 32, 0x81, 0xf9);
-    emit_u32(out, (uint32_t)(ARENA_BASE >> 32));
-    EMIT(out, 0x70 | NOT_EQUAL, 0);
-    uint32_t tests = out->at;
-    EMIT(out, REX_W, 0xc1, 0xc9, 32);
-    for (unsigned last = 0; last <= (size > width); last++) {
+    EMIT(out, 0x81, 0xc1);
+    emit_u32(out, (uint32_t)(filter + ARENA_BYTES));
+}
+
+//      cmp   rcx, INT32_MAX
+//      ja    1f
+//      and   ecx, GLOBAL_FILTER_BYTES - 1
+//      (its base)
+//      jmp   (to be set)
+//  1:
+static uint32_t emit_global_index(struct emitter *out, uint32_t filter)
+{
+    EMIT(out, REX_W, 0x81, 0xf9);
+    emit_u32(out, INT32_MAX);
+    uint32_t far = emit_short_jump(out, 0x70 | ABOVE);
+    EMIT(out, 0x81, 0xe1);
+    emit_u32(out, GLOBAL_FILTER_BYTES - 1);
+    emit_filter_base(out, filter);
+    uint32_t found = emit_short_jump(out, JUMP_SHORT);
+    emit_short_target(out, far);
+    return found;
+}
+
+//      sub   rcx, rsp
+//      add   rcx, STACK_RED_ZONE + DEAD_STACK_BYTES
+//      cmp   rcx, DEAD_STACK_BYTES
+//      jb    query
+//      lea   ecx, [rsp + rcx - STACK_RED_ZONE]    ; which has the low 16 bits as they were
+static void emit_dead_stack_test(struct emitter *out, uint32_t query)
+{
+    _Static_assert(DEAD_STACK_BYTES % (1 << 16) == 0, "it need not be taken off again");
+    EMIT(out, REX_W, 0x29, 0xe1, REX_W, 0x81, 0xc1);
+    emit_u32(out, STACK_RED_ZONE + DEAD_STACK_BYTES);
+    EMIT(out, REX_W, 0x81, 0xf9);
+    emit_u32(out, DEAD_STACK_BYTES);
+    emit_jump_if(out, BELOW, query);
+    EMIT(out, 0x8d, 0x4c, 0x0c, (uint8_t)-STACK_RED_ZONE);
+}
+
+//      cmp   [rcx - ARENA_BYTES], 0    ; and so on, up to the last bytes
+//      jne   query
+static void emit_shadow_tests(struct emitter *out, unsigned size, uint32_t query)
+{
+    unsigned width = size >= 8 ? 8 : size >= 4 ? 4 : size >= 2 ? 2 : 1;
+    for (unsigned done = 0; done < size; done += width) {
         EMIT(out, width == 2 ? 0x66 : width == 8 ? REX_W : 0x40, width == 1 ? 0x80 : 0x83, 0xb9);
-        emit_u32(out, (uint32_t)((uint64_t)last * (size - width) - ARENA_BYTES));
+        emit_u32(out, (uint32_t)(MIN(done, size - width) - ARENA_BYTES));
         EMIT(out, 0);
         emit_jump_if(out, NOT_EQUAL, query);
     }
-    emit_short_target(out, tests);
+}
+
+// For the address in rcx, which is lost, as the flags are.
+//      ror   rcx, 32
+//      cmp   ecx, the arena's upper half
+//      ror   rcx, 32                   ; leaves ZF alone
+//      je    1f
+//      (an index into a filter for globals, and a jump to 1f)
+//      (a test for the stack below rsp)
+//      movzx ecx, cx
+//      (the base of STACK_FILTER)
+//  1:  (shadow tests)
+static void emit_tests(struct emitter *out, struct tests tests)
+{
+    EMIT(out, REX_W, 0xc1, 0xc9, 32, 0x81, 0xf9);
+    emit_u32(out, (uint32_t)(ARENA_BASE >> 32));
+    EMIT(out, REX_W, 0xc1, 0xc9, 32);
+    uint32_t heap = emit_short_jump(out, 0x70 | (tests.heap_only ? NOT_EQUAL : EQUAL));
+    if (tests.heap_only) {
+        emit_shadow_tests(out, tests.size, tests.query);
+        emit_short_target(out, heap);
+        return;
+    }
+    uint32_t global = tests.global_filter ? emit_global_index(out, tests.global_filter) : 0;
+    if (tests.dead_stack)
+        emit_dead_stack_test(out, tests.query);
+    EMIT(out, 0x0f, 0xb7, 0xc9);
+    emit_filter_base(out, STACK_FILTER);
+    emit_short_target(out, heap);
+    if (global)
+        emit_short_target(out, global);
+    emit_shadow_tests(out, tests.size, tests.query);
+}
+
+//      mov   gs:[GS_MASK], rax
+//      lahf
+//      seto  al
+static void emit_flags_save(struct emitter *out)
+{
+    emit_save(out, GS_MASK, RAX);
+    EMIT(out, 0x9f, 0x0f, 0x90, 0xc0);
+}
+
+//      add   al, 127
+//      sahf
+//      mov   rax, gs:[GS_MASK]
+static void emit_flags_load(struct emitter *out)
+{
+    EMIT(out, 0x04, INT8_MAX, 0x9e);
+    emit_load(out, RAX, GS_MASK);
+}
+
+static bool is_indexed(const ZydisDecodedOperandMem *memory)
+{
+    return memory->index || memory->disp.value >= LOWEST_GLOBAL;
+}
+
+static uint8_t nibble_of(ZydisRegister name)
+{
+    return (uint8_t)(name ? name - ZYDIS_REGISTER_RAX : ABSENT_REGISTER);
+}
+
+static struct tests tests_of(const struct cursor *at, const ZydisDecodedOperand *operand,
+                             struct access_rules rules)
+{
+    const ZydisDecodedOperandMem *memory = &operand->mem;
+    struct location location;
+    bool may_be_local =
+        memory->base == ZYDIS_REGISTER_RBP && !memory->index && memory->disp.value < 0;
+    struct tests tests = {operand->size / 8U, .query = at->translator->cold.at};
+    tests.heap_only = may_be_local && tests.size == WORD_BYTES;
+    // Stack probes go below rsp on purpose.
+    tests.dead_stack =
+        !may_be_local && memory->base != ZYDIS_REGISTER_RSP &&
+        space_locate_traced(at->translator->space, at->instruction->address, &location);
+    if (rules.has_global_marks)
+        tests.global_filter =
+            HOST_ADDRESS(clients.heapcheck) +
+            (uint32_t)offsetof(struct heap_shared, global_filters[is_indexed(memory)]);
+    return tests;
 }
 
 //      mov   gs:[GS_SPILL], rcx
 //      lea   rcx, operand
-//      (tests, which may lead to a query)
+//      (tests, which may lead to a query with the address in GS_TARGET)
 //      mov   rcx, gs:[GS_SPILL]
 static void emit_access_check(const struct cursor *at, const ZydisDecodedOperand *operands,
-                              const ZydisDecodedOperand *operand)
+                              const ZydisDecodedOperand *operand, struct access_rules rules)
 {
     struct emitter *out = &at->translator->hot, *cold = &at->translator->cold;
     uint8_t size = (uint8_t)(operand->size / 8), element = (uint8_t)(operand->element_size / 8);
-    unsigned width = size >= 8 ? 8 : size >= 4 ? 4 : size >= 2 ? 2 : 1;
     union heap_query query = {{heap_place(at->instruction->address), ACTION_ACCESS, size,
-                               element ? element : size, flags_of(at->instruction, operand)}};
+                               element ? element : size,
+                               flags_of(at->instruction, operand, rules)}};
+    bool keeps_flags = at->block->live_flags[at->index];
     emit_save(out, GS_SPILL, RCX);
-    emit_address(out, &operand->mem);
-    if (at->block->live_flags[at->index]) {
-        emit_careful_tests(out, size, width, cold->at);
-    } else {
-        emit_fast_tests(out, size, width, cold->at);
-        emit_save(cold, GS_TARGET, RCX);
+    heap_emit_address(out, &operand->mem);
+    if (keeps_flags)
+        emit_flags_save(out);
+    emit_tests(out, tests_of(at, operand, rules));
+    if (keeps_flags) {
+        emit_flags_load(out);
+        emit_flags_load(cold);
     }
+    emit_load(cold, RCX, GS_SPILL);
+    heap_emit_address(cold, &operand->mem);
+    emit_save(cold, GS_TARGET, RCX);
     emit_mask(cold, at->instruction, operands, &query);
+    if (query.action == ACTION_ACCESS && is_indexed(&operand->mem)) {
+        query.action = ACTION_INDEXED;
+        query.element =
+            (uint8_t)(nibble_of(operand->mem.base) << 4 | nibble_of(operand->mem.index));
+    }
+    if (operand->mem.base == ZYDIS_REGISTER_RSP)
+        query.flags |= QUERY_FROM_RSP;
     heap_emit_query(cold, query, out->at);
     emit_load(out, RCX, GS_SPILL);
 }
@@ -233,7 +345,7 @@ static bool is_in_loader(const struct space *space, uint64_t address)
     return loaded && loaded->module->role == MODULE_LOADER;
 }
 
-void heap_accesses_emit(const struct cursor *at)
+void heap_accesses_emit(const struct cursor *at, struct access_rules rules)
 {
     struct translator *translator = at->translator;
     const struct instruction *instruction = at->instruction;
@@ -251,6 +363,6 @@ void heap_accesses_emit(const struct cursor *at)
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     instruction_operands(instruction, operands);
     for (size_t i = 0; i < decoded->operand_count; i++)
-        if (may_be_in_heap(&operands[i]))
-            emit_access_check(at, operands, &operands[i]);
+        if (may_be_astray(&operands[i], rules))
+            emit_access_check(at, operands, &operands[i], rules);
 }

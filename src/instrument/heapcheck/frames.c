@@ -1,6 +1,7 @@
 #include "instrument/heapcheck/frames.h"
 
 #include "instrument/heapcheck/accesses.h"
+#include "instrument/heapcheck/guards.h"
 
 enum {
     RAX = 0,
@@ -29,6 +30,7 @@ static uint8_t field_of(size_t saved)
 //      mov   [rcx], rsp                ; these for a call
 //      mov   qword [rcx + 8], next
 //      mov   [rcx + 16], rbx           ; and so on
+//      (the return address is marked, or no longer)
 //      mov   rcx, gs:[GS_SPILL]
 static void emit_call_record(struct emitter *out, const struct instruction *instruction, bool saves)
 {
@@ -40,11 +42,15 @@ static void emit_call_record(struct emitter *out, const struct instruction *inst
     emit_save(out, GS_CALLS, RCX);
     if (!returns) {
         EMIT(out, 0x48, 0x89, 0x21, 0x48, 0xc7, 0x41, offsetof(struct call_record, return_address));
-        emit_u32(out, heap_place(instruction->next));
+        // A call of the next instruction only asks for its address.
+        bool asks = instruction->flow == FLOW_CALL && instruction->target == instruction->next;
+        emit_u32(out, asks ? 0 : heap_place(instruction->next));
     }
     for (size_t i = 0; saves && !returns && i < SAVED_REGISTERS; i++)
         EMIT(out, callee_saved[i] < 8 ? 0x48 : 0x4c, 0x89,
              (uint8_t)(0x41 | callee_saved[i] % 8 << 3), field_of(i));
+    if (saves || returns)
+        heap_guards_emit_return_address(out, !returns);
     emit_load(out, RCX, GS_SPILL);
 }
 
@@ -215,6 +221,18 @@ static void emit_exemption(struct translator *translator, const struct instructi
     emit_load(out, RCX, GS_SPILL);
 }
 
+//      mov   gs:[GS_SPILL], rcx
+//      mov   rcx, gs:[GS_CALLS]
+//      or    byte [rcx + callee], bits
+//      mov   rcx, gs:[GS_SPILL]
+void heap_frames_emit_callee(struct emitter *out, uint8_t callee)
+{
+    emit_save(out, GS_SPILL, RCX);
+    emit_load(out, RCX, GS_CALLS);
+    EMIT(out, 0x80, 0x49, offsetof(struct call_record, callee), callee);
+    emit_load(out, RCX, GS_SPILL);
+}
+
 void heap_frames_emit(struct translator *translator, const struct instruction *instruction)
 {
     enum control_flow flow = instruction->flow;
@@ -224,9 +242,12 @@ void heap_frames_emit(struct translator *translator, const struct instruction *i
     if (flow == FLOW_ON && is_traced) {
         emit_push_record(&translator->hot, instruction);
         emit_epilogue_checks(translator, instruction);
+        heap_guards_emit_canary(translator, instruction);
     }
-    if (flow == FLOW_ON)
+    if (flow == FLOW_ON) {
         emit_exemption(translator, instruction);
+        heap_guards_emit_rsp_load(translator, instruction);
+    }
     if (flow == FLOW_RETURN)
         emit_slot_check(translator, (struct slot){RSP, 0, NOT_SAVED, 0}, instruction->address,
                         ACTION_RETURN);

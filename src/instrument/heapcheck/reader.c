@@ -26,7 +26,7 @@ bool heap_report_read(const struct heap_report *report, const struct space *spac
     if (!atomic_load_explicit(&report->written, memory_order_acquire))
         return false;
     uint32_t kind = *(const volatile uint32_t *)&report->kind;
-    if (kind > HEAP_STACK_OVERFLOW)
+    if (kind >= HEAP_FAULT_KINDS)
         return false;
     *fault = (struct heap_fault){
         .kind = (enum heap_fault_kind)kind,
@@ -39,5 +39,7 @@ bool heap_report_read(const struct heap_report *report, const struct space *spac
         .allocated = name_frames(report->allocated, BLOCK_FRAMES, space),
         .freed = name_frames(report->freed, BLOCK_FRAMES, space),
     };
+    uint32_t owner = report->owner;
+    fault->owner = owner < fault->where.count ? owner : 0;
     return true;
 }

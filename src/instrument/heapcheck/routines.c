@@ -5,7 +5,7 @@
 #include <wchar.h>
 
 #include "base/memory.h"
-#include "translate/instruction.h"
+#include "instrument/heapcheck/stripped.h"
 
 enum {
     BYTE = 1,
@@ -85,21 +85,29 @@ struct survey {
 void heap_routines_close(struct heap_routines *routines)
 {
     map_close(&routines->by_address);
+    map_close(&routines->memcpy_slots);
 }
 
-static void add(const struct survey *survey, const struct routine *routine, uint64_t address)
+static void put(void *context, uint64_t address, union heap_query query)
+{
+    const struct survey *survey = context;
+    map_put(&survey->routines->by_address, survey->loaded->bias + address, 0,
+            (uint32_t)(query.bits >> 32));
+}
+
+static void add(struct survey *survey, const struct routine *routine, uint64_t address)
 {
     union heap_query query = {
         .action = routine->action,
         .element = routine->element,
         .flags = (uint8_t)(routine->flags | (survey->is_libc ? 0 : QUERY_FOREIGN)),
     };
-    map_put(&survey->routines->by_address, address, 0, (uint32_t)(query.bits >> 32));
+    put(survey, address - survey->loaded->bias, query);
 }
 
 // An indirect function's symbol is a resolver, which picks the variant for this CPU. Variants have
 // no symbols in a stripped libc, but the resolver takes the address of each.
-static void add_variants(const struct survey *survey, const struct routine *routine, uint64_t at,
+static void add_variants(struct survey *survey, const struct routine *routine, uint64_t at,
                          uint64_t end)
 {
     struct instruction instruction;
@@ -121,7 +129,7 @@ static void note_landmark(void *context, struct function_symbol symbol)
 
 static void note_routine(void *context, struct function_symbol symbol)
 {
-    const struct survey *survey = context;
+    struct survey *survey = context;
     const struct routine *routine = routines_by_name;
     while (*routine->name != *symbol.name || strcmp(routine->name, symbol.name) != 0)
         if (++routine == routines_by_name + COUNT_OF(routines_by_name))
@@ -135,23 +143,107 @@ static void note_routine(void *context, struct function_symbol symbol)
         add(survey, routine, address);
 }
 
-void heap_routines_update(struct heap_routines *routines, const struct space *space)
+static bool is_cxx_run_time(const struct module *module)
 {
-    while (routines->loaded_seen < space->loaded_count) {
-        struct survey survey = {.routines = routines,
-                                .space = space,
-                                .loaded = &space->loaded[routines->loaded_seen++]};
-        const struct module *module = survey.loaded->module;
-        bool is_static = module->role == MODULE_EXECUTABLE && !module->image.interpreter &&
-                         !image_is_library(&module->image);
-        // Only in a static program do functions that are not exported stand for libc's.
-        uint32_t table = is_static ? SHT_SYMTAB : SHT_DYNSYM;
-        image_functions(&module->image, table, note_landmark, &survey);
-        image_functions(&module->image, table, note_routine, &survey);
-        if (is_static) // what a wrapper script's shell had is gone
-            routines->has_allocator = false;
-        routines->has_allocator |= survey.has_malloc && survey.has_free;
+    const char *name = module->image.soname ? module->image.soname : module->name;
+    return strncmp(name, "libstdc++", strlen("libstdc++")) == 0 ||
+           strncmp(name, "libc++", strlen("libc++")) == 0;
+}
+
+// The mangled names of the global new, new[], delete and delete[]. Placement takes a pointer.
+static void note_operator(void *context, struct function_symbol symbol)
+{
+    static const char *const starts[] = {"_Znwm", "_Znam", "_ZdlPv", "_ZdaPv"};
+    struct survey *survey = context;
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        size_t length = strlen(starts[i]);
+        if (strncmp(symbol.name, starts[i], length) != 0 ||
+            strcmp(symbol.name + length, "Pv") == 0 || strcmp(symbol.name + length, "S_") == 0)
+            continue;
+        bool is_known = is_cxx_run_time(survey->loaded->module);
+        survey->routines->has_operators |= is_known;
+        survey->routines->has_own_operators |= !is_known;
+        if (is_known)
+            put(survey, symbol.address,
+                (union heap_query){.action = ACTION_MARK_CALL,
+                                   .flags = CALLEE_OPERATOR | (i % 2 ? CALLEE_ARRAY : 0)});
     }
+}
+
+static void note_slot(void *context, struct got_slot slot)
+{
+    const struct survey *survey = context;
+    if (strcmp(slot.name, "memcpy") == 0 || strcmp(slot.name, "__memcpy_chk") == 0)
+        map_put(&survey->routines->memcpy_slots, survey->loaded->bias + slot.address, 0, 0);
+}
+
+// It has no libc, unless that is loaded.
+static bool is_go(const struct image *image)
+{
+    return image_holds_text(image, "\xff Go buildinf:");
+}
+
+static void add_named(struct survey *survey)
+{
+    static const uint8_t actions[] = {
+        [LIKE_MALLOC] = ACTION_MALLOC,   [LIKE_CALLOC] = ACTION_CALLOC,
+        [LIKE_REALLOC] = ACTION_REALLOC, [LIKE_MEMALIGN] = ACTION_MEMALIGN,
+        [LIKE_FREE] = ACTION_FREE,
+    };
+    const struct named_allocators *named = survey->routines->named;
+    for (const struct named_allocator *it = named->items; it < named->items + named->count; it++) {
+        if (it->module != survey->loaded->module)
+            continue;
+        put(survey, it->address,
+            (union heap_query){.action = actions[it->role],
+                               .size = (uint8_t)(it->places[0] << 4 | it->places[1]),
+                               .flags = QUERY_NAMED | QUERY_FOREIGN});
+        survey->routines->has_allocator = true;
+    }
+}
+
+void heap_routines_add(struct heap_routines *routines, const struct space *space,
+                       const struct loaded_module *loaded)
+{
+    struct survey survey = {.routines = routines, .space = space, .loaded = loaded};
+    const struct image *image = &loaded->module->image;
+    bool is_static = loaded->module->role == MODULE_EXECUTABLE && !image->interpreter &&
+                     !image_is_library(image);
+    // Only in a static program do functions that are not exported stand for libc's.
+    uint32_t table = is_static ? SHT_SYMTAB : SHT_DYNSYM;
+    image_functions(image, table, note_landmark, &survey);
+    image_functions(image, table, note_routine, &survey);
+    image_functions(image, SHT_DYNSYM, note_operator, &survey);
+    image_got_slots(image, note_slot, &survey);
+    if (is_static) // what a wrapper script's shell had is gone
+        routines->has_allocator = false;
+    routines->has_allocator |= survey.has_malloc && survey.has_free;
+    if (is_static && !survey.is_libc && !is_go(image)) {
+        enum stripped_libc libc = stripped_find_routines(image, put, &survey);
+        routines->has_allocator |= libc != LIBC_UNKNOWN;
+        routines->scans_by_words = libc == LIBC_GLIBC ? NULL : loaded->module;
+    }
+    add_named(&survey);
+}
+
+bool heap_routines_enters_memcpy(const struct heap_routines *routines,
+                                 const struct instruction *instruction)
+{
+    uint64_t slot;
+    return instruction_branches_by_global(instruction, &slot) &&
+           map_get(&routines->memcpy_slots, slot, 0) != MAP_ABSENT;
+}
+
+// A module may hide a copy of the run-time, whose blocks would seem to come from malloc.
+bool heap_routines_pair_operators(struct heap_routines *routines, const struct space *space)
+{
+    while (routines->has_operators && !routines->has_own_operators &&
+           routines->searched_for_operators < space->loaded_count) {
+        const struct module *module = space->loaded[routines->searched_for_operators++].module;
+        routines->has_own_operators = module->traced && !is_cxx_run_time(module) &&
+                                      image_holds_text(&module->image, "std::bad_array_new_length");
+    }
+    return routines->has_operators && !routines->has_own_operators;
 }
 
 bool heap_routines_find(const struct heap_routines *routines, uint64_t address,

@@ -1,18 +1,24 @@
 // The heap checker's half in the target.
 #include <sys/mman.h>
-#include <sys/uio.h>
 
 #include "instrument/heapcheck/runtime_checker.h"
 #include "runtime/client.h"
 #include "runtime/fuzzer.h"
 #include "runtime/lock.h"
 
+_Static_assert(SHARED_END <= STACK_FILTER, "the filter has addresses of its own");
+
+enum {
+    VECTOR_BYTES = 16
+};
+
 static void start(struct thread *thread)
 {
-
-    must(sys(mmap, SHADOW_BASE, CHECKER_SPAN, PROT_READ | PROT_WRITE,
-             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1),
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE;
+    must(sys(mmap, SHADOW_BASE, CHECKER_SPAN, PROT_READ | PROT_WRITE, flags, -1),
          "reserve 4 GiB of addresses for the heap checker");
+    must(sys(mmap, STACK_FILTER, STACK_FILTER_BYTES, PROT_READ | PROT_WRITE, flags, -1),
+         "map the checker's filter for the stack");
     thread->client_state = (struct call_record *)CHECKER->main_calls;
 }
 
@@ -38,9 +44,23 @@ static void after_fork(void)
 
 static void enter_handler(struct thread *thread, uint64_t stack, uint64_t place)
 {
-
     thread->client_state = call_record_step(innermost_call(thread), 1);
     *innermost_call(thread) = (struct call_record){stack, heap_place(place), .unchecked = true};
+}
+
+bool heap_is_misuse(struct heap_event event, struct misuse *misuse)
+{
+    struct range access = misuse->access;
+    if (!in_arena(access.start))
+        return heap_is_stack_misuse(event, misuse) || heap_is_global_misuse(event, misuse);
+    uint64_t culprit =
+        arena_first_poisoned(&CHECKER->arena, access.start, access.end - access.start);
+    if (!culprit)
+        return false;
+    const struct heap_block *block = misuse->block = arena_block_near(&CHECKER->arena, culprit);
+    bool is_within = block && culprit - block_start(block) < block->size;
+    misuse->kind = is_within ? HEAP_USE_AFTER_FREE : HEAP_OVERFLOW;
+    return true;
 }
 
 // Instructions.
@@ -69,11 +89,14 @@ static void check_access(struct heap_event event)
 {
     uint64_t address = event.thread->target, size = event.query.size;
     bool writes = event.query.flags & QUERY_WRITES;
-    if (!writes && innermost_call(event.thread)->vouched)
+    if (!writes && (innermost_call(event.thread)->callee & CALLEE_VOUCHED))
         return;
-    if (event.query.action != ACTION_ACCESS)
+    // Without red zones there is no telling how far a vector may rightly reach.
+    if (!writes && size >= VECTOR_BYTES && !in_arena(address))
+        return;
+    if (!is_single_access(event))
         check_masked(event, address, writes);
-    else if (!(event.query.flags & QUERY_LENIENT) || address % size ||
+    else if (!(event.query.flags & QUERY_LENIENT) || address % size || !in_arena(address) ||
              !is_partly_open(address, size))
         heap_check_range(event, address, size, writes);
 }
@@ -82,8 +105,8 @@ static void check_stride(struct heap_event event, uint64_t address, bool writes)
 {
     const struct registers *regs = &event.thread->regs;
     uint64_t width = event.query.element, size = smaller(regs->rcx, ARENA_BYTES) * width;
-    if ((regs->flags & DIRECTION_FLAG) && in_arena(address)) {
-        size = smaller(size, address + width - ARENA_BASE);
+    if (regs->flags & DIRECTION_FLAG) {
+        size = smaller(size, address + width - (in_arena(address) ? ARENA_BASE : 0));
         address = address + width - size;
     }
     heap_check_range(event, address, size, writes);
@@ -121,7 +144,9 @@ static void serve(struct thread *thread)
 {
     struct heap_event event = {thread, {.bits = thread->regs.rcx}};
     thread->regs.rcx = thread->spill;
-    if (event.query.action >= ACTION_MEMCPY)
+    if (event.query.action == ACTION_MARK_CALL)
+        innermost_call(thread)->callee |= event.query.flags;
+    else if (event.query.action >= ACTION_MEMCPY)
         heap_check_strings(event);
     else if (event.query.action >= ACTION_MALLOC)
         heap_serve_allocation(event);
@@ -133,55 +158,12 @@ static void serve(struct thread *thread)
         check_access(event);
 }
 
-// System calls. What counts is how many bytes they did move, so they are checked afterwards.
-
-static const struct {
-    bool known, writes, vectored;
-    uint8_t argument;
-} buffers[] = {
-    [__NR_read] = {true, .writes = true, .argument = 1},
-    [__NR_pread64] = {true, .writes = true, .argument = 1},
-    [__NR_recvfrom] = {true, .writes = true, .argument = 1},
-    [__NR_readlink] = {true, .writes = true, .argument = 1},
-    [__NR_readlinkat] = {true, .writes = true, .argument = 2},
-    [__NR_getdents64] = {true, .writes = true, .argument = 1},
-    [__NR_getcwd] = {true, .writes = true, .argument = 0},
-    [__NR_getrandom] = {true, .writes = true, .argument = 0},
-    [__NR_readv] = {true, .writes = true, .vectored = true, .argument = 1},
-    [__NR_preadv] = {true, .writes = true, .vectored = true, .argument = 1},
-    [__NR_write] = {true, .argument = 1},
-    [__NR_pwrite64] = {true, .argument = 1},
-    [__NR_sendto] = {true, .argument = 1},
-    [__NR_writev] = {true, .vectored = true, .argument = 1},
-    [__NR_pwritev] = {true, .vectored = true, .argument = 1},
-};
-
-static void check_syscall(struct thread *thread, long result)
-{
-    const struct registers *regs = &thread->regs;
-    uint32_t number = (uint32_t)regs->rax;
-    if (result <= 0 || number >= COUNT_OF(buffers) || !buffers[number].known)
-        return;
-    uint64_t place = regs->rcx - SYSCALL_INSTRUCTION_BYTES, left = (uint64_t)result;
-    struct heap_event event = {thread, {.place = heap_place(place)}};
-    const uint64_t arguments[] = {regs->rdi, regs->rsi, regs->rdx, regs->r10};
-    uint64_t address = arguments[buffers[number].argument];
-    uint64_t count = arguments[buffers[number].argument + 1];
-
-    struct iovec part = {(void *)address, count};
-    for (uint64_t i = 0; left && i < (buffers[number].vectored ? count : 1); i++) {
-        if (buffers[number].vectored && copy_in(&part, address + i * sizeof part, sizeof part))
-            return;
-        uint64_t size = smaller(part.iov_len, left);
-        heap_check_range(event, (uint64_t)part.iov_base, size, buffers[number].writes);
-        left -= size;
-    }
-}
-
 const struct runtime_client heapcheck_runtime = {
     .start = start,
     .serve = serve,
-    .after_syscall = check_syscall,
+    .begin_run = heap_begin_run,
+    .end_run = heap_end_run,
+    .after_syscall = heap_check_syscall,
     .before_clone = before_clone,
     .after_fork = after_fork,
     .adopt = adopt,

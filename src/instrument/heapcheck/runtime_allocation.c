@@ -7,7 +7,11 @@
 #include "runtime/guest.h"
 #include "runtime/lock.h"
 
-#define IMPOSSIBLE_SIZE UINT64_MAX
+#define IMPOSSIBLE_SIZE (UINT64_C(1) << 62) // and not negative, should it come back here
+
+enum {
+    OPERATOR_DEPTH = 3 // calls, from a nothrow new[] to malloc
+};
 
 // The entry for the giant that starts at `start`; for 0, a free entry. NULL if there is none.
 static struct giant *find_giant(uint64_t start)
@@ -32,17 +36,39 @@ static uint64_t map_giant(struct thread *thread, uint64_t size, uint64_t alignme
     return giant->start;
 }
 
+// Which of C++'s operators the call is for, as CALLEE_*. They call one another, or jump.
+static uint8_t operator_of(struct heap_event event)
+{
+    const struct call_record *record = innermost_call(event.thread);
+    uint8_t callee = record->callee;
+    for (int i = 0; i < OPERATOR_DEPTH; i++) {
+        record = call_record_step(record, -1);
+        if (!(record->callee & CALLEE_OPERATOR))
+            break;
+        callee |= record->callee;
+    }
+    return callee & (CALLEE_OPERATOR | CALLEE_ARRAY);
+}
+
+static void check_size(struct heap_event event, uint64_t size)
+{
+    if (size > INT64_MAX)
+        heap_note(event, &(struct misuse){HEAP_NEGATIVE_SIZE, .object = {0, size}});
+}
+
 static uint64_t allocate(struct heap_event event, uint64_t size, uint64_t alignment)
 {
     struct arena *arena = &CHECKER->arena;
-    struct heap_block *block =
-        arena_take(arena, size, alignment, event.query.action == ACTION_CALLOC);
+    // We cannot know whether the user's allocator promises zeros.
+    bool zeroed = event.query.action == ACTION_CALLOC || (event.query.flags & QUERY_NAMED);
+    struct heap_block *block = arena_take(arena, size, alignment, zeroed);
     if (!block)
         return map_giant(event.thread, size, alignment);
     if (!event.thread->guest->running)
         arena->floor = arena->top;
+    block->maker = operator_of(event);
     heap_backtrace(event, block->allocated, BLOCK_FRAMES);
-    NOTIFY_CLIENTS(provided, block_start(block), size, event.query.action == ACTION_CALLOC);
+    NOTIFY_CLIENTS(provided, block_start(block), size, zeroed);
     return block_start(block);
 }
 
@@ -59,6 +85,9 @@ static void release(struct heap_event event, uint64_t pointer)
 {
     struct heap_block *block = arena_block_at(pointer);
     if (block) {
+        if (HEAP_SHARED->pairs_operators && block->maker != operator_of(event))
+            heap_note(event,
+                      &(struct misuse){HEAP_MISMATCHED_FREE, {pointer, pointer}, .block = block});
         heap_backtrace(event, block->freed, BLOCK_FRAMES);
         arena_release(&CHECKER->arena, block);
         return;
@@ -72,6 +101,7 @@ static void release(struct heap_event event, uint64_t pointer)
 
 static bool serve_malloc(struct heap_event event, uint64_t *size, uint64_t alignment)
 {
+    check_size(event, *size);
     uint64_t pointer = allocate(event, *size, alignment);
     if (pointer)
         event.thread->regs.rax = pointer;
@@ -83,7 +113,8 @@ static bool serve_malloc(struct heap_event event, uint64_t *size, uint64_t align
 static bool serve_calloc(struct heap_event event)
 {
     struct registers *regs = &event.thread->regs;
-    if (__builtin_mul_overflow(regs->rdi, regs->rsi, &regs->rsi))
+    check_size(event, larger(regs->rdi, regs->rsi));
+    if (__builtin_mul_overflow(regs->rdi, regs->rsi, &regs->rsi) || regs->rsi > INT64_MAX)
         regs->rsi = IMPOSSIBLE_SIZE;
     regs->rdi = 1;
     return serve_malloc(event, &regs->rsi, BLOCK_ALIGNMENT);
@@ -122,7 +153,11 @@ static bool check_freeable(struct heap_event event, uint64_t pointer, uint64_t *
         return true;
     if ((event.query.flags & QUERY_FOREIGN) && !in_arena(pointer))
         return false;
-    heap_report_free(event, pointer);
+    const struct heap_block *block = arena_block_at(pointer);
+    enum heap_fault_kind kind = block ? HEAP_DOUBLE_FREE : HEAP_INVALID_FREE;
+    if (!block && in_arena(pointer))
+        block = arena_block_near(&CHECKER->arena, pointer);
+    heap_report(event, &(struct misuse){kind, {pointer, pointer}, .block = block});
 }
 
 static bool serve_free(struct heap_event event)
@@ -147,7 +182,8 @@ static bool serve_realloc(struct heap_event event)
     regs->rdi = regs->rax = 0;
     if (regs->rsi && !serve_malloc(event, &regs->rsi, BLOCK_ALIGNMENT))
         return false;
-    memcpy((void *)regs->rax, (const void *)old, smaller(size, regs->rsi));
+    if (regs->rax)
+        memcpy((void *)regs->rax, (const void *)old, smaller(size, regs->rsi));
     NOTIFY_CLIENTS(moved, event.thread, regs->rax, old, smaller(size, regs->rsi));
     release(event, old);
     return true;
@@ -179,18 +215,35 @@ static bool serve(struct heap_event event)
     }
 }
 
+// Moves the arguments to where libc's function has them, and back. A compiler that has seen the
+// function may count on any register that it leaves alone.
+static bool serve_named(struct heap_event event)
+{
+    struct registers *regs = &event.thread->regs, given = *regs;
+    const uint64_t arguments[] = {given.rdi, given.rsi, given.rdx, given.rcx, given.r8, given.r9};
+    regs->rdi = arguments[event.query.size >> 4];
+    regs->rsi = arguments[event.query.size & 15];
+    bool served = serve(event);
+    if (served)
+        given.rax = regs->rax;
+    *regs = given;
+    return served;
+}
+
 void heap_serve_allocation(struct heap_event event)
 {
     struct thread *thread = event.thread;
     bool takes_two = event.query.action == ACTION_CALLOC || event.query.action == ACTION_REALLOC;
-    NOTIFY_CLIENTS(standing_in, thread, event.query.place, takes_two ? 2 : 1);
+    NOTIFY_CLIENTS(standing_in, thread, event.query.place,
+                   event.query.flags & QUERY_NAMED ? 0 : 1 + takes_two);
     lock(&CHECKER->lock);
-    bool served = serve(event);
+    bool served = event.query.flags & QUERY_NAMED ? serve_named(event) : serve(event);
     unlock(&CHECKER->lock);
     if (!served)
         return;
     uint64_t return_address = *(const uint64_t *)thread->regs.rsp;
     thread->regs.rsp += sizeof return_address;
+    heap_unmark_call(innermost_call(thread));
     thread->client_state = call_record_step(innermost_call(thread), -1);
     thread_jump(thread, return_address);
 }

@@ -17,8 +17,8 @@ enum {
     MAX_RED_ZONE = 2048,
     // The shadow is poisoned this far beyond the last block.
     POISON_AHEAD = 4096,
-    // Of a freed block, and of the slack after one. More would cost milliseconds for each vast
-    // block.
+    // Of a freed block, besides the pages that it has used; and of the slack after one. More would
+    // cost milliseconds for each vast block.
     MAX_POISONED = 4 << 20,
     MAX_POISONED_SLACK = 64 << 10,
     // From this size on, dropping pages is cheaper than clearing them.
@@ -27,7 +27,6 @@ enum {
     UNDERFLOW_REACH = 32,
 };
 
-_Static_assert(sizeof(struct heap_block) > MAX_ACCESS_BYTES, "no access spans a red zone");
 _Static_assert(sizeof(struct heap_block) % BLOCK_ALIGNMENT == 0, "blocks stay aligned");
 
 static uint8_t *shadow_of(uint64_t address)
@@ -67,9 +66,19 @@ static void poison(uint64_t address, uint64_t size)
     memset(shadow_of(address), POISONED, size);
 }
 
-static void mark_body(const struct heap_block *block, int value)
+static void poison_body(const struct heap_block *block)
 {
-    memset(shadow_of(block_start(block)), value, smaller(block->size, MAX_POISONED));
+    uint64_t start = block_start(block), end = start + block->size;
+    poison(start, smaller(block->size, MAX_POISONED));
+    uint8_t in_use[1024];
+    for (uint64_t at = page_down(start + MAX_POISONED); at < end;) {
+        uint64_t size = smaller(end - at, sizeof in_use * PAGE_BYTES);
+        if (sys(mincore, at, size, in_use) < 0)
+            return;
+        for (size_t i = 0; i < page_up(size) / PAGE_BYTES; i++, at += PAGE_BYTES)
+            if (in_use[i] & 1) // NOLINT(clang-analyzer-core.UndefinedBinaryOperatorResult)
+                poison(at, smaller(end - at, PAGE_BYTES));
+    }
 }
 
 static void mark_slack(const struct heap_block *block, int value)
@@ -78,11 +87,12 @@ static void mark_slack(const struct heap_block *block, int value)
     memset(shadow_of(block_start(block) + block->size), value, smaller(slack, MAX_POISONED_SLACK));
 }
 
-// Restoring would not notice that a page of the snapshot had been dropped.
+// For the arena or its shadow. Restoring would not notice that a page of the snapshot had been
+// dropped.
 static void clear(const struct arena *arena, uint64_t address, uint64_t size)
 {
     uint64_t first = page_up(address), last = page_down(address + size);
-    if (size < DISCARD_BYTES || address - ARENA_BASE < arena->floor ||
+    if (size < DISCARD_BYTES || address % ARENA_BYTES < arena->floor ||
         sys(madvise, first, last - first, MADV_DONTNEED) < 0) {
         memset((void *)address, 0, size);
         return;
@@ -98,7 +108,7 @@ static struct heap_block *reuse(struct arena *arena, uint32_t size_class, uint64
         return NULL;
     struct heap_block *block = block_by_offset(*head);
     *head = block->next;
-    mark_body(block, OPEN);
+    clear(arena, (uint64_t)shadow_of(block_start(block)), block->size);
     mark_slack(block, OPEN);
     return block;
 }
@@ -152,7 +162,7 @@ static uint32_t weight(const struct heap_block *block)
 // A block that leaves the quarantine stays poisoned until it is taken again.
 void arena_release(struct arena *arena, struct heap_block *block)
 {
-    mark_body(block, POISONED);
+    poison_body(block);
     block->is_freed = true;
     block->next = 0;
     *(arena->newest ? &block_by_offset(arena->newest)->next : &arena->oldest) = offset_of(block);

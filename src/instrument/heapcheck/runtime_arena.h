@@ -20,6 +20,7 @@ struct heap_block {
     uint8_t size_class;
     bool is_aligned; // more widely than malloc does
     bool is_freed;
+    uint8_t maker; // CALLEE_OPERATOR and CALLEE_ARRAY, if it came from new
     _Alignas(BLOCK_ALIGNMENT) uint32_t allocated[BLOCK_FRAMES];
     uint32_t freed[BLOCK_FRAMES];
 };

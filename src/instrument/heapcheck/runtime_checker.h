@@ -5,13 +5,23 @@
 #include "runtime/thread.h"
 
 enum {
-    MAX_GIANTS = 64
+    MAX_GIANTS = 64,
+    MAX_RECORDS = 512, // that are looked at in one walk of a ring
 };
 
 struct checker {
     uint8_t main_calls[CALL_RING_BYTES];
     _Atomic uint32_t lock;
     bool switches_stacks; // as coroutines do, so that call records say nothing of returns
+    struct suspect {      // a store of a whole return address, which unwinders make too
+        struct heap_report report;
+        uint32_t return_address; // as it was
+    } suspect;
+    struct last_byte { // of a global, as an indexed operand has touched it
+        uint64_t base, end;
+        uint32_t place;
+    } last_bytes[16];         // by a hash of the place
+    struct heap_report early; // a lesser fault from before the snapshot
     struct arena arena;
     struct giant { // a block that the arena has no room for: a mapping of its own, and unchecked
         uint64_t start, size;
@@ -19,7 +29,8 @@ struct checker {
     } giants[MAX_GIANTS];
 };
 
-#define CHECKER ((struct checker *)ARENA_END)
+#define CHECKER     ((struct checker *)ARENA_END)
+#define HEAP_SHARED ((struct heap_shared *)SHARED->clients.heapcheck)
 
 _Static_assert(sizeof(struct checker) <= CHECKER_SPAN - 2 * ARENA_BYTES, "it is mapped");
 
@@ -41,24 +52,66 @@ static inline struct call_record *call_record_step(const struct call_record *rec
                                   (uint64_t)(record + step) % CALL_RING_BYTES);
 }
 
+struct misuse {
+    enum heap_fault_kind kind;
+    struct range access;
+    bool writes;
+    const struct heap_block *block; // or NULL, and then:
+    struct range object;            // see `block` in struct heap_fault
+    uint32_t owner;
+};
+
 // runtime_report.c
 
-// Fills `frames` with the event's place and the calls that led there, and then with
-// zeros.
+// Fills `frames` with the event's place and the calls that led there, and then with zeros.
 void heap_backtrace(struct heap_event event, uint32_t *frames, size_t count);
-// These end the process by SIGABRT. `culprit` is the first of the bytes that is out of bounds.
-_Noreturn void heap_report_access(struct heap_event event, struct range access, uint64_t culprit,
-                                  bool writes);
-_Noreturn void heap_report_free(struct heap_event event, uint64_t pointer);
-_Noreturn void heap_report_frame(struct heap_event event, uint64_t slot);
+void heap_describe(struct heap_event event, const struct misuse *misuse,
+                   struct heap_report *report);
+// These end the process by SIGABRT.
+_Noreturn void heap_die(struct thread *thread, const struct heap_report *report);
+_Noreturn void heap_report(struct heap_event event, const struct misuse *misuse);
+// For a lesser fault, after which the run goes on.
+void heap_note(struct heap_event event, const struct misuse *misuse);
+void heap_begin_run(struct thread *thread);
+void heap_end_run(uint32_t index, bool *is_full);
+
+// Each of these fills in the rest of `misuse` and gives true if its access is out of bounds.
+// runtime.c, which asks the others
+bool heap_is_misuse(struct heap_event event, struct misuse *misuse);
+// runtime_stack.c
+bool heap_is_stack_misuse(struct heap_event event, struct misuse *misuse);
+// runtime_globals.c
+bool heap_is_global_misuse(struct heap_event event, struct misuse *misuse);
+
+// Whether an access that starts here could be found out of bounds.
+bool heap_is_on_stack(const struct thread *thread, uint64_t address);
+const struct global *heap_global_at(uint64_t address);
+
+static inline bool heap_is_watched(struct heap_event event, uint64_t address)
+{
+    return in_arena(address) || heap_is_on_stack(event.thread, address) || heap_global_at(address);
+}
+
+static inline bool is_single_access(struct heap_event event)
+{
+    return event.query.action <= ACTION_INDEXED;
+}
+
+static inline struct range range_from(uint64_t start, uint64_t size)
+{
+    return (struct range){start, start + smaller(size, UINT64_MAX - start)};
+}
 
 static inline void heap_check_range(struct heap_event event, uint64_t address, uint64_t size,
                                     bool writes)
 {
-    uint64_t culprit = arena_first_poisoned(&CHECKER->arena, address, size);
-    if (culprit)
-        heap_report_access(event, (struct range){address, address + size}, culprit, writes);
+    struct misuse misuse = {.access = range_from(address, size), .writes = writes};
+    if (size && heap_is_misuse(event, &misuse))
+        heap_report(event, &misuse);
 }
+
+// runtime_stack.c: takes the marks of a call that has ended out of the filter.
+void heap_unmark_call(const struct call_record *record);
 
 // Reads an element of 1, 2, 4 or 8 bytes, the last of `start` to `at`, as the guest is about to.
 static inline uint64_t heap_read(struct heap_event event, uint64_t start, uint64_t at)
@@ -73,7 +126,9 @@ static inline uint64_t heap_read(struct heap_event event, uint64_t start, uint64
 
 // runtime_allocation.c: stands in for malloc and its kin.
 void heap_serve_allocation(struct heap_event event);
-// runtime_frames.c: serves ACTION_EPILOGUE and ACTION_RETURN.
+// runtime_frames.c: serves ACTION_EPILOGUE, ACTION_RETURN and ACTION_LOAD_RSP.
 void heap_check_frame(struct heap_event event);
 // runtime_strings.c: checks what a string routine is about to do, by its meaning.
 void heap_check_strings(struct heap_event event);
+// runtime_syscalls.c: checks the memory that a system call was given.
+void heap_check_syscall(struct thread *thread, long result);

@@ -4,8 +4,6 @@
 #include "runtime/worker.h"
 
 enum {
-    // Records that are looked at for one backtrace. Each longjmp or exception leaves stale ones.
-    MAX_RECORDS = 512,
     // How long a second fault waits for the first to be written, in yields of the CPU.
     REPORT_PATIENCE = 1000,
 };
@@ -27,62 +25,78 @@ void heap_backtrace(struct heap_event event, uint32_t *frames, size_t count)
         frames[found++] = 0;
 }
 
-static void write_report(struct heap_event event, struct heap_report *report,
-                         const struct heap_block *block)
+void heap_describe(struct heap_event event, const struct misuse *misuse, struct heap_report *report)
 {
+    const struct heap_block *block = misuse->block;
+    report->kind = misuse->kind;
+    report->writes = misuse->writes;
+    report->owner = misuse->owner;
+    report->address = misuse->access.start;
+    report->size = misuse->access.end - misuse->access.start;
+    report->block = block ? block_start(block) : misuse->object.start;
+    report->block_size = block ? block->size : misuse->object.end - misuse->object.start;
     heap_backtrace(event, report->where, FAULT_FRAMES);
-    report->block = block ? block_start(block) : 0;
-    report->block_size = block ? block->size : 0;
     for (size_t i = 0; i < BLOCK_FRAMES; i++) {
         report->allocated[i] = block ? block->allocated[i] : 0;
         report->freed[i] = block && block->is_freed ? block->freed[i] : 0;
     }
-    // Pairs with the fuzzer's load when the worker has ended.
-    atomic_store_explicit(&report->written, true, memory_order_release);
 }
 
-static _Noreturn void die(struct heap_event event, enum heap_fault_kind kind, struct range access,
-                          bool writes, const struct heap_block *block)
+static void publish(struct heap_report *to, const struct heap_report *from)
+{
+    size_t head = offsetof(struct heap_report, kind);
+    memcpy((char *)to + head, (const char *)from + head, sizeof *to - head);
+    to->run = atomic_load(&SHARED->results.done);
+    // Pairs with the fuzzer's load when the run has ended.
+    atomic_store_explicit(&to->written, true, memory_order_release);
+}
+
+void heap_die(struct thread *thread, const struct heap_report *report)
 {
     // A fault before the input is read is a fault of every run.
-    if (!event.thread->guest->running)
-        worker_start(event.thread);
+    if (!thread->guest->running)
+        worker_start(thread);
 
-    struct heap_report *report = (struct heap_report *)SHARED->clients.heapcheck;
-    if (!atomic_exchange(&report->claimed, true)) {
-        report->kind = kind;
-        report->writes = writes;
-        report->address = access.start;
-        report->size = access.end - access.start;
-        write_report(event, report, block);
-        hold_at_finding(event.thread);
+    struct heap_report *shared = &HEAP_SHARED->report;
+    if (!atomic_exchange(&shared->claimed, true)) {
+        publish(shared, report);
+        hold_at_finding(thread);
     }
-    for (int i = 0; i < REPORT_PATIENCE && !atomic_load(&report->written); i++)
+    for (int i = 0; i < REPORT_PATIENCE && !atomic_load(&shared->written); i++)
         sys(sched_yield);
-    signals_die(event.thread, SIGABRT);
+    signals_die(thread, SIGABRT);
 }
 
-static bool holds(const struct heap_block *block, uint64_t address)
+void heap_report(struct heap_event event, const struct misuse *misuse)
 {
-    return block && address - block_start(block) < block->size;
+    struct heap_report report;
+    heap_describe(event, misuse, &report);
+    heap_die(event.thread, &report);
 }
 
-void heap_report_access(struct heap_event event, struct range access, uint64_t culprit, bool writes)
+void heap_note(struct heap_event event, const struct misuse *misuse)
 {
-    const struct heap_block *block = arena_block_near(&CHECKER->arena, culprit);
-    die(event, holds(block, culprit) ? HEAP_USE_AFTER_FREE : HEAP_OVERFLOW, access, writes, block);
+    struct heap_report *kept =
+        event.thread->guest->running ? &HEAP_SHARED->lesser : &CHECKER->early;
+    if (atomic_exchange(&kept->claimed, true))
+        return;
+    struct heap_report report;
+    heap_describe(event, misuse, &report);
+    publish(kept, &report);
+    if (event.thread->guest->running)
+        hold_at_finding(event.thread);
 }
 
-void heap_report_free(struct heap_event event, uint64_t pointer)
+// This leaves the report unclaimed, since one that depends on the input says more.
+void heap_begin_run(struct thread *thread)
 {
-    const struct heap_block *block = arena_block_at(pointer);
-    enum heap_fault_kind kind = block ? HEAP_DOUBLE_FREE : HEAP_INVALID_FREE;
-    if (!block && in_arena(pointer))
-        block = arena_block_near(&CHECKER->arena, pointer);
-    die(event, kind, (struct range){pointer, pointer}, false, block);
+    (void)thread;
+    if (CHECKER->early.written)
+        publish(&HEAP_SHARED->lesser, &CHECKER->early);
 }
 
-void heap_report_frame(struct heap_event event, uint64_t slot)
+void heap_end_run(uint32_t index, bool *is_full)
 {
-    die(event, HEAP_STACK_OVERFLOW, (struct range){slot, slot}, true, NULL);
+    (void)index;
+    *is_full |= HEAP_SHARED->lesser.written;
 }

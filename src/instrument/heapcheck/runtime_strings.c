@@ -3,18 +3,13 @@
 #include "instrument/heapcheck/runtime_checker.h"
 #include "runtime/client.h"
 
-#define NO_LIMIT    UINT64_MAX
-#define STACK_REACH (8UL << 20) // bytes above rsp that count as the stack
+#define NO_LIMIT       UINT64_MAX
+#define LOWEST_POINTER (1 << 16)
 
 // The character with this index.
 static uint64_t character(struct heap_event event, uint64_t text, uint64_t index)
 {
     return heap_read(event, text, text + index * event.query.element);
-}
-
-static void note_examined(struct heap_event event, uint64_t text, uint64_t count)
-{
-    NOTIFY_CLIENTS(examined, event.thread, event.query.place, text, count * event.query.element);
 }
 
 static void check_characters(struct heap_event event, uint64_t text, uint64_t count, bool writes)
@@ -23,6 +18,20 @@ static void check_characters(struct heap_event event, uint64_t text, uint64_t co
     if (__builtin_mul_overflow(count, event.query.element, &bytes))
         bytes = NO_LIMIT;
     heap_check_range(event, text, bytes, writes);
+}
+
+// The heap's shadow is tested for each character. Other bounds are looked up once, afterwards.
+static void check_read(struct heap_event event, uint64_t text, uint64_t count)
+{
+    if (!in_arena(text))
+        check_characters(event, text, count, false);
+    NOTIFY_CLIENTS(examined, event.thread, event.query.place, text, count * event.query.element);
+}
+
+static void check_apart(struct heap_event event, struct range to, struct range from)
+{
+    if (ranges_overlap(to, from) && !(event.query.flags & QUERY_FOREIGN))
+        heap_note(event, &(struct misuse){HEAP_OVERLAP, to, true, .object = from});
 }
 
 // Reads up to the first of two characters, and gives its index.
@@ -35,7 +44,7 @@ static uint64_t scan(struct heap_event event, uint64_t text, uint64_t limit, uin
         if (c == one || c == other)
             break;
     }
-    note_examined(event, text, smaller(index + 1, limit));
+    check_read(event, text, smaller(index + 1, limit));
     return index;
 }
 
@@ -53,15 +62,13 @@ static uint64_t folded(uint64_t c)
 static void compare(struct heap_event event, uint64_t left, uint64_t right, uint64_t limit)
 {
     uint64_t count = 0;
-    while (count < limit) {
+    for (bool goes_on = true; goes_on && count < limit; count++) {
         uint64_t a = character(event, left, count), b = character(event, right, count);
-        count++;
         bool same = event.query.action == ACTION_STRCASECMP ? folded(a) == folded(b) : a == b;
-        if (!same || (!a && event.query.action != ACTION_MEMCMP))
-            break;
+        goes_on = same && (a || event.query.action == ACTION_MEMCMP);
     }
-    note_examined(event, left, count);
-    note_examined(event, right, count);
+    check_read(event, left, count);
+    check_read(event, right, count);
 }
 
 static void span(struct heap_event event, uint64_t text, uint64_t set)
@@ -71,23 +78,25 @@ static void span(struct heap_event event, uint64_t text, uint64_t set)
     for (uint64_t i = 0, c; (c = character(event, set, i)); i++)
         goes_on[c] = event.query.action == ACTION_STRSPN;
     goes_on[0] = false;
-    uint64_t length = 0;
-    while (goes_on[character(event, text, length)])
-        length++;
-    note_examined(event, text, length + 1);
+    uint64_t count = 0;
+    while (goes_on[character(event, text, count++)]) {
+    }
+    check_read(event, text, count);
 }
 
 static void search(struct heap_event event, uint64_t text, uint64_t part)
 {
     uint64_t length = length_of(event, part, NO_LIMIT);
     uint64_t start = 0, matched = 0;
-    for (uint64_t c = 1; c && matched < length;) {
-        c = character(event, text, start + matched);
+    while (matched < length) {
+        uint64_t c = character(event, text, start + matched);
+        if (!c)
+            break;
         bool matches = c == character(event, part, matched);
         matched = matches ? matched + 1 : 0;
         start += !matches;
     }
-    note_examined(event, text, start + matched);
+    check_read(event, text, start + matched + (matched < length));
 }
 
 static void scan_backwards(struct heap_event event, uint64_t text, uint64_t count, uint64_t wanted)
@@ -96,18 +105,45 @@ static void scan_backwards(struct heap_event event, uint64_t text, uint64_t coun
     while (left && character(event, text + left - 1, 0) != wanted)
         left--;
     left -= left > 0;
-    note_examined(event, text + left, count - left);
+    check_read(event, text + left, count - left);
 }
 
 // strncpy fills all of its room, and strncat always adds a terminator.
 static void copy_string(struct heap_event event, uint64_t to, uint64_t from, uint64_t limit)
 {
-    uint64_t count = length_of(event, from, limit) + 1;
+    uint64_t count = length_of(event, from, limit) + 1, width = event.query.element;
+    struct range source = range_from(from, smaller(count, limit) * width);
     if (event.query.action == ACTION_STRCAT)
-        to += length_of(event, to, NO_LIMIT) * event.query.element;
+        to += length_of(event, to, NO_LIMIT) * width;
     else if (event.query.flags & QUERY_BOUNDED)
         count = limit;
     check_characters(event, to, count, true);
+    check_apart(event, range_from(to, count * width), source);
+}
+
+// Compilers have memcpy assign a struct to itself.
+static void copy_memory(struct heap_event event, uint64_t to, uint64_t from, uint64_t size)
+{
+    heap_check_range(event, from, size, false);
+    heap_check_range(event, to, size, true);
+    if (to != from && (innermost_call(event.thread)->callee & CALLEE_MEMCPY))
+        check_apart(event, range_from(to, size), range_from(from, size));
+}
+
+// Checks what every routine with such arguments would read. The second may be a character, a limit
+// or another string, and the third a limit.
+static void scan_unknown(struct heap_event event, uint64_t first, uint64_t second, uint64_t third)
+{
+    uint8_t arguments = event.query.size;
+    uint64_t limit = arguments > 2 ? third : NO_LIMIT;
+    if (arguments == 1)
+        length_of(event, first, limit);
+    else if (second >= LOWEST_POINTER)
+        heap_check_range(event, first, limit > 0, false);
+    else
+        scan(event, first, arguments == 2 ? second : limit, (uint8_t)second, 0);
+    if (arguments > 1 && in_arena(second))
+        heap_check_range(event, second, limit > 0, false);
 }
 
 static void check_routine(struct heap_event event, uint64_t first, uint64_t second, uint64_t third)
@@ -117,8 +153,7 @@ static void check_routine(struct heap_event event, uint64_t first, uint64_t seco
     uint64_t wanted = event.query.element == 1 ? (uint8_t)second : (uint32_t)second;
     switch (event.query.action) {
     case ACTION_MEMCPY:
-        check_characters(event, second, third, false);
-        check_characters(event, first, third, true);
+        copy_memory(event, first, second, third);
         break;
     case ACTION_MEMSET:
         check_characters(event, first, third, true);
@@ -146,14 +181,12 @@ static void check_routine(struct heap_event event, uint64_t first, uint64_t seco
     case ACTION_STRSTR:
         search(event, first, second);
         break;
+    case ACTION_SCAN:
+        scan_unknown(event, first, second, third);
+        break;
     default:
         compare(event, first, second, limit);
     }
-}
-
-static bool is_checked(const struct registers *regs, uint64_t address)
-{
-    return in_arena(address) || address - regs->rsp < STACK_REACH;
 }
 
 void heap_check_strings(struct heap_event event)
@@ -161,9 +194,9 @@ void heap_check_strings(struct heap_event event)
     const struct registers *regs = &event.thread->regs;
     struct call_record *call = innermost_call(event.thread);
     // One routine may run on into another, with arguments that mean something else.
-    if (call->vouched)
+    if (call->callee & CALLEE_VOUCHED)
         return;
-    if (is_checked(regs, regs->rdi) || is_checked(regs, regs->rsi))
+    if (heap_is_watched(event, regs->rdi) || heap_is_watched(event, regs->rsi))
         check_routine(event, regs->rdi, regs->rsi, regs->rdx);
-    call->vouched = event.query.action;
+    call->callee |= CALLEE_VOUCHED | (event.query.action == ACTION_MEMCPY ? CALLEE_COPIES : 0);
 }

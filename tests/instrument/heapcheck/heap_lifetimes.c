@@ -113,7 +113,9 @@ static void keep_promises(char *block)
     poke(block + malloc_usable_size(block) - 1);
     EXPECT(posix_memalign(&aligned, 24, 1) == EINVAL && posix_memalign(&aligned, 256, 1) == 0);
     EXPECT((uintptr_t)aligned % 256 == 0 && (uintptr_t)valloc(1) % PAGE == 0);
+#ifdef __GLIBC__
     poke((char *)pvalloc(1) + PAGE - 1);
+#endif
     free(NULL);
 
     *block = 'k';
@@ -172,6 +174,8 @@ int main(int argc, char **argv)
     if (strncmp(story, "leaps ", 6) == 0)
         overflow_after_leaps(block, story[6] - '0');
     STORY("use after free", (block = freed(block), hidden(malloc(SIZE)), poke(block + SIZE - 1)))
+    STORY("use after free large", (block = malloc(9 * MEGABYTE), poke(block + 9 * MEGABYTE - 1),
+                                   poke(freed(block) + 9 * MEGABYTE - 1)))
     STORY("use after realloc", (hidden(realloc(hidden(block), SIZE - 1)), poke(block)))
     STORY("use after free early", poke(freed(early)))
     STORY("double free", free(freed(block)))

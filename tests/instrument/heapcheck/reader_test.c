@@ -15,16 +15,17 @@ Test(heap_report, any_bytes_give_a_sound_fault_or_none)
         struct heap_report report;
         for (size_t i = 0; i < sizeof report; i++)
             ((uint8_t *)&report)[i] = (uint8_t)random_next(&random);
-        report.kind = random_below(&random, 8);
+        report.kind = random_below(&random, HEAP_FAULT_KINDS + 3);
         report.where[random_below(&random, FAULT_FRAMES)] = 0;
 
         struct heap_fault fault;
-        cr_assert_eq(heap_report_read(&report, &space, &fault), report.kind <= HEAP_STACK_OVERFLOW);
-        if (report.kind > HEAP_STACK_OVERFLOW)
+        cr_assert_eq(heap_report_read(&report, &space, &fault), report.kind < HEAP_FAULT_KINDS);
+        if (report.kind >= HEAP_FAULT_KINDS)
             continue;
         accepted++;
         cr_assert_leq(fault.where.count, BACKTRACE_MAX_FRAMES);
         cr_assert_eq(fault.allocated.count, BLOCK_FRAMES);
+        cr_assert(!fault.owner || fault.owner < fault.where.count);
         free(heap_fault_summary(&fault));
     }
     cr_expect_gt(accepted, 0);

@@ -14,7 +14,7 @@ WORKSPACE_SUITE(heap_campaign);
 Test(heap_campaign, the_sample_finds_an_overflow_that_covers_nothing_new)
 {
     write_text("seeds/seed", "aa");
-    expect_success(FUZZ("--", GUEST("heap_silent")));
+    expect_success(FUZZ("-E", "30000", "--", GUEST("heap_silent")));
     glob_t found = find_files(OVERFLOWS);
     cr_assert_eq(found.gl_pathc, 1);
     cr_expect_eq(campaign_statistic("saved_crashes"), 1);
@@ -94,11 +94,88 @@ Test(heap_campaign, a_memory_limit_leaves_room_for_the_checker)
     result_close(&result);
 }
 
-Test(heap_campaign, a_stripped_static_program_gets_one_note)
+#define POOL                                                                                       \
+    "--allocator", "pool_take(_, size)", "--allocator", " pool_grow (Size, _, _, pointer) ",       \
+        "--allocator", "pool_give(_, pointer)"
+
+static struct result check_pool(const char *story)
+{
+    write_text("input", story);
+    return TRUZZ("run", "--heap-check", "all", POOL, "-i", "input", GUEST("own_pool"));
+}
+
+Test(heap_campaign, the_users_allocator_is_checked_as_malloc_is)
+{
+    expect_success(check_pool("-"));
+    expect_ending(check_pool("o"), KILLED_BY(SIGABRT), "at offset 40 of a block of 40 bytes");
+    expect_ending(check_pool("u"), KILLED_BY(SIGABRT), "use after free");
+    expect_ending(check_pool("d"), KILLED_BY(SIGABRT), "double free");
+    expect_success(TRUZZ("run", "--heap-check", "all", "-i", "input", GUEST("own_pool")));
+
+    // Triage takes the option from the campaign.
+    write_text("seeds/seed", "o");
+    expect_success(FUZZ("-E", "1", POOL, "--", GUEST("own_pool")));
+    struct result triaged = TRUZZ("triage", "--no-minimise", "out");
+    cr_expect(strstr(triaged.out.bytes, "heap overflow"), "%s", triaged.out.bytes);
+    result_close(&triaged);
+}
+
+Test(heap_campaign, an_allocator_that_is_named_wrongly_is_refused)
+{
+    static const char *const texts[][2] = {
+        {"pool_take", "write NAME(ARGS)"},
+        {"(size)", "write NAME(ARGS)"},
+        {"pool_take()", "write NAME(ARGS)"},
+        {"pool_take(size, size)", "write NAME(ARGS)"},
+        {"pool_take(count)", "write NAME(ARGS)"},
+        {"pool_take(pointer, count)", "write NAME(ARGS)"},
+        {"pool_take(_, _, _, _, _, _, size)", "write NAME(ARGS)"},
+        {"pool_tkae(_, size)", "pool_take"},
+    };
+    write_text("input", "-");
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++)
+        expect_ending(TRUZZ("run", "--allocator", texts[i][0], "-i", "input", GUEST("own_pool")), 1,
+                      texts[i][1]);
+}
+
+Test(heap_campaign, triage_names_each_kind_and_blames_the_frame_that_is_overrun)
+{
+    static const char *const stories[][3] = {
+        {"stack bytes 90", "stack-overflow", "\"stack buffer overflow\""},
+        {"stack strcpy 90", "stack-overflow", "\"stack buffer overflow\""},
+        {"global memset 41", "global-overflow", "\"global buffer overflow\""},
+        {"returned", "use-after-return", "\"use after return\""},
+        {"overlap memcpy", "overlap", "\"overlapping copy\""},
+        {"negative", "negative-size", "\"negative size\""},
+        {"room", "syscall-buffer", "\"bad system call buffer\""},
+    };
+    char name[64];
+    write_text("seeds/harmless", "stack bytes 1");
+    for (size_t i = 2; i < sizeof stories / sizeof *stories; i++) {
+        snprintf(name, sizeof name, "seeds/%zu", i);
+        write_text(name, stories[i][0]);
+    }
+    expect_success(FUZZ("-E", "1", "--", GUEST("bounds_canary")));
+    // These two crash by themselves.
+    write_text("out/default/crashes/id:000100,sig:06", stories[0][0]);
+    write_text("out/default/crashes/id:000101,sig:06", stories[1][0]);
+    struct result triaged = TRUZZ("triage", "--json", "--no-minimise", "out");
+    for (size_t i = 0; i < sizeof stories / sizeof *stories; i++) {
+        snprintf(name, sizeof name, "out/default/crashes/*,heap:%s,*", stories[i][1]);
+        cr_expect_eq(count_files(name), i >= 2, "%s", name);
+        const char *kind = strstr(triaged.out.bytes, stories[i][2]);
+        cr_expect(kind && !strstr(kind + 1, stories[i][2]), "%s: %s", stories[i][2],
+                  triaged.out.bytes);
+    }
+    cr_expect(strstr(triaged.out.bytes, "over a frame's canary"), "%s", triaged.out.bytes);
+    result_close(&triaged);
+}
+
+Test(heap_campaign, a_program_with_no_known_allocator_gets_one_note)
 {
     write_text("seeds/one", "aa");
     write_text("seeds/two", "xo");
-    struct result result = FUZZ("--", GUEST("heap_stripped"));
+    struct result result = FUZZ("--", GUEST("heap_absent"));
     const char *note = strstr(result.err.bytes, "the heap is not checked");
     cr_assert(note, "%s", result.err.bytes);
     cr_expect_null(strstr(note + 1, "the heap is not checked"));

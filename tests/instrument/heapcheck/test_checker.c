@@ -2,12 +2,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "instrument/heapcheck/bench.h"
 #include "system/workspace.h"
-#include "target/back_ends.h"
-#include "target/target.h"
 
 WORKSPACE_SUITE(checker);
 
@@ -15,49 +15,6 @@ enum {
     UNSUPPORTED_STATUS = 77,
     SIZE = 24, // of the blocks in heap_lifetimes
 };
-
-struct bench {
-    char *command[2];
-    struct target_config options;
-    struct log log;
-    struct target target;
-};
-
-static void bench_open(struct bench *bench, const char *guest, enum reset_mode reset)
-{
-    *bench = (struct bench){.command = {(char *)guest}};
-    bench->options =
-        (struct target_config){bench->command, .trace = &translate_back_end, .reset = reset};
-    struct error error;
-    cr_assert(target_open(&bench->target, &bench->options, &bench->log, &error), "%s",
-              error.message);
-}
-
-static struct run check(struct bench *bench, const char *text)
-{
-    struct input input = {(const uint8_t *)text, (uint32_t)strlen(text)};
-    struct executor *checker = bench->target.checker;
-    struct run run;
-    struct error error;
-    cr_assert(executor_run(checker, (struct request){0}, &input, 1, &run, &error), "%s",
-              error.message);
-    cr_assert(run.heap_checked);
-    return run;
-}
-
-static void expect_clean(struct run run, const char *text)
-{
-    cr_expect(run.outcome == OUTCOME_EXIT && run.code == 0, "%s: outcome %d, code %d, %s", text,
-              run.outcome, run.code, run.heap_fault ? heap_fault_summary(run.heap_fault) : "");
-}
-
-static struct heap_fault fault_of(struct run run, const char *text)
-{
-    cr_assert(run.heap_fault, "%s goes unnoticed: outcome %d, code %d", text, run.outcome,
-              run.code);
-    cr_expect(run.outcome == OUTCOME_CRASH && run.code == SIGABRT);
-    return *run.heap_fault;
-}
 
 // Touching the block's last byte is fine, and touching the next is not.
 static void expect_exact(struct bench *bench, const char *way, unsigned size, bool writes)
@@ -141,6 +98,35 @@ Test(checker, likewise_their_oldest_variants_in_a_static_program)
     expect_exact_routines(GUEST("heap_static"));
 }
 
+// Which scanning routine is which is not known there, so only what they all read is checked.
+static void expect_stripped_routines(const char *tunables)
+{
+    setenv("GLIBC_TUNABLES", tunables, true);
+    struct bench bench;
+    bench_open(&bench, GUEST("heap_touches_glibc"), RESET_RESTORE);
+    expect_all_exact(&bench, "load1 load8 memcpy-from strlen strdup write", 8, false);
+    expect_all_exact(&bench, "store1 memcpy mempcpy memmove read", 8, true);
+    char *list = format_string("memcmp memchr memrchr rawmemchr strnlen strchr strrchr strcmp "
+                               "strncmp strcasecmp strncasecmp strspn strcspn strpbrk strstr "
+                               "strcpy-from printf memset wmemset stpcpy strncpy strncat sprintf");
+    char *rest = list, text[64];
+    for (const char *way; (way = strsep(&rest, " "));) {
+        for (unsigned size = 4; size < 400; size += 28) {
+            snprintf(text, sizeof text, "%s %u %u", way, size, size);
+            expect_clean(check(&bench, text), text);
+        }
+    }
+    free(list);
+    target_close(&bench.target);
+}
+
+Test(checker, routines_without_symbols_are_not_blamed)
+{
+    expect_stripped_routines("");
+    expect_stripped_routines("glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW");
+    expect_stripped_routines("glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX2,-AVX,-SSE4_2,-SSSE3");
+}
+
 static const struct misuse {
     const char *story;
     enum heap_fault_kind kind;
@@ -157,6 +143,7 @@ static const struct misuse {
     {"overflow in thread", HEAP_OVERFLOW, SIZE, SIZE},
     {"overflow in child", HEAP_OVERFLOW, SIZE, SIZE},
     {"use after free", HEAP_USE_AFTER_FREE, SIZE, SIZE - 1},
+    {"use after free large", HEAP_USE_AFTER_FREE, 9 << 20, (9 << 20) - 1},
     {"use after realloc", HEAP_USE_AFTER_FREE, SIZE, 0},
     {"use after free early", HEAP_USE_AFTER_FREE, SIZE, 0},
     {"double free", HEAP_DOUBLE_FREE, SIZE, 0},
@@ -164,10 +151,10 @@ static const struct misuse {
     {"free inside", HEAP_INVALID_FREE, SIZE, 16},
 };
 
-static void expect_lifetimes(enum reset_mode reset)
+static void expect_lifetimes(const char *guest, enum reset_mode reset)
 {
     struct bench bench;
-    bench_open(&bench, GUEST("heap_lifetimes"), reset);
+    bench_open(&bench, guest, reset);
     for (const struct misuse *misuse = misuses; misuse < misuses + COUNT_OF(misuses); misuse++) {
         expect_clean(check(&bench, "free early"), "a block from before the snapshot");
         struct heap_fault fault = fault_of(check(&bench, misuse->story), misuse->story);
@@ -179,19 +166,43 @@ static void expect_lifetimes(enum reset_mode reset)
                       (fault.freed.count > 1) == was_freed,
                   "%s lacks a backtrace", misuse->story);
     }
+    expect_clean(check(&bench, "churn"), "churn");
+    target_close(&bench.target);
+}
+
+Test(checker, freeing_what_is_in_no_block_is_a_misuse)
+{
+    struct bench bench;
+    bench_open(&bench, GUEST("heap_lifetimes"), RESET_RESTORE);
     struct heap_fault fault = fault_of(check(&bench, "free stack"), "free stack");
     cr_expect(fault.kind == HEAP_INVALID_FREE && !fault.block && !fault.allocated.count);
     target_close(&bench.target);
 }
 
+Test(checker, glibcs_allocator_is_recognised_without_symbols)
+{
+    expect_lifetimes(GUEST("heap_lifetimes_glibc"), RESET_RESTORE);
+}
+
+Test(checker, and_so_is_musls)
+{
+    if (access(GUEST("heap_lifetimes_musl"), X_OK) != 0)
+        cr_skip("musl-gcc is missing");
+    expect_lifetimes(GUEST("heap_lifetimes_musl"), RESET_RESTORE);
+    struct bench bench;
+    bench_open(&bench, GUEST("heap_never_frees"), RESET_RESTORE);
+    cr_expect_eq(fault_of(check(&bench, "ao"), "musl's simplest").kind, HEAP_OVERFLOW);
+    target_close(&bench.target);
+}
+
 Test(checker, misuses_are_named_when_restoring)
 {
-    expect_lifetimes(RESET_RESTORE);
+    expect_lifetimes(GUEST("heap_lifetimes"), RESET_RESTORE);
 }
 
 Test(checker, misuses_are_named_when_forking)
 {
-    expect_lifetimes(RESET_FORK);
+    expect_lifetimes(GUEST("heap_lifetimes"), RESET_FORK);
 }
 
 Test(checker, the_allocator_keeps_its_promises)
@@ -202,6 +213,9 @@ Test(checker, the_allocator_keeps_its_promises)
     bench_open(&bench, GUEST("heap_lifetimes"), RESET_RESTORE);
     for (size_t i = 0; i < COUNT_OF(stories); i++)
         expect_clean(check(&bench, stories[i]), stories[i]);
+    target_close(&bench.target);
+    bench_open(&bench, GUEST("heap_lifetimes_glibc"), RESET_RESTORE);
+    expect_clean(check(&bench, "promises"), "promises without symbols");
     target_close(&bench.target);
 }
 
