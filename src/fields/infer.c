@@ -63,6 +63,7 @@ bool fields_infer(struct field_map *map, struct input input, struct field_oracle
         infer_chunks(&prober);
         infer_offsets(&prober);
         infer_lengths(&prober);
+        infer_series(&prober);
     }
     prober_close(&prober);
     return ok;

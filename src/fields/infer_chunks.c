@@ -166,7 +166,8 @@ static void consider(const struct prober *prober, struct layout layout,
     struct tiling tiling = {prober, layout, NULL};
     if (!count_chunks(&tiling, layout.range))
         return;
-    layout.score = walk(&tiling, layout.range, 0);
+    // Without siblings, only the start of the input tells where a header begins.
+    layout.score = 2 * walk(&tiling, layout.range, 0) + (layout.range.from == 0);
     for (size_t i = 0; i < FINALISTS; i++) {
         // Of the layouts that give the same lengths, the one with the least padding comes first.
         const struct layout *other = &finalists[i];

@@ -7,12 +7,10 @@
 #include "fields/prober.h"
 
 enum {
-    MAX_GUESSES = 12,     // for one number
-    MAX_TWINS = 4,        // numbers that all state one length
-    MAX_HEADER_REST = 48, // bytes between a length and the start of its span
-    MAX_RECORD = 64,      // bytes
-    MAX_CHUNK_GAP = 16,   // bytes between a span and the next length
-    PASSES = 2,           // an inner length may need one that comes later in the input
+    MAX_GUESSES = 12, // for one number
+    MAX_TWINS = 4,    // numbers that all state one length
+    MAX_RECORD = 64,  // bytes
+    PASSES = 2,       // an inner length may need one that comes later in the input
 };
 
 struct trial {
@@ -186,40 +184,6 @@ static bool test_number(struct prober *prober, struct format_field field)
     return true;
 }
 
-static bool is_local_length(const struct format_field *field)
-{
-    return field->kind == FIELD_LENGTH && field->span.from >= field->at &&
-           field->span.to >= field_bytes(field).to &&
-           field->span.from <= field_bytes(field).to + MAX_HEADER_REST;
-}
-
-// The header of a chunk is not part of its span.
-static void make_chunk(struct format_field *field, uint32_t lead, const uint8_t *data)
-{
-    if (field->is_chunk || lead > field->at)
-        return;
-    struct byte_range payload = {MAX(field->span.from, field_bytes(field).to), field->span.to};
-    *field = field_relate(*field, FIELD_LENGTH, payload, 1, data);
-    field->is_chunk = true;
-    field->lead = (uint8_t)lead;
-}
-
-// Lengths of one shape, each of which ends just before the next, belong to a series of chunks.
-static void join_into_chunks(const struct prober *prober)
-{
-    FOR_EACH_FIELD (field, prober->map) {
-        for (uint32_t gap = 0; is_local_length(field) && gap <= MAX_CHUNK_GAP; gap++) {
-            struct format_field *next = field_map_at(prober->map, field->span.to + gap);
-            if (!next || !is_local_length(next) || next->size != field->size ||
-                next->at != field->span.to + gap || next == field)
-                continue;
-            make_chunk(field, gap, prober->input.data);
-            make_chunk(next, gap, prober->input.data);
-            break;
-        }
-    }
-}
-
 void infer_lengths(struct prober *prober)
 {
     bool found = true;
@@ -229,5 +193,4 @@ void infer_lengths(struct prober *prober)
             if (is_untested(prober, &prober->map->fields[i]))
                 found |= test_number(prober, prober->map->fields[i]);
     }
-    join_into_chunks(prober);
 }

@@ -6,9 +6,10 @@
 #include "fields/infer.h"
 
 enum {
-    GROWTH = 8,         // bytes that a probe inserts, which keeps any usual alignment
-    NEIGHBOURHOOD = 48, // bytes within which the fields of one header are sought
-    FAR_AWAY = 1 << 24, // the distance of a run that does not end
+    GROWTH = 8,           // bytes that a probe inserts, which keeps any usual alignment
+    NEIGHBOURHOOD = 48,   // bytes within which the fields of one header are sought
+    MAX_HEADER_REST = 48, // bytes between a length and the start of its span
+    FAR_AWAY = 1 << 24,   // the distance of a run that does not end
 };
 
 // The input's own run, under one executor.
@@ -72,3 +73,4 @@ void infer_numbers(struct prober *prober);
 void infer_chunks(struct prober *prober);
 void infer_offsets(struct prober *prober);
 void infer_lengths(struct prober *prober);
+void infer_series(struct prober *prober);

@@ -8,7 +8,6 @@ struct base {
     uint32_t size;
     uint32_t partner; // or NO_ENTRY
     bool ignores_protection;
-    const struct entry *donor;      // or NULL for any
     const struct field_map *fields; // for mutants to follow; or NULL
 };
 

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "fuzz/cmplog.h"
+#include "fuzz/i2s/mapped_edit.h"
 #include "fuzz/messages.h"
 #include "fuzz/operand_matcher.h"
 
@@ -284,6 +285,8 @@ bool colour_entry(struct round *round, struct goals *goals, struct error *error)
         ok = probe_batch(search, &allowance, error);
     for (; search->next < search->count; search->next++)
         guess(search, &search->leads[search->next]);
+    for (size_t i = 0; i < goals->count; i++)
+        guess_by_map(round->entry, &goals->items[i]);
 
     operand_matcher_close(&search->matcher);
     free(search);

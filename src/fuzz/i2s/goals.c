@@ -1,5 +1,6 @@
 #include "fuzz/i2s/goals.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -33,7 +34,17 @@ static uint64_t hash_side(uint64_t hash, const struct operands *operands, enum s
     return hash;
 }
 
-// Tells the topics of a site apart. Two variable numbers are all one topic.
+static bool is_four_letters(const struct operands *operands, enum side side)
+{
+    uint64_t value = operands->kind == OPERANDS_INTEGER ? side_value(operands, side) : 0;
+    bool is = value >> 24 > 0 && value <= UINT32_MAX;
+    for (; is && value; value >>= 8)
+        is = isalnum((uint8_t)value) || (uint8_t)value == ' ';
+    return is;
+}
+
+// Tells the topics of a site apart. Two variable numbers are all one topic, unless they are tags:
+// a loop may be looking one up in a table.
 static uint64_t expectation(const struct goal *goal)
 {
     const struct operands *operands = goal->operands;
@@ -43,7 +54,8 @@ static uint64_t expectation(const struct goal *goal)
         return operands->turn;
     if (operands->constant)
         return hash_side(0, operands, SIDE_RIGHT);
-    return compares_bytes(operands)
+    return compares_bytes(operands) ||
+                   (is_four_letters(operands, SIDE_LEFT) && is_four_letters(operands, SIDE_RIGHT))
                ? hash_side(hash_side(0, operands, SIDE_LEFT), operands, SIDE_RIGHT)
                : 0;
 }

@@ -7,8 +7,34 @@
 enum {
     TAG_BYTES = 8,     // at the start of a chunk or a record, within which it says what it is
     MAX_COPIED = 1024, // bytes of one
+    MAX_BIAS = 24,     // that a program adds to a length, or takes from it
     MAX_GROWTH = 4096, // bytes that a span gains to match its length
 };
+
+static void offer_length(const struct entry *entry, const struct format_field *length,
+                         struct goal *goal)
+{
+    uint64_t value = field_value(length, entry->data);
+    bool has_moved_it = range_overlap(goal->influence, field_bytes(length)) > 0;
+    if (!has_moved_it && (range_size(goal->influence) > 0 || value < 2ULL * MAX_BIAS))
+        return;
+    for (enum side side = SIDE_LEFT; side < variable_sides(goal->operands); side++) {
+        struct field field = {length->at, length->size,
+                              length->encoding == BIG_ENDIAN_FIELD ? ENCODING_BIG : ENCODING_LITTLE,
+                              side, .bias = side_value(goal->operands, side) - value};
+        if (field.bias + MAX_BIAS <= 2ULL * MAX_BIAS)
+            fields_offer(&goal->fields, field, UINT32_MAX);
+    }
+}
+
+void guess_by_map(const struct entry *entry, struct goal *goal)
+{
+    if (!entry->fields || goal->located || !goal->open || goal->operands->kind != OPERANDS_INTEGER)
+        return;
+    FOR_EACH_FIELD (field, entry_fields(entry))
+        if (is_size(field) && (field->size == 1 || field->encoding <= BIG_ENDIAN_FIELD))
+            offer_length(entry, field, goal);
+}
 
 static struct byte_range edited_bytes(const struct edit *edit)
 {

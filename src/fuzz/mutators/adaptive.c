@@ -74,7 +74,8 @@ struct adaptive_mutator {
 
     // For the current batch.
     struct settings settings;
-    struct changes changes, donor_changes; // the entry's, and its donor's
+    struct changes changes; // the entry's
+    struct round *round;
 };
 
 static size_t count_depths(uint32_t size)
@@ -85,15 +86,6 @@ static size_t count_depths(uint32_t size)
     return count;
 }
 
-// One that has reached new code is likely to have a chunk that others lack.
-static void choose_donor(struct adaptive_mutator *self, struct round *round, struct base *base)
-{
-    base->donor = round_any_entry(round);
-    for (int i = 1; i < DONOR_DRAWS && !(base->donor->new_edges && base->donor->fields); i++)
-        base->donor = round_any_entry(round);
-    self->donor_changes = *(const struct changes *)part_data(&self->mutator.part, base->donor);
-}
-
 static void begin_batch(struct mutator *mutator, struct round *round, struct base *base)
 {
     static const uint8_t priors[CHOICES][MAX_ARMS] = {
@@ -101,6 +93,7 @@ static void begin_batch(struct mutator *mutator, struct round *round, struct bas
         [OBEDIENCE] = {1, 3},      [RELATIONS] = {1, 3},
     };
     struct adaptive_mutator *self = (struct adaptive_mutator *)mutator;
+    self->round = round;
     self->changes = *(const struct changes *)part_data(&mutator->part, round->entry);
     size_t place = bandit_choose(&self->bandits[PLACE], priors[PLACE],
                                  self->changes.count ? PLACES : AT_CHANGE, round->random);
@@ -127,8 +120,6 @@ static void begin_batch(struct mutator *mutator, struct round *round, struct bas
     base->ignores_protection = !settings->arms[OBEDIENCE];
     settings->made[RELATIONS] &= settings->arms[FAMILY] < NUMBERS;
     base->fields = settings->arms[FAMILY] >= NUMBERS || settings->arms[RELATIONS] ? fields : NULL;
-    if (settings->arms[FAMILY] == CHUNKS)
-        choose_donor(self, round, base);
 }
 
 static uint32_t stack_field_operators(bool (*apply)(struct mutant *mutant), uint32_t depth,
@@ -140,11 +131,22 @@ static uint32_t stack_field_operators(bool (*apply)(struct mutant *mutant), uint
     return applied;
 }
 
-static uint32_t stack_on_chunks(const struct changes *donor_changes, uint32_t depth,
-                                struct mutant *mutant)
+// An entry that has reached new code is likely to have a chunk that others lack. Few pairs of
+// entries complete each other, so each mutant has a donor of its own.
+static void choose_donor(struct adaptive_mutator *self, struct mutant *mutant)
 {
-    if (donor_changes->count && random_one_in(mutant->random, 2))
-        mutant->donor_focus = donor_changes->at[random_below(mutant->random, donor_changes->count)];
+    const struct entry *donor = round_any_entry(self->round);
+    for (int i = 1; i < DONOR_DRAWS && !(donor->new_edges && donor->fields); i++)
+        donor = round_any_entry(self->round);
+    const struct changes *changes = part_data(&self->mutator.part, donor);
+    mutant->donor = entry_input(donor);
+    mutant->donor_fields = entry_fields(donor);
+    if (changes->count && random_one_in(mutant->random, 2))
+        mutant->donor_focus = changes->at[random_below(mutant->random, changes->count)];
+}
+
+static uint32_t stack_on_chunks(uint32_t depth, struct mutant *mutant)
+{
     depth = 1 + random_below(mutant->random, MIN(depth, MAX_CHUNK_DEPTH));
     return stack_field_operators(mutate_chunks, depth, mutant);
 }
@@ -153,7 +155,8 @@ static void stack_on_fields(struct adaptive_mutator *self, uint32_t depth, struc
                             struct origin *origin)
 {
     bool on_chunks = self->settings.arms[FAMILY] == CHUNKS;
-    uint32_t applied = on_chunks ? stack_on_chunks(&self->donor_changes, depth, mutant)
+    choose_donor(self, mutant);
+    uint32_t applied = on_chunks ? stack_on_chunks(depth, mutant)
                                  : stack_field_operators(mutate_number, depth, mutant);
     origin->operators = origin->repeats = 0;
     // A copy alone seldom leads to new code, so half of the new chunks are changed within.

@@ -111,8 +111,9 @@ static bool map_entry(struct stage *self, struct round *round, struct error *err
         return true;
     inherit_late(round->corpus, entry, MAX_GENERATIONS);
     struct time_budget *budget = entry->fields ? &stage->children : &stage->roots;
-    bool is_due = entry->fields ? entry->rounds == 0 && entry->new_edges >= OWN_PROBES_EDGES
-                                : is_binary(entry);
+    bool is_due = entry->fields
+                      ? entry->rounds == 0 && entry->new_edges >= OWN_PROBES_EDGES
+                      : (entry->new_edges || entry->parent == NO_ENTRY) && is_binary(entry);
     return !is_due || !time_budget_has_credit(budget, round) || infer(round, budget, error);
 }
 

@@ -42,7 +42,7 @@ static void fill_batch(struct havoc_stage *havoc, struct round *round, const str
     origin.partner = base->partner;
     if (base->partner != NO_ENTRY)
         origin.stage = "splice";
-    const struct entry *donor = base->donor ? base->donor : round_any_entry(round);
+    const struct entry *donor = round_any_entry(round);
     const struct mutant blank = {
         .size = base->size,
         .min_size = round->options->min_length,

@@ -46,3 +46,27 @@ Test(goals, each_keyword_of_a_table_and_each_jump_table_is_a_goal)
     free(goals);
     goal_history_close(&history);
 }
+
+static size_t goals_in_lookup(uint64_t value, uint64_t first_entry)
+{
+    struct operands log[OPERANDS_PER_SITE];
+    for (uint32_t turn = 0; turn < COUNT_OF(log); turn++) {
+        log[turn] = numbers(1, 4, value, first_entry + turn / 4);
+        log[turn].constant = false;
+        log[turn].turn = turn;
+    }
+    struct goal_history history = {0};
+    struct goals *goals = allocate(1, sizeof *goals);
+    goal_history_choose(&history, (struct operand_log){log, COUNT_OF(log)}, true,
+                        &(struct random){1}, goals);
+    size_t topics = history.topic_count;
+    free(goals);
+    goal_history_close(&history);
+    return topics;
+}
+
+Test(goals, each_tag_of_a_table_is_a_goal_though_it_is_no_constant)
+{
+    cr_expect_eq(goals_in_lookup(0x20385056, 0x41414141), 8);
+    cr_expect_eq(goals_in_lookup(0x20385056, 0x00414141), 1);
+}
