@@ -29,6 +29,13 @@ static int by_name(const FTSENT **a, const FTSENT **b)
     return strcmp((*a)->fts_name, (*b)->fts_name);
 }
 
+void path_list_borrow(struct path_list *list, const struct path_list *others)
+{
+    RESERVE(list->items, list->capacity, list->count + others->count);
+    for (size_t i = 0; i < others->count; i++)
+        list->items[list->count++] = others->items[i];
+}
+
 static void take_entry(struct path_list *list, const FTSENT *entry, enum archive_part part,
                        struct omissions *omissions)
 {
@@ -127,9 +134,9 @@ static void visit_findings(struct archive *archive, char *path)
     else if (is_folder_of(name, "crashes"))
         list_files(&instance->crashes, path, PART_CRASHES, omissions);
     else if (is_folder_of(name, "unconfirmed"))
-        list_files(&instance->unconfirmed, path, PART_OTHER_FINDINGS, omissions);
+        list_files(&instance->unconfirmed, path, PART_UNCONFIRMED, omissions);
     else if (is_folder_of(name, "hangs"))
-        list_files(&instance->hangs, path, PART_OTHER_FINDINGS, omissions);
+        list_files(&instance->hangs, path, PART_HANGS, omissions);
     else if (strcmp(name, "fuzzer_stats") == 0 || strcmp(name, "causes") == 0)
         check_readable(path, PART_FIGURES, omissions);
     else if (strcmp(name, "plot_data") == 0)

@@ -11,6 +11,9 @@ struct path_list {
     size_t count, capacity;
 };
 
+// Adds the paths of `others`, which stay theirs.
+void path_list_borrow(struct path_list *list, const struct path_list *others);
+
 struct archive_instance {
     char *path;
     char *name; // such as "default"

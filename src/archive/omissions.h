@@ -12,11 +12,12 @@
 enum archive_part {
     PART_QUEUE = 1 << 0,
     PART_CRASHES = 1 << 1,
-    PART_OTHER_FINDINGS = 1 << 2,
+    PART_UNCONFIRMED = 1 << 2,
     PART_SETUP = 1 << 3,   // the records of how the target was run
     PART_FIGURES = 1 << 4, // fuzzer_stats and causes
     PART_PLOT = 1 << 5,
-    PART_ANY = (1 << 6) - 1,
+    PART_HANGS = 1 << 6,
+    PART_ANY = (1 << 7) - 1,
 };
 
 struct omission {

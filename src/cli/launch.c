@@ -213,16 +213,15 @@ void launch_close(struct launch *launch)
     free(launch->sidecars);
     free(launch->start_input);
     free(launch->crashes.items);
+    free(launch->hangs.items);
     free(launch->notes);
     free(launch->key);
 }
 
 void launch_add(struct launch *launch, const struct archive_instance *instance)
 {
-    struct path_list *crashes = &launch->crashes;
-    RESERVE(crashes->items, crashes->capacity, crashes->count + instance->crashes.count);
-    for (size_t i = 0; i < instance->crashes.count; i++)
-        crashes->items[crashes->count++] = instance->crashes.items[i];
+    path_list_borrow(&launch->crashes, &instance->crashes);
+    path_list_borrow(&launch->hangs, &instance->hangs);
 
     const struct path_list *files = instance->queue.count ? &instance->queue : &instance->crashes;
     bool had_samples =

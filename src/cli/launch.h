@@ -11,6 +11,7 @@ struct launch {
     struct variables variables; // as in struct environment_options
     struct workload workload;   // open; a command adds to its config before launch_start
     struct path_list crashes;   // of its instances; the paths are the archive's
+    struct path_list hangs;     // likewise
     char *key;                  // the same for launches that do the same
 
     const struct options *typed;

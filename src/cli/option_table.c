@@ -196,9 +196,10 @@ static const struct option_row rows[] = {
     {"--sarif", NULL, OPTIONS_TRIAGE, parse_flag, AT(sarif),
      .help = "print the results as SARIF 2.1.0"},
     {"-o", "DIR", OPTIONS_TRIAGE, parse_path, AT(output),
-     .help = "keep minimised inputs there (default: DIR/triage)"},
+     .help = "keep inputs and core files there (default: DIR/triage)"},
     {"--no-minimise", NULL, OPTIONS_TRIAGE, parse_flag, AT(no_minimise),
      .help = "minimise nothing, and write no file"},
+    {"--no-hangs", NULL, OPTIONS_TRIAGE, parse_flag, AT(no_hangs), .help = "leave hangs out"},
 
     {"-o", "FILE", OPTIONS_TMIN, parse_path, AT(output), .help = "the new file to write"},
     {"-H", NULL, OPTIONS_TMIN, parse_flag, AT(keep_hang),

@@ -134,7 +134,7 @@ struct options {
     const char *drcov, *pcap;
     bool native;
     bool json, text, prometheus, fields;
-    bool sarif, no_minimise;
+    bool sarif, no_minimise, no_hangs;
     bool edges_only, keep_hang, only_crashes, any_outcome;
     bool all_candidates;
     bool self_test;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "base/redact.h"
@@ -49,17 +50,32 @@ void replay_close(struct replay *replay)
     archive_close(&replay->archive);
 }
 
-static bool triage_launch(struct launch *launch, struct triage *triage, const char *output,
-                          bool are_findings, struct error *error)
+// As long as the campaign waited before it saved one.
+static uint32_t hang_ms_of(const struct launch *launch)
+{
+    const struct workload *workload = &launch->workload;
+    uint32_t start_ms = (uint32_t)(workload->target.executor->start_us / 1000);
+    return workload->timeout_ms ? workload->timeout_ms
+                                : MAX(launch->stored.timeout.ms, PATIENT_TIMEOUT_MS) + start_ms;
+}
+
+static bool triage_launch(const struct replay *replay, struct launch *launch,
+                          const struct path_list *inputs, struct triage *triage, const char *output,
+                          struct error *error)
 {
     struct workload *workload = &launch->workload;
     char *target = redact_line(launch->options.target, launch->variables.items);
-    log_note(&workload->log, "inputs to examine: %zu, with %s%s", launch->crashes.count, target,
+    log_note(&workload->log, "inputs to examine: %zu, with %s%s", inputs->count, target,
              workload->config.sandbox.off ? ", outside the sandbox" : "");
     free(target);
-    struct triage_setup inputs = {&launch->crashes, &workload->target, launch->directory,
-                                  output,           &workload->log,    are_findings};
-    bool ok = triage_add(triage, &inputs, error);
+    struct triage_setup setup = {inputs,
+                                 &workload->target,
+                                 launch->directory,
+                                 output,
+                                 &workload->log,
+                                 .hang_ms = replay->takes_hangs ? hang_ms_of(launch) : 0,
+                                 .are_findings = !replay->archive.is_plain};
+    bool ok = triage_add(triage, &setup, error);
     target_close(&workload->target);
     return ok;
 }
@@ -73,27 +89,36 @@ static bool explain_failure(const struct replay *replay, const struct triage *tr
     return false;
 }
 
+static bool start_and_triage(const struct replay *replay, struct launch *launch,
+                             const struct path_list *inputs, struct triage *triage,
+                             const char *output, struct error *error)
+{
+    if (launch_start(launch, error))
+        return triage_launch(replay, launch, inputs, triage, output, error);
+    if (replay->count == 1)
+        return explain_failure(replay, triage);
+    for (size_t i = 0; i < inputs->count; i++)
+        omissions_add(&triage->omissions, inputs->items[i], PART_CRASHES, error->message);
+    return true;
+}
+
 bool replay_triage(struct replay *replay, struct triage *triage, const char *output,
                    struct error *error)
 {
     triage->crashed_before = replay->archive.crashed_before;
-    omissions_take(&triage->omissions, &replay->archive.omissions, PART_CRASHES | PART_SETUP);
-    for (size_t i = 0; i < replay->count; i++) {
+    omissions_take(&triage->omissions, &replay->archive.omissions,
+                   PART_CRASHES | PART_SETUP | (replay->takes_hangs ? PART_HANGS : 0));
+    bool ok = true;
+    for (size_t i = 0; ok && i < replay->count; i++) {
         struct launch *launch = replay->launches[i];
-        if (!launch->crashes.count)
-            continue;
-        if (launch_start(launch, error)) {
-            if (!triage_launch(launch, triage, output, !replay->archive.is_plain, error))
-                return false;
-        } else if (replay->count == 1) {
-            return explain_failure(replay, triage);
-        } else {
-            for (size_t j = 0; j < launch->crashes.count; j++)
-                omissions_add(&triage->omissions, launch->crashes.items[j], PART_CRASHES,
-                              error->message);
-        }
+        struct path_list inputs = {0};
+        path_list_borrow(&inputs, &launch->crashes);
+        if (replay->takes_hangs)
+            path_list_borrow(&inputs, &launch->hangs);
+        ok = !inputs.count || start_and_triage(replay, launch, &inputs, triage, output, error);
+        free(inputs.items);
     }
-    return true;
+    return ok;
 }
 
 // With a target that the user has named, no crash may be just what they hope to see.

@@ -86,7 +86,8 @@ struct request {
     bool keeps_dialogue;               // of a batch of one session
     bool raw_exits;                    // an exit is never taken for a crash
     bool shows_output;                 // for a native run: its stdout and stderr are ours
-    uint32_t wait_ms;                  // for a native run: more time, in which it may sleep
+    bool is_punctual;  // for an inspection: a run that is filling memory gets no more time
+    uint32_t wait_ms;  // for a native run: more time, in which it may sleep
     uint32_t schedule; // for the executor that tries them: the first run's, counting up; or 0
     struct observer *observer;   // for the checker, for schedules and for inspections; or NULL
     struct site_list only_sites; // a hint to cmplog, for which other sites are lost time

@@ -20,8 +20,9 @@
 #include "triage/reproducer.h"
 
 enum {
-    STEADINESS_TRIES = 8,      // a crash that comes every other time passes once in 256
-    FLOOD_TRIES = 1,           // for one that fills all the memory that is allowed
+    STEADINESS_TRIES = 8, // a crash that comes every other time passes once in 256
+    FLOOD_TRIES = 1,      // for one that fills all the memory that is allowed
+    HANG_TRIES = 2,
     MINIMISE_LIMIT_MS = 10000, // for each bug; tmin has no limit
 };
 
@@ -32,6 +33,8 @@ struct trial {
 
 static unsigned tries_for(const struct diagnosis *diagnosis)
 {
+    if (diagnosis->kind == BUG_HANG)
+        return HANG_TRIES;
     return diagnosis_is_flood(diagnosis) ? FLOOD_TRIES : STEADINESS_TRIES;
 }
 
@@ -124,18 +127,33 @@ static bool resume(struct bug *bug, struct replayer *replayer, struct error *err
            adopt(bug, earlier, size, tries_for(&bug->diagnosis), replayer, error);
 }
 
-static bool minimise(struct bug *bug, struct replayer *replayer, struct error *error)
+// Sets `*is_refuted` if the result did not show the bug every time, and was dropped.
+static bool shrink_bug(struct bug *bug, struct replayer *replayer, bool in_haste, bool *is_refuted,
+                       struct error *error)
 {
     struct watch watch = {bug, replayer, .pace = {0}};
     struct shrink shrink = {duplicate(bug->data, bug->size), bug->size,
                             .is_session = takes_sessions(&replayer->target->setup),
                             .proceed = proceed, .watcher = &watch};
+    replayer->is_hasty = in_haste;
     bool ok = minimise_crash(&shrink, replayer, &bug->diagnosis, error);
-
-    if (ok && (shrink.size < bug->size || memcmp(shrink.data, bug->data, bug->size) != 0))
-        return adopt(bug, shrink.data, shrink.size, 0, replayer, error);
-    free(shrink.data);
+    replayer->is_hasty = *is_refuted = false;
+    if (!ok || (shrink.size == bug->size && memcmp(shrink.data, bug->data, bug->size) == 0)) {
+        free(shrink.data);
+        return ok;
+    }
+    const uint8_t *before = bug->data;
+    ok = adopt(bug, shrink.data, shrink.size, 0, replayer, error);
+    *is_refuted = bug->data == before;
     return ok;
+}
+
+// A loop that is only slow, and not endless, needs the whole time-out at each step.
+static bool minimise(struct bug *bug, struct replayer *replayer, struct error *error)
+{
+    bool in_haste = bug->diagnosis.kind == BUG_HANG, is_refuted;
+    return shrink_bug(bug, replayer, in_haste, &is_refuted, error) &&
+           (!in_haste || !is_refuted || shrink_bug(bug, replayer, false, &is_refuted, error));
 }
 
 // Gives the path of the minimised input, or NULL if it could not be stored.
@@ -173,6 +191,8 @@ static bool record_dialogue(struct bug *bug, const struct replayer *replayer, st
         return true;
     struct request request = replayer->request;
     request.keeps_dialogue = true;
+    if (bug_kind_hangs(bug->diagnosis.kind))
+        request.timeout_ms = replayer->hang_ms;
     struct run run;
     if (!executor_run(target->native, request, &(struct input){bug->data, bug->size}, 1, &run,
                       error))
@@ -251,6 +271,7 @@ void bug_describe(struct bug *bug, struct symbols *symbols)
     symbols_describe(symbols, &diagnosis->where, &bug->backtrace);
     symbols_describe(symbols, &diagnosis->allocated, &bug->allocated);
     symbols_describe(symbols, &diagnosis->freed, &bug->freed);
+    symbols_describe(symbols, &diagnosis->other_thread, &bug->other_thread);
     if (*diagnosis->raised.file)
         name_raiser(&bug->backtrace, &diagnosis->raised);
 
@@ -273,6 +294,7 @@ void bug_close(struct bug *bug)
     frames_close(&bug->backtrace);
     frames_close(&bug->allocated);
     frames_close(&bug->freed);
+    frames_close(&bug->other_thread);
     free(bug->title);
     free(bug->inputs);
     free(bug->data);

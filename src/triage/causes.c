@@ -49,6 +49,14 @@ uint32_t causes_bug(const struct causes *causes, const struct cause *cause)
     return root_of(causes, map_get(&causes->nodes, cause->marks[0], 0));
 }
 
+bool causes_include(const struct causes *causes, const struct cause *cause)
+{
+    for (size_t i = 0; i < cause->count; i++)
+        if (map_get(&causes->nodes, cause->marks[i], 0) != MAP_ABSENT)
+            return true;
+    return false;
+}
+
 bool cause_shares_mark(const struct cause *a, const struct cause *b)
 {
     for (size_t i = 0; i < a->count; i++)

@@ -20,4 +20,7 @@ void causes_close(struct causes *causes);
 // added.
 uint32_t causes_bug(const struct causes *causes, const struct cause *cause);
 
+// Whether any cause that was added shares a mark with this one.
+bool causes_include(const struct causes *causes, const struct cause *cause);
+
 bool cause_shares_mark(const struct cause *a, const struct cause *b);

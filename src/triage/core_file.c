@@ -53,7 +53,7 @@ static bool find_program(struct core *core, const char *path)
 // The kernel knows the program unless a loader of ours has mapped it.
 static void choose_program(struct core *core)
 {
-    char *link = format_string("/proc/%d/exe", core->tracee->pid), path[PATH_MAX] = "";
+    char *link = format_string("/proc/%d/exe", core->tracee->reader), path[PATH_MAX] = "";
     if (readlink(link, path, sizeof path - 1) < 0 || !find_program(core, path))
         find_program(core, core->held->program);
     free(link);

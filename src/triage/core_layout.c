@@ -127,7 +127,7 @@ void core_layout_open(struct core_layout *layout, const struct tracee *tracee, b
     }
     find_modules(layout);
 
-    char *path = format_string("/proc/%d/pagemap", tracee->pid);
+    char *path = format_string("/proc/%d/pagemap", tracee->reader);
     int pagemap = open(path, O_RDONLY | O_CLOEXEC);
     for (size_t i = 0; i < layout->mapping_count && layout->segment_count < MAX_SEGMENTS; i++) {
         const struct core_mapping *mapping = &layout->mappings[i];

@@ -25,6 +25,8 @@ static const struct {
     [BUG_OUT_OF_MEMORY] = {"out of memory", "out-of-memory", 770, SEVERITY_LOW},
     [BUG_PANIC] = {"panic", "panic", 248, SEVERITY_LOW},
     [BUG_ABORT] = {"abort", "abort", 617, SEVERITY_LOW},
+    [BUG_HANG] = {"hang", "hang", 834, SEVERITY_LOW},
+    [BUG_DEADLOCK] = {"deadlock", "deadlock", 833, SEVERITY_LOW},
     [BUG_EXIT] = {"error exit", "error-exit", 705, SEVERITY_LOW},
     [BUG_SIGNAL] = {"fatal signal", "fatal-signal", 248, SEVERITY_MEDIUM},
     [BUG_UNINITIALISED] = {"use of uninitialised memory", "uninitialised-memory", 457,

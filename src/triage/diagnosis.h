@@ -30,6 +30,8 @@ enum bug_kind {
     BUG_OVERLAP,
     BUG_NEGATIVE_SIZE,
     BUG_SYSCALL_BUFFER,
+    BUG_HANG,
+    BUG_DEADLOCK,
     BUG_KINDS
 };
 
@@ -89,6 +91,7 @@ struct diagnosis {
     char instruction[96]; // at the first place, in Intel syntax; or empty
     char detail[320];     // printable; or empty
     struct stack where, allocated, freed;
+    struct stack other_thread; // of a deadlock: one that waits at another place
     struct source_line raised; // for a panic: the culprit, which a stripped program still names
     int exit_status;           // for BUG_EXIT
     struct cause cause;
@@ -98,6 +101,11 @@ struct diagnosis {
 static inline bool diagnosis_is_flood(const struct diagnosis *diagnosis)
 {
     return diagnosis->kind == BUG_OUT_OF_MEMORY && !diagnosis->signal;
+}
+
+static inline bool bug_kind_hangs(enum bug_kind kind)
+{
+    return kind == BUG_HANG || kind == BUG_DEADLOCK;
 }
 
 const char *bug_kind_name(enum bug_kind kind); // "null dereference"

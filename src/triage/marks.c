@@ -245,3 +245,9 @@ uint64_t marks_of_allocation(const struct stack *stack, struct symbols *symbols)
 {
     return mix_culprit(mix(SORT_FAULT, BUG_OUT_OF_MEMORY), stack, symbols);
 }
+
+void marks_add_hang(struct cause *cause, enum bug_kind kind, const struct stack *stack,
+                    struct symbols *symbols)
+{
+    add_mark(cause, mix_culprit(mix(SORT_FAULT, kind), stack, symbols));
+}

@@ -17,3 +17,7 @@ void marks_add_panic_site(struct cause *cause, const struct stack *stack);
 
 // The mark of running out of memory at this place.
 uint64_t marks_of_allocation(const struct stack *stack, struct symbols *symbols);
+
+// For the head of a loop, or a wait.
+void marks_add_hang(struct cause *cause, enum bug_kind kind, const struct stack *stack,
+                    struct symbols *symbols);

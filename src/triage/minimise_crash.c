@@ -40,7 +40,8 @@ static bool check_crash(void *context, const struct input *candidates, size_t co
         if (test->floods >= MAX_FLOODS || (test->sieves && runs[*first].outcome != OUTCOME_CRASH))
             continue;
         struct examination examination;
-        if (!replayer_run(test->replayer, candidates[*first], &examination, error))
+        if (!replayer_repeat(test->replayer, candidates[*first], test->diagnosis, &examination,
+                             error))
             return false;
         test->floods += diagnosis_is_flood(test->diagnosis) && run_is_flood(&examination.run);
         if (examination_confirms(&examination, test->diagnosis))
@@ -67,7 +68,7 @@ bool minimise_crash(struct shrink *shrink, struct replayer *replayer,
     struct request *request = &replayer->request;
     struct crash_test test = {replayer, diagnosis, .sieves = false};
     request->schedule = diagnosis->schedule;
-    if (diagnosis_is_flood(diagnosis) || diagnosis->schedule)
+    if (diagnosis_is_flood(diagnosis) || diagnosis->schedule || diagnosis->kind == BUG_HANG)
         return shrink_crash(shrink, &test, error);
 
     struct input original = {shrink->data, shrink->size};

@@ -5,10 +5,12 @@
 #include <sys/param.h>
 
 #include "backends/native/rust.h"
+#include "exec/session_player.h"
 #include "model/program.h"
 #include "sandbox/scratch.h"
 #include "triage/causes.h"
 #include "triage/classify.h"
+#include "triage/hang.h"
 #include "triage/marks.h"
 #include "triage/out_of_memory.h"
 #include "triage/panic.h"
@@ -16,6 +18,8 @@
 enum {
     HARMLESS_RUNS = 4,    // after which an input is taken to have no bug
     CHECKER_PATIENCE = 4, // times the native time-out
+    USUAL_SCHEDULE = 1,
+    HASTY_MS = 60, // beyond twice the target's start
     CRASH_HANDLER_RETRIES =
         12, // to catch a flaky crash that a run without the crash handler has shown
 };
@@ -86,12 +90,27 @@ static bool study(struct diagnosis *diagnosis, const struct replayer *replayer,
     return shows_bug;
 }
 
+static void take_hang(struct examination *examination, const struct replayer *replayer,
+                      const struct hang_observer *hang)
+{
+    if (examination->shows_bug || examination->run.outcome != OUTCOME_HANG || !replayer->hang_ms)
+        return;
+    examination->diagnosis = hang_diagnosis(hang, &examination->run, replayer->request.timeout_ms);
+    examination->diagnosis.schedule = replayer->request.schedule;
+    examination->may_be_deadlock = hang->waits_for_thread;
+    examination->shows_bug = true;
+}
+
 static bool run_inspected(struct replayer *replayer, struct input input,
                           struct examination *examination, struct error *error)
 {
     struct inspection inspection;
     struct diagnosis diagnosis;
-    bool ok = inspection_open(&inspection, &replayer->target->setup, replayer->request, input,
+    struct hang_observer hang;
+    struct request request = replayer->request;
+    hang_observer_open(&hang, replayer->symbols, replayer->observer);
+    request.observer = replayer->hang_ms ? &hang.observer : NULL;
+    bool ok = inspection_open(&inspection, &replayer->target->setup, request, input,
                               replayer->expects_flood, error);
     *examination = (struct examination){
         inspection.run, .shows_bug = ok && study(&diagnosis, replayer, &inspection)};
@@ -101,6 +120,7 @@ static bool run_inspected(struct replayer *replayer, struct input input,
     if (examination->shows_bug && replayer->observer && inspection.dump && !replayer->expects_flood)
         ok = inspection_show(&inspection, &replayer->target->setup, input, replayer->observer,
                              error);
+    take_hang(examination, replayer, &hang);
     inspection_close(&inspection);
     return ok;
 }
@@ -140,7 +160,8 @@ static bool run_natively(struct replayer *replayer, struct input input,
     if (examination->shows_bug)
         return true;
 
-    *examination = (struct examination){plain, true, diagnose_unseen(&plain, replayer->symbols)};
+    *examination =
+        (struct examination){plain, true, .diagnosis = diagnose_unseen(&plain, replayer->symbols)};
     return true;
 }
 
@@ -150,11 +171,15 @@ static bool run_scheduled(struct replayer *replayer, struct input input,
     struct target *target = replayer->target;
     struct request request = replayer->request;
     request.timeout_ms = (uint32_t)MIN((uint64_t)request.timeout_ms * CHECKER_PATIENCE, INT32_MAX);
-    request.observer = replayer->observer;
+    struct hang_observer hang;
+    hang_observer_open(&hang, replayer->symbols, replayer->observer);
+    request.observer = replayer->hang_ms ? &hang.observer : NULL;
     *examination = (struct examination){0};
     struct run *run = &examination->run;
     if (!executor_run(target->scheduled, request, &input, 1, run, error))
         return false;
+    if (run->is_deadlock)
+        take_hang(examination, replayer, &hang);
     if (run->outcome != OUTCOME_CRASH)
         return true;
     struct inspection inspection = {*run, (struct crash_dump *)run->dump, .errors = (char[]){""}};
@@ -163,6 +188,20 @@ static bool run_scheduled(struct replayer *replayer, struct input input,
         examination->diagnosis = diagnose_unseen(run, replayer->symbols);
     examination->diagnosis.schedule = request.schedule;
     return examination->shows_bug = true;
+}
+
+// Only the translator can tell that nothing will wake the threads. Natively, a deadlock is a wait
+// like any other, or the end of a session.
+static void seek_deadlock(struct replayer *replayer, struct input input,
+                          struct examination *examination)
+{
+    struct examination scheduled;
+    struct error ignored; // then the native run stands
+    replayer->request.schedule = USUAL_SCHEDULE;
+    if (replayer->hang_ms && run_scheduled(replayer, input, &scheduled, &ignored) &&
+        scheduled.run.is_deadlock)
+        *examination = scheduled;
+    replayer->request.schedule = 0;
 }
 
 // The translator skips sleeps, and can say how long a native run needs for them.
@@ -200,6 +239,7 @@ static void weigh(struct replayer *replayer, const struct heap_fault *fault,
     struct diagnosis misuse, *crash = &examination->diagnosis;
     classify_heap_fault(&misuse, fault, replayer->symbols);
     marks_find(&misuse, replayer->symbols, NULL, NULL);
+    examination->shows_bug &= !bug_kind_hangs(crash->kind);
     if (examination->shows_bug && misuse.kind == BUG_STACK_BUFFER_OVERFLOW && !fault->size &&
         cause_shares_mark(&misuse.cause, &crash->cause))
         return; // it reproduces without the checker
@@ -232,6 +272,8 @@ bool replayer_run(struct replayer *replayer, struct input input, struct examinat
         return run_scheduled(replayer, input, examination, error);
     if (!run_natively(replayer, input, examination, error))
         return false;
+    if (examination->may_be_deadlock)
+        seek_deadlock(replayer, input, examination);
     if (!is_worth_checking(replayer, examination))
         return true;
 
@@ -246,11 +288,32 @@ bool replayer_run(struct replayer *replayer, struct input input, struct examinat
         replayer->checker = NULL;
     } else if (checked.outcome == OUTCOME_CRASH && checked.heap_fault) {
         weigh(replayer, checked.heap_fault, examination);
-    } else if (checked.outcome == OUTCOME_CRASH && checked.skipped_ms && !examination->shows_bug) {
+    } else if (checked.is_deadlock && !examination->shows_bug) {
+        seek_deadlock(replayer, input, examination);
+    } else if (checked.outcome == OUTCOME_CRASH && checked.skipped_ms &&
+               (!examination->shows_bug || bug_kind_hangs(examination->diagnosis.kind))) {
         return run_with_sleeps(replayer, input, checked.skipped_ms, examination, error);
     }
     replayer->lacks_allocator |= ran && checked.outcome != OUTCOME_LOST && !checked.heap_checked;
     return true;
+}
+
+bool replayer_run_hang(struct replayer *replayer, struct input input,
+                       struct examination *examination, struct error *error)
+{
+    if (replayer->request.schedule)
+        return run_scheduled(replayer, input, examination, error);
+    struct request usual = replayer->request;
+    uint64_t hasty_ms = HASTY_MS + 2 * replayer->target->executor->start_us / 1000;
+    replayer->request.timeout_ms =
+        (uint32_t)MIN(replayer->hang_ms, replayer->is_hasty ? hasty_ms : UINT32_MAX);
+    replayer->request.is_punctual = replayer->is_hasty;
+    bool ok = run_inspected(replayer, input, examination, error);
+    bool is_over = takes_sessions(&replayer->target->setup) && !examination->shows_bug;
+    if (ok && (examination->may_be_deadlock || (is_over && !replayer->is_hasty)))
+        seek_deadlock(replayer, input, examination);
+    replayer->request = usual;
+    return ok;
 }
 
 bool replayer_repeat(struct replayer *replayer, struct input input,
@@ -258,7 +321,8 @@ bool replayer_repeat(struct replayer *replayer, struct input input,
                      struct error *error)
 {
     replayer->request.schedule = diagnosis->schedule;
-    return replayer_run(replayer, input, examination, error);
+    return (bug_kind_hangs(diagnosis->kind) ? replayer_run_hang : replayer_run)(replayer, input,
+                                                                                examination, error);
 }
 
 bool replayer_insist(struct replayer *replayer, struct input input, struct examination *examination,

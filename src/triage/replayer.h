@@ -11,13 +11,16 @@ struct replayer {
     const struct log *log;
     struct request request;    // at first, the target's. With a schedule, no run is native
     struct observer *observer; // is shown each run that ends in a bug; or NULL
-    bool lacks_allocator;      // the checker sees only the stack
-    bool expects_flood;        // the last input reached the memory limit
+    uint32_t hang_ms; // the time-out for inputs that are expected to hang; 0 if hangs are no bugs
+    bool is_hasty;    // a repeat of a hang gets only a moment in which to reach its loop
+    bool lacks_allocator; // the checker sees only the stack
+    bool expects_flood;   // the last input reached the memory limit
 };
 
 struct examination {
     struct run run; // the native one: its outcome and its code
     bool shows_bug;
+    bool may_be_deadlock; // it hangs, and its threads wait only for each other
     struct diagnosis diagnosis;
 };
 
@@ -27,7 +30,11 @@ void replayer_close(struct replayer *replayer);
 bool replayer_run(struct replayer *replayer, struct input input, struct examination *examination,
                   struct error *error);
 
-// Likewise, in the way that has given this diagnosis.
+// Likewise, for an input that is expected to hang, with `hang_ms` or in haste, and no heap checker.
+bool replayer_run_hang(struct replayer *replayer, struct input input,
+                       struct examination *examination, struct error *error);
+
+// As replayer_run, in the way that has given this diagnosis.
 bool replayer_repeat(struct replayer *replayer, struct input input,
                      const struct diagnosis *diagnosis, struct examination *examination,
                      struct error *error);

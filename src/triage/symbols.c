@@ -18,7 +18,8 @@ struct reading {
     Dwfl_Module *debug; // at its ELF addresses; NULL if libdw refuses the file
     struct extent_list functions;
     uint64_t libc_start; // as from run_time_start
-    bool has_functions;
+    struct cfg *cfg;     // or NULL
+    bool has_functions, has_tried_cfg;
 };
 
 struct symbols {
@@ -44,6 +45,9 @@ void symbols_close(struct symbols *symbols)
     for (size_t i = 0; i < symbols->capacity; i++) {
         dwfl_end(symbols->readings[i].session);
         free(symbols->readings[i].functions.items);
+        if (symbols->readings[i].cfg)
+            cfg_close(symbols->readings[i].cfg);
+        free(symbols->readings[i].cfg);
     }
     free(symbols->readings);
     module_list_close(&symbols->modules);
@@ -104,6 +108,20 @@ static Dwfl_Module *debug_of(struct symbols *symbols, struct code_place place)
         dwfl_report_end(reading->session, NULL, NULL);
     }
     return reading ? reading->debug : NULL;
+}
+
+const struct cfg *symbols_cfg(struct symbols *symbols, const char *path)
+{
+    const struct module *module = symbols_module(symbols, path);
+    if (!module)
+        return NULL;
+    struct reading *reading = reading_of(symbols, module);
+    struct cfg cfg;
+    struct error too_large;
+    if (!reading->has_tried_cfg && cfg_open(&cfg, &module->image, module->name, &too_large))
+        reading->cfg = duplicate(&cfg, sizeof cfg);
+    reading->has_tried_cfg = true;
+    return reading->cfg;
 }
 
 static int compare_with_extent(const void *key, const void *item)

@@ -4,6 +4,7 @@
 
 #include <Zydis/Zydis.h>
 
+#include "model/cfg/cfg.h"
 #include "model/cfg/functions.h"
 #include "model/modules.h"
 #include "triage/diagnosis.h"
@@ -43,6 +44,9 @@ bool symbols_is_rust_std(struct symbols *symbols, struct code_place place);
 // Whether it is in the function at which its module starts.
 bool symbols_is_entry(struct symbols *symbols, struct code_place place);
 bool symbols_can_unwind(struct symbols *symbols, struct code_place place);
+
+// The module's graph, which is made on first need and lives as long as `symbols`; or NULL.
+const struct cfg *symbols_cfg(struct symbols *symbols, const char *path);
 
 // The function that holds the place, or NULL.
 const struct extent *symbols_extent(struct symbols *symbols, struct code_place place);

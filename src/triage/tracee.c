@@ -40,7 +40,8 @@ struct user_regs_struct thread_state_registers(const struct thread_state *state)
 
 bool tracee_open(struct tracee *tracee, pid_t pid, struct error *error)
 {
-    *tracee = (struct tracee){pid, .memory = -1};
+    *tracee = (struct tracee){(pid_t)process_figure(pid, "status", (const char *[]){"Tgid:", NULL}),
+                              pid, .memory = -1};
     if (!process_tree_has(pid))
         return fail(error, "the target's process is gone");
     char *memory = format_string("/proc/%d/mem", pid), *maps = format_string("/proc/%d/maps", pid);
@@ -87,8 +88,9 @@ static void poll_thread(struct traced_thread *thread)
         return;
     thread->is_stopped = changed > 0 && WIFSTOPPED(status);
     thread->is_gone = !thread->is_stopped;
-    bool gets_signal = thread->is_stopped && status >> 16 == 0 && WSTOPSIG(status) != SIGTRAP;
-    thread->signal = gets_signal ? WSTOPSIG(status) : 0;
+    int signal = thread->is_stopped && status >> 16 == 0 ? WSTOPSIG(status) : 0; // or an event
+    thread->has_trapped = signal == SIGTRAP;
+    thread->signal = thread->has_trapped ? 0 : signal;
 }
 
 bool tracee_poll(struct tracee *tracee)
@@ -143,7 +145,7 @@ bool tracee_seize(struct tracee *tracee, struct error *error)
 void traced_thread_resume(struct traced_thread *thread)
 {
     ptrace(PTRACE_CONT, thread->id, NULL, (long)thread->signal);
-    thread->is_stopped = false;
+    thread->is_stopped = thread->has_trapped = false;
 }
 
 bool traced_thread_read(const struct traced_thread *thread, struct thread_state *state)

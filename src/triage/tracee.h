@@ -8,13 +8,15 @@
 struct traced_thread {
     pid_t id;
     bool is_stopped, is_gone;
-    int signal; // that it was about to get as it stopped, other than SIGTRAP
+    bool has_trapped; // it is stopped by SIGTRAP, which it will not get
+    int signal;       // that it was about to get as it stopped; or 0
 };
 
 struct tracee {
-    pid_t pid;
-    int memory; // its file in /proc
-    char *maps; // likewise, the text
+    pid_t pid;    // of the process
+    pid_t reader; // a thread that is alive, as the first may not be
+    int memory;   // its file in /proc
+    char *maps;   // likewise, the text
     struct traced_thread *threads;
     size_t thread_count, thread_capacity;
 };

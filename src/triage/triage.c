@@ -1,5 +1,6 @@
 #include "triage/triage.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -32,9 +33,22 @@ struct triage_run {
     struct replayer *replayer;
     size_t earlier_bugs; // those that other harnesses have shown
     struct causes causes;
+    bool has_hang;
     struct observation *observations;
     size_t count, capacity;
 };
+
+// By AFL's folder, or by the name that we give a minimised one.
+static bool is_saved_as_hang(const char *path)
+{
+    return fnmatch("?(*/)@(hangs?(.*([!/]))/|hang-|deadlock-)*([!/])", path, FNM_EXTMATCH) == 0;
+}
+
+static void count_input(struct triage *triage, const char *path)
+{
+    triage->input_count++;
+    triage->crash_count += !is_saved_as_hang(path);
+}
 
 static void add_harmless_input(struct triage *triage, const char *path, const char *why)
 {
@@ -71,7 +85,7 @@ static void add_harmless(struct triage_run *triage_run, const char *path, const 
     else
         error_set(&why, "the target exits with status %d", run->code);
     add_harmless_input(triage, path, why.message);
-    triage->input_count++;
+    count_input(triage, path);
 }
 
 static void add_observation(struct triage_run *triage_run, const char *path, size_t size,
@@ -83,7 +97,25 @@ static void add_observation(struct triage_run *triage_run, const char *path, siz
                              .context = triage_run->setup->target->contexts.selected};
     triage_run->count++;
     causes_add(&triage_run->causes, &diagnosis->cause);
-    triage_run->triage->input_count++;
+    count_input(triage_run->triage, path);
+}
+
+// Most hangs are in a loop that an earlier one has shown, and are not waited for.
+static bool examine_hang(struct triage_run *triage_run, struct input input,
+                         struct examination *examination, struct error *error)
+{
+    struct replayer *replayer = triage_run->replayer;
+    for (replayer->is_hasty = triage_run->has_hang;; replayer->is_hasty = false) {
+        bool ok = replayer_run_hang(replayer, input, examination, error);
+        bool is_settled = examination->diagnosis.kind == BUG_DEADLOCK ||
+                          (examination->shows_bug &&
+                           causes_include(&triage_run->causes, &examination->diagnosis.cause));
+        if (ok && replayer->is_hasty && !is_settled)
+            continue;
+        replayer->is_hasty = false;
+        triage_run->has_hang |= examination->shows_bug;
+        return ok;
+    }
 }
 
 static bool examine_file(struct triage_run *triage_run, const char *path, struct error *error)
@@ -109,7 +141,9 @@ static bool examine_file(struct triage_run *triage_run, const char *path, struct
         target->request.schedule ? target->request.schedule : name_schedule(path);
     bool ok = replayer_must_stop(triage_run->replayer) ||
               (contexts_select(target, context, error) &&
-               replayer_insist(triage_run->replayer, input, &examination, error));
+               (triage_run->setup->hang_ms && is_saved_as_hang(path)
+                    ? examine_hang(triage_run, input, &examination, error)
+                    : replayer_insist(triage_run->replayer, input, &examination, error)));
     free(data);
     if (!ok)
         return false;
@@ -148,6 +182,8 @@ static int by_bug_then_size(const void *left, const void *right)
 static int by_harm(const void *left, const void *right)
 {
     const struct bug *a = left, *b = right;
+    if (bug_kind_hangs(a->diagnosis.kind) != bug_kind_hangs(b->diagnosis.kind))
+        return bug_kind_hangs(a->diagnosis.kind) ? 1 : -1;
     if (a->severity != b->severity)
         return COMPARE(b->severity, a->severity);
     int by_kind = COMPARE(a->diagnosis.kind, b->diagnosis.kind);
@@ -259,6 +295,7 @@ bool triage_add(struct triage *triage, const struct triage_setup *setup, struct 
 {
     struct replayer *replayer = allocate(1, sizeof *replayer);
     replayer_open(replayer, setup->target, setup->log);
+    replayer->hang_ms = setup->hang_ms;
     RESERVE(triage->replayers, triage->replayer_capacity, triage->replayer_count + 1);
     triage->replayers[triage->replayer_count++] = replayer;
 

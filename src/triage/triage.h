@@ -12,7 +12,7 @@ struct bug {
     struct diagnosis diagnosis;
     enum severity severity;
     char *title; // printable: "heap overflow (read) in parse_name at names.c:41"
-    struct frame_list backtrace, allocated, freed;
+    struct frame_list backtrace, allocated, freed, other_thread;
 
     const char **inputs; // the archive's paths; the first is the one that was diagnosed
     size_t input_count;
@@ -45,21 +45,32 @@ struct harmless_input {
 
 // A zeroed struct is an empty result.
 struct triage {
-    struct bug *bugs; // the most severe first
+    struct bug *bugs; // the most severe first, and hangs last
     size_t bug_count, bug_capacity;
     struct harmless_input *harmless;
     size_t harmless_count, harmless_capacity;
     size_t input_count; // those that were examined
+    size_t crash_count; // of those, the ones that were not expected to hang
     struct omissions omissions;
     bool crashed_before;         // a campaign saved the inputs as crashes
     struct replayer **replayers; // one for each triage_add, for they own the paths in diagnoses
     size_t replayer_count, replayer_capacity;
 };
 
+// Of `bug_count`.
+static inline size_t triage_hang_count(const struct triage *triage)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < triage->bug_count; i++)
+        count += bug_kind_hangs(triage->bugs[i].diagnosis.kind);
+    return count;
+}
+
 // A campaign had crashes, and we can say nothing about them.
 static inline bool triage_reproduced_nothing(const struct triage *triage)
 {
-    return triage->crashed_before && triage->harmless_count && !triage->bug_count;
+    return triage->crashed_before && triage->crash_count &&
+           triage->bug_count == triage_hang_count(triage);
 }
 
 static inline bool triage_is_complete(const struct triage *triage)
@@ -73,6 +84,7 @@ struct triage_setup {
     const char *directory; // where the target's relative paths start; NULL is our own directory
     const char *output;    // the folder for minimised inputs and core files; NULL makes neither
     const struct log *log; // for progress
+    uint32_t hang_ms;      // as in struct replayer
     bool are_findings;     // the inputs lie in a campaign's folders
 };
 

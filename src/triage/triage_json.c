@@ -70,6 +70,7 @@ static json_t *bug_of(const struct bug *bug)
     json_object_set_new(object, "backtrace", frames_of(&bug->backtrace));
     json_object_set_new(object, "freed", frames_of(&bug->freed));
     json_object_set_new(object, "allocated", frames_of(&bug->allocated));
+    json_object_set_new(object, "other_thread", frames_of(&bug->other_thread));
     json_object_set_new(object, "inputs", inputs);
     json_object_set_new(object, "reproducer", json_text(bug->path));
     json_object_set_new(object, "minimised", json_boolean(bug_is_minimised(bug)));
@@ -85,20 +86,23 @@ static json_t *bug_of(const struct bug *bug)
 
 void triage_print_json(FILE *out, const struct triage *triage, char *const *target)
 {
-    json_t *words = json_array(), *bugs = json_array(), *harmless = json_array();
+    json_t *words = json_array(), *bugs = json_array(), *hangs = json_array(),
+           *harmless = json_array();
     for (char *const *word = target; word && *word; word++)
         json_array_append_new(words, json_text(*word));
     for (size_t i = 0; i < triage->bug_count; i++)
-        json_array_append_new(bugs, bug_of(&triage->bugs[i]));
+        json_array_append_new(bug_kind_hangs(triage->bugs[i].diagnosis.kind) ? hangs : bugs,
+                              bug_of(&triage->bugs[i]));
     for (size_t i = 0; i < triage->harmless_count; i++)
         json_array_append_new(harmless,
                               json_pack("{s:o, s:s}", "input", json_text(triage->harmless[i].path),
                                         "reason", triage->harmless[i].why));
 
-    json_t *root = json_pack(
-        "{s:i, s:o, s:I, s:o, s:o, s:o, s:b}", "version", FORMAT_VERSION, "target", words, "inputs",
-        (json_int_t)triage->input_count, "bugs", bugs, "not_reproduced", harmless, "not_examined",
-        omissions_as_json(&triage->omissions), "complete", triage_is_complete(triage));
+    json_t *root =
+        json_pack("{s:i, s:o, s:I, s:o, s:o, s:o, s:o, s:b}", "version", FORMAT_VERSION, "target",
+                  words, "inputs", (json_int_t)triage->input_count, "bugs", bugs, "hangs", hangs,
+                  "not_reproduced", harmless, "not_examined", omissions_as_json(&triage->omissions),
+                  "complete", triage_is_complete(triage));
     json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     fputc('\n', out);
     json_decref(root);

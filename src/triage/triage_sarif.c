@@ -101,6 +101,7 @@ static json_t *result_of(const struct bug *bug, const char *program)
                                         : json_pack("{s:{s:o}}", "physicalLocation",
                                                     "artifactLocation", artifact(program));
     add_stack(stacks, "The fault", backtrace);
+    add_stack(stacks, "Another thread", &bug->other_thread);
     add_stack(stacks, "Where the block was freed", &bug->freed);
     add_stack(stacks, "Where the block was allocated", &bug->allocated);
 

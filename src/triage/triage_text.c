@@ -52,7 +52,7 @@ static void put_fault(FILE *out, const struct diagnosis *diagnosis)
                 strsignal(diagnosis->signal));
     else if (diagnosis->by_checker)
         fputs("  signal        none natively; only the heap checker sees it\n", out);
-    if (diagnosis->schedule)
+    if (diagnosis->schedule > (diagnosis->kind == BUG_DEADLOCK)) // any is found under the usual one
         fprintf(out,
                 "  schedule      %" PRIu32
                 ": it needs one order of the threads, which native runs may rarely take\n",
@@ -84,6 +84,7 @@ static void put_bug(FILE *out, const struct bug *bug, size_t number)
     put_fault(out, &bug->diagnosis);
     triage_print_frames(out, "backtrace", &bug->backtrace,
                         bug->diagnosis.kind == BUG_STACK_EXHAUSTION ? SHOWN_TURNS : SHOWN_FRAMES);
+    triage_print_frames(out, "other thread", &bug->other_thread, SHOWN_ORIGINS);
     triage_print_frames(out, "freed", &bug->freed, SHOWN_ORIGINS);
     triage_print_frames(out, "allocated", &bug->allocated, SHOWN_ORIGINS);
     if (bug->dialogue)
@@ -130,13 +131,18 @@ static void put_omissions(FILE *out, const struct omissions *omissions)
 static void put_verdict(FILE *out, const struct triage *triage)
 {
     size_t inputs = triage->input_count, omitted = triage->omissions.count;
+    size_t hangs = triage_hang_count(triage), bugs = triage->bug_count - hangs;
     if (triage_reproduced_nothing(triage))
-        fprintf(out, "Bugs unknown: the campaign's crashes did not come again (%zu tried)", inputs);
+        fprintf(out, "Bugs unknown: the campaign's crashes did not come again (%zu tried)",
+                triage->crash_count);
     else if (omitted && !triage->bug_count)
         fprintf(out, "Bugs unknown: %zu input%s examined", inputs, plural(inputs));
+    else if (hangs)
+        fprintf(out, "%zu distinct bug%s and %zu hang%s in %zu input%s", bugs, plural(bugs), hangs,
+                plural(hangs), inputs, plural(inputs));
     else
-        fprintf(out, "%zu distinct bug%s in %zu input%s", triage->bug_count,
-                plural(triage->bug_count), inputs, plural(inputs));
+        fprintf(out, "%zu distinct bug%s in %zu input%s", bugs, plural(bugs), inputs,
+                plural(inputs));
     if (omitted)
         fprintf(out, "; %zu %s not examined", omitted,
                 omitted == 1 ? "file or folder was" : "files or folders were");

@@ -16,6 +16,8 @@ debug_guest(helpers_inlined helpers.c ${unprotected} -DHELPER=inline)
 guest(helpers SOURCES guests/helpers.c COMPILE ${unprotected})
 guest(helpers_static SOURCES guests/helpers.c COMPILE ${unprotected} LINK -static)
 debug_guest(hoards hoards.c)
+debug_guest(stalls stalls.c)
+guest(stalls_static SOURCES guests/stalls.c LINK -static)
 set(careless -O0 -U_FORTIFY_SOURCE -Wno-use-after-free -Wno-stringop-overflow)
 debug_guest(suspects suspects.c ${careless})
 debug_guest(suspects_static suspects.c ${careless})
@@ -46,6 +48,6 @@ truzz_test(triage SOURCES causes_test.c crashed_process_test.c messages_test.c s
     USES playground)
 
 truzz_test(system_triage LABEL system
-    SOURCES bugs.c test_cores.c test_endings.c test_grouping.c test_triage.c
+    SOURCES bugs.c test_cores.c test_endings.c test_grouping.c test_hangs.c test_triage.c
     USES system_support)
 add_dependencies(test_system_triage truzz-pt guests)

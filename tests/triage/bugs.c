@@ -67,14 +67,17 @@ void write_inputs(const char *names)
 
 json_t *expect_group(const json_t *root, const char *kind, const char *names)
 {
-    for (size_t i = 0; i < count_of(root, "bugs"); i++) {
+    bool hangs = strcmp(kind, "hang") == 0 || strcmp(kind, "deadlock") == 0;
+    const json_t *list = json_object_get(root, hangs ? "hangs" : "bugs");
+    for (size_t i = 0; i < json_array_size(list); i++) {
         char found[256] = "", *end = found;
-        const json_t *inputs = json_object_get(bug_at(root, i), "inputs");
+        json_t *bug = json_array_get(list, i);
+        const json_t *inputs = json_object_get(bug, "inputs");
         for (size_t j = 0; j < json_array_size(inputs); j++)
             end += sprintf(end, " %s", basename(json_string_value(json_array_get(inputs, j))));
         if (strcmp(found + 1, names) == 0) {
-            cr_expect_str_eq(text_of(bug_at(root, i), "kind"), kind, "for %s", names);
-            return bug_at(root, i);
+            cr_expect_str_eq(text_of(bug, "kind"), kind, "for %s", names);
+            return bug;
         }
     }
     cr_assert_fail("no bug has just the inputs %s", names);

@@ -213,7 +213,7 @@ struct time_limit {
     bool has_measured, is_extended;
 };
 
-static bool is_spent(struct time_limit *limit, const struct sandbox *sandbox)
+static bool is_spent(struct time_limit *limit, bool may_extend)
 {
     uint64_t now_ms = (clock_micros() - limit->started_us) / 1000;
     if (!limit->has_measured && now_ms + GROWTH_WINDOW_MS >= limit->deadline_ms) {
@@ -224,7 +224,7 @@ static bool is_spent(struct time_limit *limit, const struct sandbox *sandbox)
     if (now_ms <= limit->deadline_ms || now_ms == limit->first_ms)
         return false;
     uint64_t now_kb = flood_memory_kb();
-    if (!flood_limits_memory(sandbox) || now_kb <= limit->last_kb || now_ms >= FLOOD_PATIENCE_MS)
+    if (!may_extend || now_kb <= limit->last_kb || now_ms >= FLOOD_PATIENCE_MS)
         return true;
     uint64_t kb_per_ms = (now_kb - limit->first_kb) / (now_ms - limit->first_ms);
     if (now_kb + kb_per_ms * (FLOOD_PATIENCE_MS - now_ms) < (uint64_t)MEMORY_LIMIT_MB << 10)
@@ -263,14 +263,24 @@ static void show_crash(const struct inspection_run *self)
     observer->look(observer, &held);
 }
 
+static void show_time_out(const struct inspection_run *self, const struct process *process)
+{
+    struct observer *observer = self->plan.request.observer;
+    char program[PATH_MAX];
+    copy_program(program, self);
+    if (observer && !self->plan.hold_at)
+        observer->look(observer, &(struct held_process){HOLD_TIME_OUT, process->supervisor,
+                                                        .program = program});
+}
+
 static struct run await_outcome(struct inspection_run *self, struct native_process *target)
 {
     const struct process *process = &target->process;
-    const struct executor_setup *setup = self->setup;
+    const struct request *request = &self->plan.request;
+    bool may_extend = !request->is_punctual && flood_limits_memory(&self->setup->scratch->sandbox);
     struct time_limit limit = {clock_micros(),
-                               .deadline_ms = (uint64_t)self->plan.request.timeout_ms +
-                                              self->plan.request.wait_ms};
-    while (!request_is_stopped(&self->plan.request)) {
+                               .deadline_ms = (uint64_t)request->timeout_ms + request->wait_ms};
+    while (!request_is_stopped(request)) {
         int status;
         bool ended = native_process_wait(target, WAIT_SLICE_MS, &status);
         drain_errors(self);
@@ -284,8 +294,11 @@ static struct run await_outcome(struct inspection_run *self, struct native_proce
             return (struct run){.outcome = OUTCOME_CRASH, .code = WTERMSIG(status)};
         if (ended && !limit.is_extended)
             return (struct run){.outcome = OUTCOME_EXIT, .code = WEXITSTATUS(status)};
-        if (ended || (self->plan.request.timeout_ms && is_spent(&limit, &setup->scratch->sandbox)))
+        if (ended || (request->timeout_ms && is_spent(&limit, may_extend))) {
+            if (!ended)
+                show_time_out(self, process);
             return (struct run){.outcome = OUTCOME_HANG};
+        }
     }
     return (struct run){.outcome = OUTCOME_LOST};
 }

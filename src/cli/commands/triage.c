@@ -25,13 +25,9 @@ static char *choose_output(const struct replay *replay)
 
 static void note_other_findings(const struct replay *replay)
 {
-    size_t hangs = 0, unconfirmed = 0;
-    for (size_t i = 0; i < replay->archive.count; i++) {
-        hangs += replay->archive.instances[i].hangs.count;
+    size_t unconfirmed = 0;
+    for (size_t i = 0; i < replay->archive.count; i++)
         unconfirmed += replay->archive.instances[i].unconfirmed.count;
-    }
-    if (hangs)
-        log_note(&replay->log, "files in hangs/ are left out: %zu; tmin minimises one", hangs);
     if (unconfirmed)
         log_note(&replay->log,
                  "files in unconfirmed/ are left out: %zu; name that folder to try them again",
@@ -52,13 +48,14 @@ static void print(const struct replay *replay, const struct triage *triage)
     note_other_findings(replay);
     if (*stop_flag())
         log_note(&replay->log, "stopped early: this covers %zu of %zu inputs", triage->input_count,
-                 archive_crash_count(&replay->archive));
+                 triage->input_count + triage->omissions.count);
 }
 
 static bool examine(struct replay *replay, struct error *error)
 {
     struct triage triage = {0};
     char *output = choose_output(replay);
+    replay->takes_hangs = !replay->typed->no_hangs;
     bool ok = replay_triage(replay, &triage, replay->typed->no_minimise ? NULL : output, error);
     if (ok)
         print(replay, &triage);
@@ -80,12 +77,12 @@ static bool triage(const struct options *options, int *ending, struct error *err
 const struct command triage_command = {
     .name = "triage",
     .synopsis = "DIR [options]",
-    .summary = "turn a campaign's crashes into a list of distinct bugs",
+    .summary = "turn a campaign's crashes and hangs into a list of distinct bugs",
     .description =
         "Runs each crash again, natively and under the heap checker, and groups them by\n"
-        "cause. Each bug gets a kind, a severity, a backtrace, a minimised input and a\n"
-        "command that reproduces it. DIR is a campaign's folder, which knows its target,\n"
-        "or any folder of crashes, or one file.\n",
+        "cause, and hangs by their loop or wait. Each bug gets a kind, a severity, a\n"
+        "backtrace, a minimised input, a core file and a command that reproduces it. DIR\n"
+        "is a campaign's folder, which knows its target, any other folder, or one file.\n",
     .examples = "  truzz-pt triage truzz-out\n"
                 "  truzz-pt triage truzz-out --sarif > bugs.sarif\n"
                 "  truzz-pt triage crashes -o minimised -- readelf -a @@\n",
