@@ -50,6 +50,7 @@ struct campaign {
     struct dictionary dictionary;
     struct campaign_mutators mutators;
     struct peers peers;
+    struct baseline baseline;
     struct bug_list bug_list;
     struct store_listener listener;
     bool same_target; // as in the run before
@@ -181,10 +182,19 @@ static void announce(struct campaign *campaign)
     free(manner);
 }
 
+static bool learn_baseline(struct campaign *campaign, struct error *error)
+{
+    campaign->bug_list.replayer.request.timeout_ms =
+        MAX(campaign->strategy.timeout_ms, WORKLOAD_TIMEOUT_MS);
+    return bug_list_use_baseline(&campaign->bug_list, &campaign->baseline, error);
+}
+
 static bool conduct(struct campaign *campaign, struct fuzzer *fuzzer, struct error *error)
 {
     const struct log *log = &campaign->workload.log;
     const char *path = campaign->store.instance.path;
+    if (campaign->config->baseline && !learn_baseline(campaign, error))
+        return false;
     if (campaign->store.worth_keeping && !resume(campaign, fuzzer, error))
         return false;
     if (*stop_flag() && earlier_queue(campaign)->count > 0) {
@@ -422,6 +432,8 @@ static bool prepare(struct campaign *campaign, struct error *error)
 {
     const struct campaign_config *config = campaign->config;
     struct workload *workload = &campaign->workload;
+    if (config->baseline && !baseline_open(&campaign->baseline, config->baseline, error))
+        return false;
     for (const char *const *path = config->dictionaries; path && *path; path++)
         if (!dictionary_load(&campaign->dictionary, *path, &workload->log, error))
             return false;
@@ -471,6 +483,7 @@ static bool run_in_store(struct campaign *campaign, struct error *error)
 
     bool ok = prepare(campaign, error) && run_campaign(campaign, error);
 
+    baseline_close(&campaign->baseline);
     peers_close(&campaign->peers);
     campaign_mutators_close(&campaign->mutators);
     dictionary_close(&campaign->dictionary);

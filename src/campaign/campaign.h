@@ -21,8 +21,9 @@ struct campaign_config {
     bool keeps_host;  // the user chose it, so it is every worker's
     bool is_follower; // a worker of -j that leaves it to the first to explain a stall
 
-    const char *seeds;  // a file or a folder; NULL for the built-in samples
-    const char *output; // NULL for the usual folder
+    const char *seeds;    // a file or a folder; NULL for the built-in samples
+    const char *output;   // NULL for the usual folder
+    const char *baseline; // the bugs that are no reason to stop; or NULL
     bool must_resume;
     const char *const *dictionaries;
     const char *grammar;           // a path, or the name of a built-in one
@@ -38,7 +39,7 @@ struct campaign_config {
 
 struct campaign_result {
     struct fuzzer_stats stats; // of the whole campaign; its corpus is empty if it never began
-    bool has_crash;            // this run saved a crash, or saw a saved one crash again
+    bool has_crash; // this run saved a crash, or saw a saved one again, that is not in the baseline
 };
 
 // Starts the campaign or resumes it, and fuzzes until a limit or a request to stop. The result is

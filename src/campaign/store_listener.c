@@ -45,8 +45,7 @@ static bool on_found(void *context, const struct finding *finding, struct error 
     self->bug_list->replayer.request.timeout_ms = fuzzer_native_timeout_ms(self->fuzzer);
     // Last, because it ends the life of the finding's heap fault.
     return finding->kind != FINDING_CRASH ||
-           bug_list_add(self->bug_list, self->store->next_ids[FINDING_CRASH] - 1, finding->input,
-                        finding->schedule, error);
+           bug_list_add(self->bug_list, self->store->next_ids[FINDING_CRASH] - 1, finding, error);
 }
 
 static bool on_trimmed(void *context, uint32_t id, struct input input, struct error *error)
@@ -127,10 +126,19 @@ static bool on_tick(void *context, const struct fuzzer_stats *run, struct error 
             (clock_micros() < self->next_checkpoint_us || write_checkpoint(self, error)));
 }
 
+static bool knows_crashes(void *context)
+{
+    const struct bug_list *bug_list = ((const struct store_listener *)context)->bug_list;
+    return bug_list->baseline && !bug_list->has_new_bug;
+}
+
 struct listener store_listener_interface(struct store_listener *self)
 {
-    return (struct listener){
-        .found = on_found, .trimmed = on_trimmed, .tick = on_tick, .context = self};
+    return (struct listener){.found = on_found,
+                             .trimmed = on_trimmed,
+                             .tick = on_tick,
+                             .knows_crashes = knows_crashes,
+                             .context = self};
 }
 
 bool store_listener_record(struct store_listener *self, struct error *error)

@@ -65,6 +65,7 @@ struct campaign_config options_campaign(const struct options *options)
         .keeps_host = options->host,
         .seeds = options->input,
         .output = options->output,
+        .baseline = options->baseline,
         .must_resume = options->must_resume,
         .dictionaries = options->dictionaries.items,
         .grammar = options->grammar,

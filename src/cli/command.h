@@ -3,6 +3,10 @@
 
 #include "cli/options.h"
 
+enum {
+    EXIT_BUG_FOUND = 3
+};
+
 struct command {
     const char *name;
     const char *synopsis;    // what stands between the name and `-- TARGET`

@@ -28,6 +28,7 @@ static const struct option_row rows[] = {
      "random seed; with -E, the campaign repeats", 0, UINT64_MAX},
     {"--stop-on-crash", NULL, OPTIONS_CAMPAIGN, parse_flag, AT(stop_on_crash),
      .help = "stop at the first crash, with exit status 3"},
+    {"--baseline", "FILE", OPTIONS_CAMPAIGN, parse_path, AT(baseline), .help = "but not at the bugs in this output of triage --json"},
 
     {"-j", "N|auto", OPTIONS_PARALLEL, parse_jobs, AT(jobs),
      "run N workers, or one on each free core", 1, MAX_JOBS},
@@ -199,6 +200,7 @@ static const struct option_row rows[] = {
      .help = "keep inputs and core files there (default: DIR/triage)"},
     {"--no-minimise", NULL, OPTIONS_TRIAGE, parse_flag, AT(no_minimise),
      .help = "minimise nothing, and write no file"},
+    {"--baseline", "FILE", OPTIONS_TRIAGE, parse_path, AT(baseline), .help = "compare with an earlier --json; exit 3 if a bug is new"},
     {"--no-hangs", NULL, OPTIONS_TRIAGE, parse_flag, AT(no_hangs), .help = "leave hangs out"},
 
     {"-o", "FILE", OPTIONS_TMIN, parse_path, AT(output), .help = "the new file to write"},

@@ -94,6 +94,7 @@ struct options {
     struct cluster_access cluster;
     bool must_resume; // -i -
     bool stop_on_crash;
+    const char *baseline;
 
     struct number seconds, executions, random_seed, min_length, max_length;
     struct word_list dictionaries;

@@ -73,7 +73,7 @@ static bool triage_launch(const struct replay *replay, struct launch *launch,
                                  launch->directory,
                                  output,
                                  &workload->log,
-                                 .hang_ms = replay->takes_hangs ? hang_ms_of(launch) : 0,
+                                 .hang_ms = triage->takes_hangs ? hang_ms_of(launch) : 0,
                                  .are_findings = !replay->archive.is_plain};
     bool ok = triage_add(triage, &setup, error);
     target_close(&workload->target);
@@ -107,15 +107,16 @@ bool replay_triage(struct replay *replay, struct triage *triage, const char *out
 {
     triage->crashed_before = replay->archive.crashed_before;
     omissions_take(&triage->omissions, &replay->archive.omissions,
-                   PART_CRASHES | PART_SETUP | (replay->takes_hangs ? PART_HANGS : 0));
+                   PART_CRASHES | PART_SETUP | (triage->takes_hangs ? PART_HANGS : 0));
     bool ok = true;
     for (size_t i = 0; ok && i < replay->count; i++) {
         struct launch *launch = replay->launches[i];
         struct path_list inputs = {0};
         path_list_borrow(&inputs, &launch->crashes);
-        if (replay->takes_hangs)
+        if (triage->takes_hangs)
             path_list_borrow(&inputs, &launch->hangs);
-        ok = !inputs.count || start_and_triage(replay, launch, &inputs, triage, output, error);
+        bool has_work = inputs.count || (i == 0 && triage->baseline && triage->baseline->count);
+        ok = !has_work || start_and_triage(replay, launch, &inputs, triage, output, error);
         free(inputs.items);
     }
     return ok;

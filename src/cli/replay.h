@@ -10,7 +10,6 @@ struct replay {
     struct archive archive;
     struct launch **launches; // at least one; instances that were started alike share theirs
     size_t count, capacity;
-    bool takes_hangs; // in triage; a command may set this
 };
 
 // Reads the folder that `typed->operand` names. It must be closed even after a failure.

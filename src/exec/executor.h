@@ -19,7 +19,8 @@
 enum {
     PATIENT_TIMEOUT_MS = 1000, // AFL's line between slow and hung
     MAX_SCHEDULE = 1 << 30,
-    MAX_WAIT_MS = 30000, // for request.wait_ms
+    FILL_LIMIT_MS = 30000, // more, for a native run to reach the memory limit
+    MAX_WAIT_MS = 30000,   // for request.wait_ms
 };
 
 static inline bool is_large(size_t input_size)

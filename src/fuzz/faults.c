@@ -16,7 +16,6 @@ enum {
     // Lost runs have no edges to tell their crashes apart. After so many alike, ever fewer are
     // kept.
     LOST_CRASHES_KEPT = 16,
-    FILL_LIMIT_MS = 30000, // more, for a native run to reach the memory limit
 };
 
 static bool is_affordable(uint64_t spent_ms, const struct runner *runner)
@@ -73,7 +72,7 @@ uint32_t faults_native_timeout_ms(const struct runner *runner)
     return (uint32_t)MIN(patient_ms * NATIVE_TIMEOUT_FACTOR, INT32_MAX);
 }
 
-// A request to stop waits for this.
+// A request to stop waits for this, unless the run is to fill memory, which may take a minute.
 static bool run_natively(struct runner *runner, struct input input, const struct run *traced,
                          struct run *native_run, struct error *error)
 {
@@ -81,6 +80,8 @@ static bool run_natively(struct runner *runner, struct input input, const struct
     struct request request = {.timeout_ms = faults_native_timeout_ms(runner) +
                                             (traced->crash == CRASH_MEMORY ? FILL_LIMIT_MS : 0),
                               .wait_ms = MIN(traced->skipped_ms, MAX_WAIT_MS)};
+    if (traced->crash == CRASH_MEMORY)
+        request.stop = runner->setup.options.stop;
     return executor_run(native, request, &input, 1, native_run, error) &&
            (!was_stopped_with_us(runner, native_run) ||
             executor_run(native, request, &input, 1, native_run, error));
@@ -130,10 +131,12 @@ bool faults_check_crash(struct faults *faults, struct runner *runner, struct inp
     // From outside, a crash after which the target exits shows only by that status.
     bool same_exit = run->exits_anyway && native_run.outcome == OUTCOME_EXIT &&
                      native_run.code == run->exit_status;
+    bool is_cut_short = native_run.outcome == OUTCOME_LOST && run->crash == CRASH_MEMORY &&
+                        runner_was_stopped(runner);
     struct fault_record *record = &faults->crashes[run->code % NSIG];
-    if (native_run.outcome == OUTCOME_CRASH || same_exit) {
+    if (native_run.outcome == OUTCOME_CRASH || same_exit || is_cut_short) {
         fault_map_add(&record->confirmed, run->edges);
-        const struct run *crash = same_exit ? run : &native_run;
+        const struct run *crash = native_run.outcome == OUTCOME_CRASH ? &native_run : run;
         return runner_report(runner,
                              crash_finding(FINDING_CRASH, input, origin, crash, &native_run),
                              error) &&

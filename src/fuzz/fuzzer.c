@@ -120,7 +120,7 @@ uint32_t fuzzer_native_timeout_ms(const struct fuzzer *fuzzer)
 
 bool fuzzer_has_crash(const struct fuzzer *fuzzer)
 {
-    return fuzzer->runner.has_crash;
+    return runner_has_new_crash(&fuzzer->runner);
 }
 
 bool fuzzer_dry_run(struct fuzzer *fuzzer, const struct seed_source *seeds, struct error *error)

@@ -186,6 +186,8 @@ struct listener {
     bool (*trimmed)(void *context, uint32_t id, struct input input, struct error *error);
     // About twenty times a second while runs finish, the dry run included, and once at the end.
     bool (*tick)(void *context, const struct fuzzer_stats *stats, struct error *error);
+    // Whether every crash so far is a known one, which does not count for `stop_at_crash`.
+    bool (*knows_crashes)(void *context);
     void *context;
 };
 

@@ -311,10 +311,17 @@ bool runner_was_stopped(const struct runner *runner)
     return runner->setup.options.stop && *runner->setup.options.stop;
 }
 
+bool runner_has_new_crash(const struct runner *runner)
+{
+    const struct listener *listener = &runner->setup.listener;
+    return runner->has_crash &&
+           !(listener->knows_crashes && listener->knows_crashes(listener->context));
+}
+
 bool runner_is_done(const struct runner *runner)
 {
     const struct fuzzer_options *options = &runner->setup.options;
-    return runner_was_stopped(runner) || (options->stop_at_crash && runner->has_crash) ||
+    return runner_was_stopped(runner) || (options->stop_at_crash && runner_has_new_crash(runner)) ||
            (options->max_execs && runner->stats.execs >= options->max_execs) ||
            (options->max_seconds && runner->stats.elapsed_ms / 1000 >= options->max_seconds);
 }

@@ -96,6 +96,7 @@ bool runner_tick(struct runner *runner, struct error *error);
 bool runner_report(struct runner *runner, struct finding finding, struct error *error);
 
 bool runner_was_stopped(const struct runner *runner);
+bool runner_has_new_crash(const struct runner *runner);
 
 // Stopped, at -E or -V, or at a crash if that is to end the campaign.
 bool runner_is_done(const struct runner *runner);

@@ -9,7 +9,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/progress_lines.h"
-#include "store/names.h"
+#include "triage/classify.h"
 
 #define FILE_NAME  "causes"
 #define FIRST_LINE "truzz-pt causes 2\n"
@@ -111,17 +111,59 @@ static bool enter(struct bug_list *bug_list, const struct entry *entries, size_t
     return ok;
 }
 
-// A crash that was saved must be counted, so a request to stop waits for this.
-bool bug_list_add(struct bug_list *bug_list, uint32_t id, struct input input, uint32_t schedule,
+bool bug_list_use_baseline(struct bug_list *bug_list, struct baseline *baseline,
+                           struct error *error)
+{
+    bug_list->baseline = baseline;
+    return baseline_replay(baseline, &bug_list->replayer, error);
+}
+
+static bool count(struct bug_list *bug_list, uint32_t id, const struct examination *examination,
                   struct error *error)
 {
-    struct replayer *replayer = &bug_list->replayer;
+    const struct diagnosis *diagnosis = &examination->diagnosis;
+    if (examination->shows_bug && bug_list->baseline && !bug_list->has_new_bug &&
+        !baseline_knows(bug_list->baseline, diagnosis, bug_list->replayer.symbols)) {
+        bug_list->has_new_bug = true;
+        log_note(bug_list->replayer.log, "crash id:%06" PRIu32 " is not in the baseline: %s", id,
+                 bug_kind_name(diagnosis->kind));
+    }
+    bug_list->has_flood |= diagnosis_is_flood(diagnosis);
+    return enter(bug_list, &(struct entry){id, diagnosis->cause}, 1, error);
+}
+
+// A request to stop waits for a run of the usual length, but not for one that fills memory.
+static bool examine_finding(struct replayer *replayer, const struct finding *finding,
+                            struct examination *examination, struct error *error)
+{
+    struct request usual = replayer->request;
+    replayer->request.schedule = finding->schedule;
+    replayer->expects_flood = finding->crash == CRASH_MEMORY;
+    if (replayer->expects_flood) {
+        replayer->request.timeout_ms += FILL_LIMIT_MS;
+    } else {
+        replayer->request.stop = NULL;
+        replayer->request.is_punctual = true;
+    }
+    bool ok = replayer_insist(replayer, finding->input, examination, error);
+    replayer->request = usual;
+    return ok;
+}
+
+// A crash that was saved must be counted. One that does not come again is known only by how it
+// ended, and one at the memory limit is then taken for an earlier one.
+bool bug_list_add(struct bug_list *bug_list, uint32_t id, const struct finding *finding,
+                  struct error *error)
+{
+    struct run crash = {OUTCOME_CRASH, finding->signal, finding->crash,
+                        .exit_status = finding->exit_status};
     struct examination examination;
-    replayer->request.stop = NULL;
-    replayer->request.schedule = schedule;
-    bool ok = replayer_insist(replayer, input, &examination, error);
-    replayer->request.stop = replayer->target->request.stop;
-    return ok && enter(bug_list, &(struct entry){id, examination.diagnosis.cause}, 1, error);
+    if (!examine_finding(&bug_list->replayer, finding, &examination, error))
+        return false;
+    if (!examination.shows_bug && !(run_is_flood(&crash) && bug_list->has_flood))
+        examination = (struct examination){
+            crash, true, .diagnosis = diagnose_unseen(&crash, bug_list->replayer.symbols)};
+    return count(bug_list, id, &examination, error);
 }
 
 static bool add_saved(struct bug_list *bug_list, const struct listed_file *file,
@@ -132,12 +174,15 @@ static bool add_saved(struct bug_list *bug_list, const struct listed_file *file,
     uint8_t *data = NULL;
     size_t size;
     uint32_t context, usual = target->contexts.selected;
+    struct examination examination;
     struct error ignored; // resuming names the files that cannot be read
     bool ok = !file_read(path, INPUT_MAX_SIZE, &data, &size, &ignored) ||
               !contexts_of_finding(target, path, &context, &ignored) ||
               (contexts_select(target, context, error) &&
-               bug_list_add(bug_list, file->id, (struct input){data, (uint32_t)size},
-                            name_schedule(path), error) &&
+               replayer_run_saved(&bug_list->replayer, path, (struct input){data, (uint32_t)size},
+                                  0, &examination, error) &&
+               (replayer_must_stop(&bug_list->replayer) ||
+                count(bug_list, file->id, &examination, error)) &&
                contexts_select(target, usual, error));
     free(data);
     free(path);
@@ -168,7 +213,10 @@ bool bug_list_resume(struct bug_list *bug_list, const struct listing *crashes, b
     struct entry_list entries = {0};
     struct map known = {0};
     bool had_file = read_entries(&entries, bug_list->instance->path);
-    keep_listed(&entries, same_target && !entries.are_old ? crashes : &(struct listing){0}, &known);
+    keep_listed(&entries,
+                same_target && !entries.are_old && !bug_list->baseline ? crashes
+                                                                       : &(struct listing){0},
+                &known);
     bool ok =
         (!had_file && !crashes->count) || enter(bug_list, entries.items, entries.count, error);
 

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "triage/blame.h"
 #include "triage/fatal_message.h"
+#include "triage/marks.h"
 
 enum {
     NULL_REACH = 64 << 10,  // bytes either side of 0; Linux maps nothing there by default
@@ -217,6 +218,22 @@ void classify_signal(struct diagnosis *diagnosis, const struct inspection *inspe
         diagnosis_note(diagnosis, "the target has its own handler for the signal");
     if (inspection->run.outcome == OUTCOME_EXIT)
         diagnosis_note(diagnosis, "the target exits with status %d", inspection->run.code);
+}
+
+struct diagnosis diagnose_unseen(const struct run *run, struct symbols *symbols)
+{
+    static const enum bug_kind kinds[] = {[CRASH_SIGNAL] = BUG_SIGNAL,
+                                          [CRASH_EXIT] = BUG_EXIT,
+                                          [CRASH_PANIC] = BUG_PANIC,
+                                          [CRASH_MEMORY] = BUG_OUT_OF_MEMORY};
+    struct diagnosis diagnosis = {.kind = kinds[run->crash], .exit_status = run->exit_status};
+    if (run->crash == CRASH_SIGNAL)
+        diagnosis.signal = run->code;
+    if (diagnosis.signal == SIGABRT)
+        diagnosis.kind = BUG_ABORT;
+    diagnosis_note(&diagnosis, "its place could not be seen from within the target");
+    marks_find(&diagnosis, symbols, NULL, NULL);
+    return diagnosis;
 }
 
 void classify_exit(struct diagnosis *diagnosis, const struct inspection *inspection,

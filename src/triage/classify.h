@@ -12,6 +12,9 @@ void classify_signal(struct diagnosis *diagnosis, const struct inspection *inspe
 void classify_exit(struct diagnosis *diagnosis, const struct inspection *inspection,
                    const struct crashed_process *crashed);
 
+// For a crash whose place is unknown. This one has its cause too.
+struct diagnosis diagnose_unseen(const struct run *run, struct symbols *symbols);
+
 void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *fault,
                          struct symbols *symbols);
 

@@ -51,6 +51,14 @@ bool reads_out_of_bounds(enum bug_kind kind, enum access access)
            access == ACCESS_READ;
 }
 
+// A bad pointer is one bug, whether it happens to be null, unmapped or just past the heap.
+enum bug_kind bug_kind_family(enum bug_kind kind)
+{
+    bool is_bad_pointer =
+        kind == BUG_NULL_DEREFERENCE || kind == BUG_WILD_JUMP || kind == BUG_HEAP_OVERFLOW;
+    return is_bad_pointer ? BUG_INVALID_ACCESS : kind;
+}
+
 const char *bug_kind_name(enum bug_kind kind)
 {
     return kinds[kind].name;

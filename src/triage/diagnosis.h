@@ -3,7 +3,8 @@
 
 #include "exec/heap_fault.h"
 
-// Roughly in falling order of harm. Bug ids follow from these numbers, so a new kind goes last.
+// Roughly in falling order of harm. Stored marks follow from these numbers, so a new kind goes
+// last.
 enum bug_kind {
     BUG_WILD_JUMP,
     BUG_STACK_BUFFER_OVERFLOW,
@@ -95,6 +96,7 @@ struct diagnosis {
     struct source_line raised; // for a panic: the culprit, which a stripped program still names
     int exit_status;           // for BUG_EXIT
     struct cause cause;
+    bool is_placeless; // its place, if it has one, is no part of its cause
 };
 
 // Whether the run was stopped at the memory limit, so that each repeat is costly.
@@ -108,6 +110,8 @@ static inline bool bug_kind_hangs(enum bug_kind kind)
     return kind == BUG_HANG || kind == BUG_DEADLOCK;
 }
 
+// The kind that stands for all that one bug may show as.
+enum bug_kind bug_kind_family(enum bug_kind kind);
 const char *bug_kind_name(enum bug_kind kind); // "null dereference"
 const char *bug_kind_id(enum bug_kind kind);   // "null-dereference"
 unsigned bug_kind_cwe(enum bug_kind kind, enum access access);

@@ -117,7 +117,7 @@ static void note_wait(struct diagnosis *diagnosis, const struct stuck_thread *st
     if (name)
         diagnosis_note(diagnosis, "it waits in the system call %s", name);
     else
-        diagnosis_note(diagnosis, "it is at work here, in no loop that could be seen");
+        diagnosis_note(diagnosis, "it is at work in this function, in no loop that could be seen");
     free(name);
 }
 
@@ -145,8 +145,10 @@ static void diagnose_thread(struct hang_observer *self, struct tracee *tracee,
     } else {
         note_wait(diagnosis, stuck);
     }
-    if (!loops && !first.culprit && stuck->doing == DOING_WORK) // at any of its instructions
+    if (!loops && !first.culprit && stuck->doing == DOING_WORK) { // at any of its instructions
         first.places[0].address = symbols_function(self->symbols, first.places[0]);
+        diagnosis->where = first;
+    }
     if (!loops || stuck->doing != DOING_WORK)
         marks_add_hang(&diagnosis->cause, BUG_HANG, &first, self->symbols);
 }

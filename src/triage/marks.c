@@ -145,15 +145,6 @@ static void mark_exhaustion(struct diagnosis *diagnosis, const struct crashed_pr
     }
 }
 
-// A bad pointer is one bug, whether it happens to be null, unmapped or just past the heap.
-static uint64_t family_of(const struct diagnosis *diagnosis)
-{
-    enum bug_kind kind = diagnosis->kind;
-    bool is_bad_pointer =
-        kind == BUG_NULL_DEREFERENCE || kind == BUG_WILD_JUMP || kind == BUG_HEAP_OVERFLOW;
-    return mix(SORT_FAULT, is_bad_pointer ? BUG_INVALID_ACCESS : kind);
-}
-
 // A timer or another process finds the program at a place that has nothing to do with the signal.
 static bool came_from_outside(const struct diagnosis *diagnosis,
                               const struct crashed_process *crashed)
@@ -169,7 +160,7 @@ static bool came_from_outside(const struct diagnosis *diagnosis,
 static uint64_t mark_of_place(const struct diagnosis *diagnosis, struct symbols *symbols)
 {
     const struct stack *where = &diagnosis->where;
-    uint64_t mark = family_of(diagnosis);
+    uint64_t mark = mix(SORT_FAULT, bug_kind_family(diagnosis->kind));
     if (diagnosis->kind == BUG_EXIT)
         mark = mix(mark, (uint64_t)diagnosis->exit_status);
     // A function that never returns may have several reasons of its own to end the program.
@@ -207,6 +198,7 @@ void marks_find(struct diagnosis *diagnosis, struct symbols *symbols,
     int code = diagnosis->kind == BUG_EXIT ? diagnosis->exit_status : diagnosis->signal;
     if (!where->count || came_from_outside(diagnosis, crashed)) {
         add_mark(cause, mix(mix(SORT_SIGNAL, diagnosis->kind), (uint64_t)code));
+        diagnosis->is_placeless = true;
         return;
     }
     if (diagnosis->kind == BUG_STACK_EXHAUSTION)

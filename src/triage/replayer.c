@@ -1,5 +1,6 @@
 #include "triage/replayer.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
@@ -8,7 +9,7 @@
 #include "exec/session_player.h"
 #include "model/program.h"
 #include "sandbox/scratch.h"
-#include "triage/causes.h"
+#include "store/names.h"
 #include "triage/classify.h"
 #include "triage/hang.h"
 #include "triage/marks.h"
@@ -34,6 +35,7 @@ void replayer_open(struct replayer *replayer, struct target *target, const struc
 void replayer_close(struct replayer *replayer)
 {
     symbols_close(replayer->symbols);
+    causes_close(&replayer->hangs);
 }
 
 bool replayer_must_stop(const struct replayer *replayer)
@@ -123,22 +125,6 @@ static bool run_inspected(struct replayer *replayer, struct input input,
     take_hang(examination, replayer, &hang);
     inspection_close(&inspection);
     return ok;
-}
-
-static struct diagnosis diagnose_unseen(const struct run *run, struct symbols *symbols)
-{
-    static const enum bug_kind kinds[] = {[CRASH_SIGNAL] = BUG_SIGNAL,
-                                          [CRASH_EXIT] = BUG_EXIT,
-                                          [CRASH_PANIC] = BUG_PANIC,
-                                          [CRASH_MEMORY] = BUG_OUT_OF_MEMORY};
-    struct diagnosis diagnosis = {.kind = kinds[run->crash], .exit_status = run->exit_status};
-    if (run->crash == CRASH_SIGNAL)
-        diagnosis.signal = run->code;
-    if (diagnosis.signal == SIGABRT)
-        diagnosis.kind = BUG_ABORT;
-    diagnosis_note(&diagnosis, "its place could not be seen from within the target");
-    marks_find(&diagnosis, symbols, NULL, NULL);
-    return diagnosis;
 }
 
 // A signal that the crash handler misses, or that its presence averts, is still a crash.
@@ -298,8 +284,9 @@ bool replayer_run(struct replayer *replayer, struct input input, struct examinat
     return true;
 }
 
-bool replayer_run_hang(struct replayer *replayer, struct input input,
-                       struct examination *examination, struct error *error)
+// With `hang_ms` or in haste, and without the heap checker.
+static bool run_hang(struct replayer *replayer, struct input input, struct examination *examination,
+                     struct error *error)
 {
     if (replayer->request.schedule)
         return run_scheduled(replayer, input, examination, error);
@@ -321,8 +308,8 @@ bool replayer_repeat(struct replayer *replayer, struct input input,
                      struct error *error)
 {
     replayer->request.schedule = diagnosis->schedule;
-    return (bug_kind_hangs(diagnosis->kind) ? replayer_run_hang : replayer_run)(replayer, input,
-                                                                                examination, error);
+    return (bug_kind_hangs(diagnosis->kind) ? run_hang : replayer_run)(replayer, input, examination,
+                                                                       error);
 }
 
 bool replayer_insist(struct replayer *replayer, struct input input, struct examination *examination,
@@ -333,6 +320,41 @@ bool replayer_insist(struct replayer *replayer, struct input input, struct exami
             runs == HARMLESS_RUNS)
             return true;
     return false;
+}
+
+// By AFL's folder, or by the name that we give a minimised one.
+bool is_saved_as_hang(const char *path)
+{
+    return fnmatch("?(*/)@(hangs?(.*([!/]))/|hang-|deadlock-)*([!/])", path, FNM_EXTMATCH) == 0;
+}
+
+// Most hangs are in a loop that an earlier one has shown, and are not waited for.
+static bool run_saved_hang(struct replayer *replayer, struct input input,
+                           struct examination *examination, struct error *error)
+{
+    const struct diagnosis *found = &examination->diagnosis;
+    if (replayer->hangs.bug_count) {
+        replayer->is_hasty = true;
+        bool ok = run_hang(replayer, input, examination, error);
+        replayer->is_hasty = false;
+        if (!ok || (examination->shows_bug && (found->kind == BUG_DEADLOCK ||
+                                               causes_include(&replayer->hangs, &found->cause))))
+            return ok;
+    }
+    if (!run_hang(replayer, input, examination, error))
+        return false;
+    if (examination->shows_bug && bug_kind_hangs(found->kind))
+        causes_add(&replayer->hangs, &found->cause);
+    return true;
+}
+
+bool replayer_run_saved(struct replayer *replayer, const char *path, struct input input,
+                        uint32_t schedule, struct examination *examination, struct error *error)
+{
+    uint32_t typed = replayer->target->request.schedule;
+    replayer->request.schedule = typed ? typed : schedule ? schedule : name_schedule(path);
+    return (replayer->hang_ms && is_saved_as_hang(path) ? run_saved_hang : replayer_insist)(
+        replayer, input, examination, error);
 }
 
 bool examination_confirms(const struct examination *examination, const struct diagnosis *diagnosis)

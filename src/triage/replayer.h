@@ -2,6 +2,7 @@
 #pragma once
 
 #include "target/target.h"
+#include "triage/causes.h"
 #include "triage/symbols.h"
 
 struct replayer {
@@ -12,7 +13,8 @@ struct replayer {
     struct request request;    // at first, the target's. With a schedule, no run is native
     struct observer *observer; // is shown each run that ends in a bug; or NULL
     uint32_t hang_ms; // the time-out for inputs that are expected to hang; 0 if hangs are no bugs
-    bool is_hasty;    // a repeat of a hang gets only a moment in which to reach its loop
+    struct causes hangs;  // that have lasted that long
+    bool is_hasty;        // a repeat of a hang gets only a moment in which to reach its loop
     bool lacks_allocator; // the checker sees only the stack
     bool expects_flood;   // the last input reached the memory limit
 };
@@ -30,11 +32,7 @@ void replayer_close(struct replayer *replayer);
 bool replayer_run(struct replayer *replayer, struct input input, struct examination *examination,
                   struct error *error);
 
-// Likewise, for an input that is expected to hang, with `hang_ms` or in haste, and no heap checker.
-bool replayer_run_hang(struct replayer *replayer, struct input input,
-                       struct examination *examination, struct error *error);
-
-// As replayer_run, in the way that has given this diagnosis.
+// Likewise, in the way that has given this diagnosis.
 bool replayer_repeat(struct replayer *replayer, struct input input,
                      const struct diagnosis *diagnosis, struct examination *examination,
                      struct error *error);
@@ -42,6 +40,12 @@ bool replayer_repeat(struct replayer *replayer, struct input input,
 // As replayer_run, and a few times more while the target exits as if nothing were wrong.
 bool replayer_insist(struct replayer *replayer, struct input input, struct examination *examination,
                      struct error *error);
+
+// Likewise for a file, whose name may give its schedule, or say that it is expected to hang.
+// `schedule` may be 0.
+bool replayer_run_saved(struct replayer *replayer, const char *path, struct input input,
+                        uint32_t schedule, struct examination *examination, struct error *error);
+bool is_saved_as_hang(const char *path);
 
 bool replayer_must_stop(const struct replayer *replayer);
 

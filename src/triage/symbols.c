@@ -17,8 +17,9 @@ struct reading {
     Dwfl *session;
     Dwfl_Module *debug; // at its ELF addresses; NULL if libdw refuses the file
     struct extent_list functions;
-    uint64_t libc_start; // as from run_time_start
-    struct cfg *cfg;     // or NULL
+    uint64_t libc_start;              // as from run_time_start
+    struct cfg *cfg;                  // or NULL
+    struct fingerprint *fingerprints; // or NULL
     bool has_functions, has_tried_cfg;
 };
 
@@ -48,6 +49,7 @@ void symbols_close(struct symbols *symbols)
         if (symbols->readings[i].cfg)
             cfg_close(symbols->readings[i].cfg);
         free(symbols->readings[i].cfg);
+        free(symbols->readings[i].fingerprints);
     }
     free(symbols->readings);
     module_list_close(&symbols->modules);
@@ -122,6 +124,18 @@ const struct cfg *symbols_cfg(struct symbols *symbols, const char *path)
         reading->cfg = duplicate(&cfg, sizeof cfg);
     reading->has_tried_cfg = true;
     return reading->cfg;
+}
+
+const struct fingerprint *symbols_fingerprints(struct symbols *symbols, const char *path)
+{
+    const struct cfg *cfg = symbols_cfg(symbols, path);
+    struct reading *reading = reading_of(symbols, symbols_module(symbols, path));
+    if (!reading->fingerprints) {
+        reading->fingerprints = allocate(cfg->function_count, sizeof *reading->fingerprints);
+        for (uint32_t i = 0; i < cfg->function_count; i++)
+            reading->fingerprints[i] = function_fingerprint(cfg, i, NULL);
+    }
+    return reading->fingerprints;
 }
 
 static int compare_with_extent(const void *key, const void *item)

@@ -4,7 +4,7 @@
 
 #include <Zydis/Zydis.h>
 
-#include "model/cfg/cfg.h"
+#include "model/cfg/fingerprint.h"
 #include "model/cfg/functions.h"
 #include "model/modules.h"
 #include "triage/diagnosis.h"
@@ -47,6 +47,8 @@ bool symbols_can_unwind(struct symbols *symbols, struct code_place place);
 
 // The module's graph, which is made on first need and lives as long as `symbols`; or NULL.
 const struct cfg *symbols_cfg(struct symbols *symbols, const char *path);
+// Likewise, one for each function of a module that has a graph.
+const struct fingerprint *symbols_fingerprints(struct symbols *symbols, const char *path);
 
 // The function that holds the place, or NULL.
 const struct extent *symbols_extent(struct symbols *symbols, struct code_place place);

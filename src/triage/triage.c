@@ -1,6 +1,5 @@
 #include "triage/triage.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,9 +9,9 @@
 #include "base/progress_lines.h"
 #include "base/redact.h"
 #include "base/text.h"
-#include "store/names.h"
 #include "triage/bug.h"
 #include "triage/bug_core.h"
+#include "triage/bug_name.h"
 #include "triage/causes.h"
 
 enum {
@@ -25,6 +24,7 @@ struct observation {
     size_t size, order;
     struct diagnosis diagnosis;
     uint32_t context, bug;
+    bool is_baselines;
 };
 
 struct triage_run {
@@ -33,16 +33,9 @@ struct triage_run {
     struct replayer *replayer;
     size_t earlier_bugs; // those that other harnesses have shown
     struct causes causes;
-    bool has_hang;
     struct observation *observations;
     size_t count, capacity;
 };
-
-// By AFL's folder, or by the name that we give a minimised one.
-static bool is_saved_as_hang(const char *path)
-{
-    return fnmatch("?(*/)@(hangs?(.*([!/]))/|hang-|deadlock-)*([!/])", path, FNM_EXTMATCH) == 0;
-}
 
 static void count_input(struct triage *triage, const char *path)
 {
@@ -88,34 +81,14 @@ static void add_harmless(struct triage_run *triage_run, const char *path, const 
     count_input(triage, path);
 }
 
-static void add_observation(struct triage_run *triage_run, const char *path, size_t size,
-                            const struct diagnosis *diagnosis)
+static void add_observation(struct triage_run *triage_run, struct observation observation)
 {
     RESERVE(triage_run->observations, triage_run->capacity, triage_run->count + 1);
-    triage_run->observations[triage_run->count] =
-        (struct observation){path, size, triage_run->count, .diagnosis = *diagnosis,
-                             .context = triage_run->setup->target->contexts.selected};
-    triage_run->count++;
-    causes_add(&triage_run->causes, &diagnosis->cause);
-    count_input(triage_run->triage, path);
-}
-
-// Most hangs are in a loop that an earlier one has shown, and are not waited for.
-static bool examine_hang(struct triage_run *triage_run, struct input input,
-                         struct examination *examination, struct error *error)
-{
-    struct replayer *replayer = triage_run->replayer;
-    for (replayer->is_hasty = triage_run->has_hang;; replayer->is_hasty = false) {
-        bool ok = replayer_run_hang(replayer, input, examination, error);
-        bool is_settled = examination->diagnosis.kind == BUG_DEADLOCK ||
-                          (examination->shows_bug &&
-                           causes_include(&triage_run->causes, &examination->diagnosis.cause));
-        if (ok && replayer->is_hasty && !is_settled)
-            continue;
-        replayer->is_hasty = false;
-        triage_run->has_hang |= examination->shows_bug;
-        return ok;
-    }
+    observation.order = triage_run->count;
+    triage_run->observations[triage_run->count++] = observation;
+    causes_add(&triage_run->causes, &observation.diagnosis.cause);
+    if (!observation.is_baselines)
+        count_input(triage_run->triage, observation.path);
 }
 
 static bool examine_file(struct triage_run *triage_run, const char *path, struct error *error)
@@ -137,13 +110,9 @@ static bool examine_file(struct triage_run *triage_run, const char *path, struct
         free(data);
         return true;
     }
-    triage_run->replayer->request.schedule =
-        target->request.schedule ? target->request.schedule : name_schedule(path);
     bool ok = replayer_must_stop(triage_run->replayer) ||
               (contexts_select(target, context, error) &&
-               (triage_run->setup->hang_ms && is_saved_as_hang(path)
-                    ? examine_hang(triage_run, input, &examination, error)
-                    : replayer_insist(triage_run->replayer, input, &examination, error)));
+               replayer_run_saved(triage_run->replayer, path, input, 0, &examination, error));
     free(data);
     if (!ok)
         return false;
@@ -151,7 +120,9 @@ static bool examine_file(struct triage_run *triage_run, const char *path, struct
     if (replayer_must_stop(triage_run->replayer))
         omissions_add(omissions, path, PART_CRASHES, "triage was stopped first; run it again");
     else if (examination.shows_bug)
-        add_observation(triage_run, path, size, &examination.diagnosis);
+        add_observation(triage_run,
+                        (struct observation){path, size, .diagnosis = examination.diagnosis,
+                                             .context = context});
     else
         add_harmless(triage_run, path, &examination.run);
     return true;
@@ -171,11 +142,31 @@ static bool examine_all(struct triage_run *triage_run, struct error *error)
     return true;
 }
 
+static bool examine_baseline(struct triage_run *triage_run, struct error *error)
+{
+    struct baseline *baseline = triage_run->triage->baseline;
+    if (baseline && !baseline_replay(baseline, triage_run->replayer, error))
+        return false;
+    for (size_t i = 0; baseline && i < baseline->count; i++) {
+        for (size_t j = 0; j < baseline->bugs[i].input_count; j++) {
+            const struct known_input *input = &baseline->bugs[i].inputs[j];
+            if (input->diagnosis)
+                add_observation(triage_run, (struct observation){input->path, input->size,
+                                                                 .diagnosis = *input->diagnosis,
+                                                                 .context = input->context,
+                                                                 .is_baselines = true});
+        }
+    }
+    return true;
+}
+
 static int by_bug_then_size(const void *left, const void *right)
 {
     const struct observation *a = left, *b = right;
     if (a->bug != b->bug)
         return COMPARE(a->bug, b->bug);
+    if (a->is_baselines != b->is_baselines)
+        return COMPARE(a->is_baselines, b->is_baselines);
     return a->size != b->size ? COMPARE(a->size, b->size) : COMPARE(a->order, b->order);
 }
 
@@ -190,22 +181,34 @@ static int by_harm(const void *left, const void *right)
     return by_kind ? by_kind : strcmp(a->id, b->id);
 }
 
-// The earliest input names the bug, so that the name outlasts later finds.
-static void gather(struct bug *bug, const struct observation *observations, size_t count)
+// The baseline's inputs come last, and count only for a bug that has no other.
+static size_t count_own(const struct observation *observations, size_t count)
 {
-    const struct observation *earliest = observations;
-    *bug = (struct bug){.inputs = allocate(count, sizeof *bug->inputs), .input_count = count};
+    size_t own = 0;
+    while (own < count && !observations[own].is_baselines)
+        own++;
+    return own;
+}
+
+// The earliest input names the bug, so that the name outlasts later finds.
+static void name(struct bug *bug, const struct triage_run *triage_run,
+                 const struct observation *observations, size_t count)
+{
+    const struct diagnosis **diagnoses = allocate(count, sizeof(const struct diagnosis *));
+    size_t earliest = 0;
     for (size_t i = 0; i < count; i++) {
-        bug->inputs[i] = observations[i].path;
-        if (observations[i].order < earliest->order)
-            earliest = &observations[i];
+        diagnoses[i] = &observations[i].diagnosis;
+        earliest = observations[i].order < observations[earliest].order ? i : earliest;
     }
-    snprintf(bug->id, sizeof bug->id, "%08x", (uint32_t)earliest->diagnosis.cause.marks[0]);
+    diagnoses[earliest] = diagnoses[0];
+    diagnoses[0] = &observations[earliest].diagnosis;
+    bug_name(bug, triage_run->triage, diagnoses, count, triage_run->replayer->symbols);
+    free(diagnoses);
 }
 
 // Instances that were started differently still find the same bugs.
 static bool join_earlier_bug(const struct triage_run *triage_run,
-                             const struct observation *observations, size_t count)
+                             const struct observation *observations, size_t count, size_t own)
 {
     for (size_t i = 0; i < triage_run->earlier_bugs; i++) {
         struct bug *bug = &triage_run->triage->bugs[i];
@@ -215,8 +218,8 @@ static bool join_earlier_bug(const struct triage_run *triage_run,
             shared++;
         if (shared == count)
             continue;
-        RESERVE(bug->inputs, capacity, bug->input_count + count);
-        for (size_t j = 0; j < count; j++)
+        RESERVE(bug->inputs, capacity, bug->input_count + own);
+        for (size_t j = 0; j < own; j++)
             bug->inputs[bug->input_count++] = observations[j].path;
         return true;
     }
@@ -228,11 +231,19 @@ static bool study_group(struct triage_run *triage_run, const struct observation 
                         size_t count, struct error *error)
 {
     struct triage *triage = triage_run->triage;
-    if (join_earlier_bug(triage_run, observations, count))
+    struct bug named = {0};
+    name(&named, triage_run, observations, count);
+    size_t own = count_own(observations, count);
+    if (join_earlier_bug(triage_run, observations, count, own))
         return true;
+    triage->input_count += own ? 0 : count;
+    count = own ? own : count;
     RESERVE(triage->bugs, triage->bug_capacity, triage->bug_count + 1);
     struct bug *bug = &triage->bugs[triage->bug_count++];
-    gather(bug, observations, count);
+    *bug = named;
+    bug->inputs = allocate(count, sizeof *bug->inputs);
+    for (; bug->input_count < count; bug->input_count++)
+        bug->inputs[bug->input_count] = observations[bug->input_count].path;
     struct target *target = triage_run->setup->target;
     uint32_t context = 0;
     for (size_t i = 0; i < count && i < MAX_NOMINEES && (i == 0 || bug_is_flaky(bug)); i++) {
@@ -300,7 +311,8 @@ bool triage_add(struct triage *triage, const struct triage_setup *setup, struct 
     triage->replayers[triage->replayer_count++] = replayer;
 
     struct triage_run triage_run = {triage, setup, replayer, .earlier_bugs = triage->bug_count};
-    bool ok = examine_all(&triage_run, error) && study_all(&triage_run, error);
+    bool ok = examine_all(&triage_run, error) && examine_baseline(&triage_run, error) &&
+              study_all(&triage_run, error);
     if (ok)
         describe_all(&triage_run);
     causes_close(&triage_run.causes);

@@ -5,10 +5,19 @@
 
 #include "archive/archive.h"
 #include "target/target.h"
-#include "triage/symbols.h"
+#include "triage/baseline.h"
+
+enum standing {
+    STANDING_NONE, // there is no baseline, or none for hangs
+    STANDING_NEW,
+    STANDING_KNOWN,
+};
 
 struct bug {
-    char id[9]; // hex digits that follow from the cause
+    char id[BUG_ID_BYTES]; // follows from its first key, unless the baseline has one for it
+    struct keys keys;
+    uint64_t first_mark;    // of its earliest input
+    enum standing standing; // against the baseline
     struct diagnosis diagnosis;
     enum severity severity;
     char *title; // printable: "heap overflow (read) in parse_name at names.c:41"
@@ -52,6 +61,8 @@ struct triage {
     size_t input_count; // those that were examined
     size_t crash_count; // of those, the ones that were not expected to hang
     struct omissions omissions;
+    struct baseline *baseline;   // the caller's, who sets it first; or NULL
+    bool takes_hangs;            // likewise
     bool crashed_before;         // a campaign saved the inputs as crashes
     struct replayer **replayers; // one for each triage_add, for they own the paths in diagnoses
     size_t replayer_count, replayer_capacity;
@@ -64,6 +75,20 @@ static inline size_t triage_hang_count(const struct triage *triage)
     for (size_t i = 0; i < triage->bug_count; i++)
         count += bug_kind_hangs(triage->bugs[i].diagnosis.kind);
     return count;
+}
+
+static inline size_t triage_count(const struct triage *triage, enum standing standing)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < triage->bug_count; i++)
+        count += triage->bugs[i].standing == standing;
+    return count;
+}
+
+// Whether this one of the baseline's bugs was sought, and not found.
+static inline bool triage_misses(const struct triage *triage, const struct known_bug *known)
+{
+    return !known->is_seen && (!known->hangs || triage->takes_hangs);
 }
 
 // A campaign had crashes, and we can say nothing about them.

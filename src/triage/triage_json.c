@@ -4,10 +4,6 @@
 #include "base/json_text.h"
 #include "triage/triage_print.h"
 
-enum {
-    FORMAT_VERSION = 1
-};
-
 // As a string, because many readers keep only 53 bits of a number.
 static json_t *address(uint64_t value)
 {
@@ -55,6 +51,31 @@ static void add_diagnosis(json_t *object, const struct diagnosis *diagnosis)
     json_object_set_new(object, "detail", unless_empty(diagnosis->detail));
 }
 
+static json_t *keys_of(const struct key_list *keys)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < keys->count; i++)
+        json_array_append_new(array, json_sprintf("%016" PRIx64, keys->items[i]));
+    return array;
+}
+
+static json_t *baseline_of(const struct triage *triage)
+{
+    if (!triage->baseline)
+        return json_null();
+    json_t *fixed = json_array(), *unknown = json_array();
+    for (size_t i = 0; i < triage->baseline->count; i++) {
+        const struct known_bug *known = &triage->baseline->bugs[i];
+        const char *doubt = known_bug_doubt(known);
+        if (triage_misses(triage, known))
+            json_array_append_new(doubt ? unknown : fixed,
+                                  json_pack("{s:o, s:s, s:s*}", "id", unless_empty(known->id),
+                                            "title", known->title, "reason", doubt));
+    }
+    return json_pack("{s:I, s:o, s:o}", "new", (json_int_t)triage_count(triage, STANDING_NEW),
+                     "fixed", fixed, "not_seen", unknown);
+}
+
 static json_t *bug_of(const struct bug *bug)
 {
     json_t *inputs = json_array();
@@ -63,6 +84,8 @@ static json_t *bug_of(const struct bug *bug)
 
     json_t *object = json_pack("{s:s, s:s, s:s}", "id", bug->id, "title", bug->title, "severity",
                                severity_name(bug->severity));
+    json_object_set_new(object, "new",
+                        bug->standing ? json_boolean(bug->standing == STANDING_NEW) : json_null());
     add_diagnosis(object, &bug->diagnosis);
     json_object_set_new(object, "flaky", json_boolean(bug_is_flaky(bug)));
     json_object_set_new(object, "tries", json_integer(bug->tries));
@@ -81,6 +104,9 @@ static json_t *bug_of(const struct bug *bug)
     json_object_set_new(object, "core", json_text(bug->core));
     json_object_set_new(object, "debug_command", json_text(bug->debug_command));
     json_object_set_new(object, "dialogue", json_text(bug->dialogue));
+    json_object_set_new(object, "keys",
+                        json_pack("{s:o, s:o}", "place", keys_of(&bug->keys.place), "surroundings",
+                                  keys_of(&bug->keys.surroundings)));
     return object;
 }
 
@@ -99,10 +125,13 @@ void triage_print_json(FILE *out, const struct triage *triage, char *const *targ
                                         "reason", triage->harmless[i].why));
 
     json_t *root =
-        json_pack("{s:i, s:o, s:I, s:o, s:o, s:o, s:o, s:b}", "version", FORMAT_VERSION, "target",
-                  words, "inputs", (json_int_t)triage->input_count, "bugs", bugs, "hangs", hangs,
-                  "not_reproduced", harmless, "not_examined", omissions_as_json(&triage->omissions),
-                  "complete", triage_is_complete(triage));
+        json_pack("{s:i, s:o, s:I, s:o, s:o, s:o, s:o, s:b}", "version", TRIAGE_JSON_VERSION,
+                  "target", words, "inputs", (json_int_t)triage->input_count, "bugs", bugs, "hangs",
+                  hangs, "not_reproduced", harmless, "not_examined",
+                  omissions_as_json(&triage->omissions), "complete", triage_is_complete(triage));
+    if (!triage->takes_hangs)
+        json_object_set_new(root, "hangs", json_null());
+    json_object_set_new(root, "baseline", baseline_of(triage));
     json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
     fputc('\n', out);
     json_decref(root);

@@ -5,6 +5,10 @@
 
 #include "triage/triage.h"
 
+enum {
+    TRIAGE_JSON_VERSION = 1
+};
+
 void triage_print_text(FILE *out, const struct triage *triage);
 void triage_print_json(FILE *out, const struct triage *triage, char *const *target);
 void triage_print_sarif(FILE *out, const struct triage *triage, const char *program);

@@ -111,7 +111,13 @@ static json_t *result_of(const struct bug *bug, const char *program)
     json_object_set_new(result, "message", message_of(bug));
     json_object_set_new(result, "locations", json_pack("[o]", location));
     json_object_set_new(result, "stacks", stacks);
-    json_object_set_new(result, "partialFingerprints", json_pack("{s:s}", "cause/v1", bug->id));
+    json_object_set_new(result, "partialFingerprints",
+                        json_pack("{s:o, s:s}", "cause/v1",
+                                  json_sprintf("%08x", (uint32_t)bug->first_mark), "cause/v2",
+                                  bug->id));
+    if (bug->standing)
+        json_object_set_new(result, "baselineState",
+                            json_string(bug->standing == STANDING_KNOWN ? "unchanged" : "new"));
     json_object_set_new(result, "occurrenceCount", json_integer((json_int_t)bug->input_count));
     json_object_set_new(result, "attachments",
                         json_pack("[{s:{s:s}, s:o}]", "description", "text",

@@ -149,6 +149,41 @@ static void put_verdict(FILE *out, const struct triage *triage)
     fputc('\n', out);
 }
 
+// Lists the baseline's bugs that are fixed, or else those of which we cannot tell, and counts them.
+// A folder has one for each of its files.
+static size_t put_missed(FILE *out, const struct triage *triage, bool are_fixed)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < triage->baseline->count; i++) {
+        const struct known_bug *known = &triage->baseline->bugs[i];
+        const char *doubt = known_bug_doubt(known);
+        if (!triage_misses(triage, known) || are_fixed != !doubt)
+            continue;
+        if (count++ == SHOWN_HARMLESS && !*known->id)
+            fprintf(out, "%13s... (--json lists them all)\n", "");
+        if (count > SHOWN_HARMLESS && !*known->id)
+            continue;
+        fprintf(out, "%13s%-13s%s", "", doubt ? "not seen" : "fixed", known->title);
+        if (*known->id)
+            fprintf(out, " (%s)", known->id);
+        fprintf(out, "%s%s\n", doubt ? ": " : "", doubt ? doubt : "");
+    }
+    return count;
+}
+
+static void put_comparison(FILE *out, const struct triage *triage)
+{
+    size_t fresh = triage_count(triage, STANDING_NEW), fixed = put_missed(out, triage, true);
+    size_t unknown = put_missed(out, triage, false);
+    fprintf(out, "Against the baseline: %zu new, %zu still there, %zu fixed", fresh,
+            triage_count(triage, STANDING_KNOWN), fixed);
+    if (unknown)
+        fprintf(out, ", %zu not seen", unknown);
+    if (triage_count(triage, STANDING_NONE))
+        fputs("; it says nothing of hangs", out);
+    fputc('\n', out);
+}
+
 void triage_print_text(FILE *out, const struct triage *triage)
 {
     for (size_t i = 0; i < triage->bug_count; i++)
@@ -161,7 +196,11 @@ void triage_print_text(FILE *out, const struct triage *triage)
     put_verdict(out, triage);
     for (size_t i = 0; i < triage->bug_count; i++) {
         const struct bug *bug = &triage->bugs[i];
-        fprintf(out, "%3zu  %-6s  %s%s\n", i + 1, severity_name(bug->severity), bug->title,
+        static const char *const states[] = {"             ", "new          ", "still there  "};
+        const char *state = triage->baseline ? states[bug->standing] : "";
+        fprintf(out, "%3zu  %-6s  %s%s%s\n", i + 1, severity_name(bug->severity), state, bug->title,
                 bug_is_flaky(bug) ? " (flaky)" : "");
     }
+    if (triage->baseline)
+        put_comparison(out, triage);
 }

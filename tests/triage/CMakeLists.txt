@@ -22,6 +22,9 @@ set(careless -O0 -U_FORTIFY_SOURCE -Wno-use-after-free -Wno-stringop-overflow)
 debug_guest(suspects suspects.c ${careless})
 debug_guest(suspects_static suspects.c ${careless})
 target_link_options(guest_suspects_static PRIVATE -static)
+foreach(version 1 2 3)
+    guest(releases_${version} SOURCES guests/releases.c COMPILE -DVERSION=${version})
+endforeach()
 
 # built_by(NAME SOURCE COMMAND...). Their tests skip where the compiler is missing.
 function(built_by name source)
@@ -44,10 +47,10 @@ if(rustc_status EQUAL 0)
     built_by(rust_aborts rust_panics.rs ${rustc} -C panic=abort)
 endif()
 
-truzz_test(triage SOURCES causes_test.c crashed_process_test.c messages_test.c shrink_test.c
+truzz_test(triage SOURCES baseline_test.c causes_test.c crashed_process_test.c messages_test.c shrink_test.c
     USES playground)
 
 truzz_test(system_triage LABEL system
-    SOURCES bugs.c test_cores.c test_endings.c test_grouping.c test_hangs.c test_triage.c
+    SOURCES bugs.c test_baseline.c test_cores.c test_endings.c test_grouping.c test_hangs.c test_triage.c
     USES system_support)
 add_dependencies(test_system_triage truzz-pt guests)

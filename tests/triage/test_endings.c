@@ -1,4 +1,5 @@
 // Crashes that are no plain signal: panics, chosen exits and the memory limit.
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -104,4 +105,20 @@ Test(endings, running_out_of_memory_is_blamed_on_what_holds_it_despite_a_short_t
     const json_t *bug = expect_group(root, "out of memory", "m");
     cr_expect_str_eq(text_of(culprit_of(bug), "function"), "take_from_kernel");
     json_decref(root);
+}
+
+Test(endings, a_stop_does_not_wait_for_memory_to_fill_and_the_crash_still_counts)
+{
+    write_text("seeds/seed", "x");
+    write_text("signs/other", "");
+    char *signs = realpath("signs", NULL), *sign = format_string("%s/native", signs);
+    struct job job = job_start(
+        &(struct command){.words = {TRUZZ_PT, "-i", "seeds", "-o", "out", "-t", "60000",
+                                    "--allow-write", signs, "--", GUEST("hoards"), "@@", sign}});
+    AWAIT(count_files(sign));
+    kill(job.pid, SIGINT);
+    expect_ending(job_finish(&job), 0, "1 distinct");
+    cr_expect_eq(count_files("out/default/crashes/id*oom*"), 1);
+    free(sign);
+    free(signs);
 }

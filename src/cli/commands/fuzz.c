@@ -11,10 +11,6 @@
 #include "cli/command.h"
 #include "cli/screen/monitor.h"
 
-enum {
-    EXIT_BUG_FOUND = 3
-};
-
 static bool has_launcher(const struct options *options)
 {
     return options->jobs.given && options->jobs.value != 1;
@@ -25,6 +21,8 @@ static bool check(const struct options *options, struct error *error)
     if (has_launcher(options) && options->input_file)
         return fail(error, "the workers of -j would overwrite each other's input in the one file "
                            "that -f names; put @@ in the target's arguments instead");
+    if (options->baseline && !options->stop_on_crash)
+        return fail(error, "--baseline names the bugs that --stop-on-crash passes over; add that");
     struct campaign_config config = options_campaign(options);
     return fuzzer_check_options(&config.fuzzer, error);
 }

@@ -51,15 +51,16 @@ static void print(const struct replay *replay, const struct triage *triage)
                  triage->input_count + triage->omissions.count);
 }
 
-static bool examine(struct replay *replay, struct error *error)
+static bool examine(struct replay *replay, struct baseline *baseline, int *status,
+                    struct error *error)
 {
-    struct triage triage = {0};
+    struct triage triage = {.baseline = baseline, .takes_hangs = !replay->typed->no_hangs};
     char *output = choose_output(replay);
-    replay->takes_hangs = !replay->typed->no_hangs;
     bool ok = replay_triage(replay, &triage, replay->typed->no_minimise ? NULL : output, error);
     if (ok)
         print(replay, &triage);
     ok = ok && (*stop_flag() || replay_check(replay, &triage, error));
+    *status = triage_count(&triage, STANDING_NEW) && !*stop_flag() ? EXIT_BUG_FOUND : 0;
     triage_close(&triage);
     free(output);
     return ok;
@@ -68,8 +69,13 @@ static bool examine(struct replay *replay, struct error *error)
 static bool triage(const struct options *options, int *ending, struct error *error)
 {
     struct replay replay;
-    bool ok = replay_open(&replay, options, error) && examine(&replay, error);
-    *ending = W_EXITCODE(0, *stop_flag());
+    struct baseline baseline = {0};
+    int status = 0;
+    bool ok = replay_open(&replay, options, error) &&
+              (!options->baseline || baseline_open(&baseline, options->baseline, error)) &&
+              examine(&replay, options->baseline ? &baseline : NULL, &status, error);
+    *ending = W_EXITCODE(status, *stop_flag());
+    baseline_close(&baseline);
     replay_close(&replay);
     return ok;
 }
@@ -85,6 +91,7 @@ const struct command triage_command = {
         "is a campaign's folder, which knows its target, any other folder, or one file.\n",
     .examples = "  truzz-pt triage truzz-out\n"
                 "  truzz-pt triage truzz-out --sarif > bugs.sarif\n"
+                "  truzz-pt triage truzz-out --baseline known.json\n"
                 "  truzz-pt triage crashes -o minimised -- readelf -a @@\n",
     .groups = OPTIONS_OPERAND | OPTIONS_JSON | OPTIONS_TRIAGE | OPTIONS_TARGET | OPTIONS_SCHEDULE,
     .check = check,

@@ -56,6 +56,14 @@ static APART void take_from_kernel(void)
 int main(int argc, char **argv)
 {
     struct input input = read_input(argc, argv);
+    // With a file's name, all but "x" fills memory. Natively it only makes that file, and waits:
+    // the translator alone loads a program so low.
+    if (argc > 2 && input.bytes[0] != 'x' && (uintptr_t)&kept > UINT32_MAX) {
+        EXPECT(open(argv[2], O_WRONLY | O_CREAT, 0600) >= 0);
+        pause();
+    }
+    if (argc > 2 && input.bytes[0] != 'x')
+        input.bytes[0] = 'm';
     reserve_untouched();
     if (input.bytes[0] == 'h')
         take_at_once();
