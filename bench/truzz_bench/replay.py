@@ -18,6 +18,10 @@ NEAR_MEMORY_LIMIT_KB = 1900 << 10  # the sandbox's is 2,048 MB
 # As in the sandbox. Without it, a vast file would be cut short under `run` only.
 FILE_LIMIT_BYTES = 256 << 20
 
+PAGE_BYTES = 4096
+MATCHED_FRAMES = 2  # of the program's own; valgrind may stop one branch sooner or later than we do
+BEYOND_VALGRIND = (",heap:stack-overflow,", ",heap:global-overflow,")
+
 STRACE = ("strace", "--follow-forks", "--successful-only", "--trace=clone,clone3")
 VALGRIND = (
     "valgrind",
@@ -73,20 +77,28 @@ class Replayer:
             raise BenchError("it fails under strace, which needs to be allowed to use ptrace")
         return log.read_text().count("CLONE_THREAD")
 
-    def valgrind_reports(self, file: Path) -> bool:
+    def valgrind_log(self, file: Path, *options: str) -> bytes:
         log = self.folder / "run/valgrind.log"
-        line = [*VALGRIND, f"--log-file={log}", *self._native_command(file)]
+        line = [*VALGRIND, *options, f"--log-file={log}", *self._native_command(file)]
         self._run(file, line, CHECKED_RUN_SECONDS)
-        return bool(VALGRIND_REPORT.search(log.read_bytes()))
+        return log.read_bytes()
 
-    def checker_reports(self, file: Path) -> bool:
-        outcome = self.traced(file, "--heap-check", "all", seconds=CHECKED_RUN_SECONDS)
-        return bool(CHECKER_REPORT.search(outcome.stderr))
+    def valgrind_reports(self, file: Path) -> bool:
+        return bool(VALGRIND_REPORT.search(self.valgrind_log(file)))
+
+    def checker_report(self, file: Path) -> str:
+        """Empty if there is none."""
+        errors = self.traced(file, "--heap-check", "all", seconds=CHECKED_RUN_SECONDS).stderr
+        found = CHECKER_REPORT.search(errors)
+        return errors[found.start() :].decode(errors="replace") if found else ""
 
     def confirms(self, crash: Path) -> bool:
         """Whether something other than truzz-pt sees the fault that the file is named for."""
+        if ",heap:uninitialised," in crash.name:
+            log = self.valgrind_log(crash, "--undef-value-errors=yes")
+            return is_same_use(self.checker_report(crash), log.decode(errors="replace"))
         if ",heap:" in crash.name:
-            return self.checker_reports(crash) and self.valgrind_reports(crash)
+            return bool(self.checker_report(crash)) and self.valgrind_reports(crash)
         if ",oom," in crash.name:
             return self._fills_memory(crash)
         status = self.native(crash).status
@@ -133,6 +145,24 @@ class Replayer:
                 process.kill()
         stdout, stderr = ((self.folder / name).read_bytes() for name in ("stdout", "stderr"))
         return Outcome(status, stdout, stderr)
+
+
+def valgrind_can_see(crash: Path) -> bool:
+    return not any(tag in crash.name for tag in BEYOND_VALGRIND)
+
+
+def is_same_use(report: str, log: str) -> bool:
+    """Whether valgrind's log has a use of uninitialised memory at the place of our report.
+
+    Modules lie elsewhere under valgrind, so places are compared by their offsets in a page. It
+    gives a caller by the last byte of the call, and has string routines of its own.
+    """
+    backtrace = report.partition(" allocated ")[0]
+    frames = re.findall(r"#\d+ +(?!libc\.so)\S+\+0x([0-9a-f]+)", backtrace)[:MATCHED_FRAMES]
+    ours = {(int(frame, 16) - back) % PAGE_BYTES for frame in frames for back in (0, 1)}
+    uses = re.findall(r"uninitialised.*\n((?:==\d+== +(?:at|by) .*\n)+)", log)
+    theirs = re.findall(r" 0x([0-9A-F]+):", "".join(uses))
+    return any(int(frame, 16) % PAGE_BYTES in ours for frame in theirs)
 
 
 def _copy_name(file: Path) -> str:

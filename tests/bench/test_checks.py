@@ -8,7 +8,7 @@ from pathlib import Path
 from support import STAND_IN, BenchCase
 from truzz_bench.campaign import Campaign
 from truzz_bench.experiments.soak import RISING_FIGURES, Ledger
-from truzz_bench.replay import Replayer
+from truzz_bench.replay import Replayer, is_same_use
 from truzz_bench.system import BenchError
 
 
@@ -25,6 +25,25 @@ class Paired(BenchCase):
         options = ["-H", "auto", "--queues-only"]
         output = self.expect(0, "identical", "paired", STAND_IN, STAND_IN, *options, "size")
         self.assertRegex(output, r"\| size +\| auto ")
+
+
+class Uses(unittest.TestCase):
+    REPORT = """truzz-pt: use of uninitialised memory (a call of the C library depends on ...)
+      backtrace     #0  libc.so.6+0x167ac0 in __strlen_evex
+                  > #1  cpio+0x18275
+      allocated     #0  cpio+0x1234
+    """
+
+    def is_confirmed(self, error: str, address: str) -> bool:
+        log = f"==7== {error}\n==7==    at 0x4847798: strlen\n==7==    by {address}: ???\n==7== \n"
+        return is_same_use(self.REPORT, log)
+
+    def test_valgrind_must_see_one_at_the_same_place(self):
+        use = "Conditional jump or move depends on uninitialised value(s)"
+        self.assertTrue(self.is_confirmed(use, "0x120274"))
+        self.assertFalse(self.is_confirmed("Invalid read of size 1", "0x120274"))
+        for elsewhere in "0x120999", "0x120AC0", "0x109234":
+            self.assertFalse(self.is_confirmed(use, elsewhere))
 
 
 class Threads(BenchCase):

@@ -6,7 +6,7 @@ process. "Threads" are those that a native run of the seed starts on one core.
 
 The check fails if coverage does not grow, if stability is below 99%, if a program of the group
 `threaded` starts no thread, or if a crash is false: one that neither a native run repeats nor
-valgrind confirms.
+valgrind confirms. The checker's reports of kinds that valgrind cannot see are left to `heap`.
 
 With --replay, every queue entry must give its native stdout, stderr and status under `run` too. An
 entry is unsteady if native runs disagree among themselves, and then only its status is compared.
@@ -22,7 +22,7 @@ from pathlib import Path
 
 from truzz_bench.arguments import add_count, add_programs
 from truzz_bench.campaign import Campaign, find_fuzzer
-from truzz_bench.replay import Replayer
+from truzz_bench.replay import Replayer, valgrind_can_see
 from truzz_bench.system import BenchError, install_packages, say, work_folder
 from truzz_bench.table import Table
 from truzz_bench.targets import PAPER, PARSERS, THREADED, Target
@@ -81,7 +81,8 @@ def _compare_entry(replayer: Replayer, entry: Path) -> str:
 
 
 def _count_false_crashes(replayer: Replayer, campaign: Campaign) -> int:
-    false = [crash for crash in campaign.files("crashes") if not replayer.confirms(crash)]
+    judged = filter(valgrind_can_see, campaign.files("crashes"))
+    false = [crash for crash in judged if not replayer.confirms(crash)]
     for crash in false:
         say(f"is not confirmed: {crash}")
     return len(false) + campaign.count("saved_unconfirmed")
