@@ -6,6 +6,7 @@
 enum {
     // Of a new block. Fuzzed lengths ask for vast ones all the time, and marks cost page faults.
     MAX_NEW_HEAP = 256 << 10,
+    MAX_EXTRA_MARKS = 128 << 20, // beyond that, for all blocks together, except in a campaign
     MAX_STACK = 8 << 20,
 };
 
@@ -69,7 +70,7 @@ static bool is_followed(struct guest_stop now, uint64_t address)
 static uint64_t marked_part(uint64_t address, uint64_t size)
 {
     if (in_arena(address))
-        return smaller(size, larger(address + MAX_NEW_HEAP, TRACKER->end_of_copies) - address);
+        return smaller(size, larger(address + MAX_NEW_HEAP, TRACKER->end_of_marks) - address);
     return smaller(size, address < RUNTIME_IMAGE ? RUNTIME_IMAGE - address : MAX_STACK);
 }
 
@@ -124,7 +125,7 @@ void marks_store(struct guest_stop now, uint64_t address, unsigned size,
         copy->bits[at % WORD_BYTES] = bits->bytes[i];
     }
     if (in_arena(address))
-        TRACKER->end_of_copies = larger(TRACKER->end_of_copies, address + size);
+        TRACKER->end_of_marks = larger(TRACKER->end_of_marks, address + size);
 }
 
 // Marks are read first, so that their pages stay clean.
@@ -164,10 +165,15 @@ void marks_copy(struct guest_stop now, uint64_t to, uint64_t from, uint64_t size
 
 void marks_add_block(uint64_t address, uint64_t size)
 {
-    uint64_t new = smaller(size, MAX_NEW_HEAP);
+    uint64_t spare = SHARED->setup.favours_speed ? 0 : MAX_EXTRA_MARKS - TRACKER->extra_marks;
+    uint64_t new = smaller(size, MAX_NEW_HEAP + spare);
     fill(address, new, MARK_NEW_HEAP);
-    if (address + new < TRACKER->end_of_copies)
+    if (address + new < TRACKER->end_of_marks)
         marks_define(address + new, size - new);
+    if (new > MAX_NEW_HEAP) {
+        TRACKER->extra_marks += new - MAX_NEW_HEAP;
+        TRACKER->end_of_marks = larger(TRACKER->end_of_marks, address + new);
+    }
 }
 
 void marks_grow_stack(uint64_t rsp, uint64_t size)

@@ -31,6 +31,7 @@ static const struct story {
     {"target", USE_IN_ADDRESS, SIZE},
     {"copies", USE_IN_BRANCH, SIZE},
     {"long_copy", USE_IN_BRANCH, 50000},
+    {"large_block", USE_IN_BRANCH, 3 << 20},
     {"grown", USE_IN_BRANCH, SIZE},
     {"moved", USE_IN_BRANCH, 20},
     {"bit_field", USE_IN_BRANCH, SIZE},

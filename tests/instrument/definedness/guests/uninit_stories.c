@@ -151,6 +151,11 @@ static void long_copy(void)
     branch_on(((char *)hide(to))[30000 + faulty]);
 }
 
+static void large_block(void)
+{
+    branch_on(((char *)block(3 << 20))[(3 << 20) - 1]);
+}
+
 static void grown(void)
 {
     char *bytes = hide(realloc(hide(calloc(9, 1)), SIZE));
@@ -357,14 +362,39 @@ int main(int argc, char **argv)
         const char *name;
         void (*tell)(void);
     } stories[] = {
-        STORY(heap),       STORY(stack),     STORY(large_frame),   STORY(variable_frame),
-        STORY(red_zone),   STORY(thread),    STORY(child),         STORY(address),
-        STORY(target),     STORY(copies),    STORY(long_copy),     STORY(grown),
-        STORY(moved),      STORY(bit_field), STORY(merged_bits),   STORY(part_of_register),
-        STORY(cancelled),  STORY(settled),   STORY(arithmetic),    STORY(chosen),
-        STORY(floating),   STORY(shuffled),  STORY(swapped_tests), STORY(strings),
-        STORY(printed),    STORY(size),      STORY(padding),       STORY(status),
-        STORY(short_read), STORY(kernel),    STORY(signals),       STORY(reused),
+        STORY(heap),
+        STORY(stack),
+        STORY(large_frame),
+        STORY(variable_frame),
+        STORY(red_zone),
+        STORY(thread),
+        STORY(child),
+        STORY(address),
+        STORY(target),
+        STORY(copies),
+        STORY(long_copy),
+        STORY(large_block),
+        STORY(grown),
+        STORY(moved),
+        STORY(bit_field),
+        STORY(merged_bits),
+        STORY(part_of_register),
+        STORY(cancelled),
+        STORY(settled),
+        STORY(arithmetic),
+        STORY(chosen),
+        STORY(floating),
+        STORY(shuffled),
+        STORY(swapped_tests),
+        STORY(strings),
+        STORY(printed),
+        STORY(size),
+        STORY(padding),
+        STORY(status),
+        STORY(short_read),
+        STORY(kernel),
+        STORY(signals),
+        STORY(reused),
         STORY(overflow),
     };
     if (getenv("USE_AT_START"))
