@@ -25,6 +25,15 @@ static bool loads_count(const struct thread *thread)
     return !(callee & CALLEE_VOUCHED) || (callee & CALLEE_COPIES);
 }
 
+// glibc's strspn looks four bytes up in a table at the top of its stack before it tests any. So such a lookup
+// is no use of its index, but gives an undefined byte.
+static bool is_table_lookup(const struct thread *thread, const struct shadow_step *step)
+{
+    struct operand source = step->a.site == SITE_MEMORY ? step->a : step->b;
+    return step->base != SITE_NONE && thread->regs.by_number[step->base] == thread->regs.rsp && step->index != SITE_NONE && step->scale == 1 &&
+           source.site == SITE_MEMORY && source.size == 1 && step->to.site != SITE_MEMORY;
+}
+
 // Beyond the operand's size, the bits are defined. False if all are.
 static bool load(const struct work *work, struct operand operand, struct undefined *bits)
 {
@@ -33,6 +42,11 @@ static bool load(const struct work *work, struct operand operand, struct undefin
     unsigned site = site_whole(operand.site), size = operand.size;
     for (unsigned i = 0; i < VECTOR_WORDS; i++)
         bits->words[i] = 0;
+    if (site == SITE_MEMORY && is_table_lookup(thread, work->step) &&
+        has_undefined(thread, work->step->index)) {
+        bits->origin = registers->origins[work->step->index];
+        return (bits->words[0] = UINT8_MAX);
+    }
     if (size && site == SITE_MEMORY)
         return loads_count(thread) && marks_load(work->now, work->address, size, bits);
     if (!size || !has_undefined(thread, site))
@@ -236,7 +250,8 @@ static uint64_t address_of(struct guest_stop now, const struct shadow_step *step
         address += values[step->base];
     }
     if (step->index != SITE_NONE) {
-        use_check_register(now, step->index, WORD_BYTES, USE_IN_ADDRESS);
+        use_check_register(now, step->index, is_table_lookup(now.thread, step) ? 0 : WORD_BYTES,
+                           USE_IN_ADDRESS);
         address += values[step->index] * step->scale;
     }
     return address;

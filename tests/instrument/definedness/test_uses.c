@@ -128,6 +128,27 @@ Test(uses, likewise_unoptimised_with_the_oldest_string_routines)
     expect_stories(GUEST("uninit_plain"), RESET_RESTORE);
 }
 
+// Its string routines have no symbols, so they are followed as any other code is.
+Test(uses, none_is_invented_in_a_stripped_static_program)
+{
+    const char *const hidden[] = {
+        "glibc.cpu.hwcaps=", "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW",
+        "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX2,-AVX,-SSE4_2,-SSSE3"};
+    for (size_t i = 0; i < COUNT_OF(hidden); i++) {
+        setenv("GLIBC_TUNABLES", hidden[i], true);
+        struct bench bench;
+        bench_open(&bench, GUEST("uninit_static"), RESET_RESTORE);
+        for (const struct story *story = stories; story < stories + COUNT_OF(stories); story++) {
+            const struct heap_fault *faults[2];
+            tell(&bench, story->name, faults);
+            cr_expect_null(faults[1], "%s is correct, but: %s", story->name,
+                           faults[1] ? heap_fault_summary(faults[1]) : "");
+            cr_expect(faults[0] || story->use == USE_IN_CALL, "!%s is unnoticed", story->name);
+        }
+        target_close(&bench.target);
+    }
+}
+
 Test(uses, one_hides_no_worse_fault_and_one_at_the_start_hides_no_other)
 {
     setenv("USE_AT_START", "1", true);
