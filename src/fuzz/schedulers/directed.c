@@ -12,16 +12,18 @@ enum {
     // Of the campaign's effort. The way to a change often needs something that lies on no path to
     // it.
     DIRECTED_PERCENT = 50,
-    NEAR_BLOCKS = 4,       // added to each distance, since the nearest is not always the easiest
-    CHANGED_BLOCKS = 16,   // the distance that an edge of changed code counts for once it has run
+    NEAR_BLOCKS = 4,     // added to each distance, since the nearest is not always the easiest
+    CHANGED_BLOCKS = 16, // the distance that an edge of changed code counts for once it has run
+    // While so few entries have an edge, what else they find may be what its branch depends on.
+    YOUNG_ENTRIES = 16,
     FIRST_EXPOSURE = 1024, // runs; a new edge is the likeliest for a few rounds
 };
 
 struct lead {
     uint32_t distance;
-    uint32_t entries;          // that have the edge,
-    uint32_t sample, cheapest; // and two of them
-    double exposure;           // the effort of the rounds drawn for it, in average runs
+    uint32_t entries;                  // that have the edge,
+    uint32_t sample, cheapest, latest; // and three of them; the last had new edges
+    double exposure;                   // the effort of the rounds drawn for it, in average runs
     bool is_changed;
 };
 
@@ -50,8 +52,19 @@ static void add_entry(struct directed *self, uint32_t id, const struct entry *en
     }
     if (lead->entries == 1 || entry->cost < corpus->entries[lead->cheapest]->cost)
         lead->cheapest = entry->id;
+    if (lead->entries == 1 || entry->new_edges)
+        lead->latest = entry->id;
     if (random_one_in(&(struct random){scramble(entry->id) + id}, lead->entries))
         lead->sample = entry->id;
+}
+
+// The distances may be from before the edge was found, or from after.
+static uint32_t distance_of_young(const struct directed *self, uint32_t id)
+{
+    struct edge edge = self->distances.changes->edges->edges[id];
+    if (self->leads[id].is_changed)
+        return self->leads[id].entries == 1 ? 0 : CHANGED_BLOCKS;
+    return MIN(distances_ahead(&self->distances, edge), distances_beside(&self->distances, edge));
 }
 
 static void watch(struct part *part, const struct evaluation *evaluation)
@@ -66,12 +79,8 @@ static void watch(struct part *part, const struct evaluation *evaluation)
     for (uint32_t i = 0; i < edges.count; i++) {
         uint32_t id = edges.hits[i].id;
         add_entry(self, id, entry, evaluation->corpus);
-        if (self->leads[id].entries > 1)
-            continue;
-        uint32_t distance = self->leads[id].is_changed
-                                ? 0
-                                : distances_ahead(&self->distances, changes->edges->edges[id]);
-        entry->nearness = MAX(entry->nearness, FAR_AWAY - distance);
+        if (entry->new_edges && self->leads[id].entries <= YOUNG_ENTRIES)
+            entry->nearness = MAX(entry->nearness, FAR_AWAY - distance_of_young(self, id));
     }
 }
 
@@ -119,7 +128,8 @@ static struct entry *next(struct scheduler *base, struct corpus *corpus, struct 
     if (!base->is_aiming)
         return self->inner->next(self->inner, corpus, random);
     const struct lead *lead = &self->leads[self->aim];
-    return corpus->entries[random_one_in(random, 2) ? lead->cheapest : lead->sample];
+    uint32_t choices[] = {lead->sample, lead->cheapest, lead->latest};
+    return corpus->entries[choices[random_below(random, COUNT_OF(choices))]];
 }
 
 static uint64_t order(const struct scheduler *base, const struct entry *entry)

@@ -11,12 +11,18 @@
 
 enum {
     MEASURED_MAX = 1 << 18, // nodes; it bounds an update, and those beyond are the furthest
+    // A branch on a function's result is turned by another path through that function. That is a
+    // guess, and the poorer the larger the function is.
+    DECIDER_DISTANCE = 2,
+    DECIDER_MAX_BLOCKS = 128,
 };
 
 struct node {
     uint32_t first_link; // of those that lead to it
     uint32_t distance;
+    uint32_t decider, decider_blocks; // the nodes of the function whose result it may test
     bool ran;
+    bool is_one_way;    // it ends in a branch that has gone one way only
     bool takes_pointer; // it has run, and so has what follows it up to such a link
 };
 
@@ -136,6 +142,31 @@ static void index_links(struct distances *distances, uint32_t node_count)
     }
 }
 
+// The function that was called just before a branch, or before the range check of a switch.
+static const struct function *find_decider(const struct cfg *cfg, uint32_t index)
+{
+    const struct cfg_block *block = &cfg->blocks[index];
+    if (block->case_count && index > 0 && block[-1].next == index)
+        block--, index--;
+    if (block->exit != EXIT_BRANCH || index == 0 || block[-1].exit != EXIT_CALL ||
+        block[-1].next != index)
+        return NULL;
+    uint32_t callee =
+        block[-1].import ? cfg_block_at(cfg, block[-1].import->definition) : block[-1].target;
+    return callee == NO_BLOCK ? NULL : &cfg->functions[cfg->blocks[callee].function];
+}
+
+static void note_deciders(struct node *nodes, uint32_t first_node, const struct cfg *cfg)
+{
+    for (uint32_t i = 0; i < cfg->block_count; i++) {
+        const struct function *decider = find_decider(cfg, i);
+        if (decider && decider->block_count <= DECIDER_MAX_BLOCKS) {
+            nodes[first_node + i].decider = first_node + decider->first_block;
+            nodes[first_node + i].decider_blocks = decider->block_count;
+        }
+    }
+}
+
 void distances_open(struct distances *distances, struct places *changes)
 {
     *distances = (struct distances){changes, allocate(changes->count + 1, sizeof(uint32_t)),
@@ -154,6 +185,8 @@ void distances_open(struct distances *distances, struct places *changes)
     }
     map_close(&builder.exports);
     index_links(distances, distances->first_nodes[changes->count]);
+    for (size_t i = 0; i < changes->count; i++)
+        note_deciders(distances->nodes, distances->first_nodes[i], &changes->by_module[i].cfg);
     distances->measured = allocate(MEASURED_MAX, sizeof *distances->measured);
 }
 
@@ -178,15 +211,23 @@ static void measure(struct distances *distances, uint32_t index, uint32_t distan
     distances->measured[distances->measured_count++] = index;
 }
 
+static void note_reach(struct node *nodes, const struct module_places *module)
+{
+    for (uint32_t i = 0; i < module->cfg.block_count; i++) {
+        unsigned ways = module->reach.marks[i] & (REACH_TAKEN | REACH_FELL);
+        nodes[i].ran = reach_ran(&module->reach, i);
+        nodes[i].is_one_way = module->cfg.blocks[i].exit == EXIT_BRANCH &&
+                              (ways == REACH_TAKEN || ways == REACH_FELL);
+    }
+}
+
 static void forget(struct distances *distances)
 {
     while (distances->measured_count > 0)
         distances->nodes[distances->measured[--distances->measured_count]].distance = FAR_AWAY;
     const struct places *changes = distances->changes;
     for (size_t m = 0; distances->revision != changes->revision && m < changes->count; m++)
-        for (uint32_t i = 0; i < changes->by_module[m].cfg.block_count; i++)
-            distances->nodes[distances->first_nodes[m] + i].ran =
-                reach_ran(&changes->by_module[m].reach, i);
+        note_reach(distances->nodes + distances->first_nodes[m], &changes->by_module[m]);
     distances->revision = changes->revision;
 }
 
@@ -203,6 +244,10 @@ static void search(struct distances *distances)
 {
     for (uint32_t i = 0; i < distances->measured_count; i++) {
         const struct node *node = &distances->nodes[distances->measured[i]];
+        for (uint32_t k = 0; node->ran && k < node->decider_blocks; k++)
+            if (!distances->nodes[node->decider + k].ran ||
+                distances->nodes[node->decider + k].is_one_way)
+                measure(distances, node->decider + k, node->distance + DECIDER_DISTANCE, false);
         for (uint32_t k = node->first_link; k < node[1].first_link; k++) {
             const struct link *link = &distances->links[k];
             // Taking an address makes no edge, so the search goes on to the last edge before it.

@@ -12,7 +12,7 @@ struct distances {
     struct node *nodes;
     struct link *links; // by the node that they lead to
     size_t link_count, link_capacity;
-    uint32_t *measured; // the nodes that have a distance, the nearest first
+    uint32_t *measured; // the nodes that have a distance
     uint32_t measured_count;
     uint64_t revision; // of the changes, when they were measured
 };
