@@ -1,5 +1,7 @@
-// The return addresses that compressed returns leave out. As in libipt, every call but one to the
-// next instruction pushes, only a compressed return pops, and the oldest entries fall off the end.
+// The return addresses that compressed returns leave out. Every call but one to the next
+// instruction pushes, every return pops, and the oldest entries fall off the end. libipt differs:
+// it pops only for a compressed return, and so goes wrong if an older call's return is compressed
+// after all.
 #pragma once
 
 #include <stdint.h>
@@ -15,20 +17,22 @@ struct call_stack {
     uint32_t top, depth;
 };
 
-// What a stretch of trace does to the stack, if it pops only what it has pushed.
+// What a stretch of trace does to the stack.
 struct call_change {
-    uint32_t count; // of the entries that it leaves
-    uint32_t peak;  // the most that it had at once
+    uint32_t dropped; // older entries, by returns that were not compressed
+    uint32_t count;   // of the entries that it then leaves
 };
 
 // `addresses` need not be aligned.
 static inline void call_stack_apply(struct call_stack *stack, struct call_change change,
                                     const void *addresses)
 {
+    uint32_t dropped = MIN(change.dropped, stack->depth);
+    stack->top -= dropped;
     for (uint32_t i = 0; i < change.count; i++)
         memcpy(&stack->ring[++stack->top % CALL_STACK_DEPTH],
                (const char *)addresses + i * sizeof(uint64_t), sizeof(uint64_t));
-    stack->depth = MIN(stack->depth + change.peak, CALL_STACK_DEPTH) - (change.peak - change.count);
+    stack->depth = MIN(stack->depth - dropped + change.count, CALL_STACK_DEPTH);
 }
 
 static inline uint64_t call_stack_top(const struct call_stack *stack)

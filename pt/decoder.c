@@ -68,10 +68,12 @@ static struct decoded_trace decode_from_psb(struct decoder *decoder, const uint8
     bool checking = false;
     if (decoder->options.kind == DECODER_FAST) {
         enum fast_verdict verdict = try_fast(decoder, false, trace, size, &fast);
-        if (verdict == FAST_NEEDS_CALLS)
+        bool is_compressed = verdict == FAST_NEEDS_CALLS;
+        if (is_compressed)
             verdict = try_fast(decoder, true, trace, size, &fast);
         bool understood = verdict == FAST_DECODED;
-        uint32_t period = decoder->options.check_period;
+        // libipt is no judge of compressed returns: see call_stack.h.
+        uint32_t period = is_compressed ? 0 : decoder->options.check_period;
         checking = understood && period && decoder->fast_traces++ % period == 0;
         if (understood && !checking)
             return fast;

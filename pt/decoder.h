@@ -16,7 +16,8 @@ struct decoder_options {
     enum decoder_kind kind;
     struct trace_setup setup;
     // If not 0, libipt also decodes the first trace that the fast decoder took, and then one in
-    // this many. Where they disagree, libipt's result stands.
+    // this many. Where they disagree, libipt's result stands. Traces with compressed returns are
+    // left out.
     uint32_t check_period;
     // If not 0, lowers the bound on the fast decoder's cache, which is 2^18 steps of some 400
     // bytes.

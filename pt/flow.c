@@ -25,7 +25,8 @@ void flow_close(struct flow *flow)
 
 struct flow_state flow_initial_state(const struct flow *flow)
 {
-    return (struct flow_state){.waiting_tnt = TNT_EMPTY, .counting = !flow->count_from};
+    return (struct flow_state){
+        .waiting_tnt = TNT_EMPTY, .phase = FLOW_AT_START, .counting = !flow->count_from};
 }
 
 void flow_begin(struct flow *flow, struct flow_state state)
@@ -89,7 +90,6 @@ static bool push_call(struct flow *flow, uint64_t returns_to)
     if (flow->calls.count == FLOW_CALL_LIMIT)
         return false;
     flow->return_addresses[flow->calls.count++] = returns_to;
-    flow->calls.peak = MAX(flow->calls.peak, flow->calls.count);
     return true;
 }
 
@@ -111,14 +111,25 @@ static inline bool run_through(struct flow *flow, const struct node *node)
                                     (!node->is_call || push_call(flow, node->ways[false].to)));
 }
 
+// The same for a branch whose destination a packet gives, or hides.
+static bool run_to_packet(struct flow *flow, const struct node *node)
+{
+    if (!run_through(flow, node))
+        return false;
+    if (node->kind == BRANCH_RETURN && flow->calls.count)
+        flow->calls.count--;
+    else if (node->kind == BRANCH_RETURN)
+        flow->calls.dropped++;
+    return true;
+}
+
 static bool take_compressed_return(struct flow *flow)
 {
     if (!flow->calls.count) {
         depart(flow, FLOW_RETURNING, NO_EDGE);
         return true;
     }
-    return flow->calls.peak - flow->calls.count < CALL_STACK_DEPTH &&
-           arrive(flow, flow->return_addresses[--flow->calls.count], NO_EDGE);
+    return arrive(flow, flow->return_addresses[--flow->calls.count], NO_EDGE);
 }
 
 // The bits that are younger than the one at `stop`.
@@ -177,7 +188,7 @@ static bool take_tip(struct flow *flow, uint64_t to)
         return flow->state.phase == FLOW_INTERRUPTED && arrive(flow, to, NO_EDGE);
     const struct node *node = graph_explored(&flow->graph, flow->state.node);
     return node->kind != BRANCH_CONDITIONAL && node->kind != BRANCH_NONE &&
-           run_through(flow, node) && arrive(flow, to, edge_from(flow, node, to)) &&
+           run_to_packet(flow, node) && arrive(flow, to, edge_from(flow, node, to)) &&
            follow_tnt(flow, flow->state.waiting_tnt);
 }
 
@@ -194,7 +205,7 @@ static bool take_tip_pgd(struct flow *flow, struct packet packet)
             return false;
     } else if (flow->state.phase == FLOW_INSIDE) {
         const struct node *node = graph_explored(&flow->graph, flow->state.node);
-        if (node->kind == BRANCH_NONE || !run_through(flow, node))
+        if (node->kind == BRANCH_NONE || !run_to_packet(flow, node))
             return false;
         edge = named ? edge_from(flow, node, to) : NO_EDGE;
     }
@@ -257,6 +268,9 @@ static const uint8_t *take_psb(struct flow *flow, const uint8_t *at, const uint8
     struct header header = read_header(at, end);
     if (!header.next)
         return NULL;
+    bool is_first = flow->state.phase == FLOW_AT_START;
+    if (is_first)
+        flow->state.phase = FLOW_OUTSIDE;
     bool outside = flow->state.phase == FLOW_OUTSIDE;
     flow->state.last_address = 0;
     flow->state.is_64_bit |= header.is_64_bit;
@@ -267,7 +281,8 @@ static const uint8_t *take_psb(struct flow *flow, const uint8_t *at, const uint8
         return outside ? header.next : NULL;
 
     uint64_t address = expand_address(flow, header.fup);
-    bool ok = header.is_64_bit && comes_to(flow, address) && run_to(flow, address) &&
+    bool ok = header.is_64_bit &&
+              (is_first || (comes_to(flow, address) && run_to(flow, address))) &&
               arrive(flow, address, NO_EDGE);
     return ok ? header.next : NULL;
 }

@@ -9,7 +9,8 @@
 #include "pt/trace.h"
 
 enum flow_phase {
-    FLOW_OUTSIDE, // of the filters, or in the kernel
+    FLOW_AT_START, // the first PSB+ is still to come
+    FLOW_OUTSIDE,  // of the filters, or in the kernel
     FLOW_INSIDE,
     FLOW_INTERRUPTED, // a FUP has come; where control went is still to be told
     FLOW_RETURNING,   // at a compressed return, whose call came before flow_begin

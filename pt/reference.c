@@ -229,8 +229,11 @@ static int walk_from(struct walk *walk, uint64_t offset)
             status = pt_blk_event(walk->decoder, &event, sizeof event);
             if (status >= 0)
                 take_event(walk, &event);
-        } else if (status & pts_eos && !walk->enabled) {
-            return 0;
+        } else if (status & pts_eos) {
+            // Only the start of the next block is known to have been reached.
+            if (walk->enabled)
+                next_block(walk);
+            return walk->enabled ? -pte_eos : 0;
         } else {
             status = next_block(walk);
         }

@@ -113,7 +113,7 @@ Test(decoder, a_compressed_return_needs_a_call_and_a_taken_bit)
 Test(decoder, the_call_stack_holds_64)
 {
     const char *edges = "1032 1034 96\n1032 1039 1\n";
-#define DEEP START "pge:1032 " CALLS_32 CALLS_32 CALLS_32 "tnt:1 " RETURNS_32 RETURNS_32
+#define DEEP START "pge:1032 " CALLS_32 CALLS_32 CALLS_32 "tnt:1 tsc " RETURNS_32 RETURNS_32
     CHECK(DEEP "pgd:9000", edges);
     CHECK(DEEP "tnt:1 pgd:9000", edges, DECODE_ERROR, true);
 }
@@ -202,7 +202,7 @@ Test(decoder, psb_in_mid_flow)
 {
     CHECK(START "pge:1008 tip:1000 psb tsx mode fup:1001 pip cbr psbend tnt:0 pgd:9000",
           "1001 1003 1\n1008 1000 1\n");
-    CHECK("psb mode fup:1000 psbend tnt:0 pgd:9000", "1001 1003 1\n", .handed_over = true);
+    CHECK("psb mode fup:1000 psbend tnt:0 pgd:9000", "1001 1003 1\n");
 }
 
 Test(decoder, overflow_drops_the_open_edge_and_goes_on)
@@ -232,13 +232,15 @@ Test(decoder, truncation)
 {
     CHECK(START "pge:1000 tnt:0", "1001 1003 1\n", DECODE_TRUNCATED, true);
     CHECK(START "pge:1000 tnt:0 fup:1003", "1001 1003 1\n", DECODE_TRUNCATED, true);
+    // What would have come after the last packet is no error.
+    CHECK(START "pge:1008 tip:101e", "1008 101e 1\n", DECODE_TRUNCATED, true);
+    CHECK(START "pge:1008 tip:1013", "1008 1013 1\n", DECODE_TRUNCATED, true);
     CHECK("psb tsx", "", DECODE_TRUNCATED, true);
 }
 
 Test(decoder, endless_loop)
 {
     CHECK(START "pge:1008 tip:101e fup:101e pgd", "1008 101e 1\n");
-    CHECK(START "pge:101e", "", DECODE_ERROR, true);
     CHECK(START "pge:101e tnt:1 pgd", "", DECODE_ERROR, true);
     CHECK(START "pge:101e pgd:9000", "", DECODE_ERROR, true);
 }

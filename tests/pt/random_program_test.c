@@ -76,7 +76,7 @@ struct run {
     struct encoder encoder;
     struct edge_tally expected;
     unsigned flaws;
-    bool compresses;
+    bool compresses, keeps_older_calls;
     uint32_t calls[64], call_count; // the slots that follow the youngest calls
 };
 
@@ -113,6 +113,8 @@ static uint32_t run_slot(struct run *run, uint32_t at)
         encoder_conditional(&run->encoder, true);
         return run->calls[--run->call_count];
     }
+    if (slot.kind == RETURN) // libipt needs a CPU that forgets the older calls too
+        run->call_count = run->keeps_older_calls && run->call_count ? run->call_count - 1 : 0;
     note_call(run, slot, at + 1);
     if (next >= SLOTS) {
         encoder_leave(&run->encoder, OUTSIDE);
@@ -140,9 +142,12 @@ static uint32_t run_slot(struct run *run, uint32_t at)
 
 // Returns the expected edges.
 static char *run_program(const struct program *program, uint64_t *random, struct bytes *trace,
-                         unsigned *flaws)
+                         bool keeps_older_calls, unsigned *flaws)
 {
-    struct run run = {.program = program, .random = random, .compresses = random_below(random, 2)};
+    struct run run = {.program = program,
+                      .random = random,
+                      .compresses = random_below(random, 2),
+                      keeps_older_calls};
     struct encoder_options options = {.psb_period = 64U << random_below(random, 6)};
     options.long_tnt = random_below(random, 2);
     encoder_begin(&run.encoder, sink_into(trace), options);
@@ -181,8 +186,9 @@ Test(random_program, every_decoder_finds_the_path)
         for (int round = 0; round < 20; round++) {
             struct bytes trace = {0};
             unsigned flaws;
-            char *lines = run_program(&program, &random, &trace, &flaws);
-            for (size_t i = 0; i < 2 * COUNT_OF(choices); i++)
+            bool keeps_older_calls = round % 4 == 0;
+            char *lines = run_program(&program, &random, &trace, keeps_older_calls, &flaws);
+            for (size_t i = keeps_older_calls ? 2 : 0; i < 2 * COUNT_OF(choices); i++)
                 assert_decodes(decoders[i / 2], trace.data, trace.size, lines, flaws);
             free(lines);
             free(trace.data);
@@ -217,7 +223,7 @@ Test(random_program, damaged_traces_never_part_the_decoders)
         for (int round = 0; round < 200; round++) {
             struct bytes trace = {0};
             unsigned flaws;
-            free(run_program(&program, &random, &trace, &flaws));
+            free(run_program(&program, &random, &trace, false, &flaws));
             size_t cut = random_below(&random, trace.size);
             flaws = decode_copy(decoder, trace.data, cut).status.flaws;
             cr_assert(flaws || !ends_inside(trace.data, trace.data + cut));
