@@ -28,6 +28,7 @@ from truzz_bench.experiments import (
     patches,
     profile,
     programs,
+    ptt,
     scaling,
     servers,
     soak,
@@ -61,6 +62,7 @@ EXPERIMENTS: dict[str, Experiment] = {
     "faults": faults,
     "backends": backends,
     "decoders": decoders,
+    "ptt": ptt,
     "scaling": scaling,
     "soak": soak,
 }

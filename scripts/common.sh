@@ -46,6 +46,7 @@ declare -A packages=(
     [peers]='clang=clang libclang-rt-dev llvm llvm-dev g++=g++ make=make nasm=nasm tcl=tclsh
              autoconf automake libtool bison=bison flex=flex libicu-dev liblzma-dev'
     [patches]='exif patch=patch'
+    [ptt]='yasm=yasm'
     [held_out]='cmark giflib-tools pngcheck'
     [xz]='xz-utils=xz'
 )
