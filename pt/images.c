@@ -1,13 +1,17 @@
 #include "pt/images.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 
 // Bytes. A raw range is held in memory, and no program's code comes near this.
@@ -176,4 +180,13 @@ size_t code_images_read(const struct code_images *images, uint64_t address, uint
     for (size_t got = 1; got && done < size; done += got)
         got = read_one_segment(images, address + done, bytes + done, size - done);
     return done;
+}
+
+int vdso_copy(void)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+    int fd = header ? memfd_create("truzz-pt-vdso", MFD_CLOEXEC) : -1;
+    if (fd >= 0)
+        file_write_all(fd, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
+    return fd;
 }

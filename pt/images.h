@@ -42,3 +42,6 @@ size_t code_images_read(const struct code_images *images, uint64_t address, uint
 
 // An image's segments, whose addresses lack the bias.
 const struct segment *code_image_segments(const struct code_image *image, size_t *count);
+
+// A descriptor of a file that holds our vDSO, which the kernel gives every process alike; or -1.
+int vdso_copy(void);

@@ -121,7 +121,8 @@ static bool check_version(struct reader reader, const char *path, struct error *
     char magic[sizeof MAGIC - 1];
     uint32_t version;
     if (!take(&reader, magic, sizeof magic) || memcmp(magic, MAGIC, sizeof magic) != 0)
-        return fail(error, "%s is not a trace file; give raw packets with --pt", path);
+        return fail(
+            error, "%s is not a trace file of ours or of perf's; give raw packets with --pt", path);
     if (take(&reader, &version, sizeof version) && version != VERSION)
         return fail(error,
                     "%s has trace format %u, not %u; decode it with the truzz-pt that recorded it",

@@ -146,6 +146,8 @@ static void read_dynamic(struct image *image, uint64_t address)
             strings = entry.d_un.d_ptr;
         else if (entry.d_tag == DT_SONAME)
             soname = entry.d_un.d_val;
+        else if (entry.d_tag == DT_INIT)
+            image->init = entry.d_un.d_ptr;
     }
     image->soname = soname ? string_at(image, strings + soname) : NULL;
     image->first_library = first_needed ? string_at(image, strings + first_needed) : NULL;

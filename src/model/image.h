@@ -21,6 +21,7 @@ struct image {
     size_t segment_count;
     uint64_t start, end; // the page-aligned span of the segments
     uint64_t entry;
+    uint64_t init;             // DT_INIT, or 0
     bool relocatable;          // ET_DYN: may be loaded anywhere
     const char *first_library; // its first DT_NEEDED, or NULL
     const char *interpreter;   // PT_INTERP as written, or NULL

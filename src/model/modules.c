@@ -91,7 +91,7 @@ static bool is_listed(const struct module *module, const char *const *globs)
     return false;
 }
 
-static const char *why_not(const struct module *module, const struct module_filter *filter)
+const char *module_why_not(const struct module *module, const struct module_filter *filter)
 {
     if (is_listed(module, filter->skip))
         return "named by --skip-module";
@@ -140,7 +140,7 @@ struct module *module_list_add(struct module_list *list, const char *path, enum 
     }
     if (role == MODULE_EXECUTABLE && image_is_loader(&module->image))
         module->role = MODULE_LOADER;
-    module->why_not = why_not(module, &list->filter);
+    module->why_not = module_why_not(module, &list->filter);
     module->traced = !module->why_not;
 
     RESERVE(list->items, list->capacity, list->count + 1);

@@ -46,6 +46,9 @@ struct module *module_list_add(struct module_list *list, const char *path, enum 
                                struct error *error);
 void module_list_close(struct module_list *list);
 
+// Why a module is not to be traced, in a few words; or NULL.
+const char *module_why_not(const struct module *module, const struct module_filter *filter);
+
 bool module_is_sanitizer(const char *name);
 
 // The loaders of glibc and musl both export this hook for debuggers. A static program has it too,

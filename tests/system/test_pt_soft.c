@@ -190,6 +190,15 @@ Test(decode, refuses_a_damaged_file)
     free(trace.bytes);
 }
 
+// tests/pt/perf has the reader's own tests.
+Test(decode, knows_a_file_from_perf)
+{
+    write_text("perf.data", "PERFILE2h");
+    expect_lost(TRUZZ("decode", "perf.data", "--module", "a"), "perf.data is damaged or cut short");
+    expect_ending(TRUZZ("decode", "--pt", "perf.data", "--elf", "a"), 2, "without --pt");
+    expect_ending(TRUZZ("decode", "other", "--module", "a"), 2, "from `perf record`");
+}
+
 Test(decode, takes_raw_packets_with_an_elf_file)
 {
     record_a_copy();
