@@ -7,7 +7,7 @@
 static void execute(struct round *round, const struct input *inputs, size_t count,
                     struct site_list sites, struct run *runs)
 {
-    runner_cmplog(round->runner, inputs, count, sites, runs);
+    runner_cmplog(round->runner, round_encode(round, inputs, count), count, sites, runs);
     for (size_t i = 0; i < count; i++) {
         round->timeouts += runs[i].outcome == OUTCOME_HANG;
         round->branches += runs[i].branches;

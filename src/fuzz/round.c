@@ -43,7 +43,8 @@ static bool execute(struct round *round, const struct novelty *known, struct err
     if (batch->count == 0)
         return true;
     round_update_checksums(round);
-    if (!runner_run_for_news(round->runner, known, batch->inputs, batch->count, batch->runs, error))
+    const struct input *inputs = round_encode(round, batch->inputs, batch->count);
+    if (!runner_run_for_news(round->runner, known, inputs, batch->count, batch->runs, error))
         return false;
     for (size_t i = 0; i < batch->count; i++) {
         round->timeouts += batch->runs[i].outcome == OUTCOME_HANG;
@@ -66,8 +67,9 @@ bool round_evaluate(struct round *round, struct error *error)
 {
     struct batch *batch = round->batch;
     uint32_t discoveries = round->corpus->discoveries;
-    bool ok = evaluate_runs(round->evaluator, batch->inputs, batch->origins, batch->runs,
-                            batch->count, error);
+    const struct input *inputs = round->encoder ? round->encoder->latest : batch->inputs;
+    bool ok =
+        evaluate_runs(round->evaluator, inputs, batch->origins, batch->runs, batch->count, error);
     if ((round->deadline || round->last_run) && round->corpus->discoveries > discoveries)
         round_set_deadline(round);
     batch->count = 0;
@@ -82,7 +84,7 @@ bool round_flush(struct round *round, struct error *error)
 bool round_run_entry(struct round *round, struct run *run, struct error *error)
 {
     struct input input = entry_input(round->entry);
-    if (!runner_run(round->runner, &input, 1, run, error))
+    if (!runner_run(round->runner, round_encode(round, &input, 1), 1, run, error))
         return false;
     round->timeouts += run->outcome == OUTCOME_HANG;
     return true;

@@ -5,6 +5,12 @@
 #include "fuzz/batch.h"
 #include "fuzz/evaluator.h"
 
+// Turns a stage's inputs into those that the target gets, which last until the next call.
+struct encoder {
+    const struct input *(*encode)(struct encoder *self, const struct input *inputs, size_t count);
+    const struct input *latest; // its result
+};
+
 struct round {
     struct entry *entry;
     uint32_t energy; // BASE_ENERGY for an average entry
@@ -14,17 +20,26 @@ struct round {
     const struct fuzzer_options *options;
     struct runner *runner;
     struct evaluator *evaluator;
-    uint64_t began;    // as runner_effort counts, plus the effort of work on other entries
-    uint32_t patience; // as in struct host
-    uint64_t deadline; // the effort at which the running stage must give up; or 0
-    uint64_t last_run; // the same for a large entry, as the runner counts runs
-    uint32_t timeouts; // so far in this round
-    uint64_t branches; // likewise, in its batches
+    struct encoder *encoder; // if `entry` stands for a layer of the real one; otherwise NULL
+    uint64_t began;          // as runner_effort counts, plus the effort of work on other entries
+    uint32_t patience;       // as in struct host
+    uint64_t deadline;       // the effort at which the running stage must give up; or 0
+    uint64_t last_run;       // the same for a large entry, as the runner counts runs
+    uint32_t timeouts;       // so far in this round
+    uint64_t branches;       // likewise, in its batches
 };
 
 // If the stage has asked for it, makes the checksums of the entry's map true in those of the
 // batch's inputs that have its size, or a map of their own. Running a batch does this.
 void round_update_checksums(struct round *round);
+
+// The inputs as the target is to get them.
+static inline const struct input *round_encode(struct round *round, const struct input *inputs,
+                                               size_t count)
+{
+    struct encoder *encoder = round->encoder;
+    return encoder ? encoder->latest = encoder->encode(encoder, inputs, count) : inputs;
+}
 
 // Runs the batch, for a stage that wants to see `batch->runs`. It must then call round_evaluate.
 bool round_execute(struct round *round, struct error *error);

@@ -1,5 +1,6 @@
 #include "fuzz/hosts/hosts.h"
 #include "fuzz/i2s/i2s.h"
+#include "fuzz/layers/layer_stage.h"
 #include "fuzz/text/text.h"
 
 enum {
@@ -11,6 +12,7 @@ enum {
     SWEEP_PERCENT = 1,
     WALK_PERCENT = 1,
     CHECKSUM_PERCENT = 2,
+    LAYER_PERCENT = 10,
     // Operators in a mutant whose checksum is fixed up. More would mostly break something else.
     CHECKSUM_DEPTH = 2,
 };
@@ -33,6 +35,7 @@ static void compose(struct host *host, const struct fuzzer_options *options)
         host_add_stage(host, budgeted_stage(checksummed_stage(afl_walk(options)), WALK_PERCENT));
     if (options->deterministic == DETERMINISTIC_FULL)
         host_add_stage(host, checksummed_stage(afl_walk(options)));
+    host_add_stage(host, budgeted_stage(layer_stage(autodict), LAYER_PERCENT));
     host_add_stage(host, text_stage(autodict));
     host_add_stage(host, open_ended_stage(adaptive_mutator(autodict)));
     host_add_stage(
