@@ -10,10 +10,12 @@
 #define DRIVER_PATH        "/proc/self/fd/1002"
 #define DRIVER_KERNEL_PATH "/memfd:" DRIVER_NAME " (deleted)"
 #define DRIVER_MAGIC       "truzz-pt's plan"
-#define INPUT_VARIABLE     "TRUZZ_PT_INPUT" // in the environment: the input's path
+#define INPUT_VARIABLE     "TRUZZ_PT_INPUT"   // in the environment: the input's path
+#define MUTATOR_VARIABLE   "TRUZZ_PT_MUTATOR" // likewise: the driver is to serve mutants instead
 
 enum {
     DRIVER_FD = 1002,
+    MUTATOR_FD = 3, // a socket for struct mutator_message
     MAX_STEPS = 64,
     MAX_VARIABLES = 64,
     MAX_INTEGERS = 16, // arguments of one call; six are in registers
@@ -82,6 +84,7 @@ struct plan {
     bool is_libfuzzer; // the rules for LLVMFuzzerTestOneInput hold
     bool flushes;      // somebody reads the output
     struct function_place initialize;
+    struct function_place mutator, cross_over, havoc;  // the last is LLVMFuzzerMutate
     struct function_place main, malloc, fopen, fflush; // for a static program
 
     struct function_place callees[MAX_STEPS];
@@ -89,6 +92,18 @@ struct plan {
     struct plan_steps once, each_run; // the entry point lies between them
     uint32_t text_size;
     char text[PLAN_TEXT_BYTES];
+};
+
+// `size` bytes follow it, and then `other_size`. A driver that serves mutants begins with an empty
+// result.
+struct mutator_message {
+    enum {
+        MUTATOR_MUTATE, // from the fuzzer
+        MUTATOR_CROSS_OVER,
+        MUTATOR_RESULT, // from the driver
+        MUTATOR_HAVOC,  // likewise, for LLVMFuzzerMutate; the fuzzer answers in kind
+    } kind;
+    uint32_t size, other_size, max_size, seed;
 };
 
 // AT_FLAGS, which the kernel leaves 0, tells the driver how to ask. Any other value than this one

@@ -438,9 +438,7 @@ static bool prepare(struct campaign *campaign, struct error *error)
         if (!dictionary_load(&campaign->dictionary, *path, &workload->log, error))
             return false;
 
-    if (!campaign_mutators_open(&campaign->mutators, config, &campaign->store, &workload->log,
-                                &campaign->strategy, error) ||
-        !choose_inputs(campaign, error))
+    if (!choose_inputs(campaign, error))
         return false;
 
     // A copy, since the seeds are let go after the dry run.
@@ -448,7 +446,9 @@ static bool prepare(struct campaign *campaign, struct error *error)
                                                        : seeds_extension(&workload->inputs);
     if (extension)
         workload->config.extension = campaign->extension = format_string("%s", extension);
-    if (!start_target(campaign, error))
+    if (!start_target(campaign, error) ||
+        !campaign_mutators_open(&campaign->mutators, config, &campaign->store,
+                                &workload->target.setup, &campaign->strategy, error))
         return false;
     if (contexts_can_vary(&workload->target) && !config->target.extension_is_fixed)
         seeds_group(&workload->inputs);

@@ -12,7 +12,7 @@ static uint32_t file_id(const void *store, uint32_t entry)
 
 bool campaign_mutators_open(struct campaign_mutators *mutators,
                             const struct campaign_config *config, const struct store *store,
-                            const struct log *log, struct fuzzer_options *strategy,
+                            const struct executor_setup *target, struct fuzzer_options *strategy,
                             struct error *error)
 {
     if (config->grammar && config->custom_mutators_only)
@@ -26,8 +26,9 @@ bool campaign_mutators_open(struct campaign_mutators *mutators,
         .queue = {mutators->queue_folder, file_id, store},
         .random_seed = strategy->random_seed,
         .timeout_ms = CUSTOM_TIMEOUT_MS,
-        .log = log,
+        .log = target->log,
         .stop = strategy->stop,
+        .target = target,
     };
     if (!custom_mutators_open(&mutators->custom, custom, error))
         return false;

@@ -1,4 +1,4 @@
-// The grammar and the custom mutators that the user gives a campaign.
+// The grammar and the custom mutators of a campaign.
 #pragma once
 
 #include "campaign/campaign.h"
@@ -13,9 +13,10 @@ struct campaign_mutators {
     char *queue_folder;
 };
 
-// Loads them, and puts them in `strategy`. It must be closed even after a failure.
+// Loads them once the target has started, and puts them in `strategy`. It must be closed even after
+// a failure.
 bool campaign_mutators_open(struct campaign_mutators *mutators,
                             const struct campaign_config *config, const struct store *store,
-                            const struct log *log, struct fuzzer_options *strategy,
+                            const struct executor_setup *target, struct fuzzer_options *strategy,
                             struct error *error);
 void campaign_mutators_close(struct campaign_mutators *mutators);

@@ -131,6 +131,15 @@ static bool ask(struct custom_mutator *mutator, enum hook hook, struct error *wh
     return finish(mutator, hook, why);
 }
 
+static bool serve(struct custom_mutator *mutator, enum hook hook, struct error *why)
+{
+    if (!mutator->harness)
+        return (mutator->process || start(mutator, why)) && ask(mutator, hook, why);
+    bool ok = harness_mutator_fuzz(mutator->harness, mutator->exchange, why);
+    mutator->has_hung = mutator->harness->has_hung;
+    return ok;
+}
+
 bool custom_mutator_call(struct custom_mutator *mutator, enum hook hook, const struct input *inputs,
                          size_t count)
 {
@@ -142,7 +151,7 @@ bool custom_mutator_call(struct custom_mutator *mutator, enum hook hook, const s
         parcel_add(&exchange->in, inputs[i]);
 
     struct error why;
-    bool ok = (mutator->process || start(mutator, &why)) && ask(mutator, hook, &why);
+    bool ok = serve(mutator, hook, &why);
     if (ok || exchange->out.count > 0)
         mutator->failures[hook] = 0;
     if (!ok)
@@ -165,22 +174,40 @@ bool custom_mutator_trims(const struct custom_mutator *mutator)
     return has[HOOK_INIT_TRIM] && has[HOOK_TRIM] && has[HOOK_POST_TRIM] && !mutator->is_disabled;
 }
 
-static bool add(struct custom_mutators *mutators, const char *name, int length, struct error *error)
+static struct custom_mutator *add(struct custom_mutators *mutators, char *name)
 {
-    if (mutators->count == MAX_CUSTOM_MUTATORS)
-        return fail(error, "AFL_CUSTOM_MUTATOR_LIBRARY is too long; name at most %d libraries",
-                    MAX_CUSTOM_MUTATORS);
     struct custom_exchange *exchange = mmap(NULL, sizeof *exchange, PROT_READ | PROT_WRITE,
                                             MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (exchange == MAP_FAILED)
         out_of_memory();
     struct custom_mutator *mutator = &mutators->items[mutators->count++];
-    *mutator = (struct custom_mutator){&mutators->config, format_string("%.*s", length, name),
-                                       .exchange = exchange};
+    *mutator = (struct custom_mutator){&mutators->config, name, .exchange = exchange};
+    return mutator;
+}
+
+static void add_harness(struct custom_mutators *mutators)
+{
+    const struct custom_config *config = &mutators->config;
+    struct custom_mutator *mutator = add(mutators, format_string("of the harness"));
+    struct harness_mutator harness = {config->target, timeout_ms(mutator, HOOK_FUZZ),
+                                      timeout_ms(mutator, HOOK_INIT),
+                                      .random = {scramble(config->random_seed)}};
+    mutator->harness = duplicate(&harness, sizeof harness);
+    mutator->has[HOOK_FUZZ] = true;
+    log_note(config->log, "custom mutator: the harness's own");
+}
+
+static bool add_library(struct custom_mutators *mutators, const char *name, int length,
+                        struct error *error)
+{
+    if (mutators->count == MAX_CUSTOM_MUTATORS)
+        return fail(error, "AFL_CUSTOM_MUTATOR_LIBRARY is too long; name at most %d libraries",
+                    MAX_CUSTOM_MUTATORS);
+    struct custom_mutator *mutator = add(mutators, format_string("%.*s", length, name));
     struct error why;
     if (!start(mutator, &why))
         return fail(error, "cannot load the custom mutator %s: %s", mutator->library, why.message);
-    memcpy(mutator->has, exchange->has, sizeof mutator->has);
+    memcpy(mutator->has, mutator->exchange->has, sizeof mutator->has);
     log_note(mutators->config.log, "custom mutator: %s", mutator->library);
     return true;
 }
@@ -191,10 +218,12 @@ bool custom_mutators_open(struct custom_mutators *mutators, struct custom_config
     *mutators = (struct custom_mutators){.config = config};
     for (const char *rest = config.libraries; rest && *rest;) {
         size_t length = strcspn(rest, ";:,");
-        if (length && !add(mutators, rest, (int)length, error))
+        if (length && !add_library(mutators, rest, (int)length, error))
             return false;
         rest += length ? length : 1;
     }
+    if (harness_has_mutator(config.target))
+        add_harness(mutators);
     if (config.are_alone && !custom_mutators_have(mutators, HOOK_FUZZ) &&
         !custom_mutators_have(mutators, HOOK_HAVOC))
         return fail(error, "AFL_CUSTOM_MUTATOR_ONLY is set, but no library has afl_custom_fuzz; "
@@ -211,6 +240,9 @@ void custom_mutators_close(struct custom_mutators *mutators)
             log_note(mutators->config.log, "custom mutator %s: %s", mutator->library, why.message);
         if (mutator->process)
             end_process(mutator);
+        if (mutator->harness)
+            harness_mutator_close(mutator->harness);
+        free(mutator->harness);
         munmap(mutator->exchange, sizeof *mutator->exchange);
         free(mutator->library);
     }

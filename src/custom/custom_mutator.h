@@ -1,11 +1,12 @@
-// A library with AFL++'s interface for custom mutators. It runs in a process of its own, which is
-// started again if it crashes or hangs.
+// A library with AFL++'s interface for custom mutators, or a harness with libFuzzer's. It runs in a
+// process of its own, which is started again if it crashes or hangs.
 #pragma once
 
 #include <signal.h>
 #include <sys/types.h>
 
 #include "base/log.h"
+#include "custom/harness_mutator.h"
 #include "custom/server.h"
 
 enum {
@@ -27,12 +28,14 @@ struct custom_config {
     uint64_t random_seed;
     uint32_t timeout_ms;
     const struct log *log;
-    const volatile sig_atomic_t *stop; // or NULL
+    const volatile sig_atomic_t *stop;   // or NULL
+    const struct executor_setup *target; // whose harness may have a mutator; or NULL
 };
 
 struct custom_mutator {
     const struct custom_config *config;
     char *library;
+    struct harness_mutator *harness; // in place of a library, and with only HOOK_FUZZ; or NULL
     bool has[HOOK_COUNT];
     struct custom_exchange *exchange;
     pid_t process; // or 0
@@ -47,7 +50,7 @@ struct custom_mutator {
 // It must not move once it is open. Zeroed, it is empty.
 struct custom_mutators {
     struct custom_config config;
-    struct custom_mutator items[MAX_CUSTOM_MUTATORS];
+    struct custom_mutator items[MAX_CUSTOM_MUTATORS + 1]; // the harness's is the last
     size_t count;
 };
 

@@ -60,6 +60,15 @@ void input_replace_start(void);
 
 // The program's first call of this function becomes one of `driver_run`, with its arguments.
 void hook_set(struct function_place function);
+// In a native run: writes a jump to `target` over the function's first bytes.
+void hook_divert(uint64_t function, uint64_t target);
+
+// mutator.c
+
+// Returns only if the process is not to serve mutants.
+void mutator_serve_if_asked(void);
+// LLVMFuzzerMutate. In any other process it changes nothing.
+size_t driver_mutate(uint8_t *data, size_t size, size_t max_size);
 
 // steps.c
 

@@ -34,24 +34,28 @@ static uint64_t map_page_near(uint64_t address)
     process_give_up("there is no room for a breakpoint in ", process.argv[0], "; raise -m");
 }
 
+void hook_divert(uint64_t function, uint64_t target)
+{
+    uint64_t relay = map_page_near(function);
+    const struct __attribute__((packed)) {
+        uint8_t code[6]; // jmp [rip]
+        uint64_t target;
+    } far_jump = {{0xff, 0x25}, target};
+    const struct __attribute__((packed)) {
+        uint8_t opcode;
+        uint32_t distance;
+    } jump = {0xe9, (uint32_t)(relay - function - JUMP_BYTES)};
+    write_code(relay, &far_jump, sizeof far_jump);
+    write_code(function, &jump, sizeof jump);
+}
+
 void hook_set(struct function_place function)
 {
     uint64_t address = process_locate(function);
     if (process_ask(DRIVER_HOOK, address, (uint64_t)hook_stub))
         return;
-
-    uint64_t relay = map_page_near(address);
-    const struct __attribute__((packed)) {
-        uint8_t code[6]; // jmp [rip]
-        void (*stub)(void);
-    } far_jump = {{0xff, 0x25}, hook_stub};
-    const struct __attribute__((packed)) {
-        uint8_t opcode;
-        uint32_t distance;
-    } jump = {0xe9, (uint32_t)(relay - address - JUMP_BYTES)};
-    write_code(relay, &far_jump, sizeof far_jump);
     memcpy(original, (const void *)address, sizeof original);
-    write_code(patched = address, &jump, sizeof jump);
+    hook_divert(patched = address, (uint64_t)hook_stub);
 }
 
 void hook_reached(const struct arguments *kept)

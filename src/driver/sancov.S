@@ -1,4 +1,4 @@
-// What a library that was compiled for libFuzzer expects of its program. None of it is needed.
+// What a library that was compiled for libFuzzer expects of its program. Its coverage is not needed.
         .text
         .irp    name, 8bit_counters_init, pcs_init, bool_flag_init, trace_pc, trace_pc_guard, \
                 trace_pc_guard_init, trace_pc_indir, trace_switch, trace_div4, trace_div8, \
@@ -8,11 +8,12 @@
         .type   __sanitizer_cov_\name, @function
 __sanitizer_cov_\name:
         .endr
+        ret
+
         .globl  LLVMFuzzerMutate
         .type   LLVMFuzzerMutate, @function
 LLVMFuzzerMutate:
-        mov     %rsi, %rax
-        ret
+        jmp     driver_mutate
 
         .section .tbss, "awT", @nobits
         .globl  __sancov_lowest_stack

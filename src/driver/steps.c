@@ -133,6 +133,7 @@ void driver_run(const struct arguments *kept)
             process_locate(plan.initialize),
             &(struct arguments){.integers = {(uint64_t)&process.argc, (uint64_t)&process.argv}});
     take_steps(&state, &plan.once);
+    mutator_serve_if_asked();
     // An allocator sets itself up in its first call, which no run should have to repeat. And
     // glibc's maps each large block anew until it has seen one freed, as it has in any long-lived
     // process.

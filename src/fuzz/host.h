@@ -12,6 +12,7 @@ enum {
     BASE_ENERGY = 100, // an average entry's; AFL's performance score is a percentage
 };
 
+struct autodict;
 struct base;
 struct round;
 
@@ -77,8 +78,9 @@ struct host {
     size_t part_count;
     struct part *watchers[HOST_MAX_PARTS]; // those that watch
     size_t watcher_count;
-    bool needs_operands;      // of every run
-    bool needs_addresses;     // of every run's edges
+    const struct autodict *autodict; // or NULL
+    bool needs_operands;             // of every run
+    bool needs_addresses;            // of every run's edges
     struct yield havoc_yield; // in discoveries, lately: what time budgets are measured against
 };
 

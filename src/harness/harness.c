@@ -97,6 +97,13 @@ static bool place_function(struct harness *harness, struct found_function found,
            plan_add_text(&harness->signature->plan, found.module->path, &place->module, error);
 }
 
+static bool place_if_named(struct harness *harness, const struct module *module, const char *name,
+                           struct function_place *place, struct error *error)
+{
+    struct found_function found = {module, image_function(&module->image, name), false};
+    return !found.address || place_function(harness, found, place, error);
+}
+
 // In a stripped program, only libFuzzer's code shows where the harness is.
 static bool resolve_libfuzzer(struct harness *harness, const struct module_list *modules,
                               struct error *error)
@@ -114,7 +121,11 @@ static bool resolve_libfuzzer(struct harness *harness, const struct module_list 
         found.module, harness->signature->keeps_arguments ? 0 : target.initialize, false};
     plan->is_libfuzzer = true;
     return place_function(harness, found, &plan->callees[0], error) &&
-           place_function(harness, initialize, &plan->initialize, error);
+           place_function(harness, initialize, &plan->initialize, error) &&
+           place_if_named(harness, found.module, FUZZ_MUTATOR_FUNCTION, &plan->mutator, error) &&
+           place_if_named(harness, found.module, FUZZ_CROSS_OVER_FUNCTION, &plan->cross_over,
+                          error) &&
+           place_if_named(harness, found.module, FUZZ_HAVOC_FUNCTION, &plan->havoc, error);
 }
 
 static bool resolve_callees(struct harness *harness, const struct module_list *modules,

@@ -107,9 +107,9 @@ static void note_slot(void *context, struct got_slot slot)
     struct weak_slots *slots = context;
     if (strcmp(slot.name, FUZZ_INITIALIZE_FUNCTION) == 0 && !slot.definition)
         slots->initialize = slot.address;
-    else if (strcmp(slot.name, "LLVMFuzzerCustomMutator") == 0)
+    else if (strcmp(slot.name, FUZZ_MUTATOR_FUNCTION) == 0)
         slots->mutator = slot.address;
-    else if (strcmp(slot.name, "LLVMFuzzerCustomCrossOver") == 0)
+    else if (strcmp(slot.name, FUZZ_CROSS_OVER_FUNCTION) == 0)
         slots->cross_over = slot.address;
 }
 

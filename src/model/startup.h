@@ -5,8 +5,11 @@
 
 #define FUZZ_TARGET_FUNCTION     "LLVMFuzzerTestOneInput"
 #define FUZZ_INITIALIZE_FUNCTION "LLVMFuzzerInitialize"
+#define FUZZ_MUTATOR_FUNCTION    "LLVMFuzzerCustomMutator"
+#define FUZZ_CROSS_OVER_FUNCTION "LLVMFuzzerCustomCrossOver"
+#define FUZZ_HAVOC_FUNCTION      "LLVMFuzzerMutate"
 
-// The addresses of those two functions; each is 0 if there is none.
+// The addresses of the first two; each is 0 if there is none.
 struct fuzz_target {
     uint64_t test_one_input, initialize;
 };

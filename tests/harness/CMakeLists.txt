@@ -38,6 +38,9 @@ harness_guest(afl_driver afl-clang-fast OPTIONAL ${harness} -fsanitize=fuzzer)
 harness_guest(afl_driver_asan afl-clang-fast OPTIONAL ${harness} -fsanitize=fuzzer
     -fsanitize=address)
 
+harness_guest(own_mutators.so ${cc} SOURCES own_mutators.c FLAGS ${shared})
+harness_guest(own_mutators clang OPTIONAL SOURCES own_mutators.c FLAGS -fsanitize=fuzzer)
+
 set(program SOURCES program.c functions.c FLAGS)
 harness_guest(libfunctions.so ${cc} SOURCES functions.c FLAGS ${shared})
 harness_guest(uses_functions ${cc} SOURCES program.c AFTER libfunctions.so.tried
@@ -57,8 +60,8 @@ harness_guest(names.so ${cc} SOURCES names.c AFTER second.o.tried FLAGS ${shared
 truzz_test(harness SOURCES lookup_test.c signature_test.c support.c)
 truzz_test(system_harness LABEL system
     SOURCES support.c system.c test_calls.c test_fuzz_targets.c test_kept_arguments.c
-            test_refusals.c test_tracing.c ../backends/pt/stepper.c ../pt/capture/stand_in.c
-            ../pt/capture/support.c
+            test_mutators.c test_refusals.c test_tracing.c ../backends/pt/stepper.c
+            ../pt/capture/stand_in.c ../pt/capture/support.c
     USES system_support pthread)
 add_dependencies(test_system_harness truzz-pt)
 foreach(suite test_harness test_system_harness)

@@ -23,6 +23,7 @@ static void compose(struct host *host, const struct fuzzer_options *options)
         host_add_stage(host, fields_stage());
     host_add_basics(host, options, thrifty_analysis_stage);
     struct autodict *autodict = autodict_open();
+    host->autodict = autodict;
     host->scheduler = frontier_scheduler();
     if (options->changes)
         host->scheduler = directed_scheduler(host->scheduler, options->changes);

@@ -3,7 +3,9 @@
 
 #include "base/memory.h"
 #include "custom/custom_mutator.h"
+#include "fuzz/i2s/autodict.h"
 #include "fuzz/mutators/mutators.h"
+#include "fuzz/mutators/stack.h"
 #include "fuzz/round.h"
 #include "fuzz/stages/stages.h"
 
@@ -18,7 +20,9 @@ struct custom_stage {
     struct stage stage;
     struct custom_mutators *mutators;
     struct mutator *havoc;
-    size_t announced; // entries
+    struct weighted_choice operators; // for LLVMFuzzerMutate
+    struct round *round;              // likewise
+    size_t announced;                 // entries
     uint32_t idle_rounds;
 };
 
@@ -76,6 +80,34 @@ static bool run_results(struct custom_stage *custom, struct round *round, const 
     return round_flush(round, error);
 }
 
+// LLVMFuzzerMutate: one operator, as in libFuzzer.
+static uint32_t mutate_for_harness(void *context, uint8_t *data, uint32_t size, uint32_t max_size)
+{
+    struct custom_stage *custom = context;
+    struct round *round = custom->round;
+    const struct autodict *autodict = round->evaluator->host->autodict;
+    const struct dictionary *users = round->options->dictionary;
+    if (size == 0)
+        data[size++] = (uint8_t)random_next(round->random);
+    struct mutant mutant = {
+        .data = data,
+        .size = size,
+        .min_size = 1,
+        .max_size = max_size,
+        .random = round->random,
+        .dictionary = autodict ? autodict_draw(autodict, users, round->random) : users,
+    };
+    stack_operators(&custom->operators, 1, &mutant, &(struct origin){0});
+    return mutant.size;
+}
+
+// A harness's mutator may fill all the room that it is given, which libFuzzer keeps small.
+static uint32_t max_size_for(const struct custom_mutator *mutator, const struct round *round)
+{
+    return mutator->harness ? MAX(round_size_limit(round), round->entry->size)
+                            : round_max_length(round);
+}
+
 static bool run_hook(struct custom_stage *custom, struct round *round,
                      struct custom_mutator *mutator, enum hook hook, uint64_t runs,
                      struct error *error)
@@ -85,7 +117,7 @@ static bool run_hook(struct custom_stage *custom, struct round *round,
     for (bool is_well = true; is_well && runs > 0 && !round_is_over(round);) {
         struct input inputs[] = {entry_input(round->entry), entry_input(round_any_entry(round))};
         exchange->wanted = (uint32_t)MIN(runs, BATCH_MAX_INPUTS);
-        exchange->max_size = round_max_length(round);
+        exchange->max_size = max_size_for(mutator, round);
         runs -= MIN(runs, BATCH_MAX_INPUTS);
         is_well = custom_mutator_call(mutator, hook, inputs, splices ? 2 : 1);
         if (!run_results(custom, round, &exchange->out, hook, error))
@@ -115,6 +147,7 @@ static bool run_mutators(struct stage *self, struct round *round, struct error *
 {
     struct custom_stage *custom = (struct custom_stage *)self;
     struct custom_mutators *mutators = custom->mutators;
+    custom->round = round;
     announce_entries(custom, round->corpus);
     for (size_t i = 0; i < mutators->count; i++)
         if (!run_mutator(custom, round, &mutators->items[i], error))
@@ -132,5 +165,9 @@ struct stage *custom_stage(struct custom_mutators *mutators)
     *custom = (struct custom_stage){.stage = {{.inner = &havoc->part}, "custom", run_mutators},
                                     .mutators = mutators,
                                     .havoc = havoc};
+    weighted_choice_add_family(&custom->operators, 0, 0);
+    for (size_t i = 0; i < mutators->count; i++)
+        if (mutators->items[i].harness)
+            mutators->items[i].harness->havoc = (struct havoc_service){mutate_for_harness, custom};
     return &custom->stage;
 }

@@ -5,7 +5,7 @@
 #include "fuzz/stages/trim.h"
 
 enum {
-    MAX_STEPS = 4096 // for one entry, since a mutator need never say that it is done
+    MAX_TRIM_STEPS = 4096 // for one entry, since a mutator need never say that it is done
 };
 
 struct custom_trim {
@@ -23,7 +23,7 @@ static bool trim_with(struct custom_mutator *mutator, struct round *round, bool 
         return true;
     int64_t steps = exchange->result, step = 0;
     uint32_t starts = mutator->starts;
-    for (int i = 0; i < MAX_STEPS && step >= 0 && step < steps && !round_is_over(round); i++) {
+    for (int i = 0; i < MAX_TRIM_STEPS && step >= 0 && step < steps && !round_is_over(round); i++) {
         bool is_kept;
         if (!custom_mutator_call(mutator, HOOK_TRIM, NULL, 0))
             break;
