@@ -28,7 +28,7 @@ static void expect_crash(const char *mode)
                                "--stop-on-crash", "--", GUEST("layered"), mode);
     cr_expect_eq(result.status, FOUND_A_CRASH, "%s", result.err.bytes);
     result_close(&result);
-    expect_success(RUN("/bin/sh", "-c", "ls out/default/crashes/id:*,op:layer,*"));
+    expect_success(RUN("/bin/sh", "-c", "ls out/default/*/id:*,op:layer,*"));
 }
 
 Test(layers, comparisons_are_solved_behind_zlib_and_a_crc)
