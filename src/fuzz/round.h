@@ -6,8 +6,9 @@
 #include "fuzz/evaluator.h"
 
 // Turns a stage's inputs into those that the target gets, which last until the next call.
-struct encoder {
-    const struct input *(*encode)(struct encoder *self, const struct input *inputs, size_t count);
+struct input_encoder {
+    const struct input *(*encode)(struct input_encoder *self, const struct input *inputs,
+                                  size_t count);
     const struct input *latest; // its result
 };
 
@@ -20,13 +21,13 @@ struct round {
     const struct fuzzer_options *options;
     struct runner *runner;
     struct evaluator *evaluator;
-    struct encoder *encoder; // if `entry` stands for a layer of the real one; otherwise NULL
-    uint64_t began;          // as runner_effort counts, plus the effort of work on other entries
-    uint32_t patience;       // as in struct host
-    uint64_t deadline;       // the effort at which the running stage must give up; or 0
-    uint64_t last_run;       // the same for a large entry, as the runner counts runs
-    uint32_t timeouts;       // so far in this round
-    uint64_t branches;       // likewise, in its batches
+    struct input_encoder *encoder; // if `entry` stands for a layer of the real one; otherwise NULL
+    uint64_t began;    // as runner_effort counts, plus the effort of work on other entries
+    uint32_t patience; // as in struct host
+    uint64_t deadline; // the effort at which the running stage must give up; or 0
+    uint64_t last_run; // the same for a large entry, as the runner counts runs
+    uint32_t timeouts; // so far in this round
+    uint64_t branches; // likewise, in its batches
 };
 
 // If the stage has asked for it, makes the checksums of the entry's map true in those of the
@@ -37,7 +38,7 @@ void round_update_checksums(struct round *round);
 static inline const struct input *round_encode(struct round *round, const struct input *inputs,
                                                size_t count)
 {
-    struct encoder *encoder = round->encoder;
+    struct input_encoder *encoder = round->encoder;
     return encoder ? encoder->latest = encoder->encode(encoder, inputs, count) : inputs;
 }
 

@@ -19,7 +19,7 @@ static const char alphabets[2][65] = {
 
 static uint32_t count_digits(struct input input, uint32_t at, bool is_for_urls)
 {
-    const char *marks = alphabets[is_for_urls] + 62;
+    const uint8_t *marks = (const uint8_t *)alphabets[is_for_urls] + 62;
     const uint8_t *from = input.data + at, *to = from;
     while (to < input.data + input.size && (isalnum(*to) || *to == marks[0] || *to == marks[1]))
         to++;
@@ -37,7 +37,7 @@ static const char *line_end(struct base64_style style)
 }
 
 // Sets the layer's size and style, but for the padding. Returns the number of digits.
-static uint32_t measure(struct layer *layer, struct input input)
+static uint32_t measure(struct encoded_span *layer, struct input input)
 {
     struct base64_style *style = &layer->style;
     uint32_t width = count_digits(input, layer->at, false);
@@ -60,7 +60,7 @@ static uint32_t measure(struct layer *layer, struct input input)
 }
 
 // Unlike a name, which seldom has a numeral.
-static bool has_usual_digits(const struct layer *layer, struct input input, uint32_t digits,
+static bool has_usual_digits(const struct encoded_span *layer, struct input input, uint32_t digits,
                              bool is_padded)
 {
     uint32_t upper = 0, lower = 0, numerals = 0;
@@ -73,7 +73,7 @@ static bool has_usual_digits(const struct layer *layer, struct input input, uint
            (numerals > 0 || is_padded || digits >= MIN_WIDTH);
 }
 
-static void decode(struct layer *layer, struct input input)
+static void decode(struct encoded_span *layer, struct input input)
 {
     const char *alphabet = alphabets[layer->style.is_for_urls];
     layer->plain = allocate(layer->size, 1);
@@ -88,7 +88,7 @@ static void decode(struct layer *layer, struct input input)
     }
 }
 
-bool base64_find(struct layer *layer, struct input input)
+bool base64_find(struct encoded_span *layer, struct input input)
 {
     uint32_t digits = measure(layer, input);
     if (digits < MIN_PADDED_DIGITS || digits % 4 == 1 || digits / 4 >= MAX_PLAIN_SIZE / 3)

@@ -41,7 +41,7 @@ struct relation {
     uint32_t value;
 };
 
-static uint32_t end_of(const struct layer *layer)
+static uint32_t end_of(const struct encoded_span *layer)
 {
     return layer->at + layer->size;
 }
@@ -49,7 +49,7 @@ static uint32_t end_of(const struct layer *layer)
 // The first to claim some bytes keeps them.
 static void claim(struct container *self, struct relation new)
 {
-    const struct layer *layer = self->layer;
+    const struct encoded_span *layer = self->layer;
     size_t index = 0;
     while (index < self->count && self->relations[index].at + self->relations[index].size <= new.at)
         index++;
@@ -62,7 +62,7 @@ static void claim(struct container *self, struct relation new)
     self->relations[index] = new;
 }
 
-static bool is_near_layer(const struct layer *layer, uint32_t at)
+static bool is_near_layer(const struct encoded_span *layer, uint32_t at)
 {
     return at + HEADER_REACH >= layer->at && at < end_of(layer) + RECORD_REACH;
 }
@@ -153,7 +153,7 @@ static void claim_numbers(struct container *self, enum meaning meaning, uint32_t
 // As in PNG: it follows the layer, and covers some of the header too.
 static void claim_outer_crc(struct container *self)
 {
-    const struct layer *layer = self->layer;
+    const struct encoded_span *layer = self->layer;
     const uint8_t *data = self->input.data;
     uint32_t end = end_of(layer);
     if (self->input.size - end < WIDTH)
@@ -175,7 +175,7 @@ static bool starts_line(struct input input, uint32_t at)
 // As in PDF: a length, which may count a line ending, and offsets of lines, each first on its own.
 static void claim_numerals(struct container *self)
 {
-    const struct layer *layer = self->layer;
+    const struct encoded_span *layer = self->layer;
     struct input input = self->input;
     struct relation length = {0};
     for (uint32_t at = 0, end; at < input.size; at = end + 1) {
@@ -199,7 +199,7 @@ static void claim_numerals(struct container *self)
         claim(self, length);
 }
 
-void container_open(struct container *self, struct input input, const struct layer *layer,
+void container_open(struct container *self, struct input input, const struct encoded_span *layer,
                     bool is_bold)
 {
     *self = (struct container){input, layer, .count = 0};
@@ -269,7 +269,7 @@ static struct contents contents_of(const struct container *self, struct input pl
 static uint8_t *copy(const struct container *self, uint32_t from, uint32_t to, struct input plain,
                      uint8_t *out)
 {
-    const struct layer *layer = self->layer;
+    const struct encoded_span *layer = self->layer;
     if (from <= layer->at && layer->at < to) {
         out = mempcpy(out, self->input.data + from, layer->at - from);
         layer_encode(layer, self->input, plain, out);

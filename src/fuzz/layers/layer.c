@@ -74,7 +74,7 @@ static uint32_t zip_header(struct input rest)
 
 // Two bytes of noise may be a zlib header, and what follows may inflate with the fixed codes. But
 // then it is short, or gives hardly more bytes than it has.
-static bool is_no_accident(const struct layer *layer, const struct search *search)
+static bool is_no_accident(const struct encoded_span *layer, const struct search *search)
 {
     const uint8_t *end = search->input.data + layer->at + layer->size;
     if (layer->kind == LAYER_ZLIB &&
@@ -86,7 +86,7 @@ static bool is_no_accident(const struct layer *layer, const struct search *searc
 }
 
 // Completes the layer if a whole stream follows its header. Its checksum may be wrong.
-static bool inflate_layer(struct search *search, struct layer *layer, bool has_magic)
+static bool inflate_layer(struct search *search, struct encoded_span *layer, bool has_magic)
 {
     z_stream *stream = &search->stream;
     struct input rest = rest_from(search->input, layer->at + layer->header);
@@ -115,19 +115,20 @@ static bool inflate_layer(struct search *search, struct layer *layer, bool has_m
     return true;
 }
 
-static bool find_deflate(struct search *search, uint32_t at, bool is_thorough, struct layer *layer)
+static bool find_deflate(struct search *search, uint32_t at, bool is_thorough,
+                         struct encoded_span *layer)
 {
     struct input rest = rest_from(search->input, at);
     uint32_t header;
     if ((header = gzip_header(rest)))
-        *layer = (struct layer){LAYER_GZIP, at, .header = header};
+        *layer = (struct encoded_span){LAYER_GZIP, at, .header = header};
     else if ((header = zlib_header(rest)))
-        *layer = (struct layer){LAYER_ZLIB, at, .header = header};
+        *layer = (struct encoded_span){LAYER_ZLIB, at, .header = header};
     else if ((header = zip_header(rest)))
-        *layer = (struct layer){LAYER_DEFLATE, .at = at + header};
+        *layer = (struct encoded_span){LAYER_DEFLATE, .at = at + header};
     if (header && inflate_layer(search, layer, layer->kind != LAYER_ZLIB))
         return true;
-    *layer = (struct layer){LAYER_DEFLATE, .at = at};
+    *layer = (struct encoded_span){LAYER_DEFLATE, .at = at};
     return is_thorough && inflate_layer(search, layer, false);
 }
 
@@ -136,10 +137,10 @@ void layers_find(struct layers *layers, struct input input, bool is_thorough)
     struct search search = {.input = input};
     layers->count = 0;
     for (uint32_t at = 0, next_word = 0; at < input.size && layers->count < MAX_LAYERS;) {
-        struct layer *layer = &layers->items[layers->count];
+        struct encoded_span *layer = &layers->items[layers->count];
         bool is_found = find_deflate(&search, at, is_thorough, layer);
         if (!is_found && at >= next_word) {
-            *layer = (struct layer){LAYER_BASE64, .at = at};
+            *layer = (struct encoded_span){LAYER_BASE64, .at = at};
             is_found = base64_find(layer, input);
             next_word = at + layer->size;
         }
@@ -157,7 +158,7 @@ void layers_close(struct layers *layers)
         free(layers->items[--layers->count].plain);
 }
 
-uint32_t layer_size_for(const struct layer *layer, uint32_t plain_size)
+uint32_t layer_size_for(const struct encoded_span *layer, uint32_t plain_size)
 {
     if (layer->kind == LAYER_BASE64)
         return base64_size(layer->style, plain_size);
@@ -177,7 +178,8 @@ static uint8_t *put_stored_blocks(struct input plain, uint8_t *out)
     return out;
 }
 
-void layer_encode(const struct layer *layer, struct input outer, struct input plain, uint8_t *out)
+void layer_encode(const struct encoded_span *layer, struct input outer, struct input plain,
+                  uint8_t *out)
 {
     if (layer->kind == LAYER_BASE64) {
         base64_encode(layer->style, plain, out);

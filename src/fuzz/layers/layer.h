@@ -23,7 +23,7 @@ struct base64_style {
     bool has_crlf, is_for_urls, lacks_padding;
 };
 
-struct layer {
+struct encoded_span {
     enum layer_kind kind;
     uint32_t at, size; // with the header and the trailer of zlib or gzip
     uint32_t header;   // bytes
@@ -34,7 +34,7 @@ struct layer {
 
 // In the order of their places. They do not overlap.
 struct layers {
-    struct layer items[MAX_LAYERS];
+    struct encoded_span items[MAX_LAYERS];
     size_t count;
 };
 
@@ -43,14 +43,15 @@ struct layers {
 void layers_find(struct layers *layers, struct input input, bool is_thorough);
 void layers_close(struct layers *layers);
 
-static inline struct input layer_plain(const struct layer *layer)
+static inline struct input layer_plain(const struct encoded_span *layer)
 {
     return (struct input){layer->plain, layer->plain_size};
 }
 
 // The size of the layer with so many decoded bytes. Deflate is written as stored blocks, so that
 // neither this nor the decoder's path depends on their values.
-uint32_t layer_size_for(const struct layer *layer, uint32_t plain_size);
+uint32_t layer_size_for(const struct encoded_span *layer, uint32_t plain_size);
 
 // Writes that many bytes. `outer` is the input that the layer was found in.
-void layer_encode(const struct layer *layer, struct input outer, struct input plain, uint8_t *out);
+void layer_encode(const struct encoded_span *layer, struct input outer, struct input plain,
+                  uint8_t *out);

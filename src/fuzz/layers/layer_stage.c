@@ -29,12 +29,12 @@ struct notes {
 struct level {
     struct input outer;
     struct layers layers;
-    const struct layer *layer;
+    const struct encoded_span *layer;
     struct container container;
 };
 
 struct nest {
-    struct encoder encoder;
+    struct input_encoder encoder;
     struct level levels[MAX_NESTING];
     size_t count;
     const struct round *round; // the entry's
@@ -70,7 +70,8 @@ static struct input rebuild(struct nest *nest, struct input input)
     return fits ? input : (struct input){0};
 }
 
-static const struct input *encode(struct encoder *encoder, const struct input *inputs, size_t count)
+static const struct input *encode(struct input_encoder *encoder, const struct input *inputs,
+                                  size_t count)
 {
     struct nest *nest = (struct nest *)encoder;
     nest->encoded.count = 0;
@@ -177,7 +178,7 @@ static bool fuzz_nest(struct layer_stage *self, struct round *round, struct erro
 {
     struct nest *nest = &self->nest;
     const struct entry *entry = round->entry;
-    const struct layer *layer = nest->levels[nest->count - 1].layer;
+    const struct encoded_span *layer = nest->levels[nest->count - 1].layer;
     struct entry plain = {.id = entry->id,
                           .parent = entry->parent,
                           .context = entry->context,

@@ -48,9 +48,9 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *one, size_t one_size, const uint
 {
     if (strcmp(mode, "exit") == 0)
         _exit(7);
-    if (one_size <= HASH_BYTES || other_size <= HASH_BYTES)
+    if (one_size <= HASH_BYTES || other_size <= HASH_BYTES || max_size < HASH_BYTES + 9 || !seed)
         return 0;
-    memcpy(out + HASH_BYTES, "crossed", 7);
+    memcpy(out + HASH_BYTES, "crossed", 8);
     out[HASH_BYTES + 7] = one[HASH_BYTES];
     out[HASH_BYTES + 8] = other[HASH_BYTES];
     return seal(out, 9);
