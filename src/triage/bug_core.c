@@ -19,6 +19,7 @@ enum {
 struct core_observer {
     struct observer observer;
     struct symbols *symbols;
+    const char *root;
     bool wants_translated; // an examination may have runs of both sorts
     struct core_file file; // of the last look
     struct error why;      // there is none
@@ -52,7 +53,7 @@ static void look(struct observer *observer, const struct held_process *held)
         struct thread_state *threads = all_threads(&tracee, held, &whole.thread_count);
         whole.threads = threads;
         free(self->file.bytes);
-        self->file = core_file_make(&tracee, &whole, self->symbols);
+        self->file = core_file_make(&tracee, &whole, self->symbols, self->root);
         free(threads);
     }
     tracee_close(&tracee);
@@ -96,6 +97,7 @@ bool bug_make_core(struct bug *bug, struct replayer *replayer, const struct tria
         return true;
     struct core_observer self = {{look},
                                  replayer->symbols,
+                                 setup->target->program.root,
                                  .wants_translated = diagnosis->by_checker || diagnosis->schedule};
     error_set(&self.why, "the target could not be stopped there");
     if (!capture(&self, bug, replayer, error))

@@ -22,6 +22,7 @@ struct core {
     const struct tracee *tracee;
     const struct held_process *held;
     struct symbols *symbols;
+    const char *root; // or NULL
     struct core_layout layout;
     const struct module *program; // or NULL
     uint64_t bias;                // of that
@@ -50,32 +51,91 @@ static bool find_program(struct core *core, const char *path)
     return false;
 }
 
-// The kernel knows the program unless a loader of ours has mapped it.
+static bool is_program(const struct image *image)
+{
+    return !image->soname && !image_is_library(image); // libc and the loader can be run too
+}
+
+static bool find_any(struct core *core, bool (*fits)(const struct image *image))
+{
+    for (size_t i = 0; i < core->layout.mapping_count; i++) {
+        const struct module *module = module_of(core, &core->layout.mappings[i]);
+        if (module && fits(&module->image) && find_program(core, module->path))
+            return true;
+    }
+    return false;
+}
+
+// The kernel knows the program unless a loader has mapped it. A library's program is our driver,
+// which has no file. The dynamic loader then stands in, since it knows all the modules.
 static void choose_program(struct core *core)
 {
     char *link = format_string("/proc/%d/exe", core->tracee->reader), path[PATH_MAX] = "";
     if (readlink(link, path, sizeof path - 1) < 0 || !find_program(core, path))
         find_program(core, core->held->program);
     free(link);
+    if ((!core->program || !is_program(&core->program->image)) && !find_any(core, is_program))
+        find_any(core, image_is_loader);
+}
+
+// A debugger takes the first build id that it finds for the program's.
+static void put_program_first(struct core *core)
+{
+    struct core_segment *segments = core->layout.segments;
+    for (size_t i = 0; core->program && i < core->layout.segment_count; i++) {
+        struct core_segment segment = segments[i];
+        if (segment.start != core->bias + core->program->image.start)
+            continue;
+        memmove(segments + 1, segments, i * sizeof segment);
+        segments[0] = segment;
+    }
+}
+
+// Where the loader's struct r_debug is, by a program's dynamic section; or 0.
+static uint64_t debug_by_tag(const struct core *core, Elf *elf)
+{
+    GElf_Phdr segment;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++) {
+        Elf64_Dyn entry;
+        for (uint64_t at = core->bias + segment.p_vaddr;
+             segment.p_type == PT_DYNAMIC &&
+             tracee_read(core->tracee, at, &entry, sizeof entry) == sizeof entry &&
+             entry.d_tag != DT_NULL;
+             at += sizeof entry)
+            if (entry.d_tag == DT_DEBUG)
+                return entry.d_un.d_ptr;
+    }
+    return 0;
+}
+
+// Likewise, by the loader's own symbol.
+static uint64_t debug_by_symbol(const struct core *core, Elf *elf)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    for (Elf_Scn *section = NULL;
+         (section = elf_nextscn(elf, section)) && gelf_getshdr(section, &header);) {
+        for (int i = 0;
+             header.sh_type == SHT_DYNSYM && gelf_getsym(elf_getdata(section, NULL), i, &symbol);
+             i++) {
+            const char *name = elf_strptr(elf, header.sh_link, symbol.st_name);
+            if (name && strcmp(name, "_r_debug") == 0)
+                return core->bias + symbol.st_value;
+        }
+    }
+    return 0;
 }
 
 // The address of the loader's list of libraries, or 0.
 static uint64_t first_library(const struct core *core)
 {
-    Elf *elf = core->program ? core->program->image.elf : NULL;
-    GElf_Phdr segment;
-    for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++) {
-        for (uint64_t at = 0; segment.p_type == PT_DYNAMIC && at < segment.p_memsz;
-             at += sizeof(Elf64_Dyn)) {
-            Elf64_Dyn entry = {0};
-            struct r_debug debug;
-            tracee_read(core->tracee, core->bias + segment.p_vaddr + at, &entry, sizeof entry);
-            if (entry.d_tag == DT_DEBUG &&
-                tracee_read(core->tracee, entry.d_un.d_ptr, &debug, sizeof debug) == sizeof debug)
-                return (uint64_t)debug.r_map;
-        }
-    }
-    return 0;
+    if (!core->program)
+        return 0;
+    Elf *elf = core->program->image.elf;
+    uint64_t address = debug_by_tag(core, elf);
+    struct r_debug debug = {0};
+    tracee_read(core->tracee, address ? address : debug_by_symbol(core, elf), &debug, sizeof debug);
+    return (uint64_t)debug.r_map;
 }
 
 // Ours are named by a descriptor, so a debugger would read one of its own. It skips an empty name.
@@ -153,6 +213,14 @@ static void put_auxiliary_vector(FILE *out, const struct core *core)
     put_note(out, NT_AUXV, vector, sizeof vector);
 }
 
+// A debugger puts its own idea of the root in front.
+static const char *within_root(const struct core *core, const char *path)
+{
+    size_t length = core->root ? strlen(core->root) : 0;
+    return length && strncmp(path, core->root, length) == 0 && path[length] == '/' ? path + length
+                                                                                   : path;
+}
+
 // A count and the page size, then each mapping's addresses and first page, then their names.
 static void put_files(FILE *out, const struct core *core)
 {
@@ -170,7 +238,7 @@ static void put_files(FILE *out, const struct core *core)
                    files);
     for (const struct core_mapping *at = first; at < end; at++)
         if (module_of(core, at))
-            fprintf(files, "%s%c", module_of(core, at)->path, '\0');
+            fprintf(files, "%s%c", within_root(core, module_of(core, at)->path), '\0');
     draft_finish(&note);
     put_note(out, NT_FILE, note.text, note.size);
     free(note.text);
@@ -224,11 +292,12 @@ static struct core_file assemble(const struct core *core, const struct draft *no
 }
 
 struct core_file core_file_make(const struct tracee *tracee, const struct held_process *held,
-                                struct symbols *symbols)
+                                struct symbols *symbols, const char *root)
 {
-    struct core core = {tracee, held, .symbols = symbols};
+    struct core core = {tracee, held, symbols, .root = root};
     core_layout_open(&core.layout, tracee, held->is_translated);
     choose_program(&core);
+    put_program_first(&core);
     hide_our_libraries(&core);
 
     struct draft notes;

@@ -11,6 +11,7 @@ struct core_file {
     const char *program; // to open it with; it lives as long as the symbols do. Or NULL
 };
 
-// `held` lists all the threads. This changes the tracee's memory. The caller frees `bytes`.
+// `held` lists all the threads, and `root` is that of --sysroot or NULL. This changes the tracee's
+// memory. The caller frees `bytes`.
 struct core_file core_file_make(const struct tracee *tracee, const struct held_process *held,
-                                struct symbols *symbols);
+                                struct symbols *symbols, const char *root);

@@ -51,6 +51,7 @@ void expect_in_gdb(const json_t *bug, const char *options, const char *const *te
     struct result result = RUN("/bin/bash", "-c", line);
     for (; *texts; texts++)
         cr_expect(strstr(result.out.bytes, *texts), "no %s in %s", *texts, result.out.bytes);
+    cr_expect_null(strstr(result.out.bytes, "may not match"), "%s", result.out.bytes);
     cr_expect_null(strstr(result.out.bytes, "/proc/self/fd"), "%s", result.out.bytes);
     result_close(&result);
     free(line);

@@ -52,6 +52,17 @@ Test(cores, show_the_last_fault_and_not_the_targets_handler)
     json_decref(root);
 }
 
+Test(cores, find_the_modules_whatever_has_loaded_them)
+{
+    write_inputs("u");
+    json_t *root = CORES("--function", "examine(string)", "--", GUEST("libsuspects_library.so"));
+    EXPECT_IN_GDB(bug_at(root, 0), "-ex bt", "libc.so.6\n#1 ", " in examine ()");
+    json_decref(root);
+    root = CORES("--", "/lib64/ld-linux-x86-64.so.2", GUEST("suspects"), "@@", "alone");
+    EXPECT_IN_GDB(bug_at(root, 0), "-ex bt", " in main (argc=3");
+    json_decref(root);
+}
+
 Test(cores, hold_no_secret)
 {
     write_inputs("n");

@@ -41,6 +41,11 @@ static APART void *misbehave(void *argument)
     return NULL;
 }
 
+void examine(char *text)
+{
+    misbehave(text);
+}
+
 static sigjmp_buf recovery;
 
 static void recover_once(int number, siginfo_t *info, void *context)
