@@ -166,6 +166,8 @@ void run_line_put_ours(FILE *out, const struct run_line *line, const char *self,
     if (line->sidecars)
         put_word(out, " --sidecars ", line->sidecars);
     put_options(out, line->options, line->variables);
+    for (const char *const *text = line->options->allocators; text && *text; text++)
+        put_word(out, " --allocator ", *text);
     fputs(" --", out);
     for (char *const *word = line->command; *word; word++)
         put_redacted(out, " ", *word, line->variables);

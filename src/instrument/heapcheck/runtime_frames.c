@@ -12,7 +12,8 @@ enum {
 static void regain_step(struct thread *thread, uint64_t stack)
 {
     struct call_record *record = innermost_call(thread);
-    if (record->stack - stack <= THUNK_BYTES) {
+    // With no record at all, the call was the runtime's own: it loads libraries that way.
+    if (!record->stack || record->stack - stack <= THUNK_BYTES) {
         thread->client_state = call_record_step(record, 1);
         return;
     }

@@ -117,6 +117,8 @@ Test(heap_campaign, the_users_allocator_is_checked_as_malloc_is)
     expect_success(FUZZ("-E", "1", POOL, "--", GUEST("own_pool")));
     struct result triaged = TRUZZ("triage", "--no-minimise", "out");
     cr_expect(strstr(triaged.out.bytes, "heap overflow"), "%s", triaged.out.bytes);
+    cr_expect(strstr(triaged.out.bytes, " --allocator 'pool_give(_, pointer)'"), "%s",
+              triaged.out.bytes);
     result_close(&triaged);
 }
 
@@ -169,6 +171,15 @@ Test(heap_campaign, triage_names_each_kind_and_blames_the_frame_that_is_overrun)
     }
     cr_expect(strstr(triaged.out.bytes, "over a frame's canary"), "%s", triaged.out.bytes);
     result_close(&triaged);
+}
+
+// backtrace loads libgcc_s, which a campaign then does ahead of the snapshot.
+Test(heap_campaign, frames_are_still_checked_once_a_library_is_loaded_early)
+{
+    write_text("seeds/loads", "scan");
+    write_text("seeds/overruns", "stack load 121");
+    expect_success(FUZZ("-E", "1", "--", GUEST("bounds_canary")));
+    cr_expect_eq(count_files("out/default/crashes/*,heap:stack-overflow,*"), 1);
 }
 
 Test(heap_campaign, a_program_with_no_known_allocator_gets_one_note)
