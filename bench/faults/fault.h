@@ -26,10 +26,12 @@ static inline char *opaque(const void *pointer)
     return (char *)pointer;
 }
 
-// Keeps the optimiser from dropping what gave the value.
+// Keeps the optimiser, and valgrind's, from dropping what gave the value.
 static inline void use(long value)
 {
-    __asm__ volatile("" : : "r"(value) : "memory");
+    static volatile long kept;
+    kept = value;
+    __asm__ volatile("" : : : "memory");
 }
 
 // A new block that holds a string of this many letters.
