@@ -2,14 +2,31 @@
 
 #include <stdlib.h>
 
+#include "model/demangle.h"
 #include "triage/classify.h"
 #include "triage/triage_print.h"
 
-static void print_stack(FILE *out, const char *heading, const struct stack *stack,
+// Reading the C library's debugging information takes longer than a short run. So the calls that
+// lead to main are left out, and a first frame such as malloc goes by its exported name.
+static void print_stack(FILE *out, const char *heading, const struct stack *whole,
                         struct symbols *symbols)
 {
+    struct stack stack = *whole;
+    for (; stack.count > stack.culprit + 1; stack.count--) {
+        struct code_place last = stack_place(&stack, stack.count - 1);
+        if (!symbols_is_entry(symbols, last) && !symbols_is_run_time(symbols, last))
+            break;
+    }
+    const struct extent *first = stack.helper ? symbols_extent(symbols, stack.places[0]) : NULL;
+    bool is_named = first && first->name;
+    stack.places[0].path = is_named ? NULL : stack.places[0].path;
+
     struct frame_list frames = {0};
-    symbols_describe(symbols, stack, &frames);
+    symbols_describe(symbols, &stack, &frames);
+    if (is_named) {
+        frames.items[0].module = whole->places[0].path;
+        frames.items[0].function = demangle(first->name);
+    }
     triage_print_frames(out, heading, &frames, frames.count);
     frames_close(&frames);
 }

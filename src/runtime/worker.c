@@ -39,7 +39,10 @@ static void take_snapshot(struct thread *thread)
     thread_save(thread, &snapshot->thread);
     vectors_plan(&snapshot->vector_plan, &snapshot->thread.vectors);
     guest->heap.floor = guest->heap.open;
-    pages_save(&snapshot->pages, guest->heap.floor);
+    // The checker's shadows take long to search, which is wasted on the one run of `run`.
+    bool is_only_run = SHARED->setup.show_output && !SHARED->setup.favours_speed;
+    if (SHARED->setup.restore || !is_only_run)
+        pages_save(&snapshot->pages, guest->heap.floor);
 }
 
 void worker_leave_old_code(struct guest *guest)

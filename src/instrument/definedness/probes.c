@@ -247,12 +247,17 @@ static void emit_growth(struct probe probe, struct shadow_step step)
         emit_always(probe, step);
 }
 
+// The loader handles no input, and has string routines of its own.
+static bool is_trusted(const struct module *module)
+{
+    return module && module->role == MODULE_LOADER;
+}
+
 // The frames of untraced code are not worth marking, but it may call traced code back.
 static void emit_plain(struct probe probe, const struct instruction *instruction,
                        const struct module *module)
 {
-    // The loader handles no input, and has string routines of its own.
-    struct shadow_step step = step_of_plain(instruction, module && module->role == MODULE_LOADER);
+    struct shadow_step step = step_of_plain(instruction, is_trusted(module));
     bool is_traced = module && module->traced;
     bool pushes = instruction->decoded.mnemonic == ZYDIS_MNEMONIC_PUSH;
     if (is_traced)
@@ -280,7 +285,7 @@ void probes_emit(struct probe_stubs *probes, const struct cursor *at)
     enum control_flow flow = instruction->flow;
     if (flow == FLOW_ON && !instruction_moves_no_data(instruction))
         emit_plain(probe, instruction, module);
-    if (is_flag_branch(instruction))
+    if (is_flag_branch(instruction) && !is_trusted(module))
         emit_branch(probe, step_of_branch(instruction, translator->space));
     if (flow == FLOW_INDIRECT_JUMP || flow == FLOW_INDIRECT_CALL)
         emit_step(probe, step_of_target(instruction), 0);
