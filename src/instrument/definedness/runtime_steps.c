@@ -25,13 +25,14 @@ static bool loads_count(const struct thread *thread)
     return !(callee & CALLEE_VOUCHED) || (callee & CALLEE_COPIES);
 }
 
-// glibc's strspn looks four bytes up in a table at the top of its stack before it tests any. So such a lookup
-// is no use of its index, but gives an undefined byte.
+// glibc's strspn looks four bytes up in a table at the top of its stack before it tests any. So
+// such a lookup is no use of its index, but gives an undefined byte.
 static bool is_table_lookup(const struct thread *thread, const struct shadow_step *step)
 {
     struct operand source = step->a.site == SITE_MEMORY ? step->a : step->b;
-    return step->base != SITE_NONE && thread->regs.by_number[step->base] == thread->regs.rsp && step->index != SITE_NONE && step->scale == 1 &&
-           source.site == SITE_MEMORY && source.size == 1 && step->to.site != SITE_MEMORY;
+    return step->base != SITE_NONE && thread->regs.by_number[step->base] == thread->regs.rsp &&
+           step->index != SITE_NONE && step->scale == 1 && source.site == SITE_MEMORY &&
+           source.size == 1 && step->to.site != SITE_MEMORY;
 }
 
 // Beyond the operand's size, the bits are defined. False if all are.
