@@ -4,15 +4,13 @@
 
 #include "base/memory.h"
 #include "fuzz/cmplog.h"
-#include "fuzz/greyone/taint.h"
+#include "fuzz/greyone/guided.h"
 
 enum {
     GUIDED_RUNS = 512,                 // for an entry with BASE_ENERGY
     MAX_GUIDED_RUNS = 8 * GUIDED_RUNS, // a round goes on while conformance rises, up to this
-    MAX_CHANGES_LOG2 = 2,              // a mutant has 1, 2 or 4 changes
-    STRAY_RARITY = 16,   // one change in so many is beside its byte, in case taint was missed
-    TAINT_GRANT = 32768, // executions
-    TAINT_PERCENT = 50,  // the rest go to havoc, which needs no cmplog executor
+    TAINT_GRANT = 32768,               // executions
+    TAINT_PERCENT = 50,                // the rest go to havoc, which needs no cmplog executor
 };
 
 struct taint_stage {
@@ -40,58 +38,6 @@ static bool replace_copies(const struct taint *taint, struct round *round, struc
     return round_flush(round, error);
 }
 
-static const struct branch *draw_branch(const struct taint *taint, struct random *random)
-{
-    const struct branch *branch = taint->branches;
-    for (uint32_t draw = random_below(random, taint->total_weight); draw >= branch->weight;)
-        draw -= branch++->weight;
-    return branch;
-}
-
-static uint32_t draw_byte(const struct taint *taint, const struct branch *branch,
-                          struct random *random)
-{
-    uint32_t draw = random_below(random, branch->weight);
-    for (uint32_t i = 0;; i++) {
-        uint32_t weight = branch->depends_on[i] ? taint->byte_weights[i] : 0;
-        if (draw < weight)
-            return taint->window.from + i;
-        draw -= weight;
-    }
-}
-
-static void change_byte(uint8_t *byte, struct random *random)
-{
-    uint32_t addend = 1 + random_below(random, MAX_ADDEND);
-    if (random_one_in(random, 2))
-        *byte ^= (uint8_t)(1 << random_below(random, 8));
-    else
-        *byte = (uint8_t)(random_one_in(random, 2) ? *byte + addend : *byte - addend);
-}
-
-// Adds nothing if protection rejects every change.
-static void draft_mutant(const struct taint *taint, const struct conformance_node *node,
-                         struct round *round)
-{
-    struct random *random = round->random;
-    uint32_t size = round->entry->size;
-    uint8_t *data =
-        batch_draft(round->batch, (struct input){node_pick(node, round->entry, random), size});
-    const struct branch *branch = draw_branch(taint, random);
-    struct origin origin = round_origin(round);
-    for (uint32_t n = 1U << random_below(random, MAX_CHANGES_LOG2 + 1); n > 0; n--) {
-        uint32_t at = draw_byte(taint, branch, random);
-        if (random_one_in(random, STRAY_RARITY))
-            at = random_one_in(random, 2) ? at + 1 : at - 1;
-        if (at < size && round_accepts(round, at, 1)) {
-            change_byte(&data[at], random);
-            origin.repeats++;
-        }
-    }
-    if (origin.repeats > 0)
-        batch_add(round->batch, size, origin);
-}
-
 // The next batch is made from whatever this one leaves in the entry: the paper's rebase.
 static bool run_mutants(const struct taint *taint, struct conformance_node *node,
                         struct round *round, struct error *error)
@@ -116,7 +62,7 @@ static bool evolve(const struct taint *taint, struct conformance_node *node, str
     uint32_t patience = GUIDED_RUNS * MIN(round->energy, BASE_ENERGY) / BASE_ENERGY;
     for (uint32_t drafts = 0, end = patience; drafts < end && !round_is_over(round);) {
         for (uint32_t i = 0; i < BATCH_MAX_INPUTS && !batch_is_full(round->batch); i++, drafts++)
-            draft_mutant(taint, node, round);
+            draft_guided(round, taint, node_pick(node, round->entry, round->random));
         uint32_t bits = node->conformance.bits;
         if (!run_mutants(taint, node, round, error))
             return false;
