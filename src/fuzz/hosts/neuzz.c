@@ -1,18 +1,12 @@
 #include "fuzz/neuzz/neuzz.h"
 #include "fuzz/hosts/hosts.h"
 
-// The paper's figures.
-enum {
-    HIDDEN_UNITS = 4096,
-    EPOCHS = 50,
-};
-
 static void compose(struct host *host, const struct fuzzer_options *options)
 {
     host_add_basics(host, options, analysis_stage);
     host->scheduler = draw_scheduler();
     struct mutator *mutator = stacking_mutator(1, 7);
-    struct stage *gradients = gradient_stage(HIDDEN_UNITS, EPOCHS);
+    struct stage *gradients = gradient_stage(NEUZZ_UNITS, NEUZZ_EPOCHS);
     host_add_stage(host, gradients);
     if (options->deterministic != DETERMINISTIC_OFF)
         host_add_stage(host, warm_up_stage(afl_walk(options), gradients));

@@ -1,25 +1,20 @@
 // NEUZZ (She et al., S&P 2019). A round asks the network how one edge depends on the entry's bytes,
 // pushes the bytes that matter most along that gradient and against it, and then cuts and inserts
 // blocks at them.
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "fuzz/neuzz/drafts.h"
 #include "fuzz/neuzz/neuzz.h"
-#include "fuzz/neuzz/surrogate.h"
 #include "fuzz/stages/gate.h"
-#include "truzz/protection.h"
 
 // The authors' figures.
 enum {
     ENTRIES_PER_EDGE = 2,
     GRADIENTS_PER_NETWORK = 500 * ENTRIES_PER_EDGE,
-    FIRST_GROUP = 2, // bytes that move together; each later group doubles the total
-    RESIZE_LEVERS = 1024,
 };
 
 enum {
-    MAX_BLOCK_LOG2 = 10,
     // Pushing a size field makes hundreds of slow runs in a row. A group is given up once it has
     // cost as much as this many runs of an average entry.
     GROUP_ALLOWANCE = 4096,
@@ -52,92 +47,23 @@ static bool may_go_on(const struct round *round, uint64_t limit)
     return round->branches < limit && !round_is_over(round);
 }
 
-static bool submit(struct round *round, uint32_t size, struct origin origin, struct error *error)
+static bool make_room(struct round *round, struct error *error)
 {
-    batch_add(round->batch, size, origin);
     return !batch_is_full(round->batch) || round_flush(round, error);
-}
-
-// Moves each byte by `distance` along its slope, and says whether this last step moved any. One
-// draw judges them all, so that most mutants leave every protected byte alone.
-static bool push(struct round *round, uint8_t *draft, const struct byte_gradient *group,
-                 uint32_t count, int distance)
-{
-    const uint8_t *protection = round->entry->protection;
-    uint8_t draw = (uint8_t)random_below(round->random, 256);
-    bool moved = false;
-    for (const struct byte_gradient *byte_gradient = group; byte_gradient < group + count;
-         byte_gradient++) {
-        if (protection && !truzz_accepts(protection + byte_gradient->offset, 1, draw))
-            continue;
-        int value =
-            draft[byte_gradient->offset] + (byte_gradient->slope > 0 ? distance : -distance);
-        moved |= value >= 0 && value <= UINT8_MAX;
-        draft[byte_gradient->offset] = (uint8_t)MAX(0, MIN(value, UINT8_MAX));
-    }
-    return moved;
 }
 
 static bool push_group(struct round *round, const struct byte_gradient *group, uint32_t count,
                        struct error *error)
 {
-    struct input input = entry_input(round->entry);
-    struct origin origin = round_origin(round);
-    origin.position = group->offset;
-    origin.has_value = true;
     uint64_t limit = group_limit(round);
     for (int distance = 1; distance <= UINT8_MAX && may_go_on(round, limit); distance++) {
         for (int sign = 1; sign >= -1; sign -= 2) {
-            origin.value = sign * distance;
-            if (push(round, batch_draft(round->batch, input), group, count, origin.value) &&
-                !submit(round, input.size, origin, error))
+            draft_push(round, group, count, sign * distance);
+            if (!make_room(round, error))
                 return false;
         }
     }
     return true;
-}
-
-// From 1 to `limit`, and mostly short.
-static uint32_t draw_block_size(struct random *random, uint32_t limit)
-{
-    uint32_t longest = 2U << random_below(random, MAX_BLOCK_LOG2);
-    return 1 + random_below(random, MIN(longest, limit));
-}
-
-static struct origin block_origin(const struct round *round, const char *name, uint32_t at)
-{
-    struct origin origin = round_origin(round);
-    origin.stage = name;
-    origin.position = at;
-    return origin;
-}
-
-static bool cut_block(struct round *round, uint32_t at, struct error *error)
-{
-    struct input input = entry_input(round->entry);
-    if (input.size <= round->options->min_length)
-        return true;
-    uint32_t spare = MIN(input.size - at, input.size - round->options->min_length);
-    uint32_t count = draw_block_size(round->random, spare);
-    if (!round_accepts(round, at, count))
-        return true;
-    uint8_t *draft = batch_draft(round->batch, input);
-    memcpy(draft + at, input.data + at + count, input.size - at - count);
-    return submit(round, input.size - count, block_origin(round, "gradient_cut", at), error);
-}
-
-static bool insert_block(struct round *round, uint32_t at, struct error *error)
-{
-    struct input input = entry_input(round->entry);
-    uint32_t limit = round_size_limit(round);
-    if (input.size >= limit || !round_accepts(round, at, 1))
-        return true;
-    uint32_t count =
-        draw_block_size(round->random, MIN(MIN(input.size, DRAFT_GROWTH), limit - input.size));
-    uint8_t *draft = batch_draft(round->batch, input);
-    memcpy(draft + at, input.data + random_below(round->random, input.size - count + 1), count);
-    memcpy(draft + at + count, input.data + at, input.size - at);
-    return submit(round, input.size + count, block_origin(round, "gradient_insert", at), error);
 }
 
 static bool follow_gradient(struct gradient_stage *neuzz, struct round *round, struct error *error)
@@ -151,10 +77,14 @@ static bool follow_gradient(struct gradient_stage *neuzz, struct round *round, s
         if (!push_group(round, gradients + first, MIN(end, count) - first, error))
             return false;
     uint64_t limit = group_limit(round);
-    for (uint32_t i = 0; i < MIN(count, RESIZE_LEVERS) && may_go_on(round, limit); i++)
-        if (!cut_block(round, gradients[i].offset, error) ||
-            !insert_block(round, gradients[i].offset, error))
+    for (uint32_t i = 0; i < MIN(count, RESIZED_BYTES) && may_go_on(round, limit); i++) {
+        draft_cut(round, gradients[i].offset);
+        if (!make_room(round, error))
             return false;
+        draft_insertion(round, gradients[i].offset);
+        if (!make_room(round, error))
+            return false;
+    }
     return round_flush(round, error);
 }
 

@@ -4,7 +4,9 @@
 #include "fuzz/host.h"
 
 enum {
-    WARM_QUEUE = 256 // entries, from which on NEUZZ relies on its network alone
+    WARM_QUEUE = 256,   // entries, from which on NEUZZ relies on its network alone
+    NEUZZ_UNITS = 4096, // in the paper's hidden layer
+    NEUZZ_EPOCHS = 50,  // likewise the paper's
 };
 
 // Entries at random, once the queue is warm, and until then as AFL picks them.

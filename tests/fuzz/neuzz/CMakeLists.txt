@@ -1,1 +1,1 @@
-truzz_test(neural SOURCES examples.c network.c)
+truzz_test(neural SOURCES drafts.c examples.c network.c)
