@@ -17,6 +17,7 @@ from typing import Protocol
 
 from truzz_bench.experiments import (
     backends,
+    bugs,
     coverage,
     decoders,
     faults,
@@ -34,6 +35,7 @@ from truzz_bench.experiments import (
     soak,
     threads,
     throughput,
+    validity,
 )
 from truzz_bench.system import BenchError, UsageError, say
 
@@ -48,6 +50,8 @@ class Experiment(Protocol):
 
 EXPERIMENTS: dict[str, Experiment] = {
     "coverage": coverage,
+    "validity": validity,
+    "bugs": bugs,
     "throughput": throughput,
     "libraries": libraries,
     "languages": languages,

@@ -97,6 +97,11 @@ lines '# Title' '' '- *a* [b](c)' '' '> quote' '' '    code' >seed.md
 
 case $kind in
 elf-set) elf_files ;;
+elf-program)
+    lines '#include <stdio.h>' 'int main(void) { return puts("hello") < 0; }' >hello.c
+    gcc -Os -Wl,-z,noseparate-code hello.c -o seeds/program
+    objcopy --remove-section .note.gnu.property seeds/program # of which old binutils warn
+    ;;
 jpeg-set)
     picture | cjpeg >seeds/baseline
     picture | cjpeg -grayscale -progressive >seeds/progressive

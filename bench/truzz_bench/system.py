@@ -89,6 +89,16 @@ def descendants(pid: int) -> list[int]:
     return [below for child in children(pid) for below in (child, *descendants(child))]
 
 
+def cpu_seconds(pid: int) -> float:
+    """What a process and all below it have used, with those that have ended and been waited for."""
+    ticks = 0
+    for member in pid, *descendants(pid):
+        with suppress(OSError):  # it may end meanwhile
+            after_name = Path(f"/proc/{member}/stat").read_bytes().rpartition(b")")[2]
+            ticks += sum(map(int, after_name.split()[11:15]))  # utime, stime, cutime and cstime
+    return ticks / os.sysconf("SC_CLK_TCK")
+
+
 def _end_children() -> None:
     """An interrupt reaches only the main thread, so other threads' processes are still running."""
     running, deadline = children(os.getpid()), time.monotonic() + GRACE_SECONDS
