@@ -50,7 +50,7 @@ struct campaign {
     struct dictionary dictionary;
     struct campaign_mutators mutators;
     struct peers peers;
-    struct baseline baseline;
+    struct known_bugs baseline;
     struct bug_list bug_list;
     struct store_listener listener;
     bool same_target; // as in the run before

@@ -87,7 +87,7 @@ bool known_bug_shows(const struct known_bug *known, const struct cause *cause)
     return false;
 }
 
-bool baseline_knows(const struct baseline *baseline, const struct diagnosis *diagnosis,
+bool baseline_knows(const struct known_bugs *baseline, const struct diagnosis *diagnosis,
                     struct symbols *symbols)
 {
     bool is_unplaced_flood = diagnosis_is_flood(diagnosis) && diagnosis->is_placeless;
@@ -152,7 +152,7 @@ static bool replay_input(struct known_bug *known, struct known_input *input,
     return ok;
 }
 
-bool baseline_replay(struct baseline *baseline, struct replayer *replayer, struct error *error)
+bool baseline_replay(struct known_bugs *baseline, struct replayer *replayer, struct error *error)
 {
     struct progress_lines pace = {0};
     uint32_t usual = replayer->target->contexts.selected;

@@ -34,7 +34,7 @@ struct known_bug {
     bool is_seen;            // its user sets this
 };
 
-struct baseline {
+struct known_bugs {
     struct known_bug *bugs;
     size_t count, capacity;
     bool has_hangs; // or it was made without looking at them
@@ -42,12 +42,12 @@ struct baseline {
 
 // `path` is what `triage --json` printed, or a folder as for triage. It must be closed even after a
 // failure.
-bool baseline_open(struct baseline *baseline, const char *path, struct error *error);
-void baseline_close(struct baseline *baseline);
+bool baseline_open(struct known_bugs *baseline, const char *path, struct error *error);
+void baseline_close(struct known_bugs *baseline);
 
 // Runs the known bugs' inputs, but those of hangs only if the replayer takes hangs for bugs. Their
 // diagnoses live no longer than it does.
-bool baseline_replay(struct baseline *baseline, struct replayer *replayer, struct error *error);
+bool baseline_replay(struct known_bugs *baseline, struct replayer *replayer, struct error *error);
 
 // Whether the known bug's input shows this one's cause.
 bool known_bug_shows(const struct known_bug *known, const struct cause *cause);
@@ -55,7 +55,7 @@ bool known_bug_shows(const struct known_bug *known, const struct cause *cause);
 bool known_bug_matches(const struct known_bug *known, const struct diagnosis *diagnosis,
                        const struct keys *keys, struct symbols *symbols);
 // Whether either holds for any. A run at the memory limit whose place is unknown may be any such.
-bool baseline_knows(const struct baseline *baseline, const struct diagnosis *diagnosis,
+bool baseline_knows(const struct known_bugs *baseline, const struct diagnosis *diagnosis,
                     struct symbols *symbols);
 
 // For one that was not seen: NULL if it is fixed, or else why we cannot tell.

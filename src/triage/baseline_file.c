@@ -18,7 +18,7 @@ enum {
     MAX_FILE_BYTES = 64 << 20
 };
 
-static struct known_bug *add_bug(struct baseline *baseline)
+static struct known_bug *add_bug(struct known_bugs *baseline)
 {
     RESERVE(baseline->bugs, baseline->capacity, baseline->count + 1);
     return &baseline->bugs[baseline->count++];
@@ -26,7 +26,7 @@ static struct known_bug *add_bug(struct baseline *baseline)
 
 // A folder.
 
-static void add_files(struct baseline *baseline, const struct path_list *paths)
+static void add_files(struct known_bugs *baseline, const struct path_list *paths)
 {
     for (size_t i = 0; i < paths->count; i++)
         *add_bug(baseline) =
@@ -37,7 +37,7 @@ static void add_files(struct baseline *baseline, const struct path_list *paths)
                                .input_count = 1};
 }
 
-static bool read_folder(struct baseline *baseline, const char *path, struct error *error)
+static bool read_folder(struct known_bugs *baseline, const char *path, struct error *error)
 {
     struct archive archive;
     baseline->has_hangs = true;
@@ -143,7 +143,7 @@ static bool read_bug(struct known_bug *known, const json_t *bug, const char *lis
     return true;
 }
 
-static bool read_bugs(struct baseline *baseline, const json_t *root, const char *path,
+static bool read_bugs(struct known_bugs *baseline, const json_t *root, const char *path,
                       struct error *error)
 {
     const json_t *version = json_object_get(root, "version");
@@ -166,7 +166,7 @@ static bool read_bugs(struct baseline *baseline, const json_t *root, const char 
     return true;
 }
 
-static bool read_list(struct baseline *baseline, const char *path, struct error *error)
+static bool read_list(struct known_bugs *baseline, const char *path, struct error *error)
 {
     uint8_t *data;
     size_t size;
@@ -191,15 +191,15 @@ static bool read_list(struct baseline *baseline, const char *path, struct error 
     return ok;
 }
 
-bool baseline_open(struct baseline *baseline, const char *path, struct error *error)
+bool baseline_open(struct known_bugs *baseline, const char *path, struct error *error)
 {
-    *baseline = (struct baseline){0};
+    *baseline = (struct known_bugs){0};
     struct stat status;
     bool is_folder = stat(path, &status) == 0 && S_ISDIR(status.st_mode);
     return (is_folder ? read_folder : read_list)(baseline, path, error);
 }
 
-void baseline_close(struct baseline *baseline)
+void baseline_close(struct known_bugs *baseline)
 {
     for (size_t i = 0; i < baseline->count; i++) {
         struct known_bug *known = &baseline->bugs[i];
@@ -215,5 +215,5 @@ void baseline_close(struct baseline *baseline)
         free(known->culprit.file);
     }
     free(baseline->bugs);
-    *baseline = (struct baseline){0};
+    *baseline = (struct known_bugs){0};
 }

@@ -111,7 +111,7 @@ static bool enter(struct bug_list *bug_list, const struct entry *entries, size_t
     return ok;
 }
 
-bool bug_list_use_baseline(struct bug_list *bug_list, struct baseline *baseline,
+bool bug_list_use_baseline(struct bug_list *bug_list, struct known_bugs *baseline,
                            struct error *error)
 {
     bug_list->baseline = baseline;

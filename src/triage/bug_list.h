@@ -11,7 +11,7 @@ struct bug_list {
     struct causes causes;
     struct replayer replayer;
     const struct instance *instance;
-    const struct baseline *baseline; // or NULL
+    const struct known_bugs *baseline; // or NULL
     bool has_file, has_new_bug, has_flood;
 };
 
@@ -21,7 +21,7 @@ void bug_list_close(struct bug_list *bug_list);
 
 // Before any crash is counted. It runs the baseline's inputs, and the baseline must outlive the
 // list.
-bool bug_list_use_baseline(struct bug_list *bug_list, struct baseline *baseline,
+bool bug_list_use_baseline(struct bug_list *bug_list, struct known_bugs *baseline,
                            struct error *error);
 
 // Counts the crashes of earlier runs: from the file if the target and the file's version are the

@@ -14,7 +14,7 @@ static bool is_taken(const struct triage *triage, const char *id)
     return false;
 }
 
-static bool is_in_baseline(const struct baseline *baseline, const char *id)
+static bool is_in_baseline(const struct known_bugs *baseline, const char *id)
 {
     for (size_t i = 0; baseline && i < baseline->count; i++)
         if (strcmp(baseline->bugs[i].id, id) == 0)

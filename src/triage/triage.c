@@ -144,7 +144,7 @@ static bool examine_all(struct triage_run *triage_run, struct error *error)
 
 static bool examine_baseline(struct triage_run *triage_run, struct error *error)
 {
-    struct baseline *baseline = triage_run->triage->baseline;
+    struct known_bugs *baseline = triage_run->triage->baseline;
     if (baseline && !baseline_replay(baseline, triage_run->replayer, error))
         return false;
     for (size_t i = 0; baseline && i < baseline->count; i++) {

@@ -61,7 +61,7 @@ struct triage {
     size_t input_count; // those that were examined
     size_t crash_count; // of those, the ones that were not expected to hang
     struct omissions omissions;
-    struct baseline *baseline;   // the caller's, who sets it first; or NULL
+    struct known_bugs *baseline; // the caller's, who sets it first; or NULL
     bool takes_hangs;            // likewise
     bool crashed_before;         // a campaign saved the inputs as crashes
     struct replayer **replayers; // one for each triage_add, for they own the paths in diagnoses

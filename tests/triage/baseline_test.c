@@ -16,7 +16,7 @@ TestSuite(baseline_file, .init = playground_enter, .fini = playground_leave);
 
 static void expect_refusal(const char *text, const char *words)
 {
-    struct baseline baseline;
+    struct known_bugs baseline;
     struct error error;
     put_file("list", text);
     cr_assert_not(baseline_open(&baseline, "list", &error), "%s", text);
@@ -30,7 +30,7 @@ Test(baseline_file, is_read_as_an_editor_leaves_it_and_finds_inputs_beside_it)
     put_file("known/list", "\xef\xbb\xbf" LIST);
     put_file("known/away/input", "of another size");
     put_file("known/input", "ab");
-    struct baseline baseline;
+    struct known_bugs baseline;
     struct error error;
     cr_assert(baseline_open(&baseline, "known/list", &error), "%s", error.message);
     const struct known_bug *known = baseline.bugs;
@@ -61,7 +61,7 @@ Test(baseline_file, a_damaged_one_is_refused_or_whole)
         text[random_below(&random, sizeof text - 1)] =
             spare[random_below(&random, sizeof spare - 1)];
         put_file("list", text);
-        struct baseline baseline;
+        struct known_bugs baseline;
         struct error error;
         if (!baseline_open(&baseline, "list", &error))
             expect_mention(error.message, "; ");

@@ -51,7 +51,7 @@ static void print(const struct replay *replay, const struct triage *triage)
                  triage->input_count + triage->omissions.count);
 }
 
-static bool examine(struct replay *replay, struct baseline *baseline, int *status,
+static bool examine(struct replay *replay, struct known_bugs *baseline, int *status,
                     struct error *error)
 {
     struct triage triage = {.baseline = baseline, .takes_hangs = !replay->typed->no_hangs};
@@ -69,7 +69,7 @@ static bool examine(struct replay *replay, struct baseline *baseline, int *statu
 static bool triage(const struct options *options, int *ending, struct error *error)
 {
     struct replay replay;
-    struct baseline baseline = {0};
+    struct known_bugs baseline = {0};
     int status = 0;
     bool ok = replay_open(&replay, options, error) &&
               (!options->baseline || baseline_open(&baseline, options->baseline, error)) &&
