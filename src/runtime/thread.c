@@ -124,6 +124,7 @@ static void reach_entry_point(struct thread *thread)
     if (guest->preloaded)
         thread->regs = guest->at_entry;
     guest->at_entry = thread->regs;
+    thread->client_registers.in_use = 0;
 
     uint64_t dlopen_address =
         fuzzer_ask((struct question){CALL_ENTRY_POINT, .arguments = {guest->preloaded}});

@@ -212,6 +212,8 @@ void syscall_check_inputs(struct guest_stop now)
     if (call)
         visit_buffer((struct visit){now, false, UINT64_MAX}, call->in);
     define_registers(now.thread, SITE_BIT(SITE_RAX) | SITE_BIT(SITE_RCX) | SITE_BIT(SITE_R11));
+    if ((uint32_t)now.thread->regs.rax == __NR_rt_sigreturn)
+        define_registers(now.thread, UINT64_MAX);
 }
 
 // These write wherever a struct of theirs points.

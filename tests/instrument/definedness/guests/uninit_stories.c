@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/utsname.h>
 #include <sys/wait.h>
@@ -321,6 +322,18 @@ static void kernel(void)
 static void handle(int number, siginfo_t *info, void *context)
 {
     branch_on(number + info->si_code + ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP]);
+    __asm__ volatile("mov %0, %%r10" ::"m"(*(long *)hide(malloc(SIZE))) : "r10");
+}
+
+// The handler leaves undefined bits in a register that the return from it restores.
+static void interrupt_self(void)
+{
+    long number = SYS_kill, pid = getpid(), kept;
+    __asm__ volatile("mov $1, %%r10; syscall; mov %%r10, %1"
+                     : "+a"(number), "=r"(kept)
+                     : "D"(pid), "S"(SIGUSR1)
+                     : "rcx", "r10", "r11", "memory");
+    branch_on(kept);
 }
 
 static void signals(void)
@@ -328,7 +341,7 @@ static void signals(void)
     struct sigaction action = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     sigaction(SIGUSR1, &action, NULL);
     large_frame();
-    raise(SIGUSR1);
+    interrupt_self();
     sigaltstack(&(stack_t){.ss_sp = malloc(1 << 16), .ss_size = 1 << 16}, NULL);
     raise(SIGUSR1);
 }
