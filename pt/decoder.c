@@ -7,6 +7,9 @@
 #include "pt/packet.h"
 #include "pt/reference.h"
 
+// Bytes. libipt would stall a campaign for seconds over the trace of a long run.
+#define LARGEST_SAMPLE ((size_t)1 << 20)
+
 struct decoder {
     struct edge_tally tally;
     struct reference *reference;
@@ -74,7 +77,8 @@ static struct decoded_trace decode_from_psb(struct decoder *decoder, const uint8
         bool understood = verdict == FAST_DECODED;
         // libipt is no judge of compressed returns: see call_stack.h.
         uint32_t period = is_compressed ? 0 : decoder->options.check_period;
-        checking = understood && period && decoder->fast_traces++ % period == 0;
+        checking = understood && period && (period == 1 || size <= LARGEST_SAMPLE) &&
+                   decoder->fast_traces++ % period == 0;
         if (understood && !checking)
             return fast;
         decoder->counters.handed_over += !understood;

@@ -17,7 +17,7 @@ struct decoder_options {
     struct trace_setup setup;
     // If not 0, libipt also decodes the first trace that the fast decoder took, and then one in
     // this many. Where they disagree, libipt's result stands. Traces with compressed returns are
-    // left out.
+    // left out, and unless this is 1, so are those of over 1 MiB.
     uint32_t check_period;
     // If not 0, lowers the bound on the fast decoder's cache, which is 2^18 steps of some 400
     // bytes.

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "pt/capture/refusal.h"
 #include "pt/packet.h"
 
 #define PAGE_AND_RECORDS (RING_PAGE_SIZE + CAPTURE_RECORDS_SIZE)
@@ -34,21 +33,40 @@ static struct perf_event_attr user_space_event(uint32_t type, uint64_t config)
     };
 }
 
-// Each fork copies the event, filters included, and the copies write to our buffer. The kernel maps
-// an inherited event only if it is bound to one CPU.
-static bool open_event(struct capture *capture, const struct capture_options *options,
-                       struct error *error)
+// Each fork copies the event, filters included, and the copies write to our buffer. A copy is
+// dropped at an exec, since another program's code could lie within the filters.
+static struct perf_event_attr trace_event(const struct pmu *pmu, size_t buffer_size)
 {
-    struct perf_event_attr attr = user_space_event(capture->pmu.type, capture->pmu.config);
-    attr.inherit = attr.disabled = 1;
-    attr.aux_watermark = (uint32_t)(capture->buffer_size / CHUNKS_PER_BUFFER);
+    struct perf_event_attr attr = user_space_event(pmu->type, pmu->config);
+    attr.inherit = attr.remove_on_exec = attr.disabled = 1;
+    attr.aux_watermark = (uint32_t)(buffer_size / CHUNKS_PER_BUFFER);
     attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
-    // Records of forks, execs and new code, and on every record the task that was running.
-    attr.task = attr.mmap = attr.comm = attr.comm_exec = attr.sample_id_all = 1;
+    // Records of forks, exits and new code, and on every record the task that was running.
+    attr.task = attr.mmap = attr.sample_id_all = 1;
     attr.sample_type = PERF_SAMPLE_TID;
+    return attr;
+}
 
+struct refusal capture_probe(const struct pmu *pmu, const struct perf_calls *calls)
+{
+    calls = calls ? calls : &linux_perf_calls;
+    struct perf_event_attr attr = trace_event(pmu, CAPTURE_DEFAULT_BUFFER);
+    int event = calls->open(calls->context, &attr, 0, -1), result = 0;
+    if (event < 0)
+        return refusal_find(CAPTURE_OPEN, -event);
+    if (pmu->address_ranges)
+        result =
+            calls->ioctl(calls->context, event, PERF_EVENT_IOC_SET_FILTER, "filter 0x10000/0x1000");
+    calls->close(calls->context, event);
+    return refusal_find(CAPTURE_FILTER, -result);
+}
+
+// The kernel maps an inherited event only if it is bound to one CPU.
+static bool open_event(struct capture *capture, struct error *error)
+{
+    struct perf_event_attr attr = trace_event(&capture->pmu, capture->buffer_size);
     const struct perf_calls *calls = capture->calls;
-    capture->event = calls->open(calls->context, &attr, options->server, options->cpu);
+    capture->event = calls->open(calls->context, &attr, capture->server, capture->cpu);
     return succeeded(capture->event, CAPTURE_OPEN, error);
 }
 
@@ -81,15 +99,9 @@ static int map_buffer(struct capture *capture)
 
 // Halves the buffer until the kernel grants it. The size of a chunk is fixed when the event is
 // opened, so each try takes a new event.
-static bool open_buffer(struct capture *capture, const struct capture_options *options,
-                        struct error *error)
+static bool open_buffer(struct capture *capture, struct error *error)
 {
-    size_t wanted = options->buffer_size ? options->buffer_size : CAPTURE_DEFAULT_BUFFER;
-    capture->buffer_size = CAPTURE_MIN_BUFFER;
-    while (capture->buffer_size < wanted && capture->buffer_size < CAPTURE_MAX_BUFFER)
-        capture->buffer_size *= 2;
-
-    while (open_event(capture, options, error)) {
+    while (open_event(capture, error)) {
         int result = map_buffer(capture);
         bool too_large = result == -EPERM || result == -ENOMEM;
         if (!too_large || capture->buffer_size == CAPTURE_MIN_BUFFER)
@@ -103,10 +115,10 @@ static bool open_buffer(struct capture *capture, const struct capture_options *o
 // If a child inherits all of its parent's events, the kernel may swap the two sets instead of
 // switching them, and the child would go on with the server's trace, without a PSB of its own. One
 // event that is not inherited anchors the set to the server.
-static bool open_anchor(struct capture *capture, pid_t server, struct error *error)
+static bool open_anchor(struct capture *capture, struct error *error)
 {
     struct perf_event_attr attr = user_space_event(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_DUMMY);
-    capture->anchor = capture->calls->open(capture->calls->context, &attr, server, -1);
+    capture->anchor = capture->calls->open(capture->calls->context, &attr, capture->server, -1);
     return succeeded(capture->anchor, CAPTURE_OPEN, error);
 }
 
@@ -130,10 +142,25 @@ static bool measure_untraced(struct capture *capture, uint64_t *nanos, struct er
     return true;
 }
 
-static bool enable(struct capture *capture, struct error *error)
+static bool apply_plan(const struct capture *capture, const struct filter_plan *plan,
+                       struct error *error)
+{
+    if (capture->pmu.address_ranges == 0)
+        return true; // the kernel would refuse even an empty list
+    char *text = filter_plan_text(plan);
+    bool ok = succeeded(control(capture, PERF_EVENT_IOC_SET_FILTER, text), CAPTURE_FILTER, error);
+    free(text);
+    return ok;
+}
+
+static bool start_event(struct capture *capture, struct error *error)
 {
     uint64_t before_the_run;
-    return succeeded(control(capture, PERF_EVENT_IOC_ENABLE, NULL), CAPTURE_ENABLE, error) &&
+    return open_buffer(capture, error) &&
+           ring_open(&capture->ring, capture->page, capture->aux, (uint32_t)capture->server,
+                     error) &&
+           apply_plan(capture, &capture->plan, error) &&
+           succeeded(control(capture, PERF_EVENT_IOC_ENABLE, NULL), CAPTURE_ENABLE, error) &&
            measure_untraced(capture, &before_the_run, error);
 }
 
@@ -141,14 +168,23 @@ bool capture_open(struct capture *capture, const struct capture_options *options
                   struct error *error)
 {
     const struct perf_calls *calls = options->calls ? options->calls : &linux_perf_calls;
-    *capture = (struct capture){.calls = calls, .event = -1, .anchor = -1};
+    *capture = (struct capture){.buffer_size = CAPTURE_MIN_BUFFER,
+                                .calls = calls,
+                                .server = options->server,
+                                .cpu = options->cpu,
+                                .event = -1,
+                                .anchor = -1};
+    size_t wanted = options->buffer_size ? options->buffer_size : CAPTURE_DEFAULT_BUFFER;
+    while (capture->buffer_size < wanted && capture->buffer_size < CAPTURE_MAX_BUFFER)
+        capture->buffer_size *= 2;
+    if (!pmu_read(&capture->pmu, options->sys_root ? options->sys_root : "/sys", error))
+        return false;
+
+    capture->plan =
+        filter_plan_make(options->code, options->code_count, capture->pmu.address_ranges);
     bool ok =
-        pmu_read(&capture->pmu, options->sys_root ? options->sys_root : "/sys", error) &&
         succeeded(calls->pin(calls->context, options->server, options->cpu), CAPTURE_PIN, error) &&
-        open_buffer(capture, options, error) && open_anchor(capture, options->server, error) &&
-        ring_open(&capture->ring, capture->page, capture->aux, (uint32_t)options->server, error) &&
-        capture_set_filters(capture, options->code, options->code_count, error) &&
-        enable(capture, error);
+        start_event(capture, error) && open_anchor(capture, error);
     if (!ok)
         capture_close(capture);
     return ok;
@@ -168,13 +204,8 @@ void capture_close(struct capture *capture)
 bool capture_set_filters(struct capture *capture, const struct filter_range *code, size_t count,
                          struct error *error)
 {
-    if (capture->pmu.address_ranges == 0)
-        return true; // the kernel would refuse even an empty list
-
     struct filter_plan plan = filter_plan_make(code, count, capture->pmu.address_ranges);
-    char *text = filter_plan_text(&plan);
-    bool ok = succeeded(control(capture, PERF_EVENT_IOC_SET_FILTER, text), CAPTURE_FILTER, error);
-    free(text);
+    bool ok = apply_plan(capture, &plan, error);
     if (ok)
         capture->plan = plan;
     return ok;
@@ -198,25 +229,27 @@ bool capture_collect(struct capture *capture, struct run_trace *trace, struct er
         return false;
 
     *trace = ring_take(&capture->ring);
-    if (untraced > UNTRACED_SLACK_NANOS)
+    // An event that cannot start on a full buffer stops the same clock.
+    if (untraced > UNTRACED_SLACK_NANOS && !(trace->flaws & TRACE_TRUNCATED))
         trace->flaws |= TRACE_UNTRACED;
     if (!opens_with_sync(trace))
         trace->flaws |= TRACE_NO_SYNC;
-    // Any flaw can hide a truncation, which may have disabled the server's event: the one that
-    // later children copy.
-    capture->restart |= trace->flaws != 0 || capture->ring.server_truncated;
-    // So may a whole run that leaves no chunk free, if the server is switched in before the
-    // release.
-    capture->restart |= trace->size > capture->buffer_size / 2;
+    capture->spoiled = trace->flaws != 0;
+    // An exec takes the event away before it can be recorded, and with it the record of the exit.
+    if (capture->ring.run.worker && !(trace->flaws & ~(unsigned)TRACE_NO_SYNC))
+        trace->flaws |= TRACE_EXEC;
     return true;
 }
 
-bool capture_release(struct capture *capture, struct error *error)
+// Any flaw can hide a truncation, after which the kernel disables the event that it met, now or at
+// some later switch. That may be the server's, which all later children copy. Enabling it again
+// can come too early, so it is replaced.
+bool capture_prepare(struct capture *capture, struct error *error)
 {
-    // Room first: an event that starts on a full buffer is disabled again.
-    ring_release(&capture->ring);
-    if (capture->restart && !enable(capture, error))
-        return false;
-    capture->restart = false;
-    return true;
+    if (!capture->spoiled)
+        return true;
+    ring_close(&capture->ring);
+    close_event(capture);
+    capture->spoiled = !start_event(capture, error);
+    return !capture->spoiled;
 }

@@ -1,24 +1,29 @@
-// Intel PT for every child of a fork server, through one perf event and one buffer.
+// Intel PT for every child of a fork server, and their threads and children, through one perf event
+// and one buffer.
 //
 //     capture_open, while the server waits before its first fork
 //     for each run:
-//         have the server fork a child and reap it
-//         capture_collect, decode, capture_release
+//         have the server fork a child, and ring_drain until it is reaped
+//         capture_collect, decode, capture_prepare
 //     capture_close
 #pragma once
 
 #include "pt/capture/filter_plan.h"
 #include "pt/capture/perf_calls.h"
 #include "pt/capture/pmu.h"
+#include "pt/capture/refusal.h"
 #include "pt/capture/ring.h"
 
-// Bytes. Some million branches, and it fits the usual 8 MiB of lockable memory.
-#define CAPTURE_DEFAULT_BUFFER ((size_t)4 << 20)
+// Bytes. It must hold what the CPU writes while the scheduler keeps us from draining it. This is
+// some 20 ms of a busy program, and the most that the usual limit on locked memory allows.
+#define CAPTURE_DEFAULT_BUFFER ((size_t)8 << 20)
+// Microseconds between drains.
+#define CAPTURE_DRAIN_PERIOD 1000
 // Bytes. Below this, too many runs would be truncated for a campaign to learn anything.
 #define CAPTURE_MIN_BUFFER ((size_t)128 << 10)
 // Bytes. The kernel's table of a buffer's pages must fit in one allocation.
 #define CAPTURE_MAX_BUFFER ((size_t)1 << 30)
-// Bytes. A run can be switched out 3,000 times before its records overflow this.
+// Bytes. A run can be switched out 3,000 times between drains before its records overflow this.
 #define CAPTURE_RECORDS_SIZE ((size_t)128 << 10)
 
 struct capture_options {
@@ -37,12 +42,18 @@ struct capture {
     size_t buffer_size;      // less than was asked for if locked memory is short
 
     const struct perf_calls *calls;
+    pid_t server;
+    int cpu;
     int event, anchor;
     void *page, *aux;
     struct ring ring;
-    uint64_t untraced_nanos; // in all runs so far
-    bool restart;            // the event may have been disabled
+    uint64_t untraced_nanos; // in all of the event's runs so far
+    bool spoiled;            // the event may have been disabled
 };
+
+// Whether the kernel would let us capture: opens an event on this process, and closes it unused.
+// `calls` may be NULL, as above. The refusal's `number` is 0 if there is none.
+struct refusal capture_probe(const struct pmu *pmu, const struct perf_calls *calls);
 
 // Leaves nothing to close if it fails.
 bool capture_open(struct capture *capture, const struct capture_options *options,
@@ -54,9 +65,9 @@ void capture_close(struct capture *capture);
 bool capture_set_filters(struct capture *capture, const struct filter_range *code, size_t count,
                          struct error *error);
 
-// The trace of the child that was just reaped. A flawed trace is data, not a failure. The code
-// that the child mapped is in `ring.mappings`.
+// The rest of the trace of the child that was just reaped. A flawed trace is data, not a failure.
+// The code that the run mapped is in `ring.mappings`.
 bool capture_collect(struct capture *capture, struct run_trace *trace, struct error *error);
 
-// Frees the trace's room, and restarts tracing if it has stopped. Call it before the next run.
-bool capture_release(struct capture *capture, struct error *error);
+// Call it before the next run. It ends the life of the last one's trace.
+bool capture_prepare(struct capture *capture, struct error *error);

@@ -1,6 +1,7 @@
 #include "pt/capture/refusal.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -18,11 +19,7 @@ static const char *const actions[] = {
     [CAPTURE_READ] = "read the state of Intel PT",
 };
 
-static const struct refusal {
-    enum capture_step step;
-    int number;
-    const char *cause, *remedy;
-} refusals[] = {
+static const struct refusal refusals[] = {
     {CAPTURE_PIN, ESRCH, SERVER_GONE, SEE_IT_RUN},
     {CAPTURE_PIN, EINVAL, "that CPU is offline or outside our cpuset",
      "start under `taskset -c N`, with a CPU that `taskset -cp $$` lists"},
@@ -67,14 +64,26 @@ static const struct refusal {
     {CAPTURE_FILTER, ENOMEM, "the kernel is out of memory", SEE_MEMORY},
 };
 
-void refusal_explain(struct error *error, enum capture_step step, int number)
+struct refusal refusal_find(enum capture_step step, int number)
 {
-    struct refusal found = {step, number, "the kernel refused",
-                            "check the machine with `truzz-pt doctor`"};
     for (size_t i = 0; i < COUNT_OF(refusals); i++) {
         if (refusals[i].step == step && refusals[i].number == number)
-            found = refusals[i];
+            return refusals[i];
     }
-    error_set(error, "cannot %s: %s (%s); %s, or use `--trace translate`", actions[step],
-              found.cause, strerror(number), found.remedy);
+    return (struct refusal){step, number, "the kernel refused",
+                            "check the machine with `truzz-pt doctor`"};
+}
+
+char *refusal_problem(const struct refusal *refusal)
+{
+    return format_string("cannot %s: %s (%s)", actions[refusal->step], refusal->cause,
+                         strerror(refusal->number));
+}
+
+void refusal_explain(struct error *error, enum capture_step step, int number)
+{
+    struct refusal refusal = refusal_find(step, number);
+    char *problem = refusal_problem(&refusal);
+    error_set(error, "%s; %s, or use `--trace translate`", problem, refusal.remedy);
+    free(problem);
 }

@@ -12,4 +12,13 @@ enum capture_step {
     CAPTURE_READ,
 };
 
+struct refusal {
+    enum capture_step step;
+    int number;
+    const char *cause, *remedy;
+};
+
+struct refusal refusal_find(enum capture_step step, int number);
+// The step, the cause and the errno in words. The caller frees it.
+char *refusal_problem(const struct refusal *refusal);
 void refusal_explain(struct error *error, enum capture_step step, int number);

@@ -8,15 +8,6 @@
 // 40, and the notice of an earlier loss, which goes in with it, takes 32.
 #define RECORD_HEADROOM 128
 
-// What the records of one run say. Positions are in the AUX area, counted from its tail.
-struct account {
-    uint64_t described;  // records account for the bytes before this
-    uint64_t start, end; // from the first to the last byte that is not the server's
-    bool started;
-    uint32_t tid; // who wrote those
-    unsigned flaws;
-};
-
 static bool is_power_of_two(uint64_t size)
 {
     return size != 0 && (size & (size - 1)) == 0;
@@ -49,7 +40,7 @@ void ring_close(struct ring *ring)
 {
     forget_mappings(ring);
     free(ring->mappings);
-    free(ring->unwrapped);
+    free(ring->packets);
     *ring = (struct ring){0};
 }
 
@@ -59,37 +50,39 @@ static unsigned flaws_of(const struct aux_record *stop)
            (stop->flags & (PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_OVERWRITE) ? TRACE_PARTIAL : 0);
 }
 
-static void note_stop(struct ring *ring, const struct aux_record *stop, uint32_t tid,
-                      struct account *account)
+static void copy_packets(struct ring *ring, uint64_t position, size_t size)
 {
-    // The kernel flags the event that it stops. The server's may find the area still filled by the
-    // run before, which takes nothing from this one.
-    bool by_server = ring->server != 0 && tid == ring->server;
-    if (by_server && !account->started)
-        ring->server_truncated |= flaws_of(stop) & TRACE_TRUNCATED;
-    else
-        account->flaws |= flaws_of(stop);
+    RESERVE(ring->packets, ring->capacity, ring->size + size + 1);
+    ring_area_get(ring->aux, position, ring->packets + ring->size, size);
+    ring->size += size;
+}
 
-    uint64_t start = stop->offset - ring->aux_tail;
-    if (start < account->described || start > ring->aux.size ||
+// The tasks of a run take turns on one CPU, and each leaves user space before the next comes in. So
+// their packets make one trace, and nothing needs to tell them apart.
+static void note_stop(struct ring *ring, const struct aux_record *stop, uint32_t tid)
+{
+    struct ring_run *run = &ring->run;
+    uint64_t released = ring->page->aux_tail, start = stop->offset - released;
+    if (start < ring->aux_tail - released || start > ring->aux.size ||
         stop->size > ring->aux.size - start) {
-        account->flaws |= TRACE_CORRUPT;
+        run->flaws |= TRACE_CORRUPT;
         return;
     }
-    if (start > account->described)
-        account->flaws |= TRACE_RECORDS_LOST;
-    account->described = start + stop->size;
+    if (stop->offset != ring->aux_tail)
+        run->flaws |= TRACE_RECORDS_LOST;
+    ring->aux_tail = stop->offset + stop->size;
 
-    // The server's bytes in the middle of a run stay: a PSB among them resets IP compression.
-    if (by_server)
-        return;
-    if (!account->started)
-        account->start = start;
-    else if (tid != account->tid)
-        account->flaws |= TRACE_SHARED;
-    account->started = true;
-    account->tid = tid;
-    account->end = account->described;
+    // The server's bytes within a run stay: a PSB among them resets IP compression.
+    if (ring->server == 0 || tid != ring->server) {
+        run->started = true;
+        run->end = ring->aux_tail;
+    }
+    if (run->started && !(run->flaws & (TRACE_TRUNCATED | TRACE_CORRUPT)))
+        copy_packets(ring, stop->offset, stop->size);
+    run->flaws |= flaws_of(stop);
+    // An event that finds the area full is disabled without a record.
+    if (start + stop->size >= ring->aux.size - 1)
+        run->flaws |= TRACE_TRUNCATED;
 }
 
 // `size` is that of the record's body, at `position`.
@@ -103,11 +96,16 @@ static void note_mapping(struct ring *ring, const struct mmap_record *record, ui
         (struct code_mapping){record->address, record->offset, path};
 }
 
-// The stream cannot be split by thread. When the CPU passes straight between a task and one that
-// it created, the kernel swaps their events and stops nothing, so no record marks the place; nor
-// does PERF_RECORD_ITRACE_START, which ceases once the server's own event has run. The fork itself
-// is always on record.
-static void note_record(struct ring *ring, struct perf_event_header header, struct account *account)
+static void note_task(struct ring *ring, uint32_t type, const struct fork_record *task)
+{
+    if (type == PERF_RECORD_FORK && task->parent_tid == ring->server)
+        ring->run.worker = task->tid;
+    else if (type == PERF_RECORD_EXIT && task->tid == ring->run.worker)
+        ring->run.worker = 0;
+}
+
+// False if the record is too short for its type.
+static bool note_record(struct ring *ring, struct perf_event_header header)
 {
     union {
         struct {
@@ -123,108 +121,96 @@ static void note_record(struct ring *ring, struct perf_event_header header, stru
 
     switch (header.type) {
     case PERF_RECORD_AUX:
-        if (size < sizeof body.stop.record)
-            account->flaws |= TRACE_CORRUPT;
-        else
-            note_stop(ring, &body.stop.record, body.stop.task.tid, account);
-        break;
+        if (size >= sizeof body.stop.record)
+            note_stop(ring, &body.stop.record, body.stop.task.tid);
+        return size >= sizeof body.stop.record;
     case PERF_RECORD_FORK:
-        if (size < sizeof body.fork)
-            account->flaws |= TRACE_CORRUPT;
-        else if (body.fork.parent_tid != ring->server)
-            account->flaws |= TRACE_SHARED;
-        break;
+    case PERF_RECORD_EXIT:
+        note_task(ring, header.type, &body.fork);
+        return size >= sizeof body.fork;
     case PERF_RECORD_MMAP:
-        if (size < sizeof body.mmap)
-            account->flaws |= TRACE_CORRUPT;
-        else
+        if (size >= sizeof body.mmap)
             note_mapping(ring, &body.mmap, ring->record_tail + sizeof header, size);
-        break;
-    case PERF_RECORD_COMM:
-        if (header.misc & PERF_RECORD_MISC_COMM_EXEC)
-            account->flaws |= TRACE_EXEC;
-        break;
+        return size >= sizeof body.mmap;
     case PERF_RECORD_LOST:
-        account->flaws |= TRACE_RECORDS_LOST;
-        break;
+        ring->run.flaws |= TRACE_RECORDS_LOST;
+        return true;
     default:
-        break;
+        return true;
     }
 }
 
-static struct account drain_records(struct ring *ring)
+static void read_records(struct ring *ring)
 {
-    // Pairs with the writer's barrier between storing a record and storing this head.
+    // Pairs with the writer's barrier between storing a record and storing this head. The packets
+    // that a record describes were stored before it.
     uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-    struct account account = {0};
     if (head - ring->record_tail > ring->records.size - RECORD_HEADROOM)
-        account.flaws |= TRACE_RECORDS_LOST;
+        ring->run.flaws |= TRACE_RECORDS_LOST;
 
     while (ring->record_tail != head) {
         uint64_t unread = head - ring->record_tail;
         struct perf_event_header header;
         ring_area_get(ring->records, ring->record_tail, &header, sizeof header);
-        if (unread > ring->records.size || header.size < sizeof header || header.size > unread) {
-            account.flaws |= TRACE_CORRUPT;
+        if (unread > ring->records.size || header.size < sizeof header || header.size > unread ||
+            !note_record(ring, header)) {
+            ring->run.flaws |= TRACE_CORRUPT;
             break;
         }
-        note_record(ring, header, &account);
         ring->record_tail += header.size;
     }
     ring->record_tail = head;
-    return account;
 }
 
-static uint64_t unread_bytes(const struct ring *ring)
-{
-    // Pairs with the writer's barrier between storing packets and storing this head.
-    return __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE) - ring->aux_tail;
-}
-
-static const uint8_t *contiguous(struct ring *ring, uint64_t position, size_t size)
-{
-    if (ring_area_span(ring->aux, position, size) == size)
-        return ring->aux.bytes + ring_area_offset(ring->aux, position);
-    RESERVE(ring->unwrapped, ring->unwrapped_capacity, size);
-    ring_area_get(ring->aux, position, ring->unwrapped, size);
-    return ring->unwrapped;
-}
-
-struct run_trace ring_take(struct ring *ring)
-{
-    forget_mappings(ring);
-    ring->server_truncated = false;
-
-    // The server may be stopping meanwhile, on another CPU. The kernel publishes a record before it
-    // moves the head, so the records reach at least the earlier head, and the server's last one may
-    // pass even the later. The run's own stops were over before it was reaped.
-    uint64_t earlier = unread_bytes(ring);
-    struct account account = drain_records(ring);
-    uint64_t later = unread_bytes(ring);
-
-    if (later > ring->aux.size || account.end > later)
-        account.flaws |= TRACE_CORRUPT;
-    if (account.flaws & TRACE_CORRUPT) {
-        ring->aux_tail += later;
-        return (struct run_trace){ring->aux.bytes, 0, account.flaws};
-    }
-    if (account.described < earlier) {
-        account.flaws |= TRACE_RECORDS_LOST;
-        account.end = account.described = later;
-    }
-    // An event that finds the area full is disabled without a record.
-    if (account.described >= ring->aux.size - 1)
-        account.flaws |= TRACE_TRUNCATED;
-
-    size_t size = account.end - account.start;
-    const uint8_t *bytes = contiguous(ring, ring->aux_tail + account.start, size);
-    ring->aux_tail += account.described;
-    return (struct run_trace){bytes, size, account.flaws};
-}
-
-void ring_release(struct ring *ring)
+static void release(struct ring *ring)
 {
     // Each pairs with the writer's load of that tail: our reads end before it reuses the room.
     __atomic_store_n(&ring->page->data_tail, ring->record_tail, __ATOMIC_RELEASE);
     __atomic_store_n(&ring->page->aux_tail, ring->aux_tail, __ATOMIC_RELEASE);
+}
+
+void ring_drain(struct ring *ring)
+{
+    if (ring->run.taken) {
+        forget_mappings(ring);
+        ring->size = 0;
+        ring->run = (struct ring_run){0};
+    }
+    read_records(ring);
+    release(ring);
+}
+
+static uint64_t aux_head(const struct ring *ring)
+{
+    return __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
+}
+
+static bool is_before(uint64_t position, uint64_t other)
+{
+    return (int64_t)(position - other) < 0;
+}
+
+struct run_trace ring_take(struct ring *ring)
+{
+    // The server may be stopping meanwhile, on another CPU. The kernel publishes a record before it
+    // moves the head, so the records reach at least the earlier head, and the server's last one may
+    // pass even the later. The run's own stops were over before it was reaped.
+    uint64_t earlier = aux_head(ring);
+    ring_drain(ring);
+    uint64_t later = aux_head(ring);
+
+    struct ring_run *run = &ring->run;
+    if ((run->started && is_before(later, run->end)) ||
+        later - ring->aux_tail + ring->aux.size > 2 * ring->aux.size)
+        run->flaws |= TRACE_CORRUPT;
+    if (run->flaws & TRACE_CORRUPT) {
+        ring->size = 0;
+        ring->aux_tail = later;
+    } else if (is_before(ring->aux_tail, earlier)) {
+        run->flaws |= TRACE_RECORDS_LOST;
+        ring->aux_tail = earlier;
+    }
+    release(ring);
+    run->taken = true;
+    return (struct run_trace){ring->size ? ring->packets : ring->aux.bytes, ring->size, run->flaws};
 }

@@ -17,24 +17,31 @@ struct ring {
     struct ring_area records, aux;
     uint64_t record_tail, aux_tail; // how far we have read
     uint32_t server;
-    uint8_t *unwrapped; // the last trace that crossed the end of the area
-    size_t unwrapped_capacity;
 
-    // What else the last take found.
+    // What has been drained of a run, and lasts until the next is. Its user may take packets off
+    // the front, as far as a PSB.
+    uint8_t *packets;
+    size_t size, capacity;
     struct code_mapping *mappings;
     size_t mapping_count, mapping_capacity;
-    bool server_truncated; // its event is disabled, and later children would copy that
+    struct ring_run {
+        unsigned flaws;
+        bool started;    // a task other than the server has written
+        uint64_t end;    // in the AUX area, of the last that one did
+        uint32_t worker; // the server's child, until it is seen to exit
+        bool taken;
+    } run;
 };
 
 // `page` must already give the sizes of both areas. `server` is the thread that forks a process for
-// each run, or 0: what it writes before and after a run is left out.
+// each run, or 0: what it writes before a run is left out.
 bool ring_open(struct ring *ring, struct perf_event_mmap_page *page, void *aux, uint32_t server,
                struct error *error);
 void ring_close(struct ring *ring);
 
-// Everything written since the last take. Whatever the ring holds, the next run starts clean.
-struct run_trace ring_take(struct ring *ring);
+// Copies out what the run has written so far, and hands the room back to the writer. Packets that
+// follow a gap are dropped.
+void ring_drain(struct ring *ring);
 
-// Hands the room back to the writer, which ends the life of the trace's bytes. Call it before the
-// next run.
-void ring_release(struct ring *ring);
+// Drains a run that has ended. Whatever the ring holds, the next run starts clean.
+struct run_trace ring_take(struct ring *ring);

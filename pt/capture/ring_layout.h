@@ -19,7 +19,7 @@ struct aux_record {
     uint64_t offset, size, flags;
 };
 
-// PERF_RECORD_FORK: a new process or thread.
+// PERF_RECORD_FORK and PERF_RECORD_EXIT: a process or thread begins or ends.
 struct fork_record {
     uint32_t pid, parent_pid, tid, parent_tid;
     uint64_t time;

@@ -13,7 +13,7 @@ const char *trace_flaw_text(unsigned flaws)
     case TRACE_RECORDS_LOST:
         return "records about the trace were dropped";
     case TRACE_SHARED:
-        return "the target has threads or child processes, whose traces are mixed";
+        return "the target has threads or child processes, which pt-soft does not follow";
     case TRACE_EXEC:
         return "the target executed another program";
     case TRACE_UNTRACED:

@@ -39,7 +39,7 @@ struct soft_ring soft_ring_over(struct perf_event_mmap_page *page, void *aux)
 
 static size_t room(struct ring_area area, uint64_t head, const __u64 *tail)
 {
-    // Pairs with the store in ring_release: the reader is done with everything before the tail.
+    // Pairs with the store in ring_drain: the reader is done with everything before the tail.
     uint64_t used = head - __atomic_load_n(tail, __ATOMIC_ACQUIRE);
     return used < area.size ? area.size - 1 - used : 0;
 }

@@ -6,7 +6,6 @@
 //         soft_ring_write(&writer, packets, size), any number of times
 //         soft_ring_stop(&writer, 0);
 //         decode ring_take(&reader);
-//         ring_release(&reader);
 //         soft_ring_enable(&writer);
 #pragma once
 

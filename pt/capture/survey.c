@@ -1,5 +1,6 @@
 #include "pt/capture/survey.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <linux/capability.h>
 #include <stdlib.h>
@@ -10,9 +11,10 @@
 #include "pt/capture/capture.h"
 #include "pt/capture/kernel_file.h"
 
-#define BLANKS       " \t"
-#define WITHOUT_PT   "truzz-pt --trace translate -- TARGET"
-#define MAX_PARANOID 2 // the strictest level at which users may trace their own processes
+#define BLANKS        " \t"
+#define WITHOUT_PT    "truzz-pt --trace translate -- TARGET"
+#define OLDEST_KERNEL "6.1" // that capture has been run on
+#define MAX_PARANOID  2     // the strictest level at which users may trace their own processes
 
 // A file that cannot be read is empty.
 static char *text_of(const char *root, const char *name)
@@ -116,8 +118,12 @@ static void read_permissions(struct survey *survey, const char *proc_root)
         survey->perf_event_paranoid = *text == '-' ? -(int)level : (int)level;
     free(text);
 
+    // The levels above are Debian's and Ubuntu's own, and CAP_PERFMON does not lift them.
+    uint64_t exempting = 1ULL << CAP_SYS_ADMIN;
+    if (survey->perf_event_paranoid <= MAX_PARANOID)
+        exempting |= 1ULL << CAP_PERFMON;
     uint64_t capabilities = read_capabilities(proc_root);
-    survey->may_monitor = capabilities & (1ULL << CAP_PERFMON | 1ULL << CAP_SYS_ADMIN);
+    survey->may_monitor = capabilities & exempting;
     survey->may_lock = capabilities & 1ULL << CAP_IPC_LOCK;
 }
 
@@ -203,37 +209,56 @@ static void check_hardware(struct survey *survey, const char *sys_root)
     }
 }
 
-static void check_permissions(struct survey *survey)
+// Only the kernel knows all that stands in the way, such as a seccomp filter, so it is asked.
+static void check_kernel(struct survey *survey, const struct perf_calls *calls)
 {
-    if (survey->perf_event_paranoid > MAX_PARANOID && !survey->may_monitor)
+    struct refusal refusal = capture_probe(&survey->pmu, calls);
+    if (refusal.number == EACCES && survey->perf_event_paranoid > MAX_PARANOID &&
+        !survey->may_monitor) {
         add_finding(survey, FINDING_BLOCKS_PT,
                     "perf_event_paranoid forbids users to trace even their own processes",
                     "sudo sysctl kernel.perf_event_paranoid=2");
+    } else if (refusal.number) {
+        char *problem = refusal_problem(&refusal);
+        add_finding(survey, FINDING_BLOCKS_PT, problem, refusal.remedy);
+        free(problem);
+    }
+    if (*survey->kernel_release && strverscmp(survey->kernel_release, OLDEST_KERNEL) < 0)
+        add_finding(survey, FINDING_WARNING,
+                    "capture has not been tried on a kernel before Linux " OLDEST_KERNEL,
+                    "truzz-pt doctor --self-test");
+}
 
+static void check_locked_memory(struct survey *survey)
+{
     uint64_t overhead = RING_PAGE_SIZE + CAPTURE_RECORDS_SIZE;
-    if (survey->lockable_bytes >= CAPTURE_DEFAULT_BUFFER + overhead)
+    if (survey->lockable_bytes >= CAPTURE_DEFAULT_BUFFER / 2 + overhead)
         return;
     bool usable = survey->lockable_bytes >= CAPTURE_MIN_BUFFER + overhead;
     char *problem = format_string("only %" PRIu64 " KiB of memory may be locked, %s",
                                   survey->lockable_bytes >> 10,
-                                  usable ? "so long runs will overfill the trace buffer"
+                                  usable ? "so long runs may overfill the trace buffer"
                                          : "which is too little for a trace buffer");
     add_finding(survey, usable ? FINDING_WARNING : FINDING_BLOCKS_PT, problem,
                 "sudo sysctl kernel.perf_event_mlock_kb=8192");
     free(problem);
 }
 
-void survey_open(struct survey *survey, const char *sys_root, const char *proc_root)
+void survey_open(struct survey *survey, const char *sys_root, const char *proc_root,
+                 const struct perf_calls *calls)
 {
     *survey = (struct survey){0};
     read_cpu(survey, sys_root, proc_root);
     read_permissions(survey, proc_root);
     read_locked_memory(survey, proc_root);
+    survey->kernel_release = printable_text_of(proc_root, "sys/kernel/osrelease");
     survey->core_pattern = printable_text_of(proc_root, "sys/kernel/core_pattern");
 
     check_hardware(survey, sys_root);
+    if (survey->has_pt)
+        check_kernel(survey, calls);
     if (survey->has_pt && survey->has_perf_events)
-        check_permissions(survey);
+        check_locked_memory(survey);
     if (survey->core_pattern[0] == '|' || survey->core_pattern[0] == '@')
         add_finding(survey, FINDING_WARNING,
                     "core dumps go to a program, which can slow a crash until it looks like a hang",
@@ -249,6 +274,7 @@ void survey_close(struct survey *survey)
     free(survey->cpu_vendor);
     free(survey->cpu_name);
     free(survey->performance_cores);
+    free(survey->kernel_release);
     free(survey->core_pattern);
     *survey = (struct survey){0};
 }

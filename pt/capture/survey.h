@@ -3,6 +3,7 @@
 
 #include <stddef.h>
 
+#include "pt/capture/perf_calls.h"
 #include "pt/capture/pmu.h"
 
 #define SURVEY_UNLIMITED    UINT64_MAX
@@ -32,9 +33,10 @@ struct survey {
     bool hypervisor;         // we are its guest
     char *performance_cores; // as in "0-15" on a hybrid CPU, else empty
 
+    char *kernel_release;
     bool has_perf_events;
     int perf_event_paranoid;
-    bool may_monitor;          // CAP_PERFMON or CAP_SYS_ADMIN
+    bool may_monitor;          // a capability exempts us from that level
     bool may_lock;             // CAP_IPC_LOCK
     uint64_t perf_lock_bytes;  // perf_event_mlock_kb: for each CPU, shared by a user's processes
     uint64_t lock_limit_bytes; // RLIMIT_MEMLOCK, or SURVEY_UNLIMITED
@@ -46,8 +48,9 @@ struct survey {
     size_t finding_count;
 };
 
-// The roots are "/sys" and "/proc", except in tests.
-void survey_open(struct survey *survey, const char *sys_root, const char *proc_root);
+// The roots are "/sys" and "/proc", and `calls` is NULL, except in tests.
+void survey_open(struct survey *survey, const char *sys_root, const char *proc_root,
+                 const struct perf_calls *calls);
 void survey_close(struct survey *survey);
 
 // The first finding that rules out `--trace pt`, or NULL.

@@ -228,7 +228,8 @@ enum call_kind {
     // (exit, target, bytes of code in `text` or -1, whether the run may have threads or children)
     // -> a host address or an ANSWER_*.
     CALL_TRANSLATE,
-    // (length, alignment), a path in `text` -> the address that is kept for that file.
+    // (length, alignment, whether a native loader asks), a path in `text` -> the address that is
+    // kept for that file.
     CALL_PLACE,
     // (address, file offset, enum mapper), a path in `text`: code from that file is mapped.
     // -> the address of an executable's entry point, an ANSWER_*, or 0.

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "exec/runs.h"
+#include "pt/cut.h"
 
 enum {
     // Traces. libipt is some 30 to 100 times slower, so checking this rarely costs a few per cent.
@@ -35,6 +36,7 @@ void trace_edges_close(struct trace_edges *self)
     trace_edges_forget_modules(self);
     free(self->module_indices);
     free(self->hits);
+    free(self->part_counts);
     free(self->startup_edges);
     free(self->packets);
 }
@@ -125,14 +127,17 @@ static void ready_decoder(struct trace_edges *self)
 // Gives NULL and the edges in the decoder's ids, or why they would not be those of the whole run.
 static const char *decode(struct trace_edges *self, struct run_trace trace, struct edge_set *edges)
 {
-    self->unlucky = trace.flaws && !(trace.flaws & ~(unsigned)CHANCE_FLAWS);
+    // The kernel's buffer fills only if we are kept from draining it.
+    unsigned chance = CHANCE_FLAWS | (self->origin == TRACE_FROM_HARDWARE ? TRACE_TRUNCATED : 0);
+    self->unlucky = trace.flaws && !(trace.flaws & ~chance);
     if (trace.flaws)
         return trace_flaw_text(trace.flaws);
     ready_decoder(self);
     struct decoded_trace decoded = decoder_decode(self->decoder, trace.bytes, trace.size);
     *edges = decoded.edges;
-    self->unlucky = decoded.status.flaws & DECODE_OVERFLOW;
-    return decoded.status.flaws ? decode_flaw_text(decoded.status.flaws) : NULL;
+    unsigned flaws = decoded.status.flaws | self->part_flaws;
+    self->unlucky = flaws & DECODE_OVERFLOW;
+    return flaws ? decode_flaw_text(flaws) : NULL;
 }
 
 // Keeps the packets, in place of any from `offset` on.
@@ -164,26 +169,75 @@ bool trace_edges_decode_startup(struct trace_edges *self, struct run_trace trace
     return true;
 }
 
+static void add_part(struct trace_edges *self, struct edge_set edges)
+{
+    for (const struct edge_hit *hit = edges.hits; hit < edges.hits + edges.count; hit++) {
+        uint32_t id = table_id(self, hit->id);
+        RESERVE(self->part_counts, self->part_capacity, (size_t)id + 1);
+        if (__builtin_add_overflow(self->part_counts[id], hit->count, &self->part_counts[id]))
+            self->part_counts[id] = UINT32_MAX;
+    }
+    self->has_parts = true;
+}
+
+static void decode_part(void *context, const uint8_t *part, size_t size)
+{
+    struct trace_edges *self = context;
+    ready_decoder(self);
+    struct decoded_trace decoded = decoder_decode(self->decoder, part, size);
+    self->part_flaws |= decoded.status.flaws;
+    add_part(self, decoded.edges);
+}
+
+size_t trace_edges_decode_part(struct trace_edges *self, uint8_t *packets, size_t size)
+{
+    return trace_cut(packets, size, decode_part, self);
+}
+
+void trace_edges_forget_parts(struct trace_edges *self)
+{
+    if (self->has_parts && self->part_counts)
+        memset(self->part_counts, 0, self->part_capacity * sizeof *self->part_counts);
+    self->has_parts = false;
+    self->part_flaws = 0;
+}
+
+// Appends a run's hits to the batch's. `edges` are those of its last part.
+static void store_hits(struct trace_edges *self, struct edge_set edges, struct run *run)
+{
+    if (self->has_parts)
+        add_part(self, edges);
+    size_t most = self->has_parts ? self->part_capacity : edges.count;
+    RESERVE(self->hits, self->hit_capacity, self->hit_count + most + 1);
+    struct edge_hit *hits = self->hits + self->hit_count;
+
+    run->edges = (struct edge_set){NULL, self->has_parts ? 0 : edges.count};
+    run->branches = self->has_parts ? 0 : name_hits(self, edges, hits);
+    for (uint32_t id = 0; self->has_parts && id < self->part_capacity; id++) {
+        if (self->part_counts[id])
+            hits[run->edges.count++] = (struct edge_hit){id, self->part_counts[id]};
+        run->branches += self->part_counts[id];
+    }
+    self->hit_count += run->edges.count;
+}
+
 void trace_edges_decode_run(struct trace_edges *self, struct run_trace trace, struct run *run)
 {
     keep(self, trace, self->startup_size);
     self->has_run = true;
-    // A hang overfills any buffer, and nobody takes its edges for a whole path.
-    bool endless = run->outcome == OUTCOME_HANG && trace.flaws == TRACE_TRUNCATED;
-    if (endless)
+    // Nobody takes a hang's edges for a whole path, and each try would cost a time-out.
+    bool is_hang = run->outcome == OUTCOME_HANG;
+    if (is_hang)
         trace.flaws = 0;
     struct edge_set edges = {0};
     const char *flaw = decode(self, trace, &edges);
-    self->unlucky &= run->outcome != OUTCOME_HANG; // each try would cost a time-out
-    if (flaw && !endless) {
+    self->unlucky &= !is_hang;
+    if (flaw && !is_hang)
         *run = (struct run){OUTCOME_LOST, run->outcome == OUTCOME_CRASH ? run->code : 0,
                             .why_lost = flaw};
-        return;
-    }
-    RESERVE(self->hits, self->hit_capacity, self->hit_count + edges.count + 1);
-    run->branches = name_hits(self, edges, self->hits + self->hit_count);
-    run->edges = (struct edge_set){NULL, edges.count};
-    self->hit_count += edges.count;
+    else
+        store_hits(self, edges, run);
+    trace_edges_forget_parts(self);
 }
 
 bool trace_edges_run_batch(struct executor *executor,

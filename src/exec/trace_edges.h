@@ -1,7 +1,8 @@
 // From the PT packets of a run to its edge set: all that --trace pt and --trace pt-soft share.
 //
 //     trace_edges_add_module for each module, and trace_edges_configure, whenever they change
-//     trace_edges_run_batch, whose `run_one` calls trace_edges_decode_run
+//     trace_edges_run_batch, whose `run_one` calls trace_edges_decode_run, and before that
+//         trace_edges_decode_part while a long run lasts
 #pragma once
 
 #include "exec/back_end.h"
@@ -23,6 +24,11 @@ struct trace_edges {
 
     struct edge_hit *hits; // of the batch's runs, one after another
     size_t hit_count, hit_capacity;
+    // What the parts of a long run have given so far.
+    uint32_t *part_counts; // by the table's id
+    size_t part_capacity;
+    bool has_parts;
+    unsigned part_flaws; // of enum decode_flaw
     struct edge_hit *startup_edges;
     struct error why_lost[BATCH_MAX_INPUTS];
     bool unlucky; // the last trace has a flaw that the same input need not cause again
@@ -52,8 +58,16 @@ void trace_edges_configure(struct trace_edges *self, const struct trace_setup *s
 bool trace_edges_decode_startup(struct trace_edges *self, struct run_trace trace,
                                 struct edge_set *startup_edges, struct error *error);
 
+// Decodes all but the end of the packets that a run has written so far, and keeps the edges for
+// trace_edges_decode_run. Moves the rest to the front, and returns its size. Not for a
+// trace that is to be saved.
+size_t trace_edges_decode_part(struct trace_edges *self, uint8_t *packets, size_t size);
+// For a run that will not be decoded to its end.
+void trace_edges_forget_parts(struct trace_edges *self);
+
 // Gives `run`, whose outcome is set, its edges and branches. If the trace is incomplete the run
-// becomes OUTCOME_LOST instead, with a static text for the reason. Only a hang may fill the buffer.
+// becomes OUTCOME_LOST instead, with a static text for the reason. A hang stays one, with whatever
+// edges can be had.
 void trace_edges_decode_run(struct trace_edges *self, struct run_trace trace, struct run *run);
 
 // Runs a batch for an executor that has `traces`, one input at a time. A run that is lost by

@@ -1,4 +1,4 @@
-// The ways into and out of the runtime. thread.h and native.h declare them.
+// The ways into and out of the runtime. thread.h, native.h and placement.h declare them.
 #include <asm/unistd.h>
 
 #include "abi/gs.h"
@@ -111,6 +111,23 @@ symbol  native_jump
         xor     \r, \r
         .endr
         jmp     r11
+
+// Keeps every register that `syscall` would, and the rest of the red zone.
+symbol  placement_system_call
+        lea     rsp, [rsp - 128]
+        .irp    r, rdi, rsi, rdx, r8, r9, r10, rbp
+        push    \r
+        .endr
+        mov     rbp, rsp
+        and     rsp, -16
+        mov     rcx, r10
+        call    placement_mmap
+        mov     rsp, rbp
+        .irp    r, rbp, r10, r9, r8, rdx, rsi, rdi
+        pop     \r
+        .endr
+        lea     rsp, [rsp + 128]
+        ret
 
 symbol  return_from_signal
         mov     eax, __NR_rt_sigreturn

@@ -12,6 +12,7 @@
 #include "runtime/guest.h"
 #include "runtime/loader.h"
 #include "runtime/maps.h"
+#include "runtime/placement.h"
 #include "runtime/server.h"
 
 enum {
@@ -111,6 +112,7 @@ void native_start(struct thread *thread, uint64_t *initial_stack)
 
     // The loader ends by jumping to AT_ENTRY, so no code needs a breakpoint.
     redirect_origin(thread->guest->loader);
+    placement_open(thread->guest->loader);
     if (!has_driver)
         *find_auxiliary(stack, AT_ENTRY) = (uint64_t)native_entry_point;
     native_jump(thread->target, stack, 0);

@@ -33,7 +33,8 @@ static uint64_t take(uint64_t *used, uint64_t base, uint64_t end, uint64_t lengt
     return start;
 }
 
-uint64_t space_place(struct space *space, const char *path, uint64_t length, uint64_t alignment)
+static uint64_t place(struct space *space, const char *path, uint64_t length, uint64_t alignment,
+                      bool apart)
 {
     for (size_t i = 0; i < space->place_count; i++)
         if (space->places[i].length == length && strcmp(space->places[i].path, path) == 0)
@@ -42,7 +43,8 @@ uint64_t space_place(struct space *space, const char *path, uint64_t length, uin
         return 0;
 
     alignment = alignment < PAGE_BYTES || alignment % PAGE_BYTES ? PAGE_BYTES : alignment;
-    uint64_t start = take(&space->near_used, NEAR_ARENA, RUNTIME_IMAGE, length, alignment);
+    uint64_t start =
+        apart ? 0 : take(&space->near_used, NEAR_ARENA, RUNTIME_IMAGE, length, alignment);
     if (!start)
         start = take(&space->far_used, FAR_ARENA, FAR_ARENA_END, length, alignment);
     if (start) {
@@ -51,6 +53,16 @@ uint64_t space_place(struct space *space, const char *path, uint64_t length, uin
             (struct place){format_string("%s", path), start, length};
     }
     return start;
+}
+
+uint64_t space_place(struct space *space, const char *path, uint64_t length, uint64_t alignment)
+{
+    return place(space, path, length, alignment, false);
+}
+
+uint64_t space_place_apart(struct space *space, const char *path, uint64_t length)
+{
+    return place(space, path, length, PAGE_BYTES, true);
 }
 
 bool space_is_placed(const struct space *space, const char *path, uint64_t address)

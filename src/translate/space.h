@@ -32,6 +32,8 @@ void space_close(struct space *space);
 
 // The address that is kept for this file, or 0 if there is no room.
 uint64_t space_place(struct space *space, const char *path, uint64_t length, uint64_t alignment);
+// The same, but away from the others.
+uint64_t space_place_apart(struct space *space, const char *path, uint64_t length);
 // Whether `address` lies in a place that is kept for this file.
 bool space_is_placed(const struct space *space, const char *path, uint64_t address);
 // Notes that the module's code from `offset` in its file is mapped at `address`. Gives NULL if

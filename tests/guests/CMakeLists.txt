@@ -11,6 +11,7 @@ endforeach()
 guest(marks_pages)
 guest(notices_restore)
 guest(threads LINK -pthread)
+guest(three_faults LINK -pthread)
 guest(own_thread LINK -pthread)
 
 # What programs and their run-times expect of the kernel.
@@ -86,7 +87,8 @@ foreach(plugin plugin slow_plugin aligned_plugin)
     guest(uses_${plugin} SOURCES uses_plugin.c COMPILE -DPLUGIN="lib${plugin}.so")
     target_link_libraries(guest_uses_${plugin} PRIVATE ${CMAKE_DL_LIBS})
 endforeach()
-set_target_properties(guest_uses_library guest_uses_plugin guest_uses_slow_plugin
+guest(swaps_plugins)
+set_target_properties(guest_swaps_plugins guest_uses_library guest_uses_plugin guest_uses_slow_plugin
     guest_uses_aligned_plugin PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 
 # The tests of the remaining guests skip where their compiler is missing.

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "pt/cut.h"
 #include "pt/packet.h"
 #include "tests/pt/fixture.h"
 
@@ -25,6 +26,7 @@ enum kind {
 
 // Each slot holds one-byte nops and then one instruction. A target of SLOTS is outside the filter.
 struct program {
+    bool never_compresses; // its returns
     struct slot {
         enum kind kind;
         uint32_t target;
@@ -64,6 +66,7 @@ static void generate(struct program *program, uint64_t *random)
             memcpy(code + end - 4, &displacement, 4);
     }
     size_t traced = TRACED_SLOTS * SLOT_SIZE;
+    program->never_compresses = false;
     program->images = (struct code_images){0};
     add_code(&program->images, code, 301, BASE, true); // cuts an instruction in two
     add_code(&program->images, code + 301, traced - 301, BASE + 301, true);
@@ -146,7 +149,7 @@ static char *run_program(const struct program *program, uint64_t *random, struct
 {
     struct run run = {.program = program,
                       .random = random,
-                      .compresses = random_below(random, 2),
+                      .compresses = random_below(random, 2) && !program->never_compresses,
                       keeps_older_calls};
     struct encoder_options options = {.psb_period = 64U << random_below(random, 6)};
     options.long_tnt = random_below(random, 2);
@@ -199,6 +202,64 @@ Test(random_program, every_decoder_finds_the_path)
         }
         code_images_close(&program.images);
     }
+}
+
+struct parts {
+    struct decoder *decoder;
+    const struct code_images *images;
+    struct edge_tally sum;
+    unsigned flaws, count;
+};
+
+static void add_part(void *context, const uint8_t *part, size_t size)
+{
+    struct parts *parts = context;
+    struct decoded_trace decoded = decode_copy(parts->decoder, part, size);
+    for (uint32_t i = 0; i < decoded.edges.count; i++) {
+        struct edge_hit hit = decoded.edges.hits[i];
+        struct tally_branch edge = decoder_edge(parts->decoder, hit.id);
+        uint32_t id = edge_tally_id(&parts->sum, parts->images, edge);
+        edge_tally_add(&parts->sum, id, hit.count);
+    }
+    parts->flaws |= decoded.status.flaws;
+    parts->count++;
+}
+
+Test(random_program, the_parts_of_a_cut_trace_add_up)
+{
+    unsigned cuts = 0;
+    for (uint64_t seed = 0; seed < 100; seed++) {
+        uint64_t random = seed;
+        struct program program;
+        generate(&program, &random);
+        program.never_compresses = true;
+        struct decoder_options options = {.kind = seed % 2 ? DECODER_LIBIPT : DECODER_FAST};
+        struct parts parts = {decoder_open(&program.images, options), .images = &program.images};
+        struct bytes trace = {0};
+        unsigned flaws;
+        char *wanted = run_program(&program, &random, &trace, false, &flaws);
+        for (size_t before = 0; before != trace.size;) {
+            before = trace.size;
+            trace.size = trace_cut(trace.data, trace.size, add_part, &parts);
+        }
+        cuts += parts.count;
+        add_part(&parts, trace.data, trace.size);
+        char *lines = tally_lines(&parts.sum);
+        cr_assert_str_eq(lines, wanted, "seed %lu", seed);
+        cr_assert(parts.flaws == flaws && !decoder_counters(parts.decoder).handed_over);
+
+        for (int round = 0; round < 20; round++) {
+            damage(&trace, &random);
+            cr_assert_leq(trace_cut(trace.data, trace.size, add_part, &parts), trace.size);
+        }
+        free(lines);
+        free(wanted);
+        free(trace.data);
+        edge_tally_close(&parts.sum);
+        decoder_close(parts.decoder);
+        code_images_close(&program.images);
+    }
+    cr_assert_gt(cuts, 200);
 }
 
 // A cut that falls while control is outside the filter leaves a whole, shorter trace.

@@ -182,7 +182,7 @@ static enum event serve_worker(struct engine *engine, const struct call *call)
     case CALL_TRANSLATE:
         return translate(engine, call);
     case CALL_PLACE:
-        return answer(engine, libraries_place(&engine->libraries, call));
+        return answer(engine, libraries_place(&engine->libraries, call, engine->phase));
     case CALL_MAPPED:
         return answer(engine, libraries_mapped(&engine->libraries, call, engine->phase));
     case CALL_UNPROTECTED:

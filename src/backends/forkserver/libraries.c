@@ -38,12 +38,6 @@ static const char *lasting_file(const struct libraries *libraries, const char *p
     return stand_ins_original(scratch->stand_ins, scratch->directory_fd, path + length + 1);
 }
 
-uint64_t libraries_place(struct libraries *libraries, const struct call *call)
-{
-    const char *path = lasting_file(libraries, call->text);
-    return path ? space_place(&libraries->space, path, call->arguments[0], call->arguments[1]) : 0;
-}
-
 uint64_t libraries_function(const struct libraries *libraries, const char *name)
 {
     const struct space *space = &libraries->space;
@@ -148,6 +142,20 @@ static const struct module *module_of(struct libraries *libraries, const struct 
         module_list_add(libraries->modules, path ? path : call->text, role, &ignored);
     // An executable with fixed addresses needs no place kept for it.
     return module && (stays || !module->image.relocatable) ? module : NULL;
+}
+
+uint64_t libraries_place(struct libraries *libraries, const struct call *call, enum phase phase)
+{
+    const char *path = lasting_file(libraries, call->text);
+    if (!path)
+        return 0;
+    // Under Intel PT, the traced libraries lie side by side, for one address filter to take them.
+    if (libraries->native && call->arguments[2]) {
+        const struct module *module = module_of(libraries, call, role_of(MAPPED_BY_GUEST, phase));
+        if (!module || !module->traced)
+            return space_place_apart(&libraries->space, path, call->arguments[0]);
+    }
+    return space_place(&libraries->space, path, call->arguments[0], call->arguments[1]);
 }
 
 uint64_t libraries_mapped(struct libraries *libraries, const struct call *call, enum phase phase)

@@ -37,7 +37,7 @@ enum phase {
 void libraries_close(struct libraries *libraries);
 
 // Answers CALL_PLACE.
-uint64_t libraries_place(struct libraries *libraries, const struct call *call);
+uint64_t libraries_place(struct libraries *libraries, const struct call *call, enum phase phase);
 // Answers CALL_EXEC.
 bool libraries_can_execute(const struct libraries *libraries, const char *path);
 // Answers CALL_MAPPED.

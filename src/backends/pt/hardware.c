@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "backends/pt/hardware_layout.h"
+#include "base/clock.h"
 #include "base/memory.h"
 #include "exec/input/mode.h"
 #include "exec/runs.h"
@@ -19,6 +20,8 @@ enum {
     SERVER_LIMIT_MICROS = 10 * 1000 * 1000,
     // Runs of one input. Each but the last has shown a new library, which may load the next.
     MAX_ATTEMPTS = 8,
+    // A run is stopped, and its trace so far decoded, each time it has written this many buffers.
+    BUFFERS_PER_PART = 4,
 };
 
 struct hardware {
@@ -77,6 +80,15 @@ static struct run lost(const char *why)
     return (struct run){OUTCOME_LOST, .why_lost = why};
 }
 
+// What is known of a run whose trace is of no use.
+static struct run without_edges(const struct run *run, const char *why)
+{
+    if (run->outcome == OUTCOME_HANG)
+        return *run;
+    return (struct run){OUTCOME_LOST, run->outcome == OUTCOME_CRASH ? run->code : 0,
+                        .why_lost = why};
+}
+
 // A worker that waits for our answer only seems to be at rest.
 static bool session_is_over(struct hardware *self)
 {
@@ -84,45 +96,79 @@ static bool session_is_over(struct hardware *self)
     return !channel->shared->calls.asked && session_player_step(&self->player, &channel->process);
 }
 
+static void signal_run(const struct hardware *self, int signal)
+{
+    pid_t worker = atomic_load(&self->engine.channel.shared->server.worker);
+    if (worker > 0)
+        kill(-worker, signal);
+}
+
+// Copying outruns any program, but decoding need not, so for that the run is stopped.
+static void keep_up(struct hardware *self)
+{
+    struct ring *ring = &self->capture.ring;
+    ring_drain(ring);
+    if (ring->size < BUFFERS_PER_PART * self->capture.buffer_size ||
+        self->setup->config->keep_packets)
+        return;
+    signal_run(self, SIGSTOP);
+    ring->size = trace_edges_decode_part(&self->traces, ring->packets, ring->size);
+    ring_drain(ring);
+    signal_run(self, SIGCONT);
+}
+
+// Waits a moment for news of the run, and adds to `*ran` how long that was. We may share its CPU,
+// and so wake late; but much later means that we were stopped, or the machine was.
+static enum event watch(struct hardware *self, uint64_t *ran)
+{
+    uint64_t began = clock_micros();
+    enum event event = engine_step(&self->engine, self->player.driver ? SESSION_TICK_MICROS
+                                                                      : CAPTURE_DRAIN_PERIOD);
+    uint64_t elapsed = clock_micros() - began;
+    *ran += MIN(elapsed, TICK_MICROS);
+    if (event == EVENT_QUIET || event == EVENT_PROGRESS)
+        keep_up(self);
+    return event;
+}
+
 // Has the server fork a worker, and waits for its end. False if the server is gone.
 static bool run_worker(struct hardware *self, struct run *run, struct error *why_lost)
 {
     struct engine *engine = &self->engine;
-    uint64_t limit =
-        self->executor.request.timeout_ms ? self->executor.request.timeout_ms * 1000UL : INT64_MAX;
-    uint32_t tick = self->player.driver ? SESSION_TICK_MICROS : TICK_MICROS;
+    const struct request *request = &self->executor.request;
+    uint64_t limit = request->timeout_ms ? request->timeout_ms * 1000UL : INT64_MAX;
     bool troubled = false, killed = false, is_over = false;
     uint32_t grown_mb = 0;
+    trace_edges_forget_parts(&self->traces);
     channel_answer_server(&engine->channel, 0);
 
-    for (engine->waited = 0; !killed || engine->waited < limit + SERVER_LIMIT_MICROS;) {
-        uint64_t left = killed ? TICK_MICROS : MIN(limit - engine->waited, tick);
-        enum event event = engine_step(engine, (uint32_t)left);
+    for (uint64_t ran = 0; !killed || ran < limit + SERVER_LIMIT_MICROS;) {
+        enum event event = watch(self, &ran);
         if (event == EVENT_SERVER_ENDED)
             return false;
         if (event == EVENT_WORKER_ENDED) {
             if (troubled)
                 *run = lost(why_lost->message);
-            else if (killed && request_is_stopped(&self->executor.request))
+            else if (killed && request_is_stopped(request))
                 *run = lost(NULL);
             else
                 *run = run_of_status(is_over ? status_of_session(engine->status) : engine->status,
                                      killed);
             return true;
         }
-        if (event != EVENT_QUIET && !troubled) {
+        if (event != EVENT_QUIET && event != EVENT_PROGRESS && !troubled) {
             troubled = true;
             error_set(why_lost, "%s",
                       event == EVENT_TROUBLE ? engine->trouble.message : OVERWRITTEN_MESSAGE);
         }
         is_over |= !killed && session_is_over(self);
-        if (!killed && (is_over || troubled || request_is_stopped(&self->executor.request)))
-            limit = engine->waited;
-        else if (!killed && engine->waited >= limit &&
-                 run_is_filling_memory(self->executor.request.timeout_ms,
-                                       engine->channel.shared->server.worker, &grown_mb))
-            engine->waited = 0;
-        killed = engine->waited >= limit;
+        if (!killed && (is_over || troubled || request_is_stopped(request)))
+            limit = ran;
+        else if (!killed && ran >= limit &&
+                 run_is_filling_memory(request->timeout_ms, engine->channel.shared->server.worker,
+                                       &grown_mb))
+            ran = 0;
+        killed = ran >= limit;
         if (killed)
             channel_kill_worker(&engine->channel);
     }
@@ -135,19 +181,25 @@ static bool observe(struct hardware *self, struct run *run, bool *again, struct 
     struct run_trace trace;
     if (!capture_collect(&self->capture, &trace, error))
         return false;
-    // The mappings of a flawed run may be another program's.
+    // Only libipt, which is slow, takes a trace that breaks off. Leave it little.
+    struct ring *ring = &self->capture.ring;
+    if (trace.flaws && run->outcome == OUTCOME_HANG && !self->setup->config->keep_packets)
+        trace.size = trace_edges_decode_part(&self->traces, ring->packets, ring->size);
+    // A flawed run may have mapped more than we know.
     enum layout_news news = trace.flaws ? LAYOUT_KNOWN : hardware_layout_follow(&self->layout);
     bool preloadable = libraries_want_restart(&self->engine.libraries);
 
     *again = run->outcome != OUTCOME_LOST && (news == LAYOUT_CHANGED || preloadable);
     if (*again)
-        *run = lost("the target's libraries lie elsewhere in every run; use --trace translate");
+        *run = without_edges(
+            run, "the target's libraries lie elsewhere in every run; use --trace translate");
     else if (news == LAYOUT_REUSED)
-        *run = lost("the target loads one library in the place of another; use --trace translate");
+        *run = without_edges(
+            run, "the target loads one library in the place of another; use --trace translate");
     else if (run->outcome != OUTCOME_LOST)
         trace_edges_decode_run(&self->traces, trace, run);
 
-    if (!capture_release(&self->capture, error))
+    if (!capture_prepare(&self->capture, error))
         return false;
     return !*again ||
            (preloadable ? start(self, error) : hardware_layout_apply(&self->layout, error));
@@ -227,7 +279,7 @@ static bool check(const struct target_config *config, const struct program *prog
     const struct pt_source *source = &config->pt_source;
     struct survey survey;
     survey_open(&survey, source->sys_root ? source->sys_root : "/sys",
-                source->proc_root ? source->proc_root : "/proc");
+                source->proc_root ? source->proc_root : "/proc", source->calls);
     const struct survey_item *obstacle = survey_obstacle(&survey);
     bool usable = !obstacle || fail(cause, "%s", obstacle->problem);
     survey_close(&survey);

@@ -119,6 +119,18 @@ static bool is_known(const struct hardware_layout *layout, const struct loaded_m
     return false;
 }
 
+static bool overlaps_another(const struct space *space, const struct loaded_module *loaded)
+{
+    const struct image *image = &loaded->module->image;
+    for (const struct loaded_module *other = space->loaded;
+         other < space->loaded + space->loaded_count; other++)
+        if (other != loaded &&
+            other->bias + other->module->image.start < loaded->bias + image->end &&
+            loaded->bias + image->start < other->bias + other->module->image.end)
+            return true;
+    return false;
+}
+
 enum layout_news hardware_layout_follow(struct hardware_layout *layout)
 {
     struct libraries *libraries = &layout->engine->libraries;
@@ -135,7 +147,8 @@ enum layout_news hardware_layout_follow(struct hardware_layout *layout)
         libraries_mapped(libraries, &call, PHASE_RUNNING);
 
         const struct loaded_module *loaded = space_find(&libraries->space, mapping->address);
-        if (loaded && strcmp(loaded->module->path, mapping->path) != 0)
+        if (loaded && (strcmp(loaded->module->path, mapping->path) != 0 ||
+                       overlaps_another(&libraries->space, loaded)))
             return LAYOUT_REUSED;
         if (loaded && !is_known(layout, loaded))
             news = LAYOUT_CHANGED;

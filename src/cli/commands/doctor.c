@@ -33,6 +33,7 @@ static void print_hardware(const struct survey *survey)
 
 static void print_kernel(const struct survey *survey)
 {
+    printf(FACT "%s\n", "Linux", *survey->kernel_release ? survey->kernel_release : "unknown");
     if (survey->has_perf_events)
         printf(FACT "%d%s\n", "perf_event_paranoid", survey->perf_event_paranoid,
                survey->may_monitor ? ", which does not bind this user" : "");
@@ -73,42 +74,62 @@ static void print_advice(const struct survey *survey)
              "sudo -u nobody truzz-pt -- TARGET");
 }
 
-static bool compare(const struct back_end *trace, struct error *error)
+static bool run_part(const struct back_end *trace, enum self_test_part part)
 {
-    struct log log = {0};
+    static const char *const names[SELF_TEST_PARTS] = {
+        [SELF_TEST_SHORT] = "short runs",
+        [SELF_TEST_LONG] = "a long run",
+        [SELF_TEST_TASKS] = "threads and a child",
+        [SELF_TEST_HANG] = "a hang, then runs",
+    };
     struct agreement agreement;
     struct error cause;
-    if (!self_test(trace, (struct pt_source){0}, &log, &agreement, &cause))
-        return fail(error, "the self-test of --trace %s failed: %s", trace->name, cause.message);
-    printf("%s and translate agree on all %" PRIu64 " branches of %zu runs.\n", trace->name,
-           agreement.branches, agreement.inputs);
-    return true;
+    printf(FACT, names[part]);
+    fflush(stdout);
+    bool ok = self_test(trace, (struct pt_source){0}, part, &agreement, &cause);
+    if (ok)
+        printf("%s and translate agree on all %" PRIu64 " branches\n", trace->name,
+               agreement.branches);
+    else
+        printf("FAILED: %s\n", cause.message);
+    fflush(stdout);
+    return ok;
 }
 
-static bool run_self_test(const struct survey_item *obstacle, struct error *error)
+static bool test_pt(const struct survey *survey, struct error *error)
 {
-    if (!obstacle) {
-        puts("Tracing a built-in program with this CPU's Intel PT.");
-        return compare(&pt_back_end, error);
-    }
+    puts("Tracing a built-in program with this CPU's Intel PT. We have yet to hear of a run on\n"
+         "hardware, so please paste the lines below into a report, whatever they say.\n");
+    printf(FACT "%s\n", "truzz-pt", TRUZZ_VERSION);
+    print_hardware(survey);
+    print_kernel(survey);
+    bool ok = true;
+    for (enum self_test_part part = 0; part < SELF_TEST_PARTS; part++)
+        ok &= run_part(&pt_back_end, part);
+    return ok || fail(error, "the self-test of --trace pt failed; use --trace translate");
+}
+
+static bool run_self_test(const struct survey *survey, struct error *error)
+{
+    const struct survey_item *obstacle = survey_obstacle(survey);
+    if (!obstacle)
+        return test_pt(survey, error);
     printf(
         "Intel PT cannot be tested here: %s.\n"
         "Checking the decoders on software-made packets instead. This is not a hardware check.\n",
         obstacle->problem);
-    if (!compare(&pt_soft_back_end, error))
-        return false;
-    fflush(stdout);
+    run_part(&pt_soft_back_end, SELF_TEST_SHORT);
     return fail(error, "--trace pt was not tested; `truzz-pt doctor` says what it needs");
 }
 
 static bool doctor(const struct options *options, int *ending, struct error *error)
 {
     struct survey survey;
-    survey_open(&survey, "/sys", "/proc");
+    survey_open(&survey, "/sys", "/proc", NULL);
     bool ok = true;
     *ending = 0;
     if (options->self_test) {
-        ok = run_self_test(survey_obstacle(&survey), error);
+        ok = run_self_test(&survey, error);
     } else {
         print_hardware(&survey);
         print_kernel(&survey);
@@ -130,7 +151,8 @@ const struct command doctor_command = {
     .description =
         "Reports on Intel PT and the kernel's settings, says which back end --trace auto\n"
         "takes, and gives a command for each problem. With --self-test, the exit status\n"
-        "is 0 only if this CPU's Intel PT gave the same edges as the translator.\n",
+        "is 0 only if this CPU's Intel PT gave the same edges as the translator, on\n"
+        "short and long runs, with threads, and after a hang.\n",
     .examples = "  truzz-pt doctor\n"
                 "  truzz-pt doctor --self-test\n",
     .groups = OPTIONS_DOCTOR,

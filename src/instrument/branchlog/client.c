@@ -43,7 +43,6 @@ static void begin_trace(struct soft_tracer *tracer)
     if (!tracer->past_snapshot)
         quirks.overflow_period = 0;
     tracer->overwritten = false;
-    ring_release(&tracer->reader);
     soft_ring_enable(&tracer->writer);
     soft_cpu_begin(&tracer->cpu, (struct byte_sink){write_packets, &tracer->writer}, quirks);
 }
@@ -84,18 +83,16 @@ static void drain(struct client *client)
     tracer->log->count = 0;
 }
 
-// The bytes last until the next trace begins.
+// The bytes last until the next trace ends.
 static struct run_trace end_trace(struct soft_tracer *tracer)
 {
     drain(&tracer->client);
     soft_cpu_end(&tracer->cpu);
-    if (tracer->log->cloned)
-        soft_ring_record(&tracer->writer, PERF_RECORD_FORK, 0,
-                         &(struct fork_record){.parent_tid = 1}, sizeof(struct fork_record));
-    tracer->log->cloned = false;
     soft_ring_stop(&tracer->writer, 0);
     struct run_trace trace = ring_take(&tracer->reader);
     trace.flaws |= tracer->overwritten ? TRACE_CORRUPT : 0;
+    trace.flaws |= tracer->log->cloned ? TRACE_SHARED : 0;
+    tracer->log->cloned = false;
     return trace;
 }
 

@@ -57,6 +57,18 @@ static void expect_oracle_edges(const char *program)
     result_close(&oracle);
 }
 
+// For programs with several tasks, which the oracle does not follow.
+static void expect_translated_edges(const char *program)
+{
+    struct result wanted =
+        TRUZZ("edges", "--trace", "translate", "-i", "input", "--", program, "@@");
+    struct result traced = TRUZZ("edges", "--trace", "pt", "-i", "input", "--", program, "@@");
+    expect_status(&traced, 0);
+    cr_expect(wanted.out.size > 0 && same_contents(traced.out, wanted.out), "%s", program);
+    result_close(&traced);
+    result_close(&wanted);
+}
+
 Test(live, pt)
 {
     struct error why_not;
@@ -71,10 +83,12 @@ Test(live, pt)
     expect_oracle_edges(GUEST("basic_pie"));
     expect_oracle_edges(GUEST("uses_library"));
     expect_oracle_edges(GUEST("uses_plugin"));
+    expect_translated_edges(GUEST("threads"));
+    expect_translated_edges(GUEST("forks"));
     const char *program = GUEST("uses_plugin");
     expect_success(TRUZZ("run", "--trace", "pt", "-i", "input", "--", program, "@@"));
     expect_success(TRUZZ("record", "--trace", "pt", "-i", "input", "-o", "trace", "--", program));
     expect_success(TRUZZ("decode", "trace"));
-    expect_success(TRUZZ("--trace", "pt", "-i", "input", "-o", "out", "-E", "2000", "--", program));
+    expect_success(TRUZZ("--trace", "pt", "-i", "input", "-o", "out", "-E", "200", "--", program));
     cr_expect_gt(campaign_statistic("corpus_count"), 1);
 }

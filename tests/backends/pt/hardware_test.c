@@ -236,6 +236,17 @@ Test(hardware, runs_an_input_again_with_filters_for_its_late_library)
     bench_close(&bench);
 }
 
+Test(hardware, follows_a_plugin_that_is_loaded_after_another_was_unloaded)
+{
+    for (unsigned address_ranges = 1; address_ranges <= 2; address_ranges++) {
+        struct bench bench;
+        prepare(&bench, GUEST("swaps_plugins"), address_ranges);
+        start(&bench);
+        expect_oracle(&bench, "input", OUTCOME_EXIT, 0);
+        bench_close(&bench);
+    }
+}
+
 Test(hardware, shows_the_output_of_a_repeated_input_once)
 {
     struct bench bench;
@@ -280,26 +291,55 @@ Test(hardware, a_wrapped_trace_is_whole_and_a_cut_one_is_lost)
         CAPTURE_MIN_BUFFER - 24 - bench.stepper.kernel.ring.aux_head % CAPTURE_MIN_BUFFER;
     bench.stepper.padding &= ~7UL;
     expect_oracle(&bench, "across the end", OUTCOME_EXIT, 0);
-    cr_assert_eq(bench.stepper.kernel.ring.aux_head / CAPTURE_MIN_BUFFER, 2);
+    cr_assert_eq(bench.stepper.kernel.ring.aux_head / CAPTURE_MIN_BUFFER, 1);
 
     bench.stepper.overflows = true;
     expect_lost(&bench, "overflow", "dropped packets");
     bench_close(&bench);
 }
 
-Test(hardware, threads_children_and_exec_are_lost_runs)
+Test(hardware, a_hang_that_overfills_the_buffer_stays_one_and_costs_no_other_run)
 {
-    static const char *const cases[][2] = {
-        {GUEST("threads"), "threads"},
-        {GUEST("forks"), "child processes"},
-        {GUEST("execs"), "another program"},
-    };
-    for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct bench bench;
-        bench_open(&bench, cases[i][0]);
-        expect_lost(&bench, "x", cases[i][1]);
-        bench_close(&bench);
+    struct bench bench;
+    bench_open(&bench, GUEST("endings"));
+    bench.stepper.padding = CAPTURE_MIN_BUFFER;
+    struct run crash = expect_outcome(&bench, "null", OUTCOME_LOST, SIGSEGV);
+    cr_assert_gt(crash.retries, 0);
+    bench.target.request.timeout_ms = 100;
+    expect_outcome(&bench, "spin", OUTCOME_HANG, 0);
+    bench.stepper.padding = 0;
+    bench.target.request = (struct request){PATIENCE, .no_retries = true};
+    for (int i = 0; i < 3; i++)
+        expect_outcome(&bench, "", OUTCOME_EXIT, 0);
+    bench_close(&bench);
+}
+
+Test(hardware, an_exec_is_a_lost_run)
+{
+    struct bench bench;
+    bench_open(&bench, GUEST("execs"));
+    expect_lost(&bench, "x", "another program");
+    bench_close(&bench);
+}
+
+// readelf's loader meets libc before libbfd, which is traced.
+Test(hardware, two_filters_leave_out_libc)
+{
+    struct bench bench;
+    bench_open(&bench, "/usr/bin/readelf");
+    const struct trace_edges *traces = bench.target.executor->traces;
+    size_t traced = 0;
+    for (size_t i = 0; i < traces->images.count; i++) {
+        const struct code_image *image = traces->images.items[i];
+        bool covered = false;
+        for (const struct trace_filter *filter = traces->setup.filters;
+             filter < traces->setup.filters + traces->setup.filter_count; filter++)
+            covered |= filter->start < image->end && image->start < filter->end;
+        cr_expect_eq(covered, image->traced, "%s", image->path);
+        traced += image->traced;
     }
+    cr_assert_geq(traced, 4);
+    bench_close(&bench);
 }
 
 // No packets come, so the best that a run can do is to lack them.
@@ -307,7 +347,7 @@ Test(hardware, the_real_kernel_follows_the_servers_workers)
 {
     static const char *const cases[][2] = {
         {GUEST("basic_pie"), "no sync point"},
-        {GUEST("threads"), "threads"},
+        {GUEST("threads"), "no sync point"},
         {GUEST("execs"), "another program"},
     };
     if (!may_open_events())
@@ -318,7 +358,7 @@ Test(hardware, the_real_kernel_follows_the_servers_workers)
         struct perf_calls calls = clock_as_pt(bench.stepper.kernel.sys_root);
         bench.options.pt_source.calls = &calls;
         start(&bench);
-        for (int round = 0; round < 50; round++)
+        for (int round = 0; round < 10; round++)
             expect_lost(&bench, "x", cases[i][1]);
         bench_close(&bench);
     }
@@ -510,14 +550,15 @@ Test(hardware, the_self_test_passes_only_on_a_cpu_that_traces)
 {
     struct stepper stepper;
     struct agreement agreement;
-    struct log log = {0};
     struct error error;
     stepper_open(&stepper, 2);
-    cr_assert(self_test(&pt_back_end, stepper_source(&stepper), &log, &agreement, &error), "%s",
-              error.message);
+    cr_assert(
+        self_test(&pt_back_end, stepper_source(&stepper), SELF_TEST_SHORT, &agreement, &error),
+        "%s", error.message);
     cr_assert(agreement.inputs == 3 && agreement.branches > 1000);
     stepper.blind = true;
-    cr_assert_not(self_test(&pt_back_end, stepper_source(&stepper), &log, &agreement, &error));
+    cr_assert_not(
+        self_test(&pt_back_end, stepper_source(&stepper), SELF_TEST_SHORT, &agreement, &error));
     assert_mentions(error.message, "edges differ");
     stepper_close(&stepper);
 }

@@ -20,6 +20,7 @@ struct worker {
     struct encoder encoder;
     struct user_regs_struct registers;
     bool inside; // packets are being generated
+    bool has_execed;
 };
 
 static struct filter_plan parse_filters(const char *text)
@@ -95,22 +96,13 @@ static void record_mapping(const struct worker *worker)
 }
 
 // False once there is no point in stepping on.
-static bool record_system_call(const struct worker *worker)
+static bool record_system_call(struct worker *worker)
 {
-    struct soft_ring *ring = &worker->stepper->kernel.ring;
     long number = (long)worker->registers.orig_rax, result = (long)worker->registers.rax;
-    uint32_t pid = (uint32_t)worker->pid;
-    bool forks = number == SYS_clone || number == SYS_clone3 || number == SYS_vfork;
     if (number == SYS_mmap && result > 0 && (worker->registers.rdx & PROT_EXEC))
         record_mapping(worker);
-    if (forks && result > 0) {
-        struct fork_record fork = {(uint32_t)result, pid, (uint32_t)result, pid, 0};
-        soft_ring_record(ring, PERF_RECORD_FORK, 0, &fork, sizeof fork);
-    }
-    if (number != SYS_execve || result != 0)
-        return true;
-    soft_ring_record(ring, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, "program", 8);
-    return false;
+    worker->has_execed = number == SYS_execve && result == 0;
+    return !worker->has_execed;
 }
 
 // Runs one instruction, or delivers `*pending`. False if the worker has ended or left the program.
@@ -166,6 +158,9 @@ static void trace_worker(struct stepper *stepper, pid_t pid)
         going = step(&worker, &pending);
     encoder_end(&worker.encoder);
     soft_ring_stop(&kernel->ring, 0);
+    if (!worker.has_execed)
+        stand_in_exit(kernel, (uint32_t)pid);
+    stand_in_run(kernel, (uint32_t)kernel->server, "", 0);
 
     if (ptrace(PTRACE_DETACH, pid, NULL, NULL) < 0)
         waitpid(pid, NULL, __WALL);

@@ -1,5 +1,6 @@
 // The CPU's side of capture, for machines without Intel PT: it single-steps the workers of a real
 // fork server, and writes software-made packets and records into the stand-in kernel's ring.
+// It follows no threads or child processes: scripts/test-pt-driver.sh tests those.
 #pragma once
 
 #include <pthread.h>

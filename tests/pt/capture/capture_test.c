@@ -47,13 +47,14 @@ static void run_child(struct bench *bench, const void *packets, size_t size)
 {
     stand_in_fork(&bench->kernel);
     stand_in_run(&bench->kernel, bench->kernel.child, packets, size);
+    stand_in_exit(&bench->kernel, bench->kernel.child);
 }
 
 static unsigned collect_flaws(struct bench *bench)
 {
     struct run_trace trace;
     cr_assert(capture_collect(&bench->capture, &trace, &bench->error));
-    cr_assert(capture_release(&bench->capture, &bench->error));
+    cr_assert(capture_prepare(&bench->capture, &bench->error));
     return trace.flaws;
 }
 
@@ -86,7 +87,7 @@ Test(capture, each_run_gets_its_own_bytes_through_wraps_and_truncations)
     for (size_t i = 0; i < 2 * CAPTURE_MIN_BUFFER; i++)
         packets[i] = i < 16 ? (uint8_t)PSB[i] : (uint8_t)draw(&seed, 256);
 
-    unsigned truncations = 0, long_runs = 0;
+    unsigned truncations = 0;
     for (unsigned round = 0; round < 300; round++) {
         bool overfill = draw(&seed, 10) == 0;
         size_t size = 16 + draw(&seed, CAPTURE_MIN_BUFFER - 64) + overfill * CAPTURE_MIN_BUFFER;
@@ -96,32 +97,32 @@ Test(capture, each_run_gets_its_own_bytes_through_wraps_and_truncations)
         struct run_trace trace;
         cr_assert(capture_collect(&bench.capture, &trace, &bench.error));
         cr_assert_eq(trace.flaws, overfill ? TRACE_TRUNCATED : 0);
-        cr_assert(overfill ? trace.size < size : trace.size == size);
-        cr_assert_eq(memcmp(trace.bytes, packets, trace.size), 0);
-        cr_assert(capture_release(&bench.capture, &bench.error));
+        cr_assert(overfill ? trace.size < size : trace.size == size + strlen("reaped"));
+        cr_assert_eq(memcmp(trace.bytes, packets, overfill ? trace.size : size), 0);
+        cr_assert(capture_prepare(&bench.capture, &bench.error));
         truncations += overfill;
-        long_runs += size > CAPTURE_MIN_BUFFER / 2;
     }
-    cr_assert(truncations > 0 && bench.kernel.enables == 1 + long_runs);
+    cr_assert(truncations > 0 && bench.kernel.events == 1 + truncations);
+    cr_assert_str_eq(bench.kernel.filter, "filter 0x1000/0x1000,filter 0x9000/0x1000");
     free(packets);
     bench_close(&bench);
 }
 
-Test(capture, a_server_that_finds_the_buffer_full_costs_no_run)
+Test(capture, a_run_that_is_drained_may_be_of_any_length)
 {
     struct bench bench;
     bench_open(&bench, 2);
-    uint8_t *packets = allocate(CAPTURE_MIN_BUFFER, 1);
-    memcpy(packets, PSB, sizeof PSB);
-    run_child(&bench, packets, CAPTURE_MIN_BUFFER - 100);
+    static const uint8_t packets[CAPTURE_MIN_BUFFER / 3] = PSB;
+    stand_in_fork(&bench.kernel);
+    for (int i = 0; i < 20; i++) {
+        stand_in_run(&bench.kernel, bench.kernel.child, packets, sizeof packets);
+        ring_drain(&bench.capture.ring);
+    }
+    stand_in_exit(&bench.kernel, bench.kernel.child);
     struct run_trace trace;
-    cr_assert(capture_collect(&bench.capture, &trace, &bench.error) && trace.flaws == 0);
-    stand_in_run(&bench.kernel, STAND_IN_SERVER, packets, 200);
-    cr_assert(bench.kernel.ring.disabled && capture_release(&bench.capture, &bench.error));
-
-    run_child(&bench, PSB, 16);
-    cr_assert_eq(collect_flaws(&bench), 0);
-    free(packets);
+    cr_assert(capture_collect(&bench.capture, &trace, &bench.error));
+    cr_assert(trace.flaws == 0 && trace.size == 20 * sizeof packets);
+    cr_assert_arr_eq(trace.bytes + 19 * sizeof packets, packets, sizeof packets);
     bench_close(&bench);
 }
 
@@ -136,32 +137,28 @@ Test(capture, a_trace_without_an_opening_sync_is_lost_not_short)
     run_child(&bench, PSB, 15);
     expect_flaws(&bench, TRACE_NO_SYNC, "sync");
 
-    bench.kernel.enabled = false; // as by a full buffer, with no record
-    run_child(&bench, PSB, 16);
+    stand_in_run(&bench.kernel, STAND_IN_SERVER, "", 0);
     expect_flaws(&bench, TRACE_NO_SYNC, "sync");
     bench_close(&bench);
 }
 
-Test(capture, flags_threads_leftover_processes_and_exec)
+Test(capture, follows_threads_and_flags_an_exec)
 {
     struct bench bench;
     bench_open(&bench, 2);
     struct stand_in *kernel = &bench.kernel;
-    run_child(&bench, PSB, 16);
-    struct fork_record thread = {kernel->child, kernel->child, 900, kernel->child, 0};
-    soft_ring_record(&kernel->ring, PERF_RECORD_FORK, 0, &thread, sizeof thread);
-    expect_flaws(&bench, TRACE_SHARED, "threads");
-
-    run_child(&bench, PSB, 16);
-    stand_in_run(kernel, 900, "orphan", 6);
-    expect_flaws(&bench, TRACE_SHARED, "child processes");
-
-    run_child(&bench, PSB, 16);
-    soft_ring_record(&kernel->ring, PERF_RECORD_COMM, 0, "pid tid renamed", 16);
-    expect_flaws(&bench, 0, "nothing");
-    run_child(&bench, PSB, 16);
-    soft_ring_record(&kernel->ring, PERF_RECORD_COMM, PERF_RECORD_MISC_COMM_EXEC, "pid tid", 8);
-    expect_flaws(&bench, TRACE_EXEC, "another program");
+    cr_assert(kernel->attr.remove_on_exec);
+    for (int execs = 0; execs <= 1; execs++) {
+        stand_in_fork(kernel);
+        stand_in_run(kernel, kernel->child, PSB, 16);
+        struct fork_record thread = {kernel->child, kernel->child, 900, kernel->child, 0};
+        soft_ring_record(&kernel->ring, PERF_RECORD_FORK, 0, &thread, sizeof thread);
+        stand_in_run(kernel, 900, "thread", 6);
+        stand_in_exit(kernel, 900);
+        if (!execs)
+            stand_in_exit(kernel, kernel->child);
+        expect_flaws(&bench, execs ? TRACE_EXEC : 0, execs ? "another program" : "nothing");
+    }
     bench_close(&bench);
 }
 
@@ -243,10 +240,10 @@ enum call {
     OPEN,
     MAP_RECORDS,
     MAP_AUX,
-    ANCHOR,
     FILTER,
     ENABLE,
     READ,
+    ANCHOR,
 };
 
 static const struct {
@@ -306,8 +303,8 @@ Test(capture, a_failed_restart_is_reported_and_tried_again)
     cr_assert(capture_collect(&bench.capture, &trace, &bench.error));
     bench.kernel.failing_call = bench.kernel.calls_made + 1;
     bench.kernel.failure = EACCES;
-    cr_assert_not(capture_release(&bench.capture, &bench.error));
-    cr_assert(capture_release(&bench.capture, &bench.error));
+    cr_assert_not(capture_prepare(&bench.capture, &bench.error));
+    cr_assert(capture_prepare(&bench.capture, &bench.error));
     cr_assert_not(bench.kernel.ring.disabled);
     bench_close(&bench);
 }

@@ -15,14 +15,17 @@
 #include "tests/pt/capture/clock_as_pt.h"
 #include "tests/pt/capture/support.h"
 
-#define BRANCHES 60000
+#define BRANCHES    60000
+#define BUFFER_SIZE ((size_t)1 << 20)
 
 enum errand {
     BRANCH,
     FORK,
     THREAD,
     EXEC,
+    SPAWN,
     WANDER,
+    FLOOD,
 };
 
 struct server {
@@ -58,10 +61,14 @@ static void run_errand(const struct server *server, enum errand errand)
         wait(NULL);
     if (errand == THREAD && pthread_create(&thread, NULL, idle, NULL) == 0)
         pthread_join(thread, NULL);
-    if (errand == EXEC)
+    if (errand == SPAWN && fork() > 0)
+        wait(NULL);
+    else if (errand == EXEC || errand == SPAWN)
         execl("/bin/true", "true", NULL);
     if (errand == WANDER)
         move_to(server->other_cpu);
+    for (size_t i = 0; errand == FLOOD && i < 2 * BUFFER_SIZE / (BRANCHES / 6); i++)
+        branch();
     branch();
     if (errand == WANDER)
         move_to(server->cpu);
@@ -111,7 +118,7 @@ static void server_close(const struct server *server)
     waitpid(server->pid, NULL, 0);
 }
 
-// The trace's bytes are released already.
+// The trace's bytes may be gone already.
 static struct run_trace run(const struct server *server, struct capture *capture,
                             enum errand errand)
 {
@@ -122,18 +129,17 @@ static struct run_trace run(const struct server *server, struct capture *capture
     struct run_trace trace;
     struct error error;
     cr_assert(capture_collect(capture, &trace, &error), "%s", error.message);
-    cr_assert(capture_release(capture, &error), "%s", error.message);
+    cr_assert(capture_prepare(capture, &error), "%s", error.message);
     return trace;
 }
 
 // Every run has the flaws in `always`, and each errand adds its own.
 static void check_errands(const struct server *server, struct capture *capture, unsigned always)
 {
-    cr_expect_eq(run(server, capture, FORK).flaws, always | TRACE_SHARED);
-    cr_expect_eq(run(server, capture, THREAD).flaws, always | TRACE_SHARED);
+    cr_expect_eq(run(server, capture, FORK).flaws, always);
+    cr_expect_eq(run(server, capture, THREAD).flaws, always);
     cr_expect_eq(run(server, capture, EXEC).flaws, always | TRACE_EXEC);
-    cr_assert_gt(capture->ring.mapping_count, 0);
-    assert_mentions(capture->ring.mappings[0].path, "/bin/");
+    cr_expect_eq(run(server, capture, SPAWN).flaws, always);
     if (server->other_cpu >= 0)
         cr_expect_eq(run(server, capture, WANDER).flaws, always | TRACE_UNTRACED);
     for (int i = 0; i < 100; i++)
@@ -150,7 +156,7 @@ static void skip(const char *reason)
 Test(live, hardware)
 {
     struct survey survey;
-    survey_open(&survey, "/sys", "/proc");
+    survey_open(&survey, "/sys", "/proc", NULL);
     struct error error = {""};
     if (survey_obstacle(&survey))
         error_set(&error, "%s", survey_obstacle(&survey)->problem);
@@ -160,8 +166,11 @@ Test(live, hardware)
 
     struct server server = server_open();
     struct filter_range code = {(uintptr_t)__start_traced_code, (uintptr_t)__stop_traced_code};
-    struct capture_options options = {
-        .server = server.pid, .cpu = server.cpu, .code = &code, .code_count = 1};
+    struct capture_options options = {.server = server.pid,
+                                      .cpu = server.cpu,
+                                      .code = &code,
+                                      .code_count = 1,
+                                      .buffer_size = BUFFER_SIZE};
     struct capture capture;
     cr_assert(capture_open(&capture, &options, &error), "%s", error.message);
 
@@ -173,6 +182,12 @@ Test(live, hardware)
         total += trace.size;
     }
     check_errands(&server, &capture, 0);
+    // Nothing drains this run, and none of those that follow may suffer for it.
+    for (int round = 0; round < 3; round++) {
+        cr_assert_eq(run(&server, &capture, FLOOD).flaws, TRACE_TRUNCATED);
+        for (int i = 0; i < 5; i++)
+            cr_assert_eq(run(&server, &capture, BRANCH).flaws, 0);
+    }
     capture_close(&capture);
     server_close(&server);
 }

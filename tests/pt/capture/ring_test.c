@@ -48,7 +48,6 @@ static void expect(struct pair *pair, const char *text, unsigned flaws)
     cr_assert_eq(trace.flaws, flaws, "flaws %#x, not %#x", trace.flaws, flaws);
     if (text)
         cr_assert(trace.size == strlen(text) && memcmp(trace.bytes, text, trace.size) == 0);
-    ring_release(&pair->reader);
     soft_ring_enable(&pair->writer);
 }
 
@@ -71,18 +70,23 @@ Test(ring, packets_and_records_wrap_at_every_offset_and_at_the_last_position)
     }
 }
 
-Test(ring, a_trace_keeps_its_bytes_until_it_is_released)
+Test(ring, a_drained_run_outgrows_the_area_until_it_meets_a_gap)
 {
     struct pair pair;
     pair_open(&pair, 0);
-    run(&pair, CHILD, "mine");
+    for (int i = 0; i < AUX_SIZE; i++) {
+        run(&pair, CHILD, "mine");
+        ring_drain(&pair.reader);
+    }
+    soft_ring_stop(&pair.writer, PERF_AUX_FLAG_TRUNCATED);
+    soft_ring_enable(&pair.writer);
+    run(&pair, CHILD, "after the gap");
     struct run_trace trace = ring_take(&pair.reader);
-    cr_assert_not(soft_ring_write(&pair.writer, (char[AUX_SIZE]){0}, AUX_SIZE - 1));
-    cr_assert_arr_eq(trace.bytes, "mine", 4);
-    pair_close(&pair);
+    cr_assert(trace.flaws == TRACE_TRUNCATED && trace.size == strlen("mine") * AUX_SIZE);
+    expect_recovery_and_close(&pair);
 }
 
-Test(ring, leaves_out_the_server_around_a_run_but_not_within_it)
+Test(ring, leaves_out_the_server_before_a_run)
 {
     struct pair pair;
     pair_open(&pair, 0);
@@ -91,7 +95,7 @@ Test(ring, leaves_out_the_server_around_a_run_but_not_within_it)
     run(&pair, SERVER, "-");
     run(&pair, CHILD, "b");
     run(&pair, SERVER, "after");
-    expect(&pair, "a-b", 0);
+    expect(&pair, "a-bafter", 0);
     expect_recovery_and_close(&pair);
 }
 
@@ -103,7 +107,7 @@ Test(ring, a_record_of_the_servers_may_be_ahead_of_the_head)
     uint64_t head = pair.writer.page->aux_head;
     run(&pair, SERVER, "going to sleep");
     pair.writer.page->aux_head = head;
-    expect(&pair, "whole", 0);
+    expect(&pair, "wholegoing to sleep", 0);
     expect_recovery_and_close(&pair);
 }
 
@@ -238,7 +242,6 @@ Test(ring, a_run_is_whole_exactly_when_it_fits)
                       trace.size == (fits ? size : AUX_SIZE - 1) &&
                       memcmp(trace.bytes, bytes, trace.size) == 0,
                   "round %u", round);
-        ring_release(&pair.reader);
         soft_ring_enable(&pair.writer);
     }
     pair_close(&pair);
@@ -266,7 +269,6 @@ Test(ring, stays_in_bounds_and_recovers_whatever_is_scribbled_on_it)
         struct run_trace trace = ring_take(&pair.reader);
         cr_assert(trace.size <= AUX_SIZE && !memchr(trace.bytes, 0xff, trace.size));
         corrupt += (trace.flaws & TRACE_CORRUPT) != 0;
-        ring_release(&pair.reader);
         soft_ring_enable(&pair.writer);
         expect_recovery_and_close(&pair);
     }
@@ -296,7 +298,6 @@ Test(ring, a_writer_at_work_never_makes_a_whole_trace_wrong)
             struct run_trace trace = ring_take(&pair.reader);
             for (size_t i = 0; !trace.flaws && i < trace.size; i++)
                 right &= trace.bytes[i] == first + i;
-            ring_release(&pair.reader);
             sched_yield();
         }
         pthread_join(thread, NULL);

@@ -10,6 +10,7 @@
 enum {
     EVENT_FD = 100,
     ANCHOR_FD,
+    PROBE_FD,
 };
 
 static bool told_to_fail(struct stand_in *kernel)
@@ -29,6 +30,8 @@ static int pin(void *context, pid_t pid, int cpu)
 static int open_event(void *context, const struct perf_event_attr *attr, pid_t pid, int cpu)
 {
     struct stand_in *kernel = context;
+    if (pid == 0)
+        return kernel->probe_failure[0] ? -kernel->probe_failure[0] : PROBE_FD;
     if (told_to_fail(kernel))
         return -kernel->failure;
     if (pid != kernel->server)
@@ -46,6 +49,9 @@ static int open_event(void *context, const struct perf_event_attr *attr, pid_t p
     cr_assert_eq(cpu, kernel->cpu);
     kernel->attr = *attr;
     kernel->event_open = true;
+    kernel->events++;
+    kernel->filter[0] = '\0';
+    kernel->times = (struct event_times){0};
     kernel->enabled = !attr->disabled;
     return EVENT_FD;
 }
@@ -53,6 +59,8 @@ static int open_event(void *context, const struct perf_event_attr *attr, pid_t p
 static void close_event(void *context, int fd)
 {
     struct stand_in *kernel = context;
+    if (fd == PROBE_FD)
+        return;
     bool *open = fd == EVENT_FD ? &kernel->event_open : &kernel->anchored;
     cr_assert(*open && (fd == EVENT_FD || fd == ANCHOR_FD));
     *open = false;
@@ -119,6 +127,8 @@ static int set_filter(struct stand_in *kernel, const char *text)
 static int control(void *context, int fd, unsigned long request, const char *argument)
 {
     struct stand_in *kernel = context;
+    if (fd == PROBE_FD)
+        return -kernel->probe_failure[1];
     if (told_to_fail(kernel))
         return -kernel->failure;
     if (fd == EVENT_FD && request == PERF_EVENT_IOC_SET_FILTER)
@@ -126,11 +136,8 @@ static int control(void *context, int fd, unsigned long request, const char *arg
     if (fd != EVENT_FD || request != PERF_EVENT_IOC_ENABLE)
         return -ENOTTY;
 
-    kernel->enables++;
+    // This undoes no truncation: the kernel's disabling may still be pending.
     kernel->enabled = kernel->aux != NULL;
-    if (kernel->enabled &&
-        kernel->ring.aux_head - kernel->page->aux_tail < kernel->ring.aux.size - 1)
-        soft_ring_enable(&kernel->ring);
     return 0;
 }
 
@@ -173,14 +180,22 @@ void stand_in_fork(struct stand_in *kernel)
     stand_in_run(kernel, server, "server", 6);
 }
 
+void stand_in_exit(struct stand_in *kernel, uint32_t tid)
+{
+    struct fork_record exit = {.pid = tid, .tid = tid};
+    if (kernel->enabled && !kernel->ring.disabled)
+        soft_ring_record(&kernel->ring, PERF_RECORD_EXIT, 0, &exit, sizeof exit);
+}
+
 void stand_in_run(struct stand_in *kernel, uint32_t tid, const void *packets, size_t size)
 {
     if (!kernel->enabled || (tid != (uint32_t)kernel->server && !kernel->attr.inherit))
         return;
+    // An event that cannot start on a full buffer counts as enabled, but not as running.
+    kernel->times.enabled += 100000;
+    kernel->times.running += kernel->ring.disabled ? 0 : 100000;
     bool named = kernel->attr.sample_id_all && kernel->attr.sample_type == PERF_SAMPLE_TID;
     kernel->ring.task = (struct record_task){named ? tid : 0, named ? tid : 0};
     soft_ring_write(&kernel->ring, packets, size);
     soft_ring_stop(&kernel->ring, 0);
-    kernel->times.enabled += 100000;
-    kernel->times.running += 100000;
 }

@@ -1,4 +1,5 @@
-// The kernel's side of capture, for machines without Intel PT. It refuses what the kernel refuses.
+// The kernel's side of capture, for machines without Intel PT. It refuses what the kernel refuses,
+// and after a truncation it misbehaves as Linux's driver was seen to.
 #pragma once
 
 #include "pt/capture/capture.h"
@@ -19,10 +20,11 @@ struct stand_in {
     unsigned failing_call; // counted from 1 over all calls that can fail; 0 for none
     int failure;           // its errno
     unsigned calls_made;
+    int probe_failure[2]; // the errnos for an event on the caller itself, and for its filter
 
     struct perf_event_attr attr; // of the PT event
     bool pinned, event_open, anchored, enabled;
-    unsigned enables;
+    unsigned events; // opened on the server so far
     char filter[256];
     struct event_times times;
     struct perf_event_mmap_page *page;
@@ -37,5 +39,7 @@ void stand_in_close(struct stand_in *kernel);
 
 // The server forks, and writes a little trace of its own.
 void stand_in_fork(struct stand_in *kernel);
+// A task ends.
+void stand_in_exit(struct stand_in *kernel, uint32_t tid);
 // A task runs until it is switched out.
 void stand_in_run(struct stand_in *kernel, uint32_t tid, const void *packets, size_t size);

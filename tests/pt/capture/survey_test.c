@@ -1,9 +1,11 @@
 // One made-up tree serves as both /sys and /proc.
 #include "pt/capture/survey.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "tests/pt/capture/stand_in.h"
 #include "tests/pt/capture/support.h"
 
 #define PARANOID "sys/kernel/perf_event_paranoid"
@@ -23,13 +25,16 @@ static const char *const healthy[][2] = {
     {"self/limits", LIMITS("8388608")},
     {"self/status", "Name:\ttruzz-pt\nCapEff:\t0000000000000000\n"},
     {"self/uid_map", "         0          0 4294967295\n"},
+    {"sys/kernel/osrelease", "6.12.9-amd64\n"},
     {CORES, ""},
 };
 
+static struct stand_in kernel; // each test has a process of its own
+
 static char *healthy_machine(void)
 {
-    char *root = tree_open();
-    tree_put_pmu(root, 2);
+    stand_in_open(&kernel, 2);
+    char *root = kernel.sys_root;
     for (size_t i = 0; i < COUNT_OF(healthy); i++)
         tree_put(root, healthy[i][0], healthy[i][1]);
     return root;
@@ -38,7 +43,7 @@ static char *healthy_machine(void)
 static void expect_no_finding(const char *root)
 {
     struct survey survey;
-    survey_open(&survey, root, root);
+    survey_open(&survey, root, root, &kernel.calls);
     cr_assert_eq(survey.finding_count, 0, "%s", survey.findings[0].problem);
     survey_close(&survey);
 }
@@ -47,7 +52,7 @@ static void expect_finding(const char *root, enum finding_weight weight, const c
                            const char *command)
 {
     struct survey survey;
-    survey_open(&survey, root, root);
+    survey_open(&survey, root, root, &kernel.calls);
     cr_assert(survey.finding_count == 1 && survey.findings[0].weight == weight, "%s", problem);
     cr_assert_eq(survey_obstacle(&survey), weight == FINDING_BLOCKS_PT ? survey.findings : NULL);
     assert_mentions(survey.findings[0].problem, problem);
@@ -59,7 +64,7 @@ Test(survey, reads_the_facts)
 {
     char *root = healthy_machine();
     struct survey survey;
-    survey_open(&survey, root, root);
+    survey_open(&survey, root, root, &kernel.calls);
     cr_assert(survey.has_pt && survey.cpu_has_pt && survey.pmu.address_ranges == 2);
     cr_assert(survey.cpu_family == 6 && survey.cpu_model == 183 && survey.cpu_stepping == 1);
     cr_assert(survey.online_cpus == 2 && !survey.hypervisor && survey.perf_event_paranoid == 2);
@@ -95,11 +100,27 @@ Test(survey, paranoia_yields_only_to_a_real_capability)
 {
     char *root = healthy_machine();
     tree_put(root, PARANOID, "3\n");
+    expect_no_finding(root); // to an unpatched kernel, that is the same as 2
+    kernel.probe_failure[0] = EACCES;
+    tree_put(root, "self/status", "CapEff:\t0000004000000000\n"); // CAP_PERFMON
     expect_finding(root, FINDING_BLOCKS_PT, "paranoid", "sysctl kernel.perf_event_paranoid=2");
-    tree_put(root, "self/status", "CapEff:\t0000004000000000\n");
-    expect_no_finding(root);
+    tree_put(root, "self/status", "CapEff:\t0000000000200000\n"); // CAP_SYS_ADMIN
+    expect_finding(root, FINDING_BLOCKS_PT, "Permission denied", "sysctl");
     tree_put(root, "self/uid_map", "0 1000 1\n");
     expect_finding(root, FINDING_BLOCKS_PT, "paranoid", "sysctl");
+    tree_close(root);
+}
+
+Test(survey, asks_the_kernel_itself)
+{
+    char *root = healthy_machine();
+    kernel.probe_failure[1] = EINVAL;
+    expect_finding(root, FINDING_BLOCKS_PT, "address filters", "Linux 6.1");
+    kernel.probe_failure[0] = EPERM;
+    expect_finding(root, FINDING_BLOCKS_PT, "seccomp", "--cap-add PERFMON");
+    kernel.probe_failure[0] = kernel.probe_failure[1] = 0;
+    tree_put(root, "sys/kernel/osrelease", "5.19.0-46-generic\n");
+    expect_finding(root, FINDING_WARNING, "before Linux 6.1", "--self-test");
     tree_close(root);
 }
 
@@ -157,7 +178,7 @@ Test(survey, garbled_files_give_printable_text)
         free(text);
 
         struct survey survey;
-        survey_open(&survey, root, root);
+        survey_open(&survey, root, root, &kernel.calls);
         char *shown = format_string("%s%s%s%s", survey.cpu_vendor, survey.cpu_name,
                                     survey.performance_cores, survey.core_pattern);
         cr_assert(survey.has_pt && !strpbrk(shown, "\x1b\n\xff"), "round %u", round);
