@@ -28,6 +28,10 @@ declare -A packages=(
     [threads]='clang gojq shfmt xz-utils zstd'
     [servers]='curl dcmtk dnsmasq-base iproute2=ip openssh-client=ssh-keygen'
     [perf]='linux-perf=perf'
+    [pt_driver]='gcc=gcc make=make meson ninja-build=ninja pkg-config=pkg-config python3 patch=patch
+                 dpkg-dev=dpkg-source xz-utils=xz libglib2.0-dev libpixman-1-dev zlib1g-dev
+                 libattr1-dev libcap-ng-dev libfdt-dev seabios qemu-system-data busybox-static
+                 util-linux=setpriv'
     [strace]='strace=strace'
     [valgrind]='valgrind=valgrind'
     [faults]='g++=g++ clang=clang libclang-rt-dev musl-tools=musl-gcc bzip2 cmark jq xz-utils'
