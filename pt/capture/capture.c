@@ -156,10 +156,13 @@ static bool apply_plan(const struct capture *capture, const struct filter_plan *
 static bool start_event(struct capture *capture, struct error *error)
 {
     uint64_t before_the_run;
-    return open_buffer(capture, error) &&
-           ring_open(&capture->ring, capture->page, capture->aux, (uint32_t)capture->server,
-                     error) &&
-           apply_plan(capture, &capture->plan, error) &&
+    if (!open_buffer(capture, error) ||
+        !ring_open(&capture->ring, capture->page, capture->aux, (uint32_t)capture->server, error))
+        return false;
+    // The driver counts its room in whole pages. If that ends in the chunk that it is writing, it
+    // marks the chunk before as the last, and the CPU goes on for a whole lap.
+    capture->ring.margin = capture->buffer_size / CHUNKS_PER_BUFFER + RING_PAGE_SIZE;
+    return apply_plan(capture, &capture->plan, error) &&
            succeeded(control(capture, PERF_EVENT_IOC_ENABLE, NULL), CAPTURE_ENABLE, error) &&
            measure_untraced(capture, &before_the_run, error);
 }
@@ -232,7 +235,7 @@ bool capture_collect(struct capture *capture, struct run_trace *trace, struct er
     // An event that cannot start on a full buffer stops the same clock.
     if (untraced > UNTRACED_SLACK_NANOS && !(trace->flaws & TRACE_TRUNCATED))
         trace->flaws |= TRACE_UNTRACED;
-    if (!opens_with_sync(trace))
+    if (!opens_with_sync(trace) && !(trace->flaws & TRACE_TRUNCATED))
         trace->flaws |= TRACE_NO_SYNC;
     capture->spoiled = trace->flaws != 0;
     // An exec takes the event away before it can be recorded, and with it the record of the exit.
@@ -248,8 +251,13 @@ bool capture_prepare(struct capture *capture, struct error *error)
 {
     if (!capture->spoiled)
         return true;
-    ring_close(&capture->ring);
+    // Pages that have been touched fill faster, which the next try may need.
+    struct ring *ring = &capture->ring, old = *ring;
+    ring->packets = NULL;
+    ring_close(ring);
     close_event(capture);
     capture->spoiled = !start_event(capture, error);
+    ring->packets = old.packets;
+    ring->capacity = old.capacity;
     return !capture->spoiled;
 }

@@ -52,7 +52,13 @@ static unsigned flaws_of(const struct aux_record *stop)
 
 static void copy_packets(struct ring *ring, uint64_t position, size_t size)
 {
-    RESERVE(ring->packets, ring->capacity, ring->size + size + 1);
+    // Not RESERVE: the writer would fill the area while we copied what we have. This only remaps.
+    if (ring->size + size >= ring->capacity) {
+        ring->capacity = 2 * (ring->size + size) + 1;
+        ring->packets = realloc(ring->packets, ring->capacity); // NOLINT(*-realloc-usage)
+        if (!ring->packets)
+            out_of_memory();
+    }
     ring_area_get(ring->aux, position, ring->packets + ring->size, size);
     ring->size += size;
 }
@@ -65,7 +71,9 @@ static void note_stop(struct ring *ring, const struct aux_record *stop, uint32_t
     uint64_t released = ring->page->aux_tail, start = stop->offset - released;
     if (start < ring->aux_tail - released || start > ring->aux.size ||
         stop->size > ring->aux.size - start) {
-        run->flaws |= TRACE_CORRUPT;
+        bool has_lapped = ring->margin && stop->offset == ring->aux_tail;
+        run->flaws |=
+            has_lapped || (run->flaws & TRACE_TRUNCATED) ? TRACE_TRUNCATED : TRACE_CORRUPT;
         return;
     }
     if (stop->offset != ring->aux_tail)
@@ -169,6 +177,11 @@ static void release(struct ring *ring)
     __atomic_store_n(&ring->page->aux_tail, ring->aux_tail, __ATOMIC_RELEASE);
 }
 
+static uint64_t aux_head(const struct ring *ring)
+{
+    return __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
+}
+
 void ring_drain(struct ring *ring)
 {
     if (ring->run.taken) {
@@ -176,13 +189,18 @@ void ring_drain(struct ring *ring)
         ring->size = 0;
         ring->run = (struct ring_run){0};
     }
+    uint64_t tail = ring->aux_tail;
+    size_t size = ring->size;
     read_records(ring);
     release(ring);
-}
 
-static uint64_t aux_head(const struct ring *ring)
-{
-    return __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
+    // Either the writer has seen the new tail, or we see how near it came to the old one.
+    __atomic_thread_fence(__ATOMIC_SEQ_CST);
+    if (ring->margin &&
+        (int64_t)(aux_head(ring) - tail) >= (int64_t)(ring->aux.size - ring->margin)) {
+        ring->run.flaws |= TRACE_TRUNCATED;
+        ring->size = size;
+    }
 }
 
 static bool is_before(uint64_t position, uint64_t other)
@@ -200,14 +218,15 @@ struct run_trace ring_take(struct ring *ring)
     uint64_t later = aux_head(ring);
 
     struct ring_run *run = &ring->run;
-    if ((run->started && is_before(later, run->end)) ||
-        later - ring->aux_tail + ring->aux.size > 2 * ring->aux.size)
+    bool has_lapped = ring->margin && (run->flaws & TRACE_TRUNCATED);
+    if (!has_lapped && ((run->started && is_before(later, run->end)) ||
+                        later - ring->aux_tail + ring->aux.size > 2 * ring->aux.size))
         run->flaws |= TRACE_CORRUPT;
     if (run->flaws & TRACE_CORRUPT) {
         ring->size = 0;
         ring->aux_tail = later;
     } else if (is_before(ring->aux_tail, earlier)) {
-        run->flaws |= TRACE_RECORDS_LOST;
+        run->flaws |= has_lapped ? 0 : TRACE_RECORDS_LOST;
         ring->aux_tail = earlier;
     }
     release(ring);

@@ -17,6 +17,9 @@ struct ring {
     struct ring_area records, aux;
     uint64_t record_tail, aux_tail; // how far we have read
     uint32_t server;
+    // Bytes; its user may set it. A writer with no more room than this may run over unread packets,
+    // so the area then counts as full.
+    size_t margin;
 
     // What has been drained of a run, and lasts until the next is. Its user may take packets off
     // the front, as far as a PSB.

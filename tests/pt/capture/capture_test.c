@@ -90,7 +90,7 @@ Test(capture, each_run_gets_its_own_bytes_through_wraps_and_truncations)
     unsigned truncations = 0;
     for (unsigned round = 0; round < 300; round++) {
         bool overfill = draw(&seed, 10) == 0;
-        size_t size = 16 + draw(&seed, CAPTURE_MIN_BUFFER - 64) + overfill * CAPTURE_MIN_BUFFER;
+        size_t size = 16 + draw(&seed, CAPTURE_MIN_BUFFER * 3 / 4) + overfill * CAPTURE_MIN_BUFFER;
         run_child(&bench, packets, size);
         stand_in_run(&bench.kernel, STAND_IN_SERVER, "reaped", 6);
 
@@ -123,6 +123,22 @@ Test(capture, a_run_that_is_drained_may_be_of_any_length)
     cr_assert(capture_collect(&bench.capture, &trace, &bench.error));
     cr_assert(trace.flaws == 0 && trace.size == 20 * sizeof packets);
     cr_assert_arr_eq(trace.bytes + 19 * sizeof packets, packets, sizeof packets);
+    bench_close(&bench);
+}
+
+Test(capture, a_buffer_within_a_chunk_of_full_may_have_been_overrun)
+{
+    struct bench bench;
+    bench_open(&bench, 2);
+    static const uint8_t packets[CAPTURE_MIN_BUFFER * 7 / 8] = PSB;
+    for (int laps = 0; laps <= 1; laps++) {
+        run_child(&bench, packets, sizeof packets);
+        if (laps) {
+            bench.kernel.ring.pending = CAPTURE_MIN_BUFFER - 64;
+            soft_ring_stop(&bench.kernel.ring, 0);
+        }
+        expect_flaws(&bench, TRACE_TRUNCATED, "overfilled");
+    }
     bench_close(&bench);
 }
 
