@@ -157,7 +157,7 @@ bool fixture_fuzz(struct fixture *fixture, const char *const *seeds)
         .cmplog = fixture->cmplog,
         .takes_sessions = fixture->takes_sessions,
         .log = &log,
-        .listener = {found, trimmed, tick, fixture},
+        .listener = {found, trimmed, tick, .context = fixture},
         .options = fixture->options,
     };
     struct fuzzer *fuzzer = fuzzer_open(&setup, &fixture->error);
