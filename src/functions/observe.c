@@ -101,7 +101,8 @@ static bool add_module(struct candidates *list, const struct module *module,
 static bool observe_run(struct candidates *list, struct workload *workload, struct error *error)
 {
     struct target *target = &workload->target;
-    struct executor *observer = lazy_executor_open(&target->setup, CLIENT_CALLS, &target->executor);
+    struct executor *observer =
+        lazy_executor_open(&target->setup, CLIENT_BIT(CLIENT_CALLS), &target->executor);
     observer->exit_check = target->exit_check;
     struct input input = workload_input(workload);
     struct run run;

@@ -54,8 +54,8 @@ Test(executor, each_lost_run_keeps_its_own_cause)
 Test(executor, a_stop_ends_the_wait_for_the_entry_point)
 {
     write_text("input", "x");
-    struct job job = job_start(
-        &(struct command){.words = {TRUZZ_PT, "run", "-i", "input", "--", GUEST("never_starts")}});
+    struct job job = job_start(&(struct command){
+        .words = {TRUZZ_PT, "run", "-i", "input", "--", GUEST("never_starts"), "@@"}});
     AWAIT(file_holds(job.out_path, "stuck\n"));
     kill(job.pid, SIGINT);
     struct result result = job_finish(&job);
