@@ -29,7 +29,7 @@ static inline char *opaque(const void *pointer)
 // Keeps the optimiser, and valgrind's, from dropping what gave the value.
 static inline void use(long value)
 {
-    static volatile long kept;
+    static volatile long kept __attribute__((unused));
     kept = value;
     __asm__ volatile("" : : : "memory");
 }

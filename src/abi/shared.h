@@ -161,7 +161,7 @@ struct run_notes {
     uint8_t crash_signal; // one that killed a child, or whose handler did nothing but exit
     uint8_t wrote_files;  // the scratch directory needs sweeping
     uint8_t read_past_end;
-    uint8_t had_threads;
+    uint8_t had_threads, had_children;
     uint8_t needed_fork; // results.fork says why
     uint8_t ending;      // an enum run_ending
     uint16_t skipped_ms; // of waiting, since the target started

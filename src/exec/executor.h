@@ -59,6 +59,7 @@ struct run {
     bool read_input;       // the target touched its input (true where a back end cannot tell)
     bool used_socket;      // it bound, listened or waited on a socket
     bool had_threads;      // that the runtime has scheduled
+    bool had_children;     // under the translator
     bool read_past_end;    // of its input
     bool was_idle;         // it exits with 0 because it could only wait
     bool is_deadlock;      // for OUTCOME_HANG: its threads wait for each other

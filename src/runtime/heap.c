@@ -55,7 +55,8 @@ long heap_brk(struct thread *thread, struct syscall *call)
     struct heap *heap = &thread->guest->heap;
     uint64_t *brk = &thread->guest->state.brk;
     uint64_t wanted = call->arg[0], end = page_up(wanted);
-    if (wanted < HEAP_BASE || wanted > HEAP_LIMIT || (end > heap->open && !open_up_to(heap, end)))
+    if (wanted < HEAP_BASE || end < wanted || end > HEAP_LIMIT ||
+        (end > heap->open && !open_up_to(heap, end)))
         return (long)*brk;
     if (end < page_up(*brk))
         shrink(heap, end, page_up(*brk));

@@ -68,6 +68,7 @@ long tasks_clone(struct thread *thread, struct syscall *call)
         return add_thread(thread, call);
     if (!guest->running)
         return daemon_fork(thread, call);
+    SHARED->results.notes.had_children |= !(call->arg[0] & CLONE_THREAD);
     syscalls_lose_sight(guest);
     return kernel_tasks_clone(thread, call);
 }

@@ -26,6 +26,8 @@ static bool choose_inputs(struct sample *sample, struct executor *reference,
     for (size_t i = 0; i < count; i++) {
         if (runs[i].had_threads)
             return fail(why_not, "the target has threads, which only translate can put in order");
+        if (runs[i].had_children)
+            return fail(why_not, "the target starts processes, whose crashes only translate sees");
         if (runs[i].outcome == OUTCOME_EXIT)
             sample->inputs[sample->count++] = inputs[i];
     }

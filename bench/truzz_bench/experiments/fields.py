@@ -40,7 +40,7 @@ KINDS: tuple[list[Word], list[Word]] = (["--no-byte-analysis"], [])
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_programs(parser, [*FORMATS], [*FORMATS])
-    add_count(parser, "-t", "seconds", 30, "for each campaign")
+    add_count(parser, "-t", "seconds", 24, "for each campaign")
     add_count(parser, "-n", "trials", 5, "of each kind on each format")
     add_count(parser, "-j", "jobs", 1, "trials at a time")
 

@@ -62,6 +62,7 @@ static void record(struct job *job, struct run run, struct run_notes notes, bool
         run = (struct run){OUTCOME_HANG, .is_deadlock = true};
     run.was_idle = notes.ending == ENDING_IDLE;
     run.had_threads = notes.had_threads;
+    run.had_children = notes.had_children;
     run.read_past_end = notes.read_past_end;
     run.skipped_ms = notes.skipped_ms;
     run.read_input = notes.read_input;

@@ -4,12 +4,14 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "cli/tally.h"
 #include "exec/trace_edges.h"
 #include "target/back_ends.h"
 #include "target/self_test.h"
+#include "target/trace_race.h"
 #include "tests/backends/pt/oracle_listing.h"
 #include "tests/backends/pt/stepper.h"
 #include "tests/pt/capture/clock_as_pt.h"
@@ -491,6 +493,26 @@ Test(hardware, auto_goes_by_the_time_of_a_run)
     prepare(&bench, GUEST("basic_pie"), 2);
     fake_time.stepped_round_us = 720000;
     expect_choice(&bench, "translate", "against 360000 us under pt, which is too small a gain");
+}
+
+Test(hardware, auto_leaves_threads_and_children_to_the_translator)
+{
+    static const char *const cases[][2] = {
+        {GUEST("threads"), "has threads"},
+        {GUEST("forks"), "starts processes"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct bench bench;
+        prepare(&bench, cases[i][0], 2);
+        bench.options.trace = NULL;
+        start(&bench);
+        struct executor *translator = bench.target.executor;
+        const struct input input = input_of("abcdefg");
+        cr_expect_not(trace_race(translator, translator, bench.target.request, clock_micros, &input,
+                                 1, &(struct race){0}, &bench.error));
+        assert_mentions(bench.error.message, cases[i][1]);
+        bench_close(&bench);
+    }
 }
 
 // The sum of a run's hits, each weighted by its edge.
