@@ -19,6 +19,14 @@ struct yield yield_since(const struct round *round, struct mark mark)
     return (struct yield){(double)(now.effort - mark.effort), now.discoveries - mark.discoveries};
 }
 
+bool has_run_dry(const struct round *round, struct mark *latest, double effort)
+{
+    struct yield since = yield_since(round, *latest);
+    if (since.reward > 0)
+        *latest = mark_now(round);
+    return since.reward == 0 && since.effort >= effort;
+}
+
 static double share(const struct round *round, uint32_t percent)
 {
     return (double)runner_effort(round->runner) * percent / 100;

@@ -22,6 +22,9 @@ struct mark mark_now(const struct round *round);
 // The effort and the discoveries since the mark.
 struct yield yield_since(const struct round *round, struct mark mark);
 
+// Whether so much effort has passed since the mark without a discovery. One moves the mark up.
+bool has_run_dry(const struct round *round, struct mark *latest, double effort);
+
 bool time_budget_has_credit(const struct time_budget *time_budget, const struct round *round);
 
 // Pays for the work since the mark.

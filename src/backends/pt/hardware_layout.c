@@ -11,21 +11,12 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-
-// The kernel gives every process the same vDSO, so ours stands for the target's.
-static int copy_vdso(void)
-{
-    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-    int fd = header ? memfd_create("truzz-pt-vdso", MFD_CLOEXEC) : -1;
-    if (fd >= 0)
-        file_write_all(fd, header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize);
-    return fd;
-}
+#include "pt/images.h"
 
 void hardware_layout_open(struct hardware_layout *layout, struct engine *engine,
                           struct capture *capture, struct trace_edges *decoding)
 {
-    *layout = (struct hardware_layout){engine, capture, decoding, .vdso_fd = copy_vdso()};
+    *layout = (struct hardware_layout){engine, capture, decoding, .vdso_fd = vdso_copy()};
 }
 
 void hardware_layout_close(struct hardware_layout *layout)

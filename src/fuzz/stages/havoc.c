@@ -144,10 +144,7 @@ static bool run_while_it_pays(struct stage *self, struct round *round, struct er
     for (struct mark latest = start; !round_is_over(round);) {
         if (!run_batch((struct havoc_stage *)self, round, &base, error))
             return false;
-        struct yield since = yield_since(round, latest);
-        if (since.reward > 0)
-            latest = mark_now(round);
-        else if (since.effort >= length)
+        if (has_run_dry(round, &latest, length))
             break;
     }
     struct yield *recent = &round->evaluator->host->havoc_yield;

@@ -190,10 +190,7 @@ static bool recombine(struct text_stage *self, struct round *round, double lengt
             break;
         if (!round_execute_for_news(round, error) || !round_evaluate(round, error))
             return false;
-        struct yield since = yield_since(round, latest);
-        if (since.reward > 0)
-            latest = mark_now(round);
-        else if (since.effort >= length)
+        if (has_run_dry(round, &latest, length))
             break;
     }
     return true;

@@ -57,11 +57,7 @@ static void read_run(struct client *client, struct run *run, uint32_t index, boo
         report = &self->reports->start_up;
     if ((run->heap_fault && !report->diverted) || !read_report(report, self->space, fault))
         return;
-    run->outcome = OUTCOME_CRASH;
-    run->code = SIGABRT;
-    run->crash = CRASH_SIGNAL;
-    run->exits_anyway = false;
-    run->heap_fault = fault;
+    heap_fault_ends_run(fault, run);
 }
 
 struct client *definedness_client(const struct client_setup *setup)

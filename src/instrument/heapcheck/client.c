@@ -82,11 +82,7 @@ static void read_run(struct client *client, struct run *run, uint32_t index, boo
         !(run->outcome == OUTCOME_EXIT && lesser->run == index &&
           heap_report_read(lesser, self->space, fault)))
         return;
-    run->outcome = OUTCOME_CRASH;
-    run->code = SIGABRT;
-    run->crash = CRASH_SIGNAL;
-    run->exits_anyway = false;
-    run->heap_fault = fault;
+    heap_fault_ends_run(fault, run);
 }
 
 static void close_client(struct client *client)

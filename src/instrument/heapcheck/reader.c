@@ -43,3 +43,12 @@ bool heap_report_read(const struct heap_report *report, const struct space *spac
     fault->owner = owner < fault->where.count ? owner : 0;
     return true;
 }
+
+void heap_fault_ends_run(const struct heap_fault *fault, struct run *run)
+{
+    run->outcome = OUTCOME_CRASH;
+    run->code = SIGABRT;
+    run->crash = CRASH_SIGNAL;
+    run->exits_anyway = false;
+    run->heap_fault = fault;
+}
