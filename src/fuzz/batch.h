@@ -14,8 +14,7 @@ struct batch {
     struct run runs[LONG_BATCH_INPUTS];
     struct field_map fields[LONG_BATCH_INPUTS]; // of those inputs whose origins point here
     size_t count;
-    bool keeps_checksums; // see round_update_checksums
-    uint8_t *arena;       // the inputs lie end to end, so that small ones stay in cache
+    uint8_t *arena; // the inputs lie end to end, so that small ones stay in cache
     size_t capacity;
 };
 

@@ -26,7 +26,7 @@ enum {
 void round_update_checksums(struct round *round)
 {
     struct batch *batch = round->batch;
-    const struct field_map *map = batch->keeps_checksums ? entry_fields(round->entry) : NULL;
+    const struct field_map *map = round->keeps_checksums ? entry_fields(round->entry) : NULL;
     if (!map || !field_map_has(map, FIELD_CHECKSUM))
         return;
     for (size_t i = 0; i < batch->count; i++) {

@@ -22,6 +22,7 @@ struct round {
     struct runner *runner;
     struct evaluator *evaluator;
     struct input_encoder *encoder; // if `entry` stands for a layer of the real one; otherwise NULL
+    bool keeps_checksums;          // see round_update_checksums
     uint64_t began;    // as runner_effort counts, plus the effort of work on other entries
     uint32_t patience; // as in struct host
     uint64_t deadline; // the effort at which the running stage must give up; or 0

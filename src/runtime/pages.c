@@ -114,6 +114,25 @@ static size_t list_contents(const struct pages *pages, uint64_t *addresses, size
     return walk.failed ? 0 : count;
 }
 
+// Unlike page_restore, this leaves the guest's vector registers alone.
+static bool page_is_zero(uint64_t address)
+{
+    for (const uint64_t *word = (const uint64_t *)address; (uint64_t)word < address + PAGE_BYTES;
+         word += 4)
+        if (word[0] | word[1] | word[2] | word[3])
+            return false;
+    return true;
+}
+
+// A page that has only been read is present too, and its copy would take memory as it does not.
+static void save_page(uint8_t *copy, uint64_t address)
+{
+    uint64_t words[PAGE_BYTES / sizeof(uint64_t)];
+    // A page past the end of its file faults here, and will for the guest too.
+    if (copy_in(words, address, PAGE_BYTES) == 0 && !page_is_zero((uint64_t)words))
+        memcpy(copy, words, PAGE_BYTES);
+}
+
 static bool save_contents(struct pages *pages)
 {
     size_t count = list_contents(pages, NULL, 0);
@@ -128,9 +147,8 @@ static bool save_contents(struct pages *pages)
     uint64_t *addresses = (uint64_t *)(contents + count * PAGE_BYTES);
     if (list_contents(pages, addresses, count) != count)
         return false;
-    // A page past the end of its file faults here, and will for the guest too.
     for (size_t i = 0; i < count; i++)
-        copy_in(contents + i * PAGE_BYTES, addresses[i], PAGE_BYTES);
+        save_page(contents + i * PAGE_BYTES, addresses[i]);
     pages->addresses = addresses;
     pages->contents = contents;
     pages->saved_count = count;
@@ -347,16 +365,6 @@ bool pages_find(struct pages *pages, struct range range)
     if (pages->usable && !SHARED->results.doubted && count_faults() != pages->faults)
         pages->usable = search_range(pages, range);
     return pages->usable;
-}
-
-// Unlike page_restore, this leaves the guest's vector registers alone.
-static bool page_is_zero(uint64_t address)
-{
-    for (const uint64_t *word = (const uint64_t *)address; (uint64_t)word < address + PAGE_BYTES;
-         word += 4)
-        if (word[0] | word[1] | word[2] | word[3])
-            return false;
-    return true;
 }
 
 bool pages_zero(struct pages *pages, struct range range)

@@ -16,8 +16,7 @@ uint32_t links_add_point(struct translator *translator, uint64_t guest, uint32_t
 
 const struct point *links_find(const struct translator *translator, uint64_t address)
 {
-    uint32_t index = map_get(&translator->entries, address, 0);
-    return index == MAP_ABSENT ? NULL : &translator->shared->cache.points[index];
+    return entries_find(&translator->entries, translator->shared->cache.points, address);
 }
 
 uint32_t links_shortcut(const struct translator *translator, uint64_t target, uint32_t slot,

@@ -202,7 +202,7 @@ static bool emit_instruction(struct trace *trace, const struct block *block, siz
     uint64_t address = instruction->address;
     uint32_t point = links_add_point(translator, address, trace->marked, borrowed_by(instruction));
     if (enterable)
-        map_put(&translator->entries, address, 0, point);
+        entries_put(&translator->entries, translator->shared->cache.points, point);
     if (address == translator->space->hook) {
         emit_excursion(trace->out, EXIT_HOOK);
         links_add_point(translator, address, trace->marked, borrowed_by(instruction));
@@ -312,8 +312,8 @@ void trace_generated_code(struct translator *translator, uint64_t address,
 {
     struct code_sample code = {sample.bytes, block_size(sample)};
     if (!links_find(translator, address)) {
-        map_put(&translator->entries, address, 0,
-                links_add_point(translator, address, NO_GROUP, NO_REGISTER));
+        entries_put(&translator->entries, translator->shared->cache.points,
+                    links_add_point(translator, address, NO_GROUP, NO_REGISTER));
         emit_jump(&translator->hot, translator->hot.at + JUMP_BYTES);
     }
     uint64_t hash = XXH3_64bits(code.bytes, code.size);

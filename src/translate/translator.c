@@ -41,12 +41,10 @@ static void emit_entrances(struct translator *translator)
 
 static void forget_code(struct translator *translator)
 {
-    struct map *maps[] = {&translator->entries, &translator->versions, &translator->pads,
-                          &translator->careful};
-    for (size_t i = 0; i < COUNT_OF(maps); i++) {
-        map_close(maps[i]);
-        *maps[i] = (struct map){0};
-    }
+    entries_close(&translator->entries);
+    map_close(&translator->versions);
+    map_close(&translator->pads);
+    map_close(&translator->careful);
 }
 
 void translator_open(struct translator *translator, struct shared *shared,

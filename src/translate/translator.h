@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/map.h"
+#include "translate/entries.h"
 #include "translate/instrumenter.h"
 
 #define OVERWRITTEN_MESSAGE "the target wrote over the memory that it shares with the fuzzer"
@@ -53,7 +54,7 @@ struct translator {
     uint32_t slot_count;     // one more than the highest so far
     struct exit *exits;
     size_t exit_count, exit_capacity;
-    struct map entries;  // a guest address to the index of its point
+    struct entries entries;
     struct map versions; // generated code, by address and hash, to a host address
     struct map pads;     // return addresses that have a landing pad
     struct map careful;  // a return bucket to the link of its last pad that keeps the flags

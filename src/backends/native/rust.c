@@ -13,12 +13,7 @@ enum {
 
 bool rust_is_in(const struct image *image)
 {
-    static const char variable[] = "RUST_BACKTRACE";
-    for (size_t i = 0; i < image->segment_count; i++)
-        if (memmem(image->segments[i].bytes, image->segments[i].file_size, variable,
-                   strlen(variable)))
-            return true;
-    return false;
+    return image_holds_text(image, "RUST_BACKTRACE");
 }
 
 bool rust_is_std_file(const char *file)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "fuzz/busy_modules.h"
 #include "fuzz/i2s/strings.h"
 #include "model/constants.h"
 
@@ -22,7 +23,7 @@ struct token_set {
 
 struct autodict {
     struct token_set constants, operands;
-    size_t modules_read;
+    struct busy_modules modules;
 };
 
 static void add_token(struct token_set *token_set, const uint8_t *bytes, size_t size,
@@ -57,15 +58,13 @@ static void add_constant(void *context, const uint8_t *bytes, size_t size)
     add_token(reading->token_set, bytes, size, reading->random);
 }
 
-void autodict_read(struct autodict *autodict, const struct module_list *modules,
-                   struct random *random)
+void autodict_read(struct autodict *autodict, const struct round *round)
 {
-    for (; modules && autodict->modules_read < modules->count; autodict->modules_read++) {
-        const struct module *module = modules->items[autodict->modules_read];
-        if (module->traced)
-            image_constants(&module->image, add_constant,
-                            &(struct reading){&autodict->constants, random});
-    }
+    struct reading reading = {&autodict->constants, round->random};
+    for (const struct module *module;
+         (module = busy_modules_take(&autodict->modules, &round->runner->setup,
+                                     &round->corpus->coverage));)
+        image_constants(&module->image, add_constant, &reading);
 }
 
 // With no field to show how the input would spell the number, it is noted in each likely way.
@@ -157,12 +156,15 @@ static void close_stock(struct token_set *token_set)
 
 struct autodict *autodict_open(void)
 {
-    return allocate(1, sizeof(struct autodict));
+    struct autodict *autodict = allocate(1, sizeof *autodict);
+    autodict->modules.min_edges = 1;
+    return autodict;
 }
 
 void autodict_close(struct autodict *autodict)
 {
     close_stock(&autodict->constants);
     close_stock(&autodict->operands);
+    busy_modules_close(&autodict->modules);
     free(autodict);
 }

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "fuzz/i2s/goals.h"
-#include "model/modules.h"
+#include "fuzz/round.h"
 
 struct autodict *autodict_open(void);
 void autodict_close(struct autodict *autodict);
 
-// Reads the traced modules that it has not read yet.
-void autodict_read(struct autodict *autodict, const struct module_list *modules,
-                   struct random *random);
+// Reads the modules that have shown an edge since the last call.
+void autodict_read(struct autodict *autodict, const struct round *round);
 
 // Notes the value that a comparison expects.
 void autodict_learn(struct autodict *autodict, const struct goal *goal, struct random *random);

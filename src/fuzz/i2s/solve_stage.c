@@ -132,7 +132,7 @@ static bool scout(struct solve_stage *solver, struct round *round, struct error 
 static bool solve(struct stage *self, struct round *round, struct error *error)
 {
     struct solve_stage *solver = (struct solve_stage *)self;
-    autodict_read(solver->autodict, round->runner->setup.modules, round->random);
+    autodict_read(solver->autodict, round);
     // Such a turn has been paid for.
     if (round->entry->speed != SPEED_USUAL || round->evaluator->host->scheduler->is_aiming)
         return solve_entry(solver, round, false, error);

@@ -1,22 +1,24 @@
-#include "fuzz/stages/gate.h"
+#include "base/memory.h"
+#include "fuzz/round.h"
 #include "fuzz/stages/stages.h"
 
-static bool begin(struct gate *self, const struct round *round)
-{
-    (void)self;
-    round->batch->keeps_checksums = true;
-    return true;
-}
+struct checksummed {
+    struct stage stage;
+    struct stage *inner;
+};
 
-static void end(struct gate *self, const struct round *round)
+static bool run(struct stage *self, struct round *round, struct error *error)
 {
-    (void)self;
-    round->batch->keeps_checksums = false;
+    struct stage *inner = ((struct checksummed *)self)->inner;
+    round->keeps_checksums = true;
+    bool ok = inner->run(inner, round, error);
+    round->keeps_checksums = false;
+    return ok;
 }
 
 struct stage *checksummed_stage(struct stage *inner)
 {
-    struct gate *gate = (struct gate *)gate_stage(inner, begin, sizeof *gate);
-    gate->after = end;
-    return &gate->stage;
+    struct checksummed *self = allocate(1, sizeof *self);
+    *self = (struct checksummed){{{.inner = &inner->part}, inner->name, run}, inner};
+    return &self->stage;
 }

@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
-#include "fields/checksum.h"
 #include "fuzz/base.h"
 #include "fuzz/entry_fields.h"
 #include "fuzz/stages/stages.h"
@@ -54,7 +53,6 @@ static void fill_batch(struct havoc_stage *havoc, struct round *round, const str
         .fields = base->fields,
         .donor_fields = entry_fields(donor),
     };
-    bool has_checksums = base->fields && field_map_has(base->fields, FIELD_CHECKSUM);
     if (base->protection)
         RESERVE(havoc->protection, havoc->protection_capacity, blank.max_size);
     bool is_long = havoc->is_open_ended && runner_wants_long_batches(round->runner);
@@ -65,8 +63,6 @@ static void fill_batch(struct havoc_stage *havoc, struct round *round, const str
             mutant.protection = memcpy(havoc->protection, base->protection, base->size);
         mutant.own_fields = batch_draft_fields(round->batch);
         havoc->mutator->mutate(havoc->mutator, &mutant, &origin);
-        if (has_checksums)
-            checksums_update(mutant.fields, mutant.data);
         origin.fields = mutant.fields == mutant.own_fields ? mutant.fields : NULL;
         batch_add(round->batch, mutant.size, origin);
     }
@@ -81,9 +77,12 @@ static bool run_batch(struct havoc_stage *havoc, struct round *round, const stru
         mutator->begin_batch(mutator, round, &base);
     struct mark mark = mark_now(round);
     fill_batch(havoc, round, &base);
+    round->keeps_checksums = base.fields != NULL;
     if (base.data != offered->data)
         base_close(&base);
-    if (!(havoc->is_open_ended ? round_execute_for_news : round_execute)(round, error))
+    bool ok = (havoc->is_open_ended ? round_execute_for_news : round_execute)(round, error);
+    round->keeps_checksums = false;
+    if (!ok)
         return false;
 
     double effort = yield_since(round, mark).effort;

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "fuzz/busy_modules.h"
 #include "fuzz/text/edits.h"
 #include "fuzz/text/generalise.h"
 #include "fuzz/text/text.h"
@@ -19,7 +20,7 @@ enum {
     MAX_DEPTH = 3,               // changes in a mutant
     MAX_DRAWS = 32,              // to get them
     WHOLE_ONE_IN = 4,      // batches start from the entry, rather than from its generalised text
-    MIN_MODULE_EDGES = 32, // a program links many libraries that it hardly calls
+    MIN_MODULE_EDGES = 32, // before its strings are read
 };
 
 // What is known of an entry.
@@ -38,9 +39,7 @@ struct text_stage {
     struct novelty seen; // by entries
     size_t studied;      // the entries before this one have been
     struct fragments learnt, constants;
-    bool *is_read; // by module
-    size_t module_capacity;
-    uint32_t next_survey; // of the modules, in edges
+    struct busy_modules modules;
     struct text base, drafts[2];
 };
 
@@ -67,26 +66,12 @@ static void add_constant(void *fragments, const uint8_t *bytes, size_t size)
     fragments_add(fragments, (struct input){bytes, (uint32_t)MIN(size, MAX_LEARNT_BYTES)});
 }
 
-// Where edges have no addresses, any traced module may be the one that reads the input.
 static void read_busy_modules(struct text_stage *self, const struct round *round)
 {
-    const struct module_list *modules = round->runner->setup.modules;
-    const struct edge_table *edges = round->runner->setup.edges;
-    const struct novelty *coverage = &round->corpus->coverage;
-    if (!modules || coverage->edges < self->next_survey)
-        return;
-    self->next_survey = coverage->edges + MIN_MODULE_EDGES;
-    RESERVE(self->is_read, self->module_capacity, modules->count);
-    size_t *counts = allocate(modules->count, sizeof *counts);
-    for (size_t id = 0; edges && id < MIN(edges->count, coverage->capacity); id++)
-        counts[edges->edges[id].from.module] += coverage->buckets[id] != 0;
-    for (size_t i = 0; i < modules->count; i++) {
-        if (self->is_read[i] || (edges ? counts[i] < MIN_MODULE_EDGES : !modules->items[i]->traced))
-            continue;
-        self->is_read[i] = true;
-        image_strings(&modules->items[i]->image, add_constant, &self->constants);
-    }
-    free(counts);
+    for (const struct module *module;
+         (module =
+              busy_modules_take(&self->modules, &round->runner->setup, &round->corpus->coverage));)
+        image_strings(&module->image, add_constant, &self->constants);
 }
 
 // Seeds are somebody's examples of the language, and are learnt whole.
@@ -252,7 +237,7 @@ static void close_stage(struct part *part)
     novelty_close(&self->seen);
     fragments_close(&self->learnt);
     fragments_close(&self->constants);
-    free(self->is_read);
+    busy_modules_close(&self->modules);
     text_close(&self->base);
     for (size_t i = 0; i < COUNT_OF(self->drafts); i++)
         text_close(&self->drafts[i]);
@@ -264,6 +249,7 @@ struct stage *text_stage(const struct autodict *autodict)
     struct text_stage *self = allocate(1, sizeof *self);
     self->stage = (struct stage){{watch, close_stage, .data_type = &notes_type}, "text", run};
     self->autodict = autodict;
+    self->modules.min_edges = MIN_MODULE_EDGES;
     self->time_budget.percent = TEXT_PERCENT;
     return &self->stage;
 }

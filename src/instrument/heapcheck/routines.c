@@ -240,7 +240,9 @@ bool heap_routines_pair_operators(struct heap_routines *routines, const struct s
     while (routines->has_operators && !routines->has_own_operators &&
            routines->searched_for_operators < space->loaded_count) {
         const struct module *module = space->loaded[routines->searched_for_operators++].module;
-        routines->has_own_operators = module->traced && !is_cxx_run_time(module) &&
+        // A library that needs no other is data, and may be vast.
+        bool may_allocate = module->image.first_library || module->role == MODULE_EXECUTABLE;
+        routines->has_own_operators = module->traced && may_allocate && !is_cxx_run_time(module) &&
                                       image_holds_text(&module->image, "std::bad_array_new_length");
     }
     return routines->has_operators && !routines->has_own_operators;
