@@ -53,11 +53,11 @@ class Checks(BenchCase):
         fuzzer = self.write("fuzzer", f"#!{sys.executable}\n{script}")
         fuzzer.chmod(0o755)
         self.write("out/default/fuzzer_stats", "saved_unconfirmed : 2\n")
-        for name in "0,sig:11", "1,sig:06,heap:overflow", "2,sig:11,sched:1":
+        for name in "0,sig:11", "1,heap:stack-overflow,", "2,sig:11,sched:1", "4,heap:overflow,":
             self.write(f"out/default/crashes/id:{name}", "false")
         self.write("out/default/crashes/id:3,sig:06", "real")
         replayer = Replayer(fuzzer, ["server"], self.work)
-        self.assertEqual(servers.count_false_crashes(replayer, Campaign(self.work / "out")), 3)
+        self.assertEqual(servers.count_false_crashes(replayer, Campaign(self.work / "out")), 4)
 
 
 class Profiles(unittest.TestCase):

@@ -5,8 +5,9 @@ bench/servers.sh writes each one's configuration and seeds, and it is then fuzze
 for the port, waits only for the replies that a seed is known to get, and then kills the program.
 
 Figures are medians over the trials, but crashes are summed, and memory is the highest Pss of the
-fuzzer and all its processes. A crash is false if it was saved as unconfirmed, or if `run --native`
-does not repeat it and it is neither a heap fault nor one that needs a schedule.
+fuzzer and all its processes. A crash is false if it was saved as unconfirmed, if it is the checker's
+and valgrind does not confirm it over a real socket, or if `run --native` does not repeat it and it
+needs no schedule.
 
 Each seed's dialogue under `run` is also compared with that over a real socket under `run --native`,
 apart from times and random values.
@@ -22,13 +23,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
+from tempfile import TemporaryDirectory
 
 from truzz_bench.arguments import add_count, add_programs
 from truzz_bench.campaign import Campaign, find_fuzzer
 from truzz_bench.dialogue import read_dialogue
-from truzz_bench.replay import Replayer
-from truzz_bench.restarts import sessions_a_second
-from truzz_bench.system import ROOT, BenchError, output_of, peak_memory, say, work_folder
+from truzz_bench.replay import VALGRIND, Replayer, valgrind_can_see
+from truzz_bench.restarts import play_slowly, sessions_a_second
+from truzz_bench.system import ROOT, BenchError, install_packages, output_of, peak_memory, say, work_folder
 from truzz_bench.table import Table
 
 LEAST_STABILITY = 98  # percent
@@ -57,6 +59,18 @@ SERVERS = {
     "sshd": Server("tcp", [SSH_COOKIE, SSH_EPHEMERAL_KEY, SSH_SIGNATURE]),
     "curl": Server("client"),
 }
+
+
+@dataclass(frozen=True)
+class SessionReplayer(Replayer):
+    role: str
+
+    def valgrind_log(self, file: Path, *options: str) -> bytes:
+        with TemporaryDirectory() as name:
+            scratch = Path(name)
+            line = [*VALGRIND, *options, f"--log-file={scratch}/valgrind.%p", *self.command]
+            play_slowly(self.role, file, line, scratch)
+            return b"".join(log.read_bytes() for log in scratch.glob("valgrind.*"))
 
 
 @dataclass(frozen=True)
@@ -89,16 +103,20 @@ def has_same_dialogue(server: Server, replayer: Replayer, seed: Path) -> bool:
     return False
 
 
+def _is_true(replayer: Replayer, crash: Path) -> bool:
+    if ",heap:" in crash.name:
+        return not valgrind_can_see(crash) or replayer.confirms(crash)
+    if ",sched:" in crash.name:
+        return True
+    status = replayer.traced(crash, "--native").status or 0
+    return status == STOPPED_BY_RUN if ",oom," in crash.name else status < 0
+
+
 def count_false_crashes(replayer: Replayer, campaign: Campaign) -> int:
-    false = campaign.count("saved_unconfirmed")
-    for crash in campaign.files("crashes"):
-        if ",heap:" in crash.name or ",sched:" in crash.name:
-            continue
-        status = replayer.traced(crash, "--native").status or 0
-        if status != STOPPED_BY_RUN if ",oom," in crash.name else status >= 0:
-            say(f"is not confirmed: {crash}")
-            false += 1
-    return false
+    false = [crash for crash in campaign.files("crashes") if not _is_true(replayer, crash)]
+    for crash in false:
+        say(f"is not confirmed: {crash}")
+    return len(false) + campaign.count("saved_unconfirmed")
 
 
 def _run_trial(
@@ -142,7 +160,7 @@ def _examine(
     """Returns its figures, and whether the dialogues are equal."""
     server = SERVERS[name]
     command = shlex.split(output_of(ROOT / "bench/servers.sh", name, work))
-    replayer = Replayer(fuzzer, command, work / "replay")
+    replayer = SessionReplayer(fuzzer, command, work / "replay", server.role)
     equal = [has_same_dialogue(server, replayer, seed) for seed in sorted(work.glob("seeds/*"))]
     trials = [_run_trial(server, replayer, work, n + 1, options) for n in range(options.trials)]
     return _summarise(trials), all(equal)
@@ -175,6 +193,7 @@ def _print_row(table: Table, name: str, figures: Trial, is_equal: bool) -> None:
 
 def run(options: argparse.Namespace) -> None:
     fuzzer, names = find_fuzzer(), [*dict.fromkeys(options.programs)]
+    install_packages("valgrind")
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     titles = ["Sessions a second", "Baseline", "Ratio", "Stability", "Edges", "Crashes"]
     table = Table(["Program", "Dialogues"], [*titles, "False crashes", "Peak memory, MB"])
