@@ -4,68 +4,10 @@
 #include "instrument/definedness/runtime_tracker.h"
 #include "runtime/client.h"
 #include "runtime/fuzzer.h"
-#include "runtime/guest.h"
-#include "runtime/hold.h"
 
 enum {
     MAX_SIGNAL_FRAME = 16 << 10, // bytes, with the vector registers
 };
-
-static void describe_origin(struct heap_report *fault, struct undefined_origin origin)
-{
-    bool in_heap = origin.place & ORIGIN_IN_HEAP;
-    uint64_t address = ARENA_BASE + (origin.place & ~ORIGIN_IN_HEAP);
-    const struct heap_block *block = in_heap ? arena_block_near(&CHECKER->arena, address) : NULL;
-    fault->block = block ? block_start(block) : 0;
-    fault->block_size = block ? block->size : 0;
-    for (size_t i = 0; i < BLOCK_FRAMES; i++)
-        fault->allocated[i] = block ? block->allocated[i] : i || in_heap ? 0 : origin.place;
-}
-
-static void report(struct guest_stop now, enum undefined_use use, struct undefined_origin origin,
-                   bool diverted)
-{
-    struct use_reports *reports = (struct use_reports *)SHARED->clients.definedness;
-    bool in_run = now.thread->guest->running;
-    struct use_report *report =
-        in_run ? &reports->runs[SHARED->results.done % BATCH_MAX_INPUTS] : &reports->start_up;
-    if (TRACKER->is_finished)
-        return;
-    TRACKER->is_finished = in_run;
-    define_registers(now.thread, UINT64_MAX);
-    if (atomic_exchange(&report->fault.claimed, true))
-        return;
-    report->use = use;
-    report->diverted = diverted;
-    heap_backtrace((struct heap_event){now.thread, {.place = now.place}}, report->fault.where,
-                   FAULT_FRAMES);
-    describe_origin(&report->fault, origin);
-    // Pairs with the fuzzer's load when it reads the run.
-    atomic_store_explicit(&report->fault.written, true, memory_order_release);
-    hold_at_finding(now.thread);
-}
-
-void use_report(struct guest_stop now, enum undefined_use use, struct undefined_origin origin)
-{
-    if (has_undefined(now.thread, SITE_DOUBT))
-        use_report_doubt(now.thread);
-    else
-        report(now, use, origin, false);
-}
-
-void use_report_doubt(struct thread *thread)
-{
-    const struct undefined_registers *registers = registers_of(thread);
-    report((struct guest_stop){thread, registers->doubted}, USE_IN_BRANCH,
-           registers->origins[SITE_DOUBT], registers->is_diverted);
-}
-
-void use_check_register(struct guest_stop now, unsigned site, unsigned size, enum undefined_use use)
-{
-    const struct undefined_registers *registers = registers_of(now.thread);
-    if (has_undefined(now.thread, site) && (registers->scalars[site] & bits_of(size)))
-        use_report(now, use, registers->origins[site]);
-}
 
 static void start(struct thread *thread)
 {
@@ -87,7 +29,7 @@ static void signalled(struct thread *thread, const siginfo_t *info, const greg_t
 {
     (void)info, (void)context;
     if (has_undefined(thread, SITE_DOUBT))
-        use_report_doubt(thread);
+        use_report_fatal_doubt(thread);
 }
 
 // The frame ends with the vector registers. Whatever it holds comes back defined.

@@ -196,6 +196,7 @@ static void apply_branch(const struct work *work)
     const struct shadow_step *step = work->step;
     struct thread *thread = work->now.thread;
     struct undefined_registers *registers = registers_of(thread);
+    struct doubt *doubt = &registers->doubt;
     struct input_bits condition = condition_of(thread, step->condition);
     uint32_t second = step->branch.second_test;
     uint32_t goes_to = condition.value ? step->branch.taken : step->branch.passed;
@@ -204,21 +205,23 @@ static void apply_branch(const struct work *work)
     if (!has_undefined(thread, SITE_DOUBT)) {
         if (!condition.undefined)
             return;
-        if (!second)
+        if (!second || use_is_listed(work->now, registers->origins[SITE_FLAGS]))
             return use_report(work->now, USE_IN_BRANCH, registers->origins[SITE_FLAGS]);
         note_register(thread, SITE_DOUBT, true, registers->origins[SITE_FLAGS]);
-        registers->doubted = step->place;
-        registers->joint = joint;
-        registers->is_diverted = false;
-    } else if (!condition.undefined && goes_to == registers->joint) {
+        doubt->branch = step->place;
+        doubt->joint = joint;
+        doubt->is_diverted = false;
+    } else if (!condition.undefined && goes_to == doubt->joint) {
         return define_registers(thread, SITE_BIT(SITE_DOUBT));
-    } else if (!second || joint != registers->joint) {
+    } else if (!second || joint != doubt->joint) {
         return use_report_doubt(thread);
     }
-    if (goes_to != second) {
-        registers->is_diverted = true;
-        thread_jump(thread, second);
-    }
+    if (goes_to == second)
+        return;
+    if (!doubt->is_diverted)
+        doubt->registers = thread->regs;
+    doubt->is_diverted = true;
+    thread_jump(thread, second);
 }
 
 static void apply_repeat(const struct work *work)
@@ -274,6 +277,8 @@ void step_apply(struct thread *thread, const struct shadow_step *step)
     struct guest_stop now = {thread, step->place};
     const struct work work = {now, step, address_of(now, step)};
     struct undefined bits;
+    if (thread->resume != step->resume) // by use_report_doubt
+        return;
     if (TRACKER->is_finished)
         return dismiss(&work);
     switch (step->rule) {

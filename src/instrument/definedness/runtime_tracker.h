@@ -31,14 +31,17 @@ struct undefined_registers {
     uint64_t scalars[SITE_FLAGS + 1];
     uint64_t vectors[SITE_COUNT - SITE_VECTOR][VECTOR_WORDS];
     struct undefined_origin origins[SITE_COUNT];
-    uint32_t doubted, joint; // with SITE_DOUBT: the branch, and where it would lead harmlessly
-    bool is_diverted;        // the branch would have gone there
+    struct doubt {
+        uint32_t branch, joint;     // which has set SITE_DOUBT, and where it would lead harmlessly
+        bool is_diverted;           // the guest would have gone there,
+        struct registers registers; // with these
+    } doubt;
 };
 
 // Ordinary private memory, and so a part of the snapshot.
 struct tracker {
     uint8_t past_the_marks[PAGE_BYTES];
-    bool is_finished;      // the run has its report, or has done what we cannot follow
+    bool is_finished;      // the run has filled its list of uses, or has done what we cannot follow
     uint64_t end_of_marks; // beyond it, only the first part of a block in the arena has marks
     uint64_t extra_marks;  // that have been made past such parts
     // The aligned words with a MARK_COPY, by address. One that is pushed out becomes defined.
@@ -94,11 +97,15 @@ void marks_grow_stack(uint64_t rsp, uint64_t size);
 // Reports the first of these bytes that has undefined bits.
 void marks_check(struct guest_stop now, uint64_t address, uint64_t size, enum undefined_use use);
 
-// runtime.c
+// runtime_uses.c
 
+// Whether such a use would add nothing to this run's.
+bool use_is_listed(struct guest_stop now, struct undefined_origin origin);
 void use_report(struct guest_stop now, enum undefined_use use, struct undefined_origin origin);
-// For the branch that has set SITE_DOUBT.
+// For the branch that has set SITE_DOUBT. A guest that it has diverted is sent back.
 void use_report_doubt(struct thread *thread);
+// Likewise, but the second test has faulted.
+void use_report_fatal_doubt(struct thread *thread);
 // Reports undefined bits among the lowest bytes of a general register.
 void use_check_register(struct guest_stop now, unsigned site, unsigned size,
                         enum undefined_use use);

@@ -5,7 +5,6 @@
 // runtime a `struct shadow_step`, which says how the instruction passes them on.
 #pragma once
 
-#include "abi/limits.h"
 #include "instrument/heapcheck/shared.h"
 
 // Each byte of the guest's has an enum byte_mark, at MARKS_BASE plus the low half of its address.
@@ -76,7 +75,7 @@ enum step_rule {
 
     // A branch on an undefined condition is a fault, unless a second test follows that sends both
     // ways to the same place. Compilers swap the sides of && and || like that. So the guest is sent
-    // to that test, with SITE_DOUBT set.
+    // to that test, with SITE_DOUBT set, and brought back if the test does not settle the matter.
     RULE_BRANCH,
     RULE_TARGET, // of an indirect branch, in `b`
     RULE_SYSCALL,
@@ -144,14 +143,3 @@ struct shadow_step {
         uint8_t from[SHUFFLE_BYTES]; // for each byte: one of `a`, then of `b`, or SHUFFLE_ZERO
     };
 };
-
-// A use does not end its run, so that it hides no worse fault.
-struct use_reports {
-    struct use_report {
-        struct heap_report fault;
-        uint32_t use;      // an enum undefined_use
-        uint32_t diverted; // the guest was sent where it would not have gone by itself
-    } start_up, runs[BATCH_MAX_INPUTS];
-};
-
-FITS_CLIENT_MEMORY(definedness, struct use_reports);

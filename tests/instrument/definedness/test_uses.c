@@ -53,6 +53,7 @@ static const struct story {
     {"kernel", USE_IN_BRANCH, sizeof(struct stat)},
     {"signals", USE_IN_BRANCH, ON_STACK},
     {"reused", USE_IN_BRANCH, SIZE},
+    {"collected", USE_IN_BRANCH, SIZE},
 };
 
 struct bench {
@@ -161,6 +162,39 @@ Test(uses, one_hides_no_worse_fault_and_one_at_the_start_hides_no_other)
     cr_expect(faults[0] && faults[0]->block_size == SIZE);
     cr_expect(faults[1] && faults[1]->block_size == 1);
     target_close(&bench.target);
+}
+
+Test(uses, one_in_every_run_hides_no_other_fault_and_leaves_the_run_as_it_was)
+{
+    setenv("USE_IN_EVERY_RUN", "1", true);
+    struct bench bench;
+    bench_open(&bench, GUEST("uninit_stories"), RESET_RESTORE);
+    const struct heap_fault *faults[2];
+    tell(&bench, "overflow", faults);
+    cr_expect(faults[0] && faults[0]->kind == HEAP_OVERFLOW);
+    tell(&bench, "padding", faults); // from here on, the checker knows the use of every run
+    for (int again = 0; again < 2; again++) {
+        tell(&bench, "address", faults);
+        cr_expect(faults[0] && faults[0]->use == USE_IN_ADDRESS);
+        cr_expect(faults[1] && faults[1]->block_size == 2 * SIZE);
+    }
+    target_close(&bench.target);
+}
+
+Test(uses, a_campaign_and_triage_tell_a_new_one_from_that_of_every_run)
+{
+    setenv("USE_IN_EVERY_RUN", "1", true);
+    write_text("seeds/1", "heap");
+    write_text("seeds/2", "padding");
+    write_text("seeds/3", "!variable_frame");
+    expect_success(TRUZZ("-i", "seeds", "-o", "out", "-E", "1", "--", GUEST("uninit_plain")));
+    cr_expect_eq(campaign_statistic("saved_heap_faults"), 2);
+    cr_expect_eq(count_files("out/default/crashes/id:*,heap:uninitialised,*orig:3"), 1);
+    struct result result = TRUZZ("triage", "out");
+    cr_expect(strstr(result.out.bytes, "look_up_in_sparse_set") &&
+                  strstr(result.out.bytes, "variable_frame"),
+              "%s", result.out.bytes);
+    result_close(&result);
 }
 
 Test(uses, a_campaign_saves_one_and_every_command_shows_it)

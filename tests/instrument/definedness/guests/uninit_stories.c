@@ -358,6 +358,44 @@ static void reused(void)
     heap();
 }
 
+// As a conservative collector does.
+static OPAQUE void scan(const long *top)
+{
+    for (const long *word = hide(&top); word < top; word++)
+        branch_on(*word);
+}
+
+#define CALLER(name, callee)                                                                       \
+    static OPAQUE void name(const long *top)                                                       \
+    {                                                                                              \
+        long unused[4];                                                                            \
+        hide(unused);                                                                              \
+        callee(top);                                                                               \
+        hide(unused);                                                                              \
+    }
+CALLER(inner, scan)
+CALLER(middle, inner)
+CALLER(outer, middle)
+
+static void collected(void)
+{
+    long top = 0;
+    outer(hide(&top));
+    if (*(int *)block(SIZE) == 7)
+        sink = 1;
+}
+
+// The index is garbage, and 0 as a new block is. Only its test keeps a stale member from matching.
+static void look_up_in_sparse_set(void)
+{
+    static const int dense[1];
+    __asm__ volatile(
+        "mov %0, %%eax; cmp $1, %%eax; jb 1f; cmpl $0, (%1, %%rax, 4); jne 1f; ud2; 1:" ::"m"(
+            *(int *)hide(malloc(2 * SIZE))),
+        "r"(dense)
+        : "rax");
+}
+
 // A worse fault follows.
 static void overflow(void)
 {
@@ -408,11 +446,14 @@ int main(int argc, char **argv)
         STORY(kernel),
         STORY(signals),
         STORY(reused),
+        STORY(collected),
         STORY(overflow),
     };
     if (getenv("USE_AT_START"))
         branch_on(*(char *)hide(malloc(1)));
     const char *name = (const char *)read_input(argc, argv).bytes;
+    if (getenv("USE_IN_EVERY_RUN"))
+        look_up_in_sparse_set();
     faulty = *name == '!';
     for (size_t i = 0; i < sizeof stories / sizeof *stories; i++)
         if (strcmp(name + faulty, stories[i].name) == 0)
