@@ -295,6 +295,11 @@ bool image_holds_text(const struct image *image, const char *text)
     return false;
 }
 
+bool image_is_go(const struct image *image)
+{
+    return image_holds_text(image, "\xff Go buildinf:");
+}
+
 void image_got_slots(const struct image *image, void (*visit)(void *context, struct got_slot slot),
                      void *context)
 {

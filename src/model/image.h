@@ -50,6 +50,9 @@ bool image_is_library(const struct image *image);
 // Whether a segment has these letters somewhere.
 bool image_holds_text(const struct image *image, const char *text);
 
+// Whether Go's tools have built it.
+bool image_is_go(const struct image *image);
+
 struct function_symbol {
     const char *name; // in the image; may be empty
     uint64_t address, size;

@@ -177,12 +177,6 @@ static void note_slot(void *context, struct got_slot slot)
         map_put(&survey->routines->memcpy_slots, survey->loaded->bias + slot.address, 0, 0);
 }
 
-// It has no libc, unless that is loaded.
-static bool is_go(const struct image *image)
-{
-    return image_holds_text(image, "\xff Go buildinf:");
-}
-
 static void add_named(struct survey *survey)
 {
     static const uint8_t actions[] = {
@@ -218,7 +212,7 @@ void heap_routines_add(struct heap_routines *routines, const struct space *space
     if (is_static) // what a wrapper script's shell had is gone
         routines->has_allocator = false;
     routines->has_allocator |= survey.has_malloc && survey.has_free;
-    if (is_static && !survey.is_libc && !is_go(image)) {
+    if (is_static && !survey.is_libc && !image_is_go(image)) { // which has no libc
         enum stripped_libc libc = stripped_find_routines(image, put, &survey);
         routines->has_allocator |= libc != LIBC_UNKNOWN;
         routines->scans_by_words = libc == LIBC_GLIBC ? NULL : loaded->module;
