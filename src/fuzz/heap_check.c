@@ -81,6 +81,22 @@ static uint64_t work_of(const struct run *run)
     return (run->branches + RUN_WORK) * SLOWDOWN + (keeps_worker ? 0 : WORKER_WORK);
 }
 
+static bool has_go(const struct module_list *modules)
+{
+    for (size_t i = 0; modules && i < modules->count; i++)
+        if (modules->items[i]->role == MODULE_EXECUTABLE && image_is_go(&modules->items[i]->image))
+            return true;
+    return false;
+}
+
+// In a Go program, neither frames nor globals can be checked either.
+static void do_without_allocator(struct heap_check *check, const struct runner *runner)
+{
+    check->lacks_allocator = true;
+    check->given_up = has_go(runner->setup.modules);
+    log_note(runner->setup.log, NO_ALLOCATOR_MESSAGE);
+}
+
 // False if the checker cannot be used on this target, which is no reason to stop fuzzing it.
 static bool execute(struct heap_check *check, struct runner *runner, const struct input *inputs,
                     size_t count, bool fresh, struct run *runs)
@@ -102,10 +118,11 @@ static bool execute(struct heap_check *check, struct runner *runner, const struc
 
     for (size_t i = 0; i < count && !check->given_up; i++) {
         check->spent_work += work_of(&runs[i]);
-        runner->stats.heap_checks += runs[i].heap_checked;
-        check->given_up = !runs[i].heap_checked && runs[i].outcome != OUTCOME_LOST;
-        if (check->given_up)
-            log_note(runner->setup.log, NO_ALLOCATOR_MESSAGE);
+        if (runs[i].outcome == OUTCOME_LOST)
+            continue;
+        if (!runs[i].heap_checked && !check->lacks_allocator)
+            do_without_allocator(check, runner);
+        runner->stats.heap_checks += !check->given_up;
     }
     return !check->given_up;
 }

@@ -16,7 +16,8 @@ struct pending_checks {
 struct heap_check {
     struct map known; // the signatures of saved faults
     bool given_up;
-    bool must_finish; // even if the campaign is told to stop
+    bool lacks_allocator; // so that only the stack and the globals are checked
+    bool must_finish;     // even if the campaign is told to stop
 
     struct pending_checks
         entries; // the checker's code and data are cold when it is called for just one

@@ -1,4 +1,4 @@
-// Has no libc, and so no allocator. It branches on its input.
+// Has no libc, and so no allocator. A letter of its input can misuse the stack.
 #include <sys/syscall.h>
 
 static long call(long number, long first, char *second, long third)
@@ -10,10 +10,29 @@ static long call(long number, long first, char *second, long third)
     return number;
 }
 
+static volatile char sink;
+
+static __attribute__((noipa)) void branch_on(const char *byte)
+{
+    if (*byte == 7)
+        sink = 1;
+}
+
+static __attribute__((noipa)) void misuse_stack(char letter)
+{
+    char unwritten[16];
+    char *bytes = unwritten;
+    __asm__("" : "+r"(bytes));
+    if (letter == 'u')
+        branch_on(bytes);
+    if (letter == 'o')
+        sink = ((char *)__builtin_frame_address(0))[sizeof(void *)]; // of the return address
+}
+
 void _start(void)
 {
     static char letter;
-    while (call(SYS_read, 0, &letter, 1) > 0 && letter != 'x') {
-    }
+    while (call(SYS_read, 0, &letter, 1) > 0 && letter != 'x')
+        misuse_stack(letter);
     call(SYS_exit_group, 0, 0, 0);
 }

@@ -182,14 +182,26 @@ Test(heap_campaign, frames_are_still_checked_once_a_library_is_loaded_early)
     cr_expect_eq(count_files("out/default/crashes/*,heap:stack-overflow,*"), 1);
 }
 
-Test(heap_campaign, a_program_with_no_known_allocator_gets_one_note)
+Test(heap_campaign, a_program_with_no_known_allocator_gets_one_note_and_the_other_checks)
 {
     write_text("seeds/one", "aa");
-    write_text("seeds/two", "xo");
-    struct result result = FUZZ("--", GUEST("heap_absent"));
+    write_text("seeds/branches", "u");
+    write_text("seeds/overruns", "o");
+    struct result result = FUZZ("-E", "1000", "--", GUEST("heap_absent"));
     const char *note = strstr(result.err.bytes, "the heap is not checked");
     cr_assert(note, "%s", result.err.bytes);
     cr_expect_null(strstr(note + 1, "the heap is not checked"));
     expect_success(result);
+    cr_expect_eq(campaign_statistic("saved_heap_faults"), 2);
+    cr_expect_eq(count_files("out/default/crashes/*,heap:uninitialised,*orig:branches"), 1);
+    cr_expect_eq(count_files("out/default/crashes/*,heap:stack-overflow,*orig:overruns"), 1);
+}
+
+Test(heap_campaign, a_go_program_is_left_unchecked)
+{
+    require_program(GUEST("goroutines"));
+    write_text("seeds/seed", "aa");
+    expect_success(FUZZ("-E", "1", "--", GUEST("goroutines"), "@@"));
     cr_expect_eq(campaign_statistic("heap_checks"), 0);
+    cr_expect_eq(campaign_statistic("saved_crashes"), 0);
 }
