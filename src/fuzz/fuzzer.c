@@ -247,7 +247,7 @@ static bool fuzz_entry(struct fuzzer *fuzzer, struct entry *entry, struct error 
     corpus_finish_round(corpus, entry);
     entry->rank = own_edges(fuzzer) - known_edges;
     rank(fuzzer, entry);
-    return heap_check_flush(&fuzzer->evaluator.heap_check, &fuzzer->runner, error);
+    return heap_check_catch_up(&fuzzer->evaluator.heap_check, &fuzzer->runner, error);
 }
 
 // What is done between the host's rounds.
@@ -283,7 +283,7 @@ bool fuzzer_run(struct fuzzer *fuzzer, struct error *error)
             return false;
     corpus_cull(&fuzzer->corpus);
     runner->next_file_check_ms = 0;
-    return runner_tick(runner, error);
+    return heap_check_finish(&fuzzer->evaluator.heap_check, runner, error) && runner_tick(runner, error);
 }
 
 const struct fuzzer_stats *fuzzer_stats(const struct fuzzer *fuzzer)

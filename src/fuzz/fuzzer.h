@@ -171,6 +171,7 @@ struct fuzzer_stats {
     uint32_t bugs;                       // distinct causes among `crashes`; a listener counts them
     uint32_t heap_faults;                // those of `crashes` that the heap checker found
     uint64_t heap_checks, heap_check_ms; // its runs, which are no part of `execs`, and their time
+    uint64_t heap_unchecked;             // entries that wait for it
     uint32_t timeout_ms, slowest_run_ms;
     uint32_t entries_analysed;                // by byte analysis
     uint64_t bytes_analysed, bytes_protected; // over those entries

@@ -12,6 +12,13 @@ enum {
     BUDGET_PERCENT = 6,
     // The sample gets this much even while entries take the rest, as they do in the first seconds.
     SAMPLE_PERCENT = 2,
+    GRANT_MICROS = 750 * 1000, // for entries, beyond that: the checker has to start, and translate
+    // What the entries that still wait at the end may take, whichever is more.
+    LAST_MICROS = 3 * 1000 * 1000,
+    LAST_PERCENT = 10,
+    // The checker's code and data are cold when it is called, so it takes many inputs at once. But
+    // one run may last a second.
+    BATCH_MICROS = 100 * 1000,
     TIMEOUT_FACTOR = 10, // times the campaign's: the checker's code is slower, and often new
     MAX_SAVED = 1000,
 
@@ -28,10 +35,9 @@ enum {
 void heap_check_close(struct heap_check *check)
 {
     map_close(&check->known);
-    for (size_t i = 0; i < BATCH_MAX_INPUTS; i++) {
-        free((void *)check->entries.inputs[i].data);
-        free((void *)check->sample.inputs[i].data);
-    }
+    backlog_close(&check->entries);
+    for (size_t i = 0; i < BATCH_MAX_INPUTS; i++)
+        free((void *)check->sample[i].data);
 }
 
 static enum heap_check_mode mode_of(const struct heap_check *check, const struct runner *runner)
@@ -79,6 +85,31 @@ static uint64_t work_of(const struct run *run)
     bool keeps_worker = run->outcome == OUTCOME_EXIT ||
                         (run->heap_fault && run->heap_fault->kind == HEAP_UNINITIALISED);
     return (run->branches + RUN_WORK) * SLOWDOWN + (keeps_worker ? 0 : WORKER_WORK);
+}
+
+// What the checker and the campaign have cost so far, in microseconds or in the model's.
+struct account {
+    uint64_t checker, campaign;
+};
+
+static struct account account_of(const struct heap_check *check, const struct runner *runner)
+{
+    if (fuzzer_must_repeat(&runner->setup.options))
+        return (struct account){check->spent_work / BRANCHES_PER_MICRO,
+                                check->campaign_work / BRANCHES_PER_MICRO};
+    return (struct account){check->spent_us, runner->stats.elapsed_ms * 1000};
+}
+
+static bool is_within_budget(const struct heap_check *check, const struct runner *runner,
+                             uint64_t grant)
+{
+    struct account account = account_of(check, runner);
+    return account.checker < grant + account.campaign * BUDGET_PERCENT / 100;
+}
+
+static size_t batch_size(const struct heap_check *check)
+{
+    return MIN(1 + BATCH_MICROS / (check->run_cost + 1), BATCH_MAX_INPUTS);
 }
 
 static bool has_go(const struct module_list *modules)
@@ -155,8 +186,11 @@ static bool check_inputs(struct heap_check *check, struct runner *runner,
 {
     struct run runs[BATCH_MAX_INPUTS];
     uint64_t signatures[BATCH_MAX_INPUTS];
+    uint64_t before = account_of(check, runner).checker;
     if (!execute(check, runner, inputs, count, false, runs))
         return true;
+    uint64_t cost = (account_of(check, runner).checker - before) / count;
+    check->run_cost = check->run_cost ? (3 * check->run_cost + cost) / 4 : cost;
     // Confirming one fault ends the life of the others.
     for (size_t i = 0; i < count; i++)
         signatures[i] = runs[i].heap_fault ? signature_of(runner, runs[i].heap_fault) : 0;
@@ -167,55 +201,31 @@ static bool check_inputs(struct heap_check *check, struct runner *runner,
     return true;
 }
 
-static void put(struct pending_checks *pending, uint32_t slot, struct input input,
-                struct origin origin)
-{
-    free((void *)pending->inputs[slot].data);
-    pending->inputs[slot] = (struct input){duplicate(input.data, input.size), input.size};
-    pending->origins[slot] = origin;
-}
-
 // Reservoir sampling: every input since the last check has the same chance to be in the next.
 static void offer(struct heap_check *check, struct input input, struct origin origin)
 {
     uint32_t slot = check->offered++;
     if (slot >= BATCH_MAX_INPUTS)
         slot = random_below(&check->random, check->offered);
-    if (slot < BATCH_MAX_INPUTS)
-        put(&check->sample, slot, input, origin);
-}
-
-// What the checker and the campaign have cost so far, in one unit.
-struct account {
-    uint64_t checker, campaign;
-};
-
-static struct account account_of(const struct heap_check *check, const struct runner *runner)
-{
-    if (fuzzer_must_repeat(&runner->setup.options))
-        return (struct account){check->spent_work, check->campaign_work};
-    return (struct account){check->spent_us, runner->stats.elapsed_ms * 1000};
+    if (slot >= BATCH_MAX_INPUTS)
+        return;
+    free((void *)check->sample[slot].data);
+    check->sample[slot] = (struct input){duplicate(input.data, input.size), input.size};
+    check->sample_origins[slot] = origin;
 }
 
 static bool check_sample(struct heap_check *check, struct runner *runner, struct error *error)
 {
     struct account before = account_of(check, runner);
-    bool affordable = before.checker * 100 < before.campaign * BUDGET_PERCENT ||
+    bool affordable = (is_within_budget(check, runner, 0) && !check->entries.count) ||
                       check->sample_cost * 100 < before.campaign * SAMPLE_PERCENT;
     if (check->offered < BATCH_MAX_INPUTS || !affordable)
         return true;
     check->offered = 0;
-    bool ok = check_inputs(check, runner, check->sample.inputs, check->sample.origins,
-                           BATCH_MAX_INPUTS, error);
+    bool ok =
+        check_inputs(check, runner, check->sample, check->sample_origins, batch_size(check), error);
     check->sample_cost += account_of(check, runner).checker - before.checker;
     return ok;
-}
-
-// The sample holds copies, so a large mutant is checked at once or not at all.
-static bool affords_large(const struct heap_check *check, const struct runner *runner)
-{
-    struct account account = account_of(check, runner);
-    return account.checker * 100 < account.campaign * BUDGET_PERCENT;
 }
 
 bool heap_check_batch(struct heap_check *check, struct runner *runner, const struct input *inputs,
@@ -232,9 +242,10 @@ bool heap_check_batch(struct heap_check *check, struct runner *runner, const str
         check->campaign_work += runs[i].branches + RUN_WORK;
         if (runs[i].outcome != OUTCOME_EXIT)
             continue;
+        // The sample holds copies, so a large mutant is checked at once or not at all.
         bool large = is_large(inputs[i].size);
         if (mode == HEAP_CHECK_ALL || origins[i].seed_name ||
-            (large && i == 0 && !origins[i].peer && affords_large(check, runner))) {
+            (large && i == 0 && !origins[i].peer && is_within_budget(check, runner, 0))) {
             due[due_count] = inputs[i];
             due_origins[due_count++] = origins[i];
         } else if (!large && !origins[i].peer &&
@@ -246,32 +257,81 @@ bool heap_check_batch(struct heap_check *check, struct runner *runner, const str
                      : check_sample(check, runner, error);
 }
 
+// Takes the oldest.
+static bool check_entries(struct heap_check *check, struct runner *runner, struct error *error)
+{
+    struct held_input held[BATCH_MAX_INPUTS];
+    struct input inputs[BATCH_MAX_INPUTS];
+    struct origin origins[BATCH_MAX_INPUTS];
+    size_t count = 0;
+    for (;
+         count < batch_size(check) && backlog_take(&check->entries, runner->context, &held[count]);
+         count++) {
+        inputs[count] = held[count].input;
+        origins[count] = held[count].origin;
+    }
+    check->must_finish = true;
+    bool ok = check->given_up || check_inputs(check, runner, inputs, origins, count, error);
+    check->must_finish = false;
+    while (count > 0)
+        held_input_close(&held[--count]);
+    runner->stats.heap_unchecked = check->entries.count;
+    return ok;
+}
+
+// While at least `fewest` wait.
+static bool catch_up(struct heap_check *check, struct runner *runner, size_t fewest,
+                     struct error *error)
+{
+    while (check->entries.count >= fewest && is_within_budget(check, runner, GRANT_MICROS))
+        if (!check_entries(check, runner, error))
+            return false;
+    return true;
+}
+
 bool heap_check_entry(struct heap_check *check, struct runner *runner, struct input input,
                       struct origin origin, struct error *error)
 {
     if (mode_of(check, runner) != HEAP_CHECK_NEW || origin.seed_name)
         return true;
-    put(&check->entries, check->waiting++, input, origin);
-    // A peer's name is only lent to us.
-    return (check->waiting < BATCH_MAX_INPUTS && !origin.peer && !is_large(input.size)) ||
-           heap_check_flush(check, runner, error);
+    if (is_large(input.size))
+        return check_inputs(check, runner, &input, &origin, 1, error);
+    while (!backlog_add(&check->entries, input, origin, runner->context))
+        if (!check_entries(check, runner, error))
+            return false;
+    runner->stats.heap_unchecked = check->entries.count;
+    return catch_up(check, runner, batch_size(check), error);
 }
 
-bool heap_check_flush(struct heap_check *check, struct runner *runner, struct error *error)
+bool heap_check_catch_up(struct heap_check *check, struct runner *runner, struct error *error)
 {
-    size_t count = check->given_up ? 0 : check->waiting;
-    check->waiting = 0;
-    check->must_finish = true;
-    bool ok = !count || check_inputs(check, runner, check->entries.inputs, check->entries.origins,
-                                     count, error);
-    check->must_finish = false;
-    return ok;
+    return catch_up(check, runner, 1, error);
 }
 
 bool heap_check_leave_context(struct heap_check *check, struct runner *runner, struct error *error)
 {
     check->offered = 0;
-    return heap_check_flush(check, runner, error);
+    while (check->entries.count)
+        if (!check_entries(check, runner, error))
+            return false;
+    return true;
+}
+
+bool heap_check_finish(struct heap_check *check, struct runner *runner, struct error *error)
+{
+    struct account account = account_of(check, runner);
+    // Whoever has pressed Ctrl-C is waiting.
+    uint64_t share = runner_was_stopped(runner) ? 0 : account.campaign * LAST_PERCENT / 100;
+    uint64_t limit = account.checker + MAX(share, LAST_MICROS);
+    while (check->entries.count && account_of(check, runner).checker < limit)
+        if (!check_entries(check, runner, error))
+            return false;
+    if (check->entries.count)
+        log_note(
+            runner->setup.log,
+            "the heap checker has yet to see %zu of the newest entries; resuming goes on with them",
+            check->entries.count);
+    return true;
 }
 
 void heap_check_recall(struct heap_check *check, struct runner *runner, struct input input)

@@ -4,13 +4,8 @@
 
 #include "base/map.h"
 #include "base/random.h"
+#include "fuzz/backlog.h"
 #include "fuzz/runner.h"
-
-// Copies of inputs that wait to be checked together.
-struct pending_checks {
-    struct input inputs[BATCH_MAX_INPUTS];
-    struct origin origins[BATCH_MAX_INPUTS];
-};
 
 // A zeroed struct is ready for use.
 struct heap_check {
@@ -19,17 +14,18 @@ struct heap_check {
     bool lacks_allocator; // so that only the stack and the globals are checked
     bool must_finish;     // even if the campaign is told to stop
 
-    struct pending_checks
-        entries; // the checker's code and data are cold when it is called for just one
-    uint32_t waiting;
+    struct backlog entries; // that wait for company, or for the budget
 
-    struct pending_checks sample; // an even one, of the inputs since the last was checked
+    // Copies of an even sample of the inputs since the last was checked.
+    struct input sample[BATCH_MAX_INPUTS];
+    struct origin sample_origins[BATCH_MAX_INPUTS];
     uint32_t offered;
     struct random random;
 
     uint64_t spent_us;
     uint64_t spent_work, campaign_work; // in branches, which unlike time repeat
     uint64_t sample_cost;               // in whichever of the two the campaign goes by
+    uint64_t run_cost;                  // likewise, lately
 };
 
 void heap_check_close(struct heap_check *check);
@@ -39,12 +35,14 @@ bool heap_check_batch(struct heap_check *check, struct runner *runner, const str
                       const struct origin *origins, const struct run *runs, size_t count,
                       struct error *error);
 // For an input of such a batch that has joined the corpus, or replaced an entry by trimming. It
-// may wait for others, until heap_check_flush at the latest.
+// may wait until heap_check_finish.
 bool heap_check_entry(struct heap_check *check, struct runner *runner, struct input input,
                       struct origin origin, struct error *error);
-// Checks the entries that wait, even if the campaign has been told to stop.
-bool heap_check_flush(struct heap_check *check, struct runner *runner, struct error *error);
-// Likewise, and forgets the sample, before another context is selected.
+// Checks as many of the entries that wait as the budget allows.
+bool heap_check_catch_up(struct heap_check *check, struct runner *runner, struct error *error);
+// Checks them all, and forgets the sample, before another context is selected.
 bool heap_check_leave_context(struct heap_check *check, struct runner *runner, struct error *error);
+// Gives them a last allowance, even if the campaign has been told to stop, and tells of any rest.
+bool heap_check_finish(struct heap_check *check, struct runner *runner, struct error *error);
 // For a heap fault that an earlier run of the campaign saved, so that its like is not saved again.
 void heap_check_recall(struct heap_check *check, struct runner *runner, struct input input);

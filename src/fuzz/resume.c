@@ -158,11 +158,15 @@ static bool report_new_crashes(struct replay *replay, struct error *error)
 }
 
 // Without a checkpoint, nothing says that the heap checker has seen these entries with this target.
+// With one, it has seen all but the newest.
 static bool check_heap(struct replay *replay, struct error *error)
 {
     struct evaluator *evaluator = replay->evaluator;
-    size_t count = replay->resume_state->checkpoint ? 0 : evaluator->corpus->count;
-    struct origin origin = {.partner = NO_ENTRY, .stage = "resume"};
+    const struct resume_state *state = replay->resume_state;
+    size_t count = evaluator->corpus->count;
+    size_t unchecked = state->checkpoint ? MIN(state->stats.heap_unchecked, count) : count;
+    struct origin origin = {
+        .parent = (uint32_t)(count - unchecked), .partner = NO_ENTRY, .stage = "resume"};
     for (; origin.parent < count && !runner_was_stopped(evaluator->runner); origin.parent++) {
         const struct entry *entry = evaluator->corpus->entries[origin.parent];
         evaluator->runner->stats.progress =
@@ -173,7 +177,7 @@ static bool check_heap(struct replay *replay, struct error *error)
             !runner_tick(evaluator->runner, error))
             return false;
     }
-    return heap_check_flush(&evaluator->heap_check, evaluator->runner, error);
+    return heap_check_catch_up(&evaluator->heap_check, evaluator->runner, error);
 }
 
 static void carry_over(struct fuzzer_stats *stats, const struct resume_state *resume_state)

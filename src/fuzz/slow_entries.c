@@ -94,7 +94,7 @@ bool slow_entries_fuzz(struct slow_entries *slow, struct round round, struct err
     runner->round_timeout_ms = pace_entry_timeout_ms(round.options, item->entry->run_us);
     runner_begin_slow_turn(runner);
     bool ok = run_next_stage(item, &round, error) &&
-              heap_check_flush(&round.evaluator->heap_check, runner, error);
+              heap_check_catch_up(&round.evaluator->heap_check, runner, error);
     uint64_t cost = runner_end_slow_turn(runner);
     runner->round_timeout_ms = 0;
 

@@ -197,6 +197,7 @@ static void put_extras(FILE *out, const struct campaign_facts *facts,
     put_count(out, "saved_heap_faults", stats->heap_faults);
     put_count(out, "heap_checks", stats->heap_checks);
     put_count(out, "heap_check_ms", stats->heap_check_ms);
+    put_count(out, "heap_unchecked", stats->heap_unchecked);
     put_count(out, "saved_unconfirmed", stats->unconfirmed_crashes);
     put_count(out, "total_crashes", stats->crashing_runs);
     put_count(out, "total_tmouts", stats->timed_out_runs);

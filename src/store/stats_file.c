@@ -54,6 +54,7 @@ static const struct key keys[] = {
     KEY("saved_heap_faults", stats.heap_faults),
     KEY("heap_checks", stats.heap_checks),
     KEY("heap_check_ms", stats.heap_check_ms),
+    KEY("heap_unchecked", stats.heap_unchecked),
     KEY("total_lost", stats.lost_runs),
     KEY("total_passed", stats.passed_runs),
     KEY("total_rejected", stats.rejected_runs),

@@ -13,6 +13,7 @@ static void add_work(struct fuzzer_stats *total, const struct fuzzer_stats *one)
     total->unconfirmed_crashes += one->unconfirmed_crashes;
     total->heap_faults += one->heap_faults;
     total->heap_checks += one->heap_checks;
+    total->heap_unchecked += one->heap_unchecked;
     total->hangs += one->hangs;
     total->entries_analysed += one->entries_analysed;
     total->bytes_analysed += one->bytes_analysed;
