@@ -191,9 +191,6 @@ static void choose_setup(struct archive *archive)
     while (!instance->setup.target && instance + 1 < archive->instances + archive->count)
         instance++;
     archive->setup = &instance->setup;
-    archive->target = instance->setup.target;
-    archive->is_ours = instance->setup.is_ours;
-    archive->directory = instance->setup.directory;
 }
 
 bool archive_open(struct archive *archive, const char *path, struct error *error)

@@ -29,11 +29,7 @@ struct archive {
     bool crashed_before;        // the files that are listed as crashes were saved as such
     struct omissions omissions; // what could not be listed or read
 
-    // That of the first instance that names its target, and some of its fields.
-    const struct archive_setup *setup;
-    char **target;
-    bool is_ours;
-    const char *directory;
+    const struct archive_setup *setup; // of the first instance that names its target
 };
 
 // `path` is an output folder of truzz-pt or AFL++, one instance in it, that instance's crashes/,

@@ -21,11 +21,9 @@ static char *read_record(const char *instance, const char *name, struct omission
 {
     uint8_t *data = NULL;
     size_t size = 0;
-    struct stat status;
     struct error ignored;
     char *path = format_string("%s/%s", instance, name);
-    if (stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-        !file_read(path, MAX_RECORD_BYTES, &data, &size, &ignored))
+    if (file_is_regular(path) && !file_read(path, MAX_RECORD_BYTES, &data, &size, &ignored))
         omissions_add_unreadable(omissions, path, PART_SETUP,
                                  size > MAX_RECORD_BYTES ? EFBIG : errno);
     free(path);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "archive/archive.h"
+#include "base/path.h"
 
 static void load_files(struct seed_list *inputs, const struct path_list *files,
                        struct seed_limits limits, struct omissions *omissions)
@@ -25,12 +26,12 @@ static void load_files(struct seed_list *inputs, const struct path_list *files,
 // on record, or else files with ids.
 static bool is_campaign(const struct archive *archive)
 {
-    bool shows = archive->target;
+    bool shows = archive->setup->target;
     for (size_t i = 0; i < archive->omissions.count; i++)
         shows |= archive->omissions.items[i].parts == PART_SETUP;
     for (size_t i = 0; i < archive->count; i++) {
         const struct path_list *queue = &archive->instances[i].queue;
-        shows |= queue->count && strncmp(basename(queue->items[0]), "id:", 3) == 0;
+        shows |= queue->count && name_is_finding(basename(queue->items[0]));
     }
     return shows && !archive->is_plain;
 }

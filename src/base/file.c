@@ -58,6 +58,29 @@ bool file_read(const char *path, size_t limit, uint8_t **data, size_t *size, str
     return ok;
 }
 
+char *file_read_record(const char *folder, const char *name, size_t limit)
+{
+    char *path = format_string("%s/%s", folder, name);
+    uint8_t *text = NULL;
+    size_t size;
+    struct error ignored;
+    if (file_is_regular(path))
+        file_read(path, limit, &text, &size, &ignored);
+    free(path);
+    return (char *)text;
+}
+
+bool file_is_regular(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode);
+}
+
+bool file_can_be_read_again(const char *path)
+{
+    return file_is_regular(path) && strncmp(path, "/dev/", strlen("/dev/")) != 0;
+}
+
 bool file_is_same(const char *path, const char *other)
 {
     struct stat a, b;

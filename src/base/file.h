@@ -9,6 +9,17 @@
 // Reads a file of at most `limit` bytes. The caller frees `*data`, which ends in an uncounted NUL.
 bool file_read(const char *path, size_t limit, uint8_t **data, size_t *size, struct error *error);
 
+// The text of one of a campaign's own files, which the caller frees. NULL if it is missing,
+// unreadable or too large, or is no regular file: a pipe would keep us waiting.
+char *file_read_record(const char *folder, const char *name, size_t limit);
+
+// Whether the path leads to a regular file.
+bool file_is_regular(const char *path);
+
+// Whether another process would find in it what we have read. A pipe has nothing left by then, and
+// /dev/stdin is not the same file.
+bool file_can_be_read_again(const char *path);
+
 // Whether both paths lead to one file that exists.
 bool file_is_same(const char *path, const char *other);
 

@@ -29,3 +29,19 @@ int path_stem_length(const char *path)
     size_t length = strlen(path_extension(path));
     return (int)(strlen(path) - (length ? length + 1 : 0));
 }
+
+bool name_is_finding(const char *name)
+{
+    return strncmp(name, "id:", strlen("id:")) == 0;
+}
+
+const char *name_field(const char *name, const char *key)
+{
+    size_t length = strlen(key);
+    for (const char *field = name;; field++) {
+        if (strncmp(field, key, length) == 0 && field[length] == ':')
+            return field + length + 1;
+        if (strncmp(field, "orig:", strlen("orig:")) == 0 || !(field = strchr(field, ',')))
+            return NULL;
+    }
+}

@@ -110,3 +110,11 @@ void words_free(char **words)
         free(*word);
     free(words);
 }
+
+size_t words_count(char *const *words)
+{
+    size_t count = 0;
+    while (words && words[count])
+        count++;
+    return count;
+}

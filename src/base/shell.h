@@ -13,3 +13,6 @@ char *shell_line(char *const *words);
 // The caller frees the NULL-terminated result with words_free.
 char **words_split(const char *line);
 void words_free(char **words);
+
+// Up to the NULL that ends them. No list at all has none.
+size_t words_count(char *const *words);

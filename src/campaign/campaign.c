@@ -154,10 +154,7 @@ static bool record_changes(const struct campaign *campaign, struct error *error)
     }
     struct draft draft;
     changes_write(campaign->strategy.changes, draft_open(&draft));
-    char *text = draft_finish(&draft);
-    bool ok = instance_write(instance, CHANGES_FILE, text, draft.size, false, error);
-    free(text);
-    return ok;
+    return instance_write_draft(instance, CHANGES_FILE, &draft, error);
 }
 
 // The old checkpoint goes first, so that no kill leaves it beside the record of a new target.

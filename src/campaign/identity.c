@@ -116,10 +116,7 @@ bool identity_save(struct identity identity, const struct instance *instance, st
     put_fact(draft.out, arguments_fact(identity));
     for (size_t i = 0; i < identity.modules->count; i++)
         put_fact(draft.out, module_fact(identity.modules->items[i]));
-    char *text = draft_finish(&draft);
-    bool ok = instance_write(instance, TARGET_FILE, text, draft.size, false, error);
-    free(text);
-    return ok;
+    return instance_write_draft(instance, TARGET_FILE, &draft, error);
 }
 
 // Late libraries are left out, since it depends on the seeds which have been loaded.

@@ -21,7 +21,8 @@ bool peers_open(struct peers *peers, const struct campaign_config *config,
                 struct workload *workload, const struct store *store, struct error *error)
 {
     peers->target = &workload->target;
-    if (!peers_add(peers, sync_open(&store->instance, config->foreign, &workload->log, error)))
+    if (!peers_add(peers,
+                   neighbours_open(&store->instance, config->foreign, &workload->log, error)))
         return false;
     return !config->cluster.url ||
            peers_add(peers, cluster_open(&config->cluster, store->instance.path,

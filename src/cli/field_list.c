@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <stdlib.h>
 
+#include "base/json_text.h"
 #include "fields/checksum.h"
 #include "fields/outline.h"
 
@@ -53,7 +54,5 @@ void field_list_print_json(const struct field_map *map, struct input input, FILE
         json_array_append_new(fields, field_json(map, field, input.data));
     json_t *json =
         json_pack("{si,si,so}", "version", JSON_VERSION, "size", input.size, "fields", fields);
-    json_dumpf(json, out, JSON_INDENT(2));
-    fputc('\n', out);
-    json_decref(json);
+    json_print(out, json, 0);
 }

@@ -20,9 +20,7 @@
 
 static char **copy_words(char *const *words)
 {
-    size_t count = 0;
-    while (words[count])
-        count++;
+    size_t count = words_count(words);
     char **copy = allocate(count + 1, sizeof *copy);
     for (size_t i = 0; i < count; i++)
         copy[i] = format_string("%s", words[i]);

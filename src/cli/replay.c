@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/redact.h"
+#include "base/shell.h"
 
 static void discard(struct launch *launch)
 {
@@ -137,9 +138,7 @@ char **replay_shown_target(const struct replay *replay)
 {
     const struct launch *launch = replay->launches[0];
     char *const *target = launch->options.target;
-    size_t count = 0;
-    while (target && target[count])
-        count++;
+    size_t count = words_count(target);
     char **shown = allocate(count + 1, sizeof *shown);
     for (size_t i = 0; i < count; i++)
         shown[i] = redact_text(target[i], launch->variables.items);

@@ -16,14 +16,14 @@ enum handling {
     HANDLING_COMPILER,
     HANDLING_IGNORED,
     HANDLING_WITHHELD,
-    FATES
+    HANDLINGS
 };
 
 // The first row that matches a name decides. AFL_IGNORE_UNKNOWN_ENVS is obeyed in that no variable
 // holds up a start. It silences no note, since most are about names that AFL++ knows.
 static const struct {
     const char *patterns, *heading, *remedy;
-} fates[FATES] = {
+} handlings[HANDLINGS] = {
     [HANDLING_OBEYED] = {.patterns =
                              "AFL_BENCH_UNTIL_CRASH AFL_CRASH_EXITCODE AFL_DEBUG_CHILD "
                              "AFL_FORKSRV_INIT_TMOUT AFL_NO_AFFINITY AFL_NO_AUTODICT AFL_NO_UI "
@@ -56,14 +56,14 @@ static enum handling handling_of(const char *assignment, const struct variables 
     if (variable_is_secret(assignment))
         return variable_value(given->items, assignment) ? HANDLING_OBEYED : HANDLING_WITHHELD;
     for (enum handling handling = 0; handling < HANDLING_WITHHELD; handling++)
-        if (variable_matches(assignment, fates[handling].patterns))
+        if (variable_matches(assignment, handlings[handling].patterns))
             return handling;
     return HANDLING_OBEYED;
 }
 
 bool variable_is_for_afl_run_time(const char *name)
 {
-    return variable_matches(name, fates[HANDLING_RUN_TIME].patterns);
+    return variable_matches(name, handlings[HANDLING_RUN_TIME].patterns);
 }
 
 static void log_handling(const struct log *log, enum handling handling,
@@ -76,7 +76,8 @@ static void log_handling(const struct log *log, enum handling handling,
             fprintf(out, ", %.*s", variable_name_length(*variable), *variable);
     char *names = draft_finish(&draft);
     if (*names)
-        log_note(log, "%s:%s%s", fates[handling].heading, names + 1, fates[handling].remedy);
+        log_note(log, "%s:%s%s", handlings[handling].heading, names + 1,
+                 handlings[handling].remedy);
     free(names);
 }
 
@@ -85,7 +86,7 @@ void variable_notes_log(const struct log *log)
     struct variables given = {0};
     struct error ignored; // the start of the target reports it
     variables_put_afl(&given, NULL, getenv("AFL_TARGET_ENV"), &ignored);
-    for (enum handling handling = HANDLING_OBEYED + 1; handling < FATES; handling++)
+    for (enum handling handling = HANDLING_OBEYED + 1; handling < HANDLINGS; handling++)
         log_handling(log, handling, &given);
     variables_close(&given);
 }

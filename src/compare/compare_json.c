@@ -110,7 +110,5 @@ void comparison_print_json(const struct comparison *comparison, FILE *out)
                              side(comparison, 0), "b", side(comparison, 1), "agreement",
                              agreement(comparison), "inputs", inputs(comparison), "not_examined",
                              omissions_as_json(comparison->plan->omissions));
-    json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(DIGITS));
-    fputc('\n', out);
-    json_decref(root);
+    json_print(out, root, JSON_REAL_PRECISION(DIGITS));
 }

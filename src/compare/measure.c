@@ -5,6 +5,7 @@
 #include "base/environment.h"
 #include "base/memory.h"
 #include "base/redact.h"
+#include "base/shell.h"
 #include "target/back_ends.h"
 
 struct compared_build {
@@ -16,9 +17,7 @@ struct compared_build {
 // The target's command line, perhaps with another program. The caller frees the array.
 static char **command_with(char *const *target, const char *program)
 {
-    size_t count = 0;
-    while (target[count])
-        count++;
+    size_t count = words_count(target);
     char **command = duplicate(target, (count + 1) * sizeof *target);
     if (program)
         command[0] = (char *)program;

@@ -56,8 +56,8 @@ static bool proceed(void *watcher, const struct shrink *shrink)
     struct job *job = watcher;
     if (progress_lines_due(&job->pace))
         log_note(&job->workload->log, "[%s] %s bytes are left after %s tries",
-                 figure_duration(pace_elapsed_ms(&job->pace)).text, figure_count(shrink->size).text,
-                 figure_count(shrink->tries).text);
+                 figure_duration(progress_lines_elapsed_ms(&job->pace)).text,
+                 figure_count(shrink->size).text, figure_count(shrink->tries).text);
     return !*stop_flag();
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/figures.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "base/order.h"
 #include "fuzz/schedulers/distances.h"
@@ -24,9 +25,8 @@ bool changed_code_open(struct changed_code *code, const char *path, const struct
     }
     for (size_t i = 0; i < archive->count && !code->changes; i++) {
         char *stored = format_string("%s/" CHANGES_FILE, archive->instances[i].path);
-        struct stat status;
         struct error why;
-        if (stat(stored, &status) == 0 && S_ISREG(status.st_mode)) {
+        if (file_is_regular(stored)) {
             code->changes = changes_read(stored, &target->modules, &target->edges, &why);
             if (!code->changes)
                 log_note(log, "leaving out the changed code: %s", why.message);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "report/advice.h"
 #include "report/page.h"
 
@@ -71,7 +72,7 @@ void page_input_name(FILE *out, const struct report *report, const char *path)
     for (int slashes = report->archive->count > 1 ? 3 : 2; start > path; start--)
         if (start[-1] == '/' && --slashes == 0)
             break;
-    bool has_id = strncmp(name, "id:", 3) == 0;
+    bool has_id = name_is_finding(name);
     char *shown =
         format_string("%.*s", (int)(name - start) + (int)strcspn(name, has_id ? "," : ""), start);
     html_print(out, "<code class=name title=\"%s\">%s</code>", path, shown);

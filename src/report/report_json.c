@@ -1,7 +1,7 @@
 // The report for programs. docs/reference.md describes each key.
-#include <inttypes.h>
 
 #include "archive/omissions_json.h"
+#include "base/json_text.h"
 #include "base/memory.h"
 #include "report/advice.h"
 #include "report/report.h"
@@ -9,19 +9,6 @@
 enum {
     JSON_VERSION = 1
 };
-
-// Takes the text over.
-static json_t *json_owned(char *text)
-{
-    json_t *string = json_text(text);
-    free(text);
-    return string;
-}
-
-static json_t *json_address(uint64_t address)
-{
-    return json_owned(format_string("0x%" PRIx64, address));
-}
 
 static json_t *json_ratio(struct ratio ratio, const char *part)
 {
@@ -89,7 +76,7 @@ static json_t *changed_as_json(const struct report *report, const struct changed
     const struct played *first = changed->first;
     return json_pack("{s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "module", json_text(module->name),
                      "address", json_address(function->address), "function",
-                     json_owned(report_function_name(report, module, function)), "strings",
+                     json_owned_text(report_function_name(report, module, function)), "strings",
                      json_strings(&changed->clues), "blocks",
                      json_reached(changed->counts.blocks_reached, changed->counts.blocks), "input",
                      json_text(first ? first->path : NULL), "execs",
@@ -119,12 +106,12 @@ static json_t *blocker_as_json(const struct report *report, const struct blocker
     return json_pack(
         "{s:o, s:o, s:o, s:o, s:o, s:I, s:o, s:o, s:o}", "module", json_text(module->name),
         "address", json_address(block->last), "function",
-        json_owned(report_function_name(report, module, &cfg->functions[block->function])),
+        json_owned_text(report_function_name(report, module, &cfg->functions[block->function])),
         "never_goes_to", json_address(cfg->blocks[blocker->beyond].address), "decided_by",
-        json_owned(blocker_decision(blocker)), "instructions", (json_int_t)blocker->instructions,
-        "strings", json_strings(&blocker->clues), "input",
+        json_owned_text(blocker_decision(blocker)), "instructions",
+        (json_int_t)blocker->instructions, "strings", json_strings(&blocker->clues), "input",
         json_text(blocker->inputs ? report->rerun.inputs[blocker->example].path : NULL), "advice",
-        json_owned(advice_for(blocker)));
+        json_owned_text(advice_for(blocker)));
 }
 
 void report_write_json(FILE *out, const struct report *report)
@@ -141,7 +128,7 @@ void report_write_json(FILE *out, const struct report *report)
         json_t *value;
     } members[] = {
         {"version", json_integer(JSON_VERSION)},
-        {"target", json_owned(report_command_line(report))},
+        {"target", json_owned_text(report_command_line(report))},
         {"running", json_integer((json_int_t)timeline->running)},
         {"run_time", json_integer((json_int_t)timeline->seconds)},
         {"execs_done", json_integer((json_int_t)timeline->execs)},
@@ -159,7 +146,5 @@ void report_write_json(FILE *out, const struct report *report)
     json_t *root = json_object();
     for (size_t i = 0; i < COUNT_OF(members); i++)
         json_object_set_new(root, members[i].key, members[i].value);
-    json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    fputc('\n', out);
-    json_decref(root);
+    json_print(out, root, 0);
 }

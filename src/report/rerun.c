@@ -8,7 +8,9 @@
 #include "base/clock.h"
 #include "base/figures.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/progress_lines.h"
+#include "store/names.h"
 #include "target/target.h"
 
 // What is run first, in case time runs out.
@@ -142,9 +144,8 @@ static bool play_turn(struct player *self, const struct archive_instance *instan
     const struct path_list *files = queued ? &instance->queue : &instance->crashes;
     for (size_t i = 0; i < files->count; i++) {
         const char *name = basename(files->items[i]);
-        struct played input = {files->items[i], queued, .is_seed = strstr(name, ",orig:")};
-        const char *execs = strstr(name, ",execs:");
-        input.execs = execs ? MIN(strtoull(execs + strlen(",execs:"), NULL, 10), INT64_MAX) : 0;
+        struct played input = {files->items[i], queued, .is_seed = name_field(name, "orig"),
+                               .execs = name_count(name, "execs")};
         bool brought_edges = input.is_seed || strstr(name, ",+cov");
         if ((!queued || brought_edges == (turn == TURN_NEW_EDGES)) && !play(self, input, error))
             return false;

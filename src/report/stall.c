@@ -121,17 +121,11 @@ bool stall_save(const struct instance *instance, const char *lines, struct error
 
 char *stall_read(const char *path)
 {
-    char *name = format_string("%s/" STALL_FILE, path), *lines = NULL;
-    uint8_t *text = NULL;
-    size_t size;
-    struct stat status;
-    struct error ignored;
-    if (stat(name, &status) == 0 && S_ISREG(status.st_mode) &&
-        file_read(name, STALL_MAX_BYTES, &text, &size, &ignored) &&
-        strncmp((char *)text, FIRST_LINE, strlen(FIRST_LINE)) == 0) {
+    char *text = file_read_record(path, STALL_FILE, STALL_MAX_BYTES), *lines = NULL;
+    if (text && strncmp(text, FIRST_LINE, strlen(FIRST_LINE)) == 0) {
         struct draft draft;
         draft_open(&draft);
-        char *rest = (char *)text + strlen(FIRST_LINE);
+        char *rest = text + strlen(FIRST_LINE);
         for (char *line; (line = strsep(&rest, "\n")) && rest;) {
             char *printable = text_printable(line);
             fprintf(draft.out, "%s\n", printable);
@@ -140,7 +134,6 @@ char *stall_read(const char *path)
         lines = draft_finish(&draft);
     }
     free(text);
-    free(name);
     return lines;
 }
 

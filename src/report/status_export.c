@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "archive/omissions_json.h"
+#include "base/json_text.h"
 #include "report/status.h"
 
 enum {
@@ -84,9 +85,7 @@ void status_print_json(const struct status *status, FILE *out)
     json_t *root = json_pack("{s:i, s:s?, s:o, s:o, s:o}", "version", JSON_VERSION, "target",
                              status->target, "total", row_as_json(&status->total), "instances",
                              instances, "not_examined", omissions_as_json(&status->omissions));
-    json_dumpf(root, out, JSON_INDENT(2));
-    fputc('\n', out);
-    json_decref(root);
+    json_print(out, root, 0);
 }
 
 // The name is printable, so it holds no newline.

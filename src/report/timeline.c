@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "store/instance.h"
 #include "store/stats_file.h"
@@ -94,8 +94,7 @@ static void read_instance(struct timeline *timeline, struct instance_log *book, 
     timeline->running += instance_is_busy(folder);
 
     char *path = format_string("%s/plot_data", folder);
-    struct stat status;
-    FILE *plot = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    FILE *plot = file_is_regular(path) ? fopen(path, "re") : NULL;
     if (plot) {
         read_plot(book, plot);
         fclose(plot);

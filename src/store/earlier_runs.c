@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "store/names.h"
 
 // After a kill, the newest files are younger than the last record, and their names say by how much.

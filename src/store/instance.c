@@ -181,6 +181,15 @@ bool instance_write(const struct instance *instance, const char *name, const voi
     return ok;
 }
 
+bool instance_write_draft(const struct instance *instance, const char *name, struct draft *draft,
+                          struct error *error)
+{
+    char *text = draft_finish(draft);
+    bool ok = instance_write(instance, name, text, draft->size, false, error);
+    free(text);
+    return ok;
+}
+
 bool instance_append(const struct instance *instance, const char *name, const void *data,
                      size_t size, struct error *error)
 {
@@ -199,9 +208,8 @@ bool instance_read(const struct instance *instance, const char *name, size_t lim
                    size_t *size, struct error *error)
 {
     char *path = format_string("%s/%s", instance->path, name);
-    struct stat status;
     *data = NULL;
-    bool ok = stat(path, &status) == 0 && !S_ISREG(status.st_mode)
+    bool ok = access(path, F_OK) == 0 && !file_is_regular(path)
                   ? fail(error, "%s is not a regular file", path)
                   : file_read(path, limit, data, size, error);
     free(path);

@@ -4,6 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/draft.h"
 #include "base/error.h"
 
 struct instance {
@@ -33,6 +34,9 @@ bool instance_append(const struct instance *instance, const char *name, const vo
 bool instance_write(const struct instance *instance, const char *name, const void *data,
                     size_t size, bool durable, struct error *error);
 
+// Finishes the draft, writes it likewise, and frees it.
+bool instance_write_draft(const struct instance *instance, const char *name, struct draft *draft,
+                          struct error *error);
 // As file_read, for regular files only.
 bool instance_read(const struct instance *instance, const char *name, size_t limit, uint8_t **data,
                    size_t *size, struct error *error);

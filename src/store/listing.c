@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "store/names.h"
 
 static int by_id(const void *left, const void *right)
@@ -22,7 +23,7 @@ bool listing_open(struct listing *listing, const char *path, struct error *error
         return errno == ENOENT || fail(error, "cannot read %s: %s", path, strerror(errno));
     for (const struct dirent *entry; (entry = readdir(folder));) {
         uint32_t id;
-        if (strncmp(entry->d_name, "id:", 3) != 0 || !name_number(entry->d_name, "id", &id))
+        if (!name_is_finding(entry->d_name) || !name_number(entry->d_name, "id", &id))
             continue;
         RESERVE(listing->files, listing->capacity, listing->count + 1);
         listing->files[listing->count++] =

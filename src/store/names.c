@@ -8,6 +8,7 @@
 
 #include "base/draft.h"
 #include "base/memory.h"
+#include "base/path.h"
 
 enum {
     // Bytes kept from each end of a long name: with AFL's fields and an extension, under 255.
@@ -46,9 +47,9 @@ char *plain_name(const char *text)
 // A seed that comes from an earlier queue keeps the name that it had before that.
 static char *seed_origin(const char *path)
 {
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
-    const char *earlier = strncmp(name, "id:", 3) == 0 ? strstr(name, ",orig:") : NULL;
-    char *plain = plain_name(earlier ? earlier + strlen(",orig:") : name);
+    const char *name = basename(path);
+    const char *earlier = name_is_finding(name) ? name_field(name, "orig") : NULL;
+    char *plain = plain_name(earlier ? earlier : name);
     char *fields = format_string("time:0,execs:0,orig:%s", plain);
     free(plain);
     return fields;
@@ -141,17 +142,6 @@ const char *finding_folder(enum finding_kind kind)
         [FINDING_HANG] = "hangs",
     };
     return folders[kind];
-}
-
-const char *name_field(const char *name, const char *key)
-{
-    size_t length = strlen(key);
-    for (const char *field = name;; field++) {
-        if (strncmp(field, key, length) == 0 && field[length] == ':')
-            return field + length + 1;
-        if (strncmp(field, "orig:", strlen("orig:")) == 0 || !(field = strchr(field, ',')))
-            return NULL;
-    }
 }
 
 bool name_number(const char *name, const char *key, uint32_t *number)

@@ -13,10 +13,7 @@ char *finding_name(const struct finding *finding, const struct input_context *co
 // The folder, within an instance, for findings of this kind.
 const char *finding_folder(enum finding_kind kind);
 
-// The value of a name's field, up to the end of the name; or NULL. What follows `orig:` is a seed's
-// own name, and holds no fields.
-const char *name_field(const char *name, const char *key);
-// The decimal number, below NO_ENTRY, that the field's value starts with.
+// The decimal number, below NO_ENTRY, that the value of a field starts with.
 bool name_number(const char *name, const char *key, uint32_t *number);
 // The schedule that the file with this name or path needs, or 0.
 uint32_t name_schedule(const char *path);

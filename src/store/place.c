@@ -23,15 +23,10 @@ enum {
 static bool is_newer(const char *path)
 {
     static const char prefix[] = "truzz-pt campaign ";
-    char *name = format_string("%s/format", path);
-    uint8_t *text;
-    size_t size;
-    struct error ignored;
-    bool newer = file_read(name, MAX_FORMAT_BYTES, &text, &size, &ignored) &&
-                 strncmp((char *)text, prefix, strlen(prefix)) == 0 &&
-                 strtoul((char *)text + strlen(prefix), NULL, 10) > 1;
+    char *text = file_read_record(path, "format", MAX_FORMAT_BYTES);
+    bool newer = text && strncmp(text, prefix, strlen(prefix)) == 0 &&
+                 strtoul(text + strlen(prefix), NULL, 10) > 1;
     free(text);
-    free(name);
     return newer;
 }
 
@@ -67,15 +62,12 @@ bool place_check_program(const char *path, const char *program, struct error *er
     struct draft ours;
     char *const command[] = {basename(program), NULL};
     record_cmdline(draft_open(&ours), &(struct campaign_facts){.command = command});
-    char *name = format_string("%s/cmdline", path), *our_line = draft_finish(&ours);
+    char *our_line = draft_finish(&ours);
     our_line[strcspn(our_line, "\n")] = '\0';
 
-    uint8_t *text;
-    size_t size;
-    struct error ignored;
+    char *theirs = file_read_record(path, "cmdline", MAX_CMDLINE_BYTES);
     bool ok = true;
-    if (file_read(name, MAX_CMDLINE_BYTES, &text, &size, &ignored) && size > 0) {
-        char *theirs = (char *)text;
+    if (theirs && *theirs) {
         theirs[strcspn(theirs, "\r\n")] = '\0';
         ok = strcmp(basename(theirs), our_line) == 0 ||
              fail(error,
@@ -83,8 +75,7 @@ bool place_check_program(const char *path, const char *program, struct error *er
                   "this program by `-i -`",
                   path, theirs);
     }
-    free(text);
-    free(name);
+    free(theirs);
     free(our_line);
     return ok;
 }
@@ -92,15 +83,10 @@ bool place_check_program(const char *path, const char *program, struct error *er
 // Empty if the campaign has none. The caller frees it.
 static char *stored_function(const char *path)
 {
-    char *name = format_string("%s/" FUNCTION_FILE, path);
-    uint8_t *text;
-    size_t size;
-    struct error ignored;
-    const char *line =
-        file_read(name, MAX_CMDLINE_BYTES, &text, &size, &ignored) ? (char *)text : "";
-    char *function = format_string("%.*s", (int)strcspn(line, "\n"), line);
-    free(text);
-    free(name);
+    char *function = file_read_record(path, FUNCTION_FILE, MAX_CMDLINE_BYTES);
+    if (!function)
+        return format_string("%s", "");
+    function[strcspn(function, "\n")] = '\0';
     return function;
 }
 
@@ -128,13 +114,10 @@ bool place_check_function(const char *path, const char *function, bool may_chang
     return false;
 }
 
-static bool holds(const char *path, const struct draft *expected)
+static bool has_cmdline(const char *path, const struct draft *expected)
 {
-    uint8_t *text;
-    size_t size;
-    struct error ignored;
-    bool same = file_read(path, expected->size, &text, &size, &ignored) && size == expected->size &&
-                memcmp(text, expected->text, size) == 0;
+    char *text = file_read_record(path, "cmdline", expected->size);
+    bool same = text && strcmp(text, expected->text) == 0;
     free(text);
     return same;
 }
@@ -146,9 +129,8 @@ static bool suits(const char *output, const struct draft *cmdline, const char *f
     bool ok = glob(pattern, 0, NULL, &found) != 0;
     for (size_t i = 0; !ok && i < found.gl_pathc; i++) {
         char *path = found.gl_pathv[i];
-        ok = holds(path, cmdline);
         *strrchr(path, '/') = '\0';
-        ok = ok && has_function(path, function);
+        ok = has_cmdline(path, cmdline) && has_function(path, function);
     }
     globfree(&found);
     free(pattern);

@@ -86,9 +86,7 @@ static void gather_variables(struct variables *variables, const struct campaign_
 
 static void put_run_line(FILE *out, const struct campaign_facts *facts, const char *directory)
 {
-    size_t count = 0;
-    while (facts->command[count])
-        count++;
+    size_t count = words_count(facts->command);
     char **command = duplicate(facts->command, (count + 1) * sizeof *command);
     struct target_config plain = {0};
     const struct target_config *config = facts->target ? facts->target->config : &plain;

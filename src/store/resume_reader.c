@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/path.h"
 #include "store/names.h"
 
 static struct origin read_origin(const struct resume_reader *resume_reader, const char *name)

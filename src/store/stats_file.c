@@ -101,13 +101,9 @@ void stats_file_parse(struct stats_file *file, const char *text)
 
 bool stats_file_read(struct stats_file *file, const char *path)
 {
-    char *name = format_string("%s/fuzzer_stats", path);
-    uint8_t *text;
-    size_t size;
-    struct error ignored;
-    bool found = file_read(name, MAX_FILE_BYTES, &text, &size, &ignored);
-    stats_file_parse(file, found ? (const char *)text : "");
+    char *text = file_read_record(path, "fuzzer_stats", MAX_FILE_BYTES);
+    bool found = text;
+    stats_file_parse(file, found ? text : "");
     free(text);
-    free(name);
     return found;
 }

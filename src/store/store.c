@@ -17,21 +17,12 @@
 // AFL's secondaries read only from an instance that has this file.
 static const char main_mark[] = "is_main_node";
 
-static bool write_draft(const struct store *store, const char *name, struct draft *draft,
-                        struct error *error)
-{
-    char *text = draft_finish(draft);
-    bool ok = instance_write(&store->instance, name, text, draft->size, false, error);
-    free(text);
-    return ok;
-}
-
 static bool write_record(const struct store *store, const char *name,
                          void (*record)(FILE *, const struct campaign_facts *), struct error *error)
 {
     struct draft draft;
     record(draft_open(&draft), &store->facts);
-    return write_draft(store, name, &draft, error);
+    return instance_write_draft(&store->instance, name, &draft, error);
 }
 
 static bool describe(struct store *store, struct error *error)
@@ -52,7 +43,7 @@ static bool open_plot(const struct store *store, struct error *error)
         return true;
     struct draft plot;
     record_plot_header(draft_open(&plot));
-    return write_draft(store, "plot_data", &plot, error);
+    return instance_write_draft(&store->instance, "plot_data", &plot, error);
 }
 
 // `format` comes first, so that whatever a kill leaves of the rest is known for a campaign.
@@ -233,7 +224,7 @@ bool store_record(struct store *store, const struct fuzzer_stats *stats,
     shown.current_entry = store_file_id(store, stats->current_entry);
     struct draft draft;
     record_stats(draft_open(&draft), &store->facts, &shown, history);
-    if (!write_draft(store, "fuzzer_stats", &draft, error))
+    if (!instance_write_draft(&store->instance, "fuzzer_stats", &draft, error))
         return false;
     store->worth_keeping = true;
 

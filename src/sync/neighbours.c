@@ -10,6 +10,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "store/names.h"
 #include "store/place.h"
 #include "sync/inbox.h"
@@ -210,7 +211,7 @@ static bool next(struct peer *self, struct import *import)
     return false;
 }
 
-static void sync_close(struct peer *self)
+static void neighbours_close(struct peer *self)
 {
     struct sync *sync = (struct sync *)self;
     for (size_t i = 0; i < sync->count; i++) {
@@ -257,13 +258,13 @@ static bool add_foreign(struct sync *sync, const char *path, const struct log *l
     return true;
 }
 
-struct peer *sync_open(const struct instance *instance, const char *const *foreign,
-                       const struct log *log, struct error *error)
+struct peer *neighbours_open(const struct instance *instance, const char *const *foreign,
+                             const struct log *log, struct error *error)
 {
     const char *own_name = basename(instance->path);
     struct sync *sync = allocate(1, sizeof *sync);
     *sync = (struct sync){
-        .peer = {.next = next, .close = sync_close},
+        .peer = {.next = next, .close = neighbours_close},
         .instance = instance,
         .log = log,
         .output = format_string("%.*s", (int)(own_name - instance->path), instance->path),
@@ -272,7 +273,7 @@ struct peer *sync_open(const struct instance *instance, const char *const *forei
     };
     for (; foreign && *foreign; foreign++) {
         if (!add_foreign(sync, *foreign, log, error)) {
-            sync_close(&sync->peer);
+            neighbours_close(&sync->peer);
             return NULL;
         }
     }

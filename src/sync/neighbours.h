@@ -6,5 +6,5 @@
 
 // Offers what appears in the queues beside `instance`, and in the `foreign` folders (-F): a
 // NULL-terminated list, or NULL. The instance must outlive the peer.
-struct peer *sync_open(const struct instance *instance, const char *const *foreign,
-                       const struct log *log, struct error *error);
+struct peer *neighbours_open(const struct instance *instance, const char *const *foreign,
+                             const struct log *log, struct error *error);

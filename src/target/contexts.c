@@ -126,27 +126,21 @@ static struct input_context begin_context(const struct target *target, const cha
     return context;
 }
 
-static bool is_finding(const char *path)
+// As name_field, for a path that may be no finding's.
+static const char *field_of(const char *path, const char *key)
 {
-    return strncmp(basename(path), "id:", strlen("id:")) == 0;
-}
-
-// The value of a field of a finding's name, up to the end of the name; or NULL.
-static const char *field_of(const char *path, const char *field)
-{
-    const char *name = basename(path), *found = strstr(name, field), *seed = strstr(name, ",orig:");
-    return is_finding(path) && found && (!seed || found < seed) ? found + strlen(field) : NULL;
+    return name_is_finding(basename(path)) ? name_field(basename(path), key) : NULL;
 }
 
 bool contexts_name_has_sidecars(const char *path)
 {
-    return field_of(path, "," SIDECARS_FIELD ":");
+    return field_of(path, SIDECARS_FIELD);
 }
 
 // The caller frees the path. NULL unless the file's name says that it has sidecars.
 static char *stored_sidecars(const char *path)
 {
-    const char *id = field_of(path, "," SIDECARS_FIELD ":");
+    const char *id = field_of(path, SIDECARS_FIELD);
     return id ? format_string("%.*s../" SIDECARS_FOLDER "/%.*s", (int)(basename(path) - path), path,
                               (int)strspn(id, "0123456789abcdef"), id)
               : NULL;
@@ -166,7 +160,7 @@ static bool add_stored(struct target *target, const char *path, const char *exte
 bool contexts_of_finding(struct target *target, const char *path, uint32_t *context,
                          struct error *error)
 {
-    const char *field = field_of(path, "," EXTENSION_FIELD ":");
+    const char *field = field_of(path, EXTENSION_FIELD);
     const char *extension = !field          ? extension_in(&target->contexts.items[0])
                             : *field == ',' ? ""
                                             : path_extension(path);
@@ -176,7 +170,7 @@ bool contexts_of_finding(struct target *target, const char *path, uint32_t *cont
 bool contexts_of_import(struct target *target, const char *path, uint32_t *context)
 {
     struct error ignored;
-    if (is_finding(path))
+    if (name_is_finding(basename(path)))
         return contexts_of_finding(target, path, context, &ignored);
     return find_extension(&target->contexts, path_extension(path), context);
 }

@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/stop.h"
 #include "seeds/samples.h"
 
@@ -26,9 +27,8 @@ static bool needs_start(const struct target_config *config)
 // Anything but a regular file could block a reader.
 char *start_input_find(const char *instance)
 {
-    struct stat status;
     char *path = format_string("%s/" START_INPUT_FILE, instance);
-    char *found = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? realpath(path, NULL) : NULL;
+    char *found = file_is_regular(path) ? realpath(path, NULL) : NULL;
     free(path);
     return found;
 }
@@ -36,7 +36,7 @@ char *start_input_find(const char *instance)
 static char *stored_beside(const struct seed_list *inputs)
 {
     const struct seed_file *first = inputs->count ? inputs->items : NULL;
-    if (!first || strncmp(first->name, "id:", strlen("id:")) != 0)
+    if (!first || !name_is_finding(first->name))
         return NULL;
     char *instance = format_string("%.*s..", (int)(first->name - first->path), first->path);
     char *path = start_input_find(instance);

@@ -8,6 +8,9 @@
 #include "backends/dbt/lazy.h"
 #include "backends/native/native.h"
 #include "base/clock.h"
+#include "base/draft.h"
+#include "base/file.h"
+#include "base/shell.h"
 #include "exec/input/mode.h"
 #include "target/back_ends.h"
 #include "target/exit_check.h"
@@ -74,28 +77,19 @@ static bool choose_back_end(struct target *target, const char **why, struct erro
            fail(error, "cannot use --trace %s: %s; %s", config->trace->name, cause.message, remedy);
 }
 
-// A native run opens the alias itself, and a pipe has nothing left by then.
+// Unless the back end sees its system calls, the target opens the alias itself.
 static const char *usable_alias(const struct target *target)
 {
-    const char *alias = target->config->hides_alias ? NULL : target->config->input_alias;
-    struct stat status;
-    if (target->harness)
+    const char *alias = target->config->input_alias;
+    if (!alias || target->config->hides_alias || target->harness)
         return NULL;
-    if (!alias || target->back_end->sees_system_calls)
-        return alias;
-    bool is_file = stat(alias, &status) == 0 && S_ISREG(status.st_mode) &&
-                   strncmp(alias, "/dev/", strlen("/dev/")) != 0;
-    return is_file ? alias : NULL;
+    return target->back_end->sees_system_calls || file_can_be_read_again(alias) ? alias : NULL;
 }
 
 // Its interpreter has been put in front of it.
 static void stamp_script(struct target *target)
 {
-    size_t typed = 0, all = 0;
-    while (target->config->command[typed])
-        typed++;
-    while (target->program.command[all])
-        all++;
+    size_t typed = words_count(target->config->command), all = words_count(target->program.command);
     char *path = all > typed ? realpath(target->program.command[all - typed], NULL) : NULL;
     if (path && stat(path, &target->script_stamp) == 0)
         target->script = path;
@@ -255,11 +249,8 @@ enum file_change target_check_files(const struct target *target, struct error *w
 
 static void describe_modules(const struct target *target, bool traced)
 {
-    char *text = NULL;
-    size_t size = 0;
-    FILE *list = open_memstream(&text, &size);
-    if (!list)
-        return;
+    struct draft names;
+    FILE *list = draft_open(&names);
     const char *separator = "";
     for (size_t i = 0; i < target->modules.count; i++) {
         const struct module *module = target->modules.items[i];
@@ -270,9 +261,9 @@ static void describe_modules(const struct target *target, bool traced)
             fprintf(list, " (%s)", module->why_not);
         separator = ", ";
     }
-    fclose(list);
+    char *text = draft_finish(&names);
     log_note(target->setup.log, "%s: %s", traced ? "traced" : "not traced",
-             size ? text : "nothing");
+             *text ? text : "nothing");
     free(text);
 }
 

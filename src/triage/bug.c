@@ -114,7 +114,7 @@ static bool proceed(void *watcher, const struct shrink *shrink)
                  watch->bug->id, bug_kind_name(watch->bug->diagnosis.kind), shrink->size,
                  watch->bug->original_size);
     return !replayer_must_stop(watch->replayer) &&
-           pace_elapsed_ms(&watch->pace) < MINIMISE_LIMIT_MS;
+           progress_lines_elapsed_ms(&watch->pace) < MINIMISE_LIMIT_MS;
 }
 
 // Goes on from what an earlier triage has left at the bug's path, if that still shows the bug.

@@ -46,20 +46,14 @@ static bool parse_entry(struct entry *entry, char *line)
 // Whatever is no whole line of ours is left out.
 static bool read_entries(struct entry_list *entries, const char *instance)
 {
-    char *path = format_string("%s/" FILE_NAME, instance);
-    uint8_t *data;
-    size_t size;
-    struct error absent;
-    bool found = file_read(path, MAX_FILE_BYTES, &data, &size, &absent);
-    entries->are_old = found && strncmp((char *)data, OLD_FIRST_LINE, strlen(OLD_FIRST_LINE)) == 0;
-    found =
-        entries->are_old || (found && strncmp((char *)data, FIRST_LINE, strlen(FIRST_LINE)) == 0);
-    for (char *rest = (char *)data, *line; found && (line = strsep(&rest, "\n")) && rest;) {
+    char *text = file_read_record(instance, FILE_NAME, MAX_FILE_BYTES);
+    entries->are_old = text && strncmp(text, OLD_FIRST_LINE, strlen(OLD_FIRST_LINE)) == 0;
+    bool found = entries->are_old || (text && strncmp(text, FIRST_LINE, strlen(FIRST_LINE)) == 0);
+    for (char *rest = text, *line; found && (line = strsep(&rest, "\n")) && rest;) {
         RESERVE(entries->items, entries->capacity, entries->count + 1);
         entries->count += parse_entry(&entries->items[entries->count], line);
     }
-    free(data);
-    free(path);
+    free(text);
     return found;
 }
 

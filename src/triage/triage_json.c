@@ -4,12 +4,6 @@
 #include "base/json_text.h"
 #include "triage/triage_print.h"
 
-// As a string, because many readers keep only 53 bits of a number.
-static json_t *address(uint64_t value)
-{
-    return json_sprintf("0x%" PRIx64, value);
-}
-
 static json_t *unless_empty(const char *text)
 {
     return json_text(*text ? text : NULL);
@@ -22,7 +16,7 @@ static json_t *frames_of(const struct frame_list *frames)
         const struct frame *frame = &frames->items[i];
         json_t *object = json_object();
         json_object_set_new(object, "module", json_text(frame->module));
-        json_object_set_new(object, "address", address(frame->address));
+        json_object_set_new(object, "address", json_address(frame->address));
         json_object_set_new(object, "function", json_text(frame->function));
         json_object_set_new(object, "file", json_text(frame->file));
         json_object_set_new(object, "line", frame->file ? json_integer(frame->line) : json_null());
@@ -46,7 +40,7 @@ static void add_diagnosis(json_t *object, const struct diagnosis *diagnosis)
     json_object_set_new(object, "schedule",
                         diagnosis->schedule ? json_integer(diagnosis->schedule) : json_null());
     json_object_set_new(object, "fault_address",
-                        diagnosis->has_address ? address(diagnosis->address) : json_null());
+                        diagnosis->has_address ? json_address(diagnosis->address) : json_null());
     json_object_set_new(object, "instruction", unless_empty(diagnosis->instruction));
     json_object_set_new(object, "detail", unless_empty(diagnosis->detail));
 }
@@ -132,7 +126,5 @@ void triage_print_json(FILE *out, const struct triage *triage, char *const *targ
     if (!triage->takes_hangs)
         json_object_set_new(root, "hangs", json_null());
     json_object_set_new(root, "baseline", baseline_of(triage));
-    json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    fputc('\n', out);
-    json_decref(root);
+    json_print(out, root, 0);
 }

@@ -9,13 +9,6 @@
 static const char schema[] =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
-static json_t *finish(struct draft *draft)
-{
-    json_t *string = json_text(draft_finish(draft));
-    free(draft->text);
-    return string;
-}
-
 static json_t *artifact(const char *path)
 {
     struct draft uri;
@@ -23,7 +16,7 @@ static json_t *artifact(const char *path)
     fputs(*path == '/' ? "file://" : "", out);
     for (const unsigned char *at = (const unsigned char *)path; *at; at++)
         fprintf(out, (isascii(*at) && isalnum(*at)) || strchr("/-._~", *at) ? "%c" : "%%%02X", *at);
-    return json_pack("{s:o}", "uri", finish(&uri));
+    return json_pack("{s:o}", "uri", json_owned_text(draft_finish(&uri)));
 }
 
 // In a message, braces are placeholders and brackets are links.
@@ -48,7 +41,7 @@ static json_t *message_of(const struct bug *bug)
         put_literal(out, bug->diagnosis.detail);
     }
     fputs(bug_is_flaky(bug) ? ". It is flaky." : ".", out);
-    return json_pack("{s:o}", "text", finish(&text));
+    return json_pack("{s:o}", "text", json_owned_text(draft_finish(&text)));
 }
 
 static json_t *location_of(const struct frame *frame)
@@ -141,8 +134,8 @@ static json_t *notification(const char *level, const char *what, const char *pat
     fprintf(out, "%s: ", what);
     put_literal(out, why);
     return json_pack("{s:s, s:{s:o}, s:[{s:{s:o}}]}", "level", level, "message", "text",
-                     finish(&text), "locations", "physicalLocation", "artifactLocation",
-                     artifact(path));
+                     json_owned_text(draft_finish(&text)), "locations", "physicalLocation",
+                     "artifactLocation", artifact(path));
 }
 
 static json_t *invocation_of(const struct triage *triage)
@@ -176,7 +169,5 @@ void triage_print_sarif(FILE *out, const struct triage *triage, const char *prog
     json_t *root = json_pack("{s:s, s:s, s:[{s:{s:o}, s:[o], s:o}]}", "$schema", schema, "version",
                              "2.1.0", "runs", "tool", "driver", driver, "invocations",
                              invocation_of(triage), "results", results);
-    json_dumpf(root, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    fputc('\n', out);
-    json_decref(root);
+    json_print(out, root, 0);
 }

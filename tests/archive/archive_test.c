@@ -28,13 +28,13 @@ Test(archive, an_output_folder_of_afl_has_instances_and_a_target)
     put_file("home/out/a/fuzzer_setup", "# command line:\n'afl-fuzz' '-o' 'out' '--' './x'\n");
 
     struct archive archive = open_archive("home/out/");
-    cr_assert(archive.count == 2 && !archive.is_plain && !archive.is_ours);
+    cr_assert(archive.count == 2 && !archive.is_plain && !archive.setup->is_ours);
     cr_assert_eq(archive.instances[0].queue.count, 2);
     cr_expect_str_eq(archive.instances[0].queue.items[0], "home/out/a/queue/id:0");
     cr_expect_eq(archive_crash_count(&archive), 2);
-    cr_expect_str_eq(archive.target[0], "./my program");
-    cr_expect_str_eq(archive.target[1], "@@");
-    cr_expect_str_eq(strrchr(archive.directory, '/'), "/home");
+    cr_expect_str_eq(archive.setup->target[0], "./my program");
+    cr_expect_str_eq(archive.setup->target[1], "@@");
+    cr_expect_str_eq(strrchr(archive.setup->directory, '/'), "/home");
     archive_close(&archive);
 }
 
@@ -48,7 +48,7 @@ Test(archive, files_within_an_instance_keep_its_target)
         struct archive archive = open_archive(paths[i]);
         cr_expect_eq(archive_crash_count(&archive), 1, "%s", paths[i]);
         cr_expect_eq(archive.is_plain, i > 0);
-        cr_expect_eq(archive.target != NULL, i < 3);
+        cr_expect_eq(archive.setup->target != NULL, i < 3);
         archive_close(&archive);
     }
 }

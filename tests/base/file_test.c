@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -22,6 +23,18 @@ static void expect_refusal(const char *path, size_t limit, const char *cause)
     cr_expect_null(data);
     expect_mention(error.message, path);
     expect_mention(error.message, cause);
+}
+
+Test(file, a_record_is_a_regular_file_within_the_limit)
+{
+    struct error error;
+    cr_assert(file_replace("record", "text", 4, &error) && mkfifo("pipe", 0600) == 0);
+    char *text = file_read_record(".", "record", 4);
+    cr_expect_str_eq(text, "text");
+    free(text);
+    cr_expect_null(file_read_record(".", "record", 3));
+    cr_expect_null(file_read_record(".", "missing", 4));
+    cr_expect_null(file_read_record(".", "pipe", 4));
 }
 
 Test(file, reads_back_what_was_written_up_to_the_limit)

@@ -19,7 +19,7 @@ static void open_reader(struct reader *reader, const char *const *foreign)
     cr_assert(instance_open(&reader->instance, "out", "us", &error));
     cr_assert(instance_make_folder(&reader->instance, "queue", &error));
     reader->log = (struct log){0};
-    reader->peer = sync_open(&reader->instance, foreign, &reader->log, &error);
+    reader->peer = neighbours_open(&reader->instance, foreign, &reader->log, &error);
     cr_assert(reader->peer, "%s", error.message);
 }
 
@@ -112,8 +112,8 @@ Test(sync, a_foreign_folder_offers_only_files_that_can_be_inputs)
     expect_offers(&reader, "corpus_0/0=moved ");
 
     struct error error;
-    cr_expect_null(sync_open(&reader.instance, (const char *[]){"corpus/empty", NULL},
-                             &(struct log){0}, &error));
+    cr_expect_null(neighbours_open(&reader.instance, (const char *[]){"corpus/empty", NULL},
+                                   &(struct log){0}, &error));
     cr_expect(strstr(error.message, "give -F a folder"));
     close_reader(&reader);
 }

@@ -1,7 +1,6 @@
 // truzz-pt run: one run under the back end, which looks from outside like a run without it.
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
@@ -127,14 +126,6 @@ static bool check_options(const struct options *options, struct error *error)
            fail(error, "--native runs the target untouched, and %s does not; drop one", rival);
 }
 
-// A native run opens the file itself, and a pipe has nothing left by then.
-static bool can_be_read_again(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
-           strncmp(path, "/dev/", strlen("/dev/")) != 0;
-}
-
 static bool run(const struct options *options, int *ending, struct error *error)
 {
     if (!check_options(options, error))
@@ -149,7 +140,7 @@ static bool run(const struct options *options, int *ending, struct error *error)
     bool has_sidecars = options->sidecars || contexts_name_has_sidecars(options->input);
     workload.config.hides_alias =
         has_sidecars || options->sysroot ||
-        (options->native && !can_be_read_again(options->input)) ||
+        (options->native && !file_can_be_read_again(options->input)) ||
         (options->extension && !path_has_extension(options->input, options->extension));
     bool checks_heap = wants_heap_check(options);
     if (!workload.config.schedule && !checks_heap && !options->native)

@@ -43,14 +43,9 @@ struct cluster_cursor cursor_parse(const char *text)
 
 struct cluster_cursor cursor_load(const char *instance_path)
 {
-    char *path = format_string("%s/.cluster/cursor", instance_path);
-    uint8_t *text;
-    size_t size;
-    struct error ignored;
-    bool found = file_read(path, MAX_FILE_BYTES, &text, &size, &ignored);
-    struct cluster_cursor cursor = cursor_parse(found ? (const char *)text : "");
+    char *text = file_read_record(instance_path, ".cluster/cursor", MAX_FILE_BYTES);
+    struct cluster_cursor cursor = cursor_parse(text ? text : "");
     free(text);
-    free(path);
     return cursor;
 }
 

@@ -261,13 +261,10 @@ static bool publish(struct exchange *exchange, bool *more, struct error *error)
 
 static bool send_report(struct exchange *exchange, bool running, struct error *error)
 {
-    char *path = format_string("%s/fuzzer_stats", exchange->path);
-    uint8_t *stats;
-    size_t size;
-    struct error ignored;
+    char *stats = file_read_record(exchange->path, "fuzzer_stats", MAX_STATS_BYTES);
     bool ok = true;
-    if (file_read(path, MAX_STATS_BYTES, &stats, &size, &ignored)) {
-        char *report = report_compose((const char *)stats, exchange->build, running);
+    if (stats) {
+        char *report = report_compose(stats, exchange->build, running);
         struct digest digest = digest_of(report, strlen(report));
         if (memcmp(&digest, &exchange->report, sizeof digest) != 0)
             ok = link_put(exchange->link, report_topic(exchange->path).text, report, strlen(report),
@@ -276,7 +273,6 @@ static bool send_report(struct exchange *exchange, bool running, struct error *e
         free(report);
     }
     free(stats);
-    free(path);
     return ok;
 }
 
