@@ -16,8 +16,10 @@ struct worker_row {
 // One with state embeds this as its first member.
 struct display {
     struct log log;
-    // The start-up is over. `manner` says in a few words how the target is run.
-    void (*begin)(struct display *self, const char *manner, const char *path);
+    // Says in a few words how the target is run: before `begin`, and whenever that changes.
+    void (*label)(struct display *self, const char *text);
+    // The start-up is over, and findings go to `path`.
+    void (*begin)(struct display *self, const char *path);
     // The whole campaign's figures, many times a second.
     void (*update)(struct display *self, const struct fuzzer_stats *stats);
 

@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/draft.h"
 #include "base/environment.h"
 #include "base/memory.h"
 #include "base/stop.h"
@@ -32,8 +33,8 @@ struct launcher {
     unsigned count;
     bool stop_at_crash;
 
-    bool first_is_in;               // the first worker has its folder and its target
-    char *manner;                   // as the first to begin said
+    bool first_is_in; // the first worker has its folder and its target
+    bool any_has_begun;
     struct fuzzer_stats starting;   // the latest figures from a start-up
     uint32_t bugs, counted_crashes; // among all workers, when they last had this many crashes
     bool has_begun, has_crash, stopping, failed;
@@ -80,6 +81,24 @@ static void pass_on(const struct launcher *launcher, const struct worker *worker
         log_note(launcher->log, "%s", note);
 }
 
+// Each worker makes its own choice of back end, so the labels may differ.
+static void show_labels(const struct launcher *launcher)
+{
+    struct draft text;
+    fprintf(draft_open(&text), "%u workers", launcher->count);
+    const char *separator = ", ";
+    for (unsigned i = 0; i < launcher->count; i++) {
+        const char *label = launcher->workers[i].label;
+        fflush(text.out);
+        if (label && !strstr(text.text, label)) {
+            fprintf(text.out, "%s%s", separator, label);
+            separator = " or ";
+        }
+    }
+    launcher->display->label(launcher->display, draft_finish(&text));
+    free(text.text);
+}
+
 static void take_message(struct launcher *launcher, struct worker *worker,
                          const struct message *message)
 {
@@ -89,10 +108,11 @@ static void take_message(struct launcher *launcher, struct worker *worker,
     case MESSAGE_NOTE:
         pass_on(launcher, worker, message->text.message);
         break;
+    case MESSAGE_LABEL:
+        show_labels(launcher);
+        break;
     case MESSAGE_BEGUN:
-        if (!launcher->manner)
-            launcher->manner =
-                format_string("%u workers, %s", launcher->count, message->text.message);
+        launcher->any_has_begun = true;
         break;
     case MESSAGE_FIGURES:
         if (!worker->has_begun)
@@ -180,8 +200,8 @@ static void show(struct launcher *launcher)
     bool all_in = true;
     for (unsigned i = 0; i < launcher->count; i++)
         all_in &= launcher->rows[i].stats.corpus_count > 0 || launcher->workers[i].is_done;
-    if (launcher->manner && !launcher->has_begun && (all_in || launcher->stopping)) {
-        display->begin(display, launcher->manner, launcher->output);
+    if (launcher->any_has_begun && !launcher->has_begun && (all_in || launcher->stopping)) {
+        display->begin(display, launcher->output);
         launcher->has_begun = true;
     }
     struct fuzzer_stats stats = launcher->has_begun ? sum_up(launcher) : launcher->starting;
@@ -252,7 +272,6 @@ bool launcher_run(const struct campaign_config *config, unsigned jobs, struct di
     };
     *result = lead(&launcher, &placed);
 
-    free(launcher.manner);
     free(launcher.sockets);
     free(launcher.rows);
     free(launcher.workers);

@@ -54,10 +54,25 @@ static bool on_trimmed(void *context, uint32_t id, struct input input, struct er
     return store_replace(self->store, id, input, error);
 }
 
+// --trace auto may change the back end at any time, and the reset mode with it.
+static void follow_back_end(struct store_listener *self)
+{
+    struct campaign_facts *facts = &self->store->facts;
+    const char *trace = facts->target->back_end->name, *reset = facts->target->executor->reset_name;
+    if (trace == facts->trace && reset == facts->reset)
+        return;
+    facts->trace = trace;
+    facts->reset = reset;
+    char *label = format_string("%s, %s", trace, reset);
+    self->display->label(self->display, label);
+    free(label);
+}
+
 static void remember(struct store_listener *self, const struct fuzzer_stats *run)
 {
     const struct earlier_runs *earlier = &self->store->earlier;
     const struct fuzzer_stats *stats = &self->stats;
+    follow_back_end(self);
     self->stats = earlier_runs_add(earlier, run);
     self->stats.bugs = self->bug_list->causes.bug_count;
     self->stats.is_stalled = self->is_stalled;
@@ -69,9 +84,6 @@ static void remember(struct store_listener *self, const struct fuzzer_stats *run
 
 static bool write_figures(struct store_listener *self, struct error *error)
 {
-    struct campaign_facts *facts = &self->store->facts;
-    facts->trace = facts->target->back_end->name; // --trace auto may have changed it
-    facts->reset = facts->target->executor->reset_name;
     self->next_record_ms = self->stats.elapsed_ms + RECORD_MS;
     return store_record(self->store, &self->stats, &self->history, error);
 }
@@ -93,12 +105,12 @@ static bool watch_for_stall(struct store_listener *self, const struct fuzzer_sta
 {
     bool was_stalled = self->is_stalled;
     self->is_stalled = stall_watch_update(&self->stall_watch, run);
-    if (self->is_stalled == was_stalled || !self->target)
+    if (self->is_stalled == was_stalled || !self->explains_stalls)
         return true;
     if (!self->is_stalled)
         return stall_save(&self->store->instance, NULL, error);
 
-    char *lines = stall_explain(self->target, self->has_seeds);
+    char *lines = stall_explain(self->store->facts.target, self->has_seeds);
     bool ok = stall_save(&self->store->instance, lines, error);
     uint64_t branch = XXH3_64bits(lines, strcspn(lines, "\n"));
     if (branch != self->told_of_stall) {

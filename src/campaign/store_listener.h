@@ -6,7 +6,8 @@
 #include "report/stall.h"
 #include "triage/bug_list.h"
 
-// Set the pointers and zero the rest.
+// Set the pointers, `explains_stalls` and `has_seeds`, and zero the rest. The store must know the
+// target.
 struct store_listener {
     struct store *store;
     struct bug_list *bug_list;
@@ -19,8 +20,8 @@ struct store_listener {
     bool recording, told_of_crash;
     uint64_t next_record_ms, next_checkpoint_us;
 
-    const struct target *target; // for explaining a stall; NULL leaves that to another worker
-    bool has_seeds;              // of the user's
+    bool explains_stalls; // or leaves that to another worker
+    bool has_seeds;       // of the user's
     struct stall_watch stall_watch;
     bool is_stalled;
     uint64_t told_of_stall; // a hash of the branch that was last named

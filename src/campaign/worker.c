@@ -85,6 +85,7 @@ void worker_close(struct worker *worker)
     free(worker->row->name);
     free(worker->first_queue);
     free(worker->path);
+    free(worker->label);
 }
 
 static _Noreturn void work(struct worker *worker, pid_t launcher, int socket)
@@ -187,6 +188,10 @@ bool worker_listen(struct worker *worker, struct message *message, int *status)
     if (size != sizeof *message) {
         *status = reap(worker);
         return false;
+    }
+    if (message->kind == MESSAGE_LABEL) {
+        free(worker->label);
+        worker->label = format_string("%s", message->text.message);
     }
     if (message->kind == MESSAGE_BEGUN) {
         worker->has_begun = worker->row->running = true;

@@ -11,6 +11,7 @@ struct worker {
     struct campaign_config config; // the user's, for this instance
     char *path, *first_queue;
     struct worker_row *row;
+    char *label; // the latest that it has given; or NULL
 
     pid_t pid;                        // 0 while there is no process
     int socket;                       // -1 likewise
@@ -35,6 +36,6 @@ void worker_close(struct worker *worker);
 bool worker_start(struct worker *worker, struct error *error);
 void worker_stop(const struct worker *worker);
 
-// Takes the next message, and keeps its figures. False once the process has ended, and `*status`
-// then says how.
+// Takes the next message, and keeps its figures and its label. False once the process has ended,
+// and `*status` then says how.
 bool worker_listen(struct worker *worker, struct message *message, int *status);

@@ -33,11 +33,16 @@ static void take_note(void *context, const char *line)
     say(context, MESSAGE_NOTE, line, (struct campaign_result){0});
 }
 
-static void begin(struct display *self, const char *manner, const char *path)
+static void label(struct display *self, const char *text)
+{
+    say((struct worker_pipe *)self, MESSAGE_LABEL, text, (struct campaign_result){0});
+}
+
+static void begin(struct display *self, const char *path)
 {
     (void)path;
     ((struct worker_pipe *)self)->next_figures_us = 0;
-    say((struct worker_pipe *)self, MESSAGE_BEGUN, manner, (struct campaign_result){0});
+    say((struct worker_pipe *)self, MESSAGE_BEGUN, "", (struct campaign_result){0});
 }
 
 static void update(struct display *self, const struct fuzzer_stats *stats)
@@ -51,7 +56,7 @@ static void update(struct display *self, const struct fuzzer_stats *stats)
 
 void worker_pipe_run(const struct campaign_config *config, int socket)
 {
-    struct worker_pipe worker_pipe = {{{take_note, &worker_pipe}, begin, .update = update},
+    struct worker_pipe worker_pipe = {{{take_note, &worker_pipe}, label, begin, .update = update},
                                       .socket = socket};
     struct campaign_result result;
     struct error error;

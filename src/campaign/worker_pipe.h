@@ -6,7 +6,8 @@
 
 enum message_kind {
     MESSAGE_NOTE,
-    MESSAGE_BEGUN, // the text is the manner
+    MESSAGE_LABEL,
+    MESSAGE_BEGUN,
     MESSAGE_FIGURES,
     MESSAGE_DONE,    // at one of its limits
     MESSAGE_STOPPED, // by a signal

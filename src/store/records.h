@@ -10,7 +10,7 @@
 
 struct target;
 
-// What stays the same throughout a run of a campaign.
+// What the records say of a run of a campaign, beside its figures.
 struct campaign_facts {
     char *const *invocation; // our command line
     char *const *command;    // TARGET ARGS, with @@ in place

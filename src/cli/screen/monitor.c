@@ -37,9 +37,11 @@ static void take_note(void *context, const char *line)
 
 static void draw(const struct monitor *monitor, const struct fuzzer_stats *stats)
 {
+    char *words = format_string("%s, %s", monitor->label, monitor->path);
+    char *subtitle = text_printable(words);
     struct dashboard dashboard = {
         .title = monitor->title,
-        .subtitle = monitor->subtitle,
+        .subtitle = subtitle,
         .stats = stats,
         .history = &monitor->history,
         .workers = monitor->display.workers,
@@ -53,15 +55,20 @@ static void draw(const struct monitor *monitor, const struct fuzzer_stats *stats
     dashboard_draw(&dashboard, &canvas);
     terminal_show(&canvas);
     canvas_close(&canvas);
+    free(subtitle);
+    free(words);
 }
 
-static void begin(struct display *self, const char *manner, const char *path)
+static void label(struct display *self, const char *text)
 {
     struct monitor *monitor = (struct monitor *)self;
-    char *subtitle = format_string("%s, %s", manner, path);
-    monitor->subtitle = text_printable(subtitle);
-    monitor->path = format_string("%s", path);
-    free(subtitle);
+    free(monitor->label);
+    monitor->label = format_string("%s", text);
+}
+
+static void begin(struct display *self, const char *path)
+{
+    ((struct monitor *)self)->path = format_string("%s", path);
 }
 
 static void remember(struct history *history, const struct fuzzer_stats *stats)
@@ -75,7 +82,7 @@ static void remember(struct history *history, const struct fuzzer_stats *stats)
 static void update(struct display *self, const struct fuzzer_stats *stats)
 {
     struct monitor *monitor = (struct monitor *)self;
-    bool has_begun = monitor->subtitle;
+    bool has_begun = monitor->path;
     if (has_begun)
         remember(&monitor->history, stats);
 
@@ -95,7 +102,7 @@ void monitor_open(struct monitor *monitor, char *const *target, bool allow_scree
 {
     char *line = shell_line(target);
     *monitor = (struct monitor){
-        .display = {{.write = take_note, .context = monitor}, .begin = begin, .update = update},
+        .display = {{.write = take_note, .context = monitor}, label, begin, .update = update},
         .has_screen = allow_screen && terminal_is_capable(STDERR_FILENO),
         .title = text_printable(line),
         .opened_us = clock_micros(),
@@ -110,6 +117,6 @@ void monitor_close(struct monitor *monitor)
     for (size_t i = 0; i < monitor->note_count; i++)
         free(monitor->notes[i]);
     free(monitor->title);
-    free(monitor->subtitle);
+    free(monitor->label);
     free(monitor->path);
 }

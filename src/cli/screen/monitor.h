@@ -12,8 +12,8 @@ enum {
 struct monitor {
     struct display display; // its log goes to stderr, and the latest lines to the screen too
     bool has_screen;
-    char *title;
-    char *subtitle, *path; // NULL until the campaign begins
+    char *title, *label;
+    char *path; // NULL until the campaign begins
     struct history history;
     char *notes[MONITOR_NOTES];
     size_t note_count;
