@@ -13,20 +13,11 @@
 
 static bool check_run(const struct workload *workload, const struct run *run, struct error *error)
 {
-    const char *program = workload->config.command[0], *path = workload->inputs.items[0].path;
-    if (run->outcome == OUTCOME_LOST)
-        return fail(error, "cannot follow %s on %s: %s", program, path,
-                    run->why_lost ? run->why_lost : "told to stop");
     if (run->outcome == OUTCOME_CRASH)
-        return fail(error, "%s crashes the target with %s; give -i a file that it accepts", path,
+        return fail(error, "%s crashes the target with %s; give -i a file that it accepts",
+                    workload->inputs.items[0].path,
                     crash_text(run->crash, run->code, run->exit_status).text);
-    if (run->outcome == OUTCOME_HANG)
-        return fail(error,
-                    "%s hangs the target, which was stopped after %u ms; give -i a smaller file, "
-                    "or raise -t",
-                    path, workload->target.request.timeout_ms);
-    return run->read_input || fail(error, "%s never read its input; %s", program,
-                                   workload->target.setup.input->unread_remedy);
+    return workload_check_run(workload, run, error);
 }
 
 // The function that starts here, unless calling it would be running the whole program; or NULL.

@@ -142,15 +142,35 @@ bool workload_check_skipped(const struct workload *workload, struct error *error
                 workload->inputs.skipped, config_input_limit(&workload->config));
 }
 
+static const char *unread_remedy(const struct workload *workload, const struct run *run)
+{
+    return run->used_socket && !workload->target.setup.endpoint.role
+               ? "to send the input to its socket, give it a fixed port, and leave out @@"
+               : workload->target.setup.input->unread_remedy;
+}
+
 void workload_note_unread(const struct workload *workload, const struct run *run)
 {
-    if (run->read_input)
-        return;
-    const char *remedy =
-        run->used_socket && !workload->target.setup.endpoint.role
-            ? "to send the input to its socket, give it a fixed port, and leave out @@"
-            : workload->target.setup.input->unread_remedy;
-    log_note(&workload->log, "%s never read its input; %s", workload->config.command[0], remedy);
+    if (!run->read_input)
+        log_note(&workload->log, "%s never read its input; %s", workload->config.command[0],
+                 unread_remedy(workload, run));
+}
+
+bool workload_check_run(const struct workload *workload, const struct run *run, struct error *error)
+{
+    const char *program = workload->config.command[0], *path = workload->inputs.items[0].path;
+    if (run->outcome == OUTCOME_LOST)
+        return fail(error, "cannot follow %s on %s: %s", program, path,
+                    run->why_lost ? run->why_lost : "told to stop");
+    if (run->is_deadlock)
+        return fail(error, "%s hangs the target in a deadlock; give -i another file", path);
+    if (run->outcome == OUTCOME_HANG)
+        return fail(error,
+                    "%s hangs the target, which was stopped after %u ms; give -i a smaller file, "
+                    "or raise -t",
+                    path, workload->target.request.timeout_ms);
+    return run->read_input ||
+           fail(error, "%s never read its input; %s", program, unread_remedy(workload, run));
 }
 
 void workload_note_outcome(const struct workload *workload, const char *path, const struct run *run)

@@ -55,6 +55,10 @@ bool workload_check_skipped(const struct workload *workload, struct error *error
 // Says why the target may have ignored its input, if this run shows that it did.
 void workload_note_unread(const struct workload *workload, const struct run *run);
 
+// Fails unless the target has read the first input in this run, and has exited or crashed.
+bool workload_check_run(const struct workload *workload, const struct run *run,
+                        struct error *error);
+
 // Says how the run on this input ended, if by a crash or at the time-out.
 void workload_note_outcome(const struct workload *workload, const char *path,
                            const struct run *run);

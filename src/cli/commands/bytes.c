@@ -11,18 +11,17 @@
 #include "fields/standalone.h"
 #include "target/workload.h"
 
-// One plain run first, for what the analysis would not tell.
+// An input that crashes the target is analysed like any other.
 static bool try_input(const struct workload *workload, struct error *error)
 {
     struct input input = workload_input(workload);
     struct run run;
-    if (!target_run(&workload->target, &input, 1, &run, error))
+    if (!target_run(&workload->target, &input, 1, &run, error) ||
+        !workload_check_run(workload, &run, error))
         return false;
-    if (run.outcome != OUTCOME_LOST)
-        workload_note_unread(workload, &run);
-    if (run.outcome == OUTCOME_CRASH)
-        workload_note_outcome(workload, workload->inputs.items[0].path, &run);
-    return true;
+    workload_note_outcome(workload, workload->inputs.items[0].path, &run);
+    return run.edges.count ||
+           fail(error, "the input covers no edge in the traced modules; see --module");
 }
 
 static bool show_fitness(struct workload *workload, const struct options *options,
@@ -53,7 +52,6 @@ static bool show_fields(struct workload *workload, const struct options *options
         return fail(error, "--fields is for files, and this target takes a session; leave it out");
     struct field_map map = {0};
     bool ok =
-        byte_analysis_can_run(target->executor, target->request, input, error) &&
         fields_of_input(&map, input, target->executor, target->cmplog, target->request, 0, error) &&
         (!request_is_stopped(&target->request) || fail(error, "interrupted"));
     if (ok)
