@@ -5,16 +5,23 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/user.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "base/log.h"
 
-static volatile sig_atomic_t requested;
+static volatile sig_atomic_t requested, requested_or_late;
 
 static void request(int number)
 {
     if (!requested)
         requested = number;
+    requested_or_late = number;
+}
+
+static void note_late(int number)
+{
+    requested_or_late = number;
 }
 
 // Without SA_RESTART, so that a wait for the target ends at once.
@@ -72,6 +79,30 @@ void stop_after(unsigned seconds)
 const volatile sig_atomic_t *stop_flag(void)
 {
     return &requested;
+}
+
+// The alarm is taken, so this has a timer and a signal of its own.
+void deadline_open(struct deadline *deadline, unsigned seconds)
+{
+    struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGRTMIN};
+    deadline->flag = &requested_or_late;
+    sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = note_late, .sa_flags = SA_RESTART},
+              &deadline->earlier_action);
+    deadline->has_timer = timer_create(CLOCK_MONOTONIC, &event, &deadline->timer) == 0;
+    if (deadline->has_timer)
+        timer_settime(deadline->timer, 0, &(struct itimerspec){.it_value.tv_sec = seconds}, NULL);
+}
+
+bool deadline_close(struct deadline *deadline)
+{
+    if (deadline->has_timer)
+        timer_delete(deadline->timer);
+    sigaction(SIGRTMIN, &deadline->earlier_action, NULL);
+    bool has_passed = requested_or_late && !requested;
+    requested_or_late = 0;
+    if (requested) // not in one assignment, which a request could come in the middle of
+        requested_or_late = requested;
+    return has_passed;
 }
 
 void stop_by_signal(int number)

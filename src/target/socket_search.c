@@ -8,21 +8,47 @@
 #include "backends/dbt/translated.h"
 #include "base/draft.h"
 #include "base/memory.h"
+#include "base/stop.h"
 #include "exec/input/mode.h"
 #include "sandbox/namespaces.h"
 
 enum {
     SEARCH_TIMEOUT_MS = 2000,
-    LIST_BYTES = 600, // of a message
+    SILENT_SECONDS = 3, // after which the user is told of the search; more than that time-out
+    LIST_BYTES = 600,   // of a message
 };
 
-// What goes wrong here goes wrong again when the target is started in earnest, and is told then.
-static struct socket_search run_once(struct executor_setup setup)
+static bool run_on_nothing(struct executor *executor, struct request request)
 {
-    struct target_config config = *setup.config;
+    struct error ignored;
+    return executor_run(executor, request, &(struct input){0}, 1, &(struct run){0}, &ignored);
+}
+
+// The executor goes on from where it was stopped, for as long as the time-out allows a start.
+static void await_slow_start(struct executor *executor, const struct executor_setup *setup,
+                             uint32_t timeout_ms)
+{
+    const char *program = setup->config->command[0];
+    struct request request = {MAX(timeout_ms, SEARCH_TIMEOUT_MS), .stop = setup->config->stop};
+    log_note(setup->log, "waiting to see whether %s reads stdin or waits on a socket", program);
+    if (!run_on_nothing(executor, request) && !translated_search(executor)->count)
+        log_note(setup->log,
+                 "%s has done neither, so it is started again with its input on stdin; for a "
+                 "server that is slow to start, raise -t",
+                 program);
+}
+
+// What goes wrong here goes wrong again when the target is started in earnest, and is told then.
+static struct socket_search run_once(const struct executor_setup *usual, uint32_t timeout_ms)
+{
+    struct deadline deadline;
+    deadline_open(&deadline, SILENT_SECONDS);
+    struct target_config config = *usual->config;
     config.show_output = config.load_once = false;
+    config.stop = deadline.flag;
     struct module_list modules = {.filter = config.modules};
     struct edge_table edges = {0};
+    struct executor_setup setup = *usual;
     setup.config = &config;
     setup.input = &socket_mode;
     setup.modules = &modules;
@@ -32,9 +58,11 @@ static struct socket_search run_once(struct executor_setup setup)
     struct error ignored;
     struct socket_search search = {0};
     struct executor *executor = translated_open(&setup, CLIENT_BIT(CLIENT_EDGES), &ignored);
+    bool works = executor &&
+                 run_on_nothing(executor, (struct request){SEARCH_TIMEOUT_MS, .stop = config.stop});
+    if (deadline_close(&deadline) && works)
+        await_slow_start(executor, usual, timeout_ms);
     if (executor) {
-        struct request request = {.timeout_ms = SEARCH_TIMEOUT_MS, .stop = config.stop};
-        executor_run(executor, request, &(struct input){0}, 1, &(struct run){0}, &ignored);
         search = *translated_search(executor);
         search.count = MIN(search.count, (uint32_t)COUNT_OF(search.sockets));
         executor->close(executor);
@@ -160,19 +188,19 @@ static bool refuse_port(const struct socket_search *search, const char *wanted, 
     return false;
 }
 
-bool socket_search(struct executor_setup *setup, struct error *error)
+bool socket_search(struct executor_setup *setup, uint32_t timeout_ms, struct error *error)
 {
     const char *wanted = setup->config->port;
     if (setup->input != &stdin_mode)
         return !wanted || fail(error, "--port passes the input over a socket; leave out @@, -f, "
                                       "--input and --function");
     setup->leaves_waiting_parent = true;
-    struct socket_search search = run_once(*setup);
+    struct socket_search search = run_once(setup, timeout_ms);
     const struct found_socket *found = choose(&search, wanted);
     // The child may have been a helper, and the parent the one with the socket.
     if (search.left_waiting_parent && !(found && found->is_awaited)) {
         setup->leaves_waiting_parent = false;
-        struct socket_search parents = run_once(*setup);
+        struct socket_search parents = run_once(setup, timeout_ms);
         setup->leaves_waiting_parent = !choose(&parents, wanted);
         search = setup->leaves_waiting_parent ? search : parents;
         found = choose(&search, wanted);

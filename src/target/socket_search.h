@@ -5,5 +5,6 @@
 #include "exec/back_end.h"
 
 // If so, sets `input`, `endpoint` and `leaves_waiting_parent`, and says which socket it took. Fails
-// only for a --port that the target does not use.
-bool socket_search(struct executor_setup *setup, struct error *error);
+// only for a --port that the target does not use. A long time-out, of one run, lets it take longer
+// to start.
+bool socket_search(struct executor_setup *setup, uint32_t timeout_ms, struct error *error);

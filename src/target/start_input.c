@@ -44,7 +44,14 @@ static char *stored_beside(const struct seed_list *inputs)
     return path;
 }
 
-static bool try_each(struct workload *workload, struct seed_list *candidates, struct error *error)
+static bool open_target(struct workload *workload, uint32_t timeout_ms, struct error *error)
+{
+    return target_open_with_timeout(&workload->target, &workload->config, timeout_ms,
+                                    &workload->log, error);
+}
+
+static bool try_each(struct workload *workload, struct seed_list *candidates, uint32_t timeout_ms,
+                     struct error *error)
 {
     uint64_t deadline = clock_micros() + SEARCH_SECONDS * 1000000UL;
     for (size_t i = 0; i < candidates->count && clock_micros() < deadline && !*stop_flag(); i++) {
@@ -56,7 +63,7 @@ static bool try_each(struct workload *workload, struct seed_list *candidates, st
                   duplicate(data, candidates->items[i].size), candidates->items[i].size);
         workload->config.start =
             (struct input){workload->start.items->data, workload->start.items->size};
-        if (target_open(&workload->target, &workload->config, &workload->log, error))
+        if (open_target(workload, timeout_ms, error))
             return true;
         if (!workload->target.misses_function)
             return false;
@@ -64,10 +71,10 @@ static bool try_each(struct workload *workload, struct seed_list *candidates, st
     return false;
 }
 
-bool start_input_open_target(struct workload *workload, struct error *error)
+bool start_input_open_target(struct workload *workload, uint32_t timeout_ms, struct error *error)
 {
     if (!needs_start(&workload->config))
-        return target_open(&workload->target, &workload->config, &workload->log, error);
+        return open_target(workload, timeout_ms, error);
 
     struct seed_list own = {0};
     char *stored = stored_beside(&workload->inputs);
@@ -77,7 +84,7 @@ bool start_input_open_target(struct workload *workload, struct error *error)
         samples_add(&own);
     error_set(error, "stopped before the target had started");
     bool ok = (!path || seeds_load_file(&own, path, limits, error)) &&
-              try_each(workload, own.count ? &own : &workload->inputs, error);
+              try_each(workload, own.count ? &own : &workload->inputs, timeout_ms, error);
     seeds_close(&own);
     free(stored);
     return ok;

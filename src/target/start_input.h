@@ -8,7 +8,7 @@
 // The absolute path of the one that this instance has stored, or NULL. The caller frees it.
 char *start_input_find(const char *instance);
 
-// As target_open. If the target needs a start input, it gets the one that its configuration names,
-// or that of the campaign which the inputs are from, or the first of them that reaches the
-// function.
-bool start_input_open_target(struct workload *workload, struct error *error);
+// As target_open_with_timeout. If the target needs a start input, it gets the one that its
+// configuration names, or that of the campaign which the inputs are from, or the first of them that
+// reaches the function.
+bool start_input_open_target(struct workload *workload, uint32_t timeout_ms, struct error *error);

@@ -126,7 +126,7 @@ static bool open_scratch(struct target *target, struct error *error)
 // Only the translator emulates sockets, so it is the fastest for them.
 static bool seek_socket(struct target *target, const char **why, struct error *error)
 {
-    if (!socket_search(&target->setup, error))
+    if (!socket_search(&target->setup, target->request.timeout_ms, error))
         return false;
     if (target->setup.endpoint.role && !target->config->trace) {
         target->back_end = &translate_back_end;
@@ -147,11 +147,11 @@ static bool find_allocators(struct target *target, struct error *error)
                            basename(target->config->command[0]), error);
 }
 
-bool target_open(struct target *target, const struct target_config *config, const struct log *log,
-                 struct error *error)
+bool target_open_with_timeout(struct target *target, const struct target_config *config,
+                              uint32_t timeout_ms, const struct log *log, struct error *error)
 {
     *target = (struct target){
-        .request = {.stop = config->stop, .schedule = config->schedule},
+        .request = {timeout_ms, .stop = config->stop, .schedule = config->schedule},
         .clock = clock_micros,
         .config = config,
         .modules.filter = config->modules,

@@ -37,8 +37,16 @@ struct target {
 
 // Checks the target and starts it. `config` and `log` must outlive the target, which must not
 // move. A target that cannot start (a missing library, say) is an error here.
-bool target_open(struct target *target, const struct target_config *config, const struct log *log,
-                 struct error *error);
+// The time-out, which may be 0, is that of `request`.
+bool target_open_with_timeout(struct target *target, const struct target_config *config,
+                              uint32_t timeout_ms, const struct log *log, struct error *error);
+
+static inline bool target_open(struct target *target, const struct target_config *config,
+                               const struct log *log, struct error *error)
+{
+    return target_open_with_timeout(target, config, 0, log, error);
+}
+
 // Does nothing to a zeroed or closed one.
 void target_close(struct target *target);
 

@@ -83,10 +83,8 @@ bool workload_start(struct workload *workload, uint32_t timeout_ms, struct error
     if (!workload->config.extension)
         workload->config.extension = seeds_extension(&workload->inputs);
     if (!obey_crash_exitcode(&workload->config.crash_exits, error) ||
-        !start_input_open_target(workload, error))
+        !start_input_open_target(workload, timeout_ms, error))
         return false;
-
-    workload->target.request.timeout_ms = timeout_ms;
     return !takes_sessions(&workload->target.setup) || make_sessions(workload, error);
 }
 
