@@ -19,6 +19,7 @@
 #include "base/progress_lines.h"
 #include "base/stop.h"
 #include "minimise/cover.h"
+#include "store/names.h"
 
 struct job {
     const struct cmin_options *options;
@@ -164,19 +165,23 @@ static bool take_run(struct job *job, size_t index, const struct run *run, struc
     return true;
 }
 
-// A campaign's crashes include those that only the heap checker sees, and so must their choice.
-static bool find_heap_faults(struct target *target, const struct input *inputs, size_t count,
-                             struct run *runs, struct error *error)
+// A campaign's crashes include those that need a schedule, and those that only the heap checker
+// sees. So must their choice.
+static bool find_hidden_crashes(struct workload *workload, size_t first, const struct input *inputs,
+                                size_t count, struct run *runs, struct error *error)
 {
+    const struct target *target = &workload->target;
     struct request request = target->request;
     request.timeout_ms = MAX(request.timeout_ms, WORKLOAD_TIMEOUT_MS);
     for (size_t i = 0; i < count; i++) {
-        struct run checked;
+        struct run again;
         if (runs[i].outcome != OUTCOME_EXIT)
             continue;
-        if (!executor_run(target->checker, request, &inputs[i], 1, &checked, error))
+        request.schedule = name_schedule(workload->inputs.items[first + i].path);
+        if (!executor_run(request.schedule ? target->scheduled : target->checker, request,
+                          &inputs[i], 1, &again, error))
             return false;
-        if (checked.heap_fault)
+        if (request.schedule ? again.outcome == OUTCOME_CRASH : again.heap_fault != NULL)
             runs[i].outcome = OUTCOME_CRASH;
     }
     return true;
@@ -200,8 +205,8 @@ static bool run_inputs(struct job *job, struct error *error)
         if ((first == 0 && !job->options->only_crashes &&
              !target_choose_reset(&workload->target, inputs, count, error)) ||
             !target_run(&workload->target, inputs, count, runs, error) ||
-            (job->options->only_crashes && workload->target.checker &&
-             !find_heap_faults(&workload->target, inputs, count, runs, error)))
+            (job->options->only_crashes &&
+             !find_hidden_crashes(workload, first, inputs, count, runs, error)))
             return false;
         for (size_t i = 0; i < count; i++)
             if (!take_run(job, first + i, &runs[i], error))

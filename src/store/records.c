@@ -113,6 +113,7 @@ void record_crash_readme(FILE *out, const struct campaign_facts *facts)
             "Each id:* file here also crashed the target when it ran natively, without tracing.\n"
             "Those with heap: in their names are different: they misuse the heap, which may go\n"
             "unnoticed natively. For these, put --heap-check all after `run` below.\n"
+            "Those with sched: need one order of the threads, which `run` takes from the name.\n"
             "Those with oom in their names were stopped at the memory limit.\n"
             "They were found by:\n\n    %s\n\n"
             "To see one again, with its whole path for FILE:\n\n    %s\n    ",

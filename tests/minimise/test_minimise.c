@@ -93,6 +93,17 @@ Test(minimise, cmin_keeps_the_smallest_of_each_behaviour)
     cr_expect_eq(count_files("in/*"), 5);
 }
 
+Test(minimise, cmin_keeps_a_crash_that_needs_its_schedule)
+{
+#define RACES "--", GUEST("races"), "@@", "pointer"
+    write_text("in/seed", "r");
+    expect_ending(
+        TRUZZ("-i", "in", "-o", "out", "-s", "1", "-E", "3000000", "--stop-on-crash", RACES), 3,
+        "order of the threads");
+    expect_success(TRUZZ("cmin", "-i", "out", "-o", "bad", "-C", RACES));
+    cr_expect_eq(count_files("bad/id:*,sched:*"), 1);
+}
+
 Test(minimise, cmin_keeps_and_counts_a_file_that_it_cannot_follow)
 {
     write_text("in/plain", "xx");
