@@ -185,6 +185,7 @@ static const struct option_row rows[] = {
     {"-o", "FILE", OPTIONS_REPORT, parse_path, AT(output),
      .help = "the file to write, or - for stdout"},
     {"--text", NULL, OPTIONS_REPORT, parse_flag, AT(text), .help = "write plain text, not a page"},
+    {"--no-hangs", NULL, OPTIONS_REPORT, parse_flag, AT(no_hangs), .help = "do not run the hangs again"},
     {"--changed", "FILE", OPTIONS_REPORT, parse_path, AT(changes),
      .help = "show how much of this changed code is reached"},
     {"--drcov", "FILE", OPTIONS_REPORT, parse_path, AT(drcov),

@@ -30,15 +30,21 @@ static void write_facts(FILE *out, const struct report *report)
     fputs("</p>\n", out);
 }
 
-static void write_bug_tile(FILE *out, const struct triage *triage)
+static void write_bug_tiles(FILE *out, const struct report *report)
 {
+    const struct triage *triage = report->triage;
+    struct bug_range crashes = report_bugs(report, false), hangs = report_bugs(report, true);
     char note[96];
-    snprintf(note, sizeof note, "in %s%s", figure_counted(triage->input_count, "saved crash").text,
+    snprintf(note, sizeof note, "in %s%s",
+             figure_counted(triage->input_count - hangs.inputs, "input").text,
              triage->omissions.count ? "; not all was examined" : "");
     html_tile(out, "Distinct bugs",
-              triage->bug_count || triage_is_complete(triage) ? figure_count(triage->bug_count).text
-                                                              : "unknown",
+              crashes.count || triage_is_complete(triage) ? figure_count(crashes.count).text
+                                                          : "unknown",
               note);
+    snprintf(note, sizeof note, "in %s", figure_counted(hangs.inputs, "input").text);
+    if (hangs.count)
+        html_tile(out, "Distinct hangs", figure_count(hangs.count).text, note);
 }
 
 static void write_tiles(FILE *out, const struct report *report)
@@ -47,7 +53,7 @@ static void write_tiles(FILE *out, const struct report *report)
     const struct coverage *coverage = &report->coverage_map.coverage;
     char note[96];
     fputs("<div class=tiles>\n", out);
-    write_bug_tile(out, report->triage);
+    write_bug_tiles(out, report);
     snprintf(note, sizeof note, "%s of branches", percentage(coverage->branches).text);
     html_tile(out, "Code reached", percentage(coverage->instructions).text, note);
     snprintf(note, sizeof note, "from %s",
@@ -162,12 +168,15 @@ void report_write_page(FILE *out, const struct report *report)
     if (report->stall)
         write_stall(out, report->stall);
     fputs("<nav><a href=#history>Over time</a> <a href=#bugs>Bugs</a> ", out);
+    fputs(triage_hang_count(report->triage) ? "<a href=#hangs>Hangs</a> " : "", out);
     fputs(report->changed_code.changes ? "<a href=#changes>Changed code</a> " : "", out);
     fputs("<a href=#coverage>Coverage</a> <a href=#blockers>One-way branches</a> "
           "<a href=#validation>Validation</a> <a href=#seeds>Seeds</a></nav>\n",
           out);
     write_history(out, report);
     page_bugs(out, report);
+    if (triage_hang_count(report->triage))
+        page_hangs(out, report);
     if (report->changed_code.changes)
         page_changes(out, report);
     page_coverage(out, report);

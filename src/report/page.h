@@ -6,6 +6,7 @@
 #include "report/report.h"
 
 void page_bugs(FILE *out, const struct report *report);
+void page_hangs(FILE *out, const struct report *report);
 void page_changes(FILE *out, const struct report *report);
 void page_coverage(FILE *out, const struct report *report);
 void page_blockers(FILE *out, const struct report *report);

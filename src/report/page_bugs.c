@@ -34,14 +34,28 @@ static void write_stack(FILE *out, const char *title, const struct frame_list *f
     fputs(frames->count > FRAMES_SHOWN ? "&hellip;</pre>\n" : "</pre>\n", out);
 }
 
+static void write_ending(FILE *out, const struct diagnosis *diagnosis)
+{
+    if (diagnosis_needs_schedule(diagnosis))
+        fprintf(out, "<dt>Under schedule %" PRIu32 "<dd>", diagnosis->schedule);
+    else
+        fputs("<dt>Native run<dd>", out);
+    if (diagnosis->signal)
+        html_print(out, "dies by %s", signal_name(diagnosis->signal).text);
+    else if (diagnosis->by_checker)
+        fputs("ends without a crash; the heap checker found the bug", out);
+    else if (bug_kind_hangs(diagnosis->kind))
+        fputs("does not end", out);
+    else if (diagnosis_is_flood(diagnosis))
+        fputs("is stopped at the memory limit", out);
+    else
+        fputs("exits", out);
+}
+
 static void write_fault(FILE *out, const struct bug *bug)
 {
     const struct diagnosis *diagnosis = &bug->diagnosis;
-    fputs("<dt>Native run<dd>", out);
-    if (diagnosis->signal)
-        html_print(out, "dies by %s", signal_name(diagnosis->signal).text);
-    else
-        fputs("ends without a crash; the heap checker found the bug", out);
+    write_ending(out, diagnosis);
     if (bug_is_flaky(bug))
         html_print(out, " <span class=warning>in %u of %u tries</span>", bug->repeats, bug->tries);
     if (diagnosis->has_address)
@@ -77,6 +91,7 @@ static void write_bug(FILE *out, const struct report *report, const struct bug *
 
     write_fault(out, bug);
     write_stack(out, "Backtrace", &bug->backtrace);
+    write_stack(out, "Other thread", &bug->other_thread);
     write_stack(out, "Freed at", &bug->freed);
     write_stack(out, "Allocated at", &bug->allocated);
     if (bug->dialogue)
@@ -91,11 +106,17 @@ static void write_bug(FILE *out, const struct report *report, const struct bug *
     fputs("\n</dl></details>\n", out);
 }
 
+static void write_bugs(FILE *out, const struct report *report, struct bug_range range)
+{
+    for (size_t i = 0; i < range.count; i++)
+        write_bug(out, report, &range.bugs[i], i < BUGS_OPEN);
+}
+
 static void write_harmless(FILE *out, const struct report *report)
 {
     const struct triage *triage = report->triage;
     html_print(out, "<details><summary>%s showed no bug this time</summary>\n",
-               figure_counted(triage->harmless_count, "saved crash").text);
+               figure_counted(triage->harmless_count, "saved input").text);
     html_table_open(out, "Input|What happened");
     for (size_t i = 0; i < MIN(triage->harmless_count, PATHS_SHOWN); i++) {
         fputs("<tr><td>", out);
@@ -124,16 +145,25 @@ void page_bugs(FILE *out, const struct report *report)
     else
         fputs("<p class=faint>The campaign saved no crash.</p>\n", out);
 
-    for (size_t i = 0; i < triage->bug_count; i++)
-        write_bug(out, report, &triage->bugs[i], i < BUGS_OPEN);
+    write_bugs(out, report, report_bugs(report, false));
     if (triage->harmless_count)
         write_harmless(out, report);
     if (unconfirmed)
         html_print(out,
                    "<p><code>unconfirmed/</code> holds %s that crashed only under tracing.</p>\n",
                    figure_counted(unconfirmed, "input").text);
-    if (hangs)
+    if (hangs && !triage->takes_hangs)
         html_print(out, "<p><code>hangs/</code> holds %s that ran past the time-out.</p>\n",
                    figure_counted(hangs, "input").text);
+    html_section_close(out);
+}
+
+void page_hangs(FILE *out, const struct report *report)
+{
+    html_section_open(out, "hangs", "Hangs", NULL);
+    fputs("<p class=lead>Inputs that outlast the time-out, run again and grouped by their loop or "
+          "their wait. One may be only slow: <code>-t MS</code> waits longer.</p>\n",
+          out);
+    write_bugs(out, report, report_bugs(report, true));
     html_section_close(out);
 }

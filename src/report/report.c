@@ -48,6 +48,20 @@ void report_close(struct report *report)
     rerun_close(&report->rerun);
 }
 
+struct bug_range report_bugs(const struct report *report, bool hangs)
+{
+    const struct triage *triage = report->triage;
+    struct bug_range range = {0};
+    for (size_t i = 0; i < triage->bug_count; i++) {
+        if (bug_hangs(&triage->bugs[i]) != hangs)
+            continue;
+        if (!range.count++)
+            range.bugs = &triage->bugs[i];
+        range.inputs += triage->bugs[i].input_count;
+    }
+    return range;
+}
+
 char *report_command_line(const struct report *report)
 {
     const struct target_config *config = report->target->config;

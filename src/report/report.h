@@ -28,7 +28,7 @@ struct report {
 struct report_setup {
     const struct archive *archive;
     struct target *target;
-    struct triage *triage;   // of the archive's crashes; what else is not examined is added to it
+    struct triage *triage;   // of the archive; what else is not examined is added to it
     bool has_other_launches; // some instance ran the target in another way than `target` does
     const struct log *log;
     struct analysis_options analysis;
@@ -45,6 +45,14 @@ void report_close(struct report *report);
 void report_write_page(FILE *out, const struct report *report);
 void report_write_text(FILE *out, const struct report *report);
 void report_write_json(FILE *out, const struct report *report);
+
+// The distinct bugs that are hangs, or else the others, and the inputs that show them.
+struct bug_range {
+    const struct bug *bugs;
+    size_t count, inputs;
+};
+
+struct bug_range report_bugs(const struct report *report, bool hangs);
 
 // TARGET ARGS for a shell, without secrets. The caller frees it.
 char *report_command_line(const struct report *report);

@@ -48,15 +48,17 @@ static json_t *modules_as_json(const struct coverage_map *map)
     return modules;
 }
 
-static json_t *bugs_as_json(const struct triage *triage)
+static json_t *bugs_as_json(struct bug_range range)
 {
     json_t *bugs = json_array();
-    for (const struct bug *bug = triage->bugs; bug < triage->bugs + triage->bug_count; bug++)
+    for (size_t i = 0; i < range.count; i++) {
+        const struct bug *bug = &range.bugs[i];
         json_array_append_new(bugs,
                               json_pack("{s:s, s:o, s:s, s:o, s:o}", "id", bug->id, "title",
                                         json_text(bug->title), "severity",
                                         severity_name(bug->severity), "reproducer",
                                         json_text(bug->path), "command", json_text(bug->command)));
+    }
     return bugs;
 }
 
@@ -133,7 +135,9 @@ void report_write_json(FILE *out, const struct report *report)
         {"run_time", json_integer((json_int_t)timeline->seconds)},
         {"execs_done", json_integer((json_int_t)timeline->execs)},
         {"stall", json_text(report->stall)},
-        {"bugs", bugs_as_json(report->triage)},
+        {"bugs", bugs_as_json(report_bugs(report, false))},
+        {"hangs",
+         report->triage->takes_hangs ? bugs_as_json(report_bugs(report, true)) : json_null()},
         {"coverage", coverage_as_json(&report->coverage_map.coverage, report->coverage_map.edges)},
         {"modules", modules_as_json(&report->coverage_map)},
         {"changes", changes_as_json(report)},

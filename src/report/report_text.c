@@ -65,21 +65,30 @@ static void write_figures(FILE *out, const struct report *report)
                  figure_counted(report->rerun.skipped, "file").text);
 }
 
-static void write_bugs(FILE *out, const struct triage *triage)
+static void write_bug_list(FILE *out, const char *heading, struct bug_range range)
 {
-    fputs("\nBugs: ", out);
-    if (triage->bug_count)
-        put_line(out, "%zu distinct, in %s", triage->bug_count,
-                 figure_counted(triage->input_count, "saved crash").text);
-    else
-        put_line(out, "%s", triage_is_complete(triage) ? "none" : "unknown");
-    for (const struct bug *bug = triage->bugs; bug < triage->bugs + triage->bug_count; bug++) {
+    put_line(out, "%s: %zu distinct, in %s", heading, range.count,
+             figure_counted(range.inputs, "input").text);
+    for (const struct bug *bug = range.bugs; bug < range.bugs + range.count; bug++) {
         put_line(out, "  %s  %-6s  %s", bug->id, severity_name(bug->severity), bug->title);
         put_line(out, "    %s", bug->command);
     }
+}
+
+static void write_bugs(FILE *out, const struct report *report)
+{
+    const struct triage *triage = report->triage;
+    struct bug_range crashes = report_bugs(report, false), hangs = report_bugs(report, true);
+    fputc('\n', out);
+    if (crashes.count)
+        write_bug_list(out, "Bugs", crashes);
+    else
+        put_line(out, "Bugs: %s", triage_is_complete(triage) ? "none" : "unknown");
+    if (hangs.count)
+        write_bug_list(out, "Hangs", hangs);
     if (triage->harmless_count)
-        put_line(out, "  %s showed no bug this time",
-                 figure_counted(triage->harmless_count, "saved crash").text);
+        put_line(out, "%s showed no bug this time",
+                 figure_counted(triage->harmless_count, "saved input").text);
 }
 
 static void write_changes(FILE *out, const struct report *report)
@@ -128,7 +137,7 @@ static void write_blocker(FILE *out, const struct report *report, const struct b
 void report_write_text(FILE *out, const struct report *report)
 {
     write_figures(out, report);
-    write_bugs(out, report->triage);
+    write_bugs(out, report);
     if (report->changed_code.changes)
         write_changes(out, report);
     if (report->blockers.count)

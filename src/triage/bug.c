@@ -28,7 +28,7 @@ enum {
 
 struct trial {
     unsigned tries, repeats;
-    struct diagnosis last; // of the last run that repeated
+    struct diagnosis first; // of the first try, if that repeated
 };
 
 static unsigned tries_for(const struct diagnosis *diagnosis)
@@ -41,17 +41,18 @@ static unsigned tries_for(const struct diagnosis *diagnosis)
 static bool try_input(struct replayer *replayer, struct input input,
                       const struct diagnosis *diagnosis, struct trial *trial, struct error *error)
 {
-    *trial = (struct trial){.last = *diagnosis};
+    *trial = (struct trial){.first = *diagnosis};
     for (; trial->tries < tries_for(diagnosis); trial->tries++) {
         struct examination examination;
-        if (!replayer_repeat(replayer, input, diagnosis, &examination, error))
+        if (!(trial->tries ? replayer_repeat_briefly : replayer_repeat)(replayer, input, diagnosis,
+                                                                        &examination, error))
             return false;
         if (replayer_must_stop(replayer))
             break;
-        if (examination_confirms(&examination, diagnosis)) {
-            trial->repeats++;
-            trial->last = examination.diagnosis;
-        }
+        bool repeats = examination_confirms(&examination, diagnosis);
+        trial->repeats += repeats;
+        if (repeats && trial->tries == 0)
+            trial->first = examination.diagnosis;
     }
     return true;
 }
@@ -96,7 +97,7 @@ static bool adopt(struct bug *bug, uint8_t *data, size_t size, unsigned min_repe
     free(bug->data);
     bug->data = data;
     bug->size = (uint32_t)size;
-    bug->diagnosis = trial.last;
+    bug->diagnosis = trial.first;
     return true;
 }
 
@@ -191,7 +192,7 @@ static bool record_dialogue(struct bug *bug, const struct replayer *replayer, st
         return true;
     struct request request = replayer->request;
     request.keeps_dialogue = true;
-    if (bug_kind_hangs(bug->diagnosis.kind))
+    if (bug_hangs(bug))
         request.timeout_ms = replayer->hang_ms;
     struct run run;
     if (!executor_run(target->native, request, &(struct input){bug->data, bug->size}, 1, &run,

@@ -52,6 +52,7 @@ enum severity {
 enum {
     CAUSE_MAX_MARKS = 8,
     STACK_MAX_PLACES = 32,
+    USUAL_SCHEDULE = 1,
 };
 
 // Two crashes have the same cause if they share a mark. Marks do not depend on where modules are
@@ -103,6 +104,12 @@ struct diagnosis {
 static inline bool diagnosis_is_flood(const struct diagnosis *diagnosis)
 {
     return diagnosis->kind == BUG_OUT_OF_MEMORY && !diagnosis->signal;
+}
+
+// Whether native runs may rarely show it. Any deadlock is confirmed under the usual schedule.
+static inline bool diagnosis_needs_schedule(const struct diagnosis *diagnosis)
+{
+    return diagnosis->schedule > (diagnosis->kind == BUG_DEADLOCK ? USUAL_SCHEDULE : 0);
 }
 
 static inline bool bug_kind_hangs(enum bug_kind kind)

@@ -19,8 +19,7 @@
 enum {
     HARMLESS_RUNS = 4,    // after which an input is taken to have no bug
     CHECKER_PATIENCE = 4, // times the native time-out
-    USUAL_SCHEDULE = 1,
-    HASTY_MS = 60, // beyond twice the target's start
+    HASTY_MS = 60,        // beyond twice the target's start
     CRASH_HANDLER_RETRIES =
         12, // to catch a flaky crash that a run without the crash handler has shown
 };
@@ -251,13 +250,10 @@ static bool is_worth_checking(const struct replayer *replayer,
     return !replayer->lacks_allocator || examination->diagnosis.kind != BUG_PANIC;
 }
 
-bool replayer_run(struct replayer *replayer, struct input input, struct examination *examination,
-                  struct error *error)
+// Adds what the translator can tell to the result of a native run.
+static bool examine_further(struct replayer *replayer, struct input input,
+                            struct examination *examination, struct error *error)
 {
-    if (replayer->request.schedule)
-        return run_scheduled(replayer, input, examination, error);
-    if (!run_natively(replayer, input, examination, error))
-        return false;
     if (examination->may_be_deadlock)
         seek_deadlock(replayer, input, examination);
     if (!is_worth_checking(replayer, examination))
@@ -282,6 +278,15 @@ bool replayer_run(struct replayer *replayer, struct input input, struct examinat
     }
     replayer->lacks_allocator |= ran && checked.outcome != OUTCOME_LOST && !checked.heap_checked;
     return true;
+}
+
+bool replayer_run(struct replayer *replayer, struct input input, struct examination *examination,
+                  struct error *error)
+{
+    if (replayer->request.schedule)
+        return run_scheduled(replayer, input, examination, error);
+    return run_natively(replayer, input, examination, error) &&
+           examine_further(replayer, input, examination, error);
 }
 
 // With `hang_ms` or in haste, and without the heap checker.
@@ -310,6 +315,21 @@ bool replayer_repeat(struct replayer *replayer, struct input input,
     replayer->request.schedule = diagnosis->schedule;
     return (bug_kind_hangs(diagnosis->kind) ? run_hang : replayer_run)(replayer, input, examination,
                                                                        error);
+}
+
+bool replayer_repeat_briefly(struct replayer *replayer, struct input input,
+                             const struct diagnosis *diagnosis, struct examination *examination,
+                             struct error *error)
+{
+    if (diagnosis->schedule || bug_kind_hangs(diagnosis->kind))
+        return replayer_repeat(replayer, input, diagnosis, examination, error);
+    replayer->request.schedule = 0;
+    if (!diagnosis->by_checker)
+        return run_natively(replayer, input, examination, error) &&
+               (examination_confirms(examination, diagnosis) ||
+                examine_further(replayer, input, examination, error));
+    *examination = (struct examination){0};
+    return examine_further(replayer, input, examination, error);
 }
 
 bool replayer_insist(struct replayer *replayer, struct input input, struct examination *examination,

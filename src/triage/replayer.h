@@ -37,6 +37,10 @@ bool replayer_repeat(struct replayer *replayer, struct input input,
                      const struct diagnosis *diagnosis, struct examination *examination,
                      struct error *error);
 
+// Likewise, with only the runs that it takes to confirm it. The new diagnosis may lack notes.
+bool replayer_repeat_briefly(struct replayer *replayer, struct input input,
+                             const struct diagnosis *diagnosis, struct examination *examination,
+                             struct error *error);
 // As replayer_run, and a few times more while the target exits as if nothing were wrong.
 bool replayer_insist(struct replayer *replayer, struct input input, struct examination *examination,
                      struct error *error);

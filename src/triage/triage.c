@@ -173,8 +173,8 @@ static int by_bug_then_size(const void *left, const void *right)
 static int by_harm(const void *left, const void *right)
 {
     const struct bug *a = left, *b = right;
-    if (bug_kind_hangs(a->diagnosis.kind) != bug_kind_hangs(b->diagnosis.kind))
-        return bug_kind_hangs(a->diagnosis.kind) ? 1 : -1;
+    if (bug_hangs(a) != bug_hangs(b))
+        return bug_hangs(a) ? 1 : -1;
     if (a->severity != b->severity)
         return COMPARE(b->severity, a->severity);
     int by_kind = COMPARE(a->diagnosis.kind, b->diagnosis.kind);

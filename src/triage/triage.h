@@ -41,6 +41,11 @@ static inline bool bug_is_flaky(const struct bug *bug)
     return bug->repeats < bug->tries;
 }
 
+static inline bool bug_hangs(const struct bug *bug)
+{
+    return bug_kind_hangs(bug->diagnosis.kind);
+}
+
 static inline bool bug_is_minimised(const struct bug *bug)
 {
     return strcmp(bug->path, bug->inputs[0]) != 0;
@@ -68,12 +73,12 @@ struct triage {
     size_t replayer_count, replayer_capacity;
 };
 
-// Of `bug_count`.
+// The last so many of `bugs`.
 static inline size_t triage_hang_count(const struct triage *triage)
 {
     size_t count = 0;
     for (size_t i = 0; i < triage->bug_count; i++)
-        count += bug_kind_hangs(triage->bugs[i].diagnosis.kind);
+        count += bug_hangs(&triage->bugs[i]);
     return count;
 }
 

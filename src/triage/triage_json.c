@@ -111,8 +111,7 @@ void triage_print_json(FILE *out, const struct triage *triage, char *const *targ
     for (char *const *word = target; word && *word; word++)
         json_array_append_new(words, json_text(*word));
     for (size_t i = 0; i < triage->bug_count; i++)
-        json_array_append_new(bug_kind_hangs(triage->bugs[i].diagnosis.kind) ? hangs : bugs,
-                              bug_of(&triage->bugs[i]));
+        json_array_append_new(bug_hangs(&triage->bugs[i]) ? hangs : bugs, bug_of(&triage->bugs[i]));
     for (size_t i = 0; i < triage->harmless_count; i++)
         json_array_append_new(harmless,
                               json_pack("{s:o, s:s}", "input", json_text(triage->harmless[i].path),

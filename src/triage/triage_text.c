@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/figures.h"
 #include "base/text.h"
 #include "triage/triage_print.h"
 
@@ -9,7 +10,7 @@ enum {
     SHOWN_FRAMES = 16, // of a backtrace
     SHOWN_TURNS = 8,   // frames, of a recursion
     SHOWN_ORIGINS = 6, // frames, of where a block was allocated or freed
-    SHOWN_HARMLESS = 10,
+    SHOWN_FILES = 10,  // of any other list
 };
 
 static void put_text(FILE *out, const char *before, const char *text)
@@ -17,11 +18,6 @@ static void put_text(FILE *out, const char *before, const char *text)
     char *printable = text_printable(text);
     fprintf(out, "%s%s", before, printable);
     free(printable);
-}
-
-static const char *plural(size_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 void triage_print_frames(FILE *out, const char *heading, const struct frame_list *frames,
@@ -52,7 +48,7 @@ static void put_fault(FILE *out, const struct diagnosis *diagnosis)
                 strsignal(diagnosis->signal));
     else if (diagnosis->by_checker)
         fputs("  signal        none natively; only the heap checker sees it\n", out);
-    if (diagnosis->schedule > (diagnosis->kind == BUG_DEADLOCK)) // any is found under the usual one
+    if (diagnosis_needs_schedule(diagnosis))
         fprintf(out,
                 "  schedule      %" PRIu32
                 ": it needs one order of the threads, which native runs may rarely take\n",
@@ -94,7 +90,8 @@ static void put_bug(FILE *out, const struct bug *bug, size_t number)
     put_text(out, bug->input_count == 1 ? ": " : ", such as ", bug->inputs[0]);
     if (bug_is_minimised(bug)) {
         put_text(out, "\n  minimised     ", bug->path);
-        fprintf(out, " (%u byte%s, from %u)", bug->size, plural(bug->size), bug->original_size);
+        fprintf(out, " (%s, from %s)", figure_counted(bug->size, "byte").text,
+                figure_count(bug->original_size).text);
     }
     fprintf(out, "\n  reproduce     %s\n", bug->command);
     if (bug->debug_command)
@@ -104,13 +101,12 @@ static void put_bug(FILE *out, const struct bug *bug, size_t number)
 
 static void put_harmless(FILE *out, const struct triage *triage)
 {
-    fprintf(out, "No bug showed in %zu input%s:\n", triage->harmless_count,
-            plural(triage->harmless_count));
-    for (size_t i = 0; i < triage->harmless_count && i < SHOWN_HARMLESS; i++) {
+    fprintf(out, "No bug showed in %s:\n", figure_counted(triage->harmless_count, "input").text);
+    for (size_t i = 0; i < triage->harmless_count && i < SHOWN_FILES; i++) {
         put_text(out, "  ", triage->harmless[i].path);
         fprintf(out, ": %s\n", triage->harmless[i].why);
     }
-    if (triage->harmless_count > SHOWN_HARMLESS)
+    if (triage->harmless_count > SHOWN_FILES)
         fputs("  ... (--json lists them all)\n", out);
     fputc('\n', out);
 }
@@ -118,11 +114,11 @@ static void put_harmless(FILE *out, const struct triage *triage)
 static void put_omissions(FILE *out, const struct omissions *omissions)
 {
     fputs("Not examined:\n", out);
-    for (size_t i = 0; i < omissions->count && i < SHOWN_HARMLESS; i++) {
+    for (size_t i = 0; i < omissions->count && i < SHOWN_FILES; i++) {
         put_text(out, "  ", omissions->items[i].path);
         fprintf(out, ": %s\n", omissions->items[i].why);
     }
-    if (omissions->count > SHOWN_HARMLESS)
+    if (omissions->count > SHOWN_FILES)
         fputs("  ... (--json lists them all)\n", out);
     fputc('\n', out);
 }
@@ -130,19 +126,18 @@ static void put_omissions(FILE *out, const struct omissions *omissions)
 // A count of 0 is given only where it can be relied on.
 static void put_verdict(FILE *out, const struct triage *triage)
 {
-    size_t inputs = triage->input_count, omitted = triage->omissions.count;
-    size_t hangs = triage_hang_count(triage), bugs = triage->bug_count - hangs;
+    size_t omitted = triage->omissions.count, hangs = triage_hang_count(triage);
+    struct figure inputs = figure_counted(triage->input_count, "input");
+    struct figure bugs = figure_counted(triage->bug_count - hangs, "distinct bug");
     if (triage_reproduced_nothing(triage))
         fprintf(out, "Bugs unknown: the campaign's crashes did not come again (%zu tried)",
                 triage->crash_count);
     else if (omitted && !triage->bug_count)
-        fprintf(out, "Bugs unknown: %zu input%s examined", inputs, plural(inputs));
+        fprintf(out, "Bugs unknown: %s examined", inputs.text);
     else if (hangs)
-        fprintf(out, "%zu distinct bug%s and %zu hang%s in %zu input%s", bugs, plural(bugs), hangs,
-                plural(hangs), inputs, plural(inputs));
+        fprintf(out, "%s and %s in %s", bugs.text, figure_counted(hangs, "hang").text, inputs.text);
     else
-        fprintf(out, "%zu distinct bug%s in %zu input%s", bugs, plural(bugs), inputs,
-                plural(inputs));
+        fprintf(out, "%s in %s", bugs.text, inputs.text);
     if (omitted)
         fprintf(out, "; %zu %s not examined", omitted,
                 omitted == 1 ? "file or folder was" : "files or folders were");
@@ -159,9 +154,9 @@ static size_t put_missed(FILE *out, const struct triage *triage, bool are_fixed)
         const char *doubt = known_bug_doubt(known);
         if (!triage_misses(triage, known) || are_fixed != !doubt)
             continue;
-        if (count++ == SHOWN_HARMLESS && !*known->id)
+        if (count++ == SHOWN_FILES && !*known->id)
             fprintf(out, "%13s... (--json lists them all)\n", "");
-        if (count > SHOWN_HARMLESS && !*known->id)
+        if (count > SHOWN_FILES && !*known->id)
             continue;
         fprintf(out, "%13s%-13s%s", "", doubt ? "not seen" : "fixed", known->title);
         if (*known->id)

@@ -56,7 +56,8 @@ Test(config, the_display_is_told_when_the_back_end_changes)
     struct executor executor = {.reset_name = "fork"};
     struct target target = {.executor = &executor, .back_end = &pt_back_end};
     struct store store = {.facts.target = &target};
-    struct store_listener self = {&store, &(struct bug_list){0}, .display = &display};
+    struct store_listener self = {&store, &(struct bug_list){.baseline = NULL},
+                                  .display = &display};
     struct listener listener = store_listener_interface(&self);
     struct error error;
     for (int tick = 0; tick < 4; tick++) {

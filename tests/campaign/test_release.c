@@ -19,8 +19,8 @@ Test(release, its_campaign_is_read)
     cr_expect(strstr(status.out.bytes, "1201"), "%s", status.out.bytes);
     expect_success(status);
 
-    struct result triage =
-        TRUZZ("triage", "out", "--baseline", "triage.json", "--no-minimise", "--", "./program");
+    struct result triage = TRUZZ("triage", "out", "--baseline", "triage.json", "--no-minimise",
+                                 "-t", "150", "--", "./program");
     cr_expect(strstr(triage.out.bytes, "1 distinct bug and 1 hang"), "%s", triage.out.bytes);
     cr_expect(strstr(triage.out.bytes, "(b4f142d7)") && strstr(triage.out.bytes, "1 still there"));
     expect_success(triage);

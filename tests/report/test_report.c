@@ -85,6 +85,47 @@ Test(report, tells_of_a_target_that_ignores_its_input_and_of_an_empty_queue)
     result_close(&result);
 }
 
+static void make_hangs(void)
+{
+    write_text("out/default/cmdline", GUEST("stalls") "\n@@\n");
+    write_text("out/default/queue/id:000000,orig:seed", "x");
+    write_text("out/default/hangs/id:000000", "d");
+    write_text("out/default/hangs/id:000001", "dT");
+}
+
+#define REPORT_ON_HANGS(...) TRUZZ("report", "out", "-t", "150", __VA_ARGS__)
+
+Test(report, groups_hangs_apart_from_bugs_in_every_form)
+{
+    make_hangs();
+    struct result page = REPORT_ON_HANGS("-o", "-"), text = REPORT_ON_HANGS("--text");
+    expect_between(page.out.bytes, "Distinct bugs", "\n", "<b>0</b>");
+    expect_between(page.out.bytes, "Distinct hangs", "\n", "<b>1</b>");
+    expect_between(page.out.bytes, "id=\"hangs\"", "</section>", "<dd>does not end");
+    expect_between(page.out.bytes, "<dt>Other thread", "</pre>", "  lock_");
+    expect_between(text.out.bytes, "Bugs: none\nHangs: 1 distinct, in 2 inputs", " at ",
+                   "deadlock in lock_");
+    expect_success(page);
+    expect_success(text);
+
+    struct result json = REPORT_ON_HANGS("--json"),
+                  spared = REPORT_ON_HANGS("--json", "--no-hangs");
+    expect_between(json.out.bytes, "\"bugs\": [],\n  \"hangs\": [", "coverage",
+                   "deadlock in lock_");
+    expect_between(spared.out.bytes, "\"hangs\"", "\n", "null");
+    expect_success(json);
+    expect_success(spared);
+}
+
+Test(report, does_not_credit_the_heap_checker_with_an_exit)
+{
+    make_campaign(SUBJECT);
+    write_text("out/default/crashes/id:000000", "rejected");
+    struct result result = TRUZZ("report", "out", "--crash-exit", "3");
+    expect_between(result.out.bytes, "<dt>Native run", "\n", "<dd>exits");
+    expect_success(result);
+}
+
 Test(report, keeps_markup_and_escapes_as_text_in_a_browser)
 {
     struct result found =

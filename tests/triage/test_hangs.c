@@ -13,7 +13,7 @@ static void write_hangs(const char *names)
     cr_assert_eq(rename("in", "hangs"), 0);
 }
 
-#define HANGS(...) parse(TRUZZ("triage", "hangs", "--json", "-t", "300", __VA_ARGS__))
+#define HANGS(...) parse(TRUZZ("triage", "hangs", "--json", "-t", "150", __VA_ARGS__))
 
 static void expect_culprit(const json_t *bug, const char *function)
 {
@@ -50,8 +50,9 @@ Test(hangs, a_campaigns_hangs_are_minimised_and_get_core_files)
     write_text("seeds/fine", "x");
     write_text("seeds/loop", "xyb");
     write_text("seeds/locks", "dxy");
-    expect_success(TRUZZ("-i", "seeds", "-o", "out", "-E", "1", "--", GUEST("stalls"), "@@"));
-    json_t *root = parse(TRUZZ("triage", "out", "--json", "-t", "300"));
+    expect_success(
+        TRUZZ("-i", "seeds", "-o", "out", "-E", "1", "-t", "150", "--", GUEST("stalls"), "@@"));
+    json_t *root = parse(TRUZZ("triage", "out", "--json", "-t", "150"));
     const json_t *hangs = json_object_get(root, "hangs");
     cr_assert_eq(json_array_size(hangs), 2);
     const json_t *loop = json_array_get(hangs, 0), *locks = json_array_get(hangs, 1);

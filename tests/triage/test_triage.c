@@ -1,6 +1,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/inotify.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -23,7 +24,7 @@ Test(triage, five_planted_bugs_make_five_groups)
     };
     write_text("in/seed", "xxxxxxxx");
     struct result campaign =
-        TRUZZ("-i", "in", "-o", "out", "-s", "1", "-E", "20000", "--", GUEST("five_bugs"), "@@");
+        TRUZZ("-i", "in", "-o", "out", "-s", "1", "-E", "3000", "--", GUEST("five_bugs"), "@@");
     expect_status(&campaign, 0);
     expect_message(&campaign, "5 distinct");
     result_close(&campaign);
@@ -200,10 +201,13 @@ Test(triage, a_stop_neither_trusts_nor_replaces_an_earlier_minimised_input)
     cr_assert_eq(earlier.gl_pathc, 1);
     write_text(earlier.gl_pathv[0], "h");
 
+    int reads = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+    cr_assert_geq(inotify_add_watch(reads, earlier.gl_pathv[0], IN_CLOSE_NOWRITE), 0);
     struct job job =
         job_start(&(struct command){.words = {TRUZZ_PT, "triage", "in", "-o", "small", "-t",
                                               "600000", "--", GUEST("mishaps")}});
-    sleep(2); // to reach that file, which hangs; an earlier stop must do no harm either
+    AWAIT(read(reads, &(struct inotify_event){0}, sizeof(struct inotify_event)) > 0);
+    close(reads); // it has got to that file, which hangs
     kill(job.pid, SIGINT);
     struct result result = job_finish(&job);
     expect_status(&result, KILLED_BY(SIGINT));

@@ -148,7 +148,7 @@ static bool make_report(struct replay *replay, const char *page, struct error *e
         (page && !can_write(page, error)) || (drcov && !can_write(drcov, error)))
         return false;
 
-    struct triage triage = {0};
+    struct triage triage = {.takes_hangs = !replay->typed->no_hangs};
     bool ok = replay_triage(replay, &triage, NULL, error) &&
               (*stop_flag() || describe(replay, &triage, page, error)) &&
               (*stop_flag() || replay_check(replay, &triage, error));
@@ -180,10 +180,10 @@ const struct command report_command = {
     .summary = "describe a campaign as a page, text or JSON, and export its coverage",
     .description =
         "Runs the inputs of the campaign in DIR again, and writes one self-contained page:\n"
-        "progress, bugs, coverage by function, the branches that held the campaign back,\n"
-        "and seeds coloured by fitness. The page goes to stdout, or to DIR/report.html\n"
-        "if that is a terminal, which then gets the text form. The target is the\n"
-        "campaign's, unless one is named.\n",
+        "progress, bugs and hangs, coverage by function, the branches that held the\n"
+        "campaign back, and seeds coloured by fitness. The page goes to stdout, or to\n"
+        "DIR/report.html if that is a terminal, which then gets the text form. The target\n"
+        "is the campaign's, unless one is named.\n",
     .examples = "  truzz-pt report truzz-out\n"
                 "  truzz-pt report truzz-out -o readelf.html --drcov readelf.drcov\n"
                 "  truzz-pt report truzz-out --json | jq .changes.blocks\n",
