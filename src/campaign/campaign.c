@@ -210,7 +210,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
     // -V bounds the comparison of reset modes too, and then counts from the campaign's start.
     stop_after((unsigned)config->fuzzer.max_seconds);
     target->must_repeat = fuzzer_must_repeat(&campaign->strategy.options);
-    if (!first_inputs_choose_reset(&campaign->inputs, error))
+    if (!workload_choose_reset(&campaign->workload, error))
         return false;
     target_describe(target);
     tell_store_of_target(campaign);

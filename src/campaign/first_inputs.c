@@ -142,20 +142,6 @@ void first_inputs_close(struct first_inputs *inputs)
     free(inputs->start_input);
 }
 
-bool first_inputs_choose_reset(const struct first_inputs *inputs, struct error *error)
-{
-    struct workload *workload = inputs->workload;
-    struct input sample[BATCH_MAX_INPUTS];
-    size_t total = workload->inputs.count, wanted = MIN(total, BATCH_MAX_INPUTS), count = 0;
-    for (size_t bytes = 0; count < wanted && batch_has_room(count, bytes); count++) {
-        if (!workload_read(workload, count * total / wanted, &sample[count], error))
-            return false;
-        sample[count].size = MIN(sample[count].size, config_input_limit(&workload->config));
-        bytes += sample[count].size;
-    }
-    return target_choose_reset(&workload->target, sample, count, error);
-}
-
 static bool read_seed(void *context, size_t index, struct seed *seed, struct error *error)
 {
     const struct first_inputs *inputs = context;

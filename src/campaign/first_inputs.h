@@ -25,8 +25,5 @@ bool first_inputs_open(struct first_inputs *inputs, const struct campaign_config
                        struct workload *workload, const struct store *store, struct error *error);
 void first_inputs_close(struct first_inputs *inputs);
 
-// As target_choose_reset, on an even sample of them.
-bool first_inputs_choose_reset(const struct first_inputs *inputs, struct error *error);
-
 // Gives the seeds or the samples to the fuzzer, and then lets them go.
 bool first_inputs_dry_run(struct first_inputs *inputs, struct fuzzer *fuzzer, struct error *error);

@@ -8,7 +8,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/shell.h"
+#include "base/redact.h"
 #include "coverage/bucket.h"
 #include "coverage/novelty.h"
 #include "exec/session_player.h"
@@ -220,23 +220,9 @@ static bool analyse_sample(const struct survey *survey, struct error *error)
     return ok;
 }
 
-// On an even sample of the inputs.
-static bool choose_reset(const struct survey *survey, struct error *error)
-{
-    size_t total = survey->side->input_count, count = MIN(total, BATCH_MAX_INPUTS);
-    size_t indices[BATCH_MAX_INPUTS];
-    for (size_t i = 0; i < count; i++)
-        indices[i] = i * total / count;
-    struct loaded_batch batch;
-    return read_batch(survey, indices, count, &batch, error) &&
-           target_choose_reset(survey->target, batch.inputs, batch.count, error);
-}
-
-static bool conduct(struct survey *survey, struct error *error)
+static bool measure_all(struct survey *survey, struct error *error)
 {
     struct compare_side *side = survey->side;
-    if (!choose_reset(survey, error))
-        return false;
     side->trace = survey->target->back_end->name;
     side->reset = survey->target->executor->reset_name;
     log_note(survey->log, "running %zu input%s under --trace %s: %s", side->input_count,
@@ -251,12 +237,12 @@ bool compare_side_open(struct compare_side *side, struct target *target, char *c
                        const struct compare_plan *plan, const struct log *log, struct error *error)
 {
     size_t count = plan->inputs->count;
-    *side = (struct compare_side){.command = shell_line(command),
+    *side = (struct compare_side){.command = redact_line(command, NULL),
                                   .seen = allocate(count, sizeof *side->seen),
                                   .input_count = count,
                                   .execs_per_second = NAN};
     struct survey survey = {side, target, plan, .log = log};
-    bool ok = conduct(&survey, error);
+    bool ok = measure_all(&survey, error);
     novelty_close(&survey.queue);
     novelty_close(&survey.covered);
     map_close(&survey.paths);

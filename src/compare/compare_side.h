@@ -33,7 +33,7 @@ struct observation {
 };
 
 struct compare_side {
-    char *command;            // as a line for a shell
+    char *command;            // as a line for a shell, without secrets
     const char *trace;        // as --trace spells it
     const char *reset;        // likewise
     uint32_t map_size;        // slots under afl, or else 0
@@ -49,7 +49,7 @@ struct compare_side {
     double execs_per_second; // NAN if it was not measured
 };
 
-// Resets the target as a campaign would. Must be closed even after a failure.
+// Runs the target, whose reset mode has been chosen. Must be closed even after a failure.
 bool compare_side_open(struct compare_side *side, struct target *target, char *const *command,
                        const struct compare_plan *plan, const struct log *log, struct error *error);
 void compare_side_close(struct compare_side *side);

@@ -4,7 +4,6 @@
 
 #include "base/environment.h"
 #include "base/memory.h"
-#include "base/redact.h"
 #include "base/shell.h"
 #include "target/back_ends.h"
 
@@ -72,10 +71,9 @@ static bool measure(struct compare_side *side, struct workload *workload,
 
     bool ok =
         workload_start(workload, WORKLOAD_TIMEOUT_MS, error) &&
+        workload_choose_reset(workload, error) &&
         compare_side_open(side, &workload->target, build->command, plan, &workload->log, error);
     target_close(&workload->target);
-    free(side->command);
-    side->command = redact_line(build->command, NULL);
     workload->config = usual;
     return ok;
 }

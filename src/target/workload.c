@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/environment.h"
@@ -38,7 +39,8 @@ bool workload_load_file(struct workload *workload, const char *path, struct erro
     return seeds_load_file(&workload->inputs, path, limits, error);
 }
 
-const char *workload_find_input(const struct workload *workload, const char *path)
+// The path of the input that is the same file as `path`, or NULL.
+static const char *find_input(const struct workload *workload, const char *path)
 {
     for (size_t i = 0; path && i < workload->inputs.count; i++)
         if (file_is_same(path, workload->inputs.items[i].path))
@@ -75,7 +77,7 @@ static bool make_sessions(struct workload *workload, struct error *error)
 
 bool workload_start(struct workload *workload, uint32_t timeout_ms, struct error *error)
 {
-    const char *input = workload_find_input(workload, workload->config.input_file);
+    const char *input = find_input(workload, workload->config.input_file);
     if (input)
         return fail(error, "-f would overwrite the input %s; give -i a copy of it", input);
     if (workload->timeout_ms)
@@ -129,6 +131,25 @@ bool workload_read_batch(struct workload *workload, size_t first, struct input *
         bytes += inputs[*count].size;
     }
     return contexts_select(&workload->target, batch_context, error);
+}
+
+bool workload_choose_reset(struct workload *workload, struct error *error)
+{
+    struct input sample[BATCH_MAX_INPUTS];
+    size_t total = workload->inputs.count, wanted = MIN(total, BATCH_MAX_INPUTS), count = 0;
+    for (size_t bytes = 0; count < wanted && batch_has_room(count, bytes); count++) {
+        if (!workload_read(workload, count * total / wanted, &sample[count], error))
+            return false;
+        sample[count].size = MIN(sample[count].size, config_input_limit(&workload->config));
+        bytes += sample[count].size;
+    }
+    return target_choose_reset(&workload->target, sample, count, error);
+}
+
+bool workload_check_output(const struct workload *workload, const char *path, struct error *error)
+{
+    const char *input = find_input(workload, path);
+    return !input || fail(error, "-o would overwrite the input %s; name another file", input);
 }
 
 bool workload_check_skipped(const struct workload *workload, struct error *error)

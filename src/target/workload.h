@@ -26,8 +26,8 @@ void workload_close(struct workload *workload);
 // Makes one file the only input.
 bool workload_load_file(struct workload *workload, const char *path, struct error *error);
 
-// The path of the input that is the same file as `path`, or NULL.
-const char *workload_find_input(const struct workload *workload, const char *path);
+// Fails if the file that -o names is one of the inputs.
+bool workload_check_output(const struct workload *workload, const char *path, struct error *error);
 
 // Spares the target the search for translations of its messages, which can take a third of a run.
 // A campaign does so, and so must what repeats its runs.
@@ -49,6 +49,8 @@ bool workload_read(struct workload *workload, size_t index, struct input *input,
 // Reads up to a batch of inputs that have one context, from `first` on, and selects that.
 bool workload_read_batch(struct workload *workload, size_t first, struct input *inputs,
                          size_t *count, struct error *error);
+// As target_choose_reset, on an even sample of the inputs.
+bool workload_choose_reset(struct workload *workload, struct error *error);
 // Fails if files of the inputs' folders were skipped.
 bool workload_check_skipped(const struct workload *workload, struct error *error);
 

@@ -1,14 +1,11 @@
 #include "triage/classify.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "triage/blame.h"
 #include "triage/fatal_message.h"
 #include "triage/marks.h"
@@ -23,25 +20,6 @@ enum {
     FAULT_WRITES = 1 << 1,
     FAULT_FETCHES = 1 << 4,
 };
-
-void diagnosis_note(struct diagnosis *diagnosis, const char *format, ...)
-{
-    char clause[sizeof diagnosis->detail];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(clause, sizeof clause, format, arguments);
-    va_end(arguments);
-
-    char *printable = text_printable(clause);
-    char *whole =
-        format_string("%s%s%s", diagnosis->detail, *diagnosis->detail ? "; " : "", printable);
-    size_t length = MIN(strlen(whole), sizeof diagnosis->detail - 1);
-    while ((whole[length] & 0xc0) == 0x80) // within a character
-        length--;
-    *(char *)mempcpy(diagnosis->detail, whole, length) = '\0';
-    free(whole);
-    free(printable);
-}
 
 // Gives the instruction's mnemonic, and notes what it does to memory.
 static ZydisMnemonic describe_instruction(struct diagnosis *diagnosis,

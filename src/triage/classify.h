@@ -17,7 +17,3 @@ struct diagnosis diagnose_unseen(const struct run *run, struct symbols *symbols)
 
 void classify_heap_fault(struct diagnosis *diagnosis, const struct heap_fault *fault,
                          struct symbols *symbols);
-
-// Adds a clause to the diagnosis's detail, made printable, as far as there is room.
-void diagnosis_note(struct diagnosis *diagnosis, const char *format, ...)
-    __attribute__((format(printf, 2, 3)));

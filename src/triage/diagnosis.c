@@ -1,7 +1,13 @@
 #include "triage/diagnosis.h"
 
+#include <stdarg.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
+
+#include "base/memory.h"
+#include "base/text.h"
 
 static const struct {
     const char *name, *id;
@@ -101,4 +107,23 @@ struct signal_name signal_name(int signal)
     else
         snprintf(name.text, sizeof name.text, "signal %d", signal);
     return name;
+}
+
+void diagnosis_note(struct diagnosis *diagnosis, const char *format, ...)
+{
+    char clause[sizeof diagnosis->detail];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(clause, sizeof clause, format, arguments);
+    va_end(arguments);
+
+    char *printable = text_printable(clause);
+    char *whole =
+        format_string("%s%s%s", diagnosis->detail, *diagnosis->detail ? "; " : "", printable);
+    size_t length = MIN(strlen(whole), sizeof diagnosis->detail - 1);
+    while ((whole[length] & 0xc0) == 0x80) // within a character
+        length--;
+    *(char *)mempcpy(diagnosis->detail, whole, length) = '\0';
+    free(whole);
+    free(printable);
 }

@@ -117,6 +117,10 @@ static inline bool bug_kind_hangs(enum bug_kind kind)
     return kind == BUG_HANG || kind == BUG_DEADLOCK;
 }
 
+// Adds a clause to the diagnosis's detail, made printable, as far as there is room.
+void diagnosis_note(struct diagnosis *diagnosis, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
 // The kind that stands for all that one bug may show as.
 enum bug_kind bug_kind_family(enum bug_kind kind);
 const char *bug_kind_name(enum bug_kind kind); // "null dereference"

@@ -7,7 +7,6 @@
 
 #include "base/memory.h"
 #include "triage/blame.h"
-#include "triage/classify.h"
 #include "triage/loop_search.h"
 #include "triage/marks.h"
 #include "triage/stuck_thread.h"

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "base/order.h"
 #include "triage/blame.h"
-#include "triage/classify.h"
 #include "triage/marks.h"
 
 // The samples that were taken at one place.

@@ -7,7 +7,6 @@
 #include "backends/native/rust.h"
 #include "base/memory.h"
 #include "triage/blame.h"
-#include "triage/classify.h"
 #include "triage/marks.h"
 #include "triage/traceback.h"
 

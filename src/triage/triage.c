@@ -282,11 +282,8 @@ static void hide_secrets(struct bug *bug, char *const *variables)
     char *detail = redact_message(bug->diagnosis.detail, variables);
     free(bug->title);
     bug->title = title;
-    // What makes it longer is ASCII, but the cut could split a character that follows.
-    size_t length = strnlen(detail, sizeof bug->diagnosis.detail - 1);
-    while (length && (detail[length] & 0xc0) == 0x80)
-        length--;
-    snprintf(bug->diagnosis.detail, sizeof bug->diagnosis.detail, "%.*s", (int)length, detail);
+    *bug->diagnosis.detail = '\0';
+    diagnosis_note(&bug->diagnosis, "%s", detail);
     free(detail);
 }
 

@@ -51,6 +51,15 @@ Test(secrets, one_that_was_given_is_used_again_but_never_shown)
     expect_one_bug(confined, KILLED_BY(SIGABRT));
 }
 
+Test(secrets, compare_shows_none_in_its_notes)
+{
+    write_text("seed", "s");
+    struct result result = WITH("DEMO_TOKEN=" SECRET, TRUZZ_PT, "compare", "-i", "seed", "--timing",
+                                "0", "--", MOODY, "@@", "--key=" SECRET);
+    expect_no_mention(&result, SECRET);
+    expect_result(result, 0, "$DEMO_TOKEN");
+}
+
 Test(secrets, a_folder_cannot_ask_for_the_readers)
 {
     expect_success(RUN(CAMPAIGN, "--", MOODY));

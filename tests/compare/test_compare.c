@@ -126,5 +126,6 @@ Test(compare, mistakes_are_named_before_any_work)
     expect_ending(COMPARE("--against", "afl", "--", STOCK), 1, "--against-target");
     expect_ending(COMPARE("--against", "./absent", "--", STOCK), 1, "cannot find ./absent");
     expect_ending(COMPARE("-o", "in/1", "--", STOCK), 1, "would overwrite");
-    expect_ending(COMPARE("-o", "absent/page.html", "--", STOCK), 1, "cannot create");
+    expect_ending(COMPARE("-o", "absent/page.html", "--", STOCK), 1,
+                  "cannot write absent/page.html");
 }

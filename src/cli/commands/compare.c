@@ -1,18 +1,14 @@
 // truzz-pt compare: one corpus under two back ends, or on two builds of a program.
-#include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "archive/findings.h"
 #include "base/draft.h"
-#include "base/file.h"
 #include "base/memory.h"
 #include "base/stop.h"
 #include "cli/command.h"
+#include "cli/output_file.h"
 #include "compare/compare.h"
 #include "compare/measure.h"
 #include "seeds/samples.h"
@@ -45,22 +41,11 @@ static bool load_inputs(struct workload *workload, const char *path, struct omis
     return findings_load(inputs, path, PART_QUEUE, limits, omissions, log, error);
 }
 
-static bool cannot_create(const char *path, struct error *error)
-{
-    return fail(error, "cannot create %s: %s; give -o another path", path, strerror(errno));
-}
-
 // The file is written last, so that a failure leaves an earlier one as it was.
 static bool check_output(const char *path, const struct workload *workload, struct error *error)
 {
-    struct stat output;
-    if (!path)
-        return true;
-    if (stat(path, &output) != 0)
-        return access(dirname(strdupa(path)), W_OK) == 0 || cannot_create(path, error);
-    if (workload_find_input(workload, path))
-        return fail(error, "-o would overwrite the input %s; name another file", path);
-    return !S_ISDIR(output.st_mode) || fail(error, "%s is a folder; give -o a file's name", path);
+    return !path ||
+           (workload_check_output(workload, path, error) && output_file_check(path, error));
 }
 
 static bool publish(const struct compare_side sides[2], const struct compare_plan *plan,
@@ -80,12 +65,7 @@ static bool publish(const struct compare_side sides[2], const struct compare_pla
     else
         comparison_print_text(&comparison, out);
     comparison_close(&comparison);
-    if (!path)
-        return true;
-    char *text = draft_finish(&draft);
-    bool ok = file_publish(path, text, draft.size, error);
-    free(text);
-    return ok;
+    return !path || output_file_write(path, &draft, error);
 }
 
 static bool compare(const struct options *options, int *ending, struct error *error)

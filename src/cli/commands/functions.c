@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/figures.h"
-#include "base/shell.h"
+#include "base/redact.h"
 #include "base/stop.h"
 #include "cli/command.h"
 #include "functions/exports.h"
@@ -35,7 +35,7 @@ static char *campaign_line(const struct options *options, const char *call)
     word_list_add(&line, "--");
     for (char *const *word = options->target; *word; word++)
         word_list_add(&line, *word);
-    char *text = shell_line((char *const *)line.items);
+    char *text = redact_line((char *const *)line.items, NULL);
     free(line.items);
     return text;
 }

@@ -6,12 +6,6 @@
 #include "exec/trace_edges.h"
 #include "target/workload.h"
 
-static bool spares_input(const struct workload *workload, const char *output, struct error *error)
-{
-    const char *input = workload_find_input(workload, output);
-    return !input || fail(error, "-o would overwrite the input %s; name another file", input);
-}
-
 static bool record_run(struct workload *workload, const struct options *options,
                        struct error *error)
 {
@@ -47,7 +41,7 @@ static bool record(const struct options *options, int *ending, struct error *err
     workload.config.keep_packets = true;
 
     bool ok = workload_load_file(&workload, options->input, error) &&
-              spares_input(&workload, options->output, error) &&
+              workload_check_output(&workload, options->output, error) &&
               workload_start_on_file(&workload, WORKLOAD_TIMEOUT_MS, error) &&
               record_run(&workload, options, error);
     *ending = W_EXITCODE(0, *stop_flag());

@@ -1,10 +1,8 @@
 // truzz-pt report: a campaign as one HTML page, as text or as JSON, and its coverage for a
 // disassembler.
-#include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +12,7 @@
 #include "base/memory.h"
 #include "base/stop.h"
 #include "cli/command.h"
+#include "cli/output_file.h"
 #include "cli/replay.h"
 #include "report/drcov.h"
 #include "report/report.h"
@@ -43,27 +42,14 @@ static bool check(const struct options *options, struct error *error)
     return true;
 }
 
-// Finds a mistake in a path before the work is done. Opening it would end a pipe's reader.
-static bool can_write(const char *path, struct error *error)
-{
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (exists && S_ISDIR(status.st_mode))
-        errno = EISDIR;
-    else if ((exists || errno == ENOENT) &&
-             access(exists ? path : dirname(strdupa(path)), W_OK) == 0)
-        return true;
-    return fail(error, "cannot write %s: %s; name another file", path, strerror(errno));
-}
+typedef void report_writer(FILE *out, const struct report *report);
 
-static bool save(const char *path, void (*write)(FILE *out, const struct report *report),
-                 const struct report *report, const struct log *log, struct error *error)
+static bool save(const char *path, report_writer *write, const struct report *report,
+                 const struct log *log, struct error *error)
 {
     struct draft draft;
     write(draft_open(&draft), report);
-    char *bytes = draft_finish(&draft);
-    bool ok = file_publish(path, bytes, draft.size, error);
-    free(bytes);
+    bool ok = output_file_write(path, &draft, error);
     if (ok)
         log_note(log, "wrote %s", path);
     return ok;
@@ -73,8 +59,6 @@ static void write_drcov(FILE *out, const struct report *report)
 {
     drcov_write(out, &report->coverage_map);
 }
-
-typedef void report_writer(FILE *out, const struct report *report);
 
 static report_writer *writer_of(const struct options *options)
 {
@@ -145,7 +129,7 @@ static bool make_report(struct replay *replay, const char *page, struct error *e
 {
     const char *drcov = replay->typed->drcov;
     if (!archive_check_campaign(&replay->archive, &replay->log, error) ||
-        (page && !can_write(page, error)) || (drcov && !can_write(drcov, error)))
+        (page && !output_file_check(page, error)) || (drcov && !output_file_check(drcov, error)))
         return false;
 
     struct triage triage = {.takes_hangs = !replay->typed->no_hangs};

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/shell.h"
+#include "base/redact.h"
 #include "base/text.h"
 #include "cli/screen/terminal.h"
 
@@ -100,7 +100,7 @@ static void update(struct display *self, const struct fuzzer_stats *stats)
 
 void monitor_open(struct monitor *monitor, char *const *target, bool allow_screen)
 {
-    char *line = shell_line(target);
+    char *line = redact_line(target, NULL);
     *monitor = (struct monitor){
         .display = {{.write = take_note, .context = monitor}, label, begin, .update = update},
         .has_screen = allow_screen && terminal_is_capable(STDERR_FILENO),
