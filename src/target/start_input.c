@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/stop.h"
 #include "seeds/samples.h"
 
@@ -26,9 +27,8 @@ static bool needs_start(const struct target_config *config)
 // Anything but a regular file could block a reader.
 char *start_input_find(const char *instance)
 {
-    struct stat status;
     char *path = format_string("%s/" START_INPUT_FILE, instance);
-    char *found = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? realpath(path, NULL) : NULL;
+    char *found = file_is_regular(path) ? realpath(path, NULL) : NULL;
     free(path);
     return found;
 }
@@ -36,7 +36,7 @@ char *start_input_find(const char *instance)
 static char *stored_beside(const struct seed_list *inputs)
 {
     const struct seed_file *first = inputs->count ? inputs->items : NULL;
-    if (!first || strncmp(first->name, "id:", strlen("id:")) != 0)
+    if (!first || !name_is_finding(first->name))
         return NULL;
     char *instance = format_string("%.*s..", (int)(first->name - first->path), first->path);
     char *path = start_input_find(instance);
@@ -44,7 +44,14 @@ static char *stored_beside(const struct seed_list *inputs)
     return path;
 }
 
-static bool try_each(struct workload *workload, struct seed_list *candidates, struct error *error)
+static bool open_target(struct workload *workload, uint32_t timeout_ms, struct error *error)
+{
+    return target_open_with_timeout(&workload->target, &workload->config, timeout_ms,
+                                    &workload->log, error);
+}
+
+static bool try_each(struct workload *workload, struct seed_list *candidates, uint32_t timeout_ms,
+                     struct error *error)
 {
     uint64_t deadline = clock_micros() + SEARCH_SECONDS * 1000000UL;
     for (size_t i = 0; i < candidates->count && clock_micros() < deadline && !*stop_flag(); i++) {
@@ -56,7 +63,7 @@ static bool try_each(struct workload *workload, struct seed_list *candidates, st
                   duplicate(data, candidates->items[i].size), candidates->items[i].size);
         workload->config.start =
             (struct input){workload->start.items->data, workload->start.items->size};
-        if (target_open(&workload->target, &workload->config, &workload->log, error))
+        if (open_target(workload, timeout_ms, error))
             return true;
         if (!workload->target.misses_function)
             return false;
@@ -64,10 +71,10 @@ static bool try_each(struct workload *workload, struct seed_list *candidates, st
     return false;
 }
 
-bool start_input_open_target(struct workload *workload, struct error *error)
+bool start_input_open_target(struct workload *workload, uint32_t timeout_ms, struct error *error)
 {
     if (!needs_start(&workload->config))
-        return target_open(&workload->target, &workload->config, &workload->log, error);
+        return open_target(workload, timeout_ms, error);
 
     struct seed_list own = {0};
     char *stored = stored_beside(&workload->inputs);
@@ -77,7 +84,7 @@ bool start_input_open_target(struct workload *workload, struct error *error)
         samples_add(&own);
     error_set(error, "stopped before the target had started");
     bool ok = (!path || seeds_load_file(&own, path, limits, error)) &&
-              try_each(workload, own.count ? &own : &workload->inputs, error);
+              try_each(workload, own.count ? &own : &workload->inputs, timeout_ms, error);
     seeds_close(&own);
     free(stored);
     return ok;

@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 #include "base/environment.h"
@@ -38,7 +39,8 @@ bool workload_load_file(struct workload *workload, const char *path, struct erro
     return seeds_load_file(&workload->inputs, path, limits, error);
 }
 
-const char *workload_find_input(const struct workload *workload, const char *path)
+// The path of the input that is the same file as `path`, or NULL.
+static const char *find_input(const struct workload *workload, const char *path)
 {
     for (size_t i = 0; path && i < workload->inputs.count; i++)
         if (file_is_same(path, workload->inputs.items[i].path))
@@ -75,7 +77,7 @@ static bool make_sessions(struct workload *workload, struct error *error)
 
 bool workload_start(struct workload *workload, uint32_t timeout_ms, struct error *error)
 {
-    const char *input = workload_find_input(workload, workload->config.input_file);
+    const char *input = find_input(workload, workload->config.input_file);
     if (input)
         return fail(error, "-f would overwrite the input %s; give -i a copy of it", input);
     if (workload->timeout_ms)
@@ -83,10 +85,8 @@ bool workload_start(struct workload *workload, uint32_t timeout_ms, struct error
     if (!workload->config.extension)
         workload->config.extension = seeds_extension(&workload->inputs);
     if (!obey_crash_exitcode(&workload->config.crash_exits, error) ||
-        !start_input_open_target(workload, error))
+        !start_input_open_target(workload, timeout_ms, error))
         return false;
-
-    workload->target.request.timeout_ms = timeout_ms;
     return !takes_sessions(&workload->target.setup) || make_sessions(workload, error);
 }
 
@@ -133,6 +133,25 @@ bool workload_read_batch(struct workload *workload, size_t first, struct input *
     return contexts_select(&workload->target, batch_context, error);
 }
 
+bool workload_choose_reset(struct workload *workload, struct error *error)
+{
+    struct input sample[BATCH_MAX_INPUTS];
+    size_t total = workload->inputs.count, wanted = MIN(total, BATCH_MAX_INPUTS), count = 0;
+    for (size_t bytes = 0; count < wanted && batch_has_room(count, bytes); count++) {
+        if (!workload_read(workload, count * total / wanted, &sample[count], error))
+            return false;
+        sample[count].size = MIN(sample[count].size, config_input_limit(&workload->config));
+        bytes += sample[count].size;
+    }
+    return target_choose_reset(&workload->target, sample, count, error);
+}
+
+bool workload_check_output(const struct workload *workload, const char *path, struct error *error)
+{
+    const char *input = find_input(workload, path);
+    return !input || fail(error, "-o would overwrite the input %s; name another file", input);
+}
+
 bool workload_check_skipped(const struct workload *workload, struct error *error)
 {
     return !workload->inputs.skipped ||
@@ -142,15 +161,35 @@ bool workload_check_skipped(const struct workload *workload, struct error *error
                 workload->inputs.skipped, config_input_limit(&workload->config));
 }
 
+static const char *unread_remedy(const struct workload *workload, const struct run *run)
+{
+    return run->used_socket && !workload->target.setup.endpoint.role
+               ? "to send the input to its socket, give it a fixed port, and leave out @@"
+               : workload->target.setup.input->unread_remedy;
+}
+
 void workload_note_unread(const struct workload *workload, const struct run *run)
 {
-    if (run->read_input)
-        return;
-    const char *remedy =
-        run->used_socket && !workload->target.setup.endpoint.role
-            ? "to send the input to its socket, give it a fixed port, and leave out @@"
-            : workload->target.setup.input->unread_remedy;
-    log_note(&workload->log, "%s never read its input; %s", workload->config.command[0], remedy);
+    if (!run->read_input)
+        log_note(&workload->log, "%s never read its input; %s", workload->config.command[0],
+                 unread_remedy(workload, run));
+}
+
+bool workload_check_run(const struct workload *workload, const struct run *run, struct error *error)
+{
+    const char *program = workload->config.command[0], *path = workload->inputs.items[0].path;
+    if (run->outcome == OUTCOME_LOST)
+        return fail(error, "cannot follow %s on %s: %s", program, path,
+                    run->why_lost ? run->why_lost : "told to stop");
+    if (run->is_deadlock)
+        return fail(error, "%s hangs the target in a deadlock; give -i another file", path);
+    if (run->outcome == OUTCOME_HANG)
+        return fail(error,
+                    "%s hangs the target, which was stopped after %u ms; give -i a smaller file, "
+                    "or raise -t",
+                    path, workload->target.request.timeout_ms);
+    return run->read_input ||
+           fail(error, "%s never read its input; %s", program, unread_remedy(workload, run));
 }
 
 void workload_note_outcome(const struct workload *workload, const char *path, const struct run *run)

@@ -52,6 +52,7 @@ enum severity {
 enum {
     CAUSE_MAX_MARKS = 8,
     STACK_MAX_PLACES = 32,
+    USUAL_SCHEDULE = 1,
 };
 
 // Two crashes have the same cause if they share a mark. Marks do not depend on where modules are
@@ -105,10 +106,20 @@ static inline bool diagnosis_is_flood(const struct diagnosis *diagnosis)
     return diagnosis->kind == BUG_OUT_OF_MEMORY && !diagnosis->signal;
 }
 
+// Whether native runs may rarely show it. Any deadlock is confirmed under the usual schedule.
+static inline bool diagnosis_needs_schedule(const struct diagnosis *diagnosis)
+{
+    return diagnosis->schedule > (diagnosis->kind == BUG_DEADLOCK ? USUAL_SCHEDULE : 0);
+}
+
 static inline bool bug_kind_hangs(enum bug_kind kind)
 {
     return kind == BUG_HANG || kind == BUG_DEADLOCK;
 }
+
+// Adds a clause to the diagnosis's detail, made printable, as far as there is room.
+void diagnosis_note(struct diagnosis *diagnosis, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
 
 // The kind that stands for all that one bug may show as.
 enum bug_kind bug_kind_family(enum bug_kind kind);

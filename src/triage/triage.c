@@ -173,8 +173,8 @@ static int by_bug_then_size(const void *left, const void *right)
 static int by_harm(const void *left, const void *right)
 {
     const struct bug *a = left, *b = right;
-    if (bug_kind_hangs(a->diagnosis.kind) != bug_kind_hangs(b->diagnosis.kind))
-        return bug_kind_hangs(a->diagnosis.kind) ? 1 : -1;
+    if (bug_hangs(a) != bug_hangs(b))
+        return bug_hangs(a) ? 1 : -1;
     if (a->severity != b->severity)
         return COMPARE(b->severity, a->severity);
     int by_kind = COMPARE(a->diagnosis.kind, b->diagnosis.kind);
@@ -282,11 +282,8 @@ static void hide_secrets(struct bug *bug, char *const *variables)
     char *detail = redact_message(bug->diagnosis.detail, variables);
     free(bug->title);
     bug->title = title;
-    // What makes it longer is ASCII, but the cut could split a character that follows.
-    size_t length = strnlen(detail, sizeof bug->diagnosis.detail - 1);
-    while (length && (detail[length] & 0xc0) == 0x80)
-        length--;
-    snprintf(bug->diagnosis.detail, sizeof bug->diagnosis.detail, "%.*s", (int)length, detail);
+    *bug->diagnosis.detail = '\0';
+    diagnosis_note(&bug->diagnosis, "%s", detail);
     free(detail);
 }
 

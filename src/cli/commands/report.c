@@ -1,10 +1,8 @@
 // truzz-pt report: a campaign as one HTML page, as text or as JSON, and its coverage for a
 // disassembler.
-#include <errno.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -14,6 +12,7 @@
 #include "base/memory.h"
 #include "base/stop.h"
 #include "cli/command.h"
+#include "cli/output_file.h"
 #include "cli/replay.h"
 #include "report/drcov.h"
 #include "report/report.h"
@@ -43,27 +42,14 @@ static bool check(const struct options *options, struct error *error)
     return true;
 }
 
-// Finds a mistake in a path before the work is done. Opening it would end a pipe's reader.
-static bool can_write(const char *path, struct error *error)
-{
-    struct stat status;
-    bool exists = stat(path, &status) == 0;
-    if (exists && S_ISDIR(status.st_mode))
-        errno = EISDIR;
-    else if ((exists || errno == ENOENT) &&
-             access(exists ? path : dirname(strdupa(path)), W_OK) == 0)
-        return true;
-    return fail(error, "cannot write %s: %s; name another file", path, strerror(errno));
-}
+typedef void report_writer(FILE *out, const struct report *report);
 
-static bool save(const char *path, void (*write)(FILE *out, const struct report *report),
-                 const struct report *report, const struct log *log, struct error *error)
+static bool save(const char *path, report_writer *write, const struct report *report,
+                 const struct log *log, struct error *error)
 {
     struct draft draft;
     write(draft_open(&draft), report);
-    char *bytes = draft_finish(&draft);
-    bool ok = file_publish(path, bytes, draft.size, error);
-    free(bytes);
+    bool ok = output_file_write(path, &draft, error);
     if (ok)
         log_note(log, "wrote %s", path);
     return ok;
@@ -73,8 +59,6 @@ static void write_drcov(FILE *out, const struct report *report)
 {
     drcov_write(out, &report->coverage_map);
 }
-
-typedef void report_writer(FILE *out, const struct report *report);
 
 static report_writer *writer_of(const struct options *options)
 {
@@ -145,10 +129,10 @@ static bool make_report(struct replay *replay, const char *page, struct error *e
 {
     const char *drcov = replay->typed->drcov;
     if (!archive_check_campaign(&replay->archive, &replay->log, error) ||
-        (page && !can_write(page, error)) || (drcov && !can_write(drcov, error)))
+        (page && !output_file_check(page, error)) || (drcov && !output_file_check(drcov, error)))
         return false;
 
-    struct triage triage = {0};
+    struct triage triage = {.takes_hangs = !replay->typed->no_hangs};
     bool ok = replay_triage(replay, &triage, NULL, error) &&
               (*stop_flag() || describe(replay, &triage, page, error)) &&
               (*stop_flag() || replay_check(replay, &triage, error));
@@ -180,10 +164,10 @@ const struct command report_command = {
     .summary = "describe a campaign as a page, text or JSON, and export its coverage",
     .description =
         "Runs the inputs of the campaign in DIR again, and writes one self-contained page:\n"
-        "progress, bugs, coverage by function, the branches that held the campaign back,\n"
-        "and seeds coloured by fitness. The page goes to stdout, or to DIR/report.html\n"
-        "if that is a terminal, which then gets the text form. The target is the\n"
-        "campaign's, unless one is named.\n",
+        "progress, bugs and hangs, coverage by function, the branches that held the\n"
+        "campaign back, and seeds coloured by fitness. The page goes to stdout, or to\n"
+        "DIR/report.html if that is a terminal, which then gets the text form. The target\n"
+        "is the campaign's, unless one is named.\n",
     .examples = "  truzz-pt report truzz-out\n"
                 "  truzz-pt report truzz-out -o readelf.html --drcov readelf.drcov\n"
                 "  truzz-pt report truzz-out --json | jq .changes.blocks\n",
