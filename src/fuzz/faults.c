@@ -208,11 +208,12 @@ bool faults_check_hang(struct faults *faults, struct runner *runner, struct inpu
                        struct error *error)
 {
     struct fuzzer_stats *stats = &runner->stats;
-    uint64_t before = stats->elapsed_ms;
+    uint64_t before = stats->elapsed_ms, effort = runner_effort(runner);
     *again = *run;
     if (!look_again(runner, input, again, error))
         return false;
     faults->hang_check_ms += stats->elapsed_ms - before;
+    runner_set_aside(runner, effort);
     if (again->outcome != OUTCOME_HANG) {
         refute(&faults->hangs, run->edges, stats->execs);
         return true;

@@ -140,9 +140,10 @@ static bool execute(struct heap_check *check, struct runner *runner, const struc
                               .fresh = fresh};
 
     struct error why;
-    uint64_t before = clock_micros();
+    uint64_t before = clock_micros(), effort = runner_effort(runner);
     check->given_up = !executor_run(checker, request, inputs, count, runs, &why);
     check->spent_us += clock_micros() - before;
+    runner_set_aside(runner, effort);
     runner->stats.heap_check_ms = check->spent_us / 1000;
     if (check->given_up)
         log_note(runner->setup.log, "the heap is not checked from here on: %s", why.message);
@@ -271,7 +272,7 @@ static bool check_entries(struct heap_check *check, struct runner *runner, struc
         origins[count] = held[count].origin;
     }
     check->must_finish = true;
-    bool ok = check->given_up || check_inputs(check, runner, inputs, origins, count, error);
+    bool ok = check->given_up || !count || check_inputs(check, runner, inputs, origins, count, error);
     check->must_finish = false;
     while (count > 0)
         held_input_close(&held[--count]);

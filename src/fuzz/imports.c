@@ -73,7 +73,7 @@ bool imports_take(struct evaluator *evaluator, struct error *error)
     runner->stats.stage = "sync";
     uint64_t began = runner_effort(runner);
     bool ok = take_all(evaluator, error);
-    runner->import_effort += runner->slow.is_on ? 0 : runner_effort(runner) - began;
+    runner_set_aside(runner, began);
     runner->stats.stage = stage;
     runner->next_import_ms = runner->stats.elapsed_ms + POLL_MS;
     return ok;

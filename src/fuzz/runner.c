@@ -229,7 +229,7 @@ static uint64_t real_effort(const struct runner *runner)
 {
     uint64_t all = fuzzer_must_repeat(&runner->setup.options) ? runner->work / BRANCHES_PER_MICRO
                                                               : clock_micros() - runner->started_us;
-    return all - runner->import_effort - runner->slow.left_out;
+    return all - runner->effort_aside - runner->slow.left_out;
 }
 
 uint64_t runner_effort(const struct runner *runner)
@@ -238,6 +238,11 @@ uint64_t runner_effort(const struct runner *runner)
     return slow->is_on
                ? slow->effort + (uint64_t)((double)(runner->runs - slow->runs) * slow->mean_effort)
                : real_effort(runner);
+}
+
+void runner_set_aside(struct runner *runner, uint64_t began)
+{
+    runner->effort_aside += runner->slow.is_on ? 0 : runner_effort(runner) - began;
 }
 
 double runner_mean_effort(const struct runner *runner)

@@ -25,7 +25,7 @@ struct runner {
     uint64_t started_us, next_tick_ms;
     uint64_t next_import_ms;
     uint64_t runs, work; // since it was opened; the work is in branches
-    uint64_t import_effort;
+    uint64_t effort_aside;
     uint64_t next_file_check_ms;
     uint64_t each_us;          // the mean time of the last batch's runs
     uint64_t branches_each;    // likewise
@@ -77,12 +77,15 @@ bool runner_insist(struct runner *runner, struct input input, struct run *run, s
 void runner_cmplog(struct runner *runner, const struct input *inputs, size_t count,
                    struct site_list sites, struct run *runs);
 
-// What the campaign has taken so far, in microseconds, but for imports, which interrupt any stage.
-// One that must repeat goes by a model.
+// What the campaign has taken so far, in microseconds, less what has been set aside. One that must
+// repeat goes by a model.
 uint64_t runner_effort(const struct runner *runner);
 
 // Likewise for each execution.
 double runner_mean_effort(const struct runner *runner);
+// Takes back the effort since it was `began`, for work that has a budget of its own. Otherwise
+// the stage that happens to be running would pay.
+void runner_set_aside(struct runner *runner, uint64_t began);
 
 void runner_begin_slow_turn(struct runner *runner);
 // Gives what the turn has really cost.

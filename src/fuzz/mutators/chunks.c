@@ -269,7 +269,7 @@ static bool replace_by_donated_item(struct mutant *mutant)
 static uint32_t draw_size(struct mutant *mutant, struct byte_range span, uint32_t limit)
 {
     uint32_t step = field_map_step(mutant->fields, span);
-    uint32_t size = 1 + draw(mutant, MIN(1U << draw(mutant, 9), limit));
+    uint32_t most = 1U << draw(mutant, 9), size = 1 + draw(mutant, MIN(most, limit));
     return roundup(size, step);
 }
 

@@ -104,6 +104,11 @@ void fragments_close(struct fragments *fragments)
     map_close(&fragments->listed);
 }
 
+bool fragments_have_word(const struct fragments *fragments, uint32_t key)
+{
+    return map_get(&fragments->listed, ROLE_WORD, key) != MAP_ABSENT;
+}
+
 static uint32_t draw_from(const struct lexeme_list *list, struct random *random)
 {
     return list->count ? list->items[random_below(random, (uint32_t)list->count)] : NO_LEXEME;
@@ -121,13 +126,20 @@ uint32_t fragments_draw_after(const struct fragments *fragments, uint32_t key,
     return list == MAP_ABSENT ? NO_LEXEME : draw_from(&fragments->followers[list], random);
 }
 
-uint32_t fragments_draw_near(const struct fragments *fragments, uint32_t key, struct random *random)
+struct lexeme_list fragments_around(const struct fragments *fragments, uint32_t key, uint32_t reach)
 {
     const struct lexeme_list *words = &fragments->roles[ROLE_WORD];
     uint32_t place = map_get(&fragments->listed, ROLE_WORD, key);
     if (place == MAP_ABSENT)
-        return NO_LEXEME;
-    uint32_t reach = 2U << random_below(random, MAX_NEAR_LOG2), from = place - MIN(place, reach);
-    uint32_t end = MIN(place + reach + 1, (uint32_t)words->count);
-    return words->items[from + random_below(random, end - from)];
+        return (struct lexeme_list){0};
+    uint32_t from = place - MIN(place, reach);
+    return (struct lexeme_list){words->items + from,
+                                .count = MIN(place + reach + 1, words->count) - from};
+}
+
+uint32_t fragments_draw_near(const struct fragments *fragments, uint32_t key, struct random *random)
+{
+    struct lexeme_list near =
+        fragments_around(fragments, key, 2U << random_below(random, MAX_NEAR_LOG2));
+    return draw_from(&near, random);
 }

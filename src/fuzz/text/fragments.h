@@ -39,10 +39,15 @@ bool fragments_are_full(const struct fragments *fragments);
 void fragments_add(struct fragments *fragments, struct input input);
 void fragments_close(struct fragments *fragments);
 
+bool fragments_have_word(const struct fragments *fragments, uint32_t key);
+
 // These give the first lexeme of a piece in `text`, or NO_LEXEME.
 uint32_t fragments_draw(const struct fragments *fragments, enum role role, struct random *random);
 uint32_t fragments_draw_after(const struct fragments *fragments, uint32_t key,
                               struct random *random);
+// The words that were added just before and after the one with this key, and it too. May be empty.
+struct lexeme_list fragments_around(const struct fragments *fragments, uint32_t key,
+                                    uint32_t reach);
 // A word that was added at about the same time as the one with this key.
 uint32_t fragments_draw_near(const struct fragments *fragments, uint32_t key,
                              struct random *random);

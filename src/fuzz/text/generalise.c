@@ -1,8 +1,11 @@
 #include "fuzz/text/generalise.h"
 
+#include <ctype.h>
+
 struct search {
     struct round *round;
     const struct wanted_edges *wanted;
+    const struct fragments *known;
     struct text *text, shorter;
 };
 
@@ -41,14 +44,14 @@ static bool has_edges(const struct run *run, const struct wanted_edges *wanted)
     return run->outcome == OUTCOME_EXIT && found == wanted->count;
 }
 
-static bool try_cut(struct search *search, uint32_t first, uint32_t end, bool *is_kept,
-                    struct error *error)
+static bool try_edit(struct search *search, uint32_t first, uint32_t end, struct input with,
+                     bool *is_kept, struct error *error)
 {
     struct round *round = search->round;
     struct text *text = search->text, *shorter = &search->shorter;
     uint32_t at = text->lexemes[first].at;
-    text_edit(shorter, text, at, text->lexemes[end].at - at, (struct input){0});
-    if (shorter->size < round->options->min_length || shorter->size >= text->size)
+    text_edit(shorter, text, at, text->lexemes[end].at - at, with);
+    if (shorter->size < round->options->min_length || shorter->size > text->size)
         return true;
     struct origin origin = round_origin(round);
     origin.position = at;
@@ -74,7 +77,7 @@ static bool make_pass(struct search *search, cut_finder *find_cut, struct error 
         for (uint32_t next; taken < pieces && (next = find_cut(text, end)) > end; taken++)
             end = next;
         bool is_kept = false;
-        if (taken && !try_cut(search, first, end, &is_kept, error))
+        if (taken && !try_edit(search, first, end, (struct input){0}, &is_kept, error))
             return false;
         first += !is_kept && taken <= 1;
         pieces = is_kept ? 2 * taken : 1;
@@ -82,11 +85,52 @@ static bool make_pass(struct search *search, cut_finder *find_cut, struct error 
     return true;
 }
 
-bool generalise(struct round *round, const struct wanted_edges *wanted, struct text *text,
-                struct error *error)
+static bool is_unknown(const struct search *search, uint32_t index)
 {
-    struct search search = {round, wanted, text, {0}};
-    bool ok = make_pass(&search, statement_at, error) && make_pass(&search, continuation_at, error);
+    const struct lexeme *lexeme = &search->text->lexemes[index];
+    return lexeme->kind == LEXEME_WORD
+               ? !fragments_have_word(search->known, lexeme->key)
+               : lexeme->kind == LEXEME_OPERATOR && !ispunct(search->text->data[lexeme->at]);
+}
+
+// Names are mostly shorter than keywords.
+static struct input shortest_known_word(const struct search *search)
+{
+    const struct text *text = search->text;
+    struct input word = {0};
+    for (uint32_t i = 1; i < text->count; i++)
+        if (text->lexemes[i].kind == LEXEME_WORD && !is_unknown(search, i) &&
+            (!word.size || text->lexemes[i].size < word.size))
+            word = text_span(text, i, i + 1);
+    return word;
+}
+
+// Random changes leave many words and characters that do no harm, and must not be learnt.
+static bool remove_noise(struct search *search, struct error *error)
+{
+    const struct text *text = search->text;
+    for (uint32_t first = 1; first + 1 < text->count && !round_is_over(search->round); first++) {
+        uint32_t end = first;
+        while (is_unknown(search, end))
+            end++;
+        if (end == first)
+            continue;
+        struct input word = shortest_known_word(search);
+        bool is_kept = false;
+        if (!try_edit(search, first, end, word, &is_kept, error) ||
+            (!is_kept && word.size &&
+             !try_edit(search, first, end, (struct input){0}, &is_kept, error)))
+            return false;
+    }
+    return true;
+}
+
+bool generalise(struct round *round, const struct wanted_edges *wanted,
+                const struct fragments *known, struct text *text, struct error *error)
+{
+    struct search search = {round, wanted, known, text, {0}};
+    bool ok = make_pass(&search, statement_at, error) &&
+              make_pass(&search, continuation_at, error) && remove_noise(&search, error);
     text_close(&search.shorter);
     return ok;
 }

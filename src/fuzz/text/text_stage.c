@@ -1,10 +1,10 @@
 #include <stdlib.h>
-#include <string.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
 #include "fuzz/busy_modules.h"
-#include "fuzz/text/edits.h"
+#include "fuzz/mutators/bandit.h"
+#include "fuzz/text/drafter.h"
 #include "fuzz/text/generalise.h"
 #include "fuzz/text/text.h"
 #include "fuzz/time_budget.h"
@@ -13,12 +13,11 @@
 enum {
     TEXT_PERCENT = 15,   // of the campaign's effort, while it finds nothing
     ROUND_RUNS = 256,    // average ones; and as many again after each discovery
+    VISIT_RUNS = 64,     // likewise for a new entry, unless the target has rejected it
     MAX_ADVANTAGE = 8,   // the factor for that, where the stage pays so much better than havoc
     MEMORY_PERCENT = 10, // of the campaign, over which the stage's yield fades
-    WINDOW_BYTES = 1024, // of an entry, that a batch edits
+    STYLE_MEMORY_PERCENT = 33,   // likewise, for what each style has paid
     MAX_LEARNT_BYTES = 16 << 10, // of an entry
-    MAX_DEPTH = 3,               // changes in a mutant
-    MAX_DRAWS = 32,              // to get them
     WHOLE_ONE_IN = 4,      // batches start from the entry, rather than from its generalised text
     MIN_MODULE_EDGES = 32, // before its strings are read
 };
@@ -26,6 +25,7 @@ enum {
 // What is known of an entry.
 struct notes {
     struct wanted_edges edges; // some that it was the first to have
+    bool has_failed;           // by its exit status
     bool is_studied;
     uint32_t at, size; // of its generalised text, among the learnt ones
 };
@@ -40,7 +40,9 @@ struct text_stage {
     size_t studied;      // the entries before this one have been
     struct fragments learnt, constants;
     struct busy_modules modules;
-    struct text base, drafts[2];
+    struct text base; // that is being studied
+    struct text_drafter drafter;
+    struct bandit forms, levels; // of edits: 1 is that of characters
 };
 
 static struct notes *notes_on(struct text_stage *self, const struct entry *entry)
@@ -54,6 +56,7 @@ static void watch(struct part *part, const struct evaluation *evaluation)
     if (!evaluation->entry || !evaluation->entry->new_edges)
         return;
     struct edge_set edges = evaluation->run->edges;
+    notes_on(self, evaluation->entry)->has_failed = evaluation->run->code != 0;
     struct wanted_edges *wanted = &notes_on(self, evaluation->entry)->edges;
     for (uint32_t i = 0; i < edges.count && wanted->count < MAX_WANTED_EDGES; i++)
         if (novelty_has_edge(&self->seen, (struct edge_set){&edges.hits[i], 1}))
@@ -74,6 +77,30 @@ static void read_busy_modules(struct text_stage *self, const struct round *round
         image_strings(&module->image, add_constant, &self->constants);
 }
 
+static struct sources sources_of(const struct text_stage *self, const struct round *round)
+{
+    return (struct sources){
+        &self->learnt, &self->constants,
+        autodict_draw(self->autodict, round->options->dictionary, round->random), round->random};
+}
+
+static bool can_run(const struct round *round)
+{
+    return round->entry->speed == SPEED_USUAL && round->entry->context == round->runner->context;
+}
+
+// The last word of the base that is among the constants, and has not been learnt.
+static uint32_t new_constant(const struct text_stage *self)
+{
+    for (uint32_t i = self->base.count; i-- > 0;) {
+        const struct lexeme *lexeme = &self->base.lexemes[i];
+        if (lexeme->kind == LEXEME_WORD && !fragments_have_word(&self->learnt, lexeme->key) &&
+            fragments_have_word(&self->constants, lexeme->key))
+            return i;
+    }
+    return NO_LEXEME;
+}
+
 // Seeds are somebody's examples of the language, and are learnt whole.
 static bool study(struct text_stage *self, struct round *round, struct error *error)
 {
@@ -86,74 +113,73 @@ static bool study(struct text_stage *self, struct round *round, struct error *er
         return true;
     text_set(&self->base, input);
     round_set_deadline(round);
-    if (!is_seed && entry->speed == SPEED_USUAL && entry->context == round->runner->context &&
-        !generalise(round, &notes.edges, &self->base, error))
+    bool is_generalised = !is_seed && can_run(round);
+    if (is_generalised && !generalise(round, &notes.edges, &self->learnt, &self->base, error))
         return false;
+    uint32_t word = is_generalised ? new_constant(self) : NO_LEXEME;
     notes.is_studied = true;
     notes.at = self->learnt.text.size;
     notes.size = input.size == entry->size ? self->base.size : 0;
     fragments_add(&self->learnt, text_input(&self->base));
     *notes_on(self, entry) = notes;
-    return true;
+    if (word == NO_LEXEME)
+        return true;
+    // Where one name of a table has led to new code, the others are likely to.
+    struct sources sources = sources_of(self, round);
+    text_draft_neighbours(&self->drafter, round, &self->base, word, &sources);
+    return round_execute_for_news(round, error) && round_evaluate(round, error);
 }
 
-// Whole lines, if there are any.
-static struct input draw_window(struct input input, struct random *random)
+// Only a generalised text is short enough to be packed.
+static struct text_style choose_style(const struct text_stage *self, bool is_generalised,
+                                      struct random *random)
 {
-    if (input.size <= WINDOW_BYTES)
-        return input;
-    uint32_t middle = random_below(random, input.size), at = middle - MIN(middle, WINDOW_BYTES / 2);
-    uint32_t end = MIN(middle + WINDOW_BYTES / 2, input.size);
-    const uint8_t *first = at ? memchr(input.data + at, '\n', middle - at) : NULL;
-    const uint8_t *last =
-        end < input.size ? memrchr(input.data + middle, '\n', end - middle) : NULL;
-    first = first ? first + 1 : input.data + at;
-    last = last ? last + 1 : input.data + end;
-    return (struct input){first, (uint32_t)(last - first)};
+    static const uint8_t forms[FORMS] = {[FORM_PLAIN] = 8, [FORM_UTF16] = 1, [FORM_PACKED] = 2};
+    static const uint8_t levels[] = {4, 1};
+    size_t form = bandit_choose(&self->forms, forms, is_generalised ? FORMS : FORM_PACKED, random);
+    return (struct text_style){(enum text_form)form,
+                               bandit_choose(&self->levels, levels, COUNT_OF(levels), random)};
 }
 
-static const struct text *stack_changes(struct text_stage *self, const struct round *round,
-                                        struct origin *origin)
-{
-    struct random *random = round->random;
-    struct sources sources = {&self->learnt, &self->constants,
-                              autodict_draw(self->autodict, round->options->dictionary, random),
-                              random};
-    const struct text *text = &self->base;
-    uint32_t depth = 1 + random_below(random, MAX_DEPTH);
-    for (int i = 0; i < MAX_DRAWS && origin->repeats < depth; i++) {
-        struct text_change change;
-        if (!text_draw_change(text, &sources, &change))
-            continue;
-        struct text *draft = &self->drafts[origin->repeats++ % COUNT_OF(self->drafts)];
-        text_edit(draft, text, change.at, change.size,
-                  (struct input){change.with, change.with_size});
-        text = draft;
-    }
-    return text;
-}
-
-static void fill_batch(struct text_stage *self, struct round *round)
+static struct text_style fill_batch(struct text_stage *self, struct round *round)
 {
     const struct notes *notes = notes_on(self, round->entry);
-    struct input whole = notes->size && !random_one_in(round->random, WHOLE_ONE_IN)
+    struct random *random = round->random;
+    bool is_generalised = notes->size && !random_one_in(random, WHOLE_ONE_IN);
+    struct input whole = is_generalised
                              ? (struct input){self->learnt.text.data + notes->at, notes->size}
                              : entry_input(round->entry);
-    struct input window = draw_window(whole, round->random);
-    uint32_t at = (uint32_t)(window.data - whole.data), rest = whole.size - at - window.size;
-    uint32_t max_size = MIN(MAX(round_size_limit(round), whole.size), whole.size + DRAFT_GROWTH);
-    text_set(&self->base, window);
-    for (int i = 0; i < BATCH_MAX_INPUTS && !batch_is_full(round->batch); i++) {
-        struct origin origin = round_origin(round);
-        const struct text *text = stack_changes(self, round, &origin);
-        uint32_t size = at + text->size + rest;
-        if (!origin.repeats || size < round->options->min_length || size > max_size)
-            continue;
-        uint8_t *draft = batch_draft(round->batch, whole);
-        memcpy(draft + at, text->data, text->size);
-        memcpy(draft + at + text->size, window.data + window.size, rest);
-        batch_add(round->batch, size, origin);
-    }
+    struct sources sources = sources_of(self, round);
+    struct text_style style = choose_style(self, is_generalised, random);
+    text_draft_batch(&self->drafter, round, whole, &sources, style);
+    return style;
+}
+
+// Packing raises every hit count, which says nothing new.
+static void ignore_hit_counts(struct round *round)
+{
+    struct batch *batch = round->batch;
+    for (struct run *run = batch->runs; run < batch->runs + batch->count; run++)
+        if (run->outcome == OUTCOME_EXIT && !novelty_has_edge(&round->corpus->coverage, run->edges))
+            run->edges.count = 0;
+}
+
+static bool run_batch(struct text_stage *self, struct round *round, struct text_style style,
+                      struct error *error)
+{
+    struct mark mark = mark_now(round);
+    if (!round_execute_for_news(round, error))
+        return false;
+    double effort = yield_since(round, mark).effort;
+    if (style.form == FORM_PACKED)
+        ignore_hit_counts(round);
+    if (!round_evaluate(round, error))
+        return false;
+    struct yield result = {effort, yield_since(round, mark).reward};
+    double memory = (double)mark.effort * STYLE_MEMORY_PERCENT / 100;
+    bandit_learn(&self->forms, style.form, result, memory);
+    bandit_learn(&self->levels, style.edits_characters, result, memory);
+    return true;
 }
 
 // Pays as it goes, so that no debt builds up at the low prices of a campaign's start.
@@ -170,10 +196,10 @@ static bool recombine(struct text_stage *self, struct round *round, double lengt
 {
     round_set_deadline(round);
     for (struct mark latest = mark_now(round); !round_is_over(round) && settle(self, round);) {
-        fill_batch(self, round);
+        struct text_style style = fill_batch(self, round);
         if (!round->batch->count)
             break;
-        if (!round_execute_for_news(round, error) || !round_evaluate(round, error))
+        if (!run_batch(self, round, style, error))
             return false;
         if (has_run_dry(round, &latest, length))
             break;
@@ -194,9 +220,10 @@ static bool visit_new_entries(struct text_stage *self, struct round *round, doub
         struct round visit = *round;
         visit.entry = round->corpus->entries[self->studied++];
         ok = study(self, &visit, error);
-        if (ok && notes_on(self, visit.entry)->size && visit.entry->speed == SPEED_USUAL &&
-            visit.entry->context == runner->context)
-            ok = recombine(self, &visit, 0, error);
+        struct notes notes = *notes_on(self, visit.entry);
+        double patience = notes.has_failed ? 0 : VISIT_RUNS * runner_mean_effort(runner);
+        if (ok && notes.size && can_run(&visit))
+            ok = recombine(self, &visit, patience, error);
     }
     // None of this is the doing of the round's own entry.
     runner->unearned_edges = round->corpus->coverage.edges - edges;
@@ -239,8 +266,7 @@ static void close_stage(struct part *part)
     fragments_close(&self->constants);
     busy_modules_close(&self->modules);
     text_close(&self->base);
-    for (size_t i = 0; i < COUNT_OF(self->drafts); i++)
-        text_close(&self->drafts[i]);
+    text_drafter_close(&self->drafter);
 }
 
 struct stage *text_stage(const struct autodict *autodict)
@@ -249,6 +275,7 @@ struct stage *text_stage(const struct autodict *autodict)
     struct text_stage *self = allocate(1, sizeof *self);
     self->stage = (struct stage){{watch, close_stage, .data_type = &notes_type}, "text", run};
     self->autodict = autodict;
+    text_drafter_open(&self->drafter);
     self->modules.min_edges = MIN_MODULE_EDGES;
     self->time_budget.percent = TEXT_PERCENT;
     return &self->stage;

@@ -28,6 +28,39 @@ Test(text_campaign, fragments_of_entries_are_recombined)
     fixture_close(fixture);
 }
 
+// A reader of UTF-16 alone, for which no single change of the seed makes progress.
+static void wide_reader(struct trial *trial)
+{
+    cover(trial, 0, 1);
+    if (trial->size >= 10 && memcmp(trial->data, "\xfe\xff\0s\0h\0o\0w", 10) == 0)
+        crash(trial, SIGSEGV);
+}
+
+// Only a whole character of four bytes will do, within the brackets.
+static void astral_reader(struct trial *trial)
+{
+    cover(trial, 0, 1);
+    if (holds(trial, "(\xf0\x90\x80\x80"))
+        crash(trial, SIGSEGV);
+}
+
+static void expect_crash_by_text(void (*target)(struct trial *))
+{
+    struct fixture *fixture = fixture_open(target, 1000000);
+    fixture->stop_at_crash = true;
+    FUZZ(fixture, "show (a);");
+    const struct finding *found = fixture_finding(fixture, FINDING_CRASH, 0);
+    cr_assert_not_null(found);
+    cr_expect_str_eq(found->origin.stage, "text");
+    fixture_close(fixture);
+}
+
+Test(text_campaign, text_is_tried_in_utf16_and_with_wide_characters)
+{
+    expect_crash_by_text(wide_reader);
+    expect_crash_by_text(astral_reader);
+}
+
 // Each byte has an edge for its highest bit, so any stage that runs finds some.
 static void bits(struct trial *trial)
 {
