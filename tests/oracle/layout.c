@@ -72,6 +72,20 @@ static void add_mapping(struct layout *layout, char *line)
     close(fd);
 }
 
+static void add_code(struct layout *layout, const char *line)
+{
+    char *rest;
+    uint64_t start = strtoull(line, &rest, 16), end = strtoull(rest + 1, &rest, 16);
+    const char *permissions = rest + 1;
+    if (permissions[2] != 'x' || !layout_find(layout, start))
+        return;
+    if (layout->code_count == LAYOUT_MAX_CODE)
+        errx(1, "more than %d mappings of code", LAYOUT_MAX_CODE);
+    layout->has_writable_code |= permissions[1] == 'w';
+    layout->code[layout->code_count].start = start;
+    layout->code[layout->code_count++].end = end;
+}
+
 void layout_read(struct layout *layout, pid_t pid)
 {
     char path[64], line[PATH_MAX + 128];
@@ -79,9 +93,12 @@ void layout_read(struct layout *layout, pid_t pid)
     FILE *maps = fopen(path, "r");
     if (!maps)
         err(1, "%s", path);
-    layout->count = 0;
-    while (fgets(line, sizeof line, maps))
+    layout->count = layout->code_count = 0;
+    layout->has_writable_code = false;
+    while (fgets(line, sizeof line, maps)) {
         add_mapping(layout, line);
+        add_code(layout, line);
+    }
     fclose(maps);
 }
 

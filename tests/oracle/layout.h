@@ -7,8 +7,9 @@
 #include <sys/types.h>
 
 enum {
-    LAYOUT_MAX_MODULES = 32
-}; // traced at once; readelf has four
+    LAYOUT_MAX_MODULES = 32, // traced at once; readelf has four
+    LAYOUT_MAX_CODE = 2 * LAYOUT_MAX_MODULES,
+};
 
 struct span {
     char name[NAME_MAX + 1];
@@ -19,6 +20,11 @@ struct span {
 struct layout {
     struct span spans[LAYOUT_MAX_MODULES];
     size_t count;
+    struct {
+        uint64_t start, end;
+    } code[LAYOUT_MAX_CODE]; // their executable mappings
+    size_t code_count;
+    bool has_writable_code;
 };
 
 void layout_read(struct layout *layout, pid_t pid);

@@ -1,4 +1,5 @@
-// What `truzz-pt edges` must print, found by single-stepping. It shares no code with the product.
+// What `truzz-pt edges` must print, found by single-stepping through the traced modules. It shares
+// no code with the product.
 //
 //     oracle INPUT... -- /PATH/TO/TARGET [ARGS]       @@ is the input file; without it, stdin
 //
@@ -21,12 +22,19 @@
 
 #include "opcode.h"
 #include "tally.h"
+#include "traps.h"
+
+enum {
+    // Of untraced code in a row, after which it is cheaper to set traps and let it run.
+    UNTRACED_STEPS = 24,
+};
 
 struct tracee {
     pid_t pid;
     int memory; // /proc/PID/mem
     struct user_regs_struct registers;
     struct layout layout;
+    bool has_cloned; // so that another thread might run into the traps
 };
 
 static void request(const struct tracee *tracee, enum __ptrace_request what, void *data)
@@ -107,11 +115,8 @@ static uint8_t exchange_byte(const struct tracee *tracee, uint64_t address, uint
 
 static void run_to_entry(struct tracee *tracee)
 {
-    enum {
-        INT3 = 0xcc
-    };
     uint64_t entry = entry_point(tracee->pid);
-    uint8_t original = exchange_byte(tracee, entry, INT3);
+    uint8_t original = exchange_byte(tracee, entry, OPCODE_INT3);
     request(tracee, PTRACE_CONT, NULL);
     if (!await_stop(tracee) || tracee->registers.rip != entry + 1)
         errx(1, "the target did not reach its entry point");
@@ -129,6 +134,38 @@ static bool at_branch(const struct tracee *tracee)
     return size > 0 && opcode_makes_edge(code, (size_t)size);
 }
 
+// Runs up to traced code, a system call or a signal, which is left `pending`. False if the process
+// has ended instead.
+static bool run_untraced(struct tracee *tracee, intptr_t *pending)
+{
+    struct traps traps;
+    traps_set(&traps, &tracee->layout, tracee->memory);
+    request(tracee, PTRACE_SYSCALL, NULL);
+    bool has_stopped = await_stop(tracee);
+    traps_clear(&traps, &tracee->layout, tracee->memory);
+    if (!has_stopped)
+        return false;
+
+    siginfo_t stop;
+    request(tracee, PTRACE_GETSIGINFO, &stop);
+    if (stop.si_signo == SIGTRAP && stop.si_code == SI_KERNEL &&
+        layout_find(&tracee->layout, tracee->registers.rip - 1)) {
+        tracee->registers.rip--;
+        request(tracee, PTRACE_SETREGS, &tracee->registers);
+    } else if (stop.si_signo != SIGTRAP || stop.si_code != (SIGTRAP | 0x80)) {
+        *pending = stop.si_signo;
+    }
+    return true;
+}
+
+static void note_system_call(struct tracee *tracee)
+{
+    uint64_t call = tracee->registers.orig_rax;
+    tracee->has_cloned |= call == SYS_clone || call == SYS_clone3;
+    if (call == SYS_mmap || call == SYS_munmap || call == SYS_mprotect || call == SYS_execve)
+        layout_read(&tracee->layout, tracee->pid);
+}
+
 // A step ends in one of four ways, which the signal information tells apart:
 //
 //     SIGTRAP, TRAP_TRACE   the instruction retired
@@ -138,7 +175,11 @@ static bool at_branch(const struct tracee *tracee)
 static void step_to_end(struct tracee *tracee, struct tally *tally)
 {
     layout_read(&tracee->layout, tracee->pid);
-    for (intptr_t pending = 0;;) {
+    for (intptr_t pending = 0, untraced = 0;;) {
+        untraced = layout_find(&tracee->layout, tracee->registers.rip) ? 0 : untraced + 1;
+        if (untraced > UNTRACED_STEPS && !pending && !tracee->has_cloned &&
+            !tracee->layout.has_writable_code && !run_untraced(tracee, &pending))
+            return;
         uint64_t from = tracee->registers.rip;
         bool branch = at_branch(tracee);
         request(tracee, PTRACE_SINGLESTEP, (void *)pending);
@@ -153,8 +194,7 @@ static void step_to_end(struct tracee *tracee, struct tally *tally)
         pending = ours ? 0 : stop.si_signo;
         if (ours && branch && stop.si_code == TRAP_TRACE)
             tally_add(tally, &tracee->layout, from, tracee->registers.rip);
-        if (tracee->registers.orig_rax == SYS_mmap || tracee->registers.orig_rax == SYS_munmap)
-            layout_read(&tracee->layout, tracee->pid);
+        note_system_call(tracee);
     }
 }
 
@@ -167,7 +207,7 @@ static void trace(char **command, const char *input, struct tally *tally)
         become_target(command, input);
     if (!await_stop(&tracee))
         errx(1, "cannot start %s", command[0]);
-    request(&tracee, PTRACE_SETOPTIONS, (void *)PTRACE_O_EXITKILL);
+    request(&tracee, PTRACE_SETOPTIONS, (void *)(PTRACE_O_EXITKILL | PTRACE_O_TRACESYSGOOD));
     tracee.memory = open_proc(tracee.pid, "mem", O_RDWR);
     run_to_entry(&tracee);
     step_to_end(&tracee, tally);

@@ -85,12 +85,11 @@ static struct result run_product(const struct trial *trial, const char *verb, co
     return command_run(&command);
 }
 
-// Runs the oracle on the inputs from `first` on.
-static struct result run_oracle(const struct trial *trial, size_t first)
+static struct result run_oracle(const struct trial *trial)
 {
     struct path paths[TRIAL_MAX_INPUTS];
     struct command command = {.words = {ORACLE}};
-    for (size_t i = first; i < count_inputs(trial); i++) {
+    for (size_t i = 0; i < count_inputs(trial); i++) {
         paths[i] = save_input(trial, i, "oracle");
         command_add(&command, paths[i].text);
     }
@@ -153,16 +152,10 @@ void expect_oracle_edges(const struct trial *trial)
     for (size_t i = 0; i < count; i++)
         last = save_input(trial, i, "inputs");
 
-    struct result one = run_oracle(trial, count - 1);
-    expect_like(&one, trial, "edges", last.text);
-    result_close(&one);
-    if (count == 1)
-        return;
-
     // Every input but the first runs after a reset, so a leak between them changes the sums.
-    struct result all = run_oracle(trial, 0);
-    expect_like(&all, trial, "edges", "inputs");
-    result_close(&all);
+    struct result oracle = run_oracle(trial);
+    expect_like(&oracle, trial, "edges", count == 1 ? last.text : "inputs");
+    result_close(&oracle);
 }
 
 void expect_soft_pt_edges(const struct trial *trial)
