@@ -1,13 +1,4 @@
 // The memory that the fuzzer shares with the target's process, and the calls made through it.
-//
-// Everything that translated code names lies in the low 2 GiB, so that one 32-bit field reaches it:
-//
-//     0x00400000  a fixed-address executable
-//     0x48000000  position-independent modules, each at one address for the whole campaign
-//     0x70000000  the runtime's code, then its private state
-//     0x71000000  struct shared
-//
-// The heap, the stack and all other mappings stay high, where the kernel would put them.
 #pragma once
 
 #include <stdatomic.h>
@@ -16,19 +7,13 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
+#include "abi/address_space.h"
 #include "abi/clients.h"
 #include "abi/limits.h"
 #include "abi/session.h"
 #include "abi/thread_state.h"
 
-#define NEAR_ARENA        0x48000000UL
-#define RUNTIME_IMAGE     0x70000000UL // repeated in CMakeLists.txt
-#define RUNTIME_STATE     0x70100000UL
-#define SHARED_BASE       0x71000000UL
 #define SHARED_END        (SHARED_BASE + sizeof(struct shared))
-#define FAR_ARENA         0x7a0000000000UL // for the modules that the near arena has no room for
-#define FAR_ARENA_END     0x7b0000000000UL
-#define BATCH_DATA        0x7c2000000000UL
 #define SHARED_FILE_BYTES (sizeof(struct shared) + INPUT_MAX_SIZE)
 
 #define PAGE_BYTES   4096UL
@@ -315,7 +300,7 @@ struct shared {
     } server;
 };
 
-_Static_assert(SHARED_END <= 0x7fff0000, "within 32 bits, and below ASan's shadow memory");
+_Static_assert(SHARED_END <= STACK_FILTER, "address_space.h");
 _Static_assert(offsetof(struct shared, cache.hot) == 0, "code is mapped executable from offset 0");
 _Static_assert(sizeof(struct point) == 16, "a point");
 _Static_assert(MAX_GROUPS - 1 <= UINT16_MAX, "point.marked holds a group");

@@ -15,8 +15,7 @@
 
 enum {
     MAX_PROGRAM_HEADERS = 64,
-    MAX_STACK_BYTES = 256 << 20, // what `ulimit -s unlimited` gets
-    RANDOM_BYTES = 16,           // at AT_RANDOM
+    RANDOM_BYTES = 16, // at AT_RANDOM
 };
 
 struct program {

@@ -3,15 +3,6 @@
 
 #include "runtime/thread.h"
 
-// Fixed, so that a campaign repeats even where ASLR cannot be turned off.
-#define HEAP_BASE      0x555555600000UL
-#define HEAP_LIMIT     (HEAP_BASE + (1UL << 40))
-#define SNAPSHOT_STORE 0x7b0000000000UL
-#define VDSO_COPY      0x7c0000100000UL
-#define INPUT_WINDOW   0x7c1000000000UL
-#define MAPPING_ARENA  0x7d0000000000UL
-#define STACK_TOP      0x7c0000000000UL
-
 // What a run has had the kernel map.
 struct mapping_journal {
     struct range added[64];

@@ -9,7 +9,10 @@
 #include "runtime/bare.h"
 
 // Bytes of writable memory past which even one search takes too long: a sanitizer's shadow, say.
-#define MAX_WATCHED_BYTES (64UL << 30)
+#define MAX_WATCHED_BYTES (64 * GIB)
+
+_Static_assert(2 * MAX_WATCHED_BYTES <= SNAPSHOT_STORE_END - SNAPSHOT_STORE,
+               "with their addresses");
 
 enum {
     MAX_WATCHED_RANGES = 2048,

@@ -6,8 +6,6 @@
 #include "runtime/guest.h"
 #include "runtime/slowdowns.h"
 
-#define ARENA_BYTES (4UL << 30)
-
 enum {
     READ_WRITE = PROT_READ | PROT_WRITE,
     PROTECTION = READ_WRITE | PROT_EXEC,
@@ -29,9 +27,9 @@ void reserved_open(struct reserved *reserved)
     sys(getrlimit, RLIMIT_AS, &limit);
     reserved->is_active = true;
     if (limit.rlim_cur == RLIM_INFINITY &&
-        sys(mmap, MAPPING_ARENA, ARENA_BYTES, PROT_NONE,
+        sys(mmap, MAPPING_ARENA, MAPPING_ARENA_END - MAPPING_ARENA, PROT_NONE,
             MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1) >= 0)
-        reserved->arena = (struct range){MAPPING_ARENA, MAPPING_ARENA + ARENA_BYTES};
+        reserved->arena = (struct range){MAPPING_ARENA, MAPPING_ARENA_END};
 }
 
 void reserved_add(struct reserved *reserved, struct range range)

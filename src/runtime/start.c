@@ -37,7 +37,7 @@ static struct guest *map_memory(void)
     map_shared(SHARED_BASE, data, PROT_READ | PROT_EXEC);
     map_shared(data, writable, PROT_READ);
     map_shared(writable, SHARED_END, PROT_READ | PROT_WRITE);
-    map_or_exit((struct range){BATCH_DATA, BATCH_DATA + INPUT_MAX_SIZE}, PROT_READ, MAP_SHARED,
+    map_or_exit((struct range){BATCH_DATA, BATCH_DATA_END}, PROT_READ, MAP_SHARED,
                 sizeof(struct shared));
     uint64_t lookups = RUNTIME_STATE + offsetof(struct guest, lookups);
     map_state(RUNTIME_STATE, lookups, MAP_PRIVATE);

@@ -3,8 +3,8 @@
 #include <elf.h>
 #include <sys/mman.h>
 
+#include "runtime/bare.h"
 #include "runtime/fuzzer.h"
-#include "runtime/memory.h"
 
 enum {
     STUB_BYTES = 8

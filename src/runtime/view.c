@@ -6,8 +6,6 @@
 #include "runtime/guest.h"
 #include "runtime/slowdowns.h"
 
-#define WINDOW_END (INPUT_WINDOW + VIEW_BYTES)
-
 enum {
     UNCHECKED_UNMAPS = 63, // for each that closes the window, which takes some 4 microseconds
 };
@@ -38,7 +36,7 @@ uint64_t view_show(struct guest *guest, const uint8_t *data, size_t size, size_t
     memcpy(start, data, size);
     memset(start + size, 0, length - size);
     guest->state.viewed = length;
-    return WINDOW_END - length;
+    return INPUT_WINDOW_END - length;
 }
 
 static void unmap(struct guest *guest)
@@ -57,7 +55,7 @@ static void unmap(struct guest *guest)
 bool view_absorbs(struct guest *guest, const struct syscall *call)
 {
     uint64_t length = guest->state.viewed;
-    struct range shown = {WINDOW_END - length, WINDOW_END};
+    struct range shown = {INPUT_WINDOW_END - length, INPUT_WINDOW_END};
     struct range named = {call->arg[0], call->arg[0] + page_up(call->arg[1])};
     if (!length || guest->state.view_replaced || !ranges_overlap(shown, named))
         return false;
@@ -80,6 +78,7 @@ bool view_absorbs(struct guest *guest, const struct syscall *call)
 
 void view_note_fault(struct guest *guest, uint64_t address)
 {
-    if (guest->window.closed && range_holds((struct range){INPUT_WINDOW, WINDOW_END}, address))
+    if (guest->window.closed &&
+        range_holds((struct range){INPUT_WINDOW, INPUT_WINDOW_END}, address))
         guest->used_closed_window = true;
 }

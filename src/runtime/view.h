@@ -11,7 +11,7 @@
 #include "runtime/thread.h"
 
 enum {
-    VIEW_BYTES = 4 << 20, // beside reading more, putting the input on disk costs little
+    VIEW_BYTES = INPUT_WINDOW_END - INPUT_WINDOW
 };
 
 struct view_window {

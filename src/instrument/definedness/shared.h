@@ -9,9 +9,7 @@
 
 // Each byte of the guest's has an enum byte_mark, at MARKS_BASE plus the low half of its address.
 // So bytes 4 GiB apart share a mark, and the runtime works out whose it is.
-#define MARKS_BASE       0x7d8000000000UL
-#define MARKS_END        (MARKS_BASE + (1UL << 32))
-#define DEFINEDNESS_SPAN ((1UL << 32) + (2 << 20)) // with a page before, and the client's state
+#define MARKS_END (MARKS_BASE + 4 * GIB)
 
 #define GS_UNDEFINED GS_CLIENT_REGISTERS // a bit for each enum operand_site that has undefined bits
 

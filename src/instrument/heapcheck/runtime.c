@@ -6,8 +6,6 @@
 #include "runtime/fuzzer.h"
 #include "runtime/lock.h"
 
-_Static_assert(SHARED_END <= STACK_FILTER, "the filter has addresses of its own");
-
 enum {
     VECTOR_BYTES = 16
 };

@@ -1,7 +1,6 @@
 // An access to the stack is out of bounds if it touches the canary or the return address of a call
 // in progress, or a frame that is gone. The records of calls say where those are.
 #include "instrument/heapcheck/runtime_checker.h"
-#include "runtime/memory.h"
 
 enum {
     WORD_BYTES = 8,

@@ -11,18 +11,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "abi/address_space.h"
 #include "abi/clients.h"
 #include "abi/gs.h"
 #include "exec/heap_fault.h"
 
-#define ARENA_BYTES  (2UL << 30)
-#define SHADOW_BASE  0x7d0000000000UL
-#define ARENA_BASE   (SHADOW_BASE + ARENA_BYTES)
-#define ARENA_END    (ARENA_BASE + ARENA_BYTES)
-#define CHECKER_SPAN (2 * ARENA_BYTES + (1 << 20)) // with the checker's own state
+#define ARENA_BYTES (2 * GIB)
+#define ARENA_BASE  (SHADOW_BASE + ARENA_BYTES)
+#define ARENA_END   (ARENA_BASE + ARENA_BYTES)
 
-// Marks the canaries and return addresses of all threads, by the low 16 bits of their addresses.
-#define STACK_FILTER       0x7ff00000U
+// STACK_FILTER marks the canaries and return addresses of all threads, by their addresses' low 16
+// bits.
 #define STACK_FILTER_BYTES ((1 << 16) + (4 << 10)) // a wide access runs on past the last index
 
 #define GS_CALLS GS_CLIENT_STATE // the innermost struct call_record
@@ -179,4 +178,5 @@ struct heap_shared {
 
 FITS_CLIENT_MEMORY(heapcheck, struct heap_shared);
 _Static_assert(sizeof(struct call_record) == 64 && sizeof(union heap_query) == 8, "emitted code");
+_Static_assert(STACK_FILTER + STACK_FILTER_BYTES <= STACK_FILTER_END, "address_space.h");
 _Static_assert(SHADOW_BASE % (1UL << 32) == 0, "one upper half for the shadow and the arena");
