@@ -184,7 +184,7 @@ static void visit_variant(const struct search *search, uint64_t address)
     struct entry_ways entry =
         index == NO_FUNCTION ? (struct entry_ways){0} : traits_follow(&search->traits, index);
     union heap_query query = {.size = (uint8_t)entry.arguments, .element = 1};
-    if (entry.arguments && (entry.traits & COMPARES_VECTORS))
+    if (entry.arguments && (entry.traits & (COMPARES_VECTORS | COMPARES_WORDS)))
         query.action = ACTION_SCAN;
     else if (entry.arguments == 3 && (entry.traits & LOADS_SOURCE))
         query.action = ACTION_MEMCPY;

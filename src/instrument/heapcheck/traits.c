@@ -61,6 +61,8 @@ static unsigned traits_of_value(int64_t value)
         return REMAPS;
     case MAP_PRIVATE | MAP_ANONYMOUS:
         return MAPS_ANONYMOUSLY;
+    case -INT64_C(0x0101010101010101):
+        return COMPARES_WORDS;
     default:
         return is_limit((uint64_t)value, MUSL_SIZE_LIMIT) ? LIMITS_SIZE : 0;
     }

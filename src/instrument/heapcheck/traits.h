@@ -33,7 +33,8 @@ enum trait {
     WEIGHS_WASTE = 1 << 19, // against an eighth of the size
 
     COMPARES_VECTORS = 1 << 20,
-    LOADS_SOURCE = 1 << 21, // a vector, from its second argument
+    LOADS_SOURCE = 1 << 21,   // a vector, from its second argument
+    COMPARES_WORDS = 1 << 22, // with 0 in each byte, by a subtraction
 };
 
 struct traited_function {

@@ -124,7 +124,9 @@ Test(checker, routines_without_symbols_are_not_blamed)
 {
     expect_stripped_routines("");
     expect_stripped_routines("glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW");
-    expect_stripped_routines("glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX2,-AVX,-SSE4_2,-SSSE3");
+    // Without the last, it depends on the CPU whether strcpy goes by vectors or by words.
+    expect_stripped_routines(
+        "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX2,-AVX,-SSE4_2,-SSSE3,-Fast_Unaligned_Load");
 }
 
 static const struct misuse {
