@@ -47,8 +47,7 @@ static uint64_t origin_of(const struct guest *guest, int clock)
 
 static bool is_ours(const struct guest *guest, int clock)
 {
-    return clock_is_known(clock) &&
-           !(guest->state.descriptors.released && clock_is_cpu_time(clock));
+    return clock_is_known(clock) && !(kernel_has_taken_over(guest) && clock_is_cpu_time(clock));
 }
 
 uint64_t clock_of_kernel(int clock)
@@ -60,7 +59,7 @@ uint64_t clock_of_kernel(int clock)
 
 uint64_t clock_now(const struct guest *guest)
 {
-    return guest->state.descriptors.released
+    return kernel_has_taken_over(guest)
                ? clock_of_kernel(CLOCK_MONOTONIC) - SHARED->results.clock_lag
                : guest->state.clock.elapsed;
 }
@@ -162,7 +161,7 @@ long clock_usage(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
     int whose = (int)call->arg[0];
-    if (guest->state.descriptors.released || (whose != RUSAGE_SELF && whose != RUSAGE_THREAD))
+    if (kernel_has_taken_over(guest) || (whose != RUSAGE_SELF && whose != RUSAGE_THREAD))
         return forward(call);
     struct rusage usage = {.ru_utime = timeval_of(clock_look(guest) - guest->state.clock.skipped)};
     return copy_out(call->arg[1], &usage, sizeof usage);
@@ -174,7 +173,7 @@ long clock_ticks(struct thread *thread, struct syscall *call)
     uint64_t elapsed = clock_look(guest);
     struct tms used = {.tms_utime =
                            (clock_t)((elapsed - guest->state.clock.skipped) / TICK_NANOSECONDS)};
-    if (guest->state.descriptors.released)
+    if (kernel_has_taken_over(guest))
         sys(times, &used);
     if (call->arg[0] && copy_out(call->arg[0], &used, sizeof used))
         return -EFAULT;
@@ -195,7 +194,7 @@ long clock_sleep(struct thread *thread, struct syscall *call)
     int clock = chosen ? (int)call->arg[0] : CLOCK_MONOTONIC;
     bool is_absolute = chosen && (call->arg[1] & TIMER_ABSTIME);
     size_t time = chosen ? 2 : 0, remainder = time + 1;
-    if (guest->state.descriptors.released || !clock_is_known(clock) || !call->arg[time])
+    if (kernel_has_taken_over(guest) || !clock_is_known(clock) || !call->arg[time])
         return is_absolute ? clock_forward_deadline(guest, call, clock, time) : forward(call);
 
     struct wait wait = {0};

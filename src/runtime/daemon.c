@@ -127,7 +127,7 @@ long daemon_leave_group(struct thread *thread, struct syscall *call)
     bool is_setsid = call->number == __NR_setsid;
     int process = (int)call->arg[0], group = (int)call->arg[1];
     bool is_own = (!process || process == guest->pid) && (!group || group == guest->pid);
-    if (guest->state.descriptors.released || !guest->is_daemon || !(is_setsid || is_own))
+    if (kernel_has_taken_over(guest) || !guest->is_daemon || !(is_setsid || is_own))
         return syscalls_forward_unknown(thread, call);
     return is_setsid ? guest->pid : 0;
 }

@@ -93,7 +93,7 @@ bool descriptors_need_snapshot(struct guest *guest, uint64_t fd)
 
 int descriptors_for_kernel(struct guest *guest, uint64_t fd)
 {
-    if (guest->state.descriptors.released || (int)fd < 0)
+    if (kernel_has_taken_over(guest) || (int)fd < 0)
         return (int)fd;
     struct file *file = descriptors_file(guest, fd);
     if (!file)
@@ -289,7 +289,7 @@ static long drop(struct guest *guest, uint64_t fd)
 long descriptors_close(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
-    if (!guest->state.descriptors.released)
+    if (!kernel_has_taken_over(guest))
         return drop(guest, call->arg[0]);
     return (int)call->arg[0] == KEPT_SHARED_FD ? -EBADF : forward(call);
 }
@@ -297,7 +297,7 @@ long descriptors_close(struct thread *thread, struct syscall *call)
 long descriptors_close_range(struct thread *thread, struct syscall *call)
 {
     uint32_t first = (uint32_t)call->arg[0], last = (uint32_t)call->arg[1];
-    if (!thread->guest->state.descriptors.released && first <= last && !call->arg[2]) {
+    if (!kernel_has_taken_over(thread->guest) && first <= last && !call->arg[2]) {
         for (uint32_t fd = first; fd <= last && fd < MAX_DESCRIPTORS; fd++)
             drop(thread->guest, fd);
         return 0;

@@ -27,7 +27,7 @@ const struct file_type *emulated_type(const struct file *file)
 
 bool emulated_have_room(const struct guest *guest, uint32_t count)
 {
-    return !guest->state.descriptors.released && descriptors_have_room(guest, count);
+    return !kernel_has_taken_over(guest) && descriptors_have_room(guest, count);
 }
 
 static long move_bytes(struct thread *thread, struct file *file, const struct syscall *call,

@@ -104,7 +104,7 @@ static bool is_always_ready(const struct file *file)
 long epoll_serve_control(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
-    if (guest->state.descriptors.released)
+    if (kernel_has_taken_over(guest))
         return forward(call);
     struct file *epoll = descriptors_file(guest, call->arg[0]);
     struct epoll_item item = {.fd = (int)call->arg[2],
@@ -161,7 +161,7 @@ static long collect(struct thread *thread, struct epoll_set *set, uint64_t addre
 long epoll_serve_wait(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
-    if (guest->state.descriptors.released)
+    if (kernel_has_taken_over(guest))
         return forward(call);
     const struct file *file = descriptors_file(guest, call->arg[0]);
     if ((int)call->arg[2] <= 0 || !file || file->kind != FILE_EPOLL)

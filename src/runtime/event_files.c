@@ -105,7 +105,7 @@ long event_files_serve_timer(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
     bool sets = call->number == __NR_timerfd_settime;
-    if (guest->state.descriptors.released)
+    if (kernel_has_taken_over(guest))
         return sets ? timers_forward_setting(guest, call) : forward(call);
     const struct file *file = descriptors_file(guest, call->arg[0]);
     if (!file || file->kind != FILE_TIMERFD)

@@ -22,7 +22,7 @@ static struct task *longest_waiter(struct guest *guest, uint64_t address, uint32
 
 static long wake(struct guest *guest, uint64_t address, int limit, uint32_t bits)
 {
-    if (guest->state.descriptors.released)
+    if (kernel_has_taken_over(guest))
         return sys(futex, address, FUTEX_WAKE, limit);
     long count = 0;
     for (struct task *task; count < limit && (task = longest_waiter(guest, address, bits));
@@ -152,7 +152,7 @@ static long await_unlock(struct thread *thread, const struct syscall *call, uint
                         .takes_lock = true};
     long result = read_deadline(thread->guest, call, &wait.deadline);
     thread->task->wait.is_woken = false;
-    if (!result && thread->guest->state.descriptors.released) {
+    if (!result && kernel_has_taken_over(thread->guest)) {
         struct syscall plain = {__NR_futex,
                                 {wait.futex, FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME, value,
                                  call->arg[3], 0, wait.futex_bits}};
@@ -197,7 +197,7 @@ long futexes_serve(struct thread *thread, struct syscall *call)
         return take_lock(thread, call, command == FUTEX_LOCK_PI);
     if (command == FUTEX_UNLOCK_PI)
         return drop_lock(thread, call->arg[0]);
-    if (guest->state.descriptors.released)
+    if (kernel_has_taken_over(guest))
         return has_absolute_time(command) ? clock_forward_deadline(guest, call, clock_of(call), 3)
                                           : forward(call);
     if (call->arg[0] % sizeof(uint32_t))
@@ -249,7 +249,7 @@ void futexes_note_exit(struct thread *thread)
         }
     }
     // A thread of the kernel's must be gone before its stack is used again.
-    if (task->cleared_id && !thread->guest->state.descriptors.released &&
+    if (task->cleared_id && !kernel_has_taken_over(thread->guest) &&
         !copy_out(task->cleared_id, &(uint32_t){0}, sizeof(uint32_t)))
         wake(thread->guest, task->cleared_id, 1, FUTEX_BITSET_MATCH_ANY);
 }

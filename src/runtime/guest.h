@@ -124,5 +124,11 @@ struct guest {
 
 _Static_assert(sizeof(struct guest) <= SHARED_BASE - RUNTIME_STATE, "the runtime's private state");
 
+// Of the guest's threads, time and descriptors: see release.h.
+static inline bool kernel_has_taken_over(const struct guest *guest)
+{
+    return guest->state.descriptors.released;
+}
+
 // The addresses that are the runtime's and not the guest's.
 #define RUNTIME_WINDOW ((struct range){RUNTIME_IMAGE, SHARED_END})

@@ -70,7 +70,7 @@ static struct thread_state *list_threads(struct thread *thread)
     HELD->count = 0;
     struct thread_state *first =
         add_thread(guest, thread->task, &now, thread->exit == EXIT_SYSCALL);
-    if (guest->state.descriptors.released) // the others are the kernel's, and run on
+    if (kernel_has_taken_over(guest)) // the others are the kernel's, and run on
         return first;
     FOR_EACH_TASK (task, guest)
         if (task != thread->task && HELD->count < COUNT_OF(HELD->threads))

@@ -267,7 +267,7 @@ static long ask_kernel(struct guest *guest, struct syscall *call, struct shape s
     if (result < 0 || shape.effect != OPENS)
         return result;
 
-    if (guest->state.descriptors.released)
+    if (kernel_has_taken_over(guest))
         return guest->state.descriptors.last_opened = (int)result;
     int flags = (int)call->arg[shape.paths[0]];
     struct file file = {FILE_KERNEL, .random = paths[0].meaning == PATH_RANDOM_DEVICE,
@@ -349,7 +349,7 @@ static long pass_on(struct guest *guest, struct syscall *call, struct shape shap
 {
     // The table has no lock, so a guest that may have threads of the kernel's does without it.
     if (paths[0].hash && !writes && shape.effect != LOOKS && shape.effect != ENTERS &&
-        !guest->state.descriptors.released && !guest->lookups.distrusted)
+        !kernel_has_taken_over(guest) && !guest->lookups.distrusted)
         return look_up(guest, call, shape, paths);
     long result = ask_kernel(guest, call, shape, paths, writes);
     if (writes && result >= 0 && (paths[0].hash || paths[1].hash))
@@ -410,7 +410,7 @@ static long serve(struct thread *thread, struct syscall *call)
                    ? serve(thread, &(struct syscall){__NR_open, {(uint64_t) "/dev/null", O_RDWR}})
                    : 0;
     if (writes && reach.stays_outside && !reach.escapes && !SHARED->setup.writes_outside &&
-        !guest->state.descriptors.released)
+        !kernel_has_taken_over(guest))
         return write_outside(guest, call, shape, reach.paths);
     // A preloaded library's constructor has no run to wait for.
     bool preloading = guest->preloaded && !guest->entered;

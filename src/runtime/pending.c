@@ -190,7 +190,7 @@ static const struct sender {
 static long send_by_kernel(struct thread *thread, struct syscall *call, struct sender sender)
 {
     struct guest *guest = thread->guest;
-    if (call->arg[sender.signal] && !guest->state.descriptors.released) {
+    if (call->arg[sender.signal] && !kernel_has_taken_over(guest)) {
         if (!guest->running)
             return syscalls_forward_unknown(thread, call);
         release_to_kernel(guest);
@@ -213,8 +213,7 @@ long pending_send(struct thread *thread, struct syscall *call)
     int id = sender->thread < 0 ? guest->pid : (int)call->arg[sender->thread];
     if (number < 0 || number > SIGNAL_COUNT)
         return -EINVAL;
-    if (guest->state.descriptors.released ||
-        (pid != guest->pid && (pid || call->number != __NR_kill)) ||
+    if (kernel_has_taken_over(guest) || (pid != guest->pid && (pid || call->number != __NR_kill)) ||
         (id != guest->pid && id < FIRST_THREAD_ID) ||
         (number && (STOP_SIGNALS & SIGNAL_BIT(number))))
         return send_by_kernel(thread, call, *sender);
@@ -237,7 +236,7 @@ long pending_send(struct thread *thread, struct syscall *call)
 
 long pending_suspend(struct thread *thread, struct syscall *call)
 {
-    if (thread->guest->state.descriptors.released)
+    if (kernel_has_taken_over(thread->guest))
         return forward(call);
     long failure =
         call->number == __NR_pause ? 0 : signals_set_call_mask(thread, call->arg[0], call->arg[1]);
@@ -247,7 +246,7 @@ long pending_suspend(struct thread *thread, struct syscall *call)
 long pending_await(struct thread *thread, struct syscall *call)
 {
     siginfo_t info;
-    if (thread->guest->state.descriptors.released) {
+    if (kernel_has_taken_over(thread->guest)) {
         long number = forward(call);
         if (number > 0 && call->arg[1])
             pending_name_sender(thread->guest, (siginfo_t *)call->arg[1]);

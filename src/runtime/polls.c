@@ -47,7 +47,7 @@ uint64_t polls_deadline(const struct guest *guest, int milliseconds)
 
 static bool has_waited(const struct thread *thread, long result)
 {
-    return (result >= 0 || result == -EINTR) && !thread->guest->state.descriptors.released &&
+    return (result >= 0 || result == -EINTR) && !kernel_has_taken_over(thread->guest) &&
            thread->task->wait.has_begun;
 }
 
@@ -64,7 +64,7 @@ long polls_poll(struct thread *thread, struct syscall *call)
     struct guest *guest = thread->guest;
     struct pollfd polled[MAX_DESCRIPTORS];
     uint32_t count = (uint32_t)call->arg[1];
-    if (guest->state.descriptors.released || count > COUNT_OF(polled))
+    if (kernel_has_taken_over(guest) || count > COUNT_OF(polled))
         return syscalls_forward_unknown(thread, call);
     bool is_ppoll = call->number == __NR_ppoll;
     uint64_t deadline = polls_deadline(guest, (int)call->arg[2]);
@@ -129,7 +129,7 @@ static bool sift(struct survey *survey, uint64_t *set, uint32_t count, uint32_t 
 long polls_select(struct thread *thread, struct syscall *call)
 {
     static const uint32_t events[SETS] = {POLLIN | POLLHUP | POLLERR, POLLOUT | POLLERR, POLLPRI};
-    if (thread->guest->state.descriptors.released)
+    if (kernel_has_taken_over(thread->guest))
         return forward(call);
     uint64_t deadline, sets[SETS][SET_WORDS] = {0};
     long result = (int)call->arg[0] < 0 ? -EINVAL : prepare_select(thread, call, &deadline);
@@ -148,7 +148,7 @@ long polls_select(struct thread *thread, struct syscall *call)
     result = conclude(&survey, call, deadline);
     if (has_waited(thread, result))
         tell_time_left(thread, call->arg[4], call->number == __NR_select);
-    for (size_t i = 0; result >= 0 && !thread->guest->state.descriptors.released && i < SETS; i++)
+    for (size_t i = 0; result >= 0 && !kernel_has_taken_over(thread->guest) && i < SETS; i++)
         if (call->arg[1 + i] && copy_out(call->arg[1 + i], sets[i], size))
             return -EFAULT;
     return result;

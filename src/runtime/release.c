@@ -6,7 +6,7 @@
 
 void release_to_kernel(struct guest *guest)
 {
-    if (guest->state.descriptors.released)
+    if (kernel_has_taken_over(guest))
         return;
     struct thread *thread = &guest->main_thread;
     uint64_t all = ~FAULT_SIGNALS;

@@ -155,7 +155,7 @@ void scheduler_preempt(struct thread *thread)
 
 long scheduler_yield(struct thread *thread, struct syscall *call)
 {
-    if (thread->guest->state.descriptors.released || thread->step)
+    if (kernel_has_taken_over(thread->guest) || thread->step)
         return forward(call);
     if (!scheduler_has_choice(thread))
         clock_look(thread->guest); // it waits for something that only time can bring

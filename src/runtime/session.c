@@ -192,7 +192,7 @@ enum session_step session_advance(struct guest *guest, uint64_t jump)
 long session_serve_busy_guest(struct thread *thread)
 {
     struct session *session = &thread->guest->state.session;
-    if (session->empty_looks < MAX_EMPTY_LOOKS || thread->guest->state.descriptors.released)
+    if (session->empty_looks < MAX_EMPTY_LOOKS || kernel_has_taken_over(thread->guest))
         return SYSCALL_NOT_SERVED;
     switch (session_advance(thread->guest, NEVER)) {
     case SESSION_NEEDS_SNAPSHOT:

@@ -61,9 +61,8 @@ bool signals_is_ignored(const struct signal_actions *actions, int number)
 
 uint64_t signals_kernel_mask(const struct thread *thread)
 {
-    return thread->guest->state.descriptors.released
-               ? thread->task->signals.blocked & ~FAULT_SIGNALS
-               : 0;
+    return kernel_has_taken_over(thread->guest) ? thread->task->signals.blocked & ~FAULT_SIGNALS
+                                                : 0;
 }
 
 void signals_apply_mask(const struct thread *thread)
@@ -75,7 +74,7 @@ void signals_apply_mask(const struct thread *thread)
 // In a campaign's run, only the kernel's own signals come from outside until it takes over.
 static bool kernel_must_know(const struct guest *guest, int number)
 {
-    return !guest->running || guest->state.descriptors.released || SHARED->setup.show_output ||
+    return !guest->running || kernel_has_taken_over(guest) || SHARED->setup.show_output ||
            number == SIGPIPE || number == SIGXFSZ || number == SIGIO;
 }
 
@@ -131,7 +130,7 @@ long signals_block(struct thread *thread, uint64_t blocked)
     // Through forward, which refuses while a signal waits: the mask then holds all others back.
     uint64_t mask = blocked & ~FAULT_SIGNALS;
     struct syscall call = {__NR_rt_sigprocmask, {SIG_SETMASK, (uint64_t)&mask, 0, sizeof mask}};
-    if (thread->guest->state.descriptors.released ? forward(&call) != 0 : thread->step != 0)
+    if (kernel_has_taken_over(thread->guest) ? forward(&call) != 0 : thread->step != 0)
         return SYSCALL_INTERRUPTED;
     thread->task->signals.blocked = blocked & ~UNBLOCKABLE;
 
@@ -169,7 +168,7 @@ long signals_pending(struct thread *thread, struct syscall *call)
     uint64_t pending = 0;
     if (call->arg[1] > sizeof pending)
         return -EINVAL;
-    if (thread->guest->state.descriptors.released)
+    if (kernel_has_taken_over(thread->guest))
         sys(rt_sigpending, &pending, sizeof pending);
     pending |= thread->task->signals.held | (pending_set(thread) & thread->task->signals.blocked);
     return copy_out(call->arg[0], &pending, call->arg[1]);

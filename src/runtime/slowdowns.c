@@ -51,7 +51,7 @@ void slowdowns_check_input(struct guest *guest)
 
 void slowdowns_need_fork(struct guest *guest, enum slowdown_kind kind)
 {
-    if (!guest->running || guest->state.descriptors.released)
+    if (!guest->running || kernel_has_taken_over(guest))
         return;
     if (!SHARED->results.notes.needed_fork)
         describe(&SHARED->results.fork, &guest->main_thread, kind);

@@ -52,7 +52,7 @@ long sockets_serve(struct thread *thread, struct syscall *call)
     struct file *file = descriptors_file(guest, call->arg[0]);
     if (file && (file->kind == FILE_SOCKET || file->kind == FILE_NETWORK))
         return emulated_serve(thread, file, call);
-    if (!guest->state.descriptors.released && !(file && file->kind == FILE_KERNEL))
+    if (!kernel_has_taken_over(guest) && !(file && file->kind == FILE_KERNEL))
         return file ? -ENOTSOCK : -EBADF;
     bool serves = call->number == __NR_bind || call->number == __NR_listen ||
                   call->number == __NR_accept || call->number == __NR_accept4 ||

@@ -62,7 +62,7 @@ long tasks_clone(struct thread *thread, struct syscall *call)
         *call = (struct syscall){__NR_clone, {CLONE_VM | CLONE_VFORK | SIGCHLD}};
     if (thread->step)
         return SYSCALL_INTERRUPTED;
-    if (!guest->state.descriptors.released &&
+    if (!kernel_has_taken_over(guest) &&
         (call->arg[0] & ~(uint64_t)OPTIONAL_FLAGS) == THREAD_FLAGS &&
         count_tasks(guest) < MAX_THREADS)
         return add_thread(thread, call);
@@ -81,7 +81,7 @@ long tasks_exit(struct thread *thread, struct syscall *call)
         return SYSCALL_INTERRUPTED;
     if (task->id)
         futexes_note_exit(thread);
-    if (guest->state.descriptors.released || !guest->state.scheduler.first->next)
+    if (kernel_has_taken_over(guest) || !guest->state.scheduler.first->next)
         return worker_exit(thread, call);
     pending_discard(guest, -1UL, task);
     if (task->client_room)
@@ -94,7 +94,7 @@ long tasks_identify(struct thread *thread, struct syscall *call)
     const struct guest *guest = thread->guest;
     if (call->number == __NR_gettid && thread->task->id)
         return thread->task->id;
-    if (call->number == __NR_getpid && !guest->state.descriptors.released)
+    if (call->number == __NR_getpid && !kernel_has_taken_over(guest))
         return guest->pid;
     long id = forward(call);
     return id == guest->worker_pid ? guest->pid : id;
@@ -103,7 +103,7 @@ long tasks_identify(struct thread *thread, struct syscall *call)
 int tasks_kernel_id(struct guest *guest, int id)
 {
     const struct task *task = id ? scheduler_find(guest, id) : NULL;
-    if (task && !guest->state.descriptors.released)
+    if (task && !kernel_has_taken_over(guest))
         return guest->worker_pid;
     return task ? task->kernel_id : id == guest->pid ? guest->worker_pid : id;
 }
@@ -119,8 +119,8 @@ long tasks_register(struct thread *thread, struct syscall *call)
         return 0;
     }
     task->cleared_id = call->arg[0];
-    return thread->guest->state.descriptors.released && forward(call) < 0 ? SYSCALL_INTERRUPTED
-                                                                          : task->id;
+    return kernel_has_taken_over(thread->guest) && forward(call) < 0 ? SYSCALL_INTERRUPTED
+                                                                     : task->id;
 }
 
 static uint64_t *id_argument(struct syscall *call)
@@ -141,7 +141,7 @@ long tasks_set_scheduling(struct thread *thread, struct syscall *call)
     int id = (int)*id_argument(call);
     bool is_ours = (call->number != __NR_setpriority || (int)call->arg[0] == PRIO_PROCESS) &&
                    (!id || scheduler_find(guest, id));
-    if (is_ours && !guest->state.descriptors.released)
+    if (is_ours && !kernel_has_taken_over(guest))
         return 0;
     if (is_ours)
         *id_argument(call) = (uint64_t)tasks_kernel_id(guest, id);
@@ -153,7 +153,7 @@ long tasks_name(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
     char *name = thread->task->name;
-    if (guest->state.descriptors.released)
+    if (kernel_has_taken_over(guest))
         return forward(call);
     if ((int)call->arg[0] == PR_GET_NAME)
         return copy_out(call->arg[1], name, TASK_NAME_BYTES);
@@ -170,6 +170,5 @@ long tasks_name(struct thread *thread, struct syscall *call)
 
 long tasks_await_child(struct thread *thread, struct syscall *call)
 {
-    return thread->guest->state.descriptors.released ? forward(call)
-                                                     : daemon_await_child(thread, call);
+    return kernel_has_taken_over(thread->guest) ? forward(call) : daemon_await_child(thread, call);
 }

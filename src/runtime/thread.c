@@ -94,9 +94,9 @@ void thread_load(struct thread *thread, const struct saved_thread *saved)
 
 static uint64_t translate(const struct thread *thread)
 {
-    struct question question = {CALL_TRANSLATE,
-                                .arguments = {thread->exit, thread->target, -1UL,
-                                              thread->guest->state.descriptors.released}};
+    struct question question = {
+        CALL_TRANSLATE,
+        .arguments = {thread->exit, thread->target, -1UL, kernel_has_taken_over(thread->guest)}};
     uint64_t answer = fuzzer_ask(question);
     uint64_t target = thread->target;
 

@@ -47,7 +47,7 @@ void ticks_expire(struct thread *thread)
 {
     struct guest *guest = thread->guest;
     struct guest_state *state = &guest->state;
-    if (!state->ticks.is_on || state->descriptors.released)
+    if (!state->ticks.is_on || kernel_has_taken_over(guest))
         return;
     thread->ticks = state->ticks.period;
     state->clock.elapsed += (uint64_t)state->ticks.period * TICK_NANOSECONDS;

@@ -185,7 +185,7 @@ static long set_interval(struct thread *thread, int which, struct itimerval sett
 long timers_serve_interval(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
-    if (guest->state.descriptors.released)
+    if (kernel_has_taken_over(guest))
         return forward(call);
     int which = call->number == __NR_alarm ? ITIMER_REAL : (int)call->arg[0];
     if (which < ITIMER_REAL || which > ITIMER_PROF)
@@ -231,7 +231,7 @@ long timers_create(struct thread *thread, struct syscall *call)
     struct sigevent event = {.sigev_signo = SIGALRM, .sigev_value.sival_int = id};
     if (call->arg[1] && copy_in(&event, call->arg[1], sizeof event))
         return -EFAULT;
-    if (guest->state.descriptors.released)
+    if (kernel_has_taken_over(guest))
         return call->arg[1] ? create_in_kernel(guest, clock, event, call->arg[2]) : forward(call);
     if (!clock_is_known(clock))
         return syscalls_forward_unknown(thread, call);
@@ -248,7 +248,7 @@ long timers_create(struct thread *thread, struct syscall *call)
 long timers_serve_posix(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
-    if (guest->state.descriptors.released)
+    if (kernel_has_taken_over(guest))
         return call->number == __NR_timer_settime ? timers_forward_setting(guest, call)
                                                   : forward(call);
     struct timer *timer = find(guest, TIMER_POSIX, (int)call->arg[0]);

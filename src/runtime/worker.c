@@ -162,7 +162,7 @@ long worker_start_now(struct thread *thread)
 
 static long end_worker(const struct guest *guest, const struct syscall *call)
 {
-    if (call->number == __NR_exit_group || !guest->state.descriptors.released)
+    if (call->number == __NR_exit_group || !kernel_has_taken_over(guest))
         slowdowns_note_exit(guest);
     return forward(call);
 }

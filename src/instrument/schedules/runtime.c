@@ -36,7 +36,7 @@ static uint32_t draw(struct thread *thread, uint32_t bound)
 static bool is_on(const struct thread *thread)
 {
     return thread->guest->state.scheduler.has_priorities && PLAN->turns < PLAN->max_turns &&
-           !thread->guest->state.descriptors.released;
+           !kernel_has_taken_over(thread->guest);
 }
 
 static void may_switch(struct thread *thread)
