@@ -25,6 +25,14 @@ char *descriptors_link(char link[DESCRIPTOR_LINK_BYTES], long fd)
     return link;
 }
 
+bool descriptors_path(long fd, char path[PATH_BYTES])
+{
+    char link[DESCRIPTOR_LINK_BYTES];
+    long length = sys(readlink, descriptors_link(link, fd), path, PATH_BYTES - 1);
+    path[length < 0 ? 0 : length] = '\0';
+    return length > 0;
+}
+
 void descriptors_open(struct guest *guest)
 {
     const struct setup *setup = &SHARED->setup;

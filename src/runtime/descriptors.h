@@ -73,6 +73,8 @@ struct descriptors {
 
 // Writes the path in /proc of one of the kernel's descriptors, and gives it.
 char *descriptors_link(char link[DESCRIPTOR_LINK_BYTES], long fd);
+// Writes the path of the file that the kernel has open as `fd`, if it has.
+bool descriptors_path(long fd, char path[PATH_BYTES]);
 
 // Sets up descriptors 0 to 2.
 void descriptors_open(struct guest *guest);

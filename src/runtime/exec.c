@@ -6,6 +6,7 @@
 
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
+#include "runtime/modules.h"
 #include "runtime/paths.h"
 #include "runtime/syscalls.h"
 #include "runtime/worker.h"
@@ -74,7 +75,7 @@ static bool prepare(struct launch *launch, struct guest *guest, const struct sys
     memset(launch->line, 0, sizeof launch->line);
     sys(pread64, launch->fd, launch->line, sizeof launch->line - 1, 0);
     bool ok = !string_after(launch->line, "#!") || interpret(launch, path);
-    ok = ok && launch->fd >= 0 && memory_may_load(launch->fd);
+    ok = ok && launch->fd >= 0 && modules_may_load(launch->fd);
     if (!ok)
         sys(close, launch->fd);
     return ok;

@@ -7,6 +7,7 @@
 
 #include "runtime/buffers.h"
 #include "runtime/guest.h"
+#include "runtime/randomness.h"
 #include "runtime/search.h"
 #include "runtime/syscalls.h"
 #include "runtime/view.h"
@@ -28,34 +29,6 @@ static struct file *served(struct thread *thread, const struct syscall *call, en
     return file;
 }
 
-// The same bytes in every run, so that hash seeds and temporary names repeat.
-static long randomise(void *state, struct iovec buffer)
-{
-    uint64_t size = smaller(buffer.iov_len, MAX_TRANSFER);
-    for (uint64_t done = 0; done < size; done += sizeof(uint64_t)) {
-        uint64_t bits = random_next(state);
-        if (copy_out((uint64_t)buffer.iov_base + done, &bits, smaller(size - done, sizeof bits)))
-            return done ? (long)done : -EFAULT;
-    }
-    return (long)size;
-}
-
-long input_getrandom(struct thread *thread, struct syscall *call)
-{
-    return randomise(&thread->guest->state.random,
-                     (struct iovec){(void *)call->arg[0], call->arg[1]});
-}
-
-void input_rdrand(struct thread *thread)
-{
-    const uint64_t status_flags = 0x8d5, carry_flag = 1;
-    uint64_t *reg = &thread->regs.by_number[thread->target % 16], bits = thread->target / 16;
-    if (bits == 32)
-        *reg = 0;
-    randomise(&thread->guest->state.random, (struct iovec){reg, bits / 8});
-    thread->regs.flags = (thread->regs.flags & ~status_flags) | carry_flag;
-}
-
 static bool has_first_stdin(const struct guest *guest)
 {
     const struct descriptors *all = &guest->state.descriptors;
@@ -66,7 +39,7 @@ long input_read(struct thread *thread, struct syscall *call)
 {
     struct file *file = served(thread, call, FILE_KERNEL);
     if (file && file->random)
-        return buffers_each(buffers_of(call), randomise, &thread->guest->state.random);
+        return randomness_read(thread->guest, buffers_of(call));
     if (search_is_on() && call->arg[0] == STDIN_FILENO && has_first_stdin(thread->guest)) {
         long result = search_note_stdin(thread);
         if (result != SYSCALL_NOT_SERVED)

@@ -1,5 +1,4 @@
-// Reading the input from memory and dropping output, with the results that the kernel would give;
-// and randomness, which is input too unless it repeats.
+// Reading the input from memory and dropping output, with the results that the kernel would give.
 #pragma once
 
 #include "runtime/thread.h"
@@ -9,9 +8,6 @@ void input_select(struct guest *guest, uint32_t index);
 
 // read, pread64 and readv.
 long input_read(struct thread *thread, struct syscall *call);
-long input_getrandom(struct thread *thread, struct syscall *call);
-// rdrand and rdseed: see EXIT_RANDOM.
-void input_rdrand(struct thread *thread);
 // write and writev.
 long input_write(struct thread *thread, struct syscall *call);
 long input_lseek(struct thread *thread, struct syscall *call);

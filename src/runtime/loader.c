@@ -10,6 +10,7 @@
 #include "runtime/arguments.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
+#include "runtime/modules.h"
 #include "runtime/native.h"
 #include "runtime/vdso.h"
 
@@ -56,7 +57,7 @@ static void map_segment(struct program *program, const Elf64_Phdr *segment, enum
              "map a segment");
         if (protection & PROT_EXEC)
             program->is_loader |=
-                memory_announce_code(program->fd, mapped, offset, mapper) == ANSWER_LOADER;
+                modules_announce_code(program->fd, mapped, offset, mapper) == ANSWER_LOADER;
         mapped = page_up(file_end);
         if (segment->p_memsz > segment->p_filesz && (protection & PROT_WRITE))
             memset((void *)file_end, 0, mapped - file_end);
@@ -82,8 +83,7 @@ static void place_program(struct program *program)
     }
     program->bias = 0;
     if (program->header.e_type == ET_DYN)
-        program->bias =
-            memory_place_file(program->fd, span.end - span.start, alignment) - span.start;
+        program->bias = modules_place(program->fd, span.end - span.start, alignment) - span.start;
     program->span = (struct range){program->bias + span.start, program->bias + span.end};
     if (ranges_overlap(program->span, RUNTIME_WINDOW))
         give_up("map the program, which needs the addresses from 0x70000000 to 0x80000000", 0);

@@ -2,54 +2,18 @@
 
 #include <sys/mman.h>
 
-#include "runtime/fuzzer.h"
 #include "runtime/guest.h"
 #include "runtime/input.h"
 #include "runtime/maps.h"
+#include "runtime/modules.h"
 #include "runtime/release.h"
 #include "runtime/slowdowns.h"
 #include "runtime/view.h"
 #include "runtime/worker.h"
 
 enum {
-    // The largest segment alignment that linkers use.
-    HUGE_ALIGNMENT = 2 << 20,
     RUNS_PER_CHECK = 64, // see memory_may_stay_open
 };
-
-bool memory_path_of(long fd, char path[PATH_BYTES])
-{
-    char link[DESCRIPTOR_LINK_BYTES];
-    long length = sys(readlink, descriptors_link(link, fd), path, PATH_BYTES - 1);
-    path[length < 0 ? 0 : length] = '\0';
-    return length > 0;
-}
-
-static uint64_t ask_about_file(struct question question, long fd)
-{
-    char path[PATH_BYTES];
-    if (!memory_path_of(fd, path))
-        return 0;
-    question.text = path;
-    question.text_size = string_length(path) + 1;
-    return fuzzer_ask(question);
-}
-
-bool memory_may_load(long fd)
-{
-    return ask_about_file((struct question){.kind = CALL_EXEC}, fd);
-}
-
-uint64_t memory_place_file(long fd, uint64_t length, uint64_t alignment)
-{
-    return ask_about_file((struct question){CALL_PLACE, .arguments = {length, alignment}}, fd);
-}
-
-uint64_t memory_announce_code(long fd, uint64_t address, uint64_t offset, enum mapper mapper)
-{
-    return ask_about_file((struct question){CALL_MAPPED, .arguments = {address, offset, mapper}},
-                          fd);
-}
 
 // Mappings that a run adds can be undone.
 
@@ -84,93 +48,6 @@ static bool note_changed(struct guest *guest, uint64_t address, uint64_t length)
     return true;
 }
 
-static bool may_hold_module(uint64_t address)
-{
-    return address < RUNTIME_IMAGE || (address >= FAR_ARENA && address < FAR_ARENA_END);
-}
-
-// Translations of a module's code no longer hold once the guest can change it.
-static void announce_rewrite(uint64_t address, uint64_t length)
-{
-    if (may_hold_module(address))
-        fuzzer_ask((struct question){CALL_UNPROTECTED, .arguments = {address, length}});
-}
-
-// musl's loader is its libc too, so there this holds for every mapping.
-static bool is_by_loader(const struct thread *thread, const struct syscall *call)
-{
-    return range_holds(thread->guest->loader, thread->regs.rcx) || (call->arg[3] & MAP_DENYWRITE);
-}
-
-// A dynamic loader first reserves a library's whole span, wherever the kernel likes. We choose
-// instead, so that the library's translations hold in every run. Gives 0 for any other mapping.
-static uint64_t library_address(struct thread *thread, const struct syscall *call, int fd)
-{
-    struct guest *guest = thread->guest;
-    uint64_t flags = call->arg[3];
-    if (!is_by_loader(thread, call) || call->arg[0] || (flags & (MAP_FIXED | MAP_SHARED)))
-        return 0;
-    if (!(flags & MAP_ANONYMOUS))
-        return memory_place_file(fd, call->arg[1], PAGE_BYTES);
-    // For widely aligned segments, glibc reserves with no file: it means the one just opened.
-    fd = descriptors_last_opened(guest);
-    bool reserves = call->arg[2] == PROT_NONE && fd >= 0;
-    return reserves ? memory_place_file(fd, call->arg[1], HUGE_ALIGNMENT) : 0;
-}
-
-// A loader that is run as a program maps the real one before any other code.
-static void announce_program(struct guest *guest, int fd, uint64_t address, uint64_t offset)
-{
-    guest->awaits_program = false;
-    guest->entry_point = memory_announce_code(fd, address, offset, MAPPED_AS_EXECUTABLE);
-    if (guest->entry_point < PAGE_BYTES)
-        give_up("trace the program that the loader was given, which is a temporary file or has "
-                "the addresses of a wrapper; start the loader yourself, on a lasting copy",
-                0);
-}
-
-// Whether a mapping may take the place of a module's code, unless it is announced as code itself.
-static bool may_replace_code(const struct thread *thread, const struct syscall *call)
-{
-    uint64_t flags = call->arg[3];
-    if (is_by_loader(thread, call))
-        return (flags & MAP_FIXED) && (flags & MAP_ANONYMOUS) && thread->guest->entered;
-    return (flags & (MAP_FIXED | MAP_FIXED_NOREPLACE)) ||
-           (call->arg[0] && (call->arg[2] & PROT_EXEC));
-}
-
-static void announce_mapping(struct thread *thread, const struct syscall *call, uint64_t address)
-{
-    struct guest *guest = thread->guest;
-    int fd = (int)call->arg[4];
-    bool replaces = may_replace_code(thread, call);
-    bool is_code = !(call->arg[3] & MAP_ANONYMOUS) && (call->arg[2] & PROT_EXEC);
-    enum mapper mapper = guest->executed ? MAPPED_AFTER_EXEC : MAPPED_BY_GUEST;
-    if (is_code && guest->awaits_program)
-        announce_program(guest, fd, address, call->arg[5]);
-    else if (is_code)
-        replaces |= memory_announce_code(fd, address, call->arg[5], mapper) == ANSWER_OVER_CODE;
-    if (replaces)
-        announce_rewrite(address, call->arg[1]);
-}
-
-static long map_for_guest(struct thread *thread, struct syscall *call)
-{
-    long address = -EEXIST;
-    uint64_t place = library_address(thread, call, (int)call->arg[4]);
-    if (place) {
-        struct syscall placed = *call;
-        placed.arg[0] = place;
-        placed.arg[3] |= MAP_FIXED_NOREPLACE;
-        address = forward(&placed);
-    }
-    if (address == -EEXIST)
-        address = forward(call);
-    if (address >= 0)
-        announce_mapping(thread, call, (uint64_t)address);
-    return address;
-}
-
 static bool stays_private(struct guest *guest, const struct syscall *call)
 {
     struct range range = {call->arg[0], call->arg[0] + page_up(call->arg[1])};
@@ -201,12 +78,10 @@ long memory_mmap(struct thread *thread, struct syscall *call)
         return worker_start(thread);
     if ((flags & MAP_FIXED) && !stays_private(guest, call))
         return share_first(thread);
-    bool may_be_library = is_by_loader(thread, call) && call->arg[2] == PROT_NONE &&
-                          descriptors_last_opened(guest) >= 0;
     bool is_fixed = flags & (MAP_FIXED | MAP_FIXED_NOREPLACE);
     if (is_fixed && call->arg[0] != page_down(call->arg[0]))
         return -EINVAL;
-    if ((!may_be_library && reserved_map(guest, call, &address)) ||
+    if ((!modules_may_reserve(thread, call) && reserved_map(guest, call, &address)) ||
         (is_fixed && originals_serve(guest, call, &address)))
         return address;
     if ((flags & MAP_FIXED) && !note_changed(guest, call->arg[0], call->arg[1]))
@@ -217,7 +92,7 @@ long memory_mmap(struct thread *thread, struct syscall *call)
         return (long)shown;
     if (from_file)
         call->arg[4] = (uint64_t)descriptors_for_kernel(guest, call->arg[4]);
-    address = map_for_guest(thread, call);
+    address = modules_map(thread, call);
     note_added(guest, address, call->arg[1]);
     return address;
 }
@@ -260,9 +135,9 @@ long memory_change(struct thread *thread, struct syscall *call)
     if (remaps && (call->arg[3] & MREMAP_FIXED) && !note_changed(guest, call->arg[4], call->arg[2]))
         return -ENOMEM;
     if (remaps && (call->arg[3] & MREMAP_FIXED))
-        announce_rewrite(call->arg[4], call->arg[2]);
+        modules_announce_rewrite(call->arg[4], call->arg[2]);
     if (call->number == __NR_mprotect && (call->arg[2] & PROT_WRITE))
-        announce_rewrite(address, length);
+        modules_announce_rewrite(address, length);
 
     result = forward(call);
     if (remaps)
@@ -329,7 +204,7 @@ void memory_save(struct guest *guest)
     for (struct mapping mapping; maps_next_with_size(&maps, &mapping, &is_empty);) {
         bool is_anonymous = !mapping.from_file && !mapping.shared;
         if (is_anonymous && is_empty && !mapping.protection &&
-            !may_hold_module(mapping.range.start) &&
+            !modules_may_hold(mapping.range.start) &&
             !ranges_overlap(mapping.range, (struct range){HEAP_BASE, HEAP_LIMIT}))
             reserved_add(&guest->reserved, mapping.range);
         else if (!ranges_overlap(mapping.range, RUNTIME_WINDOW))

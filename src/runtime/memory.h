@@ -10,16 +10,6 @@ struct mapping_journal {
     uint32_t runs; // of this worker
 };
 
-// Writes the path of the file that is open as `fd`, if one is.
-bool memory_path_of(long fd, char path[PATH_BYTES]);
-// Whether that file is a program that can be loaded beside the fuzzer's translations.
-bool memory_may_load(long fd);
-// The address that the fuzzer keeps for the file that is open as `fd`.
-uint64_t memory_place_file(long fd, uint64_t length, uint64_t alignment);
-// Tells the fuzzer that code from the file that is open as `fd` has been mapped, and gives its
-// answer.
-uint64_t memory_announce_code(long fd, uint64_t address, uint64_t offset, enum mapper mapper);
-
 long memory_mmap(struct thread *thread, struct syscall *call);
 // munmap, mprotect, madvise and mremap.
 long memory_change(struct thread *thread, struct syscall *call);

@@ -2,9 +2,9 @@
 
 #include <sys/mman.h>
 
+#include "runtime/descriptors.h"
 #include "runtime/fuzzer.h"
 #include "runtime/maps.h"
-#include "runtime/memory.h"
 
 //     mov  eax, __NR_mmap      becomes      mov  eax, placement_system_call
 //     syscall                               call rax
@@ -44,7 +44,7 @@ void placement_open(struct range loader)
 static __attribute__((noinline)) long ask_for_place(long fd, uint64_t length)
 {
     char path[PATH_BYTES];
-    if (!memory_path_of(fd, path))
+    if (!descriptors_path(fd, path))
         return 0;
     return (long)fuzzer_ask((struct question){CALL_PLACE,
                                               {length, PAGE_BYTES, true},

@@ -48,7 +48,7 @@ static struct guest *map_memory(void)
 static struct guest *open_guest(void)
 {
     char program[PATH_BYTES];
-    bool follows_exec = memory_path_of(KEPT_PROGRAM_FD, program);
+    bool follows_exec = descriptors_path(KEPT_PROGRAM_FD, program);
     if (!follows_exec)
         sys(dup2, SHARED_FD, KEPT_SHARED_FD);
     sys(close, follows_exec ? KEPT_PROGRAM_FD : SHARED_FD);

@@ -21,6 +21,7 @@
 #include "runtime/paths.h"
 #include "runtime/pipes.h"
 #include "runtime/polls.h"
+#include "runtime/randomness.h"
 #include "runtime/release.h"
 #include "runtime/sockets.h"
 #include "runtime/tasks.h"
@@ -342,7 +343,7 @@ static handler *const handlers[] = {
     [__NR_setrlimit] = serve_limit,
     [__NR_rseq] = serve_rseq,
     [__NR_umask] = serve_umask,
-    [__NR_getrandom] = input_getrandom,
+    [__NR_getrandom] = randomness_get,
 
     [__NR_set_mempolicy] = syscalls_forward_lasting,
 

@@ -9,8 +9,8 @@
 #include "runtime/driver_requests.h"
 #include "runtime/fuzzer.h"
 #include "runtime/guest.h"
-#include "runtime/input.h"
 #include "runtime/maps.h"
+#include "runtime/randomness.h"
 #include "runtime/syscalls.h"
 
 void thread_adopt(struct thread *thread)
@@ -155,7 +155,7 @@ void thread_exited_cache(struct thread *thread)
     else if (thread->exit == EXIT_TIME_STAMP)
         clock_stamp(thread);
     else if (thread->exit == EXIT_RANDOM)
-        input_rdrand(thread);
+        randomness_rdrand(thread);
     else if (thread->exit == EXIT_CPUID)
         cpu_identify(thread);
     else if (thread->exit == EXIT_HOOK)
