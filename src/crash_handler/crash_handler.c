@@ -1,7 +1,6 @@
 #include "crash_handler/crash_handler.h"
 
 #include <asm/prctl.h>
-#include <fcntl.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -68,14 +67,9 @@ static void copy_stack(struct crash_dump *dump, uint64_t pointer)
 
 void crash_handler_copy_maps(struct crash_dump *dump)
 {
-    long fd = sys(open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC), got;
-    if (fd < 0)
-        return; // see crash_handler_note_chroot
-    uint32_t size = 0;
-    while ((got = sys(read, fd, dump->maps + size, sizeof dump->maps - size)) > 0)
-        size += (uint32_t)got;
-    dump->maps_size = size;
-    sys(close, fd);
+    long size = read_whole_file("/proc/thread-self/maps", dump->maps, sizeof dump->maps);
+    if (size >= 0) // see crash_handler_note_chroot
+        dump->maps_size = (uint32_t)size;
 }
 
 static bool is_ours(const struct crash_dump *dump)

@@ -76,13 +76,10 @@ void panics_watch(struct crash_dump *dump)
 
 bool panics_step(greg_t *registers)
 {
-    static const int by_number[] = {REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP,
-                                    REG_RSI, REG_RDI, REG_R8,  REG_R9,  REG_R10, REG_R11,
-                                    REG_R12, REG_R13, REG_R14, REG_R15};
     for (size_t i = 0; i < breakpoints.count; i++) {
         const struct breakpoint *point = &breakpoints.items[i];
         if (registers[REG_RIP] == (greg_t)(point->address + 1)) {
-            registers[by_number[point->number]] = (greg_t)constant_of(point->address);
+            registers[context_index(point->number)] = (greg_t)constant_of(point->address);
             registers[REG_RIP] = (greg_t)(point->address + MOVABS_BYTES);
             return true;
         }

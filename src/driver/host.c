@@ -3,23 +3,17 @@
 
 #include "driver/driver.h"
 
-static bool mentions(const char *text, const char *words)
-{
-    while (*text && !string_after(text, words))
-        text++;
-    return *text;
-}
-
 static const char *remedy_for(const char *complaint)
 {
-    if (mentions(complaint, "symbol: __asan_") || mentions(complaint, "libclang_rt.asan"))
+    if (string_contains(complaint, "symbol: __asan_") ||
+        string_contains(complaint, "libclang_rt.asan"))
         return "; it needs clang's AddressSanitizer, so set "
                "AFL_PRELOAD=$(clang -print-file-name=libclang_rt.asan-x86_64.so)";
-    if (mentions(complaint, "symbol: __afl_"))
+    if (string_contains(complaint, "symbol: __afl_"))
         return "; it was built with afl-cc, so name a program that has AFL's run-time and uses it";
-    if (mentions(complaint, "libc.so: ") || mentions(complaint, "libc.musl"))
+    if (string_contains(complaint, "libc.so: ") || string_contains(complaint, "libc.musl"))
         return "; it was built for musl, so name a musl program that uses it, with --function";
-    if (mentions(complaint, "undefined symbol"))
+    if (string_contains(complaint, "undefined symbol"))
         return "; put a library that has the symbol in AFL_PRELOAD, or name a program that has it, "
                "or set LD_BIND_LAZY=1 if it is never called";
     return "; name the folder of each library that it needs in LD_LIBRARY_PATH";

@@ -232,23 +232,6 @@ static bool is_outdated(Elf_Data *versions, int index)
     return versions && gelf_getversym(versions, index, &version) && (version & VERSION_HIDDEN);
 }
 
-uint64_t image_export(const struct image *image, const char *name)
-{
-    GElf_Shdr header;
-    Elf_Data *versions = find_section(image->elf, SHT_GNU_versym, &header);
-    Elf_Data *symbols = find_section(image->elf, SHT_DYNSYM, &header);
-
-    GElf_Sym symbol;
-    for (int i = 0; symbols && gelf_getsym(symbols, i, &symbol); i++) {
-        if (!defines(&symbol, STT_FUNC) || is_outdated(versions, i))
-            continue;
-        const char *spelling = elf_strptr(image->elf, header.sh_link, symbol.st_name);
-        if (spelling && strcmp(spelling, name) == 0)
-            return symbol.st_value;
-    }
-    return 0;
-}
-
 void image_functions(const struct image *image, uint32_t table,
                      void (*visit)(void *context, struct function_symbol function), void *context)
 {
@@ -270,16 +253,26 @@ void image_functions(const struct image *image, uint32_t table,
 static void match_name(void *context, struct function_symbol function)
 {
     struct function_symbol *wanted = context;
-    if (!function.indirect && strcmp(function.name, wanted->name) == 0)
+    if (!function.indirect && !function.outdated && strcmp(function.name, wanted->name) == 0)
         wanted->address = function.address;
+}
+
+static uint64_t find_function(const struct image *image, uint32_t table, const char *name)
+{
+    struct function_symbol wanted = {.name = name};
+    image_functions(image, table, match_name, &wanted);
+    return wanted.address;
+}
+
+uint64_t image_export(const struct image *image, const char *name)
+{
+    return find_function(image, SHT_DYNSYM, name);
 }
 
 uint64_t image_function(const struct image *image, const char *name)
 {
-    struct function_symbol wanted = {name, .address = image_export(image, name)};
-    if (!wanted.address)
-        image_functions(image, SHT_SYMTAB, match_name, &wanted);
-    return wanted.address;
+    uint64_t exported = image_export(image, name);
+    return exported ? exported : find_function(image, SHT_SYMTAB, name);
 }
 
 bool image_is_library(const struct image *image)

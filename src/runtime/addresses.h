@@ -4,6 +4,8 @@
 #include "abi/session.h"
 #include "runtime/thread.h"
 
+#define NSCD_SOCKET "/var/run/nscd/socket" // which glibc tries before any lookup of a name
+
 struct address {
     uint32_t size; // 0 for none
     union socket_address as;

@@ -1,5 +1,7 @@
 #include "runtime/bare.h"
 
+#include <fcntl.h>
+
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 void *memcpy(void *restrict to, const void *restrict from, size_t size)
 {
@@ -24,6 +26,17 @@ int memcmp(const void *a, const void *b, size_t size)
     return 0;
 }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)
+
+long read_whole_file(const char *path, void *to, size_t room)
+{
+    long fd = sys(open, path, O_RDONLY | O_CLOEXEC), size = 0;
+    if (fd < 0)
+        return fd;
+    for (long got; (got = sys(read, fd, (char *)to + size, room - (size_t)size)) > 0;)
+        size += got;
+    sys(close, fd);
+    return size;
+}
 
 size_t string_length(const char *text)
 {

@@ -65,6 +65,9 @@ static inline bool ranges_overlap(struct range a, struct range b)
     return a.start < b.end && b.start < a.end;
 }
 
+// Reads as much of a file as fits. Gives the size, or a negative errno if it cannot be opened.
+long read_whole_file(const char *path, void *to, size_t room);
+
 size_t string_length(const char *text);
 bool string_equal(const char *a, const char *b);
 bool string_contains(const char *text, const char *part);

@@ -275,6 +275,17 @@ void descriptors_release(struct guest *guest)
     all->released = true;
 }
 
+long descriptors_seek(struct file *file, uint64_t size, const struct syscall *call)
+{
+    const int64_t origins[] = {
+        [SEEK_SET] = 0, [SEEK_CUR] = file->offset, [SEEK_END] = (int64_t)size};
+    int64_t offset;
+    if (__builtin_add_overflow(origins[(uint32_t)call->arg[2]], (int64_t)call->arg[1], &offset) ||
+        offset < 0)
+        return -EINVAL;
+    return file->offset = offset;
+}
+
 static long drop(struct guest *guest, uint64_t fd)
 {
     struct file *file = descriptors_file(guest, fd);

@@ -40,15 +40,21 @@ enum file_kind {
 struct file {
     uint8_t kind;
     uint8_t references;
-    bool inherited;   // open at the snapshot, so the kernel's descriptor is never closed
-    bool reopens;     // an inherited file that can be opened anew
-    bool used;        // an inherited file whose offset this run may have moved
-    bool random;      // /dev/urandom, which reads as getrandom does
-    bool is_quiet;    // a kernel's file that only the guest's own calls make ready, as for netlink
-    bool in_scratch;  // a kernel's file that is in the scratch directory, or may be
-    int fd;           // the kernel's, for FILE_KERNEL
-    int flags;        // as given to open
-    int64_t offset;   // of the input; for an inherited file, at the snapshot, or negative
+    bool inherited;    // open at the snapshot, so the kernel's descriptor is never closed
+    bool reopens;      // an inherited file that can be opened anew
+    bool used;         // an inherited file whose offset this run may have moved
+    bool random;       // /dev/urandom, which reads as getrandom does
+    bool is_quiet;     // a kernel's file that only the guest's own calls make ready, as for netlink
+    bool in_scratch;   // a kernel's file that is in the scratch directory, or may be
+    bool is_semaphore; // an eventfd
+    int fd;            // the kernel's, for FILE_KERNEL
+    int flags;         // as given to open
+    union {
+        int64_t offset;   // for an inherited file of the kernel's: at the snapshot, or negative
+        uint64_t count;   // of an eventfd
+        uint64_t signals; // of a signalfd
+        int socket_type;  // of a FILE_SOCKET that is not connected, and so has no object
+    };
     void *object;     // of an emulated file
     uint32_t changes; // likewise: how often it may have become ready
 };
@@ -103,6 +109,9 @@ long descriptors_add_quiet(struct guest *guest, const struct syscall *call, int 
 // From now until the end of the run, the input is an ordinary file.
 void descriptors_put_input_on_disk(struct guest *guest);
 void descriptors_release(struct guest *guest);
+
+// Serves an lseek up to SEEK_END, on a file of this size that is not the kernel's.
+long descriptors_seek(struct file *file, uint64_t size, const struct syscall *call);
 
 long descriptors_close(struct thread *thread, struct syscall *call);
 long descriptors_close_range(struct thread *thread, struct syscall *call);

@@ -27,7 +27,7 @@ static long read_count(struct thread *thread, const struct file *file,
                  : emulated_wait(thread, file, transfer);
 }
 
-// An eventfd has its count in `offset`, and EFD_SEMAPHORE in `fd`.
+// eventfd.
 
 long event_files_create_counter(struct thread *thread, struct syscall *call)
 {
@@ -36,17 +36,18 @@ long event_files_create_counter(struct thread *thread, struct syscall *call)
         return -EINVAL;
     if (!emulated_have_room(thread->guest, 1))
         return syscalls_forward_unknown(thread, call);
-    return descriptors_add(thread->guest, (struct file){FILE_EVENTFD, .fd = flags & EFD_SEMAPHORE,
-                                                        .flags = (flags & OPEN_FLAGS) | O_RDWR,
-                                                        .offset = (uint32_t)call->arg[0]});
+    return descriptors_add(thread->guest,
+                           (struct file){FILE_EVENTFD, .is_semaphore = flags & EFD_SEMAPHORE,
+                                         .flags = (flags & OPEN_FLAGS) | O_RDWR,
+                                         .count = (uint32_t)call->arg[0]});
 }
 
 static long read_counter(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
-    uint64_t count = (uint64_t)file->offset, taken = file->fd ? count != 0 : count;
+    uint64_t taken = file->is_semaphore ? file->count != 0 : file->count;
     long result = read_count(thread, file, transfer, taken);
     if (result > 0) {
-        file->offset = (int64_t)(count - taken);
+        file->count -= taken;
         scheduler_wake_for_files(thread->guest);
     }
     return result;
@@ -54,13 +55,13 @@ static long read_counter(struct thread *thread, struct file *file, struct file_t
 
 static long write_counter(struct thread *thread, struct file *file, struct file_transfer *transfer)
 {
-    uint64_t added, count = (uint64_t)file->offset;
+    uint64_t added;
     long size = buffers_drain(transfer->buffers, &added, sizeof added);
     if (size != sizeof added || added > MAX_COUNT)
         return size < 0 ? size : -EINVAL;
-    if (added > MAX_COUNT - count)
+    if (added > MAX_COUNT - file->count)
         return emulated_wait(thread, file, transfer);
-    file->offset = (int64_t)(count + added);
+    file->count += added;
     emulated_note_change(thread->guest, file);
     return size;
 }
@@ -68,14 +69,14 @@ static long write_counter(struct thread *thread, struct file *file, struct file_
 static uint32_t poll_counter(struct thread *thread, const struct file *file, uint32_t wanted)
 {
     (void)thread, (void)wanted;
-    return (file->offset ? POLLIN : 0) | ((uint64_t)file->offset < MAX_COUNT ? POLLOUT : 0);
+    return (file->count ? POLLIN : 0) | (file->count < MAX_COUNT ? POLLOUT : 0);
 }
 
 static long make_real_counter(struct guest *guest, struct file *file)
 {
     (void)guest;
-    long fd = sys(eventfd2, 0, file->fd);
-    sys(write, fd, &file->offset, sizeof file->offset);
+    long fd = sys(eventfd2, 0, file->is_semaphore ? EFD_SEMAPHORE : 0);
+    sys(write, fd, &file->count, sizeof file->count);
     return fd;
 }
 
@@ -83,7 +84,7 @@ const struct file_type eventfd_type = {
     OWN_MODE, read_counter, write_counter, .poll = poll_counter, .make_real = make_real_counter,
 };
 
-// A timerfd's object is its timer.
+// timerfd. The file's object is its timer.
 
 long event_files_create_timer(struct thread *thread, struct syscall *call)
 {
@@ -154,13 +155,13 @@ const struct file_type timerfd_type = {
     OWN_MODE, read_timer, .poll = poll_timer, .close = close_timer, .make_real = make_real_timer,
 };
 
-// A signalfd has its mask in `offset`.
+// signalfd.
 
 long event_files_watch_signals(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
     int flags = call->number == __NR_signalfd4 ? (int)call->arg[3] : 0;
-    int64_t mask;
+    uint64_t mask;
     if (!emulated_have_room(guest, 1))
         return syscalls_forward_unknown(thread, call);
     if ((flags & ~OPEN_FLAGS) || call->arg[2] != sizeof mask)
@@ -169,11 +170,11 @@ long event_files_watch_signals(struct thread *thread, struct syscall *call)
         return -EFAULT;
     if ((int)call->arg[0] == -1)
         return descriptors_add(
-            guest, (struct file){FILE_SIGNALFD, .flags = flags | O_RDWR, .offset = mask});
+            guest, (struct file){FILE_SIGNALFD, .flags = flags | O_RDWR, .signals = mask});
     struct file *file = descriptors_file(guest, call->arg[0]);
     if (!file || file->kind != FILE_SIGNALFD)
         return file ? -EINVAL : -EBADF;
-    file->offset = mask;
+    file->signals = mask;
     emulated_note_change(guest, file);
     return (int)call->arg[0];
 }
@@ -200,8 +201,7 @@ static long read_signals(struct thread *thread, struct file *file, struct file_t
     long room = buffers_size(transfer->buffers), total = 0;
     if (room < size)
         return -EINVAL;
-    for (siginfo_t info;
-         total + size <= room && pending_take(thread, (uint64_t)file->offset, &info);
+    for (siginfo_t info; total + size <= room && pending_take(thread, file->signals, &info);
          total += size) {
         struct signalfd_siginfo record = record_of(&info);
         if (buffers_fill(transfer->buffers, (size_t)total, &record, sizeof record) != size)
@@ -213,13 +213,13 @@ static long read_signals(struct thread *thread, struct file *file, struct file_t
 static uint32_t poll_signals(struct thread *thread, const struct file *file, uint32_t wanted)
 {
     (void)wanted;
-    return pending_set(thread) & (uint64_t)file->offset ? POLLIN : 0;
+    return pending_set(thread) & file->signals ? POLLIN : 0;
 }
 
 static long make_real_signals(struct guest *guest, struct file *file)
 {
     (void)guest;
-    return sys(signalfd4, -1, &file->offset, sizeof file->offset, 0);
+    return sys(signalfd4, -1, &file->signals, sizeof file->signals, 0);
 }
 
 const struct file_type signalfd_type = {

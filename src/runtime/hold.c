@@ -45,9 +45,7 @@ static struct thread_state *add_thread(const struct guest *guest, const struct t
                               .fs_base = saved->fs_base};
     memcpy(&state->vectors, saved->vectors.area, sizeof state->vectors);
     greg_t *registers = state->registers;
-    for (size_t i = 0; i < COUNT_OF(saved->regs.by_number); i++)
-        registers[context_index(i)] = (greg_t)saved->regs.by_number[i];
-    registers[REG_EFL] = (greg_t)saved->regs.flags;
+    registers_to_context(&saved->regs, registers);
     if (is_in_call) {
         registers[REG_RIP] = (greg_t)saved->regs.rcx;
     } else if (saved->resume == SHARED->cache.dispatcher) {

@@ -103,11 +103,7 @@ long input_lseek(struct thread *thread, struct syscall *call)
         return descriptors_forward(thread, call);
 
     SHARED->results.notes.read_input |= whence == SEEK_END;
-    const int64_t origins[] = {0, file->offset, thread->guest->input.size};
-    int64_t offset;
-    if (__builtin_add_overflow(origins[whence], (int64_t)call->arg[1], &offset) || offset < 0)
-        return -EINVAL;
-    return file->offset = offset;
+    return descriptors_seek(file, thread->guest->input.size, call);
 }
 
 static long set_nonblocking(struct file *file, uint64_t argument)

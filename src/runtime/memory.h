@@ -1,7 +1,14 @@
 // The guest's address space: mmap and its kin.
 #pragma once
 
+#include <sys/mman.h>
+
 #include "runtime/thread.h"
+
+enum {
+    READ_WRITE = PROT_READ | PROT_WRITE,
+    PROTECTION = READ_WRITE | PROT_EXEC, // all of its bits
+};
 
 // What a run has had the kernel map.
 struct mapping_journal {

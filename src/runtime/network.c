@@ -51,8 +51,8 @@ static bool covers(const struct network_socket *socket, const struct address *ad
            (address_is_wildcard(&socket->local) && (is_same_family || takes_both));
 }
 
-const struct network_socket *network_find(struct guest *guest, int type,
-                                          const struct address *address)
+static const struct network_socket *find_receiver(struct guest *guest, int type,
+                                                  const struct address *address)
 {
     FOR_EACH_FILE (file, &guest->state.descriptors) {
         const struct network_socket *socket = file->kind == FILE_NETWORK ? file->object : NULL;
@@ -98,7 +98,7 @@ static long bind_socket(struct guest *guest, struct file *file, const struct sys
         (socket->type == SOCK_DGRAM && socket_options_has(socket, SOL_SOCKET, SO_REUSEADDR));
     if (socket->family == AF_UNIX && *address.as.local.sun_path)
         failure = make_socket_file(guest, address.as.local.sun_path);
-    else if (!may_share && network_find(guest, socket->type, &address))
+    else if (!may_share && find_receiver(guest, socket->type, &address))
         failure = -EADDRINUSE;
     if (failure)
         return failure;
@@ -163,8 +163,8 @@ long network_reach(struct guest *guest, struct file *file, const struct address 
     struct network_socket *socket = file->object;
     const char *path = peer->as.local.sun_path;
     struct address own = session_peer();
-    bool is_service = socket->family == AF_UNIX && (string_equal(path, "/var/run/nscd/socket") ||
-                                                    string_equal(path, "/dev/log"));
+    bool is_service = socket->family == AF_UNIX &&
+                      (string_equal(path, NSCD_SOCKET) || string_equal(path, "/dev/log"));
     if (is_service)
         return -ENOENT;
     if (SHARED->setup.endpoint.role == ENDPOINT_SERVER && socket->type == SOCK_DGRAM &&
@@ -172,8 +172,7 @@ long network_reach(struct guest *guest, struct file *file, const struct address 
         return REACHES_SESSION;
     bool is_local =
         socket->family == AF_UNIX || address_is_loopback(peer) || address_is_wildcard(peer);
-    if (is_local && network_find(guest, socket->type, peer))
-
+    if (is_local && find_receiver(guest, socket->type, peer))
         return SYSCALL_NOT_SERVED;
     if (session_meets(ENDPOINT_CLIENT, socket->type, peer) &&
         (is_unclaimed(guest) || file == guest->state.session.file)) {

@@ -28,9 +28,6 @@ static inline bool network_is_emulated(void)
 long network_create(struct guest *guest, int family, int type, int flags);
 // Unless it has a name.
 void network_give_port(struct guest *guest, struct network_socket *socket);
-// The guest's own socket that waits at an address, or NULL.
-const struct network_socket *network_find(struct guest *guest, int type,
-                                          const struct address *address);
 bool network_is_readable(struct guest *guest, const struct file *file);
 
 enum {

@@ -5,8 +5,6 @@
 #include "runtime/guest.h"
 
 enum {
-    READ_WRITE = PROT_READ | PROT_WRITE,
-    PROTECTION = READ_WRITE | PROT_EXEC,
     // Beside a protection.
     PRESENT = 8,
     ANONYMOUS = 16, // in `at_snapshot`

@@ -7,8 +7,6 @@
 #include "runtime/slowdowns.h"
 
 enum {
-    READ_WRITE = PROT_READ | PROT_WRITE,
-    PROTECTION = READ_WRITE | PROT_EXEC,
     // Beside a protection, in `wanted`.
     MAPPED = 8,
     MAY_HOLD_DATA = 16,

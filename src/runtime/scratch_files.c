@@ -175,19 +175,6 @@ static long write_file(struct thread *thread, struct file *file, struct file_tra
     return moved;
 }
 
-static long seek(struct file *file, const struct syscall *call)
-{
-    const int64_t origins[] = {0, file->offset,
-                               (int64_t)((struct scratch_node *)file->object)->size};
-    int64_t offset;
-    if ((uint32_t)call->arg[2] >= COUNT_OF(origins))
-        return SYSCALL_NOT_SERVED;
-    if (__builtin_add_overflow(origins[(uint32_t)call->arg[2]], (int64_t)call->arg[1], &offset) ||
-        offset < 0)
-        return -EINVAL;
-    return file->offset = offset;
-}
-
 // Locks of two descriptions could conflict.
 static long take_lock(struct guest *guest, const struct file *file, int command,
                       struct flock extent)
@@ -232,7 +219,8 @@ static long serve(struct thread *thread, struct file *file, struct syscall *call
     struct scratch_node *node = file->object;
     switch (call->number) {
     case __NR_lseek:
-        return seek(file, call);
+        return (uint32_t)call->arg[2] > SEEK_END ? SYSCALL_NOT_SERVED
+                                                 : descriptors_seek(file, node->size, call);
     case __NR_fstat: {
         struct stat status = scratch_files_status(guest, node);
         return copy_out(call->arg[1], &status, sizeof status);

@@ -1,6 +1,5 @@
 #include "runtime/server.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -18,9 +17,7 @@ enum {
 static bool kill_children(void)
 {
     char list[4096] = "";
-    long fd = sys(open, "/proc/thread-self/children", O_RDONLY);
-    long size = sys(read, fd, list, sizeof list - 1);
-    sys(close, fd);
+    long size = read_whole_file("/proc/thread-self/children", list, sizeof list - 1);
     // Each pid is followed by a space. The last may be cut short, and is then left for next time.
     for (const char *at = list; at < list + size; at++) {
         uint64_t pid = parse_number(&at, 10);

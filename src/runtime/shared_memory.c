@@ -7,7 +7,6 @@
 
 enum {
     MAX_DEFERRED_BYTES = 256 << 20, // all of which a release reads
-    READ_WRITE = PROT_READ | PROT_WRITE,
 };
 
 bool shared_memory_map(struct guest *guest, const struct syscall *call, long *address)

@@ -17,7 +17,6 @@ enum {
                   MSG_CMSG_CLOEXEC,
 };
 
-// One that is not connected has no object, and its type in `offset`.
 long sockets_create(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
@@ -38,8 +37,8 @@ long sockets_create(struct thread *thread, struct syscall *call)
     if (family != AF_UNIX || !is_plain || !emulated_have_room(guest, 2))
         return syscalls_forward_unknown(thread, call);
     if (call->number == __NR_socket)
-        return descriptors_add(guest,
-                               (struct file){FILE_SOCKET, .flags = flags | O_RDWR, .offset = type});
+        return descriptors_add(
+            guest, (struct file){FILE_SOCKET, .flags = flags | O_RDWR, .socket_type = type});
     if (copy_out(call->arg[3], fds, sizeof fds))
         return -EFAULT;
     pipes_make_pair(guest, type, flags, fds);
@@ -71,7 +70,7 @@ static long connect_in_vain(const struct syscall *call)
         address.sun_family != AF_UNIX || *address.sun_path != '/' ||
         string_after(address.sun_path, SHARED->setup.scratch))
         return SYSCALL_NOT_SERVED;
-    if (string_equal(address.sun_path, "/var/run/nscd/socket") ||
+    if (string_equal(address.sun_path, NSCD_SOCKET) ||
         sys(access, address.sun_path, F_OK) == -ENOENT)
         return -ENOENT;
     return SHARED->setup.writes_outside || SHARED->setup.has_network ? SYSCALL_NOT_SERVED : -EPERM;
@@ -180,7 +179,7 @@ static uint32_t poll_socket(struct thread *thread, const struct file *file, uint
     (void)thread, (void)wanted;
     const struct pipe_end *end = file->object;
     if (!end)
-        return POLLOUT | POLLWRNORM | (file->offset == SOCK_DGRAM ? 0 : POLLHUP);
+        return POLLOUT | POLLWRNORM | (file->socket_type == SOCK_DGRAM ? 0 : POLLHUP);
     bool is_at_end = pipes_is_at_end(end);
     bool cannot_write = end->has_stopped_writing || !end->peer || end->peer->has_stopped_reading;
     return (end->first || is_at_end ? POLLIN | POLLRDNORM : 0) | (is_at_end ? POLLRDHUP : 0) |
@@ -193,7 +192,7 @@ static long make_real(struct guest *guest, struct file *file)
     if (file->object)
         return pipes_make_real(guest, file);
     // If the sandbox refuses, every use of the socket fails instead.
-    long fd = sys(socket, AF_UNIX, file->offset, 0);
+    long fd = sys(socket, AF_UNIX, file->socket_type, 0);
     return fd < 0 ? sys(dup, guest->state.descriptors.null_fd) : fd;
 }
 

@@ -26,14 +26,11 @@ struct registers {
     };
 };
 
-// Where a signal's context keeps the register with this encoding.
-static inline size_t context_index(size_t number)
+static inline void registers_to_context(const struct registers *regs, greg_t *context)
 {
-    static const uint8_t indices[16] = {
-        REG_RAX, REG_RCX, REG_RDX, REG_RBX, REG_RSP, REG_RBP, REG_RSI, REG_RDI,
-        REG_R8,  REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15,
-    };
-    return indices[number];
+    for (size_t i = 0; i < COUNT_OF(regs->by_number); i++)
+        context[context_index(i)] = (greg_t)regs->by_number[i];
+    context[REG_EFL] = (greg_t)regs->flags;
 }
 
 // What one client knows of a thread's registers. It goes wherever they do.

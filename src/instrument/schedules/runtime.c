@@ -1,7 +1,5 @@
 // A schedule is a seed. It draws how many accesses a turn has on average, how many go by before the
 // first is cut short, the threads' priorities, and then each turn's length.
-#include <fcntl.h>
-
 #include "abi/crash_dump.h"
 #include "runtime/client.h"
 #include "runtime/guest.h"
@@ -96,12 +94,8 @@ static void copy_stack(uint64_t rsp)
 
 static void copy_maps(void)
 {
-    long fd = sys(open, "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-    uint32_t size = 0;
-    for (long got; (got = sys(read, fd, DUMP->maps + size, sizeof DUMP->maps - size)) > 0;)
-        size += (uint32_t)got;
-    sys(close, fd);
-    DUMP->maps_size = size;
+    long size = read_whole_file("/proc/thread-self/maps", DUMP->maps, sizeof DUMP->maps);
+    DUMP->maps_size = size < 0 ? 0 : (uint32_t)size;
 }
 
 // A fault says more than the signal by which it ends the process, or its handler does.
@@ -115,8 +109,7 @@ static void signalled(struct thread *thread, const siginfo_t *info, const greg_t
     if (context) {
         memcpy(registers, context, sizeof DUMP->registers);
     } else {
-        for (size_t i = 0; i < COUNT_OF(thread->regs.by_number); i++)
-            registers[context_index(i)] = (greg_t)thread->regs.by_number[i];
+        registers_to_context(&thread->regs, registers);
         registers[REG_RIP] = (greg_t)thread->regs.rcx;
     }
     DUMP->first_pid = DUMP->pid = thread->guest->pid;
