@@ -9,8 +9,8 @@
 #define CLIENTS(X)                                                                                 \
     X(EDGES, edges, 0) /* it has the counters of struct shared */                                  \
     X(CMPLOG, cmplog, 6 << 20)                                                                     \
-    X(HEAPCHECK, heapcheck, 3 << 20)                                                               \
-    X(DEFINEDNESS, definedness, 2 << 20) /* beside the heap checker */                             \
+    X(HEAPCHECK, heapcheck, 5 << 20)                                                               \
+    X(DEFINEDNESS, definedness, 128) /* beside the heap checker */                                 \
     X(CALLS, calls, 2 << 20)                                                                       \
     X(SCHEDULES, schedules, 2 << 20)                                                               \
     X(BRANCHLOG, branchlog, 1 << 20)

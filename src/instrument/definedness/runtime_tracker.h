@@ -41,7 +41,7 @@ struct undefined_registers {
 // Ordinary private memory, and so a part of the snapshot.
 struct tracker {
     uint8_t past_the_marks[PAGE_BYTES];
-    bool is_finished;      // the run has filled its list of uses, or has done what we cannot follow
+    bool is_finished; // the run has filled its list of faults, or has done what we cannot follow
     uint64_t end_of_marks; // beyond it, only the first part of a block in the arena has marks
     uint64_t extra_marks;  // that have been made past such parts
     // The aligned words with a MARK_COPY, by address. One that is pushed out becomes defined.

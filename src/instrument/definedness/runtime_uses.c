@@ -1,52 +1,26 @@
-// Lists each use once in a run. Two are the same if they have one place and one origin.
-#include "base/random.h"
+// Gives uses of undefined bits to the heap checker's list of lesser faults.
 #include "instrument/definedness/runtime_tracker.h"
-#include "instrument/definedness/uses.h"
 #include "runtime/guest.h"
-#include "runtime/hold.h"
-
-#define USES ((struct uses *)SHARED->clients.definedness)
 
 enum {
-    ORIGIN_FRAMES = 4,  // malloc is often behind a wrapper or two
     SCANNED_FRAMES = 3, // of its callers, into which no instruction but a scan's would look
 };
 
-static struct use_list *list_of(const struct thread *thread)
-{
-    return thread->guest->running ? &USES->runs[SHARED->results.done % BATCH_MAX_INPUTS]
-                                  : &USES->start_up;
-}
+// The places at which a conservative collector tests the words of the stack, which is no use of
+// them. They are kept from run to run.
+struct scans {
+    _Atomic uint32_t count;
+    uint32_t places[16];
+};
 
-static void describe_origin(struct heap_report *fault, struct undefined_origin origin)
-{
-    bool in_heap = origin.place & ORIGIN_IN_HEAP;
-    uint64_t address = ARENA_BASE + (origin.place & ~ORIGIN_IN_HEAP);
-    const struct heap_block *block = in_heap ? arena_block_near(&CHECKER->arena, address) : NULL;
-    fault->block = block ? block_start(block) : 0;
-    fault->block_size = block ? block->size : 0;
-    for (size_t i = 0; i < BLOCK_FRAMES; i++)
-        fault->allocated[i] = block ? block->allocated[i] : i || in_heap ? 0 : origin.place;
-}
+#define SCANS ((struct scans *)SHARED->clients.definedness)
 
-static uint32_t key_of(uint32_t place, struct undefined_origin origin)
-{
-    struct heap_report fault;
-    describe_origin(&fault, origin);
-    uint64_t hash = scramble(place);
-    for (size_t i = 0; i < ORIGIN_FRAMES; i++)
-        hash = scramble(hash ^ fault.allocated[i]);
-    return (uint32_t)larger((uint32_t)hash, 1);
-}
+FITS_CLIENT_MEMORY(definedness, struct scans);
 
-bool use_is_listed(struct guest_stop now, struct undefined_origin origin)
+static bool is_scan(uint32_t place)
 {
-    if (uses_is_scan(USES, now.place))
-        return true;
-    const struct use_list *list = list_of(now.thread);
-    uint32_t key = key_of(now.place, origin);
-    for (uint32_t i = 0; i < use_list_count(list); i++)
-        if (list->reports[i].key == key)
+    for (size_t i = 0; i < smaller(SCANS->count, COUNT_OF(SCANS->places)); i++)
+        if (SCANS->places[i] == place)
             return true;
     return false;
 }
@@ -62,23 +36,54 @@ static bool is_calling(const struct thread *thread, uint32_t owner)
 }
 
 // Whether one call of one function has tested the frames of several of its callers.
-static bool has_scanned_stack(const struct thread *thread, const struct use_report *report)
+static bool has_scanned_stack(const struct thread *thread, const struct heap_report *last)
 {
+    const struct lesser_list *list = heap_lesser_list(thread);
     unsigned frames = 0;
-    for (const struct use_report *other = list_of(thread)->reports; other <= report; other++)
-        frames += memcmp(other->fault.where, report->fault.where, sizeof other->fault.where) == 0 &&
-                  !other->fault.block && is_calling(thread, other->fault.allocated[0]);
+    for (uint32_t i = 0; i < lesser_count(list); i++) {
+        const struct heap_report *use = &list->reports[i];
+        frames += memcmp(use->where, last->where, sizeof use->where) == 0 && !use->block &&
+                  is_calling(thread, use->allocated[0]);
+    }
     return frames >= SCANNED_FRAMES;
 }
 
-// Whether the fuzzer will prefer this use to those before it.
-static bool is_newest(const struct use_list *list, const struct use_report *report)
+static void withdraw(struct lesser_list *list, uint32_t place)
 {
-    for (const struct use_report *other = list->reports; other < report; other++)
-        if (!uses_is_scan(USES, other->fault.where[0]) &&
-            uses_group_of(USES, other->key) >= uses_group_of(USES, report->key))
-            return false;
-    return true;
+    for (uint32_t i = 0; i < lesser_count(list); i++)
+        if (list->reports[i].where[0] == place)
+            list->reports[i].written = false;
+}
+
+static void add_scan(const struct thread *thread, uint32_t place)
+{
+    SCANS->places[atomic_fetch_add(&SCANS->count, 1) % COUNT_OF(SCANS->places)] = place;
+    withdraw(heap_lesser_list(thread), place);
+    withdraw(&HEAP_SHARED->lesser.start_up, place);
+}
+
+// Without its callers.
+static struct heap_report describe(uint32_t place, struct undefined_origin origin)
+{
+    struct heap_report report = {.kind = HEAP_UNINITIALISED, .where = {place}};
+    if (!(origin.place & ORIGIN_IN_HEAP)) {
+        report.allocated[0] = origin.place;
+        return report;
+    }
+    const struct heap_block *block =
+        arena_block_near(&CHECKER->arena, ARENA_BASE + (origin.place & ~ORIGIN_IN_HEAP));
+    if (block) {
+        report.block = block_start(block);
+        report.block_size = block->size;
+        memcpy(report.allocated, block->allocated, sizeof report.allocated);
+    }
+    return report;
+}
+
+bool use_is_listed(struct guest_stop now, struct undefined_origin origin)
+{
+    struct heap_report report = describe(now.place, origin);
+    return is_scan(now.place) || heap_is_listed(now.thread, &report);
 }
 
 static void add_to_list(struct guest_stop now, enum undefined_use use,
@@ -88,25 +93,14 @@ static void add_to_list(struct guest_stop now, enum undefined_use use,
     define_registers(now.thread, UINT64_MAX);
     if (TRACKER->is_finished || use_is_listed(now, origin))
         return;
-    struct use_list *list = list_of(now.thread);
-    uint32_t index = atomic_fetch_add(&list->count, 1);
-    if (index >= MAX_USES) {
-        TRACKER->is_finished = now.thread->guest->running;
-        return;
-    }
-    struct use_report *report = &list->reports[index];
-    report->use = use;
-    report->key = key_of(now.place, origin);
-    heap_backtrace((struct heap_event){now.thread, {.place = now.place}}, report->fault.where,
+    struct heap_report report = describe(now.place, origin);
+    report.use = use;
+    heap_backtrace((struct heap_event){now.thread, {.place = now.place}}, report.where,
                    FAULT_FRAMES);
-    describe_origin(&report->fault, origin);
-    // Pairs with the fuzzer's load when it reads the run.
-    atomic_store_explicit(&report->fault.written, true, memory_order_release);
-
-    if (use == USE_IN_BRANCH && now.place && has_scanned_stack(now.thread, report))
-        USES->scans[atomic_fetch_add(&USES->scan_count, 1) % MAX_SCANS] = now.place;
-    else if (is_newest(list, report))
-        hold_at_finding(now.thread);
+    if (!heap_list(now.thread, &report))
+        TRACKER->is_finished = now.thread->guest->running;
+    else if (use == USE_IN_BRANCH && now.place && has_scanned_stack(now.thread, &report))
+        add_scan(now.thread, now.place);
 }
 
 static void list_doubted_branch(struct thread *thread)
@@ -136,7 +130,7 @@ void use_report_doubt(struct thread *thread)
 
 void use_report_fatal_doubt(struct thread *thread)
 {
-    list_of(thread)->died_diverted |= registers_of(thread)->doubt.is_diverted;
+    heap_lesser_list(thread)->died_diverted |= registers_of(thread)->doubt.is_diverted;
     list_doubted_branch(thread);
 }
 

@@ -15,6 +15,7 @@ struct heapcheck {
     struct heap_routines routines;
     struct heap_globals globals;
     bool has_allocator; // at the snapshot
+    uint32_t groups;    // of known lesser faults
     struct heap_fault faults[BATCH_MAX_INPUTS];
 };
 
@@ -64,25 +65,70 @@ static void snapshot(struct client *client)
     self->has_allocator = self->routines.has_allocator;
 }
 
+static void empty_list(struct lesser_list *list)
+{
+    for (uint32_t i = lesser_count(list); i-- > 0;)
+        list->reports[i].key = list->reports[i].written = 0;
+    list->count = list->died_diverted = 0;
+}
+
 static void resume(struct client *client)
 {
     struct heap_shared *shared = ((struct heapcheck *)client)->shared;
     shared->report.claimed = shared->report.written = false;
-    shared->lesser.claimed = shared->lesser.written = false;
+    for (size_t i = 0; i < COUNT_OF(shared->lesser.runs); i++)
+        empty_list(&shared->lesser.runs[i]);
 }
 
-// A fault ends the worker, and a lesser one counts only if nothing else has gone wrong.
+// Those that were never met become a group.
+static const struct heap_report *choose_lesser(struct heapcheck *self,
+                                               const struct lesser_list *list)
+{
+    struct lesser_faults *faults = &self->shared->lesser;
+    uint32_t group = self->groups + 1;
+    for (uint32_t i = 0; i < lesser_count(list); i++) {
+        struct known_fault *entry = lesser_entry(faults, list->reports[i].key);
+        if (list->reports[i].written && entry && !entry->key)
+            *entry = (struct known_fault){list->reports[i].key, self->groups = group};
+    }
+    return lesser_choose(faults, list);
+}
+
+// Of all lesser faults, only this can have caused a crash.
+static const struct heap_report *last_use(const struct lesser_list *list)
+{
+    for (uint32_t i = lesser_count(list); i-- > 0;)
+        if (list->reports[i].written && list->reports[i].kind == HEAP_UNINITIALISED)
+            return &list->reports[i];
+    return NULL;
+}
+
+// What a run is reported for; or NULL. A fault before the snapshot is one of every run.
+static const struct heap_report *report_of(struct heapcheck *self, const struct run *run,
+                                           uint32_t index, bool reported)
+{
+    const struct heap_shared *shared = self->shared;
+    const struct lesser_list *list = &shared->lesser.runs[index];
+    if (!reported && shared->report.written && !list->died_diverted)
+        return &shared->report;
+    if (run->outcome != OUTCOME_EXIT)
+        return run->outcome == OUTCOME_CRASH ? last_use(list) : NULL;
+    const struct heap_report *own = choose_lesser(self, list);
+    return own ? own : choose_lesser(self, &shared->lesser.start_up);
+}
+
 static void read_run(struct client *client, struct run *run, uint32_t index, bool reported)
 {
     struct heapcheck *self = (struct heapcheck *)client;
-    struct heap_fault *fault = &self->faults[index];
-    const struct heap_report *lesser = &self->shared->lesser;
+    const struct heap_report *report = report_of(self, run, index, reported);
     run->heap_checked = self->has_allocator;
-    if (!(!reported && heap_report_read(&self->shared->report, self->space, fault)) &&
-        !(run->outcome == OUTCOME_EXIT && lesser->run == index &&
-          heap_report_read(lesser, self->space, fault)))
+    if (!report || !heap_report_read(report, self->space, &self->faults[index]))
         return;
-    heap_fault_ends_run(fault, run);
+    run->outcome = OUTCOME_CRASH;
+    run->code = SIGABRT;
+    run->crash = CRASH_SIGNAL;
+    run->exits_anyway = false;
+    run->heap_fault = &self->faults[index];
 }
 
 static void close_client(struct client *client)
@@ -92,9 +138,10 @@ static void close_client(struct client *client)
 
 static void start(struct client *client, bool cache_is_empty)
 {
+    struct heapcheck *self = (struct heapcheck *)client;
+    empty_list(&self->shared->lesser.start_up);
     if (!cache_is_empty)
         return;
-    struct heapcheck *self = (struct heapcheck *)client;
     close_client(client);
     self->loaded_seen = 0;
     self->routines = (struct heap_routines){.named = self->routines.named};

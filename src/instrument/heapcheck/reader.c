@@ -26,7 +26,8 @@ bool heap_report_read(const struct heap_report *report, const struct space *spac
     if (!atomic_load_explicit(&report->written, memory_order_acquire))
         return false;
     uint32_t kind = *(const volatile uint32_t *)&report->kind;
-    if (kind >= HEAP_FAULT_KINDS)
+    uint32_t use = kind == HEAP_UNINITIALISED ? *(const volatile uint32_t *)&report->use : 0;
+    if (kind >= HEAP_FAULT_KINDS || use >= UNDEFINED_USES)
         return false;
     *fault = (struct heap_fault){
         .kind = (enum heap_fault_kind)kind,
@@ -35,6 +36,7 @@ bool heap_report_read(const struct heap_report *report, const struct space *spac
         .size = report->size,
         .block = report->block,
         .block_size = report->block_size,
+        .use = (enum undefined_use)use,
         .where = name_frames(report->where, FAULT_FRAMES, space),
         .allocated = name_frames(report->allocated, BLOCK_FRAMES, space),
         .freed = name_frames(report->freed, BLOCK_FRAMES, space),
@@ -42,13 +44,4 @@ bool heap_report_read(const struct heap_report *report, const struct space *spac
     uint32_t owner = report->owner;
     fault->owner = owner < fault->where.count ? owner : 0;
     return true;
-}
-
-void heap_fault_ends_run(const struct heap_fault *fault, struct run *run)
-{
-    run->outcome = OUTCOME_CRASH;
-    run->code = SIGABRT;
-    run->crash = CRASH_SIGNAL;
-    run->exits_anyway = false;
-    run->heap_fault = fault;
 }

@@ -8,6 +8,3 @@
 // False if there is no report, or one that makes no sense: the target can write there too.
 bool heap_report_read(const struct heap_report *report, const struct space *space,
                       struct heap_fault *fault);
-
-// Makes the run a crash by this fault, however the target itself has ended.
-void heap_fault_ends_run(const struct heap_fault *fault, struct run *run);

@@ -159,8 +159,6 @@ static void serve(struct thread *thread)
 const struct runtime_client heapcheck_runtime = {
     .start = start,
     .serve = serve,
-    .begin_run = heap_begin_run,
-    .end_run = heap_end_run,
     .after_syscall = heap_check_syscall,
     .before_clone = before_clone,
     .after_fork = after_fork,

@@ -20,8 +20,7 @@ struct checker {
     struct last_byte { // of a global, as an indexed operand has touched it
         uint64_t base, end;
         uint32_t place;
-    } last_bytes[16];         // by a hash of the place
-    struct heap_report early; // a lesser fault from before the snapshot
+    } last_bytes[16]; // by a hash of the place
     struct arena arena;
     struct giant { // a block that the arena has no room for: a mapping of its own, and unchecked
         uint64_t start, size;
@@ -67,13 +66,20 @@ struct misuse {
 void heap_backtrace(struct heap_event event, uint32_t *frames, size_t count);
 void heap_describe(struct heap_event event, const struct misuse *misuse,
                    struct heap_report *report);
+void heap_publish(struct heap_report *to, const struct heap_report *from);
 // These end the process by SIGABRT.
 _Noreturn void heap_die(struct thread *thread, const struct heap_report *report);
 _Noreturn void heap_report(struct heap_event event, const struct misuse *misuse);
-// For a lesser fault, after which the run goes on.
+
+// runtime_lesser.c, for faults after which the run goes on
+
+struct lesser_list *heap_lesser_list(const struct thread *thread);
+// Whether the run has had its like.
+bool heap_is_listed(const struct thread *thread, const struct heap_report *report);
+// False if there is no room.
+bool heap_list(struct thread *thread, struct heap_report *report);
+// Lists it, unless its like is.
 void heap_note(struct heap_event event, const struct misuse *misuse);
-void heap_begin_run(struct thread *thread);
-void heap_end_run(uint32_t index, bool *is_full);
 
 // Each of these fills in the rest of `misuse` and gives true if its access is out of bounds.
 // runtime.c, which asks the others

@@ -42,11 +42,10 @@ void heap_describe(struct heap_event event, const struct misuse *misuse, struct 
     }
 }
 
-static void publish(struct heap_report *to, const struct heap_report *from)
+void heap_publish(struct heap_report *to, const struct heap_report *from)
 {
     size_t head = offsetof(struct heap_report, kind);
     memcpy((char *)to + head, (const char *)from + head, sizeof *to - head);
-    to->run = atomic_load(&SHARED->results.done);
     // Pairs with the fuzzer's load when the run has ended.
     atomic_store_explicit(&to->written, true, memory_order_release);
 }
@@ -55,11 +54,11 @@ void heap_die(struct thread *thread, const struct heap_report *report)
 {
     // A fault before the input is read is a fault of every run.
     if (!thread->guest->running)
-        worker_start(thread);
+        worker_start_now(thread);
 
     struct heap_report *shared = &HEAP_SHARED->report;
     if (!atomic_exchange(&shared->claimed, true)) {
-        publish(shared, report);
+        heap_publish(shared, report);
         hold_at_finding(thread);
     }
     for (int i = 0; i < REPORT_PATIENCE && !atomic_load(&shared->written); i++)
@@ -72,31 +71,4 @@ void heap_report(struct heap_event event, const struct misuse *misuse)
     struct heap_report report;
     heap_describe(event, misuse, &report);
     heap_die(event.thread, &report);
-}
-
-void heap_note(struct heap_event event, const struct misuse *misuse)
-{
-    struct heap_report *kept =
-        event.thread->guest->running ? &HEAP_SHARED->lesser : &CHECKER->early;
-    if (atomic_exchange(&kept->claimed, true))
-        return;
-    struct heap_report report;
-    heap_describe(event, misuse, &report);
-    publish(kept, &report);
-    if (event.thread->guest->running)
-        hold_at_finding(event.thread);
-}
-
-// This leaves the report unclaimed, since one that depends on the input says more.
-void heap_begin_run(struct thread *thread)
-{
-    (void)thread;
-    if (CHECKER->early.written)
-        publish(&HEAP_SHARED->lesser, &CHECKER->early);
-}
-
-void heap_end_run(uint32_t index, bool *is_full)
-{
-    (void)index;
-    *is_full |= HEAP_SHARED->lesser.written;
 }

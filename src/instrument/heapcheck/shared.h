@@ -14,7 +14,7 @@
 #include "abi/address_space.h"
 #include "abi/clients.h"
 #include "abi/gs.h"
-#include "exec/heap_fault.h"
+#include "instrument/heapcheck/lesser.h"
 
 #define ARENA_BYTES (2 * GIB)
 #define ARENA_BASE  (SHADOW_BASE + ARENA_BYTES)
@@ -28,11 +28,9 @@
 #define GS_MASK  GS_CLIENT_TEMP  // see enum heap_action
 
 enum {
-    MAX_ACCESS_BYTES = 64,     // the widest that is checked
-    CALL_RING_BYTES = 1 << 16, // and aligned to that, so that 16-bit arithmetic wraps within it
-    SAVED_REGISTERS = 6,       // that a function must preserve, besides rsp
-    FAULT_FRAMES = 16,
-    BLOCK_FRAMES = 10,           // kept in every block's red zone, twice
+    MAX_ACCESS_BYTES = 64,       // the widest that is checked
+    CALL_RING_BYTES = 1 << 16,   // and aligned to that, so that 16-bit arithmetic wraps within it
+    SAVED_REGISTERS = 6,         // that a function must preserve, besides rsp
     STACK_RED_ZONE = 128,        // below rsp, which a function may use
     DEAD_STACK_BYTES = 64 << 10, // below that, in which an access is noticed
     MAX_GLOBALS = 1 << 16,
@@ -148,16 +146,6 @@ union heap_query {
     uint64_t bits;
 };
 
-// Each list of frames ends at the first 0 after its head.
-struct heap_report {
-    _Atomic uint32_t claimed; // by one of the run's threads and processes
-    _Atomic uint32_t written; // released after the rest
-    uint32_t kind, writes, owner;
-    uint32_t run; // its index in the batch
-    uint64_t address, size, block, block_size;
-    uint32_t where[FAULT_FRAMES], allocated[BLOCK_FRAMES], freed[BLOCK_FRAMES];
-};
-
 // An object whose size a symbol gives.
 struct global {
     uint32_t start, size;
@@ -166,7 +154,7 @@ struct global {
 
 struct heap_shared {
     struct heap_report report; // of the fault that ended the run
-    struct heap_report lesser; // of the first that did not
+    struct lesser_faults lesser;
 
     // The rest is the fuzzer's to write.
     bool pairs_operators; // every new and delete is one that we know

@@ -4,9 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "instrument/heapcheck/bench.h"
 #include "system/command.h"
-#include "target/back_ends.h"
-#include "target/target.h"
 
 WORKSPACE_SUITE(uses);
 
@@ -55,23 +54,6 @@ static const struct story {
     {"reused", USE_IN_BRANCH, SIZE},
     {"collected", USE_IN_BRANCH, SIZE},
 };
-
-struct bench {
-    char *command[2];
-    struct target_config config;
-    struct log log;
-    struct target target;
-};
-
-static void bench_open(struct bench *bench, const char *guest, enum reset_mode reset)
-{
-    *bench = (struct bench){.command = {(char *)guest}};
-    bench->config =
-        (struct target_config){bench->command, .trace = &translate_back_end, .reset = reset};
-    struct error error;
-    cr_assert(target_open(&bench->target, &bench->config, &bench->log, &error), "%s",
-              error.message);
-}
 
 // The story is told faulty and then correct, in one batch. Gives the faults.
 static void tell(struct bench *bench, const char *name, const struct heap_fault *faults[2])
@@ -178,6 +160,17 @@ Test(uses, one_in_every_run_hides_no_other_fault_and_leaves_the_run_as_it_was)
         cr_expect(faults[0] && faults[0]->use == USE_IN_ADDRESS);
         cr_expect(faults[1] && faults[1]->block_size == 2 * SIZE);
     }
+    target_close(&bench.target);
+}
+
+Test(uses, nor_does_another_lesser_fault_of_every_run)
+{
+    setenv("NEGATIVE_SIZE_IN_EVERY_RUN", "1", true);
+    struct bench bench;
+    bench_open(&bench, GUEST("uninit_stories"), RESET_RESTORE);
+    cr_expect_eq(fault_of(check(&bench, "!heap"), "with a use").kind, HEAP_NEGATIVE_SIZE);
+    cr_expect_eq(fault_of(check(&bench, "!stack"), "a new use").kind, HEAP_UNINITIALISED);
+    cr_expect_eq(fault_of(check(&bench, "stack"), "no use").kind, HEAP_NEGATIVE_SIZE);
     target_close(&bench.target);
 }
 

@@ -152,6 +152,9 @@ static void scan_under_signals(char *block)
 int main(int argc, char **argv)
 {
     char *early = malloc(SIZE); // before the snapshot
+    pthread_t other;
+    if (getenv("OVERFLOW_AT_START") && pthread_create(&other, NULL, churn, NULL) == 0)
+        overflow(early);
     struct input input = read_input(argc, argv);
     const char *story = (const char *)input.bytes;
     char *block = malloc(SIZE);

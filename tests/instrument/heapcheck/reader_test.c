@@ -16,11 +16,14 @@ Test(heap_report, any_bytes_give_a_sound_fault_or_none)
         for (size_t i = 0; i < sizeof report; i++)
             ((uint8_t *)&report)[i] = (uint8_t)random_next(&random);
         report.kind = random_below(&random, HEAP_FAULT_KINDS + 3);
+        report.use = random_below(&random, UNDEFINED_USES + 1);
         report.where[random_below(&random, FAULT_FRAMES)] = 0;
 
         struct heap_fault fault;
-        cr_assert_eq(heap_report_read(&report, &space, &fault), report.kind < HEAP_FAULT_KINDS);
-        if (report.kind >= HEAP_FAULT_KINDS)
+        bool is_sound = report.kind == HEAP_UNINITIALISED ? report.use < UNDEFINED_USES
+                                                          : report.kind < HEAP_FAULT_KINDS;
+        cr_assert_eq(heap_report_read(&report, &space, &fault), is_sound);
+        if (!is_sound)
             continue;
         accepted++;
         cr_assert_leq(fault.where.count, BACKTRACE_MAX_FRAMES);

@@ -221,6 +221,16 @@ Test(checker, the_allocator_keeps_its_promises)
     target_close(&bench.target);
 }
 
+Test(checker, a_fault_before_the_input_is_reported_though_another_thread_could_run)
+{
+    setenv("OVERFLOW_AT_START", "1", true);
+    struct bench bench;
+    bench_open(&bench, GUEST("heap_lifetimes"), RESET_RESTORE);
+    for (int again = 0; again < 2; again++)
+        cr_expect_eq(fault_of(check(&bench, "promises"), "at the start").kind, HEAP_OVERFLOW);
+    target_close(&bench.target);
+}
+
 Test(checker, a_backtrace_holds_no_call_that_longjmp_has_left)
 {
     struct bench bench;

@@ -454,6 +454,8 @@ int main(int argc, char **argv)
     const char *name = (const char *)read_input(argc, argv).bytes;
     if (getenv("USE_IN_EVERY_RUN"))
         look_up_in_sparse_set();
+    if (getenv("NEGATIVE_SIZE_IN_EVERY_RUN"))
+        hide(malloc((size_t)hide((void *)-1)));
     faulty = *name == '!';
     for (size_t i = 0; i < sizeof stories / sizeof *stories; i++)
         if (strcmp(name + faulty, stories[i].name) == 0)
