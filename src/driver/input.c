@@ -37,7 +37,7 @@ int input_open(void)
     return answer ? (int)answer - 1 : open_or_give_up(input_path());
 }
 
-// Without malloc there is no heap checker either, so the block ends where its mapping does.
+// Without malloc no checker watches the block, so it ends where its mapping does.
 void *input_allocate(uint64_t size)
 {
     uint8_t *block = NULL;

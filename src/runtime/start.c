@@ -1,5 +1,16 @@
 // The runtime is the program that the fuzzer executes. It gets the target's arguments and
 // environment as its own, and the shared memory as SHARED_FD; or, after an exec, as exec.h says.
+//
+// From here on it is entered only from translated code (thread.c) and by signals (delivery.c).
+// syscalls.c has the table that leads to all the rest, and guest.h the state:
+//
+//     runs          server, worker, pages, release
+//     memory        memory, modules, reserved, originals, heap, shared_memory
+//     files         descriptors, input, view, paths, and the kinds in emulated.h
+//     threads       scheduler, tasks, futexes, kernel_tasks
+//     time          clock, timers, ticks
+//     signals       signals, pending, delivery
+//     the network   network, session, search
 #include <sys/mman.h>
 #include <sys/prctl.h>
 

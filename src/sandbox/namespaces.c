@@ -143,7 +143,7 @@ static bool keep_scratch(struct namespace_files *namespace_files, const char *di
     return namespace_files->directory >= 0;
 }
 
-static struct namespace_files found(const struct sandbox *sandbox)
+static struct namespace_files make_spaces(const struct sandbox *sandbox)
 {
     struct namespace_files result = {.spaces = {-1, -1, -1}, .directory = -1};
     struct namespace_files *shared =
@@ -182,7 +182,7 @@ static bool link_scratch(const char *directory, int fd)
 
 bool spaces_open(struct sandbox *sandbox, struct error *error)
 {
-    struct namespace_files namespace_files = found(sandbox);
+    struct namespace_files namespace_files = make_spaces(sandbox);
     memcpy(sandbox->spaces, namespace_files.spaces, sizeof sandbox->spaces);
     sandbox->bounded_directory = namespace_files.directory;
     if (!namespace_files.done) {
