@@ -67,9 +67,12 @@ static void snapshot(struct client *client)
 
 static void empty_list(struct lesser_list *list)
 {
-    for (uint32_t i = lesser_count(list); i-- > 0;)
-        list->reports[i].key = list->reports[i].written = 0;
-    list->count = list->died_diverted = 0;
+    for (uint32_t i = lesser_count(list); i-- > 0;) {
+        list->reports[i].written = false;
+        list->reports[i].key = 0;
+    }
+    list->count = 0;
+    list->died_diverted = false;
 }
 
 static void resume(struct client *client)

@@ -12,13 +12,13 @@ static long call(long number, long first, char *second, long third)
 
 static volatile char sink;
 
-static __attribute__((noipa)) void branch_on(const char *byte)
+static __attribute__((noinline)) void branch_on(const char *byte)
 {
     if (*byte == 7)
         sink = 1;
 }
 
-static __attribute__((noipa)) void misuse_stack(char letter)
+static __attribute__((noinline)) void misuse_stack(char letter)
 {
     char unwritten[16];
     char *bytes = unwritten;
