@@ -25,6 +25,14 @@ char *descriptors_link(char link[DESCRIPTOR_LINK_BYTES], long fd)
     return link;
 }
 
+bool descriptors_path(long fd, char path[PATH_BYTES])
+{
+    char link[DESCRIPTOR_LINK_BYTES];
+    long length = sys(readlink, descriptors_link(link, fd), path, PATH_BYTES - 1);
+    path[length < 0 ? 0 : length] = '\0';
+    return length > 0;
+}
+
 void descriptors_open(struct guest *guest)
 {
     const struct setup *setup = &SHARED->setup;
@@ -93,7 +101,7 @@ bool descriptors_need_snapshot(struct guest *guest, uint64_t fd)
 
 int descriptors_for_kernel(struct guest *guest, uint64_t fd)
 {
-    if (guest->state.descriptors.released || (int)fd < 0)
+    if (kernel_has_taken_over(guest) || (int)fd < 0)
         return (int)fd;
     struct file *file = descriptors_file(guest, fd);
     if (!file)
@@ -267,6 +275,17 @@ void descriptors_release(struct guest *guest)
     all->released = true;
 }
 
+long descriptors_seek(struct file *file, uint64_t size, const struct syscall *call)
+{
+    const int64_t origins[] = {
+        [SEEK_SET] = 0, [SEEK_CUR] = file->offset, [SEEK_END] = (int64_t)size};
+    int64_t offset;
+    if (__builtin_add_overflow(origins[(uint32_t)call->arg[2]], (int64_t)call->arg[1], &offset) ||
+        offset < 0)
+        return -EINVAL;
+    return file->offset = offset;
+}
+
 static long drop(struct guest *guest, uint64_t fd)
 {
     struct file *file = descriptors_file(guest, fd);
@@ -289,7 +308,7 @@ static long drop(struct guest *guest, uint64_t fd)
 long descriptors_close(struct thread *thread, struct syscall *call)
 {
     struct guest *guest = thread->guest;
-    if (!guest->state.descriptors.released)
+    if (!kernel_has_taken_over(guest))
         return drop(guest, call->arg[0]);
     return (int)call->arg[0] == KEPT_SHARED_FD ? -EBADF : forward(call);
 }
@@ -297,7 +316,7 @@ long descriptors_close(struct thread *thread, struct syscall *call)
 long descriptors_close_range(struct thread *thread, struct syscall *call)
 {
     uint32_t first = (uint32_t)call->arg[0], last = (uint32_t)call->arg[1];
-    if (!thread->guest->state.descriptors.released && first <= last && !call->arg[2]) {
+    if (!kernel_has_taken_over(thread->guest) && first <= last && !call->arg[2]) {
         for (uint32_t fd = first; fd <= last && fd < MAX_DESCRIPTORS; fd++)
             drop(thread->guest, fd);
         return 0;

@@ -1,16 +1,14 @@
 // The guest's address space: mmap and its kin.
 #pragma once
 
+#include <sys/mman.h>
+
 #include "runtime/thread.h"
 
-// Fixed, so that a campaign repeats even where ASLR cannot be turned off.
-#define HEAP_BASE      0x555555600000UL
-#define HEAP_LIMIT     (HEAP_BASE + (1UL << 40))
-#define SNAPSHOT_STORE 0x7b0000000000UL
-#define VDSO_COPY      0x7c0000100000UL
-#define INPUT_WINDOW   0x7c1000000000UL
-#define MAPPING_ARENA  0x7d0000000000UL
-#define STACK_TOP      0x7c0000000000UL
+enum {
+    READ_WRITE = PROT_READ | PROT_WRITE,
+    PROTECTION = READ_WRITE | PROT_EXEC, // all of its bits
+};
 
 // What a run has had the kernel map.
 struct mapping_journal {
@@ -18,16 +16,6 @@ struct mapping_journal {
     size_t count;
     uint32_t runs; // of this worker
 };
-
-// Writes the path of the file that is open as `fd`, if one is.
-bool memory_path_of(long fd, char path[PATH_BYTES]);
-// Whether that file is a program that can be loaded beside the fuzzer's translations.
-bool memory_may_load(long fd);
-// The address that the fuzzer keeps for the file that is open as `fd`.
-uint64_t memory_place_file(long fd, uint64_t length, uint64_t alignment);
-// Tells the fuzzer that code from the file that is open as `fd` has been mapped, and gives its
-// answer.
-uint64_t memory_announce_code(long fd, uint64_t address, uint64_t offset, enum mapper mapper);
 
 long memory_mmap(struct thread *thread, struct syscall *call);
 // munmap, mprotect, madvise and mremap.

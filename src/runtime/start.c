@@ -1,5 +1,16 @@
 // The runtime is the program that the fuzzer executes. It gets the target's arguments and
 // environment as its own, and the shared memory as SHARED_FD; or, after an exec, as exec.h says.
+//
+// From here on it is entered only from translated code (thread.c) and by signals (delivery.c).
+// syscalls.c has the table that leads to all the rest, and guest.h the state:
+//
+//     runs          server, worker, pages, release
+//     memory        memory, modules, reserved, originals, heap, shared_memory
+//     files         descriptors, input, view, paths, and the kinds in emulated.h
+//     threads       scheduler, tasks, futexes, kernel_tasks
+//     time          clock, timers, ticks
+//     signals       signals, pending, delivery
+//     the network   network, session, search
 #include <sys/mman.h>
 #include <sys/prctl.h>
 
@@ -37,7 +48,7 @@ static struct guest *map_memory(void)
     map_shared(SHARED_BASE, data, PROT_READ | PROT_EXEC);
     map_shared(data, writable, PROT_READ);
     map_shared(writable, SHARED_END, PROT_READ | PROT_WRITE);
-    map_or_exit((struct range){BATCH_DATA, BATCH_DATA + INPUT_MAX_SIZE}, PROT_READ, MAP_SHARED,
+    map_or_exit((struct range){BATCH_DATA, BATCH_DATA_END}, PROT_READ, MAP_SHARED,
                 sizeof(struct shared));
     uint64_t lookups = RUNTIME_STATE + offsetof(struct guest, lookups);
     map_state(RUNTIME_STATE, lookups, MAP_PRIVATE);
@@ -48,7 +59,7 @@ static struct guest *map_memory(void)
 static struct guest *open_guest(void)
 {
     char program[PATH_BYTES];
-    bool follows_exec = memory_path_of(KEPT_PROGRAM_FD, program);
+    bool follows_exec = descriptors_path(KEPT_PROGRAM_FD, program);
     if (!follows_exec)
         sys(dup2, SHARED_FD, KEPT_SHARED_FD);
     sys(close, follows_exec ? KEPT_PROGRAM_FD : SHARED_FD);

@@ -11,29 +11,26 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "abi/address_space.h"
 #include "abi/clients.h"
 #include "abi/gs.h"
-#include "exec/heap_fault.h"
+#include "instrument/heapcheck/lesser.h"
 
-#define ARENA_BYTES  (2UL << 30)
-#define SHADOW_BASE  0x7d0000000000UL
-#define ARENA_BASE   (SHADOW_BASE + ARENA_BYTES)
-#define ARENA_END    (ARENA_BASE + ARENA_BYTES)
-#define CHECKER_SPAN (2 * ARENA_BYTES + (1 << 20)) // with the checker's own state
+#define ARENA_BYTES (2 * GIB)
+#define ARENA_BASE  (SHADOW_BASE + ARENA_BYTES)
+#define ARENA_END   (ARENA_BASE + ARENA_BYTES)
 
-// Marks the canaries and return addresses of all threads, by the low 16 bits of their addresses.
-#define STACK_FILTER       0x7ff00000U
+// STACK_FILTER marks the canaries and return addresses of all threads, by their addresses' low 16
+// bits.
 #define STACK_FILTER_BYTES ((1 << 16) + (4 << 10)) // a wide access runs on past the last index
 
 #define GS_CALLS GS_CLIENT_STATE // the innermost struct call_record
 #define GS_MASK  GS_CLIENT_TEMP  // see enum heap_action
 
 enum {
-    MAX_ACCESS_BYTES = 64,     // the widest that is checked
-    CALL_RING_BYTES = 1 << 16, // and aligned to that, so that 16-bit arithmetic wraps within it
-    SAVED_REGISTERS = 6,       // that a function must preserve, besides rsp
-    FAULT_FRAMES = 16,
-    BLOCK_FRAMES = 10,           // kept in every block's red zone, twice
+    MAX_ACCESS_BYTES = 64,       // the widest that is checked
+    CALL_RING_BYTES = 1 << 16,   // and aligned to that, so that 16-bit arithmetic wraps within it
+    SAVED_REGISTERS = 6,         // that a function must preserve, besides rsp
     STACK_RED_ZONE = 128,        // below rsp, which a function may use
     DEAD_STACK_BYTES = 64 << 10, // below that, in which an access is noticed
     MAX_GLOBALS = 1 << 16,
@@ -149,16 +146,6 @@ union heap_query {
     uint64_t bits;
 };
 
-// Each list of frames ends at the first 0 after its head.
-struct heap_report {
-    _Atomic uint32_t claimed; // by one of the run's threads and processes
-    _Atomic uint32_t written; // released after the rest
-    uint32_t kind, writes, owner;
-    uint32_t run; // its index in the batch
-    uint64_t address, size, block, block_size;
-    uint32_t where[FAULT_FRAMES], allocated[BLOCK_FRAMES], freed[BLOCK_FRAMES];
-};
-
 // An object whose size a symbol gives.
 struct global {
     uint32_t start, size;
@@ -167,7 +154,7 @@ struct global {
 
 struct heap_shared {
     struct heap_report report; // of the fault that ended the run
-    struct heap_report lesser; // of the first that did not
+    struct lesser_faults lesser;
 
     // The rest is the fuzzer's to write.
     bool pairs_operators; // every new and delete is one that we know
@@ -179,4 +166,5 @@ struct heap_shared {
 
 FITS_CLIENT_MEMORY(heapcheck, struct heap_shared);
 _Static_assert(sizeof(struct call_record) == 64 && sizeof(union heap_query) == 8, "emitted code");
+_Static_assert(STACK_FILTER + STACK_FILTER_BYTES <= STACK_FILTER_END, "address_space.h");
 _Static_assert(SHADOW_BASE % (1UL << 32) == 0, "one upper half for the shadow and the arena");

@@ -124,7 +124,9 @@ Test(checker, routines_without_symbols_are_not_blamed)
 {
     expect_stripped_routines("");
     expect_stripped_routines("glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX512BW");
-    expect_stripped_routines("glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX2,-AVX,-SSE4_2,-SSSE3");
+    // Without the last, it depends on the CPU whether strcpy goes by vectors or by words.
+    expect_stripped_routines(
+        "glibc.cpu.hwcaps=-AVX512F,-AVX512VL,-AVX2,-AVX,-SSE4_2,-SSSE3,-Fast_Unaligned_Load");
 }
 
 static const struct misuse {
@@ -216,6 +218,16 @@ Test(checker, the_allocator_keeps_its_promises)
     target_close(&bench.target);
     bench_open(&bench, GUEST("heap_lifetimes_glibc"), RESET_RESTORE);
     expect_clean(check(&bench, "promises"), "promises without symbols");
+    target_close(&bench.target);
+}
+
+Test(checker, a_fault_before_the_input_is_reported_though_another_thread_could_run)
+{
+    setenv("OVERFLOW_AT_START", "1", true);
+    struct bench bench;
+    bench_open(&bench, GUEST("heap_lifetimes"), RESET_RESTORE);
+    for (int again = 0; again < 2; again++)
+        cr_expect_eq(fault_of(check(&bench, "promises"), "at the start").kind, HEAP_OVERFLOW);
     target_close(&bench.target);
 }
 
