@@ -28,6 +28,11 @@ static void tell_of_crash(struct store_listener *self, const struct finding *fin
              finding->id == 0 ? "first" : "new", seed ? ", on the seed " : "", seed ? seed : "",
              cause, finding->schedule ? ", in one order of the threads" : "",
              self->store->instance.path, finding_folder(finding->kind));
+    if (finding->heap_fault && finding->heap_fault->other_count)
+        log_note(&self->display->log,
+                 "that input has %zu faults in all; `truzz-pt run --heap-check "
+                 "all` shows each",
+                 finding->heap_fault->other_count + 1);
     self->told_of_crash = true;
     free(cause);
 }

@@ -31,17 +31,24 @@ static void print_stack(FILE *out, const char *heading, const struct stack *whol
     frames_close(&frames);
 }
 
-void heap_text_print(FILE *out, const struct heap_fault *fault, const char *executable)
+static void print_fault(FILE *out, const struct heap_fault *fault, struct symbols *symbols)
 {
     char *summary = heap_fault_summary(fault);
     fprintf(out, "truzz-pt: %s\n", summary);
     free(summary);
 
-    struct symbols *symbols = symbols_open(executable);
     struct diagnosis diagnosis;
     classify_heap_fault(&diagnosis, fault, symbols);
     print_stack(out, "backtrace", &diagnosis.where, symbols);
     print_stack(out, "freed", &diagnosis.freed, symbols);
     print_stack(out, "allocated", &diagnosis.allocated, symbols);
+}
+
+void heap_text_print(FILE *out, const struct heap_fault *fault, const char *executable)
+{
+    struct symbols *symbols = symbols_open(executable);
+    print_fault(out, fault, symbols);
+    for (size_t i = 0; i < fault->other_count; i++)
+        print_fault(out, &fault->others[i], symbols);
     symbols_close(symbols);
 }

@@ -13,8 +13,8 @@ enum heap_fault_kind {
     HEAP_STACK_OVERFLOW, // of a buffer, over a canary, a return address or a saved register
     HEAP_GLOBAL_OVERFLOW,
     HEAP_USE_AFTER_RETURN,
-    HEAP_UNINITIALISED, // a value from memory that nothing has written, on the heap or the stack
     // The lesser faults, which leave memory whole. The run goes on, lest they hide a worse one.
+    HEAP_UNINITIALISED, // a value from memory that nothing has written, on the heap or the stack
     HEAP_MISMATCHED_FREE,
     HEAP_OVERLAP, // of the two sides of a copy
     HEAP_NEGATIVE_SIZE,
@@ -59,6 +59,11 @@ struct heap_fault {
     // none, from the frame of the function that `allocated` is in.
     enum undefined_use use;
     struct backtrace where, allocated, freed;
+
+    // For a lesser fault.
+    uint32_t group;                  // shared by those that the checker first met in one run; or 0
+    const struct heap_fault *others; // of the same run
+    size_t other_count;
 };
 
 // What was done to which memory, as in "a read of 1 byte at...". The caller frees it.

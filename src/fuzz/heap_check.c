@@ -70,6 +70,8 @@ static uint64_t mix_frames(uint64_t hash, const struct backtrace *trace, size_t 
 static uint64_t signature_of(const struct runner *runner, const struct heap_fault *fault)
 {
     uint64_t hash = scramble(1 + 2U * fault->kind + fault->writes);
+    if (fault->group)
+        return scramble(hash ^ fault->group);
     hash = mix_frames(hash, &fault->where, ACCESS_FRAMES, runner->setup.modules);
     return mix_frames(hash, &fault->allocated, ALLOCATION_FRAMES, runner->setup.modules);
 }

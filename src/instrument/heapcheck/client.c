@@ -1,6 +1,8 @@
 // The client that checks the use of the heap, of the frames on the stack, and of globals.
-#include "instrument/client.h"
+#include <stdlib.h>
+
 #include "base/memory.h"
+#include "instrument/client.h"
 #include "instrument/heapcheck/accesses.h"
 #include "instrument/heapcheck/frames.h"
 #include "instrument/heapcheck/globals.h"
@@ -16,7 +18,7 @@ struct heapcheck {
     struct heap_globals globals;
     bool has_allocator; // at the snapshot
     uint32_t groups;    // of known lesser faults
-    struct heap_fault faults[BATCH_MAX_INPUTS];
+    struct heap_fault faults[BATCH_MAX_INPUTS], *others[BATCH_MAX_INPUTS];
 };
 
 static void survey_new_modules(struct heapcheck *self)
@@ -120,6 +122,22 @@ static const struct heap_report *report_of(struct heapcheck *self, const struct 
     return own ? own : choose_lesser(self, &shared->lesser.start_up);
 }
 
+static void read_others(struct heapcheck *self, uint32_t index, const struct heap_report *chosen)
+{
+    struct lesser_faults *faults = &self->shared->lesser;
+    const struct lesser_list *list =
+        chosen < faults->runs->reports ? &faults->start_up : &faults->runs[index];
+    struct heap_fault *fault = &self->faults[index];
+    uint32_t count = lesser_count(list), group = lesser_group(faults, chosen);
+    free(self->others[index]);
+    struct heap_fault *others = self->others[index] = allocate(count, sizeof *others);
+    for (const struct heap_report *other = list->reports; other < list->reports + count; other++)
+        if (other != chosen && heap_report_read(other, self->space, &others[fault->other_count]))
+            fault->other_count++;
+    fault->others = others;
+    fault->group = group == NEVER_MET ? 0 : group;
+}
+
 static void read_run(struct client *client, struct run *run, uint32_t index, bool reported)
 {
     struct heapcheck *self = (struct heapcheck *)client;
@@ -127,6 +145,8 @@ static void read_run(struct client *client, struct run *run, uint32_t index, boo
     run->heap_checked = self->has_allocator;
     if (!report || !heap_report_read(report, self->space, &self->faults[index]))
         return;
+    if (report != &self->shared->report)
+        read_others(self, index, report);
     run->outcome = OUTCOME_CRASH;
     run->code = SIGABRT;
     run->crash = CRASH_SIGNAL;
@@ -136,7 +156,10 @@ static void read_run(struct client *client, struct run *run, uint32_t index, boo
 
 static void close_client(struct client *client)
 {
-    heap_routines_close(&((struct heapcheck *)client)->routines);
+    struct heapcheck *self = (struct heapcheck *)client;
+    heap_routines_close(&self->routines);
+    for (size_t i = 0; i < COUNT_OF(self->others); i++)
+        free(self->others[i]);
 }
 
 static void start(struct client *client, bool cache_is_empty)
@@ -145,7 +168,7 @@ static void start(struct client *client, bool cache_is_empty)
     empty_list(&self->shared->lesser.start_up);
     if (!cache_is_empty)
         return;
-    close_client(client);
+    heap_routines_close(&self->routines);
     self->loaded_seen = 0;
     self->routines = (struct heap_routines){.named = self->routines.named};
     heap_globals_forget(&self->globals);

@@ -188,6 +188,11 @@ Test(uses, a_campaign_and_triage_tell_a_new_one_from_that_of_every_run)
                   strstr(result.out.bytes, "variable_frame"),
               "%s", result.out.bytes);
     result_close(&result);
+
+    result = TRUZZ("run", "--heap-check", "all", "-i", "seeds/3", GUEST("uninit_plain"));
+    expect_message(&result, "look_up_in_sparse_set");
+    expect_message(&result, "variable_frame");
+    result_close(&result);
 }
 
 Test(uses, a_campaign_saves_one_and_every_command_shows_it)
