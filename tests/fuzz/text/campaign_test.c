@@ -39,7 +39,7 @@ static void wide_reader(struct trial *trial)
 // Only a whole character of four bytes will do, within the brackets.
 static void astral_reader(struct trial *trial)
 {
-    cover(trial, 0, 1);
+    cover(trial, 0, 1 + holds(trial, "(a)"));
     if (holds(trial, "(\xf0\x90\x80\x80"))
         crash(trial, SIGSEGV);
 }

@@ -17,7 +17,8 @@ Test(heap_check, entries_wait_for_the_budget_and_none_is_forgotten)
     struct executor checker = {.run = run_slowly};
     struct log log = {0};
     struct fuzzer_setup setup = {.checker = &checker, .log = &log};
-    setup.options = (struct fuzzer_options){.heap_check = HEAP_CHECK_NEW, .has_random_seed = true, .max_execs = 1};
+    setup.options = (struct fuzzer_options){
+        .heap_check = HEAP_CHECK_NEW, .random_seed_given = true, .max_execs = 1};
     struct runner runner;
     runner_open(&runner, &setup);
     struct heap_check check = {0};
