@@ -16,7 +16,8 @@ Curve = Mapping[float, float]  # new edges by seconds, in order
 def moments(seconds: int) -> list[float]:
     """From about a second to the end, and one of them is the first minute's end if it comes."""
     first, last = (math.ceil(STEPS_A_DOUBLING * math.log2(end / MINUTE)) for end in (1, seconds))
-    return [*(MINUTE * 2 ** (step / STEPS_A_DOUBLING) for step in range(first, last)), seconds]
+    times = (MINUTE * 2 ** (step / STEPS_A_DOUBLING) for step in range(first, last))
+    return [*(round(time, 2) for time in times), seconds]
 
 
 def curve_of(

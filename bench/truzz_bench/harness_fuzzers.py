@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from truzz_bench.campaign import LOG_TAIL, Campaign, environment
 from truzz_bench.system import ROOT, BenchError, Word, output_of, peak_memory, started
@@ -16,6 +16,7 @@ from truzz_bench.targets import Library
 
 # libFuzzer's own limit is 20 minutes, and it does not end at its time while an input is running.
 LIBFUZZER_TIMEOUT_SECONDS = 5
+NAMED_FUNCTIONS = 3  # among what remains
 WATCH_SECONDS = 0.5  # between looks at its corpus
 
 Find = tuple[float, Path]  # seconds from the start
@@ -35,6 +36,14 @@ class Result:
     memory: float = 0  # MB
     finds: Sequence[Find] = ()
     early_end: str = ""  # when and why, if it did not last its time
+
+
+class Remains(NamedTuple):
+    """Edges of libFuzzer's build, in the functions that a corpus enters."""
+
+    reached: int
+    unreached: int
+    functions: Sequence[str]  # with the most unreached
 
 
 class Fuzzer(Protocol):
@@ -97,6 +106,13 @@ def read_libfuzzer_log(log: str) -> tuple[int, str]:
     return int(executions[1]), finding[1] if finding else ""
 
 
+def read_coverage(log: str) -> Remains:
+    rows = re.findall(r"^COVERED_FUNC: hits: \d+ edges: (\d+)/(\d+) (\S+)", log, re.M)
+    gaps = sorted(((int(total) - int(hit), name) for hit, total, name in rows), reverse=True)
+    named = [f"{name} {gap}" for gap, name in gaps[:NAMED_FUNCTIONS]]
+    return Remains(sum(int(row[0]) for row in rows), sum(gap for gap, _ in gaps), named)
+
+
 class LibFuzzer:
     def __init__(self, library: Library, entropic: bool):
         self._options = [] if entropic else ["-entropic=0"]
@@ -109,6 +125,13 @@ class LibFuzzer:
     def replay(self, trial: Trial) -> Result:
         # Counting rare features would take most of its time, and a replay needs no schedule.
         return self._run(self._replayer, trial, "-entropic=0", REPLAY_CORPUS=str(trial.inputs))
+
+    def remains(self, corpus: Path, work: Path) -> Remains | None:
+        """Of any fuzzer's corpus. None if libFuzzer stops at one of its inputs."""
+        log = work / "coverage.log"
+        line: list[Word] = [self._program, "-runs=0", "-print_coverage=1", corpus]
+        with started(line, log, environment()) as process:
+            return None if process.wait() else read_coverage(log.read_text(errors="replace"))
 
     def _run(self, program: Path, trial: Trial, *more: str, **variables: str) -> Result:
         corpus, log = shutil.copytree(trial.inputs, trial.work / "corpus"), trial.work / "out.log"

@@ -6,9 +6,10 @@ import os
 import subprocess
 
 from support import BENCH, BenchCase
-from truzz_bench.experiments.libraries import Measurement, Report, ratio_to_better_peer
+from truzz_bench.experiments.libraries import Report, ratio_to_better_peer
 from truzz_bench.growth import curve_of, moments
-from truzz_bench.harness_fuzzers import Result, read_libfuzzer_log
+from truzz_bench.harness_fuzzers import Remains, Result, read_coverage, read_libfuzzer_log
+from truzz_bench.kept_trials import KeptTrials, Measurement
 from truzz_bench.system import BenchError
 from truzz_bench.targets import LIBRARIES
 
@@ -33,6 +34,30 @@ class LibFuzzerLog(BenchCase):
 
     def test_a_failure(self):
         self.assertRaisesRegex(BenchError, "no such", read_libfuzzer_log, "no such folder\n")
+
+    def test_what_remains_is_in_entered_functions(self):
+        log = (
+            "COVERED_FUNC: hits: 9 edges: 2/3 small a.c:1\n"
+            "UNCOVERED_FUNC: hits: 0 edges: 0/50 never a.c:2\n"
+            "COVERED_FUNC: hits: 1 edges: 4/14 large a.c:3\n"
+        )
+        self.assertEqual(read_coverage(log), (6, 11, ["large 10", "small 1"]))
+
+
+class Keeping(BenchCase):
+    def test_only_whole_turns_of_the_same_length_come_back(self):
+        path, fuzzers = self.work / "kept", ["afl++", "truzz-pt"]
+        measured = Measurement(Result(7, 8, (), "oom"), {1.19: 2, 60: 5}, Remains(1, 2, ["f 2"]))
+        kept = KeptTrials(path, 60, fuzzers)
+        for turn, fuzzer in (1, "afl++"), (1, "truzz-pt"), (2, "afl++"):
+            kept.add(("expat", turn), fuzzer, measured)
+        self.assertEqual(KeptTrials(path, 60, fuzzers).find(("expat", 1), "afl++"), measured)
+        self.assertIsNone(KeptTrials(path, 60, fuzzers).find(("expat", 2), "afl++"))
+        self.assertIsNone(KeptTrials(path, 30, fuzzers).find(("expat", 1), "afl++"))
+
+    def test_a_damaged_line_is_named(self):
+        path = self.write("kept", '{"version": 1, "sec')
+        self.assertRaisesRegex(BenchError, "kept:1 ", KeptTrials, path, 60, [])
 
 
 class Figures(BenchCase):

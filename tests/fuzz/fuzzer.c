@@ -246,7 +246,7 @@ Test(fuzzer, deterministic_stages_come_before_havoc_unless_they_are_off)
         struct fixture *fixture = fixture_open(first_bit, 500);
         fixture->options.deterministic = mode;
         fixture->options.byte_analysis = false;
-        FUZZ(fixture, "seed");
+        FUZZ(fixture, "\1\2\3\4");
         cr_assert_str_eq(fixture_finding(fixture, FINDING_QUEUE, 1)->origin.stage,
                          mode == DETERMINISTIC_OFF ? "havoc" : "flip8");
         fixture_close(fixture);

@@ -3,7 +3,8 @@
 Each campaign has one core and the defaults, and the three take turns. New edges are those that its
 queue reaches and its seeds do not, as NEW's `edges` counts them in every case. Figures are medians
 over the trials, and the ratios are to OLD's. `jq` reads JSON, and `jq-filter` a program in its own
-language, for which there is no grammar.
+language, for which there is no grammar. The other programs read binary formats, and show that
+those are no worse off.
 """
 
 import argparse
@@ -17,7 +18,7 @@ from truzz_bench.arguments import add_count, add_programs, executable
 from truzz_bench.campaign import Campaign, edges_of
 from truzz_bench.system import Word, install_packages, processor, work_folder
 from truzz_bench.table import Table
-from truzz_bench.targets import Target
+from truzz_bench.targets import HELD_OUT, PAPER, Target
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,17 @@ LANGUAGES = {
     "jq": Language(Target("jq", ". @@", "json"), "json"),
     "jq-filter": Language(Target("jq", "-n -f @@", "jq"), None),
 }
+BINARY = {
+    name: Language((PAPER | HELD_OUT)[name], None)
+    for name in ("readelf", "djpeg", "tiff2bw", "giftext", "pngcheck")
+}
+PROGRAMS = LANGUAGES | BINARY
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("old", metavar="OLD", type=executable, help="a build of truzz-pt")
     parser.add_argument("new", metavar="NEW", type=executable, help="another")
-    add_programs(parser, [*LANGUAGES], [*LANGUAGES])
+    add_programs(parser, [*PROGRAMS], [*LANGUAGES])
     add_count(parser, "-t", "seconds", 60, "for each campaign")
     add_count(parser, "-n", "trials", 3, "of each kind on each program")
 
@@ -63,13 +69,13 @@ def _measure(language: Language, work: Path, options: argparse.Namespace) -> lis
 
 
 def run(options: argparse.Namespace) -> None:
-    install_packages("product", "languages")
+    install_packages("product", "languages", "targets", "held_out")
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
     print(f"New edges in {options.trials} campaigns of {options.seconds} s, on {processor()}\n")
     table = Table(["Program"], ["Seeds' edges", "OLD", "NEW", "Ratio", "With a grammar", "Ratio"])
     with work_folder() as work:
         for name in options.programs:
-            known, old, *others = _measure(LANGUAGES[name], work, options)
+            known, old, *others = _measure(PROGRAMS[name], work, options)
             cells: list[str | int] = [round(known), round(old)]
             for edges in others:
                 cells += [round(edges), f"{edges / old:.2f}" if old else ""]

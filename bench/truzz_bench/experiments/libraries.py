@@ -10,7 +10,11 @@ highest Pss of a fuzzer and all its processes, sampled every 2 s. New edges are 
 campaign's finds reach in AFL++'s build and its seeds do not, and their ratio is ours over the
 better peer's. Campaigns of over a minute also show when each peer has what we had after one, to
 within a fifth of that time. libFuzzer stops at its first crash, time-out or lack of memory; it is
-then counted over the time that it ran, and a note says so.
+then counted over the time that it ran, and a note says so. What remains is counted in the
+functions that our queue enters, by libFuzzer's -print_coverage.
+
+With --keep, each campaign is added to a file, and those that are there are not run again. So a
+stopped call resumes, and a higher -n adds trials. Start a new file for a new build of truzz-pt.
 
 With --replay, all three run one corpus over and over, from memory and with edges recorded: up to
 200 entries from a campaign of libFuzzer's. The peers do so in their usual loops, through a custom
@@ -24,15 +28,15 @@ import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean, median
 
 from truzz_bench.arguments import add_count, names, one_of
-from truzz_bench.campaign import build_tool, find_fuzzer, spread_over
+from truzz_bench.campaign import Campaign, build_tool, find_fuzzer, spread_over
 from truzz_bench.growth import MINUTE, Curve, curve_of, median_curve, time_to_reach
-from truzz_bench.harness_fuzzers import Afl, Fuzzer, LibFuzzer, Result, Trial, Truzz
+from truzz_bench.harness_fuzzers import Afl, Fuzzer, LibFuzzer, Trial, Truzz
+from truzz_bench.kept_trials import KeptTrials, Measurement
 from truzz_bench.system import BenchError, UsageError, install_packages, processor, work_folder
 from truzz_bench.table import Table
 from truzz_bench.targets import EMPTY, LIBRARIES, Library
@@ -40,12 +44,6 @@ from truzz_bench.targets import EMPTY, LIBRARIES, Library
 OURS = "truzz-pt"
 TITLES = {"libfuzzer": "libFuzzer", "afl++": "AFL++", OURS: OURS}
 SAMPLE_SIZE = 200  # corpus entries that are replayed
-
-
-@dataclass(frozen=True)
-class Measurement:
-    result: Result
-    growth: Curve = field(default_factory=dict)
 
 
 Trials = Mapping[str, Sequence[Measurement]]  # of one library, by fuzzer
@@ -80,6 +78,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_false",
         help="turn off libFuzzer's default schedule, which can take most of its time",
     )
+    parser.add_argument("--keep", metavar="FILE", type=Path, help="keep the campaigns' figures")
     parser.add_argument("--plot", metavar="FILE", type=Path, help="an SVG of new edges over time")
     parser.add_argument("--replay", action="store_true", help="replay one corpus instead")
     parser.add_argument(
@@ -164,6 +163,14 @@ class Report:
                 library, round(edges), *(f"{time:.0f}" if time else "never" for time in times)
             )
 
+    def print_remains(self) -> None:
+        print("\nEdges that our best campaign has left, in the functions that it entered\n")
+        table = Table(["Library", "Most are in"], ["Reached", "Unreached"])
+        for library, trials in self._libraries.items():
+            if known := [one.remains for one in trials[OURS] if one.remains]:
+                best = max(known)
+                table.row(library, ", ".join(best.functions), best.reached, best.unreached)
+
     def _print_mean(self, table: Table, ratios: Sequence[float]) -> None:
         if ratios:
             blanks = [""] * len(self._titles)
@@ -174,9 +181,11 @@ class Report:
 class Contest:
     """The chosen fuzzers on one library."""
 
-    def __init__(self, library: Library, ours: Path | None, options: argparse.Namespace):
+    def __init__(
+        self, library: Library, ours: Path | None, options: argparse.Namespace, kept: KeptTrials
+    ):
         self.library = library
-        self._options = options
+        self._options, self._kept = options, kept
         self._afl, self._libfuzzer = Afl(library), LibFuzzer(library, options.entropic)
         known: dict[str, Fuzzer] = {"libfuzzer": self._libfuzzer, "afl++": self._afl}
         if ours:
@@ -199,6 +208,13 @@ class Contest:
         return corpus
 
     def measure(self, inputs: Path, work: Path, fuzzer: str, number: int) -> Measurement:
+        turn = self.library.name, number
+        if not (measurement := self._kept.find(turn, fuzzer)):
+            measurement = self._run(inputs, work, fuzzer, number)
+            self._kept.add(turn, fuzzer, measurement)
+        return measurement
+
+    def _run(self, inputs: Path, work: Path, fuzzer: str, number: int) -> Measurement:
         with self._trial(inputs, work, fuzzer, number) as trial:
             if self._options.replay:
                 return Measurement(self.fuzzers[fuzzer].replay(trial))
@@ -206,7 +222,11 @@ class Contest:
             judge = partial(self._afl.edges_of, work=trial.work)
             if not (known := judge([*inputs.iterdir()])):
                 raise BenchError("afl-showmap saw no edges")
-            return Measurement(result, curve_of(result.finds, trial.seconds, known, judge))
+            growth = curve_of(result.finds, trial.seconds, known, judge)
+            if fuzzer != OURS:
+                return Measurement(result, growth)
+            corpus = Campaign(trial.work / "out").queue
+            return Measurement(result, growth, self._libfuzzer.remains(corpus, trial.work))
 
     @contextmanager
     def _trial(self, inputs: Path, work: Path, name: str, number: int) -> Iterator[Trial]:
@@ -268,6 +288,8 @@ def run(options: argparse.Namespace) -> None:
         raise UsageError(f"-j takes at most {len(allowed)}, the number of cores")
     if options.corpus and not options.replay:
         raise UsageError("--corpus goes with --replay")
+    if options.keep and options.replay:
+        raise UsageError("--keep takes campaigns")
     chosen = [LIBRARIES[name] for name in dict.fromkeys(options.libraries)]
     if options.replay and not (chosen := [library for library in chosen if library != EMPTY]):
         raise UsageError(f"{EMPTY.name} has no corpus to replay")
@@ -282,7 +304,8 @@ def run(options: argparse.Namespace) -> None:
     if ours and options.replay:
         build_tool(ours, "bench_replay")
     install_packages("product", "libraries")
-    contests = [Contest(library, ours, options) for library in chosen]
+    kept = KeptTrials(options.keep, options.seconds, options.only)
+    contests = [Contest(library, ours, options, kept) for library in chosen]
 
     kind = "replays" if options.replay else "campaigns"
     print(f"Executions a second in {kind}: {options.trials} of {options.seconds} s,", end=" ")
@@ -298,6 +321,8 @@ def run(options: argparse.Namespace) -> None:
         return
     report.print_memory()
     report.print_new_edges()
+    if ours:
+        report.print_remains()
     if ours and options.seconds > MINUTE:
         report.print_time_to_catch_up()
     if options.plot:

@@ -5,9 +5,9 @@ bench/servers.sh writes each one's configuration and seeds, and it is then fuzze
 for the port, waits only for the replies that a seed is known to get, and then kills the program.
 
 Figures are medians over the trials, but crashes are summed, and memory is the highest Pss of the
-fuzzer and all its processes. A crash is false if it was saved as unconfirmed, if it is the checker's
-and valgrind does not confirm it over a real socket, or if `run --native` does not repeat it and it
-needs no schedule.
+fuzzer and all its processes. A crash is false if it was saved as unconfirmed, if it is the
+checker's and valgrind does not confirm it over a real socket, or if `run --native` does not repeat
+it and it needs no schedule.
 
 Each seed's dialogue under `run` is also compared with that over a real socket under `run --native`,
 apart from times and random values.
@@ -30,7 +30,15 @@ from truzz_bench.campaign import Campaign, find_fuzzer
 from truzz_bench.dialogue import read_dialogue
 from truzz_bench.replay import VALGRIND, Replayer, valgrind_can_see
 from truzz_bench.restarts import play_slowly, sessions_a_second
-from truzz_bench.system import ROOT, BenchError, install_packages, output_of, peak_memory, say, work_folder
+from truzz_bench.system import (
+    ROOT,
+    BenchError,
+    install_packages,
+    output_of,
+    peak_memory,
+    say,
+    work_folder,
+)
 from truzz_bench.table import Table
 
 LEAST_STABILITY = 98  # percent
