@@ -46,6 +46,13 @@ static struct identity identity_of(const struct campaign *campaign)
         campaign->config->target.port};
 }
 
+// The exit status is to say whether a saved input still crashes, so -V must not keep one from
+// running.
+static bool must_resume_in_full(const struct campaign *campaign)
+{
+    return campaign->config->fuzzer.stop_at_crash && campaign->store.worth_keeping;
+}
+
 static bool resume(struct campaign *campaign, struct fuzzer *fuzzer, struct error *error)
 {
     const struct log *log = &campaign->workload.log;
@@ -129,6 +136,9 @@ static bool start_and_fuzz(struct campaign *campaign, struct fuzzer *fuzzer, str
     }
     if (campaign->config->fuzzer.stop_at_crash && fuzzer_has_crash(fuzzer))
         log_note(log, "an input that is saved in %s/crashes crashes the target", path);
+    uint64_t limit = campaign->config->fuzzer.max_seconds;
+    if (limit && must_resume_in_full(campaign))
+        stop_after((unsigned)(limit - MIN(fuzzer_stats(fuzzer)->elapsed_ms / 1000, limit - 1)));
 
     if (!first_inputs_dry_run(&campaign->inputs, fuzzer, error))
         return false;
@@ -208,7 +218,8 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
     const struct campaign_config *config = campaign->config;
     struct target *target = &campaign->workload.target;
     // -V bounds the comparison of reset modes too, and then counts from the campaign's start.
-    stop_after((unsigned)config->fuzzer.max_seconds);
+    unsigned seconds = must_resume_in_full(campaign) ? 0 : (unsigned)config->fuzzer.max_seconds;
+    stop_after(seconds);
     target->must_repeat = fuzzer_must_repeat(&campaign->strategy.options);
     if (!workload_choose_reset(&campaign->workload, error))
         return false;
@@ -229,7 +240,7 @@ static bool run_campaign(struct campaign *campaign, struct error *error)
                                 .fuzzer = fuzzer,
                                 .explains_stalls = !config->is_follower,
                                 .has_seeds = campaign->inputs.source != SOURCE_SAMPLES};
-    stop_after((unsigned)config->fuzzer.max_seconds);
+    stop_after(seconds);
     bool ok = start_and_fuzz(campaign, fuzzer, error);
     if (ok && *stop_flag() == SIGBUS)
         ok = target_check_files(target, error) == FILE_SAME;

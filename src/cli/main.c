@@ -40,7 +40,8 @@ static void print_help(const struct command *command, bool named)
            command->synopsis);
     printf("%s\n\n%s", command_target_synopsis(command), command->description);
     if (command->groups & OPTIONS_TARGET)
-        puts("In ARGS, @@ stands for the input file; without it, the input is on stdin.");
+        puts("In ARGS, @@ stands for the input file. Without it, the input is on stdin, or on\n"
+             "the socket of a network server or client.");
     printf("\nExamples:\n%s", command->examples);
     if (!named) {
         puts("\nCommands (each has its own --help):");

@@ -24,6 +24,8 @@ static const struct option_row rows[] = {
      "stop after this time", 1, INT32_MAX},
     {"-E", "EXECS", OPTIONS_CAMPAIGN, parse_number, AT(executions),
      "stop after about this many executions", 1, UINT64_MAX},
+    {"-t", "MS[+]", OPTIONS_CAMPAIGN, parse_timeout, AT(timeout),
+     "time-out of one run; with +, the most it may be", 1, INT32_MAX},
     {"-s", "SEED", OPTIONS_CAMPAIGN, parse_number, AT(random_seed),
      "random seed; with -E, the campaign repeats", 0, UINT64_MAX},
     {"--stop-on-crash", NULL, OPTIONS_CAMPAIGN, parse_flag, AT(stop_on_crash),
@@ -81,7 +83,7 @@ static const struct option_row rows[] = {
     {"-z", NULL, OPTIONS_STRATEGY, parse_off, AT(deterministic),
      .help = "the same as -d"},
     {"--no-byte-analysis", NULL, OPTIONS_STRATEGY, parse_flag, AT(no_byte_analysis),
-     .help = "do not find and protect validation bytes"},
+     .help = "find neither validation bytes nor fields"},
     {"--no-seed-rank", NULL, OPTIONS_STRATEGY, parse_flag, AT(no_seed_rank),
      .help = "take seeds in the host's order, not by new edges"},
 
@@ -98,8 +100,8 @@ static const struct option_row rows[] = {
      .help = "with _ in that call: what the program starts on"},
     {"--sysroot", "DIR", OPTIONS_TARGET, parse_path, AT(sysroot),
      .help = "run the target with this unpacked image as its /"},
-    {"-t", "MS[+]", OPTIONS_TARGET, parse_timeout, AT(timeout),
-     "time-out of one run; with +, the most it may be", 1, INT32_MAX},
+    {"-t", "MS", OPTIONS_TARGET, parse_timeout, AT(timeout),
+     "time-out of one run", 1, INT32_MAX},
     {"-m", "MB|none", OPTIONS_TARGET, parse_limit, AT(memory_mb),
      "limit address space (default: 2048 MB resident)", 0, INT32_MAX},
     {"-e", "EXT", OPTIONS_TARGET, parse_extension, AT(extension),
@@ -121,7 +123,7 @@ static const struct option_row rows[] = {
     {"--allow-network", NULL, OPTIONS_TARGET, parse_flag, AT(allow_network),
      .help = "let the target use the network and Unix sockets"},
     {"--no-sandbox", NULL, OPTIONS_TARGET, parse_flag, AT(no_sandbox),
-     .help = "do not confine the target at all"},
+     .help = "lift all but the limits on file size and secrets"},
 
     // compare takes both groups, so its own row comes first.
     {"--trace", "MODE[,MODE]", OPTIONS_COMPARE, parse_sides, AT(compare),
@@ -152,6 +154,8 @@ static const struct option_row rows[] = {
 
     {"--native", NULL, OPTIONS_RUN, parse_flag, AT(native),
      .help = "run the target untouched, with real sockets"},
+    {"--heap-check", "all|new|off", OPTIONS_RUN, parse_position, AT(heap_check),
+     .help = "all or new: report the first heap fault, and abort"},
     {"--pcap", "FILE", OPTIONS_RUN, parse_path, AT(pcap),
      .help = "write a session's dialogue as a capture"},
 
@@ -259,10 +263,16 @@ static const struct {
     {OPTIONS_STRATEGY, "Strategy"},
     {OPTIONS_ANALYSIS, "Byte analysis"},
     {OPTIONS_TARGET, "Target"},
+    {OPTIONS_SCHEDULE, "Target"},
     {OPTIONS_TRACING, "Tracing"},
     {OPTIONS_DECODING, "Intel PT"},
     {OPTIONS_GENERAL, "General"},
 };
+
+size_t option_count(void)
+{
+    return COUNT_OF(rows);
+}
 
 const struct option_row *option_find(const char *word, unsigned groups, const char **attached)
 {

@@ -88,12 +88,21 @@ static bool check_lengths(const struct options *options, struct error *error)
                 ARGUMENT_MAX_SIZE, options->max_length.given ? "-G" : "-g");
 }
 
+static bool names_input_file(char *const *target)
+{
+    for (size_t i = 1; target && target[i]; i++)
+        if (strstr(target[i], "@@"))
+            return true;
+    return false;
+}
+
 static bool check_port(const struct options *options, struct error *error)
 {
-    const char *rival = options->input_file    ? "-f"
-                        : options->input_place ? "--input"
-                        : options->function    ? "--function"
-                                               : NULL;
+    const char *rival = options->input_file                 ? "-f"
+                        : options->input_place              ? "--input"
+                        : options->function                 ? "--function"
+                        : names_input_file(options->target) ? "@@"
+                                                            : NULL;
     return !options->port || !rival ||
            fail(error, "--port and %s are two ways to pass the input: choose one", rival);
 }

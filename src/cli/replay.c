@@ -107,6 +107,7 @@ bool replay_triage(struct replay *replay, struct triage *triage, const char *out
                    struct error *error)
 {
     triage->crashed_before = replay->archive.crashed_before;
+    triage->has_named_target = replay->typed->target != NULL;
     omissions_take(&triage->omissions, &replay->archive.omissions,
                    PART_CRASHES | PART_SETUP | (triage->takes_hangs ? PART_HANGS : 0));
     bool ok = true;
@@ -128,7 +129,7 @@ bool replay_check(const struct replay *replay, const struct triage *triage, stru
 {
     if (!omissions_check(&triage->omissions, &replay->log, error))
         return false;
-    return !triage_reproduced_nothing(triage) || replay->typed->target ||
+    return !triage_reproduced_nothing(triage) || triage->has_named_target ||
            fail(error, "none of the campaign's crashes came again; give the target the options, "
                        "variables and files that it had then, or to check a fixed build, name it "
                        "with `-- TARGET ARGS`");

@@ -21,14 +21,6 @@ static bool check_baseline(struct request request, const struct run *run, struct
     return true;
 }
 
-bool byte_analysis_can_run(struct executor *executor, struct request request, struct input input,
-                           struct error *error)
-{
-    struct run run;
-    return executor_run(executor, request, &input, 1, &run, error) &&
-           check_baseline(request, &run, error);
-}
-
 static bool run_probes(struct probes *probes, struct executor *executor, struct request request,
                        uint64_t *count, struct error *error)
 {

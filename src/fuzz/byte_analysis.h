@@ -20,10 +20,6 @@ struct byte_report {
     uint64_t probes;    // runs that it took
 };
 
-// Fails, with the remedy, for an input that hangs, is lost, is not read or covers nothing.
-bool byte_analysis_can_run(struct executor *executor, struct request request, struct input input,
-                           struct error *error);
-
 // Analyses the whole input, with no budget. An input that itself
 // crashes is analysed like any other; one that hangs, is lost or covers nothing is an error.
 bool byte_report_open(struct byte_report *report, struct executor *executor, struct request request,

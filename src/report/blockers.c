@@ -3,11 +3,11 @@
 // measuring again only when it comes to the top.
 #include "report/blockers.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "report/compiler_code.h"
 
 enum {
     // Blocks that the first measuring of all candidates may visit: about a second's work.
@@ -21,18 +21,10 @@ struct candidates {
     size_t count, capacity;
 };
 
-// The run-time of afl-cc or of a sanitizer, linked into the program. No input steers it.
-static bool is_instrumentation(const struct cfg *cfg, uint32_t block)
-{
-    const char *name = cfg->functions[cfg->blocks[block].function].name;
-    return name &&
-           fnmatch("?(_Z*[0-9])__@(afl|?san|ubsan|sanitizer|intercept)*", name, FNM_EXTMATCH) == 0;
-}
-
-static void consider(struct candidates *all, struct blocker blocker)
+static void consider(struct candidates *all, const bool *is_compilers, struct blocker blocker)
 {
     if (blocker.beyond == NO_BLOCK || reach_ran(&blocker.module_coverage->reach, blocker.beyond) ||
-        is_instrumentation(&blocker.module_coverage->cfg, blocker.block))
+        is_compilers[blocker.block] || is_compilers[blocker.beyond])
         return;
     RESERVE(all->items, all->capacity, all->count + 1);
     all->items[all->count++] = blocker;
@@ -42,24 +34,28 @@ static void consider(struct candidates *all, struct blocker blocker)
 static size_t collect(struct candidates *all, struct module_coverage *module_coverage)
 {
     const struct cfg *cfg = &module_coverage->cfg;
+    bool *is_compilers = compiler_code_find(cfg);
     size_t one_way = 0;
     for (uint32_t i = 0; i < cfg->block_count; i++) {
         const struct cfg_block *block = &cfg->blocks[i];
         unsigned ways = module_coverage->reach.marks[i] & (REACH_TAKEN | REACH_FELL);
         if (block->exit == EXIT_BRANCH && ways == REACH_FELL)
-            consider(all, (struct blocker){module_coverage, i, block->target,
-                                           .kind = BLOCKER_NEVER_TAKEN});
+            consider(
+                all, is_compilers,
+                (struct blocker){module_coverage, i, block->target, .kind = BLOCKER_NEVER_TAKEN});
         if (block->exit == EXIT_BRANCH && ways == REACH_TAKEN)
-            consider(all, (struct blocker){module_coverage, i, block->next,
-                                           .kind = BLOCKER_ALWAYS_TAKEN});
+            consider(
+                all, is_compilers,
+                (struct blocker){module_coverage, i, block->next, .kind = BLOCKER_ALWAYS_TAKEN});
         one_way += block->exit == EXIT_BRANCH && (ways == REACH_FELL || ways == REACH_TAKEN);
 
         const uint32_t *cases = cfg->cases + block->first_case;
         for (uint32_t k = 0; ways && k < block->case_count; k++)
             if (k == 0 || cases[k] != cases[k - 1])
-                consider(all,
+                consider(all, is_compilers,
                          (struct blocker){module_coverage, i, cases[k], BLOCKER_CASE, .entry = k});
     }
+    free(is_compilers);
     return one_way;
 }
 

@@ -92,7 +92,10 @@ static void write_caveats(FILE *out, const struct report *report)
     const struct rerun *rerun = &report->rerun;
     if (report->triage->omissions.count)
         write_omissions(out, &report->triage->omissions);
-    if (triage_reproduced_nothing(report->triage))
+    if (triage_reproduced_nothing(report->triage) && report->triage->has_named_target)
+        fputs("<p class=caveat>None of the campaign's crashes comes again with this target.</p>\n",
+              out);
+    else if (triage_reproduced_nothing(report->triage))
         fputs("<p class=caveat>None of the campaign's crashes came again, so its bugs are unknown. "
               "The target, or what it needs, may have changed.</p>\n",
               out);

@@ -82,6 +82,8 @@ static void write_bugs(FILE *out, const struct report *report)
     fputc('\n', out);
     if (crashes.count)
         write_bug_list(out, "Bugs", crashes);
+    else if (triage_reproduced_nothing(triage) && triage->has_named_target)
+        put_line(out, "Bugs: none of the campaign's crashes comes again with this target");
     else
         put_line(out, "Bugs: %s", triage_is_complete(triage) ? "none" : "unknown");
     if (hangs.count)

@@ -55,6 +55,18 @@ static void add_replayable(struct conversion *conversion, const char *path, stru
                  path, SEPARATOR_BYTES - 2, &SESSION_SEPARATOR[1]);
 }
 
+// It cannot be undone, since the line ends within the messages have changed too, or some of them.
+void session_note_line_ends(const char *path, struct input session, const struct log *log)
+{
+    char separator[] = SESSION_SEPARATOR;
+    separator[SEPARATOR_BYTES - 1] = '\r';
+    if (memmem(session.data, session.size, separator, SEPARATOR_BYTES))
+        log_note(log,
+                 "%s has a separator that ends in CRLF, which divides no messages; write the file "
+                 "again with \\n%.*s\\n, and keep editors and git from converting its line ends",
+                 path, SEPARATOR_BYTES - 2, &SESSION_SEPARATOR[1]);
+}
+
 static bool convert(struct conversion *conversion, struct seed_list *list, size_t index,
                     struct error *error)
 {
@@ -64,6 +76,7 @@ static bool convert(struct conversion *conversion, struct seed_list *list, size_
         contents = (struct input){seeds_read(list, index, error), file->size};
         if (!contents.data)
             return false;
+        session_note_line_ends(file->path, contents, conversion->log);
     }
     if (!contents.data || !session_looks_foreign(contents)) {
         seeds_add(&conversion->sessions, file->path, file->data, file->size);

@@ -9,6 +9,9 @@
 bool seeds_make_sessions(struct seed_list *list, const struct endpoint *endpoint,
                          const struct log *log, struct error *error);
 
+// Warns if the file's separators have been spoilt by a conversion to CRLF.
+void session_note_line_ends(const char *path, struct input session, const struct log *log);
+
 // Whether a file with this session would be read as another format.
 bool session_looks_foreign(struct input session);
 

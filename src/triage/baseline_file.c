@@ -143,6 +143,28 @@ static bool read_bug(struct known_bug *known, const json_t *bug, const char *lis
     return true;
 }
 
+// A tool that rewrites JSON may turn 1 into 1.0 or "1".
+static bool check_integer(const json_t *object, const char *key, const char *path,
+                          struct error *error)
+{
+    const json_t *value = json_object_get(object, key);
+    return !(json_is_real(value) || json_is_string(value)) ||
+           fail(error,
+                "%s has its `%s` %s; write whole numbers plainly, as in 1, or write the baseline "
+                "again",
+                path, key, json_is_real(value) ? "with a point or an exponent" : "in quotes");
+}
+
+static bool check_integers(const json_t *bug, const char *path, struct error *error)
+{
+    const json_t *frames = json_object_get(bug, "backtrace");
+    for (size_t i = 0; i < json_array_size(frames); i++)
+        if (!check_integer(json_array_get(frames, i), "line", path, error))
+            return false;
+    return check_integer(bug, "schedule", path, error) &&
+           check_integer(bug, "original_size", path, error);
+}
+
 static bool read_bugs(struct known_bugs *baseline, const json_t *root, const char *path,
                       struct error *error)
 {
@@ -152,17 +174,22 @@ static bool read_bugs(struct known_bugs *baseline, const json_t *root, const cha
         return fail(error,
                     "%s was written by a later truzz-pt; use that, or write the baseline again",
                     path);
+    if (json_is_array(lists[0]) && !check_integer(root, "version", path, error))
+        return false;
     if (!json_is_integer(version) || !json_is_array(lists[0]))
         return fail(error, "%s is %s; " REMEDY, path,
                     json_object_get(root, "runs") ? "SARIF" : "no list of bugs");
     baseline->has_hangs = json_is_array(lists[1]);
     for (size_t list = 0; list < COUNT_OF(lists); list++)
-        for (size_t i = 0; i < json_array_size(lists[list]); i++)
+        for (size_t i = 0; i < json_array_size(lists[list]); i++) {
+            if (!check_integers(json_array_get(lists[list], i), path, error))
+                return false;
             if (!read_bug(add_bug(baseline), json_array_get(lists[list], i), path))
                 return fail(error,
                             "entry %zu of %s lacks its `kind`, or an `id` of 8 lower-case hex "
                             "digits; " REMEDY,
                             baseline->count, path);
+        }
     return true;
 }
 

@@ -105,15 +105,18 @@ struct watch {
     const struct bug *bug;
     const struct replayer *replayer;
     struct progress_lines pace;
+    uint32_t told_size; // in the last line
 };
 
 static bool proceed(void *watcher, const struct shrink *shrink)
 {
     struct watch *watch = watcher;
-    if (progress_lines_due(&watch->pace))
+    if (progress_lines_due(&watch->pace) && shrink->size != watch->told_size) {
+        watch->told_size = shrink->size;
         log_note(watch->replayer->log, "minimising %s (%s): %u of %u bytes are left",
                  watch->bug->id, bug_kind_name(watch->bug->diagnosis.kind), shrink->size,
                  watch->bug->original_size);
+    }
     return !replayer_must_stop(watch->replayer) &&
            progress_lines_elapsed_ms(&watch->pace) < MINIMISE_LIMIT_MS;
 }
@@ -132,7 +135,7 @@ static bool resume(struct bug *bug, struct replayer *replayer, struct error *err
 static bool shrink_bug(struct bug *bug, struct replayer *replayer, bool in_haste, bool *is_refuted,
                        struct error *error)
 {
-    struct watch watch = {bug, replayer, .pace = {0}};
+    struct watch watch = {bug, replayer, .told_size = UINT32_MAX};
     struct shrink shrink = {duplicate(bug->data, bug->size), bug->size,
                             .is_session = takes_sessions(&replayer->target->setup),
                             .proceed = proceed, .watcher = &watch};

@@ -229,7 +229,7 @@ static void weigh(struct replayer *replayer, const struct heap_fault *fault,
         cause_shares_mark(&misuse.cause, &crash->cause))
         return; // it reproduces without the checker
     if (examination->shows_bug && !explains(&misuse, crash)) {
-        diagnosis_note(crash, "before that, the heap checker sees %s", misuse.detail);
+        diagnosis_note(crash, "before that, the heap checker reports: %s", misuse.detail);
         return;
     }
     if (examination->shows_bug) {

@@ -9,6 +9,8 @@
 #include "base/progress_lines.h"
 #include "base/redact.h"
 #include "base/text.h"
+#include "exec/session_player.h"
+#include "seeds/sessions.h"
 #include "triage/bug.h"
 #include "triage/bug_core.h"
 #include "triage/bug_name.h"
@@ -100,6 +102,8 @@ static bool examine_file(struct triage_run *triage_run, const char *path, struct
     if (!omissions_read_input(omissions, path, config_input_limit(target->config), &data, &size))
         return true;
     struct input input = {data, (uint32_t)size};
+    if (!triage_run->setup->are_findings && takes_sessions(&target->setup))
+        session_note_line_ends(path, input, triage_run->setup->log);
     struct examination examination = {0};
     uint32_t context;
     struct error why;

@@ -69,6 +69,7 @@ struct triage {
     struct known_bugs *baseline; // the caller's, who sets it first; or NULL
     bool takes_hangs;            // likewise
     bool crashed_before;         // a campaign saved the inputs as crashes
+    bool has_named_target;       // the user's, which may be a fixed build
     struct replayer **replayers; // one for each triage_add, for they own the paths in diagnoses
     size_t replayer_count, replayer_capacity;
 };

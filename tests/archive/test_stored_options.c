@@ -63,7 +63,7 @@ Test(stored_options, no_stored_library_joins_an_unconfined_target_that_was_typed
     plant("default", "p");
     struct result result = RUN(TRIAGE, "--no-sandbox", "--", MOODY);
     expect_message(&result, "put them in AFL_TARGET_ENV: LD_PRELOAD=");
-    expect_result(result, 0, "did not come again");
+    expect_result(result, 0, "comes again with this target");
 }
 
 Test(stored_options, a_stored_variable_is_only_text_to_the_shell)

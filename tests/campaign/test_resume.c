@@ -202,6 +202,16 @@ Test(resume, every_host_can_resume)
     expect_numbered("out/default/queue");
 }
 
+Test(resume, a_saved_crash_is_run_however_short_the_time)
+{
+    write_text("out/default/queue/id:000000,orig:plain", "Anything");
+    write_text("out/default/queue/id:000001,orig:slow", "Hang");
+    write_text("out/default/crashes/id:000000,sig:11", "Crash");
+    expect_ending(
+        TRUZZ("-i", "-", "-o", "out", "-t", "50", "-V", "1", "--stop-on-crash", FRAGILE, "hang"), 3,
+        "crashes the target");
+}
+
 Test(resume, stopping_at_a_crash_has_its_own_status)
 {
     write_text("seeds/seed", "Anything");

@@ -6,6 +6,7 @@
 
 #include "base/draft.h"
 #include "base/memory.h"
+#include "cli/option_table.h"
 
 #define ALL_GROUPS (~(unsigned)(OPTIONS_OF_OPERANDS | OPTIONS_COMPARE))
 #define WORDS(...) ((char *[]){__VA_ARGS__, NULL})
@@ -115,10 +116,22 @@ Test(options, a_command_takes_and_lists_only_its_groups)
     free(help);
 }
 
+Test(options, every_option_is_listed_under_a_heading)
+{
+    struct option_help *options = options_list_all();
+    size_t count = 0;
+    while (options[count].name)
+        count++;
+    cr_expect_eq(count, option_count());
+    free(options);
+}
+
 Test(options, help_fits_eighty_columns)
 {
     struct draft draft;
-    options_explain(draft_open(&draft), ALL_GROUPS);
+    FILE *out = draft_open(&draft);
+    options_explain(out, ALL_GROUPS);
+    options_explain(out, OPTIONS_RUN | OPTIONS_TARGET);
     char *help = draft_finish(&draft);
     for (char *rest = help, *line; (line = strsep(&rest, "\n"));)
         cr_expect_leq(strlen(line), 80, "%s", line);

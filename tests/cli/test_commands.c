@@ -1,4 +1,5 @@
 // What the commands say of a target that they cannot get on with.
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -39,4 +40,22 @@ Test(commands, bytes_refuses_an_input_that_is_not_read_or_that_hangs)
     write_text("in", "b");
     expect_ending(TRUZZ("bytes", "-t", "50", "-i", "in", "--", GUEST("stalls"), "@@"), 1,
                   "stopped after 50 ms");
+}
+
+Test(commands, options_that_exclude_each_other_are_a_mistake_of_usage)
+{
+    expect_ending(TRUZZ("run", "-i", "in", "--port", "7000", "--", "cat", "@@"), 2,
+                  "--port and @@");
+    expect_ending(TRUZZ("run", "-i", "in", "--schedule", "2", "--heap-check", "all", "--", "cat"),
+                  2, "cannot follow a schedule");
+}
+
+Test(commands, the_wait_for_the_entry_point_is_told_of)
+{
+    write_text("in", "x");
+    struct job job = job_start(&(struct command){
+        .words = {TRUZZ_PT, "run", "-i", "in", "--", GUEST("never_starts"), "@@"}});
+    AWAIT(has_said(&job, "to reach its entry point"));
+    kill(job.pid, SIGINT);
+    expect_ending(job_finish(&job), KILLED_BY(SIGINT), "waiting up to 60 s");
 }

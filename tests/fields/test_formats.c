@@ -165,6 +165,6 @@ Test(formats, what_cannot_be_done_is_refused)
     write_bytes("input", large, sizeof large);
     expect_ending(TRUZZ("bytes", "--fields", "-i", "input", "--", READELF, "-a", "@@"), 1,
                   "--fields takes up to 65536");
-    expect_ending(TRUZZ("bytes", "--json", "-i", "input", "--", READELF, "-a", "@@"), 1,
+    expect_ending(TRUZZ("bytes", "--json", "-i", "input", "--", READELF, "-a", "@@"), 2,
                   "add --fields");
 }

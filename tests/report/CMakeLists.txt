@@ -9,6 +9,8 @@ target_compile_definitions(test_system_report PRIVATE
 add_dependencies(test_system_report truzz-pt guests)
 
 guest(hashed)
+guest(covered COMPILE -fstack-protector-all)
+guest(covered_stripped SOURCES covered.c LINK -s)
 guest(chunks_older LIBRARY SOURCES chunks.c LINK -Wl,-soname,libchunks.so)
 set_target_properties(guest_chunks_older PROPERTIES NO_SONAME ON)
 guest(chunks_newer LIBRARY SOURCES chunks.c COMPILE -DPATCHED)

@@ -119,6 +119,16 @@ Test(changes, a_stall_is_told_with_its_branch_until_the_campaign_goes_on)
     cr_expect_eq(campaign_statistic("stalled"), 0);
 }
 
+Test(changes, the_compilers_own_branches_are_not_blamed)
+{
+    write_text("out/default/queue/id:000000,orig:a", "a");
+    write_text("out/default/queue/id:000001,orig:b", "b");
+    expect_output(TRUZZ("report", "out", "--json", "--", GUEST("covered")),
+                  "\"one_way_branches\": []");
+    expect_output(TRUZZ("report", "out", "--json", "--", GUEST("covered_stripped")),
+                  "\"one_way_branches\": []");
+}
+
 Test(changes, validation_goes_by_paths_where_the_status_is_always_0)
 {
     write_text("out/default/queue/id:000000,orig:a", "not the header");

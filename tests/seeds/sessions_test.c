@@ -371,3 +371,10 @@ Test(session_samples, their_lengths_are_right)
     expect_lengths(&list, "snmp", 0, 1, 1);
     seeds_close(&list);
 }
+
+Test(sessions, separators_that_end_in_crlf_are_named)
+{
+    static const char text[] = "one\r\n<=T1=>\r\ntwo";
+    expect_sessions(read_file("login", text, strlen(text), server_at(SOCK_STREAM, 21)),
+                    "login has a separator that ends in CRLF", TEXTS(text));
+}

@@ -48,6 +48,9 @@ Test(baseline_file, anything_else_is_named)
     expect_refusal("\xff\xfe{", "UTF-16");
     expect_refusal("{\"version\": \"2.1.0\", \"runs\": []}", "SARIF");
     expect_refusal("{\"version\": 2, \"bugs\": []}", "later truzz-pt");
+    expect_refusal("{\"version\": 1.0, \"bugs\": []}", "`version` with a point");
+    expect_refusal("{\"version\": \"1\", \"bugs\": []}", "`version` in quotes");
+    expect_refusal("{\"version\": 1, \"bugs\": [{\"schedule\": 7.0}]}", "`schedule` with a point");
     expect_refusal("{\"version\": 1, \"bugs\": [{\"id\": \"../../ab\", \"kind\": \"abort\"}]}",
                    "entry 1");
 }

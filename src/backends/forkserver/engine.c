@@ -11,6 +11,7 @@
 enum {
     // How long a program may take to reach its entry point: linking, constructors, preloading.
     LOAD_LIMIT_MICROS = 60 * 1000 * 1000,
+    LOAD_SILENCE_MICROS = 3 * 1000 * 1000, // after which the user is told of the wait
     LOAD_TICK_MICROS = 20 * 1000,
     // A wait this short that ends in a request for translation was mostly the hand-over. It counts
     // for a fraction of its length, so that endless retranslation still times out.
@@ -324,13 +325,26 @@ static bool launch(struct engine *engine, struct error *error)
     return channel_start(&engine->channel, error);
 }
 
+static void tell_of_wait(const struct engine *engine)
+{
+    const char *goal = engine->libraries.harness           ? "reach the call that takes the input"
+                       : engine->phase == PHASE_PRELOADING ? "load its late libraries"
+                                                           : "reach its entry point";
+    log_note(engine->log, "waiting up to %d s for %s to %s", LOAD_LIMIT_MICROS / (1000 * 1000),
+             engine->channel.target->program->path, goal);
+}
+
 static bool load(struct engine *engine, struct error *error)
 {
     if (!launch(engine, error))
         return false;
-    while (!engine->stop || !*engine->stop) {
+    for (bool has_told = false; !engine->stop || !*engine->stop;) {
         enum event event = engine_step(engine, LOAD_TICK_MICROS);
         bool going = event == EVENT_QUIET || event == EVENT_PROGRESS;
+        if (going && !has_told && engine->waited >= LOAD_SILENCE_MICROS) {
+            tell_of_wait(engine);
+            has_told = true;
+        }
         if (going && engine->waited < LOAD_LIMIT_MICROS)
             continue;
         if (event == EVENT_ENTERED)

@@ -87,14 +87,23 @@ static bool explain_exit(struct inspection *inspection, const struct subject *su
     return !plan.watches || inspect_again(inspection, subject, plan, NULL);
 }
 
+// The input is known to fill memory. So this run may take its time, even if it stalls just when
+// its growth is measured.
+static bool sample_flood(struct inspection *inspection, struct subject subject)
+{
+    if (subject.request.timeout_ms && !subject.request.is_punctual)
+        subject.request.timeout_ms += FILL_LIMIT_MS;
+    return inspect_again(inspection, &subject, (struct inspection_plan){.watches = WATCH_MEMORY},
+                         NULL);
+}
+
 bool inspection_open(struct inspection *inspection, const struct executor_setup *setup,
                      struct request request, struct input input, bool expects_flood,
                      struct error *error)
 {
     const struct subject subject = {setup, request, input, error};
-    const struct inspection_plan sampling = {.watches = WATCH_MEMORY};
     if (expects_flood) {
-        bool ok = inspect(inspection, &subject, sampling);
+        bool ok = inspect(inspection, &subject, (struct inspection_plan){.watches = WATCH_MEMORY});
         if (!ok || run_is_flood(&inspection->run))
             return ok;
         inspection_close(inspection);
@@ -102,7 +111,7 @@ bool inspection_open(struct inspection *inspection, const struct executor_setup 
     if (!inspect(inspection, &subject, (struct inspection_plan){0}))
         return false;
     if (run_is_flood(&inspection->run))
-        return expects_flood || inspect_again(inspection, &subject, sampling, NULL);
+        return sample_flood(inspection, subject);
     if (may_hide_fault(inspection) && !uncover_fault(inspection, &subject))
         return false;
     return inspection->dump || inspection->run.outcome != OUTCOME_EXIT ||

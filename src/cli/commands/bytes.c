@@ -75,10 +75,14 @@ static bool analyse(struct workload *workload, const struct options *options, st
            (options->fields ? show_fields : show_fitness)(workload, options, error);
 }
 
+static bool check(const struct options *options, struct error *error)
+{
+    return !options->json || options->fields ||
+           fail(error, "--json prints the fields; add --fields");
+}
+
 static bool bytes(const struct options *options, int *ending, struct error *error)
 {
-    if (options->json && !options->fields)
-        return fail(error, "--json prints the fields; add --fields");
     struct workload workload;
     options_open_workload(options, &workload);
     workload.config.load_once = true;
@@ -103,5 +107,6 @@ const struct command bytes_command = {
     .groups = OPTIONS_INPUT | OPTIONS_FIELDS | OPTIONS_JSON | OPTIONS_ANALYSIS | OPTIONS_TARGET |
               OPTIONS_TRACING | OPTIONS_DECODING,
     .needs_input = true,
+    .check = check,
     .run = bytes,
 };

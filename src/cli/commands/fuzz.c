@@ -68,6 +68,7 @@ const struct command fuzz_command = {
     .examples = "  truzz-pt -- /usr/bin/readelf -a @@\n"
                 "  truzz-pt -i photos -o findings -j auto -V 3600 -- djpeg\n"
                 "  truzz-pt -x xml.dict --module 'libxml2*' -- xmllint @@\n"
+                "  truzz-pt -i login.pcap --port 1883 -- mosquitto\n"
                 "  truzz-pt --function 'h = load(data, size); unload(h)' -- ./libformat.so\n",
     .groups = OPTIONS_OF_CAMPAIGNS,
     .check = check,

@@ -114,10 +114,13 @@ static bool run_once(const struct workload *workload, const struct options *opti
     return pass_on_outcome(workload, &run, ending, error);
 }
 
-static bool check_options(const struct options *options, struct error *error)
+static bool check(const struct options *options, struct error *error)
 {
     if (options->pcap && file_is_same(options->pcap, options->input))
         return fail(error, "--pcap names the input; choose another file");
+    if (options->thread_schedule.given && wants_heap_check(options))
+        return fail(error,
+                    "the heap checker cannot follow a schedule; drop --schedule or --heap-check");
     const char *rival = wants_heap_check(options)        ? "--heap-check"
                         : options->thread_schedule.given ? "--schedule"
                         : options->trace                 ? "--trace"
@@ -128,8 +131,6 @@ static bool check_options(const struct options *options, struct error *error)
 
 static bool run(const struct options *options, int *ending, struct error *error)
 {
-    if (!check_options(options, error))
-        return false;
     struct workload workload;
     options_open_workload(options, &workload);
     workload.config.show_output = true;
@@ -142,12 +143,8 @@ static bool run(const struct options *options, int *ending, struct error *error)
         has_sidecars || options->sysroot ||
         (options->native && !file_can_be_read_again(options->input)) ||
         (options->extension && !path_has_extension(options->input, options->extension));
-    bool checks_heap = wants_heap_check(options);
-    if (!workload.config.schedule && !checks_heap && !options->native)
+    if (!workload.config.schedule && !wants_heap_check(options) && !options->native)
         workload.config.schedule = name_schedule(options->input);
-    if (workload.config.schedule && checks_heap)
-        return fail(error,
-                    "the heap checker cannot follow a schedule; drop --schedule or --heap-check");
     // A schedule counts accesses to memory, so all must be as it was in the campaign.
     workload.config.hides_alias |= workload.config.schedule != 0;
     workload.config.environment.keeps_panics = !workload.config.schedule;
@@ -171,8 +168,9 @@ const struct command run_command = {
                 "  truzz-pt run -i photo.jpg -- djpeg > photo.ppm\n"
                 "  truzz-pt run --heap-check all -i suspect.o -- readelf -a @@\n"
                 "  truzz-pt run --native --pcap crash.pcap -i crash -- mosquitto\n",
-    .groups = OPTIONS_INPUT | OPTIONS_TARGET | OPTIONS_TRACING | OPTIONS_DECODING | OPTIONS_HEAP |
+    .groups = OPTIONS_INPUT | OPTIONS_TARGET | OPTIONS_TRACING | OPTIONS_DECODING |
               OPTIONS_SCHEDULE | OPTIONS_RUN,
     .needs_input = true,
+    .check = check,
     .run = run,
 };

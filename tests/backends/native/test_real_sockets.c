@@ -38,8 +38,8 @@ Test(real_sockets, run_is_native_for_files_too)
         RUN("/bin/sh", "-c", "echo piped | $0 run --native -i /dev/stdin -- cat @@", TRUZZ_PT), 0,
         "piped");
     expect_ending(TRUZZ("run", "--pcap", "out", "-i", "in", "--", "cat"), 1, "--pcap is for");
-    expect_ending(TRUZZ("run", "--pcap", "in", "-i", "in", "--", SERVER), 1, "names the input");
-    expect_ending(TRUZZ("run", "--native", "--heap-check", "all", "-i", "in", "--", "cat"), 1,
+    expect_ending(TRUZZ("run", "--pcap", "in", "-i", "in", "--", SERVER), 2, "names the input");
+    expect_ending(TRUZZ("run", "--native", "--heap-check", "all", "-i", "in", "--", "cat"), 2,
                   "drop one");
 }
 

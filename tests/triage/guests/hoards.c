@@ -1,4 +1,7 @@
 // Fills memory without end, in the way that the first byte of the input picks, among bystanders.
+#include <sys/syscall.h>
+#include <time.h>
+
 #include "../../guests/guest.h"
 
 #define APART __attribute__((noipa))
@@ -53,6 +56,13 @@ static APART void take_from_kernel(void)
         touch(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), size);
 }
 
+// As a busy machine may, but only in the run that samples allocations, which alone has a timer.
+static void stall_if_sampled(void)
+{
+    if (syscall(SYS_timer_gettime, 0, &(struct itimerspec){0}) == 0)
+        usleep(400 * 1000);
+}
+
 int main(int argc, char **argv)
 {
     struct input input = read_input(argc, argv);
@@ -69,7 +79,9 @@ int main(int argc, char **argv)
         take_at_once();
     if (input.bytes[0] == 's')
         take_by_bits();
-    if (input.bytes[0] == 'm')
+    if (input.bytes[0] == 'm') {
+        stall_if_sampled();
         take_from_kernel();
+    }
     return 0;
 }
