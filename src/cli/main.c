@@ -90,7 +90,7 @@ static bool understand(struct options *options, const struct command *command, b
     if (options->function && !is_signature(options->function, error))
         return false;
     struct target_config config = options_target(options);
-    if (!input_mode_check(&config, error))
+    if (!input_mode_check(&config, error) || !back_end_check_options(&config, error))
         return false;
     return !command->check || command->check(options, error);
 }

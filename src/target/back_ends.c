@@ -14,10 +14,11 @@ const struct back_end *back_end_named(const char *name)
     return NULL;
 }
 
-bool back_end_fits(const struct back_end *back_end, const struct target_config *config,
-                   const struct program *program, struct error *cause, const char **remedy)
+#define OPTIONS_REMEDY "use --trace translate"
+
+static bool fits_options(const struct back_end *back_end, const struct target_config *config,
+                         struct error *cause)
 {
-    *remedy = "use --trace translate";
     if (config->keep_packets && !back_end->makes_packets)
         return fail(cause, "it makes no packets");
     if (config->reset == RESET_RESTORE && !back_end->sees_system_calls)
@@ -30,6 +31,23 @@ bool back_end_fits(const struct back_end *back_end, const struct target_config *
         return fail(cause, "it runs the program from its main, and --function does not");
     if (config->input_place && !back_end->sees_system_calls)
         return fail(cause, "only the translator can put each input where --input says");
+    return true;
+}
+
+bool back_end_check_options(const struct target_config *config, struct error *error)
+{
+    struct error cause;
+    return !config->trace || fits_options(config->trace, config, &cause) ||
+           fail(error, "cannot use --trace %s: %s; " OPTIONS_REMEDY, config->trace->name,
+                cause.message);
+}
+
+bool back_end_fits(const struct back_end *back_end, const struct target_config *config,
+                   const struct program *program, struct error *cause, const char **remedy)
+{
+    *remedy = OPTIONS_REMEDY;
+    if (!fits_options(back_end, config, cause))
+        return false;
     *remedy = back_end->remedy;
     return !back_end->check || back_end->check(config, program, cause);
 }

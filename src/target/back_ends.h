@@ -32,3 +32,6 @@ const struct back_end *back_end_first(const struct target_config *config,
 const struct back_end *back_end_rival(const struct back_end *other,
                                       const struct target_config *config,
                                       const struct program *program);
+
+// Fails if the back end that was named cannot serve the other options, whatever the target.
+bool back_end_check_options(const struct target_config *config, struct error *error);

@@ -48,6 +48,8 @@ Test(commands, options_that_exclude_each_other_are_a_mistake_of_usage)
                   "--port and @@");
     expect_ending(TRUZZ("run", "-i", "in", "--schedule", "2", "--heap-check", "all", "--", "cat"),
                   2, "cannot follow a schedule");
+    expect_ending(TRUZZ("run", "-i", "in", "--trace", "afl", "--module", "a", "--", "cat"), 2,
+                  "use --trace translate");
 }
 
 Test(commands, the_wait_for_the_entry_point_is_told_of)

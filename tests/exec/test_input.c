@@ -129,8 +129,8 @@ Test(input, mistakes_are_refused)
         {"env:QUERY", "-d", "and @@ are two ways", 2},
         {"argv", "-ffile", "and -f are two ways", 2},
         {"argv", "--function=f", "and --function are two ways", 2},
-        {"argv", "--trace=pt", "use --trace translate", 1},
-        {"argv", "--trace=afl", "use --trace translate", 1},
+        {"argv", "--trace=pt", "use --trace translate", 2},
+        {"argv", "--trace=afl", "use --trace translate", 2},
     };
     for (size_t i = 0; i < COUNT_OF(mistakes); i++)
         expect_ending(

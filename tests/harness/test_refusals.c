@@ -108,9 +108,9 @@ Test(refuses, what_it_cannot_call_into)
     strip_guest("static");
     expect_refusal(CALL(stripped_call("static", "show", "(file)"), "./stripped"), "no fopen",
                    "use _");
-    expect_refusal(
-        TRUZZ("run", "-i", "in", "--trace", "afl", "--function", "show", "--", guest("pie")),
-        "from its main", "--trace translate");
+    expect_ending(
+        TRUZZ("run", "-i", "in", "--trace", "afl", "--function", "show", "--", guest("pie")), 2,
+        "from its main, and --function does not; use --trace translate");
 }
 
 Test(refuses, to_keep_arguments_where_it_cannot)

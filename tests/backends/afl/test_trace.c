@@ -165,7 +165,7 @@ Test(afl, what_it_cannot_do_is_refused_with_a_remedy)
     write_text("in", "a");
     expect_ending(TRUZZ("--trace", "afl", "--", GUEST("afl_stock")), 1, "CC=afl-clang-fast");
     cr_expect_eq(count_files("truzz-out*"), 0);
-    expect_ending(TRUZZ("--trace", "afl", "--reset", "restore", "--", OWN_SERVER), 1, "translate");
+    expect_ending(TRUZZ("--trace", "afl", "--reset", "restore", "--", OWN_SERVER), 2, "translate");
     expect_ending(TRUZZ("record", "--trace", "afl", "-i", "in", "-o", "t", "--", OWN_SERVER), 2,
                   "no packets");
     setenv("AFL_SKIP_BIN_CHECK", "1", true);
