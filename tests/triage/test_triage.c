@@ -126,6 +126,25 @@ Test(triage, finds_a_separate_debug_file)
     }
 }
 
+Test(triage, a_fault_that_does_not_explain_the_crash_is_a_detail)
+{
+    write_inputs("c");
+    json_t *root = TRIAGE("--", GUEST("two_faults"));
+    const char *detail = text_of(expect_group(root, "null dereference", "c"), "detail");
+    cr_expect(strstr(detail, "the heap checker reports: a branch depends on"), "%s", detail);
+    json_decref(root);
+}
+
+Test(triage, minimising_tells_of_each_size_once)
+{
+    write_inputs("abcd");
+    struct result result = TRUZZ("triage", "in", "--", "/bin/sh", "-c",
+                                 "read word; [ $word = abcd ] && kill -SEGV $$; sleep 0.3");
+    const char *first = strstr(result.err.bytes, "4 of 4 bytes");
+    cr_expect(first && !strstr(first + 1, "4 of 4 bytes"), "%s", result.err.bytes);
+    expect_success(result);
+}
+
 Test(triage, marks_a_flaky_crash)
 {
     write_inputs("aF");
