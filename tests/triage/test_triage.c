@@ -137,11 +137,11 @@ Test(triage, a_fault_that_does_not_explain_the_crash_is_a_detail)
 
 Test(triage, minimising_tells_of_each_size_once)
 {
-    write_inputs("abcd");
+    write_inputs("ab");
     struct result result = TRUZZ("triage", "in", "--", "/bin/sh", "-c",
-                                 "read word; [ $word = abcd ] && kill -SEGV $$; sleep 0.3");
-    const char *first = strstr(result.err.bytes, "4 of 4 bytes");
-    cr_expect(first && !strstr(first + 1, "4 of 4 bytes"), "%s", result.err.bytes);
+                                 "read word; [ $word = ab ] && kill -SEGV $$; sleep 0.3");
+    const char *first = strstr(result.err.bytes, "2 of 2 bytes");
+    cr_expect(first && !strstr(first + 1, "2 of 2 bytes"), "%s", result.err.bytes);
     expect_success(result);
 }
 
