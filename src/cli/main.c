@@ -40,7 +40,8 @@ static void print_help(const struct command *command, bool named)
            command->synopsis);
     printf("%s\n\n%s", command_target_synopsis(command), command->description);
     if (command->groups & OPTIONS_TARGET)
-        puts("In ARGS, @@ stands for the input file; without it, the input is on stdin.");
+        puts("In ARGS, @@ stands for the input file. Without it, the input is on stdin, or on\n"
+             "the socket of a network server or client.");
     printf("\nExamples:\n%s", command->examples);
     if (!named) {
         puts("\nCommands (each has its own --help):");
@@ -89,7 +90,7 @@ static bool understand(struct options *options, const struct command *command, b
     if (options->function && !is_signature(options->function, error))
         return false;
     struct target_config config = options_target(options);
-    if (!input_mode_check(&config, error))
+    if (!input_mode_check(&config, error) || !back_end_check_options(&config, error))
         return false;
     return !command->check || command->check(options, error);
 }
