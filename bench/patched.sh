@@ -2,7 +2,7 @@
 # Usage: bench/patched.sh PACKAGE PATCH
 #
 # Prints the path of a folder with two builds of the library in one of Debian's source packages, and
-# makes them the first time: older/ lacks one of the package's patches, and newer/ has them all.
+# makes them the first time: older/ has the package's patches before PATCH, and newer/ that one too.
 # Both are stripped. Beside them are the newer one with its symbols, the changed lines, and a
 # program that uses the library.
 set -euo pipefail
@@ -56,6 +56,18 @@ build() {
     esac
 }
 
+undo() {
+    quietly patch -p1 -R -i "debian/patches/$1"
+    undone=("$1" "${undone[@]}")
+}
+
+redo_all() {
+    local name
+    for name in "${undone[@]}"; do
+        quietly patch -p1 -i "debian/patches/$name"
+    done
+}
+
 keep_stripped() {
     mkdir -p "$folder/$1"
     strip -o "$folder/$1/${library##*/}" "$library"
@@ -66,6 +78,12 @@ if [[ ! -e $folder/lines.diff ]]; then
     [[ -d $source ]] || fetch_newest
     cd "$source"
     [[ -e debian/patches/$patch ]] || die "this version of $package has no $patch"
+    undone=()
+    trap redo_all EXIT
+    for later in $(sed 's/#.*//' debian/patches/series | tac); do
+        [[ $later != "$patch" ]] || break
+        undo "$later"
+    done
     build
     keep_stripped newer
     cp "$library" "$folder/symbols.so"
@@ -73,8 +91,7 @@ if [[ ! -e $folder/lines.diff ]]; then
 
     mapfile -t files < <(sed -n 's|^+++ [^/]*/\([^[:space:]]*\.[ch]\)\b.*|\1|p' "debian/patches/$patch")
     cp --parents "${files[@]}" "$folder"
-    quietly patch -p1 -R -i "debian/patches/$patch"
-    trap 'quietly patch -p1 -i "debian/patches/$patch"' EXIT
+    undo "$patch"
     build
     keep_stripped older
     for file in "${files[@]}"; do
