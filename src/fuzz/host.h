@@ -72,6 +72,7 @@ struct host {
     struct stage *stages[HOST_MAX_PARTS];
     size_t stage_count;
     size_t basic_stages; // the first so many prepare an entry, rather than mutate it
+    size_t trim_stage;   // the index of the one among those that trims
     struct feedback *feedbacks[HOST_MAX_PARTS];
     size_t feedback_count;
     struct part *parts[HOST_MAX_PARTS]; // all of the above, and what they have taken over

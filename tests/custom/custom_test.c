@@ -147,3 +147,22 @@ Test(custom, a_crash_is_saved_as_the_target_saw_it)
     fixture_close(fixture);
     custom_mutators_close(&mutators);
 }
+
+// The mutator trims from the end, and so cuts nothing here.
+static void last_byte(struct trial *trial)
+{
+    cover(trial, 0, 1U + (trial->data[trial->size - 1] == '.'));
+}
+
+Test(custom, its_trimming_takes_the_place_of_ours)
+{
+    struct custom_mutators mutators;
+    open_mutators(&mutators, APPENDING, false);
+    struct fixture *fixture = fixture_open(last_byte, 300);
+    fixture->options.custom_mutators = &mutators;
+    FUZZ(fixture, "all but the last is idle.");
+    cr_expect(
+        is_text(fixture_finding(fixture, FINDING_QUEUE, 0)->input, "all but the last is idle."));
+    fixture_close(fixture);
+    custom_mutators_close(&mutators);
+}

@@ -33,3 +33,25 @@ Test(grammar_campaign, trees_are_minimised_and_mutated)
     fixture_close(fixture);
     grammar_close(&grammar);
 }
+
+static void nested_null(struct trial *trial)
+{
+    cover(trial, 0, 1U + holds(trial, "[[[[null"));
+}
+
+Test(grammar_campaign, no_host_cuts_bytes_from_a_whole_tree)
+{
+    const struct recipe *const hosts[] = {&auto_host, &afl_host};
+    for (size_t i = 0; i < 2; i++) {
+        struct grammar grammar = {0};
+        struct fixture *fixture = fixture_open(nested_null, 2000);
+        cr_assert(grammar_load(&grammar, "json", &fixture->error));
+        fixture->options.host = hosts[i];
+        fixture->options.grammar = &grammar;
+        FUZZ(fixture, "[[[[null]]]]");
+        cr_expect_eq(fixture_finding(fixture, FINDING_QUEUE, 0)->input.size, 12, "%s",
+                     hosts[i]->name);
+        fixture_close(fixture);
+        grammar_close(&grammar);
+    }
+}

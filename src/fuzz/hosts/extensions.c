@@ -7,8 +7,7 @@
 #include "fuzz/stages/stages.h"
 
 enum {
-    TRIM_STAGE = 0,       // in every host
-    GRAMMAR_PERCENT = 30, // of the campaign's effort, while it finds nothing
+    GRAMMAR_PERCENT = 30 // of the campaign's effort, while it finds nothing
 };
 
 static void add_after_basics(struct host *host, struct stage *stage)
@@ -23,7 +22,7 @@ static void add_grammar(struct host *host, const struct grammar *grammar)
     struct stage *stage = havoc_stage(grammar_mutator(grammar));
     stage->name = "grammar";
     add_after_basics(host, budgeted_stage(stage, GRAMMAR_PERCENT));
-    host->stages[TRIM_STAGE] = grammar_trim_stage(grammar, host->stages[TRIM_STAGE]);
+    host->stages[host->trim_stage] = grammar_trim_stage(grammar, host->stages[host->trim_stage]);
 }
 
 static bool never(struct gate *gate, const struct round *round)
@@ -37,10 +36,11 @@ static bool never(struct gate *gate, const struct round *round)
 static void add_custom_mutators(struct host *host, struct custom_mutators *mutators)
 {
     if (mutators->config.are_alone)
-        for (size_t i = TRIM_STAGE + 1; i < host->stage_count; i++)
-            host->stages[i] = gate_stage(host->stages[i], never, sizeof(struct gate));
+        for (size_t i = 0; i < host->stage_count; i++)
+            if (i != host->trim_stage)
+                host->stages[i] = gate_stage(host->stages[i], never, sizeof(struct gate));
     add_after_basics(host, custom_stage(mutators));
-    host->stages[TRIM_STAGE] = custom_trim_stage(mutators, host->stages[TRIM_STAGE]);
+    host->stages[host->trim_stage] = custom_trim_stage(mutators, host->stages[host->trim_stage]);
 }
 
 void host_extend(struct host *host, const struct fuzzer_options *options)

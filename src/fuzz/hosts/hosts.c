@@ -43,6 +43,7 @@ void host_add_basics(struct host *host, const struct fuzzer_options *options,
                      struct stage *(*analysis)(void))
 {
     host_add_feedback(host, coverage_feedback());
+    host->trim_stage = host->stage_count;
     host_add_stage(host, trim_stage());
     if (options->byte_analysis)
         host_add_stage(host, analysis());
