@@ -142,8 +142,7 @@ static bool try_seed(struct survey *survey, struct candidate *candidate, bool ma
 static bool must_end(const struct survey *survey)
 {
     const struct runner *runner = survey->runner;
-    return runner_was_stopped(runner) || (runner->setup.options.stop_at_crash &&
-                                          runner_has_new_crash(runner) && survey->crashes > 0);
+    return runner_was_stopped(runner) || (runner_stops_at_crash(runner) && survey->crashes > 0);
 }
 
 // Nothing is queued until the target is seen to be fit for fuzzing. Samples must all be compared.

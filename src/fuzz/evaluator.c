@@ -359,15 +359,27 @@ bool evaluator_catch_up(struct evaluator *evaluator, struct error *error)
     return ok;
 }
 
-bool evaluator_select_context(struct evaluator *evaluator, uint32_t context, struct error *error)
+static bool select_context(struct runner *runner, uint32_t context, struct error *error)
 {
-    struct runner *runner = evaluator->runner;
     const struct target_control *target = &runner->setup.target;
-    if (context != runner->context &&
-        !heap_check_leave_context(&evaluator->heap_check, runner, error))
-        return false;
     runner->context = context;
     return !target->select_context || target->select_context(target->owner, context, error);
+}
+
+// Entries that wait for the heap checker need their own context, which reading a seed may have
+// left.
+static bool leave_context(struct evaluator *evaluator, struct error *error)
+{
+    struct runner *runner = evaluator->runner;
+    struct heap_check *check = &evaluator->heap_check;
+    return (!check->entries.count || select_context(runner, runner->context, error)) &&
+           heap_check_leave_context(check, runner, error);
+}
+
+bool evaluator_select_context(struct evaluator *evaluator, uint32_t context, struct error *error)
+{
+    return (context == evaluator->runner->context || leave_context(evaluator, error)) &&
+           select_context(evaluator->runner, context, error);
 }
 
 bool evaluator_restore(struct evaluator *evaluator, struct input input, struct origin origin,

@@ -1,20 +1,15 @@
-// Runs some of a campaign's inputs again under the heap checker, and reports what that finds.
+// Chooses which of a campaign's inputs run again under the heap checker, and when.
 // It changes nothing else: the campaign makes the same inputs with it as without.
 #pragma once
 
-#include "base/map.h"
 #include "base/random.h"
 #include "fuzz/backlog.h"
-#include "fuzz/runner.h"
+#include "fuzz/heap_faults.h"
 
 // A zeroed struct is ready for use.
 struct heap_check {
-    struct map known; // the signatures of saved faults
-    bool given_up;
-    bool lacks_allocator; // so that only the stack and the globals are checked
-    bool must_finish;     // even if the campaign is told to stop
-
-    struct backlog entries; // that wait for company, or for the budget
+    struct heap_faults faults;
+    struct backlog entries; // that wait to fill a batch, or for the budget; all of one context
 
     // Copies of an even sample of the inputs since the last was checked.
     struct input sample[BATCH_MAX_INPUTS];
@@ -22,10 +17,8 @@ struct heap_check {
     uint32_t offered;
     struct random random;
 
-    uint64_t spent_us;
-    uint64_t spent_work, campaign_work; // in branches, which unlike time repeat
-    uint64_t sample_cost;               // in whichever of the two the campaign goes by
-    uint64_t run_cost;                  // likewise, lately
+    uint64_t sample_cost;   // as heap_faults_cost counts
+    uint64_t campaign_work; // in branches, for a campaign that must repeat
 };
 
 void heap_check_close(struct heap_check *check);
@@ -38,11 +31,12 @@ bool heap_check_batch(struct heap_check *check, struct runner *runner, const str
 // may wait until heap_check_finish.
 bool heap_check_entry(struct heap_check *check, struct runner *runner, struct input input,
                       struct origin origin, struct error *error);
+// The same for an entry that has been in no such batch.
+bool heap_check_unseen(struct heap_check *check, struct runner *runner, struct input input,
+                       struct origin origin, struct error *error);
 // Checks as many of the entries that wait as the budget allows.
 bool heap_check_catch_up(struct heap_check *check, struct runner *runner, struct error *error);
 // Checks them all, and forgets the sample, before another context is selected.
 bool heap_check_leave_context(struct heap_check *check, struct runner *runner, struct error *error);
 // Gives them a last allowance, even if the campaign has been told to stop, and tells of any rest.
 bool heap_check_finish(struct heap_check *check, struct runner *runner, struct error *error);
-// For a heap fault that an earlier run of the campaign saved, so that its like is not saved again.
-void heap_check_recall(struct heap_check *check, struct runner *runner, struct input input);

@@ -32,7 +32,7 @@ static bool read_saved_input(const struct replay *replay, enum finding_kind kind
     return true;
 }
 
-static const struct run *find_misfit(const struct run *runs)
+static const struct run *find_failure(const struct run *runs)
 {
     for (size_t i = 0; i < REPLAYS; i++)
         if (runs[i].outcome != OUTCOME_EXIT)
@@ -40,7 +40,7 @@ static const struct run *find_misfit(const struct run *runs)
     return NULL;
 }
 
-static bool check_inspection_run(struct replay *replay, const struct run *run, struct error *error)
+static bool check_reading(struct replay *replay, const struct run *run, struct error *error)
 {
     replay->read_input |= run->read_input;
     replay->deaf_runs += run->outcome == OUTCOME_EXIT || run->outcome == OUTCOME_HANG;
@@ -63,14 +63,13 @@ static bool replay_entry(struct replay *replay, size_t index, struct error *erro
 
     struct input inputs[REPLAYS] = {saved_input.input, saved_input.input};
     struct run runs[REPLAYS];
-    if (!runner_run(runner, inputs, REPLAYS, runs, error) ||
-        !check_inspection_run(replay, runs, error))
+    if (!runner_run(runner, inputs, REPLAYS, runs, error) || !check_reading(replay, runs, error))
         return false;
     // It ran to its end when it was saved, so it gets a second chance, in a fresh worker.
-    if (find_misfit(runs) && !runner_repeat(runner, saved_input.input, REPLAYS, runs, error))
+    if (find_failure(runs) && !runner_repeat(runner, saved_input.input, REPLAYS, runs, error))
         return false;
-    if (find_misfit(runs)) {
-        replay->crashes[index] = find_misfit(runs)->outcome == OUTCOME_CRASH;
+    if (find_failure(runs)) {
+        replay->crashes[index] = find_failure(runs)->outcome == OUTCOME_CRASH;
         return true;
     }
 
@@ -116,7 +115,7 @@ static bool replay_faults(struct replay *replay, enum finding_kind kind, struct 
         if (!saved_input.name)
             continue;
         if (strstr(saved_input.name, ",heap:"))
-            heap_check_recall(&replay->evaluator->heap_check, runner, saved_input.input);
+            heap_faults_recall(&replay->evaluator->heap_check.faults, runner, saved_input.input);
         else if (!faults_recall(&replay->evaluator->faults, runner, kind, saved_input.input,
                                 saved_input.schedule, error))
             return false;
@@ -157,23 +156,33 @@ static bool report_new_crashes(struct replay *replay, struct error *error)
     return true;
 }
 
-// Without a checkpoint, nothing says that the heap checker has seen these entries with this target.
-// With one, it has seen all but the newest.
+// Without a checkpoint, nothing says that the heap checker has seen any entry with this target.
+// With one, it has seen all but the newest. Seeds, large entries and the finds of twins never wait
+// for it, so they do not count among those.
+static uint32_t first_unchecked(const struct corpus *corpus, const struct resume_state *state)
+{
+    uint32_t id = state->checkpoint ? (uint32_t)corpus->count : 0;
+    for (uint64_t waiting = state->stats.heap_unchecked; waiting > 0 && id > 0;) {
+        const struct entry *entry = corpus->entries[--id];
+        waiting -= entry->parent != NO_ENTRY && !is_large(entry->size);
+    }
+    return id;
+}
+
 static bool check_heap(struct replay *replay, struct error *error)
 {
     struct evaluator *evaluator = replay->evaluator;
-    const struct resume_state *state = replay->resume_state;
     size_t count = evaluator->corpus->count;
-    size_t unchecked = state->checkpoint ? MIN(state->stats.heap_unchecked, count) : count;
-    struct origin origin = {
-        .parent = (uint32_t)(count - unchecked), .partner = NO_ENTRY, .stage = "resume"};
+    struct origin origin = {.parent = first_unchecked(evaluator->corpus, replay->resume_state),
+                            .partner = NO_ENTRY,
+                            .stage = "resume"};
     for (; origin.parent < count && !runner_was_stopped(evaluator->runner); origin.parent++) {
         const struct entry *entry = evaluator->corpus->entries[origin.parent];
         evaluator->runner->stats.progress =
             (struct progress){"checking the heap", origin.parent, count};
         if (!evaluator_select_context(evaluator, entry->context, error) ||
-            !heap_check_entry(&evaluator->heap_check, evaluator->runner, entry_input(entry), origin,
-                              error) ||
+            !heap_check_unseen(&evaluator->heap_check, evaluator->runner, entry_input(entry),
+                               origin, error) ||
             !runner_tick(evaluator->runner, error))
             return false;
     }

@@ -323,10 +323,15 @@ bool runner_has_new_crash(const struct runner *runner)
            !(listener->knows_crashes && listener->knows_crashes(listener->context));
 }
 
+bool runner_stops_at_crash(const struct runner *runner)
+{
+    return runner->setup.options.stop_at_crash && runner_has_new_crash(runner);
+}
+
 bool runner_is_done(const struct runner *runner)
 {
     const struct fuzzer_options *options = &runner->setup.options;
-    return runner_was_stopped(runner) || (options->stop_at_crash && runner_has_new_crash(runner)) ||
+    return runner_was_stopped(runner) || runner_stops_at_crash(runner) ||
            (options->max_execs && runner->stats.execs >= options->max_execs) ||
            (options->max_seconds && runner->stats.elapsed_ms / 1000 >= options->max_seconds);
 }

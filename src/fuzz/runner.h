@@ -32,7 +32,7 @@ struct runner {
     uint32_t context;          // the selected one
     uint32_t round_timeout_ms; // what the entry being fuzzed needs, if more than the campaign's
     struct slow_turn slow;
-    uint32_t unearned_edges; // from other fuzzers or out of turn, which raise no entry's rank
+    uint32_t unearned_edges; // from other fuzzers or other entries, which raise no entry's rank
     bool no_retries;         // as in struct request
     bool has_crash;          // a saved one has crashed the target since the runner was opened
     bool cmplog_is_missed;   // the user has been told that there is none
@@ -101,5 +101,7 @@ bool runner_report(struct runner *runner, struct finding finding, struct error *
 bool runner_was_stopped(const struct runner *runner);
 bool runner_has_new_crash(const struct runner *runner);
 
-// Stopped, at -E or -V, or at a crash if that is to end the campaign.
+// It has one, and that is to end the campaign.
+bool runner_stops_at_crash(const struct runner *runner);
+// Stopped, at -E or -V, or at such a crash.
 bool runner_is_done(const struct runner *runner);
