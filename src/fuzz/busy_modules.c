@@ -1,13 +1,22 @@
 #include "fuzz/busy_modules.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "base/memory.h"
 
 enum {
     GROWTH_PERCENT = 1 // of the edges, between counts
 };
+
+size_t *count_edges_by_module(const struct edge_table *edges, const struct module_list *modules,
+                              const struct novelty *coverage)
+{
+    size_t *counts = allocate(modules->count, sizeof *counts);
+    for (size_t id = 0; id < edges->count; id++)
+        counts[edges->edges[id].from.module] +=
+            !coverage || (id < coverage->capacity && coverage->buckets[id]);
+    return counts;
+}
 
 const struct module *busy_modules_take(struct busy_modules *busy, const struct fuzzer_setup *setup,
                                        const struct novelty *coverage)
@@ -17,12 +26,10 @@ const struct module *busy_modules_take(struct busy_modules *busy, const struct f
     if (!modules || coverage->edges < busy->next_count)
         return NULL;
     RESERVE(busy->is_taken, busy->capacity, modules->count);
-    size_t *counts = allocate(modules->count, sizeof *counts), index = 0;
-    for (size_t id = 0; edges && id < MIN(edges->count, coverage->capacity); id++)
-        counts[edges->edges[id].from.module] += coverage->buckets[id] != 0;
+    size_t *counts = edges ? count_edges_by_module(edges, modules, coverage) : NULL, index = 0;
     for (; index < modules->count; index++)
         if (!busy->is_taken[index] &&
-            (edges ? counts[index] >= busy->min_edges : modules->items[index]->traced))
+            (counts ? counts[index] >= busy->min_edges : modules->items[index]->traced))
             break;
     free(counts);
     if (index == modules->count) {

@@ -5,6 +5,11 @@
 #include "coverage/novelty.h"
 #include "fuzz/fuzzer.h"
 
+// How many edges leave each module: of those that `coverage` has seen, or of all if that is NULL.
+// The caller frees the counts.
+size_t *count_edges_by_module(const struct edge_table *edges, const struct module_list *modules,
+                              const struct novelty *coverage);
+
 // Set `min_edges`, and zero the rest.
 struct busy_modules {
     uint32_t min_edges;

@@ -47,7 +47,7 @@ struct entry {
 
     uint32_t records; // that it holds in a feedback other than coverage, which make it favoured
     uint32_t top_rated_edges; // edges for which it is the cheapest entry
-    uint32_t *edges;          // its edge ids, held only while it has a title
+    uint32_t *edges;          // its edge ids, held only while it is top-rated for some
 };
 
 // Where a scheduler that goes through the queue in order has got to.

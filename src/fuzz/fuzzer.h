@@ -75,7 +75,7 @@ struct fuzzer_options {
     const struct dictionary *dictionary;     // -x; or NULL
     const struct grammar *grammar;           // --grammar; or NULL
     struct custom_mutators *custom_mutators; // or NULL
-    // Adds the stages for those two to the host. May be NULL.
+    // Adds the parts for those two, and for `changes`, to the host. May be NULL.
     void (*extend)(struct host *host, const struct fuzzer_options *options);
     const volatile sig_atomic_t *stop; // ends the campaign cleanly once non-zero; or NULL
 };

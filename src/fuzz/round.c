@@ -107,6 +107,18 @@ void round_lift_deadline(struct round *round)
     round->deadline = round->last_run = 0;
 }
 
+struct other_work round_begin_other_work(const struct round *round)
+{
+    return (struct other_work){runner_effort(round->runner),
+                               round->corpus->coverage.edges - round->runner->unearned_edges};
+}
+
+void round_end_other_work(struct round *round, struct other_work work)
+{
+    round->runner->unearned_edges = round->corpus->coverage.edges - work.own_edges;
+    round->began += runner_effort(round->runner) - work.began;
+}
+
 bool round_is_stalled(const struct round *round)
 {
     return round->timeouts >= MAX_TIMEOUTS;
@@ -149,6 +161,12 @@ uint32_t round_size_limit(const struct round *round)
     uint64_t limit = MAX(2 * round->corpus->largest_seed, MIN_SIZE_LIMIT);
     limit <<= MIN(round->runner->stats.cycles_without_finds, MAX_DOUBLINGS);
     return (uint32_t)MIN(limit, round_max_length(round));
+}
+
+uint32_t round_size_limit_for(const struct round *round, uint32_t size)
+{
+    uint32_t limit = round_size_limit(round);
+    return MIN(MAX(limit, size), size + DRAFT_GROWTH);
 }
 
 uint64_t budget_left(const struct budget *budget, const struct round *round)

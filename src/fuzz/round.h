@@ -62,6 +62,14 @@ bool round_run_entry(struct round *round, struct run *run, struct error *error);
 void round_set_deadline(struct round *round);
 void round_lift_deadline(struct round *round);
 
+// Work on other entries during a round, whose cost and new edges are not its own entry's doing.
+struct other_work {
+    uint64_t began; // an effort
+    uint32_t own_edges;
+};
+struct other_work round_begin_other_work(const struct round *round);
+void round_end_other_work(struct round *round, struct other_work work);
+
 // Whether time-outs have cost this round too much.
 bool round_is_stalled(const struct round *round);
 
@@ -85,6 +93,8 @@ uint32_t round_max_length(const struct round *round);
 
 // The size to which random mutants may grow by now.
 uint32_t round_size_limit(const struct round *round);
+// The same for the mutants of an input of this size, which may keep it, within a draft's room.
+uint32_t round_size_limit_for(const struct round *round, uint32_t size);
 
 // Keeps a stage from crowding out the others: it gets `grant` executions, and beyond those
 // `percent` of the campaign's.

@@ -20,8 +20,10 @@ struct conformance conformance_of(const struct operand_matcher *matcher, struct 
     uint32_t *best = allocate(matcher->count, sizeof *best);
     for (const struct operands *record = log.items; record < log.items + log.count; record++) {
         uint32_t link = record->site < matcher->site_capacity ? matcher->latest[record->site] : 0;
-        if (link)
-            best[link - 1] = MAX(best[link - 1], equal_bits(record));
+        if (!link)
+            continue;
+        uint32_t bits = equal_bits(record);
+        best[link - 1] = MAX(best[link - 1], bits);
     }
     struct conformance conformance = {0};
     for (size_t i = 0; i < matcher->count; i++) {

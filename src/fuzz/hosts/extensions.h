@@ -1,4 +1,4 @@
-// What the user adds to any host: a grammar, and custom mutators.
+// What the user adds to any host: a grammar, custom mutators, and the count of changed code.
 #pragma once
 
 #include "fuzz/host.h"

@@ -223,16 +223,16 @@ static bool try_goals(struct attempt *attempt, const struct goals *goals, struct
 }
 
 bool attempt_goals(struct round *round, struct operand_log log, const struct goals *goals,
-                   struct attempt_buffers *bench, struct error *error)
+                   struct attempt_buffers *buffers, struct error *error)
 {
     size_t room = (size_t)MAX(round->entry->size, USUAL_MAX_SIZE) + DRAFT_GROWTH;
-    RESERVE(bench->bytes, bench->capacity, 2 * room);
+    RESERVE(buffers->bytes, buffers->capacity, 2 * room);
     struct attempt attempt = {
         .round = round,
         .log = log,
-        .combined = memcpy(bench->bytes, round->entry->data, round->entry->size),
+        .combined = memcpy(buffers->bytes, round->entry->data, round->entry->size),
         .combined_size = round->entry->size,
-        .scratch = bench->bytes + room,
+        .scratch = buffers->bytes + room,
     };
     bool ok = try_goals(&attempt, goals, error);
     map_close(&attempt.tried);

@@ -12,4 +12,4 @@ struct attempt_buffers {
 
 // `log` is the entry's.
 bool attempt_goals(struct round *round, struct operand_log log, const struct goals *goals,
-                   struct attempt_buffers *bench, struct error *error);
+                   struct attempt_buffers *buffers, struct error *error);

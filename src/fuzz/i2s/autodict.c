@@ -8,7 +8,7 @@
 #include "model/constants.h"
 
 enum {
-    MAX_TOKENS = 4096, // in each stock; beyond it, a random sample
+    MAX_TOKENS = 4096, // in each set; beyond it, a random sample
     MIN_TOKEN = 2,     // bytes: havoc finds single ones by itself
     // Shares of the mutants. Operands have been seen to matter; most constants never will.
     USER_SHARE = 4,
@@ -148,7 +148,7 @@ const struct dictionary *autodict_draw(const struct autodict *autodict,
     return users;
 }
 
-static void close_stock(struct token_set *token_set)
+static void close_token_set(struct token_set *token_set)
 {
     dictionary_close(&token_set->dictionary);
     map_close(&token_set->known);
@@ -163,8 +163,8 @@ struct autodict *autodict_open(void)
 
 void autodict_close(struct autodict *autodict)
 {
-    close_stock(&autodict->constants);
-    close_stock(&autodict->operands);
+    close_token_set(&autodict->constants);
+    close_token_set(&autodict->operands);
     busy_modules_close(&autodict->modules);
     free(autodict);
 }

@@ -30,7 +30,7 @@ enum {
 };
 
 // A range, and the goals whose fields it may hold.
-struct lead {
+struct region {
     struct byte_range range;
     bool candidates[MAX_GOALS];
 };
@@ -40,8 +40,8 @@ struct search {
     struct input entry;
     struct goals *goals;
     struct operand_matcher matcher;
-    uint32_t sites[MAX_GOALS];     // the goals'
-    struct lead leads[MAX_RANGES]; // a queue, and so the widest first
+    uint32_t sites[MAX_GOALS];         // the goals'
+    struct region regions[MAX_RANGES]; // a queue, and so the widest first
     size_t next, count;
 };
 
@@ -69,12 +69,12 @@ static void locate_unique(struct search *search, struct goal *goal)
         *fields = (struct fields){0};
 }
 
-static void add_first_lead(struct search *search, struct byte_range range)
+static void add_first_region(struct search *search, struct byte_range range)
 {
-    struct lead *lead = &search->leads[search->count++];
-    lead->range = range;
+    struct region *region = &search->regions[search->count++];
+    region->range = range;
     for (size_t i = 0; i < search->goals->count; i++)
-        lead->candidates[i] = true;
+        region->candidates[i] = true;
 }
 
 // Ranges are aligned powers of two, as the fields of binary formats are.
@@ -84,40 +84,40 @@ static void cut_evenly(struct search *search, uint32_t size)
     while (step * FIRST_RANGES < size)
         step *= 2;
     for (uint32_t from = 0; from < size; from += step)
-        add_first_lead(search, (struct byte_range){from, MIN(from + step, size)});
+        add_first_region(search, (struct byte_range){from, MIN(from + step, size)});
 }
 
 static void cut_near_ends(struct search *search, uint32_t size)
 {
     for (size_t i = 1; i < COUNT_OF(end_cuts); i++) {
-        add_first_lead(search, (struct byte_range){end_cuts[i - 1], end_cuts[i]});
-        add_first_lead(search, (struct byte_range){size - end_cuts[i], size - end_cuts[i - 1]});
+        add_first_region(search, (struct byte_range){end_cuts[i - 1], end_cuts[i]});
+        add_first_region(search, (struct byte_range){size - end_cuts[i], size - end_cuts[i - 1]});
     }
-    add_first_lead(search, (struct byte_range){END_BYTES, size - END_BYTES});
+    add_first_region(search, (struct byte_range){END_BYTES, size - END_BYTES});
 }
 
 // The tail comes last, and finds the goals that depend on the entry's size or on bytes that it
 // lacks.
-static void add_first_leads(struct search *search)
+static void add_first_regions(struct search *search)
 {
     uint32_t size = search->entry.size;
     (is_large(size) ? cut_near_ends : cut_evenly)(search, size);
     if (size < round_max_length(search->round))
-        add_first_lead(search, (struct byte_range){
-                                   size, MIN(size + TAIL_BYTES, round_max_length(search->round))});
+        add_first_region(search, (struct byte_range){size, MIN(size + TAIL_BYTES,
+                                                               round_max_length(search->round))});
 }
 
-static bool is_open(const struct search *search, const struct lead *lead, size_t goal)
+static bool is_open(const struct search *search, const struct region *region, size_t goal)
 {
-    return lead->candidates[goal] && !search->goals->items[goal].located;
+    return region->candidates[goal] && !search->goals->items[goal].located;
 }
 
-static bool is_worth_a_probe(const struct search *search, const struct lead *lead)
+static bool is_worth_a_probe(const struct search *search, const struct region *region)
 {
     for (size_t i = 0; i < search->goals->count; i++)
-        if (is_open(search, lead, i))
+        if (is_open(search, region, i))
             return true;
-    return lead->range.from == search->entry.size;
+    return region->range.from == search->entry.size;
 }
 
 // Draws once for each value of a byte, which is enough to show that a range matters.
@@ -149,19 +149,19 @@ static bool draft_probe(struct search *search, struct byte_range range)
     return true;
 }
 
-static void guess(struct search *search, const struct lead *lead)
+static void guess(struct search *search, const struct region *region)
 {
     for (size_t i = 0; i < search->goals->count; i++) {
         struct goal *goal = &search->goals->items[i];
-        if (is_open(search, lead, i))
-            fields_by_value(&goal->fields, search->entry, lead->range, goal->operands,
+        if (is_open(search, region, i))
+            fields_by_value(&goal->fields, search->entry, region->range, goal->operands,
                             search->round->random);
     }
 }
 
-static void add_half(struct search *search, const struct lead *whole, struct byte_range range)
+static void add_half(struct search *search, const struct region *whole, struct byte_range range)
 {
-    struct lead *half = &search->leads[search->count++];
+    struct region *half = &search->regions[search->count++];
     half->range = range;
     for (size_t i = 0; i < search->goals->count; i++)
         half->candidates[i] =
@@ -170,18 +170,18 @@ static void add_half(struct search *search, const struct lead *whole, struct byt
              may_hold_field(search->entry, range, search->goals->items[i].operands));
 }
 
-static void halve(struct search *search, const struct lead *lead)
+static void halve(struct search *search, const struct region *region)
 {
-    struct byte_range range = lead->range;
+    struct byte_range range = region->range;
     if (range.from == search->entry.size)
         return;
     if (range.to - range.from == 1) {
-        guess(search, lead);
+        guess(search, region);
         return;
     }
     uint32_t middle = range.from + (1U << (31 - __builtin_clz(range.to - range.from - 1)));
-    add_half(search, lead, (struct byte_range){range.from, middle});
-    add_half(search, lead, (struct byte_range){middle, range.to});
+    add_half(search, region, (struct byte_range){range.from, middle});
+    add_half(search, region, (struct byte_range){middle, range.to});
 }
 
 // For a goal that a longer input does not reach, perhaps for want of a length field to match.
@@ -230,38 +230,38 @@ static bool examine(struct goal *goal, const struct change *change, const struct
     return true;
 }
 
-static void digest(struct search *search, struct lead *lead, struct input probe,
+static void digest(struct search *search, struct region *region, struct input probe,
                    const struct run *run)
 {
     const struct operands *counterparts[MAX_GOALS];
     operand_matcher_find(&search->matcher, run->operands, counterparts);
-    struct change change = {search->entry, probe, lead->range};
+    struct change change = {search->entry, probe, region->range};
     bool is_tail = probe.size > search->entry.size;
     for (size_t i = 0; i < search->goals->count; i++)
-        if (is_tail || is_open(search, lead, i))
-            lead->candidates[i] = !examine(&search->goals->items[i], &change, counterparts[i]);
+        if (is_tail || is_open(search, region, i))
+            region->candidates[i] = !examine(&search->goals->items[i], &change, counterparts[i]);
 }
 
-// Probes the leads at the head of the queue, at most `*allowance` of them.
+// Probes the regions at the head of the queue, at most `*allowance` of them.
 static bool probe_batch(struct search *search, uint32_t *allowance, struct error *error)
 {
     struct batch *batch = search->round->batch;
-    struct lead *leads[BATCH_MAX_INPUTS];
+    struct region *regions[BATCH_MAX_INPUTS];
     size_t count = 0;
     for (; search->next < search->count && count < *allowance && !batch_is_full(batch);
          search->next++) {
-        if (!is_worth_a_probe(search, &search->leads[search->next]))
+        if (!is_worth_a_probe(search, &search->regions[search->next]))
             continue;
-        leads[count] = &search->leads[search->next];
-        count += draft_probe(search, leads[count]->range);
+        regions[count] = &search->regions[search->next];
+        count += draft_probe(search, regions[count]->range);
     }
     *allowance -= (uint32_t)count;
     cmplog_execute(search->round,
                    (struct site_list){.ids = search->sites, .count = search->goals->count});
     for (size_t i = 0; i < count; i++)
-        digest(search, leads[i], batch->inputs[i], &batch->runs[i]);
+        digest(search, regions[i], batch->inputs[i], &batch->runs[i]);
     for (size_t i = 0; i < count; i++)
-        halve(search, leads[i]);
+        halve(search, regions[i]);
     return cmplog_dismiss(search->round, error);
 }
 
@@ -276,7 +276,7 @@ bool colour_entry(struct round *round, struct goals *goals, struct error *error)
         operand_matcher_add(&search->matcher, goals->items[i].operands);
         locate_unique(search, &goals->items[i]);
     }
-    add_first_leads(search);
+    add_first_regions(search);
 
     uint32_t allowance = MIN(BASE_PROBES + PROBES_PER_GOAL * (uint32_t)goals->count, MAX_PROBES);
     allowance += is_large(search->entry.size) ? LARGE_PROBES : 0;
@@ -284,7 +284,7 @@ bool colour_entry(struct round *round, struct goals *goals, struct error *error)
     while (ok && allowance > 0 && search->next < search->count && !round_is_over(round))
         ok = probe_batch(search, &allowance, error);
     for (; search->next < search->count; search->next++)
-        guess(search, &search->leads[search->next]);
+        guess(search, &search->regions[search->next]);
     for (size_t i = 0; i < goals->count; i++)
         guess_by_map(round->entry, &goals->items[i]);
 

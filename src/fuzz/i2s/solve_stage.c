@@ -14,38 +14,39 @@
 
 // First attempts mostly find several times as much as havoc does, and later ones about as much.
 enum {
-    SCOUTING_PERCENT = 25,
+    FIRST_ATTEMPT_PERCENT = 25,
     RETRY_PERCENT = 8,
     SEARCH_PERCENT = 3,
-    MAX_BACKLOG = 16,      // entries that may wait to be scouted while a search runs
-    SCOUTING_RUNS = 4096,  // in one round, at their mean effort
-    WORTH_SCALE = 1 << 20, // makes whole numbers of new edges for each branch
+    MAX_BACKLOG = 16,          // entries that may wait for a first attempt while a search runs
+    FIRST_ATTEMPT_RUNS = 4096, // in one round, at their mean effort
+    WORTH_SCALE = 1 << 20,     // makes whole numbers of new edges for each branch
 };
 
 struct solve_stage {
     struct stage stage;
-    struct time_budget scouting, retries, searches;
+    struct time_budget first_attempts, retries, searches;
     struct goal_history history;
     struct autodict *autodict;
     struct goals goals;
-    struct attempt_buffers bench;
-    struct truzz_ranking *unscouted; // by context
+    struct attempt_buffers buffers;
+    struct truzz_ranking *waiting; // for a first attempt, by context
     size_t contexts;
-    size_t enlisted; // entries
+    size_t ranked; // entries
 };
 
-static struct truzz_ranking *unscouted_in(struct solve_stage *solver, uint32_t context)
+static struct truzz_ranking *waiting_in(struct solve_stage *solver, uint32_t context)
 {
-    RESERVE(solver->unscouted, solver->contexts, (size_t)context + 1);
-    return &solver->unscouted[context];
+    RESERVE(solver->waiting, solver->contexts, (size_t)context + 1);
+    return &solver->waiting[context];
 }
 
-// While entries wait to be scouted, replacement finds far more for each run than a search does.
+// While entries wait for a first attempt, replacement finds far more for each run than a search
+// does.
 static bool may_search(struct solve_stage *solver, const struct round *round)
 {
-    size_t waiting = unscouted_in(solver, round->runner->context)->count + round->corpus->count -
-                     solver->enlisted;
-    return waiting <= MAX_BACKLOG && time_budget_has_credit(&solver->searches, round);
+    size_t backlog =
+        waiting_in(solver, round->runner->context)->count + round->corpus->count - solver->ranked;
+    return backlog <= MAX_BACKLOG && time_budget_has_credit(&solver->searches, round);
 }
 
 // The goals take turns to be first, as the budget seldom lasts for all.
@@ -65,14 +66,14 @@ static bool search_goals(struct solve_stage *solver, struct round *round, struct
     return ok;
 }
 
-static bool pursue(struct solve_stage *solver, struct round *round, struct operand_log log,
-                   struct error *error)
+static bool solve_goals(struct solve_stage *solver, struct round *round, struct operand_log log,
+                        struct error *error)
 {
     if (!colour_entry(round, &solver->goals, error))
         return false;
     for (size_t i = 0; i < solver->goals.count; i++)
         autodict_learn(solver->autodict, &solver->goals.items[i], round->random);
-    return attempt_goals(round, log, &solver->goals, &solver->bench, error) &&
+    return attempt_goals(round, log, &solver->goals, &solver->buffers, error) &&
            search_goals(solver, round, error);
 }
 
@@ -82,50 +83,47 @@ static bool solve_entry(struct solve_stage *solver, struct round *round, bool on
     struct mark mark = mark_now(round);
     struct operand_log log = cmplog_of(round, entry_input(round->entry));
     goal_history_choose(&solver->history, log, only_new, round->random, &solver->goals);
-    bool ok = solver->goals.count == 0 || pursue(solver, round, log, error);
+    bool ok = solver->goals.count == 0 || solve_goals(solver, round, log, error);
     operand_log_free(log);
-    time_budget_settle(only_new ? &solver->scouting : &solver->retries, round, mark);
+    time_budget_settle(only_new ? &solver->first_attempts : &solver->retries, round, mark);
     return ok;
 }
 
 // Cheap entries go first, and may take the comparisons of slow ones off their hands. Only those on
 // the way to changed code come before them.
-static void enlist(struct solve_stage *solver, const struct corpus *corpus)
+static void rank_new_entries(struct solve_stage *solver, const struct corpus *corpus)
 {
-    for (; solver->enlisted < corpus->count; solver->enlisted++) {
-        const struct entry *entry = corpus->entries[solver->enlisted];
+    for (; solver->ranked < corpus->count; solver->ranked++) {
+        const struct entry *entry = corpus->entries[solver->ranked];
         uint64_t worth = ((uint64_t)entry->new_edges * WORTH_SCALE + entry->cost - 1) / entry->cost;
         worth = MAX(worth, entry->nearness);
-        struct truzz_ranked ranked = {entry->id, (uint32_t)MIN(worth, UINT32_MAX), entry->id};
+        struct truzz_ranked item = {entry->id, (uint32_t)MIN(worth, UINT32_MAX), entry->id};
         if (!entry->from_twin && entry->speed == SPEED_USUAL &&
-            !truzz_ranking_put(unscouted_in(solver, entry->context), ranked))
+            !truzz_ranking_put(waiting_in(solver, entry->context), item))
             out_of_memory();
     }
 }
 
 // New edges lead to new comparisons, and most entries wait long for a round of their own.
-static bool scout(struct solve_stage *solver, struct round *round, struct error *error)
+static bool solve_new_entries(struct solve_stage *solver, struct round *round, struct error *error)
 {
     struct runner *runner = round->runner;
     struct round visit = *round;
-    uint32_t edges = round->corpus->coverage.edges - runner->unearned_edges;
-    struct mark mark = mark_now(round);
-    double length = SCOUTING_RUNS * runner_mean_effort(runner);
+    struct other_work work = round_begin_other_work(round);
+    double length = FIRST_ATTEMPT_RUNS * runner_mean_effort(runner);
     bool ok = true;
     struct truzz_ranked top;
     round_set_deadline(&visit);
-    for (enlist(solver, round->corpus);
-         ok && time_budget_has_credit(&solver->scouting, round) &&
-         yield_since(round, mark).effort < length && !round_is_over(&visit) &&
-         truzz_ranking_take(unscouted_in(solver, runner->context), &top);
-         enlist(solver, round->corpus)) {
+    for (rank_new_entries(solver, round->corpus);
+         ok && time_budget_has_credit(&solver->first_attempts, round) &&
+         (double)(runner_effort(runner) - work.began) < length && !round_is_over(&visit) &&
+         truzz_ranking_take(waiting_in(solver, runner->context), &top);
+         rank_new_entries(solver, round->corpus)) {
         visit.entry = round->corpus->entries[top.seed];
         round_set_deadline(&visit);
         ok = solve_entry(solver, &visit, true, error);
     }
-    // None of this is the doing of the round's own entry.
-    runner->unearned_edges = round->corpus->coverage.edges - edges;
-    round->began += runner_effort(runner) - mark.effort;
+    round_end_other_work(round, work);
     return ok;
 }
 
@@ -139,7 +137,7 @@ static bool solve(struct stage *self, struct round *round, struct error *error)
     if (time_budget_has_credit(&solver->retries, round) &&
         !solve_entry(solver, round, false, error))
         return false;
-    return scout(solver, round, error);
+    return solve_new_entries(solver, round, error);
 }
 
 static void close_stage(struct part *self)
@@ -148,16 +146,16 @@ static void close_stage(struct part *self)
     goal_history_close(&solver->history);
     autodict_close(solver->autodict);
     for (size_t i = 0; i < solver->contexts; i++)
-        truzz_ranking_close(&solver->unscouted[i]);
-    free(solver->unscouted);
-    free(solver->bench.bytes);
+        truzz_ranking_close(&solver->waiting[i]);
+    free(solver->waiting);
+    free(solver->buffers.bytes);
 }
 
 struct stage *solve_stage(struct autodict *autodict)
 {
     struct solve_stage *solver = allocate(1, sizeof *solver);
     solver->stage = (struct stage){.part.close = close_stage, .name = "its", .run = solve};
-    solver->scouting.percent = SCOUTING_PERCENT;
+    solver->first_attempts.percent = FIRST_ATTEMPT_PERCENT;
     solver->retries.percent = RETRY_PERCENT;
     solver->searches.percent = SEARCH_PERCENT;
     solver->autodict = autodict;

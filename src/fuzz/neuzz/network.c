@@ -112,9 +112,9 @@ static double score_logits(struct matrix logits, const float *labels)
     double loss = 0;
     for (size_t i = 0; i < (size_t)logits.rows * logits.columns; i++) {
         float logit = fminf(fmaxf(logits.cells[i], -max_logit), max_logit);
-        float protection_against = expf(-logit);
-        loss += log1pf(protection_against) + (1 - labels[i]) * logit;
-        logits.cells[i] = (1 / (1 + protection_against) - labels[i]) / (float)logits.rows;
+        float odds_against = expf(-logit);
+        loss += log1pf(odds_against) + (1 - labels[i]) * logit;
+        logits.cells[i] = (1 / (1 + odds_against) - labels[i]) / (float)logits.rows;
     }
     return loss / logits.rows;
 }

@@ -87,7 +87,7 @@ void surrogate_close(struct surrogate *surrogate)
     blas_close(&surrogate->blas);
 }
 
-static int compare_levers(const void *left, const void *right)
+static int by_steepness(const void *left, const void *right)
 {
     const struct byte_gradient *a = left;
     const struct byte_gradient *b = right;
@@ -128,6 +128,6 @@ uint32_t surrogate_gradients(struct surrogate *surrogate, struct input input, ui
     for (uint32_t i = 0; i < features->count; i++)
         if (features->offsets[i] < input.size && gradient[i] != 0)
             gradients[count++] = (struct byte_gradient){features->offsets[i], gradient[i]};
-    qsort(gradients, count, sizeof *gradients, compare_levers);
+    qsort(gradients, count, sizeof *gradients, by_steepness);
     return add_unknown_bytes(gradients, count, input.size, random);
 }

@@ -19,7 +19,7 @@ enum {
     FIRST_EXPOSURE = 1024, // runs; a new edge is the likeliest for a few rounds
 };
 
-struct lead {
+struct edge_note {
     uint32_t distance;
     uint32_t entries;                  // that have the edge,
     uint32_t sample, cheapest, latest; // and three of them; the last had new edges
@@ -31,40 +31,42 @@ struct directed {
     struct scheduler scheduler;
     struct scheduler *inner;
     struct distances distances;
-    struct lead *leads; // by edge id
+    struct edge_note *notes; // by edge id
     size_t count, capacity;
     uint32_t aim;
     uint64_t spent, effort; // on its own choices, and on the whole campaign
-    bool is_outdated;       // the leads' distances are
+    bool is_outdated;       // the distances in `notes` are
 };
 
 static void add_entry(struct directed *self, uint32_t id, const struct entry *entry,
                       const struct corpus *corpus)
 {
     struct places *changes = self->distances.changes;
-    RESERVE(self->leads, self->capacity, (size_t)id + 1);
+    RESERVE(self->notes, self->capacity, (size_t)id + 1);
     self->count = MAX(self->count, (size_t)id + 1);
-    struct lead *lead = &self->leads[id];
-    if (lead->entries++ == 0) {
-        lead->is_changed =
+    struct edge_note *note = &self->notes[id];
+    if (note->entries++ == 0) {
+        note->is_changed =
             places_of_edge(changes, changes->edges->edges[id], &(struct location){0});
         self->is_outdated = true;
     }
-    if (lead->entries == 1 || entry->cost < corpus->entries[lead->cheapest]->cost)
-        lead->cheapest = entry->id;
-    if (lead->entries == 1 || entry->new_edges)
-        lead->latest = entry->id;
-    if (random_one_in(&(struct random){scramble(entry->id) + id}, lead->entries))
-        lead->sample = entry->id;
+    if (note->entries == 1 || entry->cost < corpus->entries[note->cheapest]->cost)
+        note->cheapest = entry->id;
+    if (note->entries == 1 || entry->new_edges)
+        note->latest = entry->id;
+    if (random_one_in(&(struct random){scramble(entry->id) + id}, note->entries))
+        note->sample = entry->id;
 }
 
 // The distances may be from before the edge was found, or from after.
 static uint32_t distance_of_young(const struct directed *self, uint32_t id)
 {
     struct edge edge = self->distances.changes->edges->edges[id];
-    if (self->leads[id].is_changed)
-        return self->leads[id].entries == 1 ? 0 : CHANGED_BLOCKS;
-    return MIN(distances_ahead(&self->distances, edge), distances_beside(&self->distances, edge));
+    if (self->notes[id].is_changed)
+        return self->notes[id].entries == 1 ? 0 : CHANGED_BLOCKS;
+    uint32_t ahead = distances_ahead(&self->distances, edge);
+    uint32_t beside = distances_beside(&self->distances, edge);
+    return MIN(ahead, beside);
 }
 
 static void watch(struct part *part, const struct evaluation *evaluation)
@@ -79,41 +81,43 @@ static void watch(struct part *part, const struct evaluation *evaluation)
     for (uint32_t i = 0; i < edges.count; i++) {
         uint32_t id = edges.hits[i].id;
         add_entry(self, id, entry, evaluation->corpus);
-        if (entry->new_edges && self->leads[id].entries <= YOUNG_ENTRIES)
-            entry->nearness = MAX(entry->nearness, FAR_AWAY - distance_of_young(self, id));
+        if (!entry->new_edges || self->notes[id].entries > YOUNG_ENTRIES)
+            continue;
+        uint32_t nearness = FAR_AWAY - distance_of_young(self, id);
+        entry->nearness = MAX(entry->nearness, nearness);
     }
 }
 
-static void measure_leads(struct directed *self)
+static void update_distances(struct directed *self)
 {
     if (!distances_update(&self->distances) && !self->is_outdated)
         return;
     self->is_outdated = false;
     const struct edge *edges = self->distances.changes->edges->edges;
     for (size_t id = 0; id < self->count; id++) {
-        struct lead *lead = &self->leads[id];
-        lead->distance = MIN(distances_beside(&self->distances, edges[id]),
-                             lead->is_changed ? CHANGED_BLOCKS : FAR_AWAY);
+        struct edge_note *note = &self->notes[id];
+        uint32_t beside = distances_beside(&self->distances, edges[id]);
+        note->distance = MIN(beside, note->is_changed ? CHANGED_BLOCKS : FAR_AWAY);
     }
 }
 
-static double weigh(const struct lead *lead)
+static double weigh(const struct edge_note *note)
 {
-    if (!lead->entries || lead->distance == FAR_AWAY)
+    if (!note->entries || note->distance == FAR_AWAY)
         return 0;
-    double remoteness = (NEAR_BLOCKS + lead->distance) * (FIRST_EXPOSURE + lead->exposure);
+    double remoteness = (NEAR_BLOCKS + note->distance) * (FIRST_EXPOSURE + note->exposure);
     return 1 / (remoteness * remoteness);
 }
 
 static bool draw_aim(struct directed *self, struct random *random)
 {
-    measure_leads(self);
+    update_distances(self);
     double left = 0;
     for (size_t id = 0; id < self->count; id++)
-        left += weigh(&self->leads[id]);
+        left += weigh(&self->notes[id]);
     left *= random_fraction(random);
     for (self->aim = 0; self->aim < self->count; self->aim++) {
-        left -= weigh(&self->leads[self->aim]);
+        left -= weigh(&self->notes[self->aim]);
         if (left < 0)
             return true;
     }
@@ -127,8 +131,8 @@ static struct entry *next(struct scheduler *base, struct corpus *corpus, struct 
         self->spent * 100 <= self->effort * DIRECTED_PERCENT && draw_aim(self, random);
     if (!base->is_aiming)
         return self->inner->next(self->inner, corpus, random);
-    const struct lead *lead = &self->leads[self->aim];
-    uint32_t choices[] = {lead->sample, lead->cheapest, lead->latest};
+    const struct edge_note *note = &self->notes[self->aim];
+    uint32_t choices[] = {note->sample, note->cheapest, note->latest};
     return corpus->entries[choices[random_below(random, COUNT_OF(choices))]];
 }
 
@@ -151,7 +155,7 @@ static void review(struct scheduler *base, const struct round *round)
     if (base->is_aiming) {
         uint64_t effort = self->effort - round->began;
         self->spent += effort;
-        self->leads[self->aim].exposure += (double)effort / runner_mean_effort(round->runner);
+        self->notes[self->aim].exposure += (double)effort / runner_mean_effort(round->runner);
     }
     base->is_aiming = false;
     if (self->inner->review)
@@ -162,7 +166,7 @@ static void close_scheduler(struct part *part)
 {
     struct directed *self = (struct directed *)part;
     distances_close(&self->distances);
-    free(self->leads);
+    free(self->notes);
 }
 
 struct scheduler *directed_scheduler(struct scheduler *inner, struct places *changes)

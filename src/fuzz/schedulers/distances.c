@@ -294,8 +294,8 @@ static const struct node *node_at(const struct distances *distances, struct loca
 uint32_t distances_beside(const struct distances *distances, struct edge edge)
 {
     const struct node *to = node_at(distances, edge.to);
-    return MIN(node_at(distances, edge.from)->distance,
-               to->takes_pointer ? to->distance : FAR_AWAY);
+    const struct node *from = node_at(distances, edge.from);
+    return MIN(from->distance, to->takes_pointer ? to->distance : FAR_AWAY);
 }
 
 uint32_t distances_ahead(const struct distances *distances, struct edge edge)

@@ -21,7 +21,7 @@ enum {
 
 #define NO_EDGE UINT32_MAX
 
-struct lead {
+struct edge_note {
     // Runs that took the edge, and the effort of the rounds charged to it, in average runs.
     double exposure;
     uint32_t entries; // that have the edge,
@@ -30,7 +30,7 @@ struct lead {
 
 struct frontier {
     struct scheduler scheduler;
-    struct lead *leads; // by edge id
+    struct edge_note *notes; // by edge id
     size_t capacity;
     uint32_t aim; // the edge that this round was drawn for; or NO_EDGE
     uint64_t runs, last_sample;
@@ -52,19 +52,19 @@ static void watch(struct part *self, const struct evaluation *evaluation)
     struct random random = {scramble(frontier->runs)};
     struct edge_set edges = evaluation->run->edges;
     for (uint32_t i = 0; i < edges.count; i++) {
-        RESERVE(frontier->leads, frontier->capacity, (size_t)edges.hits[i].id + 1);
-        struct lead *lead = &frontier->leads[edges.hits[i].id];
-        lead->exposure += sampled ? runs : 0;
-        if (is_sample && random_one_in(&random, ++lead->entries))
-            lead->sample = evaluation->entry->id;
+        RESERVE(frontier->notes, frontier->capacity, (size_t)edges.hits[i].id + 1);
+        struct edge_note *note = &frontier->notes[edges.hits[i].id];
+        note->exposure += sampled ? runs : 0;
+        if (is_sample && random_one_in(&random, ++note->entries))
+            note->sample = evaluation->entry->id;
     }
 }
 
 static double weigh(const struct frontier *frontier, size_t id)
 {
-    const struct lead *lead = &frontier->leads[id];
-    double exposure = FIRST_EXPOSURE + lead->exposure;
-    return lead->entries ? (1 + unreached_beside(&frontier->unreached, id)) / (exposure * exposure)
+    const struct edge_note *note = &frontier->notes[id];
+    double exposure = FIRST_EXPOSURE + note->exposure;
+    return note->entries ? (1 + unreached_beside(&frontier->unreached, id)) / (exposure * exposure)
                          : 0;
 }
 
@@ -105,7 +105,7 @@ static struct entry *next(struct scheduler *self, struct corpus *corpus, struct 
     // leads nowhere.
     return corpus->top_rated[aim] && random_one_in(random, 2)
                ? corpus->top_rated[aim]
-               : corpus->entries[frontier->leads[aim].sample];
+               : corpus->entries[frontier->notes[aim].sample];
 }
 
 static void survey(struct frontier *frontier, const struct round *round)
@@ -124,8 +124,8 @@ static void survey(struct frontier *frontier, const struct round *round)
 }
 
 // Counting runs alone would return for ever to an entry that is slow, or whose mutants lose the
-// edge.
-// So a round is charged to all the edges of its entry if those are on record, or else to its aim.
+// edge. So a round is charged to all the edges of its entry if those are on record, or else to its
+// aim.
 static void review(struct scheduler *self, const struct round *round)
 {
     struct frontier *frontier = (struct frontier *)self;
@@ -134,9 +134,9 @@ static void review(struct scheduler *self, const struct round *round)
         (double)(runner_effort(round->runner) - round->began) / runner_mean_effort(round->runner);
     for (uint32_t i = 0; entry->edges && i < entry->edge_count; i++)
         if (entry->edges[i] < frontier->capacity)
-            frontier->leads[entry->edges[i]].exposure += runs;
+            frontier->notes[entry->edges[i]].exposure += runs;
     if (!entry->edges && frontier->aim != NO_EDGE)
-        frontier->leads[frontier->aim].exposure += runs;
+        frontier->notes[frontier->aim].exposure += runs;
     frontier->aim = NO_EDGE;
     survey(frontier, round);
 }
@@ -151,7 +151,7 @@ static void close_scheduler(struct part *self)
 {
     struct frontier *frontier = (struct frontier *)self;
     unreached_close(&frontier->unreached);
-    free(frontier->leads);
+    free(frontier->notes);
 }
 
 struct scheduler *frontier_scheduler(void)

@@ -13,8 +13,8 @@ enum {
 struct unreached {
     uint32_t *instructions; // by edge id
     size_t count, capacity;
-    struct module_code **terrains; // by module; NULL for one that has not been charted
-    size_t terrain_capacity;
+    struct module_code **by_module; // NULL for one that has not been disassembled
+    size_t module_capacity;
 };
 
 // Works all of them out anew, from the edges that `coverage` has seen.

@@ -56,7 +56,7 @@ static void add_mutant(struct round *round, struct input input, struct mutator *
         .data = batch_draft(round->batch, input),
         .size = input.size,
         .min_size = round->options->min_length,
-        .max_size = MIN(MAX(round_size_limit(round), input.size), input.size + DRAFT_GROWTH),
+        .max_size = round_size_limit_for(round, input.size),
         .random = round->random,
         .dictionary = round->options->dictionary,
         .is_session = round_has_sessions(round),

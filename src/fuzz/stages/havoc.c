@@ -45,7 +45,7 @@ static void fill_batch(struct havoc_stage *havoc, struct round *round, const str
     const struct mutant blank = {
         .size = base->size,
         .min_size = round->options->min_length,
-        .max_size = MIN(MAX(round_size_limit(round), base->size), base->size + DRAFT_GROWTH),
+        .max_size = round_size_limit_for(round, base->size),
         .random = round->random,
         .dictionary = round->options->dictionary,
         .donor = entry_input(donor),
@@ -137,7 +137,7 @@ static bool splice_entry(struct stage *self, struct round *round, struct error *
 static bool run_while_it_pays(struct stage *self, struct round *round, struct error *error)
 {
     uint32_t runs = ROUND_RUNS / MAX(round->entry->size / USUAL_MAX_SIZE, 1);
-    double length = MAX(runs * runner_mean_effort(round->runner), MIN_ROUND_MICROS);
+    double usual = runs * runner_mean_effort(round->runner), length = MAX(usual, MIN_ROUND_MICROS);
     struct base base = base_of(round->entry);
     struct mark start = mark_now(round);
     for (struct mark latest = start; !round_is_over(round);) {

@@ -40,9 +40,10 @@ static uint32_t cut_length(const struct round *round, struct input input, uint32
 {
     if (!round_has_sessions(round))
         return MIN(size, input.size - at);
+    uint32_t rest = message_from(input, at).size;
     if (size == WHOLE_ITEM)
-        return MIN(message_from(input, at).size + SEPARATOR_BYTES, input.size - at);
-    return touches_separator(input, at, 1) ? 0 : MIN(size, message_from(input, at).size);
+        return MIN(rest + SEPARATOR_BYTES, input.size - at);
+    return touches_separator(input, at, 1) ? 0 : MIN(size, rest);
 }
 
 // Bytes that the path does not need are room for later mutants, and in a short span cost little.

@@ -110,7 +110,7 @@ void text_draft_batch(struct text_drafter *drafter, struct round *round, struct 
 {
     struct input window = draw_window(whole, round->random);
     uint32_t at = (uint32_t)(window.data - whole.data), rest = whole.size - at - window.size;
-    uint32_t max_size = MIN(MAX(round_size_limit(round), whole.size), whole.size + DRAFT_GROWTH);
+    uint32_t max_size = round_size_limit_for(round, whole.size);
     text_set(&drafter->base, window);
     for (int i = 0; i < BATCH_MAX_INPUTS && !batch_is_full(round->batch); i++) {
         struct origin origin = round_origin(round);

@@ -36,13 +36,14 @@ struct text_stage {
     struct time_budget time_budget;
     struct mark settled;
     struct yield yield;
-    struct novelty seen; // by entries
-    size_t studied;      // the entries before this one have been
+    struct novelty seen; // the edges of the entries so far
+    size_t visited;      // entries, from the first on
     struct fragments learnt, constants;
     struct busy_modules modules;
     struct text base; // that is being studied
     struct text_drafter drafter;
-    struct bandit forms, levels; // of edits: 1 is that of characters
+    struct bandit forms;
+    struct bandit last_changes; // 1 edits characters
 };
 
 static struct notes *notes_on(struct text_stage *self, const struct entry *entry)
@@ -135,10 +136,11 @@ static struct text_style choose_style(const struct text_stage *self, bool is_gen
                                       struct random *random)
 {
     static const uint8_t forms[FORMS] = {[FORM_PLAIN] = 8, [FORM_UTF16] = 1, [FORM_PACKED] = 2};
-    static const uint8_t levels[] = {4, 1};
+    static const uint8_t last_changes[] = {4, 1};
     size_t form = bandit_choose(&self->forms, forms, is_generalised ? FORMS : FORM_PACKED, random);
-    return (struct text_style){(enum text_form)form,
-                               bandit_choose(&self->levels, levels, COUNT_OF(levels), random)};
+    return (struct text_style){
+        (enum text_form)form,
+        bandit_choose(&self->last_changes, last_changes, COUNT_OF(last_changes), random)};
 }
 
 static struct text_style fill_batch(struct text_stage *self, struct round *round)
@@ -178,7 +180,7 @@ static bool run_batch(struct text_stage *self, struct round *round, struct text_
     struct yield result = {effort, yield_since(round, mark).reward};
     double memory = (double)mark.effort * STYLE_MEMORY_PERCENT / 100;
     bandit_learn(&self->forms, style.form, result, memory);
-    bandit_learn(&self->levels, style.edits_characters, result, memory);
+    bandit_learn(&self->last_changes, style.edits_characters, result, memory);
     return true;
 }
 
@@ -212,22 +214,19 @@ static bool visit_new_entries(struct text_stage *self, struct round *round, doub
                               struct error *error)
 {
     struct runner *runner = round->runner;
-    uint32_t edges = round->corpus->coverage.edges - runner->unearned_edges;
-    struct mark mark = mark_now(round);
+    struct other_work work = round_begin_other_work(round);
     bool ok = true;
-    while (ok && self->studied < round->corpus->count && !runner_is_done(runner) &&
-           yield_since(round, mark).effort < length && settle(self, round)) {
+    while (ok && self->visited < round->corpus->count && !runner_is_done(runner) &&
+           (double)(runner_effort(runner) - work.began) < length && settle(self, round)) {
         struct round visit = *round;
-        visit.entry = round->corpus->entries[self->studied++];
+        visit.entry = round->corpus->entries[self->visited++];
         ok = study(self, &visit, error);
         struct notes notes = *notes_on(self, visit.entry);
         double patience = notes.has_failed ? 0 : VISIT_RUNS * runner_mean_effort(runner);
         if (ok && notes.size && can_run(&visit))
             ok = recombine(self, &visit, patience, error);
     }
-    // None of this is the doing of the round's own entry.
-    runner->unearned_edges = round->corpus->coverage.edges - edges;
-    round->began += runner_effort(runner) - mark.effort;
+    round_end_other_work(round, work);
     return ok;
 }
 

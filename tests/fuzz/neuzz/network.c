@@ -16,7 +16,7 @@ enum {
 // Small, so that few nudges cross the kink of a unit, yet far above a float's rounding.
 static const float nudge = 1e-3F, tolerance = 2e-3F;
 
-struct bench {
+struct fixture {
     struct blas blas;
     struct network network;
     float values[ROWS * INPUTS], labels[ROWS * OUTPUTS];
@@ -29,23 +29,23 @@ static void open_blas(struct blas *blas)
         cr_skip_test("%s", error.message);
 }
 
-static void bench_open(struct bench *bench, uint64_t seed)
+static void fixture_open(struct fixture *fixture, uint64_t seed)
 {
     struct random random = {seed};
-    open_blas(&bench->blas);
-    network_open(&bench->network, &bench->blas, INPUTS, UNITS, OUTPUTS, &random);
+    open_blas(&fixture->blas);
+    network_open(&fixture->network, &fixture->blas, INPUTS, UNITS, OUTPUTS, &random);
     for (size_t i = 0; i < UNITS; i++)
-        bench->network.hidden.biases[i] = (float)random_fraction(&random) - 0.5F;
-    for (size_t i = 0; i < COUNT_OF(bench->values); i++)
-        bench->values[i] = 2 * (float)random_fraction(&random) - 1;
-    for (size_t i = 0; i < COUNT_OF(bench->labels); i++)
-        bench->labels[i] = random_one_in(&random, 2);
+        fixture->network.hidden.biases[i] = (float)random_fraction(&random) - 0.5F;
+    for (size_t i = 0; i < COUNT_OF(fixture->values); i++)
+        fixture->values[i] = 2 * (float)random_fraction(&random) - 1;
+    for (size_t i = 0; i < COUNT_OF(fixture->labels); i++)
+        fixture->labels[i] = random_one_in(&random, 2);
 }
 
-static void bench_close(struct bench *bench)
+static void fixture_close(struct fixture *fixture)
 {
-    network_close(&bench->network);
-    blas_close(&bench->blas);
+    network_close(&fixture->network);
+    blas_close(&fixture->blas);
 }
 
 // A bit for each unit that the last pass turned on. Where this changes there is no derivative.
@@ -70,39 +70,39 @@ Test(network, the_gradient_by_the_input_matches_finite_differences)
 {
     size_t checked = 0;
     for (uint64_t seed = 0; seed < 50; seed++) {
-        struct bench bench;
-        bench_open(&bench, seed);
-        struct matrix example = {bench.values, 1, INPUTS, false};
+        struct fixture fixture;
+        fixture_open(&fixture, seed);
+        struct matrix example = {fixture.values, 1, INPUTS, false};
         uint32_t output = (uint32_t)(seed % OUTPUTS);
         float gradient[INPUTS];
-        network_gradient(&bench.network, example, output, gradient);
+        network_gradient(&fixture.network, example, output, gradient);
         for (size_t i = 0; i < INPUTS; i++) {
-            float value = bench.values[i];
+            float value = fixture.values[i];
             double logits[2];
             uint64_t lit[2];
             for (size_t side = 0; side < 2; side++) {
-                bench.values[i] = value + (side ? nudge : -nudge);
-                network_predict(&bench.network, example);
-                logits[side] = bench.network.logits[output];
-                lit[side] = lit_units(&bench.network, 1);
+                fixture.values[i] = value + (side ? nudge : -nudge);
+                network_predict(&fixture.network, example);
+                logits[side] = fixture.network.logits[output];
+                lit[side] = lit_units(&fixture.network, 1);
             }
-            bench.values[i] = value;
+            fixture.values[i] = value;
             checked += check_slope(gradient[i], logits, lit);
         }
-        bench_close(&bench);
+        fixture_close(&fixture);
     }
     cr_assert_gt(checked, 250);
 }
 
 Test(network, the_gradient_by_the_weights_matches_finite_differences)
 {
-    struct bench bench;
-    bench_open(&bench, 1);
-    struct network *network = &bench.network;
-    struct matrix batch = {bench.values, ROWS, INPUTS, false};
+    struct fixture fixture;
+    fixture_open(&fixture, 1);
+    struct network *network = &fixture.network;
+    struct matrix batch = {fixture.values, ROWS, INPUTS, false};
     float *gradient = allocate(network->parameter_count, sizeof *gradient);
     float *unused = allocate(network->parameter_count, sizeof *unused);
-    network_backpropagate(network, batch, bench.labels, gradient);
+    network_backpropagate(network, batch, fixture.labels, gradient);
 
     size_t checked = 0;
     for (size_t i = 0; i < network->parameter_count; i++) {
@@ -111,7 +111,7 @@ Test(network, the_gradient_by_the_weights_matches_finite_differences)
         uint64_t lit[2];
         for (size_t side = 0; side < 2; side++) {
             network->parameters[i] = value + (side ? nudge : -nudge);
-            losses[side] = network_backpropagate(network, batch, bench.labels, unused);
+            losses[side] = network_backpropagate(network, batch, fixture.labels, unused);
             lit[side] = lit_units(network, ROWS);
         }
         network->parameters[i] = value;
@@ -120,7 +120,7 @@ Test(network, the_gradient_by_the_weights_matches_finite_differences)
     cr_assert_gt(checked, network->parameter_count / 3);
     free(gradient);
     free(unused);
-    bench_close(&bench);
+    fixture_close(&fixture);
 }
 
 enum {

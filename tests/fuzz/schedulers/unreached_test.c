@@ -21,7 +21,7 @@ Test(unreached, count_the_code_behind_a_branch_until_it_has_gone_both_ways)
     uint32_t rejected = see(address_of("check_branch"), address_of("check_rejected"));
     unreached_survey(&unreached, &coverage, &edges, &modules);
     cr_expect_eq(unreached_beside(&unreached, rejected), UNREACHED_UNKNOWN,
-                 "too few edges to chart");
+                 "too few edges to disassemble");
 
     for (uint64_t nowhere = 1; nowhere < 40; nowhere++)
         see(nowhere, nowhere);
