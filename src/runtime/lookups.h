@@ -1,5 +1,6 @@
-// Remembers what the kernel said about absolute paths outside the scratch directory. The target
-// cannot change those, so searches for locales, plugins and settings reach the kernel only once.
+// Remembers what the kernel said about absolute paths outside the scratch directory, so that a
+// campaign's searches for locales, plugins and settings reach the kernel only once. It is not used
+// for a target that may write out there.
 #pragma once
 
 #include "runtime/thread.h"
@@ -13,7 +14,7 @@ struct lookup {
 
 // Shared by all workers, which run one at a time.
 struct lookups {
-    bool distrusted; // the target has written outside after all: it was allowed to
+    bool distrusted; // the target has written outside after all: the kernel could not prevent it
     struct lookup entries[2048];
 };
 

@@ -344,12 +344,21 @@ static void examine_all(struct guest *guest, const struct syscall *call, struct 
     }
 }
 
+// A target that may write outside can do so unseen: after an exec, in a native run, or in another
+// copy of itself. Its output may be a file there too. And the table has no lock, so a guest that
+// may have threads of the kernel's does without it.
+static bool may_remember(const struct guest *guest)
+{
+    const struct setup *setup = &SHARED->setup;
+    return setup->favours_speed && !setup->writes_outside && !setup->show_output &&
+           !guest->lookups.distrusted && !kernel_has_taken_over(guest);
+}
+
 static long pass_on(struct guest *guest, struct syscall *call, struct shape shape,
                     const struct path *paths, bool writes)
 {
-    // The table has no lock, so a guest that may have threads of the kernel's does without it.
     if (paths[0].hash && !writes && shape.effect != LOOKS && shape.effect != ENTERS &&
-        !kernel_has_taken_over(guest) && !guest->lookups.distrusted)
+        may_remember(guest))
         return look_up(guest, call, shape, paths);
     long result = ask_kernel(guest, call, shape, paths, writes);
     if (writes && result >= 0 && (paths[0].hash || paths[1].hash))

@@ -385,9 +385,6 @@ static void end_call(struct thread *thread, long result)
 {
     struct guest *guest = thread->guest;
     struct task *task = thread->task;
-    // A relative path or a child may have led outside, and we cannot tell.
-    if (SHARED->setup.writes_outside && SHARED->results.notes.wrote_files)
-        guest->lookups.distrusted = true;
     NOTIFY_CLIENTS(after_syscall, thread, result);
     if (result == SYSCALL_INTERRUPTED)
         thread_jump(thread, thread->regs.rcx - SYSCALL_INSTRUCTION_BYTES);

@@ -232,6 +232,27 @@ Test(habits, a_file_that_the_target_makes_outside_is_seen)
     free(folder);
 }
 
+Test(habits, a_file_that_the_target_lengthens_outside_is_seen_by_later_runs)
+{
+    write_text("outside/log", "");
+    write_text("seeds/1", "e"); // by a program that it executes
+    write_text("seeds/2", "c"); // by a child
+    write_text("seeds/3", "-");
+    char *log = realpath("outside/log", NULL);
+    expect_success(FUZZ("1", "--allow-write", log, "--", GUEST("watches_file"), "@@", log));
+    cr_expect_eq(count_files("out/default/queue/*orig:*"), 3);
+    cr_expect_eq(campaign_statistic("total_rejected"), 0);
+    free(log);
+}
+
+Test(habits, the_file_that_takes_its_output_is_seen_to_grow)
+{
+    write_text("input", "o");
+    expect_success(RUN("/bin/sh", "-c", "\"$0\" run -i input -- \"$1\" @@ \"$PWD/log\" >log",
+                       TRUZZ_PT, GUEST("watches_file")));
+    cr_expect(file_holds("log", "more"));
+}
+
 Test(habits, a_campaign_finds_a_read_of_the_unmapped_input)
 {
     write_text("seeds/seed", "end");
