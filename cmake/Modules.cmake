@@ -30,6 +30,17 @@ function(truzz_freestanding target)
     target_link_options(${target} PRIVATE -nostdlib)
 endfunction()
 
+# truzz_link_at(TARGET NAME) links a static program at the address NAME of abi/address_space.h.
+function(truzz_link_at target name)
+    set(header ${PROJECT_SOURCE_DIR}/src/abi/address_space.h)
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+    file(READ ${header} text)
+    if(NOT text MATCHES "#define ${name} +(0x[0-9a-f]+)UL")
+        message(FATAL_ERROR "${header} does not define ${name} as a number")
+    endif()
+    target_link_options(${target} PRIVATE -static -no-pie -Wl,-Ttext-segment=${CMAKE_MATCH_1})
+endfunction()
+
 # truzz_embed(SYMBOL FILE|TARGET) puts the bytes of a file, or of what a target builds, in the
 # product: from SYMBOL to SYMBOL_end, where a NUL follows.
 function(truzz_embed symbol file)

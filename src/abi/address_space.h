@@ -9,10 +9,11 @@
 #define TIB (1UL << 40)
 
 // The low 2 GiB hold all that translated code names in a 32-bit field. A fixed-address executable
-// comes first, and for a static one the driver is linked at 0x47000000.
+// comes first. The build reads the two images' addresses from here: see truzz_link_at.
 
+#define DRIVER_IMAGE     0x47000000UL // the driver, where it loads a static program
 #define NEAR_ARENA       0x48000000UL // position-independent modules
-#define RUNTIME_IMAGE    0x70000000UL // repeated in runtime/CMakeLists.txt
+#define RUNTIME_IMAGE    0x70000000UL // the runtime; in a native run, the crash handler's loader
 #define RUNTIME_STATE    0x70100000UL // struct guest
 #define SHARED_BASE      0x71000000UL // struct shared
 #define STACK_FILTER     0x7ff00000U  // the heap checker's
@@ -54,9 +55,9 @@
 // With the usual 28 random bits, the kernel puts its own mappings in the 2 TiB from here on.
 #define KERNELS_CHOICE 0x7e0000000000UL
 
-_Static_assert(NEAR_ARENA < RUNTIME_IMAGE && RUNTIME_IMAGE < RUNTIME_STATE &&
-                   RUNTIME_STATE < SHARED_BASE && SHARED_BASE < STACK_FILTER &&
-                   STACK_FILTER_END <= 2 * GIB,
+_Static_assert(DRIVER_IMAGE < NEAR_ARENA && NEAR_ARENA < RUNTIME_IMAGE &&
+                   RUNTIME_IMAGE < RUNTIME_STATE && RUNTIME_STATE < SHARED_BASE &&
+                   SHARED_BASE < STACK_FILTER && STACK_FILTER_END <= 2 * GIB,
                "in order, and within 32 bits");
 _Static_assert(HEAP_LIMIT <= FAR_ARENA, "apart");
 _Static_assert(FAR_ARENA_END <= SNAPSHOT_STORE, "apart");

@@ -5,4 +5,4 @@ add_executable(truzz-pt-runtime context_switch.S page_compare.S
     ../instrument/edges/collect.c ${sources})
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -mgeneral-regs-only)
 truzz_freestanding(truzz-pt-runtime -fno-pic -fno-strict-aliasing -fcf-protection=none)
-target_link_options(truzz-pt-runtime PRIVATE -static -no-pie -Wl,-Ttext-segment=0x70000000)
+truzz_link_at(truzz-pt-runtime RUNTIME_IMAGE)
