@@ -96,7 +96,7 @@ Test(network, servers_that_fork_detach_and_change_user_are_restored_in_place)
 // The kernel takes over the connection in mid-session, with the rest of a message unread.
 Test(network, a_session_goes_on_over_a_real_socket_when_the_target_needs_the_kernel)
 {
-    const char *const target[] = {TALKER, "server", "stream", "0.0.0.0", NULL};
+    const char *const target[] = {TALKER, "server", "stream", "0.0.0.0", "spawns", NULL};
     write_text("seeds/seed", "login" THEN "spawn" THEN "more");
     expect_native_dialogue(target, "< got spawn\n> more\n< got more");
     write_text("seeds/seed", "login" THEN "spawn" THEN "boom");

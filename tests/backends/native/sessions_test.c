@@ -227,7 +227,7 @@ Test(sessions, a_message_may_exceed_the_sockets_buffer)
 Test(sessions, a_busy_target_hangs_and_an_idle_one_does_not)
 {
     struct fixture fixture;
-    fixture_open(&fixture, TALKER("server", "stream", "0.0.0.0"));
+    fixture_open(&fixture, TALKER("server", "stream", "0.0.0.0", "spins"));
     fixture.request.timeout_ms = 200;
     struct input input = text("spin");
     struct run run;

@@ -89,9 +89,10 @@ static void talk(int fd)
             return;
         if (strcmp(message, "boom") == 0 && is_logged_in)
             *(volatile int *)(size_t)got = 0;
-        if (strcmp(message, "spawn") == 0 && must(fork()) == 0)
+        // These two are habits, or every campaign would find them and pay in forks and time-outs.
+        if (has_habit("spawns") && strcmp(message, "spawn") == 0 && must(fork()) == 0)
             _exit(0);
-        while (strcmp(message, "spin") == 0)
+        while (has_habit("spins") && strcmp(message, "spin") == 0)
             getppid();
         is_logged_in |= strcmp(message, "login") == 0;
         say(fd, reply, strlen("got ") + (size_t)got);
