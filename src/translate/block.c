@@ -50,15 +50,10 @@ bool flags_are_dead(const struct space *space, uint64_t address, unsigned flags)
     return !live.read && !live.unknown;
 }
 
-bool flags_are_read(const struct space *space, uint64_t address)
-{
-    return follow_flags(space, address, FLAGS_OF_CMP).read;
-}
-
 bool flags_may_pass(const struct space *space, uint64_t address)
 {
     size_t size;
-    return !space_code(space, address, &size) || flags_are_read(space, address);
+    return !space_code(space, address, &size) || follow_flags(space, address, FLAGS_OF_CMP).read;
 }
 
 static void find_live_flags(struct block *block, const struct space *space)

@@ -28,8 +28,6 @@ void block_decode(struct block *block, const struct space *space, uint64_t addre
 
 // Whether the code at `address` is sure to write each of `flags` before it reads it.
 bool flags_are_dead(const struct space *space, uint64_t address, unsigned flags);
-// Whether it is seen to read a flag that it has not written. Neither may hold, if we cannot tell.
-bool flags_are_read(const struct space *space, uint64_t address);
-// Likewise, or if it cannot be seen at all. Compilers pass no flags into a function or out of one,
-// so only code that shows otherwise gets them there.
+// Whether it is seen to read a flag that it has not written, or cannot be seen at all. Compilers
+// pass no flags into a function or out of one, so only code that shows otherwise gets them there.
 bool flags_may_pass(const struct space *space, uint64_t address);

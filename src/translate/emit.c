@@ -5,6 +5,8 @@
 enum {
     GS = 0x65,
     ABSOLUTE = 0x25, // the SIB byte for a bare 32-bit address
+    NO_INDEX = 4,    // in a SIB byte
+    NO_BASE = 5,
 };
 
 static uint8_t *our_address(struct shared *shared, uint32_t host)
@@ -49,6 +51,12 @@ uint32_t link_target(struct shared *shared, uint32_t link)
     uint32_t displacement;
     memcpy(&displacement, our_address(shared, link), sizeof displacement);
     return link + (uint32_t)sizeof link + displacement;
+}
+
+uint32_t emit_short_jump(struct emitter *out, uint8_t opcode)
+{
+    EMIT(out, opcode, 0);
+    return out->at;
 }
 
 void emit_short_target(const struct emitter *out, uint32_t jump_end)
@@ -101,6 +109,34 @@ void emit_constant(struct emitter *out, unsigned reg, uint64_t value)
     emit_bytes(out, &value, sizeof value);
 }
 
+void emit_address(struct emitter *out, struct effective_address address, bool whole)
+{
+    bool has_base = address.base != NO_REGISTER, has_index = address.index != NO_REGISTER;
+    unsigned base = has_base ? address.base : NO_BASE, index = has_index ? address.index : NO_INDEX;
+    unsigned scale = has_index ? (unsigned)__builtin_ctz(address.scale) : 0;
+    EMIT(out, (uint8_t)((whole ? REX_W : REX) | index / 8 << 1 | base / 8), 0x8d,
+         has_base ? 0x8c : 0x0c, (uint8_t)(scale << 6 | index % 8 << 3 | base % 8));
+    emit_u32(out, (uint32_t)address.displacement);
+}
+
+//      mov   gs:[slot], rax
+//      lahf
+//      seto  al
+void emit_save_flags(struct emitter *out, uint32_t slot)
+{
+    emit_save(out, slot, RAX);
+    EMIT(out, 0x9f, 0x0f, 0x90, 0xc0);
+}
+
+//      add   al, 127                   ; overflows if al is 1
+//      sahf
+//      mov   rax, gs:[slot]
+void emit_load_flags(struct emitter *out, uint32_t slot)
+{
+    EMIT(out, 0x04, INT8_MAX, 0x9e);
+    emit_load(out, RAX, slot);
+}
+
 void emit_pop(struct emitter *out, int32_t bytes)
 {
     if (bytes >= INT8_MIN && bytes <= INT8_MAX) {
@@ -132,14 +168,19 @@ void emit_leave(struct emitter *out, uint32_t exit)
     emit_u32(out, GS_ENTER);
 }
 
+void emit_leave_and_resume(struct emitter *out, uint32_t exit, uint32_t resume)
+{
+    emit_set(out, GS_RESUME, resume);
+    emit_leave(out, exit);
+}
+
 //      mov   qword gs:[GS_RESUME], 1f
 //      (leave)
 //  1:
 void emit_excursion(struct emitter *out, uint32_t exit)
 {
     struct emitter resume = *out;
-    emit_set(out, GS_RESUME, 0);
-    emit_leave(out, exit);
+    emit_leave_and_resume(out, exit, 0);
     emit_set(&resume, GS_RESUME, out->at);
 }
 

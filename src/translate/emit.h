@@ -12,10 +12,27 @@
 // A host address is where the target's process sees a byte of `struct shared`.
 #define HOST_ADDRESS(member) ((uint32_t)(SHARED_BASE + offsetof(struct shared, member)))
 
+// Registers, by their encodings.
 enum {
-    RCX = 1, // the register that sequences borrow: jrcxz tests it without flags
+    RAX = 0,
+    RCX = 1, // the one that sequences borrow: jrcxz tests it without flags
+    RSP = 4,
+    RBP = 5,
+};
+
+// Condition codes.
+enum {
+    BELOW = 2,
+    ABOVE_OR_EQUAL = 3,
+    EQUAL = 4,
+    NOT_EQUAL = 5,
+    ABOVE = 7,
+    NOT_SIGN = 9,
+};
+
+enum {
     JUMP_BYTES = 5,
-    NOT_EQUAL = 5, // a condition code
+    REX = 0x40,
     REX_W = 0x48,
     FIRST_LOOP_OPCODE = 0xe0, // loopne, loope, loop, jrcxz
     JRCXZ = 0xe3,
@@ -48,6 +65,8 @@ void link_redirect(struct shared *shared, uint32_t link, uint32_t target);
 // For a conditional branch, which gets the opposite condition too.
 void link_invert(struct shared *shared, uint32_t link, uint32_t target);
 uint32_t link_target(struct shared *shared, uint32_t link);
+// Gives the end of the jump, for emit_short_target.
+uint32_t emit_short_jump(struct emitter *out, uint8_t opcode);
 // Makes the short jump that ends at `jump_end` go to here.
 void emit_short_target(const struct emitter *out, uint32_t jump_end);
 
@@ -58,12 +77,27 @@ void emit_load(struct emitter *out, unsigned reg, uint32_t slot);
 void emit_set(struct emitter *out, uint32_t slot, uint64_t value);
 // mov reg, value
 void emit_constant(struct emitter *out, unsigned reg, uint64_t value);
+
+// An operand in memory. Either register may be NO_REGISTER.
+struct effective_address {
+    unsigned base, index, scale;
+    int32_t displacement;
+};
+
+// lea rcx, [address]  or, unless `whole`,  lea ecx, [address]
+void emit_address(struct emitter *out, struct effective_address address, bool whole);
+// Keeps the arithmetic flags in rax, and rax in gs:[slot]; and puts both back.
+void emit_save_flags(struct emitter *out, uint32_t slot);
+void emit_load_flags(struct emitter *out, uint32_t slot);
+
 // lea rsp, [rsp + bytes]
 void emit_pop(struct emitter *out, int32_t bytes);
 // Pushes a guest address on the guest's stack.
 void emit_push(struct emitter *out, uint64_t address);
 // Leaves the cache for the runtime.
 void emit_leave(struct emitter *out, uint32_t exit);
+// Likewise, and comes back to `resume`.
+void emit_leave_and_resume(struct emitter *out, uint32_t exit, uint32_t resume);
 // Likewise, and comes back after itself.
 void emit_excursion(struct emitter *out, uint32_t exit);
 

@@ -12,7 +12,7 @@ enum {
     // For a near destination: the guard, two marks, a count without flags, rcx's reload, a jump.
     INLINE_ARM_BYTES = 23 + 2 * MARK_BYTES + 15 + 9 + JUMP_BYTES,
     // A compare and its branch, a push, two marks, a count, a jump.
-    EXPRESS_BYTES = 20 + 5 + 2 * MARK_BYTES + 6 + JUMP_BYTES,
+    FAST_PATH_BYTES = 20 + 5 + 2 * MARK_BYTES + 6 + JUMP_BYTES,
     MOV_ECX = 0xb9,
     TEST_EAX = 0xa9,
 };
@@ -44,7 +44,7 @@ void indirect_emit_dispatch(struct translator *translator)
     emit_arms(translator, (struct exit){.kind = EXIT_INDIRECT});
 }
 
-//      (room for an express)
+//      (room for a fast path)
 //      mov   gs:[GS_SPILL], rcx
 //      mov   rcx, operand
 //      mov   gs:[GS_TARGET], rcx
@@ -63,8 +63,8 @@ void indirect_emit_branch(struct translator *translator, const struct instructio
                   (instruction_names_address(branch, &pointer) && !is_near(pointer));
     if (exit.may_use_flags && !is_far && !translator->tracer &&
         space_code(translator->space, branch->address, &size)) {
-        exit.express = emit_jump(out, out->at + JUMP_BYTES + EXPRESS_BYTES);
-        out->at += EXPRESS_BYTES;
+        exit.fast_path = emit_jump(out, out->at + JUMP_BYTES + FAST_PATH_BYTES);
+        out->at += FAST_PATH_BYTES;
     }
     links_add_point(translator, branch->address, NO_GROUP, RCX);
     if (translator->tracer)
@@ -130,10 +130,10 @@ static uint32_t emit_arm(struct translator *translator, struct emitter *out,
 //      push  next                      ; for a call
 //      (count)
 //      jmp   destination
-static void add_express(struct translator *translator, const struct exit *exit, uint64_t target)
+static void add_fast_path(struct translator *translator, const struct exit *exit, uint64_t target)
 {
-    struct emitter room = {translator->shared, exit->express + sizeof exit->express};
-    uint32_t ordinary = link_target(translator->shared, exit->express);
+    struct emitter room = {translator->shared, exit->fast_path + sizeof exit->fast_path};
+    uint32_t ordinary = link_target(translator->shared, exit->fast_path);
     struct instruction branch;
     instruction_fetch(&branch, translator->space, exit->source);
     relocate_branch_compare(&room, &branch, (uint32_t)target);
@@ -142,18 +142,18 @@ static void add_express(struct translator *translator, const struct exit *exit, 
         emit_push(&room, branch.next);
     emit_arrival(translator, &room, exit, target, false);
     assert(room.at <= ordinary);
-    open_room(translator, exit->express, TEST_EAX);
+    open_room(translator, exit->fast_path, TEST_EAX);
 }
 
 static uint32_t add_first_arm(struct translator *translator, struct exit *exit, uint64_t target)
 {
     if (!links_find(translator, target))
         trace_emit(translator, target, NO_GROUP);
-    if (exit->express && exit->may_use_flags) {
-        // The branch is past the express this once.
+    if (exit->fast_path && exit->may_use_flags) {
+        // The branch is past the fast path this once.
         uint32_t arrival = translator->cold.at;
         emit_arrival(translator, &translator->cold, exit, target, true);
-        add_express(translator, exit, target);
+        add_fast_path(translator, exit, target);
         return arrival;
     }
     struct emitter room = {translator->shared, exit->link + sizeof exit->link};

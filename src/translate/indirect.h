@@ -1,5 +1,6 @@
 // Indirect jumps and calls. Each has an arm for every destination that it has had, which checks the
 // destination, counts the edge and goes there. The first arm is inline; a table finds the others.
+// Where the flags may be changed, a fast path that borrows no register stands in for the first.
 #pragma once
 
 #include "translate/instruction.h"

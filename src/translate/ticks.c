@@ -2,10 +2,6 @@
 
 #include "translate/translator.h"
 
-enum {
-    EQUAL = 4 // a condition code
-};
-
 //      dec   dword gs:[counter]                mov   gs:[GS_SPILL], rcx    ; if the flags are live
 //      jz    stub                              mov   ecx, gs:[counter]
 //  1:                                          lea   ecx, [rcx - 1]
@@ -26,11 +22,9 @@ void ticks_emit(struct cursor *at, uint32_t counter, uint32_t exit)
         emit_u32(out, counter);
         EMIT(out, 0x8d, 0x49, 0xff, 0x65, 0x89, 0x0c, 0x25);
         emit_u32(out, counter);
-        EMIT(out, JRCXZ, 0);
-        uint32_t to_zero = out->at;
+        uint32_t to_zero = emit_short_jump(out, JRCXZ);
         emit_load(out, RCX, GS_SPILL);
-        EMIT(out, JUMP_SHORT, 0);
-        uint32_t past_zero = out->at;
+        uint32_t past_zero = emit_short_jump(out, JUMP_SHORT);
         emit_short_target(out, to_zero);
         emit_load(out, RCX, GS_SPILL);
         emit_jump(out, cold->at);

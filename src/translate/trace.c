@@ -20,8 +20,8 @@ struct trace {
     uint64_t address;      // of the next instruction
     uint32_t marked;       // see emit_mark
     bool stack_top_is_new; // the last instruction wrote [rsp]
-    bool guesses;          // that branches are not taken
     bool has_added;        // it was an add of 64 bits
+    bool guesses;          // that branches are not taken
 };
 
 // Each function here emits one instruction, and says whether the trace goes on at trace->address.
@@ -35,7 +35,6 @@ struct trace {
 static bool emit_conditional(struct trace *trace, const struct instruction *branch)
 {
     struct translator *translator = trace->translator;
-
     uint32_t passed = translator_slot(translator, branch->address, branch->next);
     uint32_t taken = translator_slot(translator, branch->address, branch->target);
     uint8_t opcode = branch->decoded.opcode, condition = opcode & 15;
@@ -151,7 +150,7 @@ static bool emit_by_flow(struct trace *trace, const struct instruction *instruct
     case FLOW_CONDITIONAL:
         return emit_conditional(trace, instruction);
     case FLOW_TRANSACTION:
-        emit_constant(trace->out, 0, 0); // aborted for no reason, as a transaction always may be
+        emit_constant(trace->out, RAX, 0); // aborted for no reason, as a transaction always may be
         trace->address = instruction->target;
         return true;
     case FLOW_JUMP:

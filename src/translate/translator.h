@@ -31,7 +31,7 @@ struct exit {
     uint32_t link;      // what leads to the stub; 0 once that is gone
     uint32_t slot;      // of a direct branch's edge
     uint32_t marked;    // the group that is marked on the way here
-    uint32_t express;   // the link that skips the room for an express, or 0
+    uint32_t fast_path; // the link that skips the room for a fast path, or 0
     uint32_t arms;      // an indirect branch's known destinations
     uint32_t table;     // where its arms after the first are looked up: an index into cache.tables
 };
@@ -45,8 +45,7 @@ struct translator {
     // If set, the address of __cxa_atexit. Untraced late libraries then register no destructors:
     // loaded once for all runs, they would otherwise be torn down in every one.
     uint64_t at_exit;
-    bool target_has_threads; // or children, so it may be anywhere in the cache while one of them
-                             // asks
+    bool target_has_threads; // or children, which may be anywhere in the cache while one asks
     uint32_t does_nothing;   // a function that returns 0
     struct emitter hot, cold;
     uint32_t tables_used;

@@ -3,10 +3,6 @@
 #include "instrument/branchlog/shared.h"
 #include "translate/relocate.h"
 
-enum {
-    RAX = 0,
-};
-
 #define LOG_ADDRESS(member)                                                                        \
     (HOST_ADDRESS(clients.branchlog) + (uint32_t)offsetof(struct transfer_log, member))
 
@@ -42,8 +38,7 @@ static void emit_append(struct translator *translator, enum transfer kind)
     emit_link(out, LOG_ADDRESS(count));
     EMIT(out, 0x0f, 0xb7, 0xc9, JRCXZ, 2, JUMP_SHORT, JUMP_BYTES);
     emit_jump(out, translator->cold.at);
-    emit_set(&translator->cold, GS_RESUME, out->at);
-    emit_leave(&translator->cold, EXIT_CLIENT + CLIENT_BRANCHLOG);
+    emit_leave_and_resume(&translator->cold, EXIT_CLIENT + CLIENT_BRANCHLOG, out->at);
 }
 
 static void emit_known(struct translator *translator, enum transfer kind, uint64_t destination)

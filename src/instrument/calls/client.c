@@ -62,8 +62,7 @@ static void emit_request(const struct cursor *at, uint32_t request)
     struct emitter *out = &at->translator->hot, *cold = &at->translator->cold;
     emit_jump(out, cold->at);
     emit_set(cold, GS_TARGET, request);
-    emit_set(cold, GS_RESUME, out->at);
-    emit_leave(cold, EXIT_CLIENT + CLIENT_CALLS);
+    emit_leave_and_resume(cold, EXIT_CLIENT + CLIENT_CALLS, out->at);
     cursor_settle(at);
 }
 

@@ -1,13 +1,9 @@
 #include "instrument/cmplog/probes.h"
 
 enum {
-    REX = 0x40,
-    ABOVE_OR_EQUAL = 3, // condition codes
-    ABOVE = 7,
-    NOT_SIGN = 9,
-    RIP_RELATIVE = 5,         // in a ModRM byte, with no base
-    DISPLACED = 0x80,         // likewise: a base, and 32 bits of displacement
-    STACK_REGISTERS = 3 << 4, // rsp and rbp, which as bases need longer encodings
+    RIP_RELATIVE = 5,                      // in a ModRM byte, with no base
+    DISPLACED = 0x80,                      // likewise: a base, and 32 bits of displacement
+    STACK_REGISTERS = 1 << RSP | 1 << RBP, // which as bases need longer encodings
 };
 
 #define MAP_ADDRESS(member)                                                                        \
@@ -194,8 +190,7 @@ static void emit_request(struct translator *translator, union cmp_map_request re
 
     emit_load(cold, RCX, GS_SPILL);
     emit_set(cold, GS_TARGET, request.word);
-    emit_set(cold, GS_RESUME, out->at);
-    emit_leave(cold, EXIT_CLIENT + CLIENT_CMPLOG);
+    emit_leave_and_resume(cold, EXIT_CLIENT + CLIENT_CMPLOG, out->at);
 }
 
 void cmplog_probes_emit(struct cmplog_probes *probes, const struct cursor *at)

@@ -3,8 +3,6 @@
 #include "instrument/definedness/steps.h"
 
 enum {
-    NO_INDEX = 4, // in a SIB byte
-    NO_BASE = 5,
     MAX_INLINE_BYTES = 256, // of marks that translated code stores; the runtime is faster for more
 };
 
@@ -15,25 +13,10 @@ struct probe {
     bool saves_rcx, saves_flags;
 };
 
-//      mov   gs:[GS_TARGET], rax
-//      lahf
-//      seto  al
-static void emit_save_flags(struct emitter *out)
-{
-    emit_save(out, GS_TARGET, SITE_RAX);
-    EMIT(out, 0x9f, 0x0f, 0x90, 0xc0);
-}
-
-//      add   al, 127                   ; overflows if al is 1
-//      sahf
-//      mov   rax, gs:[GS_TARGET]
-//      mov   rcx, gs:[GS_SPILL]
 static void emit_restore(struct emitter *out, bool rcx, bool flags)
 {
-    if (flags) {
-        EMIT(out, 0x04, 127, 0x9e);
-        emit_load(out, SITE_RAX, GS_TARGET);
-    }
+    if (flags)
+        emit_load_flags(out, GS_TARGET);
     if (rcx)
         emit_load(out, RCX, GS_SPILL);
 }
@@ -73,6 +56,11 @@ static void emit_always(struct probe probe, struct shadow_step step)
     emit_stub(&probe, step);
 }
 
+static unsigned register_at(uint8_t site)
+{
+    return site == SITE_NONE ? NO_REGISTER : site;
+}
+
 // Points rcx at the marks of the step's operand.
 //      mov   gs:[GS_SPILL], rcx
 //      lea   ecx, [base + index * scale + displacement]
@@ -81,16 +69,13 @@ static void emit_always(struct probe probe, struct shadow_step step)
 static void emit_find_marks(struct probe *probe, const struct shadow_step *step)
 {
     struct emitter *out = probe->out;
-    bool has_base = step->base != SITE_NONE, has_index = step->index != SITE_NONE;
-    unsigned base = has_base ? step->base : NO_BASE, index = has_index ? step->index : NO_INDEX;
-    unsigned scale = has_index ? (unsigned)__builtin_ctz(step->scale) : 0;
+    struct effective_address address = {register_at(step->base), register_at(step->index),
+                                        step->scale, step->displacement};
     probe->saves_rcx = true;
     emit_save(out, GS_SPILL, RCX);
-    EMIT(out, (uint8_t)(0x40 | index / 8 << 1 | base / 8), 0x8d, has_base ? 0x8c : 0x0c,
-         (uint8_t)(scale << 6 | index % 8 << 3 | base % 8));
-    emit_u32(out, (uint32_t)step->displacement);
+    emit_address(out, address, false);
     if (probe->saves_flags)
-        emit_save_flags(out);
+        emit_save_flags(out, GS_TARGET);
     EMIT(out, REX_W, 0x03, 0x0d);
     emit_link(out, probe->shared->marks_base);
 }
@@ -183,7 +168,7 @@ static void emit_step(struct probe probe, struct shadow_step step, unsigned new_
     else if (!sites)
         return;
     else if (probe.saves_flags)
-        emit_save_flags(probe.out);
+        emit_save_flags(probe.out, GS_TARGET);
     emit_store_marks(probe.out, -STACK_RED_ZONE, new_stack, MARK_NEW_STACK);
     emit_test_sites(&probe, sites);
     emit_test_marks(&probe, loads);

@@ -4,8 +4,7 @@
 #include "instrument/definedness/shared.h"
 #include "translate/translator.h"
 
-// What all probes of one cache share: host addresses in its cold part. A zeroed struct has none
-// yet.
+// What all probes of one cache share: host addresses in its cold part. A zeroed struct has none.
 struct probe_stubs {
     uint32_t marks_base;  // a constant
     uint32_t exits[2][2]; // to the runtime, by whether rcx and whether the flags were saved

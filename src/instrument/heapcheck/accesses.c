@@ -4,15 +4,9 @@
 #include <sys/param.h>
 
 enum {
-    NO_INDEX = 4, // in a SIB byte
-    NO_BASE = 5,
-    RAX = 0,
     WORD_BYTES = 8,
     VECTOR_BITS = 128,
     LOWEST_GLOBAL = 1 << 16, // a displacement from here on may be an address
-    BELOW = 2,               // condition codes
-    EQUAL = 4,
-    ABOVE = 7,
 };
 
 //      mov   rcx, query
@@ -21,8 +15,7 @@ enum {
 void heap_emit_query(struct emitter *out, union heap_query query, uint32_t resume)
 {
     emit_constant(out, RCX, query.bits);
-    emit_set(out, GS_RESUME, resume);
-    emit_leave(out, EXIT_CLIENT + CLIENT_HEAPCHECK);
+    emit_leave_and_resume(out, EXIT_CLIENT + CLIENT_HEAPCHECK, resume);
 }
 
 void heap_emit_query_always(struct translator *translator, union heap_query query)
@@ -46,7 +39,7 @@ bool heap_can_address(const ZydisDecodedOperand *operand)
 }
 
 // A fixed place in a frame, in a module or in thread-local data is the compiler's own choice.
-static bool may_be_astray(const ZydisDecodedOperand *operand, struct access_rules rules)
+static bool needs_check(const ZydisDecodedOperand *operand, struct access_rules rules)
 {
     const ZydisDecodedOperandMem *memory = &operand->mem;
     return heap_can_address(operand) && (memory->base != ZYDIS_REGISTER_RSP || memory->index) &&
@@ -56,12 +49,10 @@ static bool may_be_astray(const ZydisDecodedOperand *operand, struct access_rule
 
 void heap_emit_address(struct emitter *out, const ZydisDecodedOperandMem *memory)
 {
-    unsigned base = memory->base ? memory->base - ZYDIS_REGISTER_RAX : NO_BASE;
-    unsigned index = memory->index ? memory->index - ZYDIS_REGISTER_RAX : NO_INDEX;
-    unsigned scale = memory->index ? (unsigned)__builtin_ctz(memory->scale) : 0;
-    EMIT(out, (uint8_t)(0x48 | index / 8 << 1 | base / 8), 0x8d, memory->base ? 0x8c : 0x0c,
-         (uint8_t)(scale << 6 | index % 8 << 3 | base % 8));
-    emit_u32(out, (uint32_t)memory->disp.value);
+    struct effective_address address = {register_number(memory->base),
+                                        register_number(memory->index), memory->scale,
+                                        (int32_t)memory->disp.value};
+    emit_address(out, address, true);
 }
 
 // The register whose sign bits choose the elements, for the masked moves before AVX-512.
@@ -137,13 +128,6 @@ struct tests {
     uint32_t query;         // where to go if a test fails
 };
 
-// Gives the end of the jump, for emit_short_target.
-static uint32_t emit_short_jump(struct emitter *out, uint8_t opcode)
-{
-    EMIT(out, opcode, 0);
-    return out->at;
-}
-
 // A filter is addressed as the shadow is, from ARENA_BYTES above.
 //      add   ecx, filter + ARENA_BYTES
 static void emit_filter_base(struct emitter *out, uint32_t filter)
@@ -193,7 +177,7 @@ static void emit_shadow_tests(struct emitter *out, unsigned size, uint32_t query
 {
     unsigned width = size >= 8 ? 8 : size >= 4 ? 4 : size >= 2 ? 2 : 1;
     for (unsigned done = 0; done < size; done += width) {
-        EMIT(out, width == 2 ? 0x66 : width == 8 ? REX_W : 0x40, width == 1 ? 0x80 : 0x83, 0xb9);
+        EMIT(out, width == 2 ? 0x66 : width == 8 ? REX_W : REX, width == 1 ? 0x80 : 0x83, 0xb9);
         emit_u32(out, (uint32_t)(MIN(done, size - width) - ARENA_BYTES));
         EMIT(out, 0);
         emit_jump_if(out, NOT_EQUAL, query);
@@ -230,24 +214,6 @@ static void emit_tests(struct emitter *out, struct tests tests)
     if (global)
         emit_short_target(out, global);
     emit_shadow_tests(out, tests.size, tests.query);
-}
-
-//      mov   gs:[GS_MASK], rax
-//      lahf
-//      seto  al
-static void emit_flags_save(struct emitter *out)
-{
-    emit_save(out, GS_MASK, RAX);
-    EMIT(out, 0x9f, 0x0f, 0x90, 0xc0);
-}
-
-//      add   al, 127
-//      sahf
-//      mov   rax, gs:[GS_MASK]
-static void emit_flags_load(struct emitter *out)
-{
-    EMIT(out, 0x04, INT8_MAX, 0x9e);
-    emit_load(out, RAX, GS_MASK);
 }
 
 static bool is_indexed(const ZydisDecodedOperandMem *memory)
@@ -296,11 +262,11 @@ static void emit_access_check(const struct cursor *at, const ZydisDecodedOperand
     emit_save(out, GS_SPILL, RCX);
     heap_emit_address(out, &operand->mem);
     if (keeps_flags)
-        emit_flags_save(out);
+        emit_save_flags(out, GS_MASK);
     emit_tests(out, tests_of(at, operand, rules));
     if (keeps_flags) {
-        emit_flags_load(out);
-        emit_flags_load(cold);
+        emit_load_flags(out, GS_MASK);
+        emit_load_flags(cold, GS_MASK);
     }
     emit_load(cold, RCX, GS_SPILL);
     heap_emit_address(cold, &operand->mem);
@@ -363,6 +329,6 @@ void heap_accesses_emit(const struct cursor *at, struct access_rules rules)
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
     instruction_operands(instruction, operands);
     for (size_t i = 0; i < decoded->operand_count; i++)
-        if (may_be_astray(&operands[i], rules))
+        if (needs_check(&operands[i], rules))
             emit_access_check(at, operands, &operands[i], rules);
 }

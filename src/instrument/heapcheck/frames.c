@@ -4,9 +4,6 @@
 #include "instrument/heapcheck/guards.h"
 
 enum {
-    RAX = 0,
-    RSP = 4,
-    RBP = 5,
     WORD_BYTES = 8,
     EPILOGUE_INSTRUCTIONS = 16, // at most, from a pop to the return
     PUSH = 0x50,

@@ -1,5 +1,5 @@
-// Code that keeps a record of the calls in progress, and holds each epilogue
-// to it. What a function takes back from its frame must be what its call left there.
+// Code that keeps a record of the calls in progress, and holds each epilogue to it. What a
+// function takes back from its frame must be what its call left there.
 #pragma once
 
 #include "translate/instruction.h"

@@ -3,8 +3,6 @@
 #include "instrument/heapcheck/accesses.h"
 
 enum {
-    RAX = 0,
-    RSP = 4,
     CANARY_SOURCE = 0x28, // in the thread's control block
     STORE_DISTANCE = 8,   // instructions from a canary's load to its store, at most
 };

@@ -5,10 +5,6 @@
 #include "base/memory.h"
 #include "translate/ticks.h"
 
-enum {
-    RSP = 4
-};
-
 struct schedules {
     struct client client;
     struct client_setup setup;
