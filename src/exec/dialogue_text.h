@@ -1,6 +1,5 @@
 // A dialogue as lines of printable ASCII. A part starts with "> " if the target was sent it, or
-// with
-// "< " if the target wrote it, and its further lines start with spaces.
+// with "< " if the target wrote it, and its further lines start with spaces.
 #pragma once
 
 #include "base/input.h"

@@ -142,7 +142,7 @@ struct executor {
     struct trace_edges *traces; // if its edges come from PT packets
 };
 
-// Runs 1 to BATCH_MAX_INPUTS inputs. False means that the executor broke, not the target.
+// Runs 1 to BATCH_MAX_INPUTS inputs, or a long batch. False if the executor broke, not the target.
 static inline bool executor_run(struct executor *executor, struct request request,
                                 const struct input *inputs, size_t count, struct run *runs,
                                 struct error *error)

@@ -51,15 +51,14 @@ static bool map_to_itself(const char *map, unsigned id)
     return write_setting(map, line);
 }
 
-static bool keep(struct namespace_files *namespace_files, enum sandbox_space space,
-                 const char *path)
+static bool keep(struct namespace_files *made, enum sandbox_space space, const char *path)
 {
-    namespace_files->spaces[space] = open(path, O_RDONLY | O_CLOEXEC);
-    return namespace_files->spaces[space] >= 0;
+    made->spaces[space] = open(path, O_RDONLY | O_CLOEXEC);
+    return made->spaces[space] >= 0;
 }
 
 // Root needs no user namespace, and in one would lose the right to read other users' files.
-static bool leave(struct namespace_files *namespace_files, int space_flag)
+static bool leave(struct namespace_files *made, int space_flag)
 {
     uid_t user = geteuid();
     gid_t group = getegid();
@@ -67,12 +66,12 @@ static bool leave(struct namespace_files *namespace_files, int space_flag)
                                         write_setting("/proc/self/setgroups", "deny") &&
                                         map_to_itself("/proc/self/uid_map", user) &&
                                         map_to_itself("/proc/self/gid_map", group) &&
-                                        keep(namespace_files, SPACE_USER, "/proc/self/ns/user"));
+                                        keep(made, SPACE_USER, "/proc/self/ns/user"));
 }
 
-static bool leave_our_network(struct namespace_files *namespace_files)
+static bool leave_our_network(struct namespace_files *made)
 {
-    if (!leave(namespace_files, CLONE_NEWNET))
+    if (!leave(made, CLONE_NEWNET))
         return false;
     // Any user may bind any port, and may do so again as soon as the last run has ended.
     write_setting("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
@@ -80,7 +79,7 @@ static bool leave_our_network(struct namespace_files *namespace_files)
     int fd = socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     ioctl(fd, SIOCSIFFLAGS, &(struct ifreq){.ifr_name = "lo", .ifr_flags = IFF_UP});
     close(fd);
-    return keep(namespace_files, SPACE_NETWORK, "/proc/self/ns/net");
+    return keep(made, SPACE_NETWORK, "/proc/self/ns/net");
 }
 
 static bool set_attributes(int base, const char *path, uint64_t attributes)
@@ -137,10 +136,10 @@ static bool mount_scratch(const char *directory)
     return ok;
 }
 
-static bool keep_scratch(struct namespace_files *namespace_files, const char *directory)
+static bool keep_scratch(struct namespace_files *made, const char *directory)
 {
-    namespace_files->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-    return namespace_files->directory >= 0;
+    made->directory = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return made->directory >= 0;
 }
 
 static struct namespace_files make_spaces(const struct sandbox *sandbox)
@@ -182,15 +181,15 @@ static bool link_scratch(const char *directory, int fd)
 
 bool spaces_open(struct sandbox *sandbox, struct error *error)
 {
-    struct namespace_files namespace_files = make_spaces(sandbox);
-    memcpy(sandbox->spaces, namespace_files.spaces, sizeof sandbox->spaces);
-    sandbox->bounded_directory = namespace_files.directory;
-    if (!namespace_files.done) {
+    struct namespace_files made = make_spaces(sandbox);
+    memcpy(sandbox->spaces, made.spaces, sizeof sandbox->spaces);
+    sandbox->bounded_directory = made.directory;
+    if (!made.done) {
         spaces_close(sandbox);
-        return !*namespace_files.error.message || fail(error, "%s", namespace_files.error.message);
+        return !*made.error.message || fail(error, "%s", made.error.message);
     }
     sandbox->means |= MEANS_NAMESPACES;
-    return link_scratch(sandbox->places[0], namespace_files.directory) ||
+    return link_scratch(sandbox->places[0], made.directory) ||
            fail(error, "cannot replace %s: %s; see that nothing else uses it", sandbox->places[0],
                 strerror(errno));
 }
@@ -252,9 +251,9 @@ bool spaces_call(const struct sandbox *sandbox, bool (*function)(void *context),
     return !call.failure;
 }
 
-static bool make_network(void *namespace_files)
+static bool make_network(void *made)
 {
-    return leave_our_network(namespace_files);
+    return leave_our_network(made);
 }
 
 bool spaces_add_network(struct sandbox *sandbox, struct error *error)

@@ -148,8 +148,7 @@ uint64_t process_figure(pid_t pid, const char *file, const char *const *labels)
 uint32_t process_growth_mb(pid_t pid)
 {
     static const char *const resident[] = {"RssAnon:", NULL};
-    pid_t parent = (pid_t)process_figure(pid, "status", (const char *const[]){"PPid:", NULL});
     uint64_t own_kb = process_figure(pid, "status", resident);
-    uint64_t inherited_kb = process_figure(parent, "status", resident);
+    uint64_t inherited_kb = process_figure(process_parent(pid), "status", resident);
     return own_kb > inherited_kb ? (uint32_t)((own_kb - inherited_kb) >> 10) : 0;
 }

@@ -34,7 +34,7 @@ struct scratch {
     char *start_path; // likewise, of the options' `start`; or NULL
     char **arguments; // the target's argv, with @@ filled in
     char **environment;
-    struct stand_ins *stand_ins; // stand-ins that keep relative paths in the arguments working
+    struct stand_ins *stand_ins; // which keep relative paths in the arguments working
     struct stand_ins sidecars;
     uint32_t context_changes; // a target that was started before the last must start again
     struct sandbox sandbox;   // what keeps the target in `directory`

@@ -240,8 +240,9 @@ static void weigh(struct replayer *replayer, const struct heap_fault *fault,
     examination->shows_bug = true;
 }
 
-// A run that fills memory would only do so again. Without an allocator the checker sees only
-// overflows on the stack, which explain no panic.
+// A run that fills memory would only do so again. Without an allocator the checker sees only the
+// stack and the globals: overflows of either, and uninitialised locals. Those are not worth a run
+// for every panic.
 static bool is_worth_checking(const struct replayer *replayer,
                               const struct examination *examination)
 {

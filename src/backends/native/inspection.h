@@ -28,8 +28,8 @@ struct inspection {
 // One run. Both kinds must be closed even after a failure.
 bool inspection_open_once(struct inspection *inspection, const struct executor_setup *setup,
                           struct input input, struct inspection_plan plan, struct error *error);
-// As many as it takes to see the place. `expects_flood` saves one
-// if the target does reach the memory limit.
+// As many as it takes to see the place. `expects_flood` saves one if the target does reach the
+// memory limit.
 bool inspection_open(struct inspection *inspection, const struct executor_setup *setup,
                      struct request request, struct input input, bool expects_flood,
                      struct error *error);

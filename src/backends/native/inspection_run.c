@@ -80,7 +80,6 @@ static bool write_crash_handler(const struct inspection_run *self)
 static bool inspection_run_open(struct inspection_run *self, const struct executor_setup *setup,
                                 struct inspection_plan plan, struct error *error)
 {
-
     size_t size = plan.watches & WATCH_MEMORY ? SAMPLES_OFFSET + sizeof(struct samples)
                                               : CRASH_DUMP_OFFSET + sizeof(struct crash_dump);
     *self = (struct inspection_run){
@@ -88,7 +87,6 @@ static bool inspection_run_open(struct inspection_run *self, const struct execut
         .plan = plan,
         .uses_loader = is_static(setup),
         .file = memfd_create("truzz-pt-crash-handler", MFD_CLOEXEC | MFD_ALLOW_SEALING),
-
         .errors = {-1, -1},
         .dump = MAP_FAILED,
         .kept = allocate(2, KEPT_BYTES),
