@@ -15,7 +15,7 @@ struct replayer {
     uint32_t hang_ms; // the time-out for inputs that are expected to hang; 0 if hangs are no bugs
     struct causes hangs;  // that have lasted that long
     bool is_hasty;        // a repeat of a hang gets only a moment in which to reach its loop
-    bool lacks_allocator; // the checker sees only the stack
+    bool lacks_allocator; // the checker sees only the stack and the globals
     bool expects_flood;   // the last input reached the memory limit
 };
 

@@ -170,6 +170,23 @@ static bool serve_free(struct heap_event event)
     return true;
 }
 
+static bool differ(const uint64_t *one, const uint64_t *other)
+{
+    uint64_t bits = 0;
+    for (size_t i = 0; i < PAGE_BYTES / sizeof bits; i++)
+        bits |= one[i] ^ other[i];
+    return bits != 0;
+}
+
+// Natively, the pages of a vast block take no memory until they are written, even if it moves.
+static void copy_sparsely(uint64_t to, uint64_t from, uint64_t size)
+{
+    for (; size >= PAGE_BYTES; to += PAGE_BYTES, from += PAGE_BYTES, size -= PAGE_BYTES)
+        if (differ((const uint64_t *)to, (const uint64_t *)from))
+            memcpy((void *)to, (const void *)from, PAGE_BYTES);
+    memcpy((void *)to, (const void *)from, size);
+}
+
 // The block always moves, so that any pointer kept to the old one shows.
 static bool serve_realloc(struct heap_event event)
 {
@@ -183,7 +200,7 @@ static bool serve_realloc(struct heap_event event)
     if (regs->rsi && !serve_malloc(event, &regs->rsi, BLOCK_ALIGNMENT))
         return false;
     if (regs->rax)
-        memcpy((void *)regs->rax, (const void *)old, smaller(size, regs->rsi));
+        copy_sparsely(regs->rax, old, smaller(size, regs->rsi));
     NOTIFY_CLIENTS(moved, event.thread, regs->rax, old, smaller(size, regs->rsi));
     release(event, old);
     return true;
