@@ -10,9 +10,8 @@ enum {
     WINDOW_BYTES = 1024, // of a text, that a batch edits
     MAX_DEPTH = 3,       // changes in a mutant
     MAX_DRAWS = 32,      // to get them
-    PACKED_MUTANTS = 8,
-    MAX_REFORMED_BYTES = 4096, // of an input that is packed, or in UTF-16
-    CUT_ONE_IN = 8,            // of those in UTF-16 lose their last bytes
+    MAX_UTF16_BYTES = 4096,
+    CUT_ONE_IN = 8, // of those in UTF-16 lose their last bytes
 };
 
 #define NO_ENCODER ((iconv_t)-1)
@@ -75,19 +74,6 @@ struct draft {
     uint32_t size, room;
 };
 
-static void pack(struct text_drafter *drafter, const struct sources *sources,
-                 struct text_style style, struct draft *draft)
-{
-    for (uint32_t count = 1, changes; count < PACKED_MUTANTS; count++) {
-        struct input mutant = mutate(drafter, sources, style, &changes);
-        if (draft->size + 1 + mutant.size > draft->room)
-            return;
-        draft->data[draft->size++] = '\n';
-        memcpy(draft->data + draft->size, mutant.data, mutant.size);
-        draft->size += mutant.size;
-    }
-}
-
 // It ends at the first byte that is not UTF-8, or for which there is no room.
 static void encode_as_utf16(const struct text_drafter *drafter, struct random *random,
                             struct draft *draft)
@@ -95,7 +81,7 @@ static void encode_as_utf16(const struct text_drafter *drafter, struct random *r
     iconv_t encoder = drafter->encoders[random_below(random, COUNT_OF(drafter->encoders))];
     if (encoder == NO_ENCODER)
         return;
-    char mark[] = "\xef\xbb\xbf", encoded[MAX_REFORMED_BYTES], *end = encoded;
+    char mark[] = "\xef\xbb\xbf", encoded[MAX_UTF16_BYTES], *end = encoded;
     size_t room = draft->room;
     iconv(encoder, &(char *){mark}, &(size_t){strlen(mark)}, &end, &room);
     iconv(encoder, &(char *){(char *)draft->data}, &(size_t){draft->size}, &end, &room);
@@ -105,6 +91,21 @@ static void encode_as_utf16(const struct text_drafter *drafter, struct random *r
     draft->size -= MIN(loss, draft->size);
 }
 
+static void draft_packs(struct text_drafter *drafter, struct round *round,
+                        const struct sources *sources, struct text_style style)
+{
+    for (int i = 0; i < BATCH_MAX_INPUTS; i++) {
+        struct pack *pack = &drafter->packs[round->batch->count];
+        pack->origin = round_origin(round);
+        pack->count = 0;
+        while (pack->count < PACKED_MUTANTS &&
+               pack_add(pack, mutate(drafter, sources, style, &pack->origin.repeats),
+                        round_max_length(round)))
+            continue;
+        pack_draft(pack, round);
+    }
+}
+
 void text_draft_batch(struct text_drafter *drafter, struct round *round, struct input whole,
                       const struct sources *sources, struct text_style style)
 {
@@ -112,11 +113,15 @@ void text_draft_batch(struct text_drafter *drafter, struct round *round, struct 
     uint32_t at = (uint32_t)(window.data - whole.data), rest = whole.size - at - window.size;
     uint32_t max_size = round_size_limit_for(round, whole.size);
     text_set(&drafter->base, window);
+    if (style.form == FORM_PACKED) {
+        draft_packs(drafter, round, sources, style);
+        return;
+    }
     for (int i = 0; i < BATCH_MAX_INPUTS && !batch_is_full(round->batch); i++) {
         struct origin origin = round_origin(round);
         struct input mutant = mutate(drafter, sources, style, &origin.repeats);
         struct draft draft = {.size = at + mutant.size + rest,
-                              .room = MIN(round_max_length(round), MAX_REFORMED_BYTES)};
+                              .room = MIN(round_max_length(round), MAX_UTF16_BYTES)};
         if (!origin.repeats || draft.size > max_size)
             continue;
         draft.data = batch_draft(round->batch, whole);
@@ -124,8 +129,6 @@ void text_draft_batch(struct text_drafter *drafter, struct round *round, struct 
         memcpy(draft.data + at + mutant.size, window.data + window.size, rest);
         if (style.form == FORM_UTF16)
             encode_as_utf16(drafter, round->random, &draft);
-        else if (style.form == FORM_PACKED)
-            pack(drafter, sources, style, &draft);
         if (draft.size >= round->options->min_length)
             batch_add(round->batch, draft.size, origin);
     }

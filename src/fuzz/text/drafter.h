@@ -5,11 +5,12 @@
 
 #include "fuzz/round.h"
 #include "fuzz/text/edits.h"
+#include "fuzz/text/packing.h"
 
 enum text_form {
     FORM_PLAIN,
-    FORM_UTF16,  // with a byte order mark
-    FORM_PACKED, // several mutants in a row, for a target that goes on after an error
+    FORM_UTF16, // with a byte order mark
+    FORM_PACKED,
     FORMS,
 };
 
@@ -20,7 +21,8 @@ struct text_style {
 
 struct text_drafter {
     struct text base, drafts[2];
-    iconv_t encoders[2]; // to UTF-16, in each byte order
+    iconv_t encoders[2];                 // to UTF-16, in each byte order
+    struct pack packs[BATCH_MAX_INPUTS]; // of the batch, in that form
 };
 
 void text_drafter_open(struct text_drafter *drafter);

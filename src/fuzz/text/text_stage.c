@@ -157,15 +157,6 @@ static struct text_style fill_batch(struct text_stage *self, struct round *round
     return style;
 }
 
-// Packing raises every hit count, which says nothing new.
-static void ignore_hit_counts(struct round *round)
-{
-    struct batch *batch = round->batch;
-    for (struct run *run = batch->runs; run < batch->runs + batch->count; run++)
-        if (run->outcome == OUTCOME_EXIT && !novelty_has_edge(&round->corpus->coverage, run->edges))
-            run->edges.count = 0;
-}
-
 static bool run_batch(struct text_stage *self, struct round *round, struct text_style style,
                       struct error *error)
 {
@@ -173,9 +164,8 @@ static bool run_batch(struct text_stage *self, struct round *round, struct text_
     if (!round_execute_for_news(round, error))
         return false;
     double effort = yield_since(round, mark).effort;
-    if (style.form == FORM_PACKED)
-        ignore_hit_counts(round);
-    if (!round_evaluate(round, error))
+    if (!(style.form == FORM_PACKED ? packs_evaluate(self->drafter.packs, round, error)
+                                    : round_evaluate(round, error)))
         return false;
     struct yield result = {effort, yield_since(round, mark).reward};
     double memory = (double)mark.effort * STYLE_MEMORY_PERCENT / 100;

@@ -61,6 +61,37 @@ Test(text_campaign, text_is_tried_in_utf16_and_with_wide_characters)
     expect_crash_by_text(astral_reader);
 }
 
+static void shell(struct trial *trial)
+{
+    static const char *const statements[] = {"f(a)", "f(b)", "g(a)", "g(b)",
+                                             "f(g(", "g(f(", "f(f(", "g(g("};
+    for (uint32_t i = 0; i < sizeof statements / sizeof *statements; i++)
+        cover(trial, i, holds(trial, statements[i]));
+}
+
+Test(text_campaign, a_pack_is_not_queued_for_what_one_of_its_mutants_has)
+{
+    size_t finds = 0;
+    for (uint64_t seed = 1; seed <= 20; seed++) {
+        struct fixture *fixture = fixture_open(shell, 3000);
+        fixture->options.random_seed = seed;
+        fixture->options.deterministic = DETERMINISTIC_OFF;
+        FUZZ(fixture, "f(a);", "g(b);");
+        for (size_t i = 0; i < fixture->finding_count; i++) {
+            const struct finding *found = &fixture->findings[i];
+            if (!found->origin.stage || strcmp(found->origin.stage, "text") != 0)
+                continue;
+            size_t lines = 1;
+            for (uint32_t at = 0; at < found->input.size; at++)
+                lines += found->input.data[at] == '\n';
+            cr_expect_lt(lines, 8);
+            finds++;
+        }
+        fixture_close(fixture);
+    }
+    cr_expect_gt(finds, 20);
+}
+
 // Each byte has an edge for its highest bit, so any stage that runs finds some.
 static void bits(struct trial *trial)
 {

@@ -1,0 +1,71 @@
+#include "fuzz/text/packing.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+static uint32_t start_of(const struct pack *pack, uint32_t index)
+{
+    return index ? pack->ends[index - 1] + 1 : 0;
+}
+
+bool pack_add(struct pack *pack, struct input mutant, uint32_t max_size)
+{
+    uint32_t at = start_of(pack, pack->count);
+    if (pack->count == PACKED_MUTANTS || at + mutant.size > MIN(max_size, MAX_PACKED_BYTES))
+        return false;
+    if (at)
+        pack->data[at - 1] = '\n';
+    memcpy(pack->data + at, mutant.data, mutant.size);
+    pack->ends[pack->count++] = at + mutant.size;
+    return true;
+}
+
+static void draft(const struct pack *pack, uint32_t first, uint32_t end, struct round *round)
+{
+    uint32_t at = start_of(pack, first), size = first < end ? pack->ends[end - 1] - at : 0;
+    if (size < round->options->min_length)
+        return;
+    batch_draft(round->batch, (struct input){pack->data + at, size});
+    batch_add(round->batch, size, pack->origin);
+}
+
+void pack_draft(const struct pack *pack, struct round *round)
+{
+    draft(pack, 0, pack->count, round);
+}
+
+static bool exits_with_new_edge(const struct round *round, const struct run *run)
+{
+    return run->outcome == OUTCOME_EXIT && novelty_has_edge(&round->corpus->coverage, run->edges);
+}
+
+static bool unpack(const struct pack *pack, struct round *round, struct error *error)
+{
+    for (uint32_t i = 0; i < pack->count; i++)
+        draft(pack, i, i + 1, round);
+    if (!round_execute_for_news(round, error) || !round_evaluate(round, error))
+        return false;
+    pack_draft(pack, round);
+    if (!round_execute_for_news(round, error))
+        return false;
+    struct run *run = round->batch->runs;
+    if (run->outcome == OUTCOME_EXIT && !exits_with_new_edge(round, run))
+        run->edges.count = 0;
+    return round_evaluate(round, error);
+}
+
+bool packs_evaluate(const struct pack *packs, struct round *round, struct error *error)
+{
+    struct batch *batch = round->batch;
+    size_t count = batch->count;
+    bool has_news[BATCH_MAX_INPUTS];
+    for (size_t i = 0; i < count; i++) {
+        has_news[i] = exits_with_new_edge(round, &batch->runs[i]);
+        if (batch->runs[i].outcome == OUTCOME_EXIT)
+            batch->runs[i].edges.count = 0;
+    }
+    bool ok = round_evaluate(round, error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = !has_news[i] || unpack(&packs[i], round, error);
+    return ok;
+}
