@@ -28,6 +28,7 @@ VALGRIND = (
     "-q",
     "--undef-value-errors=no",
     "--partial-loads-ok=no",  # or an aligned word may run past the end of a block
+    "--vex-guest-chase=no",  # or a fault in a short function is given as at the call to it
     f"--suppressions={ROOT}/bench/valgrind.supp",
 )
 VALGRIND_REPORT = re.compile(
