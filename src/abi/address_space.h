@@ -49,8 +49,8 @@
 #define SHADOW_BASE  0x7d4000000000UL // the heap checker's shadow, its blocks, and its state
 #define CHECKER_SPAN (4 * GIB + MIB)
 
-#define MARKS_BASE       0x7d8000000000UL    // the definedness client's marks, and its state
-#define DEFINEDNESS_SPAN (4 * GIB + 2 * MIB) // which starts a page earlier
+#define DEFINEDNESS_BASE 0x7d8000000000UL // that client's marks, and its state
+#define DEFINEDNESS_SPAN (4 * GIB + 2 * MIB)
 
 // With the usual 28 random bits, the kernel puts its own mappings in the 2 TiB from here on.
 #define KERNELS_CHOICE 0x7e0000000000UL
@@ -67,5 +67,5 @@ _Static_assert(VDSO_COPY_END < INPUT_WINDOW, "apart");
 _Static_assert(INPUT_WINDOW_END < BATCH_DATA, "apart");
 _Static_assert(BATCH_DATA_END < MAPPING_ARENA, "apart");
 _Static_assert(MAPPING_ARENA_END < SHADOW_BASE, "apart");
-_Static_assert(SHADOW_BASE + CHECKER_SPAN < MARKS_BASE - MIB, "apart");
-_Static_assert(MARKS_BASE + DEFINEDNESS_SPAN < KERNELS_CHOICE, "apart");
+_Static_assert(SHADOW_BASE + CHECKER_SPAN < DEFINEDNESS_BASE, "apart");
+_Static_assert(DEFINEDNESS_BASE + DEFINEDNESS_SPAN < KERNELS_CHOICE, "apart");

@@ -12,7 +12,7 @@ enum {
 static void start(struct thread *thread)
 {
     (void)thread;
-    must(sys(mmap, MARKS_BASE - PAGE_BYTES, DEFINEDNESS_SPAN, PROT_READ | PROT_WRITE,
+    must(sys(mmap, DEFINEDNESS_BASE, DEFINEDNESS_SPAN, PROT_READ | PROT_WRITE,
              MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED_NOREPLACE, -1),
          "reserve 4 GiB of addresses for the marks of uninitialised memory");
 }

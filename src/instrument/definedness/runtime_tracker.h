@@ -53,7 +53,7 @@ struct tracker {
 
 #define TRACKER ((struct tracker *)MARKS_END)
 
-_Static_assert(sizeof(struct tracker) + PAGE_BYTES <= DEFINEDNESS_SPAN - 4 * GIB, "mapped");
+_Static_assert(MARKS_END + sizeof(struct tracker) <= DEFINEDNESS_BASE + DEFINEDNESS_SPAN, "mapped");
 _Static_assert(sizeof(struct undefined_registers) <= CLIENT_REGISTER_BYTES, "thread.h");
 
 // The guest, stopped before the instruction at `place`.

@@ -9,7 +9,9 @@
 
 // Each byte of the guest's has an enum byte_mark, at MARKS_BASE plus the low half of its address.
 // So bytes 4 GiB apart share a mark, and the runtime works out whose it is.
-#define MARKS_END (MARKS_BASE + 4 * GIB)
+// The base is not round, for the reason that ARENA_BYTES is not.
+#define MARKS_BASE (DEFINEDNESS_BASE + 2 * 4096UL)
+#define MARKS_END  (MARKS_BASE + 4 * GIB)
 
 #define GS_UNDEFINED GS_CLIENT_REGISTERS // a bit for each enum operand_site that has undefined bits
 

@@ -92,7 +92,8 @@ static void mark_slack(const struct heap_block *block, int value)
 static void clear(const struct arena *arena, uint64_t address, uint64_t size)
 {
     uint64_t first = page_up(address), last = page_down(address + size);
-    if (size < DISCARD_BYTES || address % ARENA_BYTES < arena->floor ||
+    uint64_t offset = (in_arena(address) ? address : address + ARENA_BYTES) - ARENA_BASE;
+    if (size < DISCARD_BYTES || offset < arena->floor ||
         sys(madvise, first, last - first, MADV_DONTNEED) < 0) {
         memset((void *)address, 0, size);
         return;

@@ -28,10 +28,10 @@ struct checker {
     } giants[MAX_GIANTS];
 };
 
-#define CHECKER     ((struct checker *)ARENA_END)
+#define CHECKER     ((struct checker *)(SHADOW_BASE + 4 * GIB))
 #define HEAP_SHARED ((struct heap_shared *)SHARED->clients.heapcheck)
 
-_Static_assert(sizeof(struct checker) <= CHECKER_SPAN - 2 * ARENA_BYTES, "it is mapped");
+_Static_assert(sizeof(struct checker) <= CHECKER_SPAN - 4 * GIB, "it is mapped");
 
 // The guest, stopped before something that it does to the heap.
 struct heap_event {

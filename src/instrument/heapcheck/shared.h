@@ -16,9 +16,10 @@
 #include "abi/gs.h"
 #include "instrument/heapcheck/lesser.h"
 
-#define ARENA_BYTES (2 * GIB)
-#define ARENA_BASE  (SHADOW_BASE + ARENA_BYTES)
-#define ARENA_END   (ARENA_BASE + ARENA_BYTES)
+// A byte's shadow lies ARENA_BYTES below it. That is no round number, because on AMD's Zen 3 a line
+// and its shadow evict each other from the first-level cache if their low 28 bits agree.
+#define ARENA_BYTES (2 * GIB - 4096)
+#define ARENA_BASE  (SHADOW_BASE + 2 * GIB)
 
 // STACK_FILTER marks the canaries and return addresses of all threads, by their addresses' low 16
 // bits.
