@@ -283,7 +283,8 @@ bool fuzzer_run(struct fuzzer *fuzzer, struct error *error)
             return false;
     corpus_cull(&fuzzer->corpus);
     runner->next_file_check_ms = 0;
-    return heap_check_finish(&fuzzer->evaluator.heap_check, runner, error) && runner_tick(runner, error);
+    return heap_check_finish(&fuzzer->evaluator.heap_check, runner, error) &&
+           runner_tick(runner, error);
 }
 
 const struct fuzzer_stats *fuzzer_stats(const struct fuzzer *fuzzer)

@@ -62,7 +62,8 @@ Test(text_edits, any_bytes_can_be_learnt_and_changed)
             fragments_add(&stock, text_input(old));
         }
         struct text_change change;
-        if (!(made % 4 ? text_draw_change(old, &sources, &change) : text_draw_character_change(old, &random, &change)))
+        if (!(made % 4 ? text_draw_change(old, &sources, &change)
+                       : text_draw_character_change(old, &random, &change)))
             continue;
         bool is_sound = change.at <= old->size && change.size <= old->size - change.at;
         if (is_sound)
