@@ -39,3 +39,9 @@ static inline struct field_map *batch_draft_fields(struct batch *batch)
 
 // Makes the first `size` bytes of the draft an input.
 void batch_add(struct batch *batch, uint32_t size, struct origin origin);
+
+static inline void batch_add_copy(struct batch *batch, struct input input, struct origin origin)
+{
+    batch_draft(batch, input);
+    batch_add(batch, input.size, origin);
+}

@@ -57,8 +57,7 @@ static void fill_batch(struct round *round, uint32_t *tried)
         if (round->entry->context == round->runner->context || !round->entry->new_edges ||
             round->entry->speed != SPEED_USUAL)
             continue;
-        batch_draft(round->batch, entry_input(round->entry));
-        batch_add(round->batch, round->entry->size, round_origin(round));
+        batch_add_copy(round->batch, entry_input(round->entry), round_origin(round));
     }
 }
 

@@ -81,6 +81,11 @@ bool round_flush(struct round *round, struct error *error)
     return round_execute(round, error) && round_evaluate(round, error);
 }
 
+bool round_flush_for_news(struct round *round, struct error *error)
+{
+    return round_execute_for_news(round, error) && round_evaluate(round, error);
+}
+
 bool round_run_entry(struct round *round, struct run *run, struct error *error)
 {
     struct input input = entry_input(round->entry);
@@ -154,6 +159,19 @@ bool round_accepts(struct round *round, uint32_t at, uint32_t count)
 uint32_t round_max_length(const struct round *round)
 {
     return longest_mutant(round->options, round->corpus);
+}
+
+bool round_allows_size(const struct round *round, uint32_t size)
+{
+    return size >= round->options->min_length && size <= round_max_length(round);
+}
+
+bool round_offer(struct round *round, struct input input, struct origin origin)
+{
+    if (!round_allows_size(round, input.size))
+        return false;
+    batch_add_copy(round->batch, input, origin);
+    return true;
 }
 
 uint32_t round_size_limit(const struct round *round)

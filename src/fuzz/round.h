@@ -52,8 +52,9 @@ bool round_execute_for_news(struct round *round, struct error *error);
 // Keeps whatever the batch found, and empties it. Other fuzzers' finds come in here too.
 bool round_evaluate(struct round *round, struct error *error);
 
-// Both of the above.
+// These execute the batch, and evaluate it.
 bool round_flush(struct round *round, struct error *error);
+bool round_flush_for_news(struct round *round, struct error *error);
 
 // Runs the entry as it is, without judging it.
 bool round_run_entry(struct round *round, struct run *run, struct error *error);
@@ -90,6 +91,12 @@ bool round_accepts(struct round *round, uint32_t at, uint32_t count);
 
 // The size that no mutant may exceed, in bytes.
 uint32_t round_max_length(const struct round *round);
+
+// Whether the target may be given an input of this size.
+bool round_allows_size(const struct round *round, uint32_t size);
+
+// Adds a copy to the batch, if its size is allowed.
+bool round_offer(struct round *round, struct input input, struct origin origin);
 
 // The size to which random mutants may grow by now.
 uint32_t round_size_limit(const struct round *round);

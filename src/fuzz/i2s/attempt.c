@@ -174,8 +174,7 @@ static bool try_cases(struct attempt *attempt, const struct goal *goal, struct e
 
 static bool try_input(struct round *round, struct input input, struct error *error)
 {
-    batch_draft(round->batch, input);
-    batch_add(round->batch, input.size, round_origin(round));
+    batch_add_copy(round->batch, input, round_origin(round));
     return round_flush(round, error);
 }
 

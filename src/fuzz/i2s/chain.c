@@ -38,8 +38,7 @@ static bool apply(struct chain *chain, const struct edit *edit)
 static bool judge(const struct chain *chain, struct error *error)
 {
     struct round *round = chain->round;
-    batch_draft(round->batch, chain_input(chain));
-    batch_add(round->batch, chain->size, round_origin(round));
+    batch_add_copy(round->batch, chain_input(chain), round_origin(round));
     return round_flush(round, error);
 }
 

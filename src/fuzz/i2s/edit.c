@@ -140,11 +140,6 @@ static uint32_t edit_session(uint8_t *draft, struct input session, struct edit e
     return span.at + size + rest;
 }
 
-static bool is_allowed(const struct round *round, uint32_t size)
-{
-    return size >= round->options->min_length && size <= round_max_length(round);
-}
-
 static bool draft_by_map(struct round *round, const struct edit *edit, struct origin origin)
 {
     struct batch *batch = round->batch;
@@ -152,7 +147,7 @@ static bool draft_by_map(struct round *round, const struct edit *edit, struct or
     struct mapped_input input = {batch_draft(batch, entry_input(entry)), entry->size,
                                  entry->size + DRAFT_GROWTH, batch_draft_fields(batch)};
     field_map_copy(input.map, entry_fields(entry));
-    if (!edit_mapped(&input, edit) || !is_allowed(round, input.size))
+    if (!edit_mapped(&input, edit) || !round_allows_size(round, input.size))
         return false;
     origin.fields = input.map;
     batch_add(batch, input.size, origin);
@@ -168,12 +163,12 @@ bool edit_draft(struct round *round, struct input input, const struct edit *edit
     if (round->entry->fields && input.data == round->entry->data && edit->size != edit->removed &&
         draft_by_map(round, edit, origin))
         return true;
-    if (!is_allowed(round, edited_size(input.size, edit)))
+    if (!round_allows_size(round, edited_size(input.size, edit)))
         return false;
     uint8_t *draft = batch_draft(round->batch, input);
     uint32_t size = round_has_sessions(round) ? edit_session(draft, input, *edit)
                                               : edit_apply(draft, input.size, edit);
-    if (!is_allowed(round, size))
+    if (!round_allows_size(round, size))
         return false;
     batch_add(round->batch, size, origin);
     return true;

@@ -79,8 +79,7 @@ static const struct input *encode(struct input_encoder *encoder, const struct in
         struct input input = rebuild(nest, inputs[i]);
         if (!input.size)
             input = entry_input(nest->round->entry);
-        batch_draft(&nest->encoded, input);
-        batch_add(&nest->encoded, input.size, (struct origin){0});
+        batch_add_copy(&nest->encoded, input, (struct origin){0});
     }
     return nest->encoded.inputs;
 }
@@ -138,8 +137,7 @@ static bool try_relations(struct nest *nest, struct round *inner, bool is_bold, 
     plain->edge_count = 0;
     if (!rebuild(nest, entry_input(plain)).size)
         return true;
-    batch_draft(inner->batch, entry_input(plain));
-    batch_add(inner->batch, plain->size, round_origin(inner));
+    batch_add_copy(inner->batch, entry_input(plain), round_origin(inner));
     if (!round_execute(inner, error))
         return false;
     const struct run *run = &inner->batch->runs[0];

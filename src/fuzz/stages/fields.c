@@ -51,12 +51,11 @@ static bool run_probe(struct field_oracle *oracle, struct input input, bool want
     if (!judge_last_probe(self) || runner_is_done(round->runner) || ++self->probes > MAX_PROBES ||
         self->hangs > MAX_HANGS)
         return false;
-    if (input.size < round->options->min_length || input.size > round_max_length(round)) {
+    if (!round_allows_size(round, input.size)) {
         *run = (struct run){.outcome = OUTCOME_LOST};
         return true;
     }
-    batch_draft(round->batch, input);
-    batch_add(round->batch, input.size, round_origin(round));
+    batch_add_copy(round->batch, input, round_origin(round));
     self->has_operands = wants_operands;
     if (wants_operands)
         cmplog_execute(round, ALL_SITES);

@@ -206,10 +206,8 @@ bool trim_try(struct round *round, struct input candidate, bool *is_kept, struct
 {
     struct batch *batch = round->batch;
     *is_kept = false;
-    if (candidate.size < round->options->min_length || candidate.size > round->entry->size)
+    if (candidate.size > round->entry->size || !round_offer(round, candidate, round_origin(round)))
         return true;
-    batch_draft(batch, candidate);
-    batch_add(batch, candidate.size, round_origin(round));
     if (!round_execute(round, error))
         return false;
     *is_kept = is_as_good(round, &batch->runs[0]);

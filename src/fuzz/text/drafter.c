@@ -98,8 +98,7 @@ static void draft_packs(struct text_drafter *drafter, struct round *round,
         struct pack *pack = &drafter->packs[round->batch->count];
         pack->origin = round_origin(round);
         pack->count = 0;
-        while (pack->count < PACKED_MUTANTS &&
-               pack_add(pack, mutate(drafter, sources, style, &pack->origin.repeats),
+        while (pack_add(pack, mutate(drafter, sources, style, &pack->origin.repeats),
                         round_max_length(round)))
             continue;
         pack_draft(pack, round);
@@ -148,9 +147,6 @@ void text_draft_neighbours(struct text_drafter *drafter, struct round *round,
         if (fragments_have_word(sources->learnt, constants->lexemes[index].key))
             continue;
         text_edit(draft, text, old.at, old.size, text_span(constants, index, index + 1));
-        if (draft->size < round->options->min_length || draft->size > round_max_length(round))
-            continue;
-        batch_draft(round->batch, text_input(draft));
-        batch_add(round->batch, draft->size, origin);
+        round_offer(round, text_input(draft), origin);
     }
 }

@@ -51,12 +51,10 @@ static bool try_edit(struct search *search, uint32_t first, uint32_t end, struct
     struct text *text = search->text, *shorter = &search->shorter;
     uint32_t at = text->lexemes[first].at;
     text_edit(shorter, text, at, text->lexemes[end].at - at, with);
-    if (shorter->size < round->options->min_length || shorter->size > text->size)
-        return true;
     struct origin origin = round_origin(round);
     origin.position = at;
-    batch_draft(round->batch, text_input(shorter));
-    batch_add(round->batch, shorter->size, origin);
+    if (shorter->size > text->size || !round_offer(round, text_input(shorter), origin))
+        return true;
     if (!round_execute(round, error))
         return false;
     if ((*is_kept = has_edges(&round->batch->runs[0], search->wanted))) {

@@ -11,22 +11,19 @@ static uint32_t start_of(const struct pack *pack, uint32_t index)
 bool pack_add(struct pack *pack, struct input mutant, uint32_t max_size)
 {
     uint32_t at = start_of(pack, pack->count);
-    if (pack->count == PACKED_MUTANTS || at + mutant.size > MIN(max_size, MAX_PACKED_BYTES))
+    if (at + mutant.size > MIN(max_size, MAX_PACKED_BYTES))
         return false;
     if (at)
         pack->data[at - 1] = '\n';
     memcpy(pack->data + at, mutant.data, mutant.size);
     pack->ends[pack->count++] = at + mutant.size;
-    return true;
+    return pack->count < PACKED_MUTANTS;
 }
 
 static void draft(const struct pack *pack, uint32_t first, uint32_t end, struct round *round)
 {
     uint32_t at = start_of(pack, first), size = first < end ? pack->ends[end - 1] - at : 0;
-    if (size < round->options->min_length)
-        return;
-    batch_draft(round->batch, (struct input){pack->data + at, size});
-    batch_add(round->batch, size, pack->origin);
+    round_offer(round, (struct input){pack->data + at, size}, pack->origin);
 }
 
 void pack_draft(const struct pack *pack, struct round *round)
@@ -43,7 +40,7 @@ static bool unpack(const struct pack *pack, struct round *round, struct error *e
 {
     for (uint32_t i = 0; i < pack->count; i++)
         draft(pack, i, i + 1, round);
-    if (!round_execute_for_news(round, error) || !round_evaluate(round, error))
+    if (!round_flush_for_news(round, error))
         return false;
     pack_draft(pack, round);
     if (!round_execute_for_news(round, error))

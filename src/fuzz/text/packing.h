@@ -16,7 +16,7 @@ struct pack {
     uint8_t data[MAX_PACKED_BYTES];
 };
 
-// False if it is full, or would exceed `max_size`.
+// Leaves out a mutant with which it would exceed `max_size`. Returns whether it takes more.
 bool pack_add(struct pack *pack, struct input mutant, uint32_t max_size);
 
 // Adds it to the batch, unless it is too short.

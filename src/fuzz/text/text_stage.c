@@ -128,7 +128,7 @@ static bool study(struct text_stage *self, struct round *round, struct error *er
     // Where one name of a table has led to new code, the others are likely to.
     struct sources sources = sources_of(self, round);
     text_draft_neighbours(&self->drafter, round, &self->base, word, &sources);
-    return round_execute_for_news(round, error) && round_evaluate(round, error);
+    return round_flush_for_news(round, error);
 }
 
 // Only a generalised text is short enough to be packed.
