@@ -129,7 +129,7 @@ bool replay_check(const struct replay *replay, const struct triage *triage, stru
 {
     if (!omissions_check(&triage->omissions, &replay->log, error))
         return false;
-    return !triage_reproduced_nothing(triage) || triage->has_named_target ||
+    return !triage_lost_its_crashes(triage) ||
            fail(error, "none of the campaign's crashes came again; give the target the options, "
                        "variables and files that it had then, or to check a fixed build, name it "
                        "with `-- TARGET ARGS`");

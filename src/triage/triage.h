@@ -97,16 +97,22 @@ static inline bool triage_misses(const struct triage *triage, const struct known
     return !known->is_seen && (!known->hangs || triage->takes_hangs);
 }
 
-// A campaign had crashes, and we can say nothing about them.
+// A campaign had crashes, and none has come again.
 static inline bool triage_reproduced_nothing(const struct triage *triage)
 {
     return triage->crashed_before && triage->crash_count &&
            triage->bug_count == triage_hang_count(triage);
 }
 
+// Under a target that the user has named, that is how a fix shows.
+static inline bool triage_lost_its_crashes(const struct triage *triage)
+{
+    return triage_reproduced_nothing(triage) && !triage->has_named_target;
+}
+
 static inline bool triage_is_complete(const struct triage *triage)
 {
-    return !triage->omissions.count && !triage_reproduced_nothing(triage);
+    return !triage->omissions.count && !triage_lost_its_crashes(triage);
 }
 
 struct triage_setup {

@@ -145,7 +145,7 @@ static json_t *invocation_of(const struct triage *triage)
     for (size_t i = 0; i < omissions->count; i++)
         json_array_append_new(notes, notification("error", "Not examined", omissions->items[i].path,
                                                   omissions->items[i].why));
-    const char *level = triage_reproduced_nothing(triage) ? "error" : "warning";
+    const char *level = triage_lost_its_crashes(triage) ? "error" : "warning";
     for (size_t i = 0; i < triage->harmless_count; i++)
         json_array_append_new(notes, notification(level, "Not reproduced", triage->harmless[i].path,
                                                   triage->harmless[i].why));

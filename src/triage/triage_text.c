@@ -129,11 +129,11 @@ static void put_verdict(FILE *out, const struct triage *triage)
     size_t omitted = triage->omissions.count, hangs = triage_hang_count(triage);
     struct figure inputs = figure_counted(triage->input_count, "input");
     struct figure bugs = figure_counted(triage->bug_count - hangs, "distinct bug");
-    if (triage_reproduced_nothing(triage) && triage->has_named_target)
-        fprintf(out, "None of the campaign's crashes comes again with this target (%zu tried)",
+    if (triage_lost_its_crashes(triage))
+        fprintf(out, "Bugs unknown: the campaign's crashes did not come again (%zu tried)",
                 triage->crash_count);
     else if (triage_reproduced_nothing(triage))
-        fprintf(out, "Bugs unknown: the campaign's crashes did not come again (%zu tried)",
+        fprintf(out, "None of the campaign's crashes comes again with this target (%zu tried)",
                 triage->crash_count);
     else if (omitted && !triage->bug_count)
         fprintf(out, "Bugs unknown: %s examined", inputs.text);

@@ -100,6 +100,7 @@ Test(omissions, crashes_that_do_not_come_again_are_no_clean_result)
     expect_result(TRUZZ("triage", "out/default/crashes", "--json"), 1, "\"complete\": false");
     expect_result(TRUZZ("report", "out"), 1, "its bugs are unknown");
     expect_result(TRUZZ("triage", "out", "--", MOODY), 0, "comes again with this target");
+    expect_result(TRUZZ("triage", "out", "--json", "--", MOODY), 0, "\"complete\": true");
     expect_result(TRUZZ("triage", "out/default/queue"), 0, "0 distinct bugs in 1 input");
 }
 
