@@ -1,6 +1,7 @@
 #include "report/status.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <sys/param.h>
 
 #include "base/figures.h"
@@ -143,7 +144,7 @@ void status_print(const struct status *status, uint64_t now, FILE *out)
     print_total(status, now, out);
     int width = MIN_NAME_WIDTH;
     for (size_t i = 0; i < status->count; i++)
-        width = MAX(width, snprintf(NULL, 0, "%s", status->rows[i].name));
+        width = MAX(width, (int)strlen(status->rows[i].name));
 
 #define COLUMNS "%-*s  %-7s %15s %9s %8s %8s %7s %5s\n"
     fprintf(out, "\n" COLUMNS, width, "instance", "state", "executions", "a second", "edges",

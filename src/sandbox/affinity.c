@@ -89,7 +89,8 @@ unsigned affinity_count_cores(bool only_free)
         CPU_AND(&taken, &taken, &allowed);
         count -= CPU_COUNT(&taken);
     }
-    return MIN((unsigned)count, quota_in_cores());
+    unsigned quota = quota_in_cores();
+    return MIN((unsigned)count, quota);
 }
 
 void affinity_open(struct affinity *affinity, bool want_free_core)

@@ -143,5 +143,6 @@ uint64_t run_time_start(const struct image *image)
     if (start == UINT64_MAX)
         return 0;
     uint64_t least = MAX(image->entry + ENTRY_BYTES, start - MIN(start, START_REACH));
-    return MIN(start, lowest_callee(image, start, START_INSTRUCTIONS, least));
+    uint64_t callee = lowest_callee(image, start, START_INSTRUCTIONS, least);
+    return MIN(start, callee);
 }
