@@ -285,7 +285,7 @@ static bool run_in_store(struct campaign *campaign, struct error *error)
     struct workload *workload = &campaign->workload;
     workload_open(workload, campaign->config->target, options->timeout_ms);
     workload->log = campaign->display->log;
-    workload->config.load_once = true;
+    workload->config.favours_speed = true;
     workload->config.fixed_clocks = options->random_seed_given;
     workload->config.scratch_seed = options->random_seed_given ? &options->random_seed : NULL;
     workload->config.pin = !environment_flag("AFL_NO_AFFINITY");

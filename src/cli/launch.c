@@ -191,7 +191,7 @@ void launch_open(struct launch *launch, const struct options *typed,
     free(cwd);
 
     options_open_workload(&launch->options, &launch->workload);
-    launch->workload.config.load_once = true;
+    launch->workload.config.favours_speed = true;
     // A stored -m limits the address space too, but does not lift the limit on resident memory.
     launch->workload.config.sandbox.any_memory = typed->memory_mb.given;
     launch->workload.config.environment.assignments = launch->variables.items;

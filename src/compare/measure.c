@@ -93,7 +93,7 @@ bool compare_measure(struct compare_side sides[2], struct workload *workload,
                      const struct compare_plan *plan, struct omissions *omissions,
                      struct error *error)
 {
-    workload->config.load_once = true;
+    workload->config.favours_speed = true;
     workload->config.pin = !environment_flag("AFL_NO_AFFINITY");
     workload_use_plain_messages();
     char *const *command = workload->config.command;

@@ -275,7 +275,7 @@ bool cmin_run(struct workload *workload, const struct cmin_options *options, str
     struct job job = {options, workload, .cover.edges_only = options->edges_only, .folder = -1};
     struct seed_limits limits = {.max_size = config_input_limit(&workload->config),
                                  .on_demand = true};
-    workload->config.load_once = true;
+    workload->config.favours_speed = true;
     bool ok = findings_load(&workload->inputs, options->input,
                             options->only_crashes ? PART_CRASHES : PART_QUEUE, limits,
                             &job.omissions, &workload->log, error) &&

@@ -166,7 +166,7 @@ static bool write_result(struct job *job, struct error *error)
 bool tmin_run(struct workload *workload, const struct tmin_options *options, struct error *error)
 {
     struct job job = {options, workload, .output = -1};
-    workload->config.load_once = true;
+    workload->config.favours_speed = true;
     if (!workload->config.schedule)
         workload->config.schedule = name_schedule(options->input);
     bool ok = workload_load_file(workload, options->input, error) && claim_output(&job, error) &&

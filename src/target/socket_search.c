@@ -44,7 +44,7 @@ static struct socket_search run_once(const struct executor_setup *usual, uint32_
     struct deadline deadline;
     deadline_open(&deadline, SILENT_SECONDS);
     struct target_config config = *usual->config;
-    config.show_output = config.load_once = false;
+    config.show_output = config.favours_speed = false;
     config.stop = deadline.flag;
     struct module_list modules = {.filter = config.modules};
     struct edge_table edges = {0};

@@ -11,7 +11,7 @@ static struct target_config config = {
     .command = (char *[]){GUEST("marks_pages"), NULL},
     .trace = &translate_back_end,
     .reset = RESET_RESTORE,
-    .load_once = true,
+    .favours_speed = true,
 };
 static uint8_t bytes[LONG_BATCH_INPUTS][3];
 static struct run runs[LONG_BATCH_INPUTS];

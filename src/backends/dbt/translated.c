@@ -382,7 +382,7 @@ struct executor *translated_open(const struct executor_setup *setup, unsigned cl
     self->executor = (struct executor){.run = run, .close = translated_close};
     self->executor.takes_long_batches = clients == CLIENT_BIT(CLIENT_EDGES);
     self->setup = setup;
-    self->tells_slowdowns = self->executor.takes_long_batches && setup->config->load_once &&
+    self->tells_slowdowns = self->executor.takes_long_batches && setup->config->favours_speed &&
                             setup->config->reset != RESET_FORK;
     struct engine *engine = &self->engine;
     if (engine_open(engine, &self->executor, setup, clients, error)) {

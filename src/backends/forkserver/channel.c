@@ -63,7 +63,7 @@ static void describe_target(struct channel *channel, unsigned clients)
     if (setup->input_route == INPUT_IN_VARIABLE)
         snprintf(setup->input_variable, sizeof setup->input_variable, "%s",
                  config_input_variable(config));
-    setup->favours_speed = config->load_once;
+    setup->favours_speed = config->favours_speed;
     setup->show_output = config->show_output;
     setup->writes_outside = scratch->sandbox.options.off || (scratch->sandbox.options.writable &&
                                                              *scratch->sandbox.options.writable);
@@ -71,7 +71,7 @@ static void describe_target(struct channel *channel, unsigned clients)
     setup->endpoint = channel->target->endpoint;
     setup->leaves_waiting_parent = channel->target->leaves_waiting_parent;
     setup->follows_daemon = tries_schedules || setup->input_route == INPUT_ON_SOCKET ||
-                            (config->load_once && !config->show_output);
+                            (config->favours_speed && !config->show_output);
     memcpy(setup->may_be_crash, config->crash_exits.has, sizeof setup->may_be_crash);
     setup->may_be_crash[RUST_PANIC_STATUS] = true;
     setup->clients = clients;

@@ -11,8 +11,8 @@ struct libraries {
     struct module_list *modules;
     const struct scratch *scratch; // its files come and go, and are never modules
     const struct harness *harness; // or NULL
-    bool load_once;
-    bool native; // the kernel places the libraries, and may do so differently at each start
+    bool load_once; // a library that a run loads is loaded ahead of the snapshot from then on
+    bool native;    // the kernel places the libraries, and may do so differently at each start
     const struct log *log; // or NULL for a second copy of the target, which has no news
 
     struct space space;

@@ -85,7 +85,7 @@ static bool bytes(const struct options *options, int *ending, struct error *erro
 {
     struct workload workload;
     options_open_workload(options, &workload);
-    workload.config.load_once = true;
+    workload.config.favours_speed = true;
 
     bool ok =
         workload_load_file(&workload, options->input, error) && analyse(&workload, options, error);

@@ -164,7 +164,7 @@ static bool functions(const struct options *options, int *ending, struct error *
 {
     struct workload workload;
     options_open_workload(options, &workload);
-    workload.config.load_once = true;
+    workload.config.favours_speed = true;
     workload_use_plain_messages();
 
     struct program program;

@@ -270,7 +270,7 @@ Test(hardware, loads_a_late_library_once_ahead_of_the_fork)
 {
     struct bench bench;
     prepare(&bench, GUEST("uses_plugin"), 2);
-    bench.options.load_once = true;
+    bench.options.favours_speed = true;
     start(&bench);
     struct run run = expect_outcome(&bench, "first", OUTCOME_EXIT, 0);
     char *listing = listing_of(&bench, &run);
@@ -439,7 +439,7 @@ static void choose(struct bench *bench, const char *name, const char *words)
 {
     const struct input inputs[] = {input_of("one"), input_of("another")};
     bench->options.trace = NULL;
-    bench->options.load_once = true;
+    bench->options.favours_speed = true;
     start(bench);
     fake_time.stepper = &bench->stepper;
     bench->target.clock = fake_clock;
