@@ -53,6 +53,6 @@ foreach(sample ${samples})
     truzz_embed(${symbol} ${sample})
 endforeach()
 
-foreach(name json sql javascript)
+foreach(name json xml sql javascript)
     truzz_embed(grammar_${name} ${CMAKE_CURRENT_SOURCE_DIR}/grammar/builtin/${name}.json)
 endforeach()

@@ -12,7 +12,8 @@
 static bool load_grammar(struct strategy *strategy, const struct campaign_config *config,
                          struct error *error)
 {
-    if (!config->grammar)
+    strategy->options.guesses_grammar = !config->grammar && !config->custom_mutators_only;
+    if (!config->grammar || strcmp(config->grammar, "none") == 0)
         return true;
     if (config->custom_mutators_only)
         return fail(error, "AFL_CUSTOM_MUTATOR_ONLY turns --grammar off; leave one of them out");

@@ -72,6 +72,7 @@ struct fuzzer_options {
     bool timeout_is_ceiling;                 // -t MS+
     bool byte_analysis;                      // false for --no-byte-analysis
     bool seed_rank;                          // false for --no-seed-rank
+    bool guesses_grammar;                    // there is no --grammar
     const struct dictionary *dictionary;     // -x; or NULL
     const struct grammar *grammar;           // --grammar; or NULL
     struct custom_mutators *custom_mutators; // or NULL

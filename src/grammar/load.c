@@ -14,11 +14,14 @@ enum {
     MAX_FILE_SIZE = 16 << 20
 };
 
-extern const char grammar_json[], grammar_sql[], grammar_javascript[];
+extern const char grammar_json[], grammar_xml[], grammar_sql[], grammar_javascript[];
 
-static const struct {
-    const char *name, *text;
-} built_in[] = {{"json", grammar_json}, {"sql", grammar_sql}, {"javascript", grammar_javascript}};
+const struct built_in_grammar built_in_grammars[BUILT_IN_GRAMMARS] = {
+    {"json", grammar_json},
+    {"xml", grammar_xml},
+    {"sql", grammar_sql},
+    {"javascript", grammar_javascript},
+};
 
 // Grammar-Mutator: {"<symbol>": [["text", "<symbol>"], ...], ...}
 
@@ -180,13 +183,16 @@ bool grammar_read(struct grammar *grammar, const char *text, size_t size, struct
 
 bool grammar_load(struct grammar *grammar, const char *name, struct error *error)
 {
-    for (size_t i = 0; i < COUNT_OF(built_in); i++)
-        if (strcmp(name, built_in[i].name) == 0)
-            return grammar_read(grammar, built_in[i].text, strlen(built_in[i].text), error);
+    for (size_t i = 0; i < BUILT_IN_GRAMMARS; i++) {
+        struct built_in_grammar own = built_in_grammars[i];
+        if (strcmp(name, own.name) == 0)
+            return grammar_read(grammar, own.text, strlen(own.text), error);
+    }
     uint8_t *text;
     size_t size;
     if (!file_read(name, MAX_FILE_SIZE, &text, &size, error))
-        return fail(error, "%s; give --grammar a file, or json, sql or javascript", error->message);
+        return fail(error, "%s; give --grammar a file, or json, xml, sql, javascript or none",
+                    error->message);
     bool ok = grammar_read(grammar, (const char *)text, size, error);
     free(text);
     return ok || fail(error, "the grammar %s: %s", name, error->message);

@@ -3,6 +3,15 @@
 
 #include "grammar/grammar.h"
 
+enum {
+    BUILT_IN_GRAMMARS = 4
+};
+
+// From the smallest to the largest.
+extern const struct built_in_grammar {
+    const char *name, *text;
+} built_in_grammars[BUILT_IN_GRAMMARS];
+
 // Both fill an empty grammar, which must be closed even after a failure.
 bool grammar_read(struct grammar *grammar, const char *text, size_t size, struct error *error);
 // `name` is that of a built-in grammar, or else a path.

@@ -2,13 +2,8 @@
 
 #include "custom/custom_mutator.h"
 #include "fuzz/feedbacks/changes.h"
-#include "fuzz/mutators/mutators.h"
 #include "fuzz/stages/gate.h"
 #include "fuzz/stages/stages.h"
-
-enum {
-    GRAMMAR_PERCENT = 30 // of the campaign's effort, while it finds nothing
-};
 
 static void add_after_basics(struct host *host, struct stage *stage)
 {
@@ -19,9 +14,7 @@ static void add_after_basics(struct host *host, struct stage *stage)
 
 static void add_grammar(struct host *host, const struct grammar *grammar)
 {
-    struct stage *stage = havoc_stage(grammar_mutator(grammar));
-    stage->name = "grammar";
-    add_after_basics(host, budgeted_stage(stage, GRAMMAR_PERCENT));
+    add_after_basics(host, given_grammar_stage(grammar));
     host->stages[host->trim_stage] = grammar_trim_stage(grammar, host->stages[host->trim_stage]);
 }
 

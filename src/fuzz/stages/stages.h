@@ -10,6 +10,12 @@ struct stage *trim_stage(void);
 struct stage *grammar_trim_stage(const struct grammar *grammar, struct stage *fallback);
 struct stage *custom_trim_stage(struct custom_mutators *mutators, struct stage *fallback);
 
+// Mutates derivation trees, within a time budget.
+struct stage *given_grammar_stage(const struct grammar *grammar);
+
+// The same for entries that are text, if a trial shows that one of the built-in grammars fits.
+struct stage *guessed_grammar_stage(void);
+
 // Runs the mutants of each custom mutator.
 struct stage *custom_stage(struct custom_mutators *mutators);
 
