@@ -14,6 +14,13 @@ static inline void yield_fade(struct yield *yield, double effort, double memory)
     yield->reward *= kept;
 }
 
+// How many times as well the first has paid. One reward is added to each, so that luck proves
+// little.
+static inline double yield_ratio(struct yield one, struct yield other)
+{
+    return (one.reward + 1) * (other.effort + 1) / ((other.reward + 1) * (one.effort + 1));
+}
+
 static inline void yield_add(struct yield *yield, struct yield more)
 {
     yield->effort += more.effort;

@@ -25,7 +25,7 @@ enum {
 
 static struct stage *grammar_stage(const struct grammar *grammar, uint32_t percent)
 {
-    struct stage *stage = havoc_stage(grammar_mutator(grammar));
+    struct stage *stage = open_ended_stage(grammar_mutator(grammar));
     stage->name = "grammar";
     return budgeted_stage(stage, percent);
 }

@@ -31,6 +31,7 @@ struct havoc_stage {
     struct stage stage;
     struct mutator *mutator;
     bool is_open_ended;
+    struct yield yield;  // if it is
     uint8_t *protection; // the current mutant's
     size_t protection_capacity;
 };
@@ -134,22 +135,31 @@ static bool splice_entry(struct stage *self, struct round *round, struct error *
     return ok;
 }
 
+static void note_yield(struct yield *recent, struct yield result, uint64_t effort)
+{
+    yield_fade(recent, result.effort, (double)effort * PRICE_MEMORY_PERCENT / 100);
+    yield_add(recent, result);
+}
+
+// Where a host has two such stages, the one that pays better gets the longer rounds.
 static bool run_while_it_pays(struct stage *self, struct round *round, struct error *error)
 {
+    struct havoc_stage *havoc = (struct havoc_stage *)self;
+    struct yield *all = &round->evaluator->host->havoc_yield;
     uint32_t runs = ROUND_RUNS / MAX(round->entry->size / USUAL_MAX_SIZE, 1);
-    double usual = runs * runner_mean_effort(round->runner), length = MAX(usual, MIN_ROUND_MICROS);
+    double usual = runs * runner_mean_effort(round->runner);
+    double length = MAX(usual, MIN_ROUND_MICROS) * MIN(yield_ratio(havoc->yield, *all), 4);
     struct base base = base_of(round->entry);
     struct mark start = mark_now(round);
     for (struct mark latest = start; !round_is_over(round);) {
-        if (!run_batch((struct havoc_stage *)self, round, &base, error))
+        if (!run_batch(havoc, round, &base, error))
             return false;
         if (has_run_dry(round, &latest, length))
             break;
     }
-    struct yield *recent = &round->evaluator->host->havoc_yield;
     struct yield result = yield_since(round, start);
-    yield_fade(recent, result.effort, (double)start.effort * PRICE_MEMORY_PERCENT / 100);
-    yield_add(recent, result);
+    note_yield(&havoc->yield, result, start.effort);
+    note_yield(all, result, start.effort);
     return true;
 }
 

@@ -223,8 +223,7 @@ static bool visit_new_entries(struct text_stage *self, struct round *round, doub
 // How many times as well as havoc the stage has lately paid.
 static double advantage(const struct text_stage *self, const struct round *round)
 {
-    struct yield own = self->yield, havoc = round->evaluator->host->havoc_yield;
-    double ratio = (own.reward + 1) * havoc.effort / ((havoc.reward + 1) * (own.effort + 1));
+    double ratio = yield_ratio(self->yield, round->evaluator->host->havoc_yield);
     return MIN(MAX(ratio, 1), MAX_ADVANTAGE);
 }
 
