@@ -7,6 +7,7 @@
 // Each with the bytes of memory that its halves share. They work on an instruction, and read a run,
 // in this order.
 #define CLIENTS(X)                                                                                 \
+    X(CASES, cases, 1 << 20)                                                                       \
     X(EDGES, edges, 0) /* it has the counters of struct shared */                                  \
     X(CMPLOG, cmplog, 6 << 20)                                                                     \
     X(HEAPCHECK, heapcheck, 5 << 20)                                                               \

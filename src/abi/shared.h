@@ -189,6 +189,7 @@ struct results {
         uint32_t first_hit, hit_count;
         uint32_t branches; // if it has left out its hits
         uint8_t exit_status;
+        bool has_new_case; // from the client for those
         struct run_notes notes;
     } runs[LONG_BATCH_INPUTS];
     uint64_t clock_lag;     // behind the kernel's monotonic clock, once the kernel has taken over

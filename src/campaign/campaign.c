@@ -286,6 +286,7 @@ static bool run_in_store(struct campaign *campaign, struct error *error)
     workload_open(workload, campaign->config->target, options->timeout_ms);
     workload->log = campaign->display->log;
     workload->config.favours_speed = true;
+    workload->config.watches_cases = options->host->wants_cases;
     workload->config.fixed_clocks = options->random_seed_given;
     workload->config.scratch_seed = options->random_seed_given ? &options->random_seed : NULL;
     workload->config.pin = !environment_flag("AFL_NO_AFFINITY");

@@ -67,6 +67,7 @@ struct target_config {
     // As a campaign does: late libraries are loaded ahead of the snapshot, which hides their
     // start-up edges, and the runtime favours speed (see struct setup).
     bool favours_speed;
+    bool watches_cases;    // of switches, under --trace translate
     bool keep_packets;     // for `record`: only a back end that makes packets will do
     bool trusts_afl_build; // --trace afl is tried even on a file that shows no sign of afl-cc
     const uint64_t *scratch_seed;      // as in struct scratch_options

@@ -63,9 +63,10 @@ struct run {
     bool read_past_end;    // of its input
     bool was_idle;         // it exits with 0 because it could only wait
     bool is_deadlock;      // for OUTCOME_HANG: its threads wait for each other
-    uint32_t skipped_ms;   // of waiting, which a native run would spend
-    const char *why_lost;  // for OUTCOME_LOST: the cause and the remedy; NULL if told to stop
-    uint32_t retries;      // earlier tries, which were lost by chance
+    bool has_new_case;    // of a switch: no earlier run that exited has taken it; see watches_cases
+    uint32_t skipped_ms;  // of waiting, which a native run would spend
+    const char *why_lost; // for OUTCOME_LOST: the cause and the remedy; NULL if told to stop
+    uint32_t retries;     // earlier tries, which were lost by chance
     struct edge_set edges; // after the snapshot; valid until the executor's next batch
     uint64_t branches;     // the sum of the hit counts: a cost that, unlike time, repeats
 

@@ -41,6 +41,7 @@ struct entry {
     uint32_t stalls; // consecutive rounds that time-outs cut short
     bool favoured, analysed;
     bool had_threads;
+    bool stays_whole;   // it is not trimmed
     bool from_twin;     // which ranks it, and solves its comparisons
     bool inherited;     // an earlier run saved it, and its file stays as it is
     uint64_t file_hash; // of an inherited one, by which a checkpoint knows it

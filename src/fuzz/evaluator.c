@@ -225,6 +225,7 @@ static bool calibrate(struct evaluator *evaluator, const struct candidate *candi
             run->outcome == OUTCOME_CRASH && is_wanted(evaluator, &candidate->origin, run);
         return !new_crash || check_crash(evaluator, candidate, run, error);
     }
+    runs[0].has_new_case |= candidate->run.has_new_case; // which only the first run shows
     return admit(evaluator, candidate, runs, error);
 }
 

@@ -96,7 +96,8 @@ enum host_option {
 // Composes a host of parts.
 struct recipe {
     const char *name;
-    unsigned takes; // of enum host_option
+    unsigned takes;   // of enum host_option
+    bool wants_cases; // it has a use for a run's `has_new_case`
     // Finds any other mistake in the options. May be NULL.
     bool (*check)(const struct fuzzer_options *options, struct error *error);
     void (*compose)(struct host *host, const struct fuzzer_options *options);

@@ -10,6 +10,7 @@
 enum {
     MAX_CODE = 2 << 20,  // bytes of a section that are decoded, which keeps the start quick
     MAX_DATA = 16 << 20, // likewise
+    MIN_KEYWORD = 2,     // characters
     MIN_WORD = 3,        // letters; shorter runs are common in tables of numbers
     MIN_STRING = 6,      // characters of any kind, likewise
     NEARBY = 256,        // how far from 0 havoc gets by changing one byte
@@ -22,14 +23,20 @@ bool is_remarkable(uint64_t value, uint32_t size)
 }
 
 // Messages and formats are for output, and have spaces or a % in them.
+bool is_keyword(const uint8_t *text, size_t size)
+{
+    bool is = size >= MIN_KEYWORD && size <= CONSTANT_MAX_SIZE;
+    for (size_t i = 0; is && i < size; i++)
+        is = isgraph(text[i]) && text[i] != '%';
+    return is;
+}
+
 static void visit_words(const uint8_t *data, size_t size, constant_visitor *visit, void *context)
 {
-    for (size_t start = 0, end; start < size; start = end + 1) {
-        bool is_word = true;
-        for (end = start; end < size && data[end] != 0; end++)
-            is_word &= isgraph(data[end]) && data[end] != '%';
-        if (is_word && end - start >= MIN_WORD && end - start <= CONSTANT_MAX_SIZE)
-            visit(context, data + start, end - start);
+    for (size_t at = 0, length; at < size; at += length + 1) {
+        length = strnlen((const char *)data + at, size - at);
+        if (length >= MIN_WORD && is_keyword(data + at, length))
+            visit(context, data + at, length);
     }
 }
 

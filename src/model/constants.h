@@ -10,6 +10,9 @@ enum {
 // Whether a number of `size` bytes is too far from 0 for a fuzzer to stumble on.
 bool is_remarkable(uint64_t value, uint32_t size);
 
+// Whether a string could be one, rather than a message.
+bool is_keyword(const uint8_t *text, size_t size);
+
 typedef void constant_visitor(void *context, const uint8_t *bytes, size_t size);
 
 // Visits the words in read-only data, and the remarkable immediates of comparisons and of 64-bit

@@ -3,10 +3,10 @@
 #include "backends/dbt/reset_check.h"
 #include "backends/dbt/translated.h"
 
-static struct executor *open_with(const struct executor_setup *setup, enum client_id client,
+static struct executor *open_with(const struct executor_setup *setup, unsigned clients,
                                   struct error *error)
 {
-    struct executor *executor = translated_open(setup, CLIENT_BIT(client), error);
+    struct executor *executor = translated_open(setup, clients, error);
     if (executor)
         executor->choose_reset = reset_check;
     return executor;
@@ -14,12 +14,13 @@ static struct executor *open_with(const struct executor_setup *setup, enum clien
 
 static struct executor *open_counting(const struct executor_setup *setup, struct error *error)
 {
-    return open_with(setup, CLIENT_EDGES, error);
+    unsigned cases = setup->config->watches_cases ? CLIENT_BIT(CLIENT_CASES) : 0;
+    return open_with(setup, cases | CLIENT_BIT(CLIENT_EDGES), error);
 }
 
 static struct executor *open_logging(const struct executor_setup *setup, struct error *error)
 {
-    return open_with(setup, CLIENT_BRANCHLOG, error);
+    return open_with(setup, CLIENT_BIT(CLIENT_BRANCHLOG), error);
 }
 
 const struct back_end translate_back_end = {

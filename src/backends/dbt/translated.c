@@ -380,7 +380,8 @@ struct executor *translated_open(const struct executor_setup *setup, unsigned cl
 {
     struct translated *self = allocate(1, sizeof *self);
     self->executor = (struct executor){.run = run, .close = translated_close};
-    self->executor.takes_long_batches = clients == CLIENT_BIT(CLIENT_EDGES);
+    self->executor.takes_long_batches =
+        (clients & ~CLIENT_BIT(CLIENT_CASES)) == CLIENT_BIT(CLIENT_EDGES);
     self->setup = setup;
     self->tells_slowdowns = self->executor.takes_long_batches && setup->config->favours_speed &&
                             setup->config->reset != RESET_FORK;

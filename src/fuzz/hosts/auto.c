@@ -1,3 +1,4 @@
+#include "fuzz/feedbacks/cases.h"
 #include "fuzz/hosts/hosts.h"
 #include "fuzz/i2s/i2s.h"
 #include "fuzz/layers/layer_stage.h"
@@ -22,6 +23,7 @@ static void compose(struct host *host, const struct fuzzer_options *options)
     if (options->byte_analysis)
         host_add_stage(host, fields_stage());
     host_add_basics(host, options, thrifty_analysis_stage);
+    host_add_feedback(host, case_feedback());
     struct autodict *autodict = autodict_open();
     host->autodict = autodict;
     host->scheduler = frontier_scheduler();
@@ -45,4 +47,5 @@ static void compose(struct host *host, const struct fuzzer_options *options)
         host, budgeted_stage(checksum_stage(shallow_mutator(CHECKSUM_DEPTH)), CHECKSUM_PERCENT));
 }
 
-const struct recipe auto_host = {.name = "auto", .takes = TAKES_CHANGES, .compose = compose};
+const struct recipe auto_host = {
+    .name = "auto", .takes = TAKES_CHANGES, .wants_cases = true, .compose = compose};

@@ -6,6 +6,7 @@
 #include "fuzz/cmplog.h"
 #include "fuzz/i2s/chain.h"
 #include "fuzz/i2s/fixup.h"
+#include "fuzz/i2s/keywords.h"
 #include "fuzz/i2s/mapped_edit.h"
 
 enum {
@@ -172,6 +173,17 @@ static bool try_cases(struct attempt *attempt, const struct goal *goal, struct e
     return true;
 }
 
+static bool try_keyword(struct attempt *attempt, const struct goal *goal, struct error *error)
+{
+    struct round *round = attempt->round;
+    struct edit edits[MAX_WORD_EDITS];
+    uint32_t count = keyword_edits(goal, entry_input(round->entry), round->random, edits);
+    for (uint32_t i = 0; i < count; i++)
+        if (!try_edit(attempt, edits[i], false, error))
+            return false;
+    return true;
+}
+
 static bool try_input(struct round *round, struct input input, struct error *error)
 {
     batch_add_copy(round->batch, input, round_origin(round));
@@ -209,7 +221,7 @@ static bool try_goals(struct attempt *attempt, const struct goals *goals, struct
     for (const struct goal *goal = goals->items; ok && goal < end; goal++)
         ok = try_goal(attempt, goal, error);
     for (const struct goal *goal = goals->items; ok && goal < end; goal++)
-        ok = try_cases(attempt, goal, error);
+        ok = try_cases(attempt, goal, error) && try_keyword(attempt, goal, error);
     ok = ok && flush(attempt, error);
     struct input combined = {attempt->combined, attempt->combined_size};
     if (ok && attempt->steps > 0)

@@ -14,8 +14,8 @@
 
 // First attempts mostly find several times as much as havoc does, and later ones about as much.
 enum {
-    FIRST_ATTEMPT_PERCENT = 25,
-    RETRY_PERCENT = 8,
+    FIRST_ATTEMPT_PERCENT = 15,
+    RETRY_PERCENT = 5,
     SEARCH_PERCENT = 3,
     MAX_BACKLOG = 16,          // entries that may wait for a first attempt while a search runs
     FIRST_ATTEMPT_RUNS = 4096, // in one round, at their mean effort

@@ -218,7 +218,7 @@ bool trim_try(struct round *round, struct input candidate, bool *is_kept, struct
 
 bool trim_is_due(const struct entry *entry)
 {
-    return entry->rounds == 0 && !entry->inherited;
+    return entry->rounds == 0 && !entry->inherited && !entry->stays_whole;
 }
 
 bool trim_announce(struct round *round, struct error *error)

@@ -36,6 +36,15 @@ static bool exits_with_new_edge(const struct round *round, const struct run *run
     return run->outcome == OUTCOME_EXIT && novelty_has_edge(&round->corpus->coverage, run->edges);
 }
 
+// Leaves the evaluator nothing to queue a run for, unless it has failed.
+static void pass_over(struct run *run)
+{
+    if (run->outcome != OUTCOME_EXIT)
+        return;
+    run->edges.count = 0;
+    run->has_new_case = false;
+}
+
 static bool unpack(const struct pack *pack, struct round *round, struct error *error)
 {
     for (uint32_t i = 0; i < pack->count; i++)
@@ -46,8 +55,8 @@ static bool unpack(const struct pack *pack, struct round *round, struct error *e
     if (!round_execute_for_news(round, error))
         return false;
     struct run *run = round->batch->runs;
-    if (run->outcome == OUTCOME_EXIT && !exits_with_new_edge(round, run))
-        run->edges.count = 0;
+    if (!exits_with_new_edge(round, run))
+        pass_over(run);
     return round_evaluate(round, error);
 }
 
@@ -58,8 +67,8 @@ bool packs_evaluate(const struct pack *packs, struct round *round, struct error 
     bool has_news[BATCH_MAX_INPUTS];
     for (size_t i = 0; i < count; i++) {
         has_news[i] = exits_with_new_edge(round, &batch->runs[i]);
-        if (batch->runs[i].outcome == OUTCOME_EXIT)
-            batch->runs[i].edges.count = 0;
+        if (has_news[i] || !batch->runs[i].has_new_case)
+            pass_over(&batch->runs[i]);
     }
     bool ok = round_evaluate(round, error);
     for (size_t i = 0; ok && i < count; i++)

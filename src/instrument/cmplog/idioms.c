@@ -3,6 +3,8 @@
 #include <string.h>
 
 #include "abi/shared.h"
+#include "base/memory.h"
+#include "model/constants.h"
 #include "translate/block.h"
 
 enum {
@@ -13,6 +15,8 @@ enum {
     RDX_NUMBER = 2,
     RSI_NUMBER = 6,
     RDI_NUMBER = 7,
+    R8_NUMBER = 8,
+    R9_NUMBER = 9,
 };
 
 // An instruction with its visible operands.
@@ -62,13 +66,30 @@ static bool is_canary(const struct idioms *idioms, const ZydisDecodedOperand *op
             operand->mem.disp.value == CANARY_OFFSET);
 }
 
-static void track_registers(struct idioms *idioms, const struct decoded *decoded)
+static bool loads_word(const struct space *space, const struct decoded *decoded)
+{
+    const ZydisDecodedOperand *from = &decoded->operands[1];
+    uint64_t address = from->imm.value.u;
+    size_t size;
+    bool has_address =
+        decoded->name == ZYDIS_MNEMONIC_LEA
+            ? instruction_names_address(&decoded->instruction, &address)
+            : decoded->name == ZYDIS_MNEMONIC_MOV && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+    const uint8_t *data = has_address ? space_constant(space, address, &size) : NULL;
+    return data && is_keyword(data, strnlen((const char *)data, size));
+}
+
+static void track_registers(struct idioms *idioms, const struct space *space,
+                            const struct decoded *decoded)
 {
     const ZydisDecodedOperand *from = &decoded->operands[1];
     unsigned kept = ~instruction_registers(&decoded->instruction);
     unsigned to = register_of(&decoded->operands[0]);
     idioms->with_constant &= kept;
     idioms->with_canary &= kept;
+    idioms->with_word &= kept;
+    if (to != NO_REGISTER)
+        idioms->with_word |= (unsigned)loads_word(space, decoded) << to;
     if (decoded->name == ZYDIS_MNEMONIC_MOV && to != NO_REGISTER) {
         idioms->with_canary |= (unsigned)is_canary(idioms, from) << to;
         idioms->with_constant |= (unsigned)(from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE) << to;
@@ -391,6 +412,22 @@ static bool result_is_tested(const struct space *space, const struct instruction
     return false;
 }
 
+// A keyword among the later arguments is most often compared with the token that the two before it
+// delimit.
+static void aim_at_word(const struct idioms *idioms, union cmp_map_request *request)
+{
+    static const uint8_t arguments[] = {RDI_NUMBER, RSI_NUMBER, RDX_NUMBER,
+                                        RCX_NUMBER, R8_NUMBER,  R9_NUMBER};
+    size_t i = 0;
+    while (i < COUNT_OF(arguments) && !(idioms->with_word >> arguments[i] & 1))
+        i++;
+    if (i < 2 || i == COUNT_OF(arguments))
+        return;
+    request->left = arguments[i - 2];
+    request->right = arguments[i];
+    request->left_length = request->right_length = NO_REGISTER;
+}
+
 static bool recognise_call(struct idioms *idioms, const struct space *space,
                            const struct instruction *branch, struct idiom *idiom)
 {
@@ -405,6 +442,8 @@ static bool recognise_call(struct idioms *idioms, const struct space *space,
     idiom->site = (struct site){callee->form, .width = wide ? sizeof(wchar_t) : 1, .wide = wide,
                                 .has_length = idioms->with_constant >> RDX_NUMBER & 1};
     idiom->request = callee->request;
+    if (callee->form == SITE_GUESS)
+        aim_at_word(idioms, &idiom->request);
     bool tested =
         calls && callee->form != SITE_ALLOCATION && result_is_tested(space, branch, idiom);
     return tested || callee->form != SITE_GUESS;
@@ -416,7 +455,7 @@ bool idioms_recognise(struct idioms *idioms, const struct space *space,
     if (instruction->flow == FLOW_INVALID)
         return false;
     if (instruction->address != idioms->next)
-        idioms->with_constant = idioms->with_canary = 0;
+        idioms->with_constant = idioms->with_canary = idioms->with_word = 0;
     struct decoded decoded = {.instruction = *instruction};
     decode_operands(&decoded);
 
@@ -427,6 +466,6 @@ bool idioms_recognise(struct idioms *idioms, const struct space *space,
                  recognise_repeat(space, instruction, idiom) ||
                  recognise_vector(space, &decoded, idiom) ||
                  recognise_call(idioms, space, instruction, idiom);
-    track_registers(idioms, &decoded);
+    track_registers(idioms, space, &decoded);
     return found;
 }

@@ -22,6 +22,7 @@ struct idioms {
     // each.
     uint64_t next;
     unsigned with_constant, with_canary;
+    unsigned with_word; // the address of one in read-only data
     uint64_t constants[16];
 };
 

@@ -7,7 +7,8 @@ static void end_run(uint32_t index, bool *is_full)
     result->first_hit = results->hit_count;
     bool may_be_crash =
         result->notes.crash_signal || SHARED->setup.may_be_crash[result->exit_status];
-    if (SHARED->batch.only_news && !may_be_crash && index % RUNS_PER_SAMPLE &&
+    if (SHARED->batch.only_news && !may_be_crash && !result->has_new_case &&
+        index % RUNS_PER_SAMPLE &&
         counters_dismiss(&SHARED->counters, SHARED->cache.group_count, SHARED->known,
                          &result->branches))
         return;
