@@ -44,7 +44,7 @@ static bool replay(const struct seed_list *corpus, double seconds, char **comman
     const struct target_config options = {.command = command,
                                           .trace = &translate_back_end,
                                           .reset = RESET_RESTORE,
-                                          .load_once = true};
+                                          .favours_speed = true};
     uint64_t start = clock_micros(), execs = 0;
     struct target target;
     if (!target_open(&target, &options, log, error))

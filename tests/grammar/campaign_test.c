@@ -55,3 +55,35 @@ Test(grammar_campaign, no_host_cuts_bytes_from_a_whole_tree)
         grammar_close(&grammar);
     }
 }
+
+// Has code of its own for texts that begin with a tag.
+static void reads_markup(struct trial *trial)
+{
+    cover(trial, 0, trial->data[0] == '<' ? 200 : 1);
+    if (holds(trial, " #REQUIRED>"))
+        crash(trial, SIGSEGV);
+}
+
+static void reads_anything(struct trial *trial)
+{
+    cover(trial, 0, 200 + (trial->data[0] == '<') * 50U);
+}
+
+Test(grammar_campaign, a_built_in_grammar_is_used_where_it_reaches_code_of_its_own)
+{
+    struct fixture *fixture = fixture_open(reads_markup, 400000);
+    fixture->options.guesses_grammar = fixture->stop_at_crash = true;
+    FUZZ(fixture, "plain words");
+    cr_expect_eq(fixture_noted(fixture, "built-in grammar"), 1);
+    cr_expect_eq(fixture_noted(fixture, "grammar xml"), 1);
+    const struct finding *found = fixture_finding(fixture, FINDING_CRASH, 0);
+    cr_assert_not_null(found);
+    cr_expect_str_eq(found->origin.stage, "grammar");
+    fixture_close(fixture);
+
+    fixture = fixture_open(reads_anything, 5000);
+    fixture->options.guesses_grammar = true;
+    FUZZ(fixture, "plain words");
+    cr_expect_eq(fixture_noted(fixture, "built-in grammar"), 0);
+    fixture_close(fixture);
+}

@@ -48,6 +48,7 @@ static void expect_round_trips(struct grammar grammar, uint32_t height, int coun
 Test(parse, what_a_built_in_grammar_generates_is_parsed)
 {
     expect_round_trips(built_in("json"), 12, 200);
+    expect_round_trips(built_in("xml"), 10, 100);
     expect_round_trips(built_in("sql"), 10, 100);
     expect_round_trips(built_in("javascript"), 10, 100);
 }

@@ -1,6 +1,6 @@
 """New edges on interpreters: two builds of truzz-pt with no grammar, and the second with one.
 
-Each campaign has one core and the defaults, and the three take turns. New edges are those that its
+Each campaign has one core and otherwise the defaults, and the three take turns. New edges are those that its
 queue reaches and its seeds do not, as NEW's `edges` counts them in every case. Figures are medians
 over the trials, and the ratios are to OLD's. `jq` reads JSON, and `jq-filter` a program in its own
 language, for which there is no grammar. The other programs read binary formats, and show that
@@ -54,7 +54,8 @@ def _measure(language: Language, work: Path, options: argparse.Namespace) -> lis
     target = language.target
     seeds = target.make_seeds(work / "seeds")
     known = edges_of(options.new, seeds, target.command())
-    kinds: list[tuple[Path, list[Word]]] = [(options.old, []), (options.new, [])]
+    plain: list[Word] = [] if language in BINARY.values() else ["--grammar", "none"]
+    kinds: list[tuple[Path, list[Word]]] = [(options.old, []), (options.new, plain)]
     if language.grammar:
         kinds.append((options.new, ["--grammar", language.grammar]))
     counts: list[list[int]] = [[] for _ in kinds]

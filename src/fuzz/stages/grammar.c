@@ -109,7 +109,7 @@ static bool guess(struct guessing_stage *self, struct round *round, struct error
     if (leader < BUILT_IN_GRAMMARS) {
         self->grammar = candidates.grammars[leader];
         log_note(round->runner->setup.log,
-                 "of the built-in grammars, this one reaches the most code and is used: %s",
+                 "using the built-in grammar %s, whose samples reach code that the others' do not",
                  built_in_grammars[leader].name);
     }
     self->has_guessed = true;

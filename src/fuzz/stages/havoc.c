@@ -25,6 +25,7 @@ enum {
     MIN_ROUND_MICROS = 2000, // choosing an entry and preparing it takes a few per cent of this
     // Of the campaign. Havoc's yield falls so fast that the price of a discovery must be recent.
     PRICE_MEMORY_PERCENT = 10,
+    MAX_ADVANTAGE = 4, // the factor for the rounds of a stage that pays better than another
 };
 
 struct havoc_stage {
@@ -148,7 +149,8 @@ static bool run_while_it_pays(struct stage *self, struct round *round, struct er
     struct yield *all = &round->evaluator->host->havoc_yield;
     uint32_t runs = ROUND_RUNS / MAX(round->entry->size / USUAL_MAX_SIZE, 1);
     double usual = runs * runner_mean_effort(round->runner);
-    double length = MAX(usual, MIN_ROUND_MICROS) * MIN(yield_ratio(havoc->yield, *all), 4);
+    double length =
+        MAX(usual, MIN_ROUND_MICROS) * MIN(yield_ratio(havoc->yield, *all), MAX_ADVANTAGE);
     struct base base = base_of(round->entry);
     struct mark start = mark_now(round);
     for (struct mark latest = start; !round_is_over(round);) {

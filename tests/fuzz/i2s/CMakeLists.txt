@@ -1,6 +1,7 @@
 # Input-to-state replacement, FuzzFactory and GreyOne.
 
 guest(gates SOURCES guests/gates.c)
+guest(keywords SOURCES guests/keywords.c COMPILE -O2)
 guest(operands_plain SOURCES guests/operands.c COMPILE -O0)
 guest(operands_optimised SOURCES guests/operands.c COMPILE -O2)
 guest(waypoints SOURCES guests/waypoints.c LINK -rdynamic)
@@ -14,4 +15,4 @@ truzz_test(system_dataflow LABEL system SOURCES test_dataflow.c USES system_supp
 add_dependencies(test_system_dataflow truzz-pt guests)
 
 truzz_test(solving LABEL system SOURCES solving_test.c USES system_support)
-add_dependencies(test_solving truzz-pt guest_operands_plain guest_operands_optimised)
+add_dependencies(test_solving truzz-pt guest_keywords guest_operands_plain guest_operands_optimised)
