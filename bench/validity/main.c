@@ -42,7 +42,7 @@ int main(int argc, char **argv)
                                    .trace = &translate_back_end,
                                    .reset = RESET_RESTORE,
                                    .fixed_clocks = true,
-                                   .load_once = true,
+                                   .favours_speed = true,
                                    .pin = true};
     struct workload workload;
     struct error error;
