@@ -71,7 +71,7 @@ static const struct option_row rows[] = {
     {"-x", "DICT", OPTIONS_STRATEGY, parse_list, AT(dictionaries),
      "an AFL dictionary, file or folder; up to 4", 0, MAX_DICTIONARIES},
     {"--grammar", "FILE", OPTIONS_STRATEGY, parse_path, AT(grammar),
-     .help = "a grammar in JSON; or json, xml, sql, javascript or none"},
+     .help = "a file, or json, xml, sql, javascript or none"},
     {"-g", "BYTES", OPTIONS_STRATEGY, parse_number, AT(min_length),
      "shortest generated input (default: 1)", 1, INPUT_MAX_SIZE},
     {"-G", "BYTES", OPTIONS_STRATEGY, parse_number, AT(max_length),

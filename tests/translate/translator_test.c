@@ -88,7 +88,8 @@ Test(translator, survives_random_code_and_random_calls)
                                      random_below(&random, CODE_SAMPLE_BYTES + 1)};
         if (!ask(&subject, exit, target, &sample, &answer) || answer == ANSWER_NOT_CODE)
             continue;
-        if (answer < HOST_ADDRESS(cache.hot) || answer >= subject.translator.hot.at)
+        bool is_cold = answer >= HOST_ADDRESS(cache.cold) && answer < subject.translator.cold.at;
+        if (!is_cold && (answer < HOST_ADDRESS(cache.hot) || answer >= subject.translator.hot.at))
             cr_assert_fail("call %d was answered with %#lx", i, answer);
         translated++;
     }

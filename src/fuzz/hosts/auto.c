@@ -31,9 +31,9 @@ static void compose(struct host *host, const struct fuzzer_options *options)
         host->scheduler = directed_scheduler(host->scheduler, options->changes);
     host->rounds_per_ranked = ROUNDS_PER_RANKED;
     host->patience = PATIENCE_RUNS;
+    host_add_stage(host, checksummed_stage(solve_stage(autodict)));
     if (options->guesses_grammar)
         host_add_stage(host, guessed_grammar_stage());
-    host_add_stage(host, checksummed_stage(solve_stage(autodict)));
     if (options->deterministic != DETERMINISTIC_OFF)
         host_add_stage(host, budgeted_stage(checksummed_stage(sweep_stage()), SWEEP_PERCENT));
     if (options->deterministic == DETERMINISTIC_BUDGETED)

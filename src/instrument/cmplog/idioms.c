@@ -399,7 +399,9 @@ static bool result_is_tested(const struct space *space, const struct instruction
     uint64_t address = call->next;
     for (int i = 0; i < HORIZON && fetch(&later, space, address); i++) {
         bool compares = later.name == ZYDIS_MNEMONIC_TEST || later.name == ZYDIS_MNEMONIC_CMP;
-        if (later.instruction.flow != FLOW_ON || (register_of(later.operands) == 0 && !compares))
+        bool jumps = later.instruction.flow == FLOW_JUMP;
+        if ((later.instruction.flow != FLOW_ON && !jumps) ||
+            (register_of(later.operands) == 0 && !compares))
             break;
         if (register_of(later.operands) == 0) {
             struct instruction reader;
@@ -407,7 +409,7 @@ static bool result_is_tested(const struct space *space, const struct instruction
                 note_branch(idiom, &reader);
             return true;
         }
-        address = later.instruction.next;
+        address = jumps ? later.instruction.target : later.instruction.next;
     }
     return false;
 }
