@@ -1,10 +1,10 @@
 """New edges on interpreters: two builds of truzz-pt with no grammar, and the second with one.
 
-Each campaign has one core and otherwise the defaults, and the three take turns. New edges are those that its
-queue reaches and its seeds do not, as NEW's `edges` counts them in every case. Figures are medians
-over the trials, and the ratios are to OLD's. `jq` reads JSON, and `jq-filter` a program in its own
-language, for which there is no grammar. The other programs read binary formats, and show that
-those are no worse off.
+Each campaign has one core, and the three take turns. New edges are those that its queue reaches and
+its seeds do not, as NEW's `edges` counts them in every case. Figures are medians over the trials,
+and the ratios are to OLD's. `jq` reads JSON, and `jq-filter` a program in its own language, for
+which there is no grammar. The other programs read binary formats, and show that those are no worse
+off with the defaults.
 """
 
 import argparse

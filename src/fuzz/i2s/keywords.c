@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <sys/param.h>
 
-#include "fuzz/text/lexer.h"
+#include "fuzz/printable.h"
 
 static uint32_t word_size(struct input input, uint32_t at)
 {

@@ -6,8 +6,8 @@
 #include "fields/infer.h"
 #include "fuzz/cmplog.h"
 #include "fuzz/entry_fields.h"
+#include "fuzz/printable.h"
 #include "fuzz/stages/stages.h"
-#include "fuzz/text/lexer.h"
 #include "fuzz/time_budget.h"
 
 enum {

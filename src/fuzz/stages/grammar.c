@@ -4,9 +4,9 @@
 
 #include "base/memory.h"
 #include "fuzz/mutators/mutators.h"
+#include "fuzz/printable.h"
 #include "fuzz/round.h"
 #include "fuzz/stages/stages.h"
-#include "fuzz/text/lexer.h"
 #include "grammar/generate.h"
 #include "grammar/load.h"
 

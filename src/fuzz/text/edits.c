@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/memory.h"
+#include "fuzz/printable.h"
 
 enum {
     MAX_TRIES = 16,

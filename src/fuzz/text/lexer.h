@@ -33,9 +33,6 @@ struct text {
     size_t capacity, lexeme_capacity;
 };
 
-// Whether the input is mostly printable.
-bool looks_like_text(struct input input);
-
 // These copy the input, which must lie elsewhere.
 void text_set(struct text *text, struct input input);
 void text_append(struct text *text, struct input input);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "fuzz/busy_modules.h"
 #include "fuzz/mutators/bandit.h"
+#include "fuzz/printable.h"
 #include "fuzz/text/drafter.h"
 #include "fuzz/text/generalise.h"
 #include "fuzz/text/text.h"

@@ -1,6 +1,7 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 
+#include "fuzz/printable.h"
 #include "fuzz/text/lexer.h"
 
 #define TEXT(string) ((struct input){(const uint8_t *)(string), sizeof(string) - 1})

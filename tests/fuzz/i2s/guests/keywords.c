@@ -5,7 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#define OPAQUE __attribute__((noipa))
+// The compiler would fit a static function to its few calls.
+#define OPAQUE __attribute__((noinline, used))
 
 enum {
     WORDS = 12
@@ -23,12 +24,12 @@ static unsigned hash(const char *start, const char *end)
     return sum;
 }
 
-static OPAQUE bool in_struct(const struct token *token, const char *keyword)
+OPAQUE bool in_struct(const struct token *token, const char *keyword)
 {
     return hash(token->start, token->end) == hash(keyword, keyword + strlen(keyword));
 }
 
-static OPAQUE bool in_range(int flags, const char *start, const char *end, const char *keyword)
+OPAQUE bool in_range(int flags, const char *start, const char *end, const char *keyword)
 {
     return !flags && in_struct(&(struct token){start, end}, keyword);
 }
