@@ -17,6 +17,9 @@ enum {
     MAX_TRIES = 16,
     MAX_DOUBLINGS = 6, // of a recursion
     FRESH_ONE_IN = 16, // mutants are generated from the start symbol
+    // A tree takes some fifty times the memory of its text, so only the latest are kept.
+    MAX_TREES = 1024,
+    MAX_NODES = 1 << 21, // in all of those
 };
 
 struct parsed {
@@ -33,6 +36,11 @@ struct grammar_mutator {
     struct mutator mutator;
     const struct grammar *grammar;
     struct parsed_input entry, donor; // of this batch
+    struct kept_tree {
+        const struct entry *entry;
+        size_t nodes;
+    } kept[MAX_TREES]; // a ring
+    size_t oldest, kept_count, kept_nodes;
     uint8_t text[MAX_TEXT];
 };
 
@@ -53,20 +61,39 @@ static void cut_tree(void *data, uint32_t at, uint32_t size)
 static const struct entry_data_type parsed_type = {
     .size = sizeof(struct parsed), .close = forget_tree, .cut = cut_tree};
 
-static struct parsed_input parse_entry(struct grammar_mutator *self, const struct entry *entry)
+static void forget_oldest(struct grammar_mutator *self)
 {
-    struct parsed *parsed = part_data(&self->mutator.part, entry);
-    if (!parsed->is_known)
-        *parsed = (struct parsed){tree_parse(self->grammar, entry_input(entry)), true};
-    return (struct parsed_input){parsed->tree, entry->data};
+    struct kept_tree oldest = self->kept[self->oldest];
+    forget_tree(part_data(&self->mutator.part, oldest.entry));
+    self->oldest = (self->oldest + 1) % MAX_TREES;
+    self->kept_count--;
+    self->kept_nodes -= oldest.nodes;
 }
 
+static struct parsed *parse_entry(struct grammar_mutator *self, const struct entry *entry)
+{
+    struct parsed *parsed = part_data(&self->mutator.part, entry);
+    if (parsed->is_known)
+        return parsed;
+    while (self->kept_count == MAX_TREES || self->kept_nodes > MAX_NODES)
+        forget_oldest(self);
+    *parsed = (struct parsed){tree_parse(self->grammar, entry_input(entry)), true};
+    self->kept[(self->oldest + self->kept_count++) % MAX_TREES] =
+        (struct kept_tree){entry, parsed->tree.capacity};
+    self->kept_nodes += parsed->tree.capacity;
+    return parsed;
+}
+
+// The donor is one of those that have a tree, unless trimming has just taken that.
 static void begin_batch(struct mutator *mutator, struct round *round, struct base *base)
 {
     struct grammar_mutator *self = (struct grammar_mutator *)mutator;
     base->ignores_protection = true;
-    self->entry = parse_entry(self, round->entry);
-    self->donor = parse_entry(self, round_any_entry(round));
+    self->entry = (struct parsed_input){parse_entry(self, round->entry)->tree, round->entry->data};
+    size_t place = self->oldest + random_below(round->random, (uint32_t)self->kept_count);
+    const struct entry *donor = self->kept[place % MAX_TREES].entry;
+    const struct parsed *parsed = part_data(&mutator->part, donor);
+    self->donor = (struct parsed_input){parsed->tree, donor->data};
 }
 
 static bool append(struct derivation *out, const uint8_t *data, uint32_t size)
