@@ -119,7 +119,9 @@ static bool guess(struct guessing_stage *self, struct round *round, struct error
 static bool run(struct stage *stage, struct round *round, struct error *error)
 {
     struct guessing_stage *self = (struct guessing_stage *)stage;
-    if (!self->has_guessed && !round_has_sessions(round) && !guess(self, round, error))
+    if (round_has_sessions(round) || is_large(round->entry->size))
+        return true;
+    if (!self->has_guessed && !guess(self, round, error))
         return false;
     return !self->grammar.symbol_count || !looks_like_text(entry_input(round->entry)) ||
            self->inner->run(self->inner, round, error);
