@@ -8,17 +8,10 @@
 
 #include "abi/gs.h"
 #include "abi/shared.h"
+#include "translate/registers.h"
 
 // A host address is where the target's process sees a byte of `struct shared`.
 #define HOST_ADDRESS(member) ((uint32_t)(SHARED_BASE + offsetof(struct shared, member)))
-
-// Registers, by their encodings.
-enum {
-    RAX = 0,
-    RCX = 1, // the one that sequences borrow: jrcxz tests it without flags
-    RSP = 4,
-    RBP = 5,
-};
 
 // Condition codes.
 enum {

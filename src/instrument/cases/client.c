@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "instrument/cases/shared.h"
 #include "instrument/client.h"
+#include "translate/jump_table.h"
 
 #define MAP_ADDRESS(member)                                                                        \
     (HOST_ADDRESS(clients.cases) + (uint32_t)offsetof(struct case_map, member))
@@ -21,23 +22,6 @@ struct cases {
     struct case_map *map;
     struct map tables; // by the address of the instruction that reads one
 };
-
-// The register by which the instruction indexes a jump table, or NO_REGISTER:
-//      movsxd rax, [table + index * 4]
-//      add    rax, table
-//      jmp    rax
-static unsigned table_index(const struct cursor *at)
-{
-    const struct instruction *last = &at->block->instructions[at->block->count - 1];
-    if (at->instruction->decoded.mnemonic != ZYDIS_MNEMONIC_MOVSXD ||
-        last->flow != FLOW_INDIRECT_JUMP)
-        return NO_REGISTER;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-    instruction_operands(at->instruction, operands);
-    return operands[1].type == ZYDIS_OPERAND_TYPE_MEMORY && operands[1].mem.scale == 4
-               ? register_number(operands[1].mem.index)
-               : NO_REGISTER;
-}
 
 // opcode byte [states + index], state
 static void emit_on_state(struct emitter *out, uint8_t opcode, uint8_t modrm, uint32_t states,
@@ -71,11 +55,12 @@ static void emit_probe(struct emitter *out, uint32_t table, unsigned index)
     emit_short_target(out, known);
 }
 
+// The probe changes the flags, as the `add` after a table of offsets does.
 static void instrument(struct instrumenter *instrumenter, struct cursor *at)
 {
     struct cases *self = (struct cases *)instrumenter;
     uint64_t address = at->instruction->address;
-    unsigned index = table_index(at);
+    unsigned index = jump_table_index(self->space, at->instruction);
     struct location location;
     if (index == NO_REGISTER || at->block->live_flags[at->index] ||
         !space_locate_traced(self->space, address, &location))

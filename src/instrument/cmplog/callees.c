@@ -4,13 +4,14 @@
 
 #include "abi/shared.h"
 #include "base/memory.h"
+#include "translate/registers.h"
 
-// The registers of a function's arguments, by encoding.
+// The registers of a function's arguments.
 enum {
-    FIRST = 7,
-    SECOND = 6,
-    THIRD = 2,
-    FOURTH = 1,
+    FIRST = RDI,
+    SECOND = RSI,
+    THIRD = RDX,
+    FOURTH = RCX,
     NONE = NO_REGISTER,
 };
 

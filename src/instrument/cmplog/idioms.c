@@ -1,22 +1,19 @@
 #include "instrument/cmplog/idioms.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 #include "abi/shared.h"
 #include "base/memory.h"
 #include "model/constants.h"
 #include "translate/block.h"
+#include "translate/jump_table.h"
+#include "translate/registers.h"
 
 enum {
     // Instructions. A compiler schedules few between a comparison and its use.
     HORIZON = 10,
     CANARY_OFFSET = 0x28, // from the FS base
-    RCX_NUMBER = 1,
-    RDX_NUMBER = 2,
-    RSI_NUMBER = 6,
-    RDI_NUMBER = 7,
-    R8_NUMBER = 8,
-    R9_NUMBER = 9,
 };
 
 // An instruction with its visible operands.
@@ -76,7 +73,7 @@ static bool loads_word(const struct space *space, const struct decoded *decoded)
             ? instruction_names_address(&decoded->instruction, &address)
             : decoded->name == ZYDIS_MNEMONIC_MOV && from->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
     const uint8_t *data = has_address ? space_constant(space, address, &size) : NULL;
-    return data && is_keyword(data, strnlen((const char *)data, size));
+    return data && is_keyword(data, strnlen((const char *)data, MIN(size, CONSTANT_MAX_SIZE + 1)));
 }
 
 static void track_registers(struct idioms *idioms, const struct space *space,
@@ -131,32 +128,6 @@ static void note_branch(struct idiom *idiom, const struct instruction *reader)
 
 // Switches.
 
-// The register by which the instruction indexes a jump table, or NO_REGISTER:
-//      jmp   [table + index * 8]               movsxd rax, [table + index * 4]
-//                                              add   rax, table
-//                                              jmp   rax
-static unsigned table_index(const struct space *space, const struct decoded *decoded)
-{
-    const struct instruction *instruction = &decoded->instruction;
-    bool jumps = instruction->flow == FLOW_INDIRECT_JUMP;
-    bool loads = decoded->name == ZYDIS_MNEMONIC_MOVSXD || decoded->name == ZYDIS_MNEMONIC_MOV;
-    const ZydisDecodedOperand *entry = &decoded->operands[jumps ? 0 : 1];
-    if ((!jumps && !loads) || entry->type != ZYDIS_OPERAND_TYPE_MEMORY ||
-        entry->mem.scale != (decoded->name == ZYDIS_MNEMONIC_MOVSXD ? 4 : 8))
-        return NO_REGISTER;
-
-    struct decoded later = {.instruction = *instruction};
-    unsigned holders = loads ? 1U << register_of(&decoded->operands[0]) % 16 : 0;
-    for (int i = 0; i < HORIZON && later.instruction.flow == FLOW_ON; i++) {
-        if (!fetch(&later, space, later.instruction.next))
-            break;
-        if (later.name == ZYDIS_MNEMONIC_ADD && is_among(&later.operands[1], holders))
-            holders |= 1U << register_of(&later.operands[0]) % 16;
-        jumps = later.instruction.flow == FLOW_INDIRECT_JUMP && is_among(later.operands, holders);
-    }
-    return jumps ? register_number(entry->mem.index) : NO_REGISTER;
-}
-
 //      cmp   index, highest
 //      ja    default                   ; or jbe, to the table
 static void note_bound(struct idioms *idioms, const struct space *space,
@@ -168,7 +139,7 @@ static void note_bound(struct idioms *idioms, const struct space *space,
     uint64_t address = name == ZYDIS_MNEMONIC_JBE ? branch->target : branch->next;
     struct decoded later;
     for (int i = 0; i < HORIZON && fetch(&later, space, address); i++) {
-        if (table_index(space, &later) != NO_REGISTER)
+        if (jump_table_index(space, &later.instruction) != NO_REGISTER)
             map_put(&idioms->bounds, address, 0, (uint32_t)highest);
         if (later.instruction.flow != FLOW_ON)
             break;
@@ -179,7 +150,7 @@ static void note_bound(struct idioms *idioms, const struct space *space,
 static bool recognise_switch(const struct idioms *idioms, const struct space *space,
                              const struct decoded *decoded, struct idiom *idiom)
 {
-    unsigned index = table_index(space, decoded);
+    unsigned index = jump_table_index(space, &decoded->instruction);
     if (index == NO_REGISTER)
         return false;
     uint32_t highest = map_get(&idioms->bounds, decoded->instruction.address, 0);
@@ -207,7 +178,7 @@ static uint8_t shift_of(const ZydisDecodedOperand *operand)
 static bool may_compare(const struct idioms *idioms, const struct decoded *decoded)
 {
     const ZydisDecodedOperand *left = &decoded->operands[0], *right = &decoded->operands[1];
-    const unsigned stack_pointer = 1U << register_number(ZYDIS_REGISTER_RSP);
+    const unsigned stack_pointer = 1U << RSP;
     if (is_canary(idioms, left) || is_canary(idioms, right) || is_among(left, stack_pointer) ||
         is_among(right, stack_pointer))
         return false;
@@ -341,11 +312,8 @@ static bool recognise_repeat(const struct space *space, const struct instruction
     if (!is_cmps || !(decoded->attributes & ZYDIS_ATTRIB_HAS_REPE))
         return false;
     idiom->site = (struct site){SITE_MEMORY, .width = decoded->operand_width / 8};
-    idiom->request = (union cmp_map_request){.action = RECORD_BYTES,
-                                             .left = RSI_NUMBER,
-                                             .right = RDI_NUMBER,
-                                             .left_length = RCX_NUMBER,
-                                             .right_length = RCX_NUMBER};
+    idiom->request = (union cmp_map_request){
+        .action = RECORD_BYTES, .left = RSI, .right = RDI, .left_length = RCX, .right_length = RCX};
     struct instruction reader;
     if (find_reader(space, instruction, &reader))
         note_branch(idiom, &reader);
@@ -418,8 +386,7 @@ static bool result_is_tested(const struct space *space, const struct instruction
 // delimit.
 static void aim_at_word(const struct idioms *idioms, union cmp_map_request *request)
 {
-    static const uint8_t arguments[] = {RDI_NUMBER, RSI_NUMBER, RDX_NUMBER,
-                                        RCX_NUMBER, R8_NUMBER,  R9_NUMBER};
+    static const uint8_t arguments[] = {RDI, RSI, RDX, RCX, R8, R9};
     size_t i = 0;
     while (i < COUNT_OF(arguments) && !(idioms->with_word >> arguments[i] & 1))
         i++;
@@ -442,7 +409,7 @@ static bool recognise_call(struct idioms *idioms, const struct space *space,
     bool wide =
         callee->request.action == RECORD_WIDE_BYTES || callee->request.action == RECORD_WIDE_STRING;
     idiom->site = (struct site){callee->form, .width = wide ? sizeof(wchar_t) : 1, .wide = wide,
-                                .has_length = idioms->with_constant >> RDX_NUMBER & 1};
+                                .has_length = idioms->with_constant >> RDX & 1};
     idiom->request = callee->request;
     if (callee->form == SITE_GUESS)
         aim_at_word(idioms, &idiom->request);
