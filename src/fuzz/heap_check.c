@@ -10,6 +10,7 @@ enum {
     // cold, and with that the whole stays under a tenth.
     BUDGET_PERCENT = 6,
     // The sample gets this much even while entries take the rest, as they do in the first seconds.
+    // So do large mutants, which are not in it.
     SAMPLE_PERCENT = 2,
     GRANT_MICROS = 750 * 1000, // for entries, beyond that: the checker has to start, and translate
     // What the entries that still wait at the end may take, whichever is more.
@@ -47,6 +48,23 @@ static bool is_within_budget(const struct heap_check *check, const struct runner
            grant + campaign_cost(check, runner) * BUDGET_PERCENT / 100;
 }
 
+static bool is_below_minimum(const struct heap_check *check, const struct runner *runner,
+                             uint64_t cost)
+{
+    return cost * 100 < campaign_cost(check, runner) * SAMPLE_PERCENT;
+}
+
+// Adds what it costs to `cost`.
+static bool spot_check(struct heap_check *check, struct runner *runner, const struct input *inputs,
+                       const struct origin *origins, size_t count, uint64_t *cost,
+                       struct error *error)
+{
+    uint64_t before = checker_cost(check, runner);
+    bool ok = heap_faults_seek(&check->faults, runner, inputs, origins, count, false, error);
+    *cost += checker_cost(check, runner) - before;
+    return ok;
+}
+
 static size_t batch_size(const struct heap_check *check)
 {
     return MIN(1 + BATCH_MICROS / (check->faults.run_cost + 1), BATCH_MAX_INPUTS);
@@ -68,15 +86,21 @@ static void offer(struct heap_check *check, struct input input, struct origin or
 static bool check_sample(struct heap_check *check, struct runner *runner, struct error *error)
 {
     bool affordable = (is_within_budget(check, runner, 0) && !check->entries.count) ||
-                      check->sample_cost * 100 < campaign_cost(check, runner) * SAMPLE_PERCENT;
+                      is_below_minimum(check, runner, check->sample_cost);
     if (check->offered < BATCH_MAX_INPUTS || !affordable)
         return true;
     check->offered = 0;
-    uint64_t before = checker_cost(check, runner);
-    bool ok = heap_faults_seek(&check->faults, runner, check->sample, check->sample_origins,
-                               batch_size(check), false, error);
-    check->sample_cost += checker_cost(check, runner) - before;
-    return ok;
+    return spot_check(check, runner, check->sample, check->sample_origins, batch_size(check),
+                      &check->sample_cost, error);
+}
+
+// The sample holds copies, so a large mutant is checked at once or not at all.
+static bool check_large(struct heap_check *check, struct runner *runner, struct input input,
+                        struct origin origin, struct error *error)
+{
+    bool affordable =
+        is_within_budget(check, runner, 0) || is_below_minimum(check, runner, check->large_cost);
+    return !affordable || spot_check(check, runner, &input, &origin, 1, &check->large_cost, error);
 }
 
 bool heap_check_batch(struct heap_check *check, struct runner *runner, const struct input *inputs,
@@ -93,15 +117,16 @@ bool heap_check_batch(struct heap_check *check, struct runner *runner, const str
         check->campaign_work += heap_faults_plain_work(&runs[i]);
         if (runs[i].outcome != OUTCOME_EXIT)
             continue;
-        // The sample holds copies, so a large mutant is checked at once or not at all.
-        bool large = is_large(inputs[i].size);
-        if (mode == HEAP_CHECK_ALL || origins[i].seed_name ||
-            (large && i == 0 && !origins[i].peer && is_within_budget(check, runner, 0))) {
+        if (mode == HEAP_CHECK_ALL || origins[i].seed_name) {
             due[due_count] = inputs[i];
             due_origins[due_count++] = origins[i];
-        } else if (!large && !origins[i].peer &&
-                   (i == 0 || !runner->slow.is_on)) { // few slow ones will do
-            offer(check, inputs[i], origins[i]);
+        } else if (origins[i].peer) {
+            continue;
+        } else if (!is_large(inputs[i].size)) {
+            if (i == 0 || !runner->slow.is_on) // few slow ones will do
+                offer(check, inputs[i], origins[i]);
+        } else if (i == 0 && !check_large(check, runner, inputs[i], origins[i], error)) {
+            return false;
         }
     }
     return due_count

@@ -17,8 +17,8 @@ struct heap_check {
     uint32_t offered;
     struct random random;
 
-    uint64_t sample_cost;   // as heap_faults_cost counts
-    uint64_t campaign_work; // in branches, for a campaign that must repeat
+    uint64_t sample_cost, large_cost; // as heap_faults_cost counts
+    uint64_t campaign_work;           // in branches, for a campaign that must repeat
 };
 
 void heap_check_close(struct heap_check *check);

@@ -85,6 +85,28 @@ Test(heap_check, entries_wait_for_the_budget_and_none_is_forgotten)
     runner_close(&runner);
 }
 
+Test(heap_check, large_mutants_are_checked_while_others_use_up_the_budget)
+{
+    struct fuzzer_setup setup = usual_setup();
+    struct runner runner;
+    runner_open(&runner, &setup);
+    struct heap_check check = {0};
+    static uint8_t bytes[4 << 20] = "L";
+    const struct input large = {bytes, sizeof bytes};
+    const struct run run = {.outcome = OUTCOME_EXIT, .branches = 10000000}; // 0.1 s
+    checks = 0;
+    for (int i = 0; i < 1000; i++) {
+        cr_assert(heap_check_entry(&check, &runner, input, (struct origin){0}, &error));
+        cr_assert(heap_check_batch(&check, &runner, &large, &(struct origin){0}, &run, 1, &error));
+    }
+    size_t large_checks = 0;
+    for (size_t i = 0; i < checks; i++)
+        large_checks += checked[i] == 'L';
+    cr_expect_eq(large_checks, 7); // 2% of 100 s
+    heap_check_close(&check);
+    runner_close(&runner);
+}
+
 // With 200 entries waiting, after a campaign of 300 s.
 static size_t checks_at_the_end(bool has_crash, size_t stop_after_checks)
 {
