@@ -22,9 +22,15 @@ enum {
     MAX_NODES = 1 << 21, // in all of those
 };
 
+struct kept_tree {
+    const struct entry *entry;
+    size_t nodes;
+};
+
 struct parsed {
     struct tree tree;
     bool is_known;
+    struct kept_tree *place; // in the ring, or NULL; a trimmed entry keeps its own
 };
 
 struct parsed_input {
@@ -36,10 +42,7 @@ struct grammar_mutator {
     struct mutator mutator;
     const struct grammar *grammar;
     struct parsed_input entry, donor; // of this batch
-    struct kept_tree {
-        const struct entry *entry;
-        size_t nodes;
-    } kept[MAX_TREES]; // a ring
+    struct kept_tree kept[MAX_TREES]; // a ring
     size_t oldest, kept_count, kept_nodes;
     uint8_t text[MAX_TEXT];
 };
@@ -64,7 +67,9 @@ static const struct entry_data_type parsed_type = {
 static void forget_oldest(struct grammar_mutator *self)
 {
     struct kept_tree oldest = self->kept[self->oldest];
-    forget_tree(part_data(&self->mutator.part, oldest.entry));
+    struct parsed *parsed = part_data(&self->mutator.part, oldest.entry);
+    forget_tree(parsed);
+    parsed->place = NULL;
     self->oldest = (self->oldest + 1) % MAX_TREES;
     self->kept_count--;
     self->kept_nodes -= oldest.nodes;
@@ -77,9 +82,13 @@ static struct parsed *parse_entry(struct grammar_mutator *self, const struct ent
         return parsed;
     while (self->kept_count == MAX_TREES || self->kept_nodes > MAX_NODES)
         forget_oldest(self);
-    *parsed = (struct parsed){tree_parse(self->grammar, entry_input(entry)), true};
-    self->kept[(self->oldest + self->kept_count++) % MAX_TREES] =
-        (struct kept_tree){entry, parsed->tree.capacity};
+    parsed->tree = tree_parse(self->grammar, entry_input(entry));
+    parsed->is_known = true;
+    if (parsed->place)
+        self->kept_nodes -= parsed->place->nodes;
+    else
+        parsed->place = &self->kept[(self->oldest + self->kept_count++) % MAX_TREES];
+    *parsed->place = (struct kept_tree){entry, parsed->tree.capacity};
     self->kept_nodes += parsed->tree.capacity;
     return parsed;
 }
