@@ -1,6 +1,8 @@
 // What some work has lately cost and given.
 #pragma once
 
+#include <stdint.h>
+
 struct yield {
     double effort; // as runner_effort counts it
     double reward;
@@ -25,4 +27,12 @@ static inline void yield_add(struct yield *yield, struct yield more)
 {
     yield->effort += more.effort;
     yield->reward += more.reward;
+}
+
+// Adds a round's result, when the campaign has taken `effort`. A stage's yield falls so fast that
+// only the last tenth of that tells the price of a discovery.
+static inline void yield_add_recent(struct yield *yield, struct yield result, uint64_t effort)
+{
+    yield_fade(yield, result.effort, (double)effort / 10);
+    yield_add(yield, result);
 }

@@ -54,9 +54,8 @@ static bool fix_batch(struct checksum_stage *self, struct round *round, struct o
     }
     if (!(first ? cmplog_dismiss : round_flush)(round, error))
         return false;
-    for (size_t i = 0; i < fixed->count; i++) {
+    for (size_t i = 0; i < fixed->count; i++)
         batch_add_copy(batch, fixed->inputs[i], fixed->origins[i]);
-    }
     return true;
 }
 

@@ -23,9 +23,7 @@ enum {
     // proportion.
     ROUND_RUNS = 256,
     MIN_ROUND_MICROS = 2000, // choosing an entry and preparing it takes a few per cent of this
-    // Of the campaign. Havoc's yield falls so fast that the price of a discovery must be recent.
-    PRICE_MEMORY_PERCENT = 10,
-    MAX_ADVANTAGE = 4, // the factor for the rounds of a stage that pays better than another
+    MAX_ADVANTAGE = 4,       // the factor for the rounds of a stage that pays better than another
 };
 
 struct havoc_stage {
@@ -136,12 +134,6 @@ static bool splice_entry(struct stage *self, struct round *round, struct error *
     return ok;
 }
 
-static void note_yield(struct yield *recent, struct yield result, uint64_t effort)
-{
-    yield_fade(recent, result.effort, (double)effort * PRICE_MEMORY_PERCENT / 100);
-    yield_add(recent, result);
-}
-
 // Where a host has two such stages, the one that pays better gets the longer rounds.
 static bool run_while_it_pays(struct stage *self, struct round *round, struct error *error)
 {
@@ -149,8 +141,8 @@ static bool run_while_it_pays(struct stage *self, struct round *round, struct er
     struct yield *all = &round->evaluator->host->havoc_yield;
     uint32_t runs = ROUND_RUNS / MAX(round->entry->size / USUAL_MAX_SIZE, 1);
     double usual = runs * runner_mean_effort(round->runner);
-    double length =
-        MAX(usual, MIN_ROUND_MICROS) * MIN(yield_ratio(havoc->yield, *all), MAX_ADVANTAGE);
+    double advantage = yield_ratio(havoc->yield, *all);
+    double length = MAX(usual, MIN_ROUND_MICROS) * MIN(advantage, MAX_ADVANTAGE);
     struct base base = base_of(round->entry);
     struct mark start = mark_now(round);
     for (struct mark latest = start; !round_is_over(round);) {
@@ -160,8 +152,8 @@ static bool run_while_it_pays(struct stage *self, struct round *round, struct er
             break;
     }
     struct yield result = yield_since(round, start);
-    note_yield(&havoc->yield, result, start.effort);
-    note_yield(all, result, start.effort);
+    yield_add_recent(&havoc->yield, result, start.effort);
+    yield_add_recent(all, result, start.effort);
     return true;
 }
 

@@ -12,12 +12,11 @@
 #include "model/constants.h"
 
 enum {
-    TEXT_PERCENT = 15,   // of the campaign's effort, while it finds nothing
-    ROUND_RUNS = 256,    // average ones; and as many again after each discovery
-    VISIT_RUNS = 64,     // likewise for a new entry, unless the target has rejected it
-    MAX_ADVANTAGE = 8,   // the factor for that, where the stage pays so much better than havoc
-    MEMORY_PERCENT = 10, // of the campaign, over which the stage's yield fades
-    STYLE_MEMORY_PERCENT = 33,   // likewise, for what each style has paid
+    TEXT_PERCENT = 15, // of the campaign's effort, while it finds nothing
+    ROUND_RUNS = 256,  // average ones; and as many again after each discovery
+    VISIT_RUNS = 64,   // likewise for a new entry, unless the target has rejected it
+    MAX_ADVANTAGE = 8, // the factor for that, where the stage pays so much better than havoc
+    STYLE_MEMORY_PERCENT = 33,   // of the campaign, over which what each style has paid fades
     MAX_LEARNT_BYTES = 16 << 10, // of an entry
     WHOLE_ONE_IN = 4,      // batches start from the entry, rather than from its generalised text
     MIN_MODULE_EDGES = 32, // before its strings are read
@@ -241,9 +240,7 @@ static bool run(struct stage *stage, struct round *round, struct error *error)
     bool ok = study(self, round, error) && recombine(self, round, length, error) &&
               (entry->speed != SPEED_USUAL || visit_new_entries(self, round, 2 * length, error));
     settle(self, round);
-    struct yield result = yield_since(round, mark);
-    yield_fade(&self->yield, result.effort, (double)mark.effort * MEMORY_PERCENT / 100);
-    yield_add(&self->yield, result);
+    yield_add_recent(&self->yield, yield_since(round, mark), mark.effort);
     return ok;
 }
 
