@@ -56,17 +56,18 @@ Test(grammar_campaign, no_host_cuts_bytes_from_a_whole_tree)
     }
 }
 
-// Has code of its own for texts that begin with a tag.
+// Has code of its own for texts with a declaration.
 static void reads_markup(struct trial *trial)
 {
-    cover(trial, 0, trial->data[0] == '<' ? 200 : 1);
+    cover(trial, 0, holds(trial, "<?xml version=") ? 200 : 1);
     if (holds(trial, " #REQUIRED>"))
         crash(trial, SIGSEGV);
 }
 
+// As Markdown does, which takes a tag wherever it stands.
 static void reads_anything(struct trial *trial)
 {
-    cover(trial, 0, 200 + (trial->data[0] == '<') * 50U);
+    cover(trial, 0, holds(trial, "</") ? 200 : 1);
 }
 
 Test(grammar_campaign, a_built_in_grammar_is_used_where_it_reaches_code_of_its_own)

@@ -15,12 +15,12 @@ enum {
     GIVEN_PERCENT = 30,
     GUESSED_PERCENT = 5,
 
-    SAMPLE_BATCHES = 4,
+    SAMPLE_BATCHES = 8,
     SAMPLE_BYTES = 1024,
     MAX_EXTRA_HEIGHT = 8, // of a sample, above the lowest tree's
-    // That no other grammar's samples reach. A target rejects all foreign languages in much the
-    // same way.
-    MIN_OWN_EDGES = 100,
+    // In edges. A target rejects all foreign languages in much the same way, and one that takes any
+    // text makes as much of a shuffled sample as of a whole one.
+    MIN_LEAD = 100,
 };
 
 static struct stage *grammar_stage(const struct grammar *grammar, uint32_t percent)
@@ -44,48 +44,80 @@ struct guessing_stage {
 
 struct candidates {
     struct grammar grammars[BUILT_IN_GRAMMARS];
-    uint8_t *reached_by; // by edge id: a bit for each grammar
+    uint8_t *reached_by; // by edge id: a bit for each kind of sample
     size_t capacity;
 };
 
-static bool run_samples(struct candidates *candidates, struct round *round, struct error *error)
+static uint8_t kind_bit(size_t grammar, bool is_shuffled)
 {
-    struct batch *batch = round->batch;
-    uint8_t bits[BATCH_MAX_INPUTS], text[SAMPLE_BYTES];
-    for (size_t i = 0; i < BATCH_MAX_INPUTS; i++) {
+    _Static_assert(2 * BUILT_IN_GRAMMARS <= 8, "in a byte");
+    return (uint8_t)(1U << (2 * grammar + is_shuffled));
+}
+
+static void shuffle(uint32_t *pieces, uint32_t count, struct random *random)
+{
+    while (count > 1) {
+        uint32_t *other = &pieces[random_below(random, count--)], piece = *other;
+        *other = pieces[count];
+        pieces[count] = piece;
+    }
+}
+
+// Each sample is followed by a control: the same text, shuffled in pieces of four bytes.
+static void offer_samples(const struct candidates *candidates, struct round *round, uint8_t *kinds)
+{
+    uint32_t pieces[SAMPLE_BYTES / sizeof(uint32_t)];
+    for (size_t i = 0; i < BATCH_MAX_INPUTS / 2; i++) {
         const struct grammar *grammar = &candidates->grammars[i % BUILT_IN_GRAMMARS];
         uint32_t height = grammar->symbols[grammar->start].height + 1 +
                           random_below(round->random, MAX_EXTRA_HEIGHT);
-        struct derivation sample = {text, 0, sizeof text};
-        bits[batch->count] = (uint8_t)(1U << i % BUILT_IN_GRAMMARS);
-        if (grammar_generate(grammar, grammar->start, height, round->random, &sample))
-            round_offer(round, (struct input){text, sample.size}, round_origin(round));
+        struct derivation sample = {(uint8_t *)pieces, 0, sizeof pieces};
+        if (!grammar_generate(grammar, grammar->start, height, round->random, &sample))
+            continue;
+        struct input input = {sample.data, sample.size};
+        kinds[round->batch->count] = kind_bit(i % BUILT_IN_GRAMMARS, false);
+        round_offer(round, input, round_origin(round));
+        shuffle(pieces, sample.size / sizeof *pieces, round->random);
+        kinds[round->batch->count] = kind_bit(i % BUILT_IN_GRAMMARS, true);
+        round_offer(round, input, round_origin(round));
     }
+}
+
+static bool run_samples(struct candidates *candidates, struct round *round, struct error *error)
+{
+    uint8_t kinds[BATCH_MAX_INPUTS];
+    offer_samples(candidates, round, kinds);
     if (!round_execute(round, error))
         return false;
-    for (size_t i = 0; i < batch->count; i++) {
-        struct edge_set edges = batch->runs[i].edges;
+    for (size_t i = 0; i < round->batch->count; i++) {
+        struct edge_set edges = round->batch->runs[i].edges;
         for (const struct edge_hit *hit = edges.hits; hit < edges.hits + edges.count; hit++) {
             RESERVE(candidates->reached_by, candidates->capacity, (size_t)hit->id + 1);
-            candidates->reached_by[hit->id] |= bits[i];
+            candidates->reached_by[hit->id] |= kinds[i];
         }
     }
     return round_evaluate(round, error);
 }
 
-// An index, or BUILT_IN_GRAMMARS. The larger grammars come later, and more of their samples fail.
-// So they need only half the edges of an earlier one.
+// The edges that only the grammar's samples reach, less those that only their controls do.
+static int lead_of(const struct candidates *candidates, size_t grammar)
+{
+    int lead = 0;
+    for (size_t id = 0; id < candidates->capacity; id++)
+        lead += (candidates->reached_by[id] == kind_bit(grammar, false)) -
+                (candidates->reached_by[id] == kind_bit(grammar, true));
+    return lead;
+}
+
+// An index, or BUILT_IN_GRAMMARS.
 static size_t find_leader(const struct candidates *candidates)
 {
-    uint32_t own[BUILT_IN_GRAMMARS] = {0};
-    for (size_t id = 0; id < candidates->capacity; id++)
-        if (__builtin_popcount(candidates->reached_by[id]) == 1)
-            own[__builtin_ctz(candidates->reached_by[id])]++;
     size_t leader = BUILT_IN_GRAMMARS;
-    uint32_t needed = MIN_OWN_EDGES;
+    int needed = MIN_LEAD;
     for (size_t i = 0; i < BUILT_IN_GRAMMARS; i++) {
-        leader = own[i] >= needed ? i : leader;
-        needed = MAX(needed, own[i] / 2);
+        int lead = lead_of(candidates, i);
+        leader = lead >= needed ? i : leader;
+        needed = MAX(needed, lead);
     }
     return leader;
 }
