@@ -5,21 +5,17 @@ set -euo pipefail
 # shellcheck source=scripts/common.sh
 source "$(dirname "$(realpath "$0")")/common.sh"
 
-# build PRESET DIRECTORY TARGET
-build() {
+# check PRESET DIRECTORY TARGET [CTEST-OPTION...]
+check() {
+    say "building and testing: $1 (at ${SECONDS}s)"
     configure "$1" "$2" -DTRUZZ_TESTS=ON
     quietly cmake --build "$2" --target "$3" || die "the build failed"
-}
-
-# check DIRECTORY [CTEST-OPTION...]
-check() {
-    say "testing ${1#"$root"/} (at ${SECONDS}s)"
-    CRITERION_VERBOSITY_LEVEL=1 ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure \
-        --no-tests=error "${@:2}"
+    CRITERION_VERBOSITY_LEVEL=1 ctest --test-dir "$2" --parallel "$(nproc)" --output-on-failure \
+        --no-tests=error "${@:4}"
 
     # A test that skips or leaks counts as passed, and ctest shows neither. One that a filter
     # leaves to another of ctest's lines is only disabled.
-    local log=$1/Testing/Temporary/LastTest.log
+    local log=$2/Testing/Temporary/LastTest.log
     sed -n '/is disabled$/d; /^\[SKIP\]/p' "$log" | sort -u
     if grep -aA 12 'ERROR: LeakSanitizer' "$log"; then
         die "a test leaks memory; $log has the details"
@@ -31,17 +27,8 @@ install_packages product
 install_packages tests targets lint &
 build_product
 wait "$!"
-build release "$root/build" all
-
-# Many system tests wait too, so the second build takes the time that they leave.
-(
-    chrt --idle --pid 0 "$BASHPID"
-    build sanitizers "$root/build-sanitizers" unit_tests
-) &
-trap wait EXIT
-check "$root/build"
-wait "$!"
-check "$root/build-sanitizers" --label-regex '^unit$'
+check release "$root/build" all
+check sanitizers "$root/build-sanitizers" unit_tests --label-regex '^unit$'
 say "linting (at ${SECONDS}s)"
 "$root/scripts/lint.sh"
 say "all checks passed in ${SECONDS}s"
