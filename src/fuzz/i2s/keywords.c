@@ -15,8 +15,7 @@ static uint32_t word_size(struct input input, uint32_t at)
 
 static bool awaits_keyword(const struct operands *operands)
 {
-    return operands->kind == OPERANDS_STRING && operands->guessed && operands->constant &&
-           operands->one_sided && !operands->skipped &&
+    return operands->guessed && operands->constant && operands->one_sided && !operands->skipped &&
            is_keyword(operands->right, operands->right_size);
 }
 

@@ -59,11 +59,11 @@ Test(solving, linear_and_monotonic_functions)
 
 Test(solving, keywords_that_a_function_of_the_target_is_given)
 {
-    const char *ways[] = {"struct", "range"};
+    const char *ways[] = {"struct", "range", "length"};
     write_text("seed", "a b c d e f g h i j k l m");
     for (size_t i = 0; i < COUNT_OF(ways); i++) {
         expect_success(RUN("/bin/rm", "-rf", "out"));
-        expect_ending(TRUZZ("-i", "seed", "-o", "out", "-s", "1", "-E", "5000", "--stop-on-crash",
+        expect_ending(TRUZZ("-i", "seed", "-o", "out", "-s", "1", "-E", "1000", "--stop-on-crash",
                             "--", GUEST("keywords"), ways[i]),
                       FOUND_A_CRASH, "crash");
         cr_expect_eq(count_files("out/default/crashes/*op:its*"), 1, "%s", ways[i]);

@@ -34,15 +34,22 @@ OPAQUE bool in_range(int flags, const char *start, const char *end, const char *
     return !flags && in_struct(&(struct token){start, end}, keyword);
 }
 
+OPAQUE bool with_length(const struct token *token, const char *keyword, size_t length)
+{
+    return hash(token->start, token->end) == hash(keyword, keyword + length);
+}
+
 #define IS(word, keyword)                                                                          \
-    (by_range ? in_range(0, tokens[word].start, tokens[word].end, keyword)                         \
-              : in_struct(&tokens[word], keyword))
+    (by_range    ? in_range(0, tokens[word].start, tokens[word].end, keyword)                      \
+     : by_length ? with_length(&tokens[word], keyword, sizeof(keyword) - 1)                        \
+                 : in_struct(&tokens[word], keyword))
 
 int main(int argc, char **argv)
 {
     static char text[256];
     struct token tokens[WORDS];
     bool by_range = argc == 2 && strcmp(argv[1], "range") == 0;
+    bool by_length = argc == 2 && strcmp(argv[1], "length") == 0;
     if (read(STDIN_FILENO, text, sizeof text - 1) < 0)
         return EXIT_FAILURE;
     const char *at = text;
