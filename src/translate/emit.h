@@ -7,8 +7,8 @@
 #include <stdint.h>
 
 #include "abi/gs.h"
+#include "abi/registers.h"
 #include "abi/shared.h"
-#include "translate/registers.h"
 
 // A host address is where the target's process sees a byte of `struct shared`.
 #define HOST_ADDRESS(member) ((uint32_t)(SHARED_BASE + offsetof(struct shared, member)))

@@ -138,6 +138,17 @@ unsigned register_bit(ZydisRegister name)
     return number == NO_REGISTER ? 0 : 1U << number;
 }
 
+unsigned operand_register(const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_number(operand->reg.value)
+                                                        : NO_REGISTER;
+}
+
+unsigned operand_bit(const ZydisDecodedOperand *operand)
+{
+    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_bit(operand->reg.value) : 0;
+}
+
 unsigned instruction_registers(const struct instruction *instruction)
 {
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
@@ -145,8 +156,7 @@ unsigned instruction_registers(const struct instruction *instruction)
     instruction_operands(instruction, operands);
     unsigned used = 0;
     for (const ZydisDecodedOperand *operand = operands; operand < operands + count; operand++) {
-        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
-            used |= register_bit(operand->reg.value);
+        used |= operand_bit(operand);
         if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
             used |= register_bit(operand->mem.base) | register_bit(operand->mem.index);
     }

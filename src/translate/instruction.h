@@ -42,6 +42,9 @@ void instruction_operands(const struct instruction *instruction,
 unsigned register_number(ZydisRegister name);
 // A bit for that encoding, or 0.
 unsigned register_bit(ZydisRegister name);
+// The same of an operand that is a general register.
+unsigned operand_register(const ZydisDecodedOperand *operand);
+unsigned operand_bit(const ZydisDecodedOperand *operand);
 
 // Whether it has a rip-relative operand, and if so the address that it names.
 bool instruction_names_address(const struct instruction *instruction, uint64_t *address);

@@ -6,11 +6,6 @@ enum {
     MAX_DISTANCE = 10, // in instructions, from the load to the jump
 };
 
-static unsigned bit_of(const ZydisDecodedOperand *operand)
-{
-    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_bit(operand->reg.value) : 0;
-}
-
 // Whether the code at `address` jumps to what one of the registers holds, or to a sum with it.
 static bool jumps_by(const struct space *space, uint64_t address, unsigned registers)
 {
@@ -19,9 +14,9 @@ static bool jumps_by(const struct space *space, uint64_t address, unsigned regis
     for (int i = 0; i < MAX_DISTANCE && instruction_fetch(&later, space, address); i++) {
         instruction_operands(&later, operands);
         if (later.flow != FLOW_ON)
-            return later.flow == FLOW_INDIRECT_JUMP && bit_of(&operands[0]) & registers;
-        if (later.decoded.mnemonic == ZYDIS_MNEMONIC_ADD && bit_of(&operands[1]) & registers)
-            registers |= bit_of(&operands[0]);
+            return later.flow == FLOW_INDIRECT_JUMP && operand_bit(&operands[0]) & registers;
+        if (later.decoded.mnemonic == ZYDIS_MNEMONIC_ADD && operand_bit(&operands[1]) & registers)
+            registers |= operand_bit(&operands[0]);
         address = later.next;
     }
     return false;
@@ -39,6 +34,6 @@ unsigned jump_table_index(const struct space *space, const struct instruction *i
     const ZydisDecodedOperand *entry = &operands[jumps ? 0 : 1];
     bool is_table = entry->type == ZYDIS_OPERAND_TYPE_MEMORY &&
                     entry->mem.scale == (name == ZYDIS_MNEMONIC_MOVSXD ? 4 : 8) &&
-                    (jumps || jumps_by(space, instruction->next, bit_of(&operands[0])));
+                    (jumps || jumps_by(space, instruction->next, operand_bit(&operands[0])));
     return is_table ? register_number(entry->mem.index) : NO_REGISTER;
 }

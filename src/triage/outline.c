@@ -2,14 +2,13 @@
 
 #include <string.h>
 
+#include "abi/registers.h"
+
 enum {
     MAX_INSTRUCTIONS = 4096, // that are read of one function
     MAX_SPILLS = 16,
-    RAX = 0,
-    RSI = 6,
-    RDI = 7,
     REGISTERS = 16,
-    ARGUMENT_REGISTERS = 0x3c6, // a bit for each of rdi, rsi, rdx, rcx, r8 and r9
+    ARGUMENT_REGISTERS = 1 << RDI | 1 << RSI | 1 << RDX | 1 << RCX | 1 << R8 | 1 << R9,
     SCRATCH_REGISTERS = 0xfc7,
     CANARY_OFFSET = 0x28, // from %fs
     CALL_OPCODE = 0xe8,

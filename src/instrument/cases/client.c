@@ -59,11 +59,12 @@ static void emit_probe(struct emitter *out, uint32_t table, unsigned index)
 static void instrument(struct instrumenter *instrumenter, struct cursor *at)
 {
     struct cases *self = (struct cases *)instrumenter;
-    uint64_t address = at->instruction->address;
+    if (at->block->live_flags[at->index])
+        return;
     unsigned index = jump_table_index(self->space, at->instruction);
     struct location location;
-    if (index == NO_REGISTER || at->block->live_flags[at->index] ||
-        !space_locate_traced(self->space, address, &location))
+    if (index == NO_REGISTER ||
+        !space_locate_traced(self->space, at->instruction->address, &location))
         return;
     uint32_t table = map_get(&self->tables, location.module, location.address);
     if (table == MAP_ABSENT && self->tables.count < MAX_TABLES)

@@ -2,9 +2,9 @@
 
 #include <fnmatch.h>
 
+#include "abi/registers.h"
 #include "abi/shared.h"
 #include "base/memory.h"
-#include "translate/registers.h"
 
 // The registers of a function's arguments.
 enum {

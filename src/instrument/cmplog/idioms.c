@@ -3,12 +3,12 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "abi/registers.h"
 #include "abi/shared.h"
 #include "base/memory.h"
 #include "model/constants.h"
 #include "translate/block.h"
 #include "translate/jump_table.h"
-#include "translate/registers.h"
 
 enum {
     // Instructions. A compiler schedules few between a comparison and its use.
@@ -43,21 +43,9 @@ static bool fetch(struct decoded *decoded, const struct space *space, uint64_t a
     return true;
 }
 
-// The encoding of a general register that is the operand, or NO_REGISTER.
-static unsigned register_of(const ZydisDecodedOperand *operand)
-{
-    return operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? register_number(operand->reg.value)
-                                                        : NO_REGISTER;
-}
-
-static bool is_among(const ZydisDecodedOperand *operand, unsigned registers)
-{
-    return register_of(operand) != NO_REGISTER && registers >> register_of(operand) & 1;
-}
-
 static bool is_canary(const struct idioms *idioms, const ZydisDecodedOperand *operand)
 {
-    return is_among(operand, idioms->with_canary) ||
+    return operand_bit(operand) & idioms->with_canary ||
            (operand->type == ZYDIS_OPERAND_TYPE_MEMORY &&
             operand->mem.segment == ZYDIS_REGISTER_FS && operand->mem.base == ZYDIS_REGISTER_NONE &&
             operand->mem.disp.value == CANARY_OFFSET);
@@ -81,7 +69,7 @@ static void track_registers(struct idioms *idioms, const struct space *space,
 {
     const ZydisDecodedOperand *from = &decoded->operands[1];
     unsigned kept = ~instruction_registers(&decoded->instruction);
-    unsigned to = register_of(&decoded->operands[0]);
+    unsigned to = operand_register(&decoded->operands[0]);
     idioms->with_constant &= kept;
     idioms->with_canary &= kept;
     idioms->with_word &= kept;
@@ -178,9 +166,8 @@ static uint8_t shift_of(const ZydisDecodedOperand *operand)
 static bool may_compare(const struct idioms *idioms, const struct decoded *decoded)
 {
     const ZydisDecodedOperand *left = &decoded->operands[0], *right = &decoded->operands[1];
-    const unsigned stack_pointer = 1U << RSP;
-    if (is_canary(idioms, left) || is_canary(idioms, right) || is_among(left, stack_pointer) ||
-        is_among(right, stack_pointer))
+    if (is_canary(idioms, left) || is_canary(idioms, right) || operand_register(left) == RSP ||
+        operand_register(right) == RSP)
         return false;
     bool in_register = left->type == ZYDIS_OPERAND_TYPE_REGISTER;
     bool same = in_register && right->type == left->type && right->reg.value == left->reg.value;
@@ -213,8 +200,8 @@ static bool constant_of(const struct idioms *idioms, const struct space *space,
                               : NULL;
     if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE)
         *value = operand->imm.value.u;
-    else if (is_among(operand, idioms->with_constant))
-        *value = idioms->constants[register_of(operand)];
+    else if (operand_bit(operand) & idioms->with_constant)
+        *value = idioms->constants[operand_register(operand)];
     else if (data && size >= operand->size / 8U)
         memcpy(value, data, operand->size / 8U);
     else
@@ -369,9 +356,9 @@ static bool result_is_tested(const struct space *space, const struct instruction
         bool compares = later.name == ZYDIS_MNEMONIC_TEST || later.name == ZYDIS_MNEMONIC_CMP;
         bool jumps = later.instruction.flow == FLOW_JUMP;
         if ((later.instruction.flow != FLOW_ON && !jumps) ||
-            (register_of(later.operands) == 0 && !compares))
+            (operand_register(later.operands) == RAX && !compares))
             break;
-        if (register_of(later.operands) == 0) {
+        if (operand_register(later.operands) == RAX) {
             struct instruction reader;
             if (find_reader(space, &later.instruction, &reader))
                 note_branch(idiom, &reader);

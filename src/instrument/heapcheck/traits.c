@@ -7,12 +7,12 @@
 #include <sys/param.h>
 #include <sys/syscall.h>
 
+#include "abi/registers.h"
 #include "base/memory.h"
 #include "model/cfg/functions.h"
 #include "translate/instruction.h"
 
 enum {
-    RSI = 6,
     MUSL_MAP_THRESHOLD = 131052,
     MAX_THUNKS = 4,
     THUNK_BYTES = 9, // endbr64 and a jump
@@ -277,7 +277,7 @@ static void follow(struct walk *walk, uint32_t index, unsigned held)
 
 struct entry_ways traits_follow(const struct traits *traits, uint32_t function)
 {
-    static const unsigned arguments[] = {1 << 7, 1 << RSI, 1 << 2, 1 << 1}; // rdi, rsi, rdx, rcx
+    static const unsigned arguments[] = {1 << RDI, 1 << RSI, 1 << RDX, 1 << RCX};
     struct walk walk = {.cfg = &traits->cfg};
     follow(&walk, traits->functions[function].first_block,
            arguments[0] | arguments[1] | arguments[2] | arguments[3]);

@@ -4,11 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "abi/registers.h"
 #include "base/memory.h"
 
 enum {
     REGISTER_COUNT = 16,
-    RDI = 7,
     // Entries of one jump table. Bytecode interpreters have the longest, and stay well below.
     CASES_MAX = 4096,
 };
