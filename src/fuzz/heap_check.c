@@ -103,6 +103,17 @@ static bool check_large(struct heap_check *check, struct runner *runner, struct 
     return !affordable || spot_check(check, runner, &input, &origin, 1, &check->large_cost, error);
 }
 
+// Of large mutants and of slow ones, the first in each batch will do.
+static bool sample_mutant(struct heap_check *check, struct runner *runner, struct input input,
+                          struct origin origin, bool is_first, struct error *error)
+{
+    if (is_large(input.size))
+        return !is_first || check_large(check, runner, input, origin, error);
+    if (is_first || !runner->slow.is_on)
+        offer(check, input, origin);
+    return true;
+}
+
 bool heap_check_batch(struct heap_check *check, struct runner *runner, const struct input *inputs,
                       const struct origin *origins, const struct run *runs, size_t count,
                       struct error *error)
@@ -120,12 +131,8 @@ bool heap_check_batch(struct heap_check *check, struct runner *runner, const str
         if (mode == HEAP_CHECK_ALL || origins[i].seed_name) {
             due[due_count] = inputs[i];
             due_origins[due_count++] = origins[i];
-        } else if (origins[i].peer) {
-            continue;
-        } else if (!is_large(inputs[i].size)) {
-            if (i == 0 || !runner->slow.is_on) // few slow ones will do
-                offer(check, inputs[i], origins[i]);
-        } else if (i == 0 && !check_large(check, runner, inputs[i], origins[i], error)) {
+        } else if (!origins[i].peer &&
+                   !sample_mutant(check, runner, inputs[i], origins[i], i == 0, error)) {
             return false;
         }
     }
