@@ -10,7 +10,7 @@ target_include_directories(truzz_flags INTERFACE
     ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 if(TRUZZ_SANITIZE)
     set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-    target_compile_options(truzz_flags INTERFACE ${sanitizers} -O1 -g1 -fno-omit-frame-pointer)
+    target_compile_options(truzz_flags INTERFACE ${sanitizers} -Og -g1 -fno-omit-frame-pointer)
     target_link_options(truzz_flags INTERFACE ${sanitizers})
 endif()
 

@@ -18,12 +18,12 @@ files() {
         -type f \( "$@" \) -printf '%s %p\0' | sort -zrn | cut -zd ' ' -f 2-
 }
 
-# Keeps each file's findings together, and drops the count of those in system headers. The
+# Keeps each process's findings together, and drops the count of those in system headers. The
 # analyser gives up on a function after 10,000 steps; its default of 225,000 takes twenty times as long.
 tidy() {
     quietly clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option \
         --extra-arg=-Wno-ignored-optimization-argument --extra-arg=-Qunused-arguments \
-        --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=10000} "$1"
+        --extra-arg={-Xclang,-analyzer-config,-Xclang,max-nodes=10000} "$@"
 }
 export -f tidy quietly
 
@@ -60,6 +60,7 @@ files -name '*.sh' -o -name '*.bash' -o -name '*.sbatch' -o -path '*/.ci/run' -o
 scripts/check_includes.sh || failed+=(check_includes.sh)
 mapfile -d '' python_files < <(files -name '*.py')
 ((${#python_files[@]} == 0)) || lint_python "${python_files[@]}"
-files -name '*.c' | xargs -0r -n 1 -P "$(nproc)" bash -c 'tidy "$@"' tidy ||
+# Starting clang-tidy takes a quarter as long as checking a file.
+files -name '*.c' | xargs -0r -n 16 -P "$(nproc)" bash -c 'tidy "$@"' tidy ||
     failed+=(clang-tidy)
 ((${#failed[@]} == 0)) || die "findings from ${failed[*]}"

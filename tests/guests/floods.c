@@ -43,17 +43,21 @@ static int start_processes(void)
     return 1;
 }
 
-static int map(size_t megabytes, int flags)
+static char *reserve(size_t megabytes)
 {
-    return mmap(NULL, megabytes * MB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | flags,
-                -1, 0) != MAP_FAILED;
+    return mmap(NULL, megabytes * MB, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
 static int take_memory(void)
 {
-    for (int taken = 0; taken < MEMORY_MB; taken += 10)
-        if (!map(10, MAP_POPULATE))
-            return 0;
+    const size_t size = (size_t)MEMORY_MB * MB;
+    volatile char *block = reserve(MEMORY_MB);
+    if (block == MAP_FAILED)
+        return 0;
+    madvise((void *)block, size, MADV_HUGEPAGE); // they are quicker to fill
+    for (size_t at = 0; at < size; at += PAGE)
+        block[at] = 1;
     return 1;
 }
 
@@ -80,7 +84,7 @@ static int take(unsigned char what)
     case 'm':
         return take_memory();
     case 'r': // reserves a terabyte, as a sanitizer does
-        return map(MB, MAP_NORESERVE);
+        return reserve(MB) != MAP_FAILED;
     case 'f':
         return make_files(FILES, 0);
     case 's':
