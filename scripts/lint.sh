@@ -12,13 +12,23 @@ done
 cd "$root"
 ((${#paths[@]})) || paths=(.)
 
-# files FIND-TEST...: the matching files, largest first so that parallel jobs end together.
+# files FIND-TEST...: the matching files.
 files() {
     find "${paths[@]}" \( -path './build*' -o -path ./.git -o -path ./.cache \) -prune -o \
-        -type f \( "$@" \) -printf '%s %p\0' | sort -zrn | cut -zd ' ' -f 2-
+        -type f \( "$@" \) -print0
 }
 
-# Keeps each process's findings together, and drops the count of those in system headers. The
+# A line for each folder's files, longest first so that parallel jobs end together. Starting
+# clang-tidy takes a quarter as long as checking a file, but one process cannot take the files of
+# several folders: it filters a file's last finding by the next file's .clang-tidy.
+by_folder() {
+    tr '\0' '\n' | awk '
+        { folder = $0; sub("[^/]*$", "", folder); line[folder] = line[folder] " " $0 }
+        END { for (folder in line) print length(line[folder]) line[folder] }' |
+        sort -rn | cut -d ' ' -f 2-
+}
+
+# Keeps each folder's findings together, and drops the count of those in system headers. The
 # analyser gives up on a function after 10,000 steps; its default of 225,000 takes twenty times as long.
 tidy() {
     quietly clang-tidy -p build --quiet --extra-arg=-Wno-unknown-warning-option \
@@ -60,7 +70,6 @@ files -name '*.sh' -o -name '*.bash' -o -name '*.sbatch' -o -path '*/.ci/run' -o
 scripts/check_includes.sh || failed+=(check_includes.sh)
 mapfile -d '' python_files < <(files -name '*.py')
 ((${#python_files[@]} == 0)) || lint_python "${python_files[@]}"
-# Starting clang-tidy takes a quarter as long as checking a file.
-files -name '*.c' | xargs -0r -n 16 -P "$(nproc)" bash -c 'tidy "$@"' tidy ||
+files -name '*.c' | by_folder | xargs -r -L 1 -P "$(nproc)" bash -c 'tidy "$@"' tidy ||
     failed+=(clang-tidy)
 ((${#failed[@]} == 0)) || die "findings from ${failed[*]}"
