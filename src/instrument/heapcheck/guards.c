@@ -61,10 +61,8 @@ static bool find_slot(const struct space *space, const struct instruction *load,
             break;
         for (const ZydisDecodedOperand *it = operands; it < operands + next.decoded.operand_count;
              it++)
-            if (it->type == ZYDIS_OPERAND_TYPE_REGISTER &&
-                (it->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) &&
-                register_number(it->reg.value) != NO_REGISTER)
-                written |= 1U << register_number(it->reg.value);
+            if (it->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE)
+                written |= operand_bit(it);
     }
     return false;
 }
@@ -124,8 +122,8 @@ void heap_guards_emit_rsp_load(struct translator *translator, const struct instr
         return;
 
     emit_save(out, GS_SPILL, RCX);
-    if (is_register && register_number(from->reg.value) != NO_REGISTER) {
-        emit_save(out, GS_TARGET, register_number(from->reg.value));
+    if (operand_register(from) != NO_REGISTER) {
+        emit_save(out, GS_TARGET, operand_register(from));
     } else if (heap_can_address(from)) {
         heap_emit_address(out, &from->mem);
         EMIT(out, REX_W, 0x8b, 0x09);
